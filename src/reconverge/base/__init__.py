@@ -1,0 +1,1 @@
+"""What every layer needs: errors, durations, YAML files and the bundled folders."""

@@ -1,0 +1,172 @@
+"""Read our YAML files into models. A mistake is reported with its file, line and key."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from reconverge.base.errors import BadInputError, unknown
+from reconverge.base.files import shown
+
+T = TypeVar("T")
+
+# Aliases can make a small file expand without bound.
+_MOST_NODES = 100_000
+_MERGE = "tag:yaml.org,2002:merge"
+
+
+class _Float(float):
+    """A YAML number that remembers its spelling, so that version 1.30 is not read as 1.3."""
+
+    text: str
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, _Float):
+        return value.text
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int) else value
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+
+
+class Model(BaseModel):
+    """A part of a file. It refuses keys that it does not know, and suggests the nearest."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            keys = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in data:
+                if key not in keys and key not in cls.model_fields:
+                    context = {"message": unknown("key", key, keys), "key": key}
+                    raise PydanticCustomError("unknown_key", "{message}", context)
+        return data
+
+
+def folder_of(info: ValidationInfo) -> Path | None:
+    """The folder of the file that is being read, if the model comes from a file."""
+    return info.context["folder"] if info.context else None
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInputError(f"{shown(path)}: cannot be read: {error.strerror}.") from None
+
+
+def syntax_error(path: Path, error: yaml.YAMLError) -> BadInputError:
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        line = error.problem_mark.line + 1
+        return BadInputError(f"{shown(path)}:{line}: not valid YAML: {error.problem}.")
+    reason = str(error).splitlines()[0]
+    return BadInputError(f"{shown(path)}: not valid YAML: {reason}. Save it as UTF-8.")
+
+
+def load(path: Path, shape: type[T]) -> T:
+    """Read the one YAML document in a file as `shape`."""
+    try:
+        roots = yaml.compose_all(read_bytes(path), yaml.SafeLoader)
+        documents = [root for root in roots if not root.tag.endswith(":null")]
+        if len(documents) != 1:
+            raise BadInputError(f"{shown(path)}: holds {len(documents)} YAML documents; write one.")
+        data = _Reader(path).value(documents[0])
+    except yaml.YAMLError as error:
+        raise syntax_error(path, error) from None
+    except RecursionError:
+        raise BadInputError(f"{shown(path)}: an alias refers to itself. Write it out.") from None
+    try:
+        return TypeAdapter(shape).validate_python(data, context={"folder": path.parent})
+    except ValidationError as error:
+        problems = (_locate(path, documents[0], problem) for problem in error.errors())
+        raise BadInputError("\n".join(dict.fromkeys(problems))) from None
+
+
+def reason_of(problem: ErrorDetails) -> str:
+    if problem["type"] == "missing":
+        return f"the key {problem['loc'][-1]!r} is missing. Add it."
+    return problem["msg"].removeprefix("Value error, ").rstrip(".") + "."
+
+
+class _Reader:
+    """Turns YAML nodes into plain data. Keys stay as they were typed, and none may repeat."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._nodes = 0
+        self._scalars = yaml.constructor.SafeConstructor()
+
+    def value(self, node: yaml.Node) -> Any:
+        self._nodes += 1
+        if self._nodes > _MOST_NODES:
+            raise BadInputError(f"{shown(self._path)}: expands to over {_MOST_NODES} values.")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item) for item in node.value]
+        if node.tag.endswith(":timestamp"):
+            return node.value
+        value = self._scalars.construct_object(node)
+        if isinstance(value, float):
+            value = _Float(value)
+            value.text = node.value
+        return value
+
+    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, child in node.value:
+            where = f"{shown(self._path)}:{key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise BadInputError(f"{where}: a value that begins with {{ needs quotes.")
+            if key.value in own:
+                raise BadInputError(f"{where}: the key {key.value!r} is repeated. Keep one.")
+            value = self.value(child)
+            if key.tag != _MERGE:
+                own[key.value] = value
+                continue
+            for source in value if isinstance(value, list) else [value]:
+                if not isinstance(source, dict):
+                    raise BadInputError(f"{where}: << can merge only mappings.")
+                merged = source | merged
+        return merged | own
+
+
+def _locate(path: Path, root: yaml.Node, problem: ErrorDetails) -> str:
+    steps: Sequence[int | str] = problem["loc"]
+    if problem["type"] == "unknown_key":
+        steps = (*steps, problem["ctx"]["key"])
+    node, line, keys = root, root.start_mark.line, ""
+    for step in steps:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line, keys = node.start_mark.line, f"{keys}[{step}]"
+        elif isinstance(node, yaml.MappingNode):
+            for key, child in node.value:
+                if key.value == step:
+                    node, line, keys = child, key.start_mark.line, f"{keys}.{step}"
+                    break
+    where = f" {keys.lstrip('.')}:" if keys else ""
+    return f"{shown(path)}:{line + 1}:{where} {reason_of(problem)}"

@@ -1,0 +1,49 @@
+"""The two ways in which reconverge itself, rather than a target, can go wrong."""
+
+import difflib
+import errno
+from collections.abc import Iterable
+from pathlib import Path
+
+_TAIL_LINES = 15
+_TAIL_BYTES = 16_384
+_LINE_WIDTH = 400
+
+
+class BadInputError(Exception):
+    """A file, name or option is wrong. The message says where, and how to mend it."""
+
+
+class HarnessError(Exception):
+    """Something that a trial needs did not work, so the trial proves nothing."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """Word the refusal of a name, with the nearest known one."""
+    names = list(known)
+    near = difflib.get_close_matches(name, names, n=1)
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    return f"unknown {what} {name!r}.{hint} Choose from: {', '.join(names) or '(none)'}."
+
+
+def log_tail(log: Path) -> str:
+    """The end of a log, indented so that it can follow a message."""
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
+            lines = file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:]
+    except OSError:
+        lines = []
+    if not lines:
+        return " Its log is empty."
+    return " Its log ends:\n" + "\n".join(f"    {line[:_LINE_WIDTH]}" for line in lines)
+
+
+def explain(error: BaseException) -> str:
+    """One message for whatever stopped the harness."""
+    if isinstance(error, BadInputError | HarnessError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        where = f" while writing {error.filename}" if error.filename else ""
+        return f"the disk is full{where}. Free some space and run again."
+    return f"{type(error).__name__}: {error}"

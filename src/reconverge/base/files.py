@@ -1,0 +1,26 @@
+"""Writing files that others may be reading, and naming them for people."""
+
+import os
+import re
+from pathlib import Path
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace a file in one move, so that no reader and no crash sees half of it."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    draft.replace(path)
+
+
+def shown(path: Path) -> str:
+    """A path as short as it can be while it still works from the current folder."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def slug(text: str) -> str:
+    """Text made safe for a file name."""
+    return re.sub(r"[^A-Za-z0-9._]+", "-", text).strip("-.")

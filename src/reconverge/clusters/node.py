@@ -1,0 +1,129 @@
+"""The embedded node: containerd, the kubelet and kube-proxy."""
+
+import json
+import os
+import resource
+from pathlib import Path
+
+from reconverge.clusters.control_plane import Command, ControlPlane
+from reconverge.tools import nft, oci, programs
+from reconverge.tools.registry import Registry
+from reconverge.tools.sandbox import addresses
+from reconverge.tools.sandbox.box import Sandbox
+
+_PAUSE = "pause:1"
+# Lowering a score takes a capability that containers often lack.
+_OOM_SCORE = Path("/proc/self/oom_score_adj")
+
+_CONTAINERD = """\
+version = 3
+imports = []
+disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.nri.v1.nri"]
+[plugins."io.containerd.cri.v1.images"]
+use_local_image_pull = true
+pinned_images.sandbox = {pause}
+registry.config_path = {hosts}
+[plugins."io.containerd.cri.v1.runtime"]
+restrict_oom_score_adj = true
+disable_apparmor = true
+enable_cdi = false
+cni.bin_dirs = [{plugins}]
+cni.conf_dir = {networks}
+"""
+
+
+def fetch() -> None:
+    for program in (programs.runtime, programs.containerd, programs.pause, nft.install):
+        program()
+
+
+def plain_http(address: str) -> str:
+    """containerd's hosts.toml for a registry without TLS."""
+    return f'server = "http://{address}"\n[host."http://{address}"]\n'
+
+
+class Node:
+    def __init__(self, sandbox: Sandbox, plane: ControlPlane, registry: Registry) -> None:
+        self._sandbox = sandbox
+        self._plane = plane
+        self._registry = registry
+        self._hosts = sandbox.folder / "hosts"
+        folders = (programs.containerd(), programs.runtime(), nft.install(), "/usr/sbin", "/sbin")
+        self.env = {"PATH": ":".join([*map(str, folders), os.environ.get("PATH", os.defpath)])}
+
+    def push_pause(self) -> None:
+        self._registry.ensure(_PAUSE, lambda: oci.build({"/pause": programs.pause()}, ["/pause"]))
+
+    def trust_registry(self, address: str) -> None:
+        (self._hosts / address).mkdir(parents=True, exist_ok=True)
+        (self._hosts / address / "hosts.toml").write_text(plain_http(address))
+
+    def containerd(self) -> Command:
+        ipam = {
+            "type": "host-local",
+            "ranges": [[{"subnet": addresses.PODS}]],
+            "routes": [{"dst": "0.0.0.0/0"}],
+        }
+        bridge = {"type": "bridge", "isGateway": True, "hairpinMode": True, "ipam": ipam}
+        network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]}
+        networks = self._write("cni/pods.conflist", json.dumps(network)).parent
+        registry = f"127.0.0.1:{self._registry.port}"
+        self.trust_registry(registry)
+        values = {
+            "pause": f"{registry}/{_PAUSE}",
+            "hosts": self._hosts,
+            "plugins": programs.runtime().parent / "lib" / "cni",
+            "networks": networks,
+        }
+        config = _CONTAINERD.format(**{k: json.dumps(str(v), ensure_ascii=False) for k, v in values.items()})
+        return [programs.containerd() / "containerd", "--config", self._write("containerd.toml", config)]
+
+    def kubelet(self) -> Command:
+        config = {
+            "apiVersion": "kubelet.config.k8s.io/v1beta1",
+            "kind": "KubeletConfiguration",
+            "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
+            "cgroupDriver": "cgroupfs",
+            "cgroupsPerQOS": False,
+            "enforceNodeAllocatable": [],
+            "failCgroupV1": False,
+            "failSwapOn": False,
+            "oomScoreAdj": int(_OOM_SCORE.read_text()),
+            "maxOpenFiles": resource.getrlimit(resource.RLIMIT_NOFILE)[1],
+            "evictionHard": {},
+            "imageGCHighThresholdPercent": 100,
+            "registryPullQPS": 0,
+            "serializeImagePulls": False,
+            "resolvConf": "",
+            "makeIPTablesUtilChains": False,
+            "volumePluginDir": str(self._sandbox.folder / "flex"),
+            "tlsCertFile": str(self._plane.keys.certificate),
+            "tlsPrivateKeyFile": str(self._plane.keys.key),
+            "authentication": {
+                "x509": {"clientCAFile": str(self._plane.ca)},
+                "webhook": {"enabled": False},
+            },
+            "authorization": {"mode": "AlwaysAllow"},
+        }
+        return [
+            self._plane.bin / "kubelet",
+            f"--config={self._write('kubelet.json', json.dumps(config))}",
+            f"--kubeconfig={self._plane.kubeconfig}",
+            f"--node-ip={addresses.HOST}",
+        ]
+
+    def kube_proxy(self) -> Command:
+        return [
+            self._plane.bin / "kube-proxy",
+            f"--kubeconfig={self._plane.kubeconfig}",
+            "--proxy-mode=nftables",
+            f"--cluster-cidr={addresses.PODS}",
+            "--conntrack-max-per-core=0",
+            f"--oom-score-adj={int(_OOM_SCORE.read_text())}",
+        ]
+
+    def _write(self, name: str, text: str) -> Path:
+        path = self._sandbox.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+        return path

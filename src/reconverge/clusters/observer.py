@@ -1,0 +1,159 @@
+"""Watches every resource directly, so that no fault can blind it. It never writes."""
+
+import threading
+from collections.abc import Callable, Iterable
+from http import HTTPStatus
+from typing import Literal
+
+from reconverge.base.errors import HarnessError
+from reconverge.history.records import Change
+from reconverge.kube.client import Client, RefusedError, Watch
+from reconverge.kube.resources import Object, Resource, Resources
+
+Event = Literal["ADDED", "MODIFIED", "DELETED"]
+Listener = Callable[[Change, Object | None], None]
+
+_PATIENCE = 60.0
+# Another view of the core group's Events.
+_MIRRORS = {"events.events.k8s.io"}
+# The server answers 429 while it fills a new resource's cache, and sends no event when it has.
+_PAUSE = 0.05
+
+
+class Observer:
+    def __init__(self, client: Client, on_trouble: Callable[[str], None]) -> None:
+        self.resources = Resources(())
+        self.listener: Listener | None = None
+        """Hears of each change, with the object's previous state."""
+        self.changed = threading.Condition()
+        self._client = client
+        self._on_trouble = on_trouble
+        self._followers: dict[str, _Follower] = {}
+
+    def refresh(self, anew: Iterable[str] = ()) -> None:
+        """Follow every resource that the cluster now serves; those in `anew` from a fresh list."""
+        self.resources = self._client.discover()
+        served = {r.key: r for r in self.resources if "watch" in r.verbs and r.key not in _MIRRORS}
+        for key in {*anew, *(self._followers.keys() - served.keys())} & self._followers.keys():
+            self._followers.pop(key).stop()
+        for key in served.keys() - self._followers.keys():
+            self._followers[key] = _Follower(self, self._client, served[key], self._on_trouble)
+        self.wait(lambda: all(f.listed for f in self._followers.values()), "a list of each resource")
+
+    def close(self) -> None:
+        for follower in self._followers.values():
+            follower.stop()
+
+    def objects(self, key: str) -> list[Object]:
+        with self.changed:
+            return list(self._followers[key].objects.values()) if key in self._followers else []
+
+    def get(self, key: str, name: str, namespace: str = "") -> Object | None:
+        return self._followers[key].objects.get((namespace, name)) if key in self._followers else None
+
+    def wait(self, until: Callable[[], object], what: str, patience: float = _PATIENCE) -> None:
+        def failure() -> str | None:
+            return next((f.failure for f in self._followers.values() if f.failure), None)
+
+        with self.changed:
+            if not self.changed.wait_for(lambda: failure() or until(), patience):
+                raise HarnessError(f"waited {patience:.0f} s in vain for {what}.")
+            if message := failure():
+                raise HarnessError(message)
+
+    def catch_up(self, resource: Resource, written: Object) -> None:
+        """Return once a write of ours has been seen, so that a wait does not judge an older state."""
+        follower, meta = self._followers.get(resource.key), written["metadata"]
+        if follower:
+            wanted = int(meta["resourceVersion"])
+            self.wait(lambda: int(follower.version) >= wanted, f"{resource.plural}/{meta['name']}")
+
+
+class _Follower:
+    """Lists and watches one resource, on a thread of its own."""
+
+    def __init__(
+        self, observer: Observer, client: Client, resource: Resource, on_trouble: Callable[[str], None]
+    ) -> None:
+        self.objects: dict[tuple[str, str], Object] = {}
+        self.listed = False
+        self.version = "0"
+        self.failure: str | None = None
+        self._observer = observer
+        self._client = client
+        self._resource = resource
+        self._on_trouble = on_trouble
+        self._stopped = threading.Event()
+        self._watch: Watch | None = None
+        threading.Thread(target=self._run, name=f"observe {resource.key}", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if self._watch:
+            self._watch.stop()
+
+    def _run(self) -> None:
+        expired = True
+        while not self._stopped.is_set():
+            try:
+                if expired:
+                    self._list()
+                expired = self._follow()
+            except RefusedError as error:
+                if error.status == HTTPStatus.NOT_FOUND and self.listed:
+                    return  # Its CRD was deleted, and its objects went first.
+                if error.status != HTTPStatus.TOO_MANY_REQUESTS:
+                    self._fail(error)
+                self._stopped.wait(_PAUSE)
+            except Exception as error:
+                self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        if self._stopped.is_set():
+            return
+        self._stopped.set()
+        self.failure = f"the observer lost sight of {self._resource.key}: {error}"
+        self._on_trouble(self.failure)
+        with self._observer.changed:
+            self._observer.changed.notify_all()
+
+    def _list(self) -> None:
+        found = self._client.call("GET", self._resource.path())
+        kind = {"apiVersion": self._resource.api_version, "kind": self._resource.kind}
+        objects = {_identity(obj): kind | obj for obj in found["items"] or ()}
+        if self.listed and _versions(objects) != _versions(self.objects):
+            raise HarnessError("its watch expired, and changes were missed.")
+        with self._observer.changed:
+            self.objects, self.listed = objects, True
+            self.version = found["metadata"]["resourceVersion"]
+            self._observer.changed.notify_all()
+
+    def _follow(self) -> bool:
+        """Read one watch to its end. Return whether the server no longer has our version."""
+        self._watch = self._client.watch(self._resource, self.version)
+        if self._stopped.is_set():
+            self._watch.stop()
+        for event in self._watch:
+            if event["type"] == "ERROR" or self._stopped.is_set():
+                return True
+            with self._observer.changed:
+                self.version = event["object"]["metadata"]["resourceVersion"]
+                if event["type"] != "BOOKMARK":
+                    self._see(event["type"], event["object"])
+                self._observer.changed.notify_all()
+        return False
+
+    def _see(self, event: Event, obj: Object) -> None:
+        before = self.objects.pop(_identity(obj), None)
+        if event != "DELETED":
+            self.objects[_identity(obj)] = obj
+        if listener := self._observer.listener:
+            listener(Change(event=event, resource=self._resource.key, object=obj), before)
+
+
+def _identity(obj: Object) -> tuple[str, str]:
+    return obj["metadata"].get("namespace", ""), obj["metadata"]["name"]
+
+
+def _versions(objects: dict[tuple[str, str], Object]) -> set[str]:
+    return {obj["metadata"]["resourceVersion"] for obj in objects.values()}

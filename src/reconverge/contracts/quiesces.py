@@ -1,0 +1,81 @@
+"""`quiesces`: after healing, the target comes to rest and stays up."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from reconverge.base.durations import Duration
+from reconverge.contracts.contract import Break, Contract
+from reconverge.history.history import History
+from reconverge.history.records import Lifecycle
+
+_CRASH_LOOP = 3
+# Two runs of a target that never rests do not write at just the same rate.
+_NOISE = 1.25
+
+
+class Quiesces(Contract):
+    name = "quiesces"
+    window: Duration = 2.0
+    """The stretch over which writes are counted."""
+    within: Duration = 10.0
+    """How long the target may stay busier than it is at rest in the baseline."""
+
+    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
+        if exits := _crash_loop(history):
+            sentence = f"{exits[0].component} is in a crash loop: it exited {len(exits)} times with no fault on."
+            first = f"{history.clock(exits[0].t):.1f} s, when it exited with {exits[0].code}"
+            return Break(self.name, sentence, (("first shown", first),))
+        if not baselines:
+            return None
+        allowed = self._allowed(baselines)
+        began, ended = self._last_busy(history, allowed)
+        if ended <= history.end or history.end < began + self.within:
+            return None
+        writes = Counter(w.describe() for w in history.writes(after=history.end - self.window))
+        commonest, times = writes.most_common(1)[0]
+        facts = (
+            ("writes", f"{writes.total()} in the last {self.window:g} s; the baseline allows {allowed}"),
+            ("mostly", f"{commonest} ({times} times)"),
+            ("first shown", f"{history.clock(began):.1f} s, and it has not paused since"),
+        )
+        return Break(self.name, f"the target was still writing {self.within:g} s after its work was done.", facts)
+
+    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+        allowed = self._allowed(baselines)
+
+        def until() -> float:
+            if _crash_loop(history):
+                return 0.0
+            began, ended = self._last_busy(history, allowed)
+            restarts = (event.t for event in history.of(Lifecycle))
+            steady = max(_calm(history), *restarts, 0.0) + self.window
+            return max(steady, min(ended, began + self.within))
+
+        return until
+
+    def _allowed(self, baselines: Sequence[History]) -> int:
+        at_rest = (len(list(b.writes(after=b.end - self.window))) for b in baselines)
+        return int(max(at_rest, default=0) * _NOISE)
+
+    def _last_busy(self, history: History, allowed: int) -> tuple[float, float]:
+        """The last unbroken stretch in which the window held more writes than allowed."""
+        times = [write.t for write in history.writes(after=_calm(history))]
+        began = ended = 0.0
+        for oldest, newest in zip(times, times[allowed:], strict=False):
+            if newest < oldest + self.window:
+                began, ended = (began if newest <= ended else newest), oldest + self.window
+        return began, ended
+
+
+def _calm(history: History) -> float:
+    """When the steps were done and the faults had healed."""
+    return max(history.began("rest") or history.end, history.healed() or 0.0)
+
+
+def _crash_loop(history: History) -> list[Lifecycle]:
+    since = max(history.began("work") or 0.0, history.healed() or 0.0)
+    exits = [e for e in history.of(Lifecycle) if e.event == "exited" and e.t > since]
+    for component, count in Counter(e.component for e in exits).most_common(1):
+        if count >= _CRASH_LOOP:
+            return [e for e in exits if e.component == component]
+    return []

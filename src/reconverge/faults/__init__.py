@@ -1,0 +1,1 @@
+"""What can go wrong, what it matches and how long it lasts. One module for each family."""

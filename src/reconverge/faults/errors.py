@@ -1,0 +1,79 @@
+"""The `errors` family: an API server that fails, or whose reply never arrives."""
+
+import json
+from http import HTTPStatus
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from reconverge.faults.fault import Answer, ApiCall, ApiFault, Shot
+from reconverge.faults.rules import Count
+from reconverge.history.records import WRITES, Request
+
+# What kube-apiserver says, as reason and message. An etcd error has no reason.
+_WORDS = {
+    429: ("TooManyRequests", "Too many requests, please try again later."),
+    500: ("", "etcdserver: leader changed"),
+    503: ("ServiceUnavailable", "the server is currently unable to handle the request"),
+    504: ("Timeout", "Timeout: request did not complete within the allotted timeout"),
+}
+
+
+def failure(code: int, reason: str, message: str, details: dict[str, Any]) -> Answer:
+    """A Status, as the API server reports an error."""
+    status = {"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure"}
+    said = {"message": message, "reason": reason, "details": details, "code": code}
+    body = json.dumps(status | {key: value for key, value in said.items() if value})
+    return Answer(code, body.encode() + b"\n", [("Content-Type", "application/json")])
+
+
+class ApiError(ApiFault):
+    """The API server answers with an error, and stores nothing."""
+
+    inject = "error"
+    family = "errors"
+    status: Literal[429, 500, 503, 504]
+    plain: bool = False
+    retry_after: Count | None = None
+
+    @model_validator(mode="after")
+    def _as_a_real_server(self) -> Self:
+        if self.plain and self.status != HTTPStatus.TOO_MANY_REQUESTS:
+            raise ValueError("an API server sends only 429 as plain text. Remove `plain`")
+        return self
+
+    def describe(self) -> str:
+        return f"{self.status} on {self.match.describe()}"
+
+    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:  # noqa: ARG002
+        shot.hit()
+        reason, message = _WORDS[self.status]
+        wait = self.retry_after or (1 if self.status == HTTPStatus.TOO_MANY_REQUESTS else None)
+        if self.plain:
+            kind = ("Content-Type", "text/plain; charset=utf-8")
+            answer = Answer(self.status, f"{message}\n".encode(), [kind])
+        else:
+            answer = failure(self.status, reason, message, {"retryAfterSeconds": wait} if wait else {})
+        if wait:
+            answer.headers.append(("Retry-After", str(wait)))
+        return answer
+
+
+class LostReply(ApiFault):
+    """A write is stored, and the connection drops before the reply."""
+
+    inject = "lost-reply"
+    family = "errors"
+
+    def applies(self, request: Request) -> bool:
+        return request.verb in WRITES and self.match(request)
+
+    def describe(self) -> str:
+        return f"lost reply to {self.match.describe()}"
+
+    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
+        answer = await call.proceed()
+        if not HTTPStatus.OK <= answer.status < HTTPStatus.MULTIPLE_CHOICES:
+            return answer
+        shot.hit()
+        return Answer(0)

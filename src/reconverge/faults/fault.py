@@ -1,0 +1,191 @@
+"""What every fault has, and the four places where one can act."""
+
+import asyncio
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Protocol
+
+from pydantic import ValidationError
+
+from reconverge.base.documents import Model, Text, reason_of
+from reconverge.base.errors import BadInputError
+from reconverge.faults.rules import End, Match, PullMatch, Start
+from reconverge.history.history import History
+from reconverge.history.records import Pull, Reply, Request
+
+Link = Literal["api", "registry", "webhook"]
+FAMILIES = ("registry", "latency", "conflict", "errors", "watch", "crash", "drift")
+
+
+@dataclass
+class Answer:
+    """An HTTP reply. Status 0 stands for a connection that is dropped instead."""
+
+    status: int
+    body: bytes = b""
+    headers: list[tuple[str, str]] = field(default_factory=list)
+
+
+class Shot(Protocol):
+    """One request's meeting with one fault."""
+
+    over: asyncio.Event
+    """Set when the fault ends."""
+
+    def hit(self) -> None:
+        """Say that the fault has really touched the request."""
+
+
+class ApiCall(Protocol):
+    """A request that the API proxy has read, and not yet answered."""
+
+    request: Request
+
+    async def proceed(self) -> Answer:
+        """Let it go on, through the other faults, to the server."""
+
+    async def duplicate(self) -> Answer:
+        """Send the server a copy, as another replica of the target would."""
+
+    async def rival_patch(self, patch: list[dict[str, Any]]) -> None:
+        """Patch the same object, as another client would."""
+
+
+@dataclass(frozen=True)
+class Toxic:
+    """One of toxiproxy's toxics, by its own names."""
+
+    type: str
+    attributes: dict[str, int]
+
+
+class Fault(Model):
+    """One thing that goes wrong."""
+
+    inject: ClassVar[str]
+    """Its name in a plan."""
+    family: ClassVar[str]
+
+    name: Text = ""
+    start: Start = Start()
+    end: End = End()
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            reasons = (f"{'.'.join(map(str, p['loc']))}: {reason_of(p)}" for p in error.errors())
+            raise BadInputError(f"{type(self).__name__}: {' '.join(reasons)}") from None
+
+    # Files are validated without __init__, so that their errors keep a line and a key.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    @abstractmethod
+    def describe(self) -> str:
+        """A few words for a failure message."""
+
+    @abstractmethod
+    def would_touch(self, baseline: History) -> Iterator[Request | Pull]:
+        """The requests of a run without faults that this fault is about."""
+
+    @property
+    def bounded(self) -> bool:
+        """Whether it does no harm between hits, and has only so many of them."""
+        return bool(self.end.count and not self.end.duration)
+
+    @property
+    def nth(self) -> int:
+        return 1
+
+    def _since(self, baseline: History) -> float:
+        return 0.0 if self.start.startup else baseline.began("work") or 0.0
+
+
+class RequestFault(Fault):
+    """A fault on the requests that a match picks out at the API proxy."""
+
+    match: Match = Match()
+
+    @property
+    def nth(self) -> int:
+        return self.match.nth
+
+    def applies(self, request: Request) -> bool:
+        return self.match(request)
+
+    def would_touch(self, baseline: History) -> Iterator[Request]:
+        since = self._since(baseline)
+        return (r for r in baseline.of(Request) if r.t >= since and self.applies(r))
+
+
+class ApiFault(RequestFault):
+    """Acts on a request, before or after the server does."""
+
+    @abstractmethod
+    async def intercept(self, call: ApiCall, shot: Shot) -> Answer | None:
+        """The reply to give, or None to let the request go on."""
+
+
+class WatchFault(RequestFault):
+    """Acts on the events of a watch."""
+
+    @abstractmethod
+    async def delay(self, shot: Shot) -> None:
+        """Return when the event may be delivered."""
+
+    def concerns(self, watch: Request, written: set[str]) -> bool:  # noqa: ARG002
+        """`written` holds the resources that the target has tried to write."""
+        return watch.verb == "watch" and self.match(watch)
+
+
+class RegistryFault(Fault):
+    """Acts on a request at the registry front."""
+
+    family = "registry"
+    match: PullMatch = PullMatch()
+
+    @property
+    def nth(self) -> int:
+        return self.match.nth
+
+    @abstractmethod
+    async def intercept(self, shot: Shot) -> Answer | None:
+        """The reply to give, or None to let the request go on."""
+
+    def would_touch(self, baseline: History) -> Iterator[Pull]:
+        since = self._since(baseline)
+        return (pull for pull in baseline.of(Pull) if pull.t >= since and self.match(pull))
+
+
+class LinkFault(Fault):
+    """Acts on whole connections, through toxiproxy. Its hits are what passed while it was on."""
+
+    family = "latency"
+    cuts: ClassVar[bool] = False
+    """Whether it breaks connections, so that a request that is cut off counts as a hit."""
+
+    @property
+    def where(self) -> Link:
+        return "api"
+
+    @property
+    def bounded(self) -> bool:
+        return False
+
+    @abstractmethod
+    def toxic(self) -> Toxic | None:
+        """What to add to the link, or None to take the link down."""
+
+    def would_touch(self, baseline: History) -> Iterator[Request | Pull]:
+        since = self._since(baseline)
+        if self.where == "registry":
+            return (pull for pull in baseline.of(Pull) if pull.t >= since)
+        admitted = {reply.id for reply in baseline.of(Reply) if reply.webhook}
+        return (
+            request
+            for request in baseline.of(Request)
+            if request.t >= since
+            and not request.background
+            and (self.where == "api" or request.id in admitted)
+        )

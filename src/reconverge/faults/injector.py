@@ -1,0 +1,187 @@
+"""Holds a trial's faults, starts and ends them, and shows them each request. Use it on the loop."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from reconverge.base.errors import BadInputError, explain, unknown
+from reconverge.faults.fault import (
+    Answer,
+    ApiFault,
+    Fault,
+    Link,
+    LinkFault,
+    RegistryFault,
+    WatchFault,
+)
+from reconverge.faults.live import Links, Live
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Change, Pull, Record, Request
+from reconverge.history.tracker import Tracker
+from reconverge.kube.expectation import Awaited, Expectation
+
+Resolve = Callable[[Awaited], Expectation]
+
+
+@dataclass
+class Server:
+    """The ways in which a fault can reach the API server with one request."""
+
+    send: Callable[[], Awaitable[Answer]]
+    rival_patch: Callable[[list[dict[str, Any]]], Awaitable[None]]
+
+
+class Injector:
+    def __init__(self, history: Recorder, links: Links, resolve: Resolve) -> None:
+        self._history = history
+        self._links = links
+        self._resolve = resolve
+        self._faults: list[Live] = []
+        self._step = 0
+        self._written: set[str] = set()
+        self._triggers: Counter[str] = Counter()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def arm(self, fault: Fault) -> Live:
+        names = {live.name: live for live in self._faults}
+        name = fault.name or fault.inject
+        if name in names:
+            name = f"{name}-{len(names) + 1}"
+        start = fault.start
+        if start.after and start.after not in names:
+            raise BadInputError(f"start.after: {unknown('fault', start.after, names)}")
+        if start.startup and self._history.began("start") is not None:
+            raise BadInputError("the target has started. Put a start-up fault in the trial's plan.")
+        live = Live(fault, name, history=self._history, links=self._links, later=self._later)
+        self._faults.append(live)
+        if start.after:
+            names[start.after].followers.append(live)
+        if start.event:
+            self._when(start.event, live.turn_on)
+        if fault.end.event:
+            self._when(fault.end.event, live.turn_off)
+        if self._is_due(fault) or (start.after and names[start.after].over.is_set()):
+            await live.turn_on()
+        return live
+
+    async def reach_step(self, number: int) -> None:
+        self._step = number
+        for live in self._faults:
+            if self._is_due(live.fault):
+                await live.turn_on()
+
+    async def heal_the_endless(self) -> None:
+        """End the faults that wait for the test to end them."""
+        for live in self._faults:
+            if not live.fault.end.given:
+                await live.turn_off()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        self._faults.clear()
+
+    async def answer(self, request: Request, server: Server) -> Answer | None:
+        """The faults' reply to a request, or None if it should simply be passed on."""
+        if request.writes:
+            self._written.add(request.key)
+        for live in self._faults:
+            trigger = live.fault.start.request
+            if trigger and self._step and not live.on and trigger(request):
+                self._triggers[live.name] += 1
+                if self._triggers[live.name] >= trigger.nth:
+                    await live.turn_on()
+        if not request.background:
+            self.passed("api", request.id)
+        return await _Call(request, server, list(self._faults)).intercept()
+
+    async def answer_pull(self, pull: Pull) -> Answer | None:
+        for live in self._faults:
+            fault = live.fault
+            if isinstance(fault, RegistryFault) and fault.match(pull) and (claim := live.claim(pull.id)):
+                with claim:
+                    if answer := await fault.intercept(claim):
+                        return answer
+        return None
+
+    async def before_event(self, watch: Request) -> None:
+        """Return when the next event of a watch may be delivered."""
+        for live in self._faults:
+            fault = live.fault
+            concerned = isinstance(fault, WatchFault) and fault.concerns(watch, self._written)
+            if isinstance(fault, WatchFault) and concerned and (claim := live.claim(watch.id)):
+                with claim:
+                    await fault.delay(claim)
+
+    def passed(self, link: Link, request: int, *, cut: bool = False) -> None:
+        """Count a request that crossed a link, or that was cut off on it."""
+        for live in self._faults:
+            fault = live.fault
+            on_link = isinstance(fault, LinkFault) and fault.where == link and (fault.cuts or not cut)
+            if on_link and (claim := live.claim(request)):
+                with claim:
+                    claim.hit()
+
+    def _is_due(self, fault: Fault) -> bool:
+        start = fault.start
+        if start.after or start.event or start.request:
+            return False
+        return start.startup or self._step >= (start.step or 1)
+
+    def _when(self, awaited: Awaited, act: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Act once, on the first change from now on that makes a state come true."""
+        tracker = Tracker(self._resolve(awaited))
+        loop, armed = asyncio.get_running_loop(), self._history.now()
+        fired = False
+
+        def see(record: Record) -> None:
+            nonlocal fired
+            if isinstance(record, Change) and not fired:
+                tracker.see(record)
+                if record.t >= armed and tracker.true_since == record.t:
+                    fired = True
+                    loop.call_soon_threadsafe(lambda: self._later(act()))
+
+        self._history.listen(see)
+
+    def _later(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._history.trouble(f"a fault could not be switched: {explain(error)}")
+
+
+@dataclass
+class _Call:
+    """One request on its way through the faults that it has not met yet."""
+
+    request: Request
+    server: Server
+    ahead: list[Live]
+
+    async def intercept(self) -> Answer | None:
+        while self.ahead:
+            live = self.ahead.pop(0)
+            fault = live.fault
+            if not isinstance(fault, ApiFault) or not fault.applies(self.request):
+                continue
+            if claim := live.claim(self.request.id, self.request.key):
+                with claim:
+                    if answer := await fault.intercept(self, claim):
+                        return answer
+        return None
+
+    async def proceed(self) -> Answer:
+        return await self.intercept() or await self.server.send()
+
+    async def duplicate(self) -> Answer:
+        return await self.server.send()
+
+    async def rival_patch(self, patch: list[dict[str, Any]]) -> None:
+        await self.server.rival_patch(patch)

@@ -1,0 +1,126 @@
+"""One fault's life in a trial: armed, on, off. All of it happens on the loop."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from types import TracebackType
+from typing import Any, Protocol
+
+from reconverge.faults.fault import Fault, Link, LinkFault, Toxic
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Armed, Hit, Switch
+
+
+class Links(Protocol):
+    """The connections that toxiproxy carries."""
+
+    async def set(self, link: Link, name: str, toxic: Toxic | None, *, on: bool) -> None:
+        """Add or remove a toxic; with None, take the link down or bring it back."""
+
+
+class Live:
+    def __init__(  # noqa: PLR0913
+        self,
+        fault: Fault,
+        name: str,
+        *,
+        history: Recorder,
+        links: Links,
+        later: Callable[[Coroutine[Any, Any, None]], None],
+    ) -> None:
+        self.fault = fault
+        self.name = name
+        self.on = False
+        self.over = asyncio.Event()
+        self.followers: list[Live] = []
+        """The faults that start when this one ends."""
+        self._history = history
+        self._links = links
+        self._later = later
+        self._switching = asyncio.Lock()
+        self._matches = 0
+        self._hits = 0
+        self._claims: Counter[str] = Counter()
+        self._in_flight = 0
+        spec = {"inject": fault.inject, **fault.model_dump(mode="json", by_alias=True, exclude_defaults=True)}
+        text = fault.describe()
+        history.add(Armed(fault=name, family=fault.family, text=text, spec=spec, bounded=fault.bounded))
+
+    async def turn_on(self) -> None:
+        async with self._switching:
+            if self.on or self.over.is_set():
+                return
+            if isinstance(self.fault, LinkFault):
+                # The connections that it cuts while it is being added are hits already.
+                self.on = self.fault.cuts
+                await self._links.set(self.fault.where, self.name, self.fault.toxic(), on=True)
+            self.on = True
+            self._history.add(Switch(fault=self.name, on=True))
+
+    async def turn_off(self) -> None:
+        async with self._switching:
+            if self.over.is_set():
+                return
+            # A follower is on first, so that no request slips between the two.
+            for follower in self.followers:
+                await follower.turn_on()
+            if self.on:
+                if isinstance(self.fault, LinkFault):
+                    await self._links.set(self.fault.where, self.name, self.fault.toxic(), on=False)
+                self.on = False
+                self._history.add(Switch(fault=self.name, on=False))
+            self.over.set()
+
+    def claim(self, request: int, resource: str = "") -> "Claim | None":
+        """Offer it a request that it matches. It takes no more than its count, even at once."""
+        if not self.on:
+            return None
+        self._matches += 1
+        end = self.fault.end
+        bucket = resource if end.per else ""
+        if self._matches < self.fault.nth or (end.count and self._claims[bucket] >= end.count):
+            return None
+        self._claims[bucket] += 1
+        self._in_flight += 1
+        return Claim(self, request, bucket)
+
+    def record_hit(self, request: int) -> None:
+        self._hits += 1
+        self._history.add(Hit(fault=self.name, id=request))
+        if self._hits == 1 and self.fault.end.duration:
+            self._later(self._last(self.fault.end.duration))
+
+    def release(self, bucket: str, *, used: bool) -> None:
+        self._in_flight -= 1
+        if not used:
+            self._claims[bucket] -= 1
+        end = self.fault.end
+        if end.count and not end.per and self._hits >= end.count and not self._in_flight:
+            self._later(self.turn_off())
+
+    async def _last(self, duration: float) -> None:
+        await asyncio.sleep(duration)
+        await self.turn_off()
+
+
+class Claim:
+    """A fault's hold on one request. Unless it comes to a hit, it does not count."""
+
+    def __init__(self, live: Live, request: int, bucket: str) -> None:
+        self.over = live.over
+        self._live = live
+        self._request = request
+        self._bucket = bucket
+        self._used = False
+
+    def hit(self) -> None:
+        self._used = True
+        self._live.record_hit(self._request)
+
+    def __enter__(self) -> "Claim":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self._live.release(self._bucket, used=self._used)

@@ -1,0 +1,91 @@
+"""Plans: faults in a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import PlainValidator, ValidationInfo, model_validator
+
+from reconverge.base import bundled, documents
+from reconverge.base.errors import BadInputError, unknown
+from reconverge.faults import conflict, errors, latency, registry, watch
+from reconverge.faults.fault import Fault
+from reconverge.history.history import History
+
+NONE = "none"
+_SUFFIXES = (".yaml", ".yml", ".json")
+KINDS: dict[str, type[Fault]] = {
+    kind.inject: kind
+    for module in (registry, latency, conflict, errors, watch)
+    for kind in vars(module).values()
+    if isinstance(kind, type) and issubclass(kind, Fault) and hasattr(kind, "inject")
+}
+
+
+def _by_kind(data: Any, info: ValidationInfo) -> Fault:
+    if isinstance(data, Fault):
+        return data
+    if not isinstance(data, dict) or "inject" not in data:
+        raise ValueError(f"a fault needs the key 'inject'. Choose from: {', '.join(KINDS)}")
+    fields = dict(data)
+    kind = str(fields.pop("inject"))
+    if kind not in KINDS:
+        raise ValueError(unknown("fault", kind, KINDS))
+    fault = KINDS[kind].model_validate(fields, context=info.context)
+    if not fault.end.given:
+        raise ValueError("a fault in a plan has to heal. Add `end:` with count, duration or event")
+    return fault
+
+
+class Plan(documents.Model):
+    name: documents.Text = ""
+    description: str = ""
+    faults: tuple[Annotated[Fault, PlainValidator(_by_kind)], ...]
+
+    @model_validator(mode="after")
+    def _references_resolve(self) -> Self:
+        earlier: list[str] = []
+        for fault in self.faults:
+            if fault.start.after and fault.start.after not in earlier:
+                raise ValueError(f"start.after: {unknown('earlier fault', fault.start.after, earlier)}")
+            if fault.name in earlier:
+                raise ValueError(f"two faults are named {fault.name!r}. Rename one")
+            earlier += [fault.name] if fault.name else []
+        return self
+
+    @property
+    def families(self) -> list[str]:
+        return list(dict.fromkeys(fault.family for fault in self.faults))
+
+    def why_untouched(self, baseline: History) -> str | None:
+        """The reason that this plan cannot touch the workload of a baseline, if there is one."""
+        for fault in self.faults:
+            # One that waits for something may be about a request that only recovery makes.
+            reactive = fault.start.after or fault.start.event
+            if not reactive and sum(1 for _ in fault.would_touch(baseline)) < fault.nth:
+                return f'the baseline makes no request that "{fault.describe()}" would touch'
+        return None
+
+
+def load(path: Path) -> Plan:
+    plan = documents.load(path, Plan)
+    return plan if plan.name else plan.model_copy(update={"name": path.stem})
+
+
+def _in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("*")) if path.suffix in _SUFFIXES}
+
+
+def catalogue() -> list[Plan]:
+    """The plans that fit any target, with `none` first."""
+    return sorted(map(load, _in(bundled.FAULTS).values()), key=lambda plan: plan.name != NONE)
+
+
+def find(name: str, folders: Sequence[Path] = ()) -> Plan:
+    """A plan by its file's path, or by its name in `folders` or the catalogue."""
+    if Path(name).suffix in _SUFFIXES:
+        return load(Path(name).resolve())
+    known = {stem: path for f in (bundled.FAULTS, *folders) for stem, path in _in(f).items()}
+    if name not in known:
+        raise BadInputError(unknown("plan", name, known))
+    return load(known[name])

@@ -1,0 +1,107 @@
+"""Which requests a fault matches, when it starts and when it ends."""
+
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from reconverge.base.documents import Model, Text, Texts
+from reconverge.base.durations import Duration
+from reconverge.base.errors import unknown
+from reconverge.history.records import READS, WRITES, Pull, Request
+from reconverge.kube import conditions
+from reconverge.kube.expectation import Awaited
+
+Count = Annotated[int, Field(ge=1)]
+_VERBS = {"write": WRITES, "read": READS} | {verb: (verb,) for verb in (*WRITES, *READS)}
+
+
+class Match(Model):
+    """Requests to the API server. What is left out matches anything."""
+
+    verb: Texts = ()
+    resource: Texts = ()
+    subresource: str | None = None
+    name: Text = "*"
+    component: str = ""
+    body: conditions.Condition | None = None
+    nth: Count = 1
+
+    @field_validator("verb")
+    @classmethod
+    def _known_verbs(cls, verbs: tuple[str, ...]) -> tuple[str, ...]:
+        for verb in verbs:
+            if verb not in _VERBS:
+                raise ValueError(unknown("verb", verb, _VERBS))
+        return verbs
+
+    def __call__(self, request: Request) -> bool:
+        named = request.resource in self.resource or request.key in self.resource
+        return (
+            (named if self.resource else not request.background)
+            and (not self.verb or any(request.verb in _VERBS[verb] for verb in self.verb))
+            and self.subresource in (None, request.subresource)
+            and fnmatchcase(request.name, self.name)
+            and self.component in ("", request.component)
+            and (self.body is None or _body_shows(request.body, self.body))
+        )
+
+    def describe(self) -> str:
+        what = "/".join(filter(None, ("|".join(self.resource), self.subresource)))
+        name = "" if self.name == "*" else self.name
+        return " ".join(filter(None, ("|".join(self.verb), what, name))) or "any request"
+
+
+def _body_shows(body: Any, condition: str) -> bool:
+    return isinstance(body, dict) and conditions.parse(condition)({"metadata": {}} | body)
+
+
+class PullMatch(Model):
+    """Requests to the registry."""
+
+    endpoint: Literal["token", "manifest", "blob"] = "manifest"
+    repository: Text = "*"
+    nth: Count = 1
+
+    def __call__(self, pull: Pull) -> bool:
+        return pull.endpoint == self.endpoint and fnmatchcase(pull.repository, self.repository)
+
+
+class Start(Model):
+    """When a fault turns on. With nothing given: at the first step, or at once during a test."""
+
+    startup: bool = False
+    step: Count | None = None
+    after: Text | None = None
+    event: Awaited | None = None
+    request: Match | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, data: Any) -> Any:
+        return {data: True} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _at_most_one(self) -> Self:
+        if sum(map(bool, dict(self).values())) > 1:
+            raise ValueError("give only one of startup, step, after, event and request")
+        return self
+
+
+class End(Model):
+    """When a fault turns off: at whichever comes first. With nothing given: when it is healed."""
+
+    count: Count | None = None
+    per: Literal["resource"] | None = None
+    duration: Annotated[Duration, Field(gt=0)] | None = None
+    event: Awaited | None = None
+
+    @model_validator(mode="after")
+    def _per_needs_count(self) -> Self:
+        if self.per and not self.count:
+            raise ValueError("`per` needs a `count`. Add one")
+        return self
+
+    @property
+    def given(self) -> bool:
+        return bool(self.count or self.duration or self.event)

@@ -1,0 +1,1 @@
+"""Everything recorded in one trial, on one clock."""

@@ -1,0 +1,112 @@
+"""A history while it is being recorded, from several threads."""
+
+import contextlib
+import itertools
+import json
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from reconverge.base.errors import HarnessError, explain
+from reconverge.history import store
+from reconverge.history.history import History
+from reconverge.history.records import Change, Phase, Record, Request, Trouble
+from reconverge.history.secrets import Secrets
+
+R = TypeVar("R", bound=Record)
+
+
+class Recorder(History):
+    """Each record is on disk as soon as it is added, so a crash loses none."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.secrets = Secrets()
+        self.zero = time.monotonic()
+        self._path = path
+        self._file = path.open("w", encoding="utf-8", buffering=1)
+        self._grown = threading.Condition()
+        self._listeners: list[Callable[[Record], None]] = []
+        self._ids = itertools.count(1)
+        self._ended = False
+
+    def now(self) -> float:
+        return round(time.monotonic() - self.zero, 6)
+
+    def next_id(self) -> int:
+        return next(self._ids)
+
+    def listen(self, listener: Callable[[Record], None]) -> None:
+        """Call `listener` with every record, past and future, in order. It must not block."""
+        with self._grown:
+            for record in self.records:
+                listener(record)
+            self._listeners.append(listener)
+
+    def add(self, record: R) -> R:
+        """Stamp a record and keep it, without its secrets. Return it as it was kept."""
+        with self._grown:
+            record.t = self.now()
+            if self._ended:
+                return record
+            record, line = self._without_secrets(record)
+            self._append(record)
+            self._write(line)
+            for listener in self._listeners:
+                listener(record)
+            self._grown.notify_all()
+        return record
+
+    def trouble(self, message: str) -> None:
+        self.add(Trouble(message=message))
+
+    def wait(self, until: Callable[[], float | None]) -> None:
+        """Block until `until()` is None or a time that has passed. It is asked at each record.
+
+        Raises HarnessError as soon as the harness is in trouble.
+        """
+        with self._grown:
+            while True:
+                if troubles := self.of(Trouble):
+                    raise HarnessError(troubles[0].message)
+                moment = until()
+                if moment is None or moment <= self.now():
+                    return
+                self._grown.wait(min(moment - self.now(), threading.TIMEOUT_MAX))
+
+    def close_when(self, until: Callable[[], float | None]) -> None:
+        """Wait, and end the history before anything else can be added to it."""
+        with self._grown:
+            self.wait(until)
+            self.close()
+
+    def close(self) -> None:
+        with self._grown:
+            self.add(Phase(name="end"))
+            self._ended = True
+            with contextlib.suppress(OSError):
+                self._file.close()
+
+    def _without_secrets(self, record: R) -> tuple[R, str]:
+        if isinstance(record, Change) and record.resource == "secrets":
+            record.object = self.secrets.without_values(record.object)
+        elif isinstance(record, Request) and record.key == "secrets":
+            record.body = self.secrets.without_values(record.body)
+        line = store.encode(record)
+        if isinstance(record, Phase) or not self.secrets.appear_in(line):
+            return record, line
+        fields = json.loads(line)
+        # The fields that hold outside text; the rest are our own words and numbers.
+        for key in {"object", "body", "message", "text", "path"} & set(fields):
+            setattr(record, key, self.secrets.scrub(fields[key]))
+        return record, store.encode(record)
+
+    def _write(self, line: str) -> None:
+        try:
+            self._file.write(line + "\n")
+        except OSError as error:
+            if not self.of(Trouble):
+                error.filename = self._path
+                self._append(Trouble(t=self.records[-1].t, message=explain(error)))

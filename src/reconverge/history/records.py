@@ -1,0 +1,194 @@
+"""The kinds of record in a history. Their names and fields are the saved format."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from reconverge.kube.expectation import Expectation
+from reconverge.kube.resources import Object, resource_key
+
+FORMAT = 1
+WRITES = ("create", "update", "patch", "delete", "deletecollection")
+READS = ("get", "list", "watch")
+# A healthy controller writes these for ever, and a review stores nothing.
+_BACKGROUND = ("leases", "events")
+_REVIEWS = ("authentication.k8s.io", "authorization.k8s.io")
+
+
+@dataclass(kw_only=True)
+class Record:
+    t: float = 0.0
+    """Seconds since the trial began."""
+
+
+@dataclass(kw_only=True)
+class Header(Record):
+    format: int = FORMAT
+    target: str
+    version: str
+    cluster: str
+    workload: str
+    plan: str
+    namespace: str = ""
+    started: str = ""
+    contracts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The settings of each contract that applies."""
+
+
+@dataclass(kw_only=True)
+class Phase(Record):
+    """The beginning of a part of the trial. A history without `end` was cut short."""
+
+    name: Literal["start", "work", "rest", "end"]
+
+
+@dataclass(kw_only=True)
+class Request(Record):
+    """A request of the target's to the API server."""
+
+    id: int
+    component: str = ""
+    verb: str
+    path: str = ""
+    group: str = ""
+    version: str = ""
+    resource: str = ""
+    subresource: str = ""
+    namespace: str = ""
+    name: str = ""
+    body: Any = None
+
+    @property
+    def key(self) -> str:
+        return resource_key(self.group, self.resource)
+
+    @property
+    def background(self) -> bool:
+        return self.resource in _BACKGROUND or self.group in _REVIEWS
+
+    @property
+    def writes(self) -> bool:
+        """Whether it is a write that is part of the target's work."""
+        return self.verb in WRITES and not self.background
+
+    def describe(self) -> str:
+        parts = filter(None, (self.resource, self.name, self.subresource))
+        return f"{self.verb} {'/'.join(parts) or self.path}"
+
+
+@dataclass(kw_only=True)
+class Pull(Record):
+    """A request to the registry, from the target or from the node."""
+
+    id: int
+    endpoint: Literal["ping", "token", "manifest", "blob", "other"]
+    method: str = "GET"
+    repository: str = ""
+    reference: str = ""
+    agent: str = ""
+
+    def describe(self) -> str:
+        return f"{self.method} {self.endpoint} {self.repository} {self.reference[:19]}".strip()
+
+
+@dataclass(kw_only=True)
+class Reply(Record):
+    """How a Request or a Pull ended. For a watch, how it began."""
+
+    id: int
+    status: int
+    """What the caller got. 0 if it got nothing."""
+    stored: int = 0
+    """What the server answered. 0 if the request never reached it."""
+    message: str = ""
+    name: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    webhook: bool = False
+    """Whether the API server called one of the target's webhooks meanwhile."""
+
+
+@dataclass(kw_only=True)
+class Delivery(Record):
+    """A watch event, at the moment that it was given to the target."""
+
+    id: int
+    """The watch's Request."""
+    happened: float
+    event: str
+    namespace: str = ""
+    name: str = ""
+    resource_version: str = ""
+
+
+@dataclass(kw_only=True)
+class Change(Record):
+    """An object's new state, as the observer saw it. EXISTING is its state from before."""
+
+    event: Literal["EXISTING", "ADDED", "MODIFIED", "DELETED"]
+    resource: str
+    object: Object
+
+
+@dataclass(kw_only=True)
+class Step(Record):
+    number: int
+    action: Literal["apply", "patch", "delete", "wait", "run"]
+    text: str
+    expects: Expectation | None = None
+    timeout: float = 0.0
+    during_fault: bool = False
+
+
+@dataclass(kw_only=True)
+class StepEnd(Record):
+    number: int
+    outcome: Literal["done", "expired"]
+
+
+@dataclass(kw_only=True)
+class Armed(Record):
+    """A fault that is meant to fire in this trial."""
+
+    fault: str
+    family: str
+    text: str
+    spec: dict[str, Any] = field(default_factory=dict)
+    bounded: bool = True
+    """Whether it is over once the target stops running into it."""
+
+
+@dataclass(kw_only=True)
+class Switch(Record):
+    """A fault turning on or off."""
+
+    fault: str
+    on: bool
+
+
+@dataclass(kw_only=True)
+class Hit(Record):
+    """A fault touching a request. This is what tells an injected error from a real one."""
+
+    fault: str
+    id: int
+
+
+@dataclass(kw_only=True)
+class Lifecycle(Record):
+    component: str
+    event: Literal["started", "ready", "exited"]
+    code: int | None = None
+
+
+@dataclass(kw_only=True)
+class Objection(Record):
+    """An `assert` in a scenario that did not hold."""
+
+    message: str
+
+
+@dataclass(kw_only=True)
+class Trouble(Record):
+    """Something wrong with the harness, which makes the trial inconclusive."""
+
+    message: str

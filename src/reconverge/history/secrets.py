@@ -1,0 +1,89 @@
+"""Keep Secrets' values and credentials out of what is saved."""
+
+import base64
+import binascii
+import hashlib
+import os
+import re
+from typing import Any
+
+from reconverge.kube.resources import Object
+
+# A digest shows that a value changed. It is keyed, so that a weak password cannot be guessed.
+_KEY = os.urandom(16)
+# A shorter value, such as "admin" or "true", would match words that are no secret.
+_SHORTEST = 8
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_CREDENTIAL = re.compile(
+    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----"
+)
+# Contracts find objects by these, and a Secret may well hold a namespace's name.
+_IDENTITY = {"name", "namespace", "resource", "kind", "apiVersion", "uid", "component", "fault"}
+
+
+def _mask(value: object) -> str:
+    digest = hashlib.blake2b(str(value).encode(), key=_KEY, digest_size=6).hexdigest()
+    return f"redacted:{digest}"
+
+
+class Secrets:
+    """Learns secret values as they pass, and hides them wherever they turn up later."""
+
+    def __init__(self) -> None:
+        self._known: frozenset[str] = frozenset()
+
+    def learn(self, value: str) -> None:
+        value = value.strip()
+        if len(value) >= _SHORTEST:
+            self._known |= {value, base64.b64encode(value.encode()).decode()}
+
+    def without_values(self, secret: Any) -> Any:
+        """A Secret, or a patch of one, with a digest in place of each value."""
+        if isinstance(secret, list):
+            return [self._operation(operation) for operation in secret]
+        if not isinstance(secret, dict):
+            return secret
+        clean = dict(secret)
+        for key in ("data", "stringData"):
+            if isinstance(secret.get(key), dict):
+                clean[key] = {name: self._hide(value) for name, value in secret[key].items()}
+        meta = secret.get("metadata") or {}
+        if applied := (meta.get("annotations") or {}).get(_LAST_APPLIED):
+            annotations = meta["annotations"] | {_LAST_APPLIED: _mask(applied)}
+            clean["metadata"] = meta | {"annotations": annotations}
+        return clean
+
+    def appear_in(self, text: str) -> bool:
+        return any(value in text for value in self._known) or "eyJ" in text or "PRIVATE KEY" in text
+
+    def scrub(self, value: Any) -> Any:
+        """Text, or JSON data, with every known secret and anything like a credential hidden."""
+        if isinstance(value, str):
+            for secret in sorted(self._known, key=len, reverse=True):
+                if secret in value:
+                    value = value.replace(secret, _mask(secret))
+            return _CREDENTIAL.sub(lambda found: _mask(found[0]), value)
+        if isinstance(value, dict):
+            return {
+                key: item if key in _IDENTITY and isinstance(item, str) else self.scrub(item)
+                for key, item in value.items()
+            }
+        return [self.scrub(item) for item in value] if isinstance(value, list) else value
+
+    def _operation(self, operation: Object) -> Object:
+        if not isinstance(operation, dict) or "value" not in operation:
+            return operation
+        value = operation["value"]
+        for item in value.values() if isinstance(value, dict) else ():
+            self._hide(item)
+        return operation | {"value": self._hide(value)}
+
+    def _hide(self, value: object) -> str | None:
+        if isinstance(value, str):
+            self.learn(value)
+            try:
+                self.learn(base64.b64decode(value, validate=True).decode())
+            except (binascii.Error, ValueError):
+                return _mask(value)
+        return None if value is None else _mask(value)

@@ -1,0 +1,58 @@
+"""Histories as JSON Lines: one record a line, with its kind under `record`."""
+
+import dataclasses
+import functools
+import gzip
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.history.history import History
+from reconverge.history.records import FORMAT, Header, Record
+
+FILE = "history.jsonl"
+_KINDS = {kind.__name__.lower(): kind for kind in Record.__subclasses__()}
+
+
+def encode(record: Record) -> str:
+    fields = {"record": type(record).__name__.lower(), **vars(record)}
+    return json.dumps(fields, separators=(",", ":"), default=dataclasses.asdict)
+
+
+def decode(fields: dict[str, Any]) -> Record:
+    record: Record = _adapter(fields["record"]).validate_python(fields)
+    return record
+
+
+@functools.cache
+def _adapter(kind: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_KINDS[kind])
+
+
+def read(path: Path) -> History:
+    """Open a history, plain or gzipped. One that was cut short opens to its last whole record."""
+    records: list[Record] = []
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            for line in file:
+                if line.endswith(b"\n"):
+                    fields = json.loads(line)
+                    if not records and fields.get("format", FORMAT) > FORMAT:
+                        raise BadInputError(
+                            f"{shown(path)}: has format {fields['format']}, and this release "
+                            f"reads up to {FORMAT}. Upgrade reconverge."
+                        )
+                    records.append(decode(fields))
+    except EOFError:
+        pass
+    except OSError as error:
+        raise BadInputError(f"{shown(path)}: cannot be read: {error.strerror or error}.") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise BadInputError(f"{shown(path)}:{len(records) + 1}: is not a history record.") from None
+    if not records or not isinstance(records[0], Header):
+        raise BadInputError(f"{shown(path)}: is not a history: it does not begin with a header.")
+    return History(records)

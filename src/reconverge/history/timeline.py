@@ -1,0 +1,96 @@
+"""A history as lines that a person can read."""
+
+from collections.abc import Iterator
+
+from reconverge.history import records as r
+from reconverge.history.history import History
+from reconverge.kube import conditions
+
+FILE = "timeline.txt"
+_WIDTH = 240
+
+
+def plain(text: object) -> str:
+    """Text from a cluster or a log, on one line and with no control characters."""
+    line = "".join(c if c.isprintable() else " " for c in str(text)).strip()
+    return line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "..."
+
+
+def name_of(change: r.Change) -> str:
+    return f"{change.resource.partition('.')[0]}/{change.object['metadata']['name']}"
+
+
+def render(history: History) -> str:
+    header = history.header
+    title = f"{header.target} {header.version}, workload {header.workload}, plan {header.plan}"
+    rows = (
+        f"{history.clock(t):8.3f}  {lane:<10}  {plain(text)}" for t, lane, text in _rows(history)
+    )
+    note = "Seconds count from the first step. Reads, Leases and deliveries show only if they met"
+    return "\n".join([title, f"{note} a fault or failed.", "", *rows, ""])
+
+
+def _rows(history: History) -> Iterator[tuple[float, str, str]]:
+    replies = {reply.id: reply for reply in history.of(r.Reply)}
+    hits = {hit.id: hit.fault for hit in history.of(r.Hit)}
+    shown: dict[str, str] = {}
+    for record in history.records:
+        if isinstance(record, r.Request | r.Pull):
+            row = _exchange(record, replies.get(record.id), hits.get(record.id))
+        elif isinstance(record, r.Change):
+            row = _change(record, shown)
+        else:
+            row = _mark(record)
+        if row:
+            yield record.t, *row
+
+
+def _exchange(
+    asked: r.Request | r.Pull, reply: r.Reply | None, fault: str | None
+) -> tuple[str, str] | None:
+    if isinstance(asked, r.Pull):
+        lane, routine = "registry", asked.endpoint == "ping"
+    else:
+        failed = reply is not None and reply.status >= 400 and reply.status != 404  # noqa: PLR2004
+        lane, routine = asked.component or "target", not (asked.writes or failed)
+    if routine and not fault:
+        return None
+    answer = reply.status if reply and reply.status else "no reply"
+    took = f" after {reply.t - asked.t:.1f} s" if reply and reply.t - asked.t > 0.5 else ""  # noqa: PLR2004
+    mark = f" [{fault}]" if fault else ""
+    return lane, f"{asked.describe()} -> {answer}{took}{mark} {reply.message if reply else ''}"
+
+
+def _change(change: r.Change, shown: dict[str, str]) -> tuple[str, str] | None:
+    obj = change.object
+    if change.resource == "events":
+        about = obj.get("involvedObject", {})
+        what = f"{about.get('kind')}/{about.get('name')}: {obj.get('message')}"
+        return "event", f"{obj.get('type')} {obj.get('reason')} {what}"
+    state = ", ".join(map(conditions.describe, conditions.conditions_of(obj)))
+    before = shown.get(obj["metadata"]["uid"])
+    shown[obj["metadata"]["uid"]] = state
+    if change.event == "EXISTING" or change.resource.startswith("leases."):
+        return None
+    if change.event == "MODIFIED":
+        return ("cluster", f"{name_of(change)}: {state}") if state != before else None
+    return "cluster", f"{name_of(change)} {change.event.lower()}"
+
+
+def _mark(record: r.Record) -> tuple[str, str] | None:
+    match record:
+        case r.Phase():
+            row = "trial", f"--- {record.name}"
+        case r.Step():
+            row = "step", f"{record.number}. {record.text}"
+        case r.StepEnd():
+            row = "step", f"{record.number}. {record.outcome}"
+        case r.Switch():
+            row = "fault", f"{record.fault} {'on' if record.on else 'off'}"
+        case r.Lifecycle():
+            row = record.component, record.event + (f" ({record.code})" * (record.code is not None))
+        case r.Trouble() | r.Objection():
+            row = type(record).__name__.lower(), record.message
+        case _:
+            return None
+    return row

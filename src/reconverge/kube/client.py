@@ -1,0 +1,142 @@
+"""Talk to an API server directly. The only module that uses the `kubernetes` client."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+import kubernetes
+import urllib3
+from kubernetes.watch.watch import iter_resp_lines
+
+from reconverge.base.errors import HarnessError
+from reconverge.kube.resources import Object, Resource, Resources
+
+MANAGER = "reconverge"
+_JSON = "application/json"
+_DISCOVERY = f"{_JSON};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+_TIMEOUT = 45.0
+# One connection for each watch, and a cluster has about 70 resources before any CRD.
+_CONNECTIONS = 512
+_BROKEN = (urllib3.exceptions.HTTPError, kubernetes.client.ApiException, OSError)
+
+
+class RefusedError(HarnessError):
+    """The API server said no."""
+
+    def __init__(self, action: str, status: int, message: str) -> None:
+        super().__init__(f"the API server refused {action} ({status}): {message}")
+        self.status = status
+        self.message = message
+
+    @property
+    def by_absent_webhook(self) -> bool:
+        return "failed calling webhook" in self.message
+
+
+class UnreachableError(HarnessError):
+    """The API server said nothing."""
+
+
+class Watch:
+    """One watch request. `stop` may be called from another thread."""
+
+    def __init__(self, response: Any) -> None:
+        self._response = response
+
+    def __iter__(self) -> Iterator[Object]:
+        with contextlib.suppress(*_BROKEN), contextlib.closing(self._response):
+            yield from (json.loads(line) for line in iter_resp_lines(self._response) if line)
+
+    def stop(self) -> None:
+        with contextlib.suppress(ValueError, RuntimeError, OSError):
+            self._response.shutdown()
+
+
+class Client:
+    def __init__(self, kubeconfig: Path) -> None:
+        settings = kubernetes.client.Configuration()
+        kubernetes.config.load_kube_config(
+            str(kubeconfig), client_configuration=settings, persist_config=False
+        )
+        settings.connection_pool_maxsize = _CONNECTIONS
+        settings.retries = False
+        settings.no_proxy = f"{settings.no_proxy or ''},127.0.0.1"
+        self._api = kubernetes.client.ApiClient(settings)
+        self._api.user_agent = MANAGER
+
+    def close(self) -> None:
+        self._api.close()
+
+    def discover(self) -> Resources:
+        lists = (self.call("GET", path, accept=_DISCOVERY) for path in ("/api", "/apis"))
+        return Resources(group for found in lists for group in found["items"])
+
+    def healthy(self) -> bool:
+        try:
+            self._send("GET", "/readyz").read()
+        except HarnessError:
+            return False
+        return True
+
+    def apply(self, resource: Resource, manifest: Object) -> tuple[Object, bool]:
+        """Apply on the server's side. Return the object, and whether it was created."""
+        meta = manifest["metadata"]
+        query = {"fieldManager": MANAGER, "fieldValidation": "Strict"}
+        if "name" in meta:
+            path = resource.path(meta.get("namespace", ""), meta["name"])
+            kind = "application/apply-patch+yaml"
+            response = self._send("PATCH", path, manifest, query | {"force": "true"}, kind)
+        else:
+            response = self._send("POST", resource.path(meta.get("namespace", "")), manifest, query)
+        return json.loads(response.read()), response.status == HTTPStatus.CREATED
+
+    def patch(self, path: str, patch: Object | list[Object]) -> Object:
+        """Send a merge patch, or for a list a JSON patch."""
+        kind = "json-patch" if isinstance(patch, list) else "merge-patch"
+        return self.call("PATCH", path, patch, kind=f"application/{kind}+json")
+
+    def delete(self, path: str, *, at_once: bool = False) -> Object:
+        options: Object = {"propagationPolicy": "Background"}
+        return self.call("DELETE", path, options | ({"gracePeriodSeconds": 0} if at_once else {}))
+
+    def watch(self, resource: Resource, since: str) -> Watch:
+        query = {"watch": "true", "resourceVersion": since, "allowWatchBookmarks": "true"}
+        return Watch(self._send("GET", resource.path(), query=query, timeout=None))
+
+    def call(
+        self, method: str, path: str, body: object = None, *, kind: str = _JSON, accept: str = _JSON
+    ) -> Object:
+        answer: Object = json.loads(self._send(method, path, body, kind=kind, accept=accept).read())
+        return answer
+
+    def _send(  # noqa: PLR0913
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        query: Mapping[str, str] | None = None,
+        kind: str = _JSON,
+        *,
+        accept: str = _JSON,
+        timeout: float | None = _TIMEOUT,
+    ) -> Any:
+        request = self._api.param_serialize(
+            method,
+            path,
+            query_params=list((query or {}).items()),
+            header_params={"Accept": accept, "Content-Type": kind},
+            auth_settings=["BearerToken"],
+        )
+        try:
+            response = self._api.call_api(*request[:3], body, _request_timeout=timeout).response
+            if response.status < HTTPStatus.BAD_REQUEST:
+                return response
+            text = response.read().decode(errors="replace")
+        except _BROKEN as error:
+            raise UnreachableError(f"the API server did not answer {method} {path}: {error}") from None
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            text = json.loads(text)["message"]
+        raise RefusedError(f"{method} {path}", response.status, text.strip())

@@ -1,0 +1,66 @@
+"""A state that is waited for, on one object or on all of a kind."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from reconverge.base.documents import Model
+from reconverge.kube import conditions
+from reconverge.kube.resources import Object, Resources
+
+
+@dataclass(frozen=True)
+class Expectation:
+    resource: str
+    """The resource's key, such as `deployments.apps`."""
+    condition: str
+    namespace: str = ""
+    name: str = ""
+    selector: str = ""
+    fields: str = ""
+
+    def concerns(self, obj: Object) -> bool:
+        meta = obj["metadata"]
+        return (
+            self.namespace == meta.get("namespace", "")
+            and self.name in ("", meta["name"])
+            and conditions.selector(self.selector)(obj)
+            and conditions.selector(self.fields, fields=True)(obj)
+        )
+
+    def unmet_by(self, objects: Iterable[Object]) -> list[Object]:
+        test = conditions.parse(self.condition)
+        return [obj for obj in objects if not test(obj)]
+
+    def holds(self, objects: list[Object]) -> bool:
+        """Whether it is true, given all the objects that it concerns."""
+        return not self.unmet_by(objects) and bool(objects or self.condition == "delete")
+
+    @property
+    def subject(self) -> str:
+        plural = self.resource.partition(".")[0]
+        chosen = ",".join(filter(None, (self.selector, self.fields)))
+        return (f"{plural}/{self.name}" if self.name else plural) + (f" ({chosen})" * bool(chosen))
+
+
+class Awaited(Model):
+    """An expectation as a file gives it, before a cluster has resolved its names."""
+
+    wait: str
+    condition: conditions.Condition = Field(alias="for")
+    namespace: str = ""
+    selector: str = ""
+    fields: str = ""
+
+    @field_validator("selector", "fields")
+    @classmethod
+    def _is_selector(cls, text: str, info: ValidationInfo) -> str:
+        conditions.selector(text, fields=info.field_name == "fields")
+        return text
+
+    def resolve(self, resources: Resources, namespace: str) -> Expectation:
+        kind, _, name = self.wait.partition("/")
+        resource = resources.named(kind)
+        scope = (self.namespace or namespace) if resource.namespaced else ""
+        return Expectation(resource.key, self.condition, scope, name, self.selector, self.fields)

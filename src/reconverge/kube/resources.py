@@ -1,0 +1,96 @@
+"""Resource types, and the many names by which kubectl knows each."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from reconverge.base.errors import BadInputError, unknown
+
+Object = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Resource:
+    group: str
+    version: str
+    plural: str
+    kind: str
+    namespaced: bool
+    verbs: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return resource_key(self.group, self.plural)
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}".lstrip("/")
+
+    def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        scope = f"namespaces/{namespace}" if namespace and self.namespaced else ""
+        parts = ("apis" if self.group else "api", self.api_version, scope, self.plural)
+        return "/" + "/".join(filter(None, (*parts, name, subresource)))
+
+
+def resource_key(group: str, plural: str) -> str:
+    """A name that is the same in every version: `deployments.apps`, `pods`."""
+    return f"{plural}.{group}" if group else plural
+
+
+NAMESPACES = Resource("", "v1", "namespaces", "Namespace", namespaced=False)
+NODES = Resource("", "v1", "nodes", "Node", namespaced=False)
+PODS = Resource("", "v1", "pods", "Pod", namespaced=True)
+SERVICE_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount", namespaced=True)
+CRDS = Resource(
+    "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", False
+)
+WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+
+
+class Resources:
+    """What one cluster serves, with each group's preferred version first."""
+
+    def __init__(self, discovery: Iterable[Object]) -> None:
+        self._all = [
+            Resource(
+                group=group["metadata"].get("name", ""),
+                version=version["version"],
+                plural=entry["resource"],
+                kind=entry["responseKind"]["kind"],
+                namespaced=entry["scope"] == "Namespaced",
+                verbs=tuple(entry["verbs"]),
+                aliases=(entry["singularResource"], *entry.get("shortNames", ())),
+            )
+            for group in discovery
+            for version in group["versions"]
+            for entry in version.get("resources", ())
+            if entry.get("responseKind")
+        ]
+
+    def __iter__(self) -> Iterator[Resource]:
+        """Each resource once, in its preferred version."""
+        first: dict[str, Resource] = {}
+        for resource in self._all:
+            first.setdefault(resource.key, resource)
+        return iter(first.values())
+
+    def named(self, name: str) -> Resource:
+        """Find `Deployment`, `deploy`, `deployments.apps` or `deployments.v1.apps`."""
+        word, _, group = name.lower().partition(".")
+        for resource in self._all:
+            words = (resource.plural, resource.kind.lower(), *resource.aliases)
+            groups = ("", resource.group, f"{resource.version}.{resource.group}")
+            if word in words and group in groups:
+                return resource
+        near = unknown("resource", name, (resource.plural for resource in self))
+        raise BadInputError(f"{near.partition(' Choose')[0]} Is its CRD applied under `setup`?")
+
+    def of(self, manifest: Object) -> Resource:
+        wanted = (manifest["apiVersion"], manifest["kind"])
+        for resource in self._all:
+            if (resource.api_version, resource.kind) == wanted:
+                return resource
+        raise BadInputError(
+            f"the cluster has no kind {wanted[1]} in {wanted[0]}. Apply its CRD under `setup`."
+        )

@@ -1,0 +1,1 @@
+"""What stands between a target and the things that it depends on."""

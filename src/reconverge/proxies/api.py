@@ -1,0 +1,221 @@
+"""The API proxy: it ends TLS, records each request, and lets the faults act on it.
+
+It passes on the caller's own credentials and adds none, so RBAC stays real.
+"""
+
+import asyncio
+import contextlib
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from reconverge.base.errors import HarnessError
+from reconverge.faults.fault import Answer
+from reconverge.faults.injector import Injector, Server
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import WRITES, Delivery, Reply, Request
+from reconverge.kube.client import Client, RefusedError
+from reconverge.kube.resources import Resource
+from reconverge.proxies import api_wire, http
+from reconverge.tools.sandbox.box import Sandbox
+
+_DRAIN = 5.0
+
+
+@dataclass
+class Surroundings:
+    """What the API proxy works with, besides the faults."""
+
+    url: str
+    tls: ssl.SSLContext
+    rival: Client
+    """Makes the competing writes, under its own name."""
+    on_created: Callable[[Resource, str, str], None]
+    """Hears the resource, namespace and name of each object that the target creates."""
+    webhook_called_since: Callable[[float], bool]
+    components: dict[str, str] = field(default_factory=dict)
+    """The component that holds each token."""
+
+
+@dataclass
+class _Exchange:
+    http: web.BaseRequest
+    request: Request
+    body: bytes
+    stored: Answer | None = None
+    replied: bool = False
+
+
+class ApiProxy(http.Front):
+    def __init__(  # noqa: PLR0913
+        self,
+        sandbox: Sandbox,
+        on_trouble: Callable[[str], None],
+        *,
+        history: Recorder,
+        injector: Injector,
+        around: Surroundings,
+    ) -> None:
+        super().__init__(sandbox, on_trouble)
+        self._history = history
+        self._injector = injector
+        self._around = around
+        self._sending: set[asyncio.Task[Answer]] = set()
+
+    async def _drain(self) -> None:
+        if self._sending:
+            await asyncio.wait(self._sending, timeout=_DRAIN)
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if "Upgrade" in request.headers:
+            raise HarnessError("exec, attach and port-forward do not pass through the proxy.")
+        body = await request.content.read()
+        exchange = _Exchange(request, self._history.add(self._understand(request, body)), body)
+        try:
+            return await self._serve(exchange)
+        except (asyncio.CancelledError, ConnectionResetError):
+            if not exchange.request.background:
+                self._injector.passed("api", exchange.request.id, cut=True)
+            raise
+        finally:
+            if not exchange.replied:
+                self._record(exchange, Answer(0))
+
+    def _understand(self, request: web.BaseRequest, body: bytes) -> Request:
+        asked = api_wire.parse_request(self._history.next_id(), request.method, request.path, request.query)
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        asked.component = self._around.components.get(token, "")
+        if body:
+            asked.body = api_wire.decode_body(body, request.headers.get("Content-Type", ""))
+        if not asked.name and isinstance(asked.body, dict):
+            asked.name = (asked.body.get("metadata") or {}).get("name") or ""
+        return asked
+
+    async def _serve(self, exchange: _Exchange) -> web.StreamResponse:
+        server = Server(lambda: self._send(exchange), lambda patch: self._rival(exchange.request, patch))
+        answer = await self._injector.answer(exchange.request, server)
+        if not answer and exchange.request.verb in WRITES:
+            answer = await self._send(exchange)
+        if not answer:
+            async with await self._open(exchange) as upstream:
+                if upstream.ok:
+                    exchange.stored = Answer(upstream.status)
+                    self._record(exchange, exchange.stored)
+                    if exchange.request.verb == "watch":
+                        return await self._watch(exchange, upstream)
+                    return await http.stream(exchange.http, upstream)
+                answer = exchange.stored = await _whole(upstream)
+        self._record(exchange, answer)
+        return http.respond(exchange.http, answer)
+
+    async def _open(self, exchange: _Exchange) -> aiohttp.ClientResponse:
+        # A compressed watch could not be cut into events.
+        hidden = ["accept-encoding"] if exchange.request.verb == "watch" else []
+        return await self._session.request(
+            exchange.http.method,
+            URL(self._around.url + exchange.http.raw_path, encoded=True),
+            headers=http.passable(exchange.http.headers.items(), *hidden),
+            data=exchange.body or None,
+            ssl=self._around.tls,
+            allow_redirects=False,
+        )
+
+    async def _send(self, exchange: _Exchange) -> Answer:
+        """A write that has left goes on if its caller leaves, so we still learn what it made."""
+        task = asyncio.create_task(self._store(exchange))
+        self._sending.add(task)
+        task.add_done_callback(self._sending.discard)
+        return await asyncio.shield(task)
+
+    async def _store(self, exchange: _Exchange) -> Answer:
+        async with await self._open(exchange) as upstream:
+            answer = exchange.stored = await _whole(upstream)
+        request = exchange.request
+        if answer.status == HTTPStatus.CREATED and not request.subresource:
+            if name := api_wire.glance(answer).get("metadata", {}).get("name"):
+                self._around.on_created(_resource_of(request), request.namespace, name)
+        return answer
+
+    async def _rival(self, request: Request, patch: list[dict[str, Any]]) -> None:
+        path = _resource_of(request).path(request.namespace, request.name)
+        # If it is refused there is no conflict, and so no hit.
+        with contextlib.suppress(RefusedError):
+            await asyncio.to_thread(self._around.rival.patch, path, patch)
+
+    def _record(self, exchange: _Exchange, answer: Answer) -> None:
+        exchange.replied = True
+        request, stored = exchange.request, exchange.stored
+        shown = answer if answer.status else stored
+        said = api_wire.glance(shown) if shown and shown.body else {}
+        meta = said.get("metadata") or {}
+        message = str(said.get("message", "")) if answer.status >= HTTPStatus.BAD_REQUEST else ""
+        called = self._around.webhook_called_since(self._history.zero + request.t)
+        webhook = bool(stored) and request.writes and (called or "failed calling webhook" in message)
+        reply = Reply(
+            id=request.id,
+            status=answer.status,
+            stored=stored.status if stored else 0,
+            message=message,
+            name=meta.get("name", ""),
+            uid=meta.get("uid", ""),
+            resource_version=meta.get("resourceVersion", ""),
+            webhook=webhook,
+        )
+        self._history.add(reply)
+        if webhook:
+            self._injector.passed("webhook", request.id)
+
+    async def _watch(self, exchange: _Exchange, upstream: aiohttp.ClientResponse) -> web.StreamResponse:
+        """Keep reading while an event is withheld, to learn when the later ones happened."""
+        frames = api_wire.WatchFrames(upstream.headers.get("Content-Type", ""))
+        queue: asyncio.Queue[tuple[float, bytes] | None] = asyncio.Queue()
+
+        async def read() -> None:
+            try:
+                async for chunk in upstream.content.iter_any():
+                    for frame in frames.feed(chunk):
+                        queue.put_nowait((self._history.now(), frame))
+            finally:
+                queue.put_nowait(None)
+
+        response = await http.begin(exchange.http, upstream)
+        reading = asyncio.create_task(read())
+        try:
+            while item := await queue.get():
+                await self._deliver(exchange.request, response, item[0], item[1], frames.decode(item[1]))
+            await reading
+        finally:
+            if not reading.cancel() and not reading.cancelled():
+                reading.exception()
+        return response
+
+    async def _deliver(
+        self, watch: Request, response: web.StreamResponse, happened: float, frame: bytes, event: dict[str, Any]
+    ) -> None:
+        if event["type"] != "BOOKMARK":
+            await self._injector.before_event(watch)
+        await response.write(frame)
+        meta = event["object"].get("metadata") or {}
+        delivery = Delivery(
+            id=watch.id,
+            happened=happened,
+            event=event["type"],
+            namespace=meta.get("namespace", ""),
+            name=meta.get("name", ""),
+            resource_version=meta.get("resourceVersion", ""),
+        )
+        self._history.add(delivery)
+
+
+def _resource_of(request: Request) -> Resource:
+    return Resource(request.group, request.version, request.resource, "", bool(request.namespace))
+
+
+async def _whole(upstream: aiohttp.ClientResponse) -> Answer:
+    return Answer(upstream.status, await upstream.read(), list(upstream.headers.items()))

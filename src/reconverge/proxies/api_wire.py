@@ -1,0 +1,94 @@
+"""Understand the Kubernetes API's paths, bodies and watch streams."""
+
+import gzip
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import yaml
+
+from reconverge.faults.fault import Answer
+from reconverge.history.records import Request
+from reconverge.kube import protobuf
+from reconverge.kube.resources import Object
+
+_PATH = re.compile(r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?P<rest>.+?)/?")
+_BY_NAME = re.compile(r"(?:^|,)metadata\.name==?([^,]+)")
+_VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_LENGTH = 4
+
+
+def parse_request(number: int, method: str, path: str, query: Mapping[str, str]) -> Request:
+    """Name a request as the API server's authorizer does."""
+    request = Request(id=number, verb=_VERBS.get(method, "get"), path=path)
+    found = _PATH.fullmatch(path)
+    if not found:
+        return request
+    parts = found["rest"].split("/")
+    watching = query.get("watch", "false").lower() not in ("false", "0")
+    if parts[0] == "watch" and parts[1:]:
+        watching, parts = True, parts[1:]
+    if parts[0] == "namespaces" and parts[2:] and parts[2] not in ("status", "finalize"):
+        request.namespace, parts = parts[1], parts[2:]
+    request.group, request.version = found["group"] or "", found["version"]
+    request.resource, request.name, request.subresource = [*parts, "", ""][:3]
+    if request.verb == "get" and (watching or not request.name):
+        request.verb = "watch" if watching else "list"
+        if named := _BY_NAME.search(query.get("fieldSelector", "")):
+            request.name = named[1]
+    elif request.verb == "delete" and not request.name:
+        request.verb = "deletecollection"
+    return request
+
+
+def decode_body(body: bytes, kind: str) -> Any:
+    """A request's body as JSON data, or None if it cannot be read."""
+    try:
+        if kind.startswith(protobuf.MEDIA_TYPE):
+            return protobuf.decoder().decode(body)
+        if "yaml" in kind and not body.lstrip().startswith(b'{"'):
+            return json.loads(json.dumps(yaml.safe_load(body), default=str))
+        return json.loads(body)
+    except (ValueError, yaml.YAMLError):
+        return None
+
+
+def glance(answer: Answer) -> Object:
+    """The metadata of a reply's object, or the message of its error."""
+    headers = {name.lower(): value for name, value in answer.headers}
+    body = gzip.decompress(answer.body) if headers.get("content-encoding") == "gzip" else answer.body
+    try:
+        if headers.get("content-type", "").startswith(protobuf.MEDIA_TYPE):
+            return protobuf.decoder().glance(body)
+        found = json.loads(body)
+    except ValueError:
+        return {"message": body[:500].decode(errors="replace").strip()}
+    return found if isinstance(found, dict) else {}
+
+
+class WatchFrames:
+    """Cuts a watch's bytes into events, however they were cut into chunks."""
+
+    def __init__(self, kind: str) -> None:
+        self._protobuf = kind.startswith(protobuf.MEDIA_TYPE)
+        self._buffer = bytearray()
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        self._buffer += chunk
+        while size := self._next_size():
+            frame = bytes(self._buffer[:size])
+            del self._buffer[:size]
+            yield frame
+
+    def decode(self, frame: bytes) -> Object:
+        if self._protobuf:
+            return protobuf.decoder().watch_event(frame[_LENGTH:])
+        event: Object = json.loads(frame)
+        return event
+
+    def _next_size(self) -> int:
+        if not self._protobuf:
+            return self._buffer.find(b"\n") + 1
+        size = _LENGTH + int.from_bytes(self._buffer[:_LENGTH])
+        return size if len(self._buffer) >= size else 0

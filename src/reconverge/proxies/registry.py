@@ -1,0 +1,108 @@
+"""The registry front: a token flow before a real registry, where the faults can act."""
+
+import json
+import re
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from aiohttp import web
+
+from reconverge.faults.fault import Answer
+from reconverge.faults.injector import Injector
+from reconverge.faults.registry import refusal
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Pull, Reply
+from reconverge.proxies import http
+from reconverge.tools.sandbox.box import Sandbox
+
+_CONTENT = re.compile(r"/v2/(?P<name>.+)/(?P<kind>manifests|blobs|tags)/(?P<reference>[^/]+)")
+_SCOPE = re.compile(r"repository:([^:]+):")
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Where a trial's images are. Its names are its own, so a node's cache dodges no fault."""
+
+    port: int
+    public: str
+    """The first part of a repository's name, as this trial's clients see it."""
+    stored: str
+    """The same part in the registry, where trials share it."""
+
+
+class RegistryFront(http.Front):
+    def __init__(  # noqa: PLR0913
+        self,
+        sandbox: Sandbox,
+        on_trouble: Callable[[str], None],
+        *,
+        history: Recorder,
+        injector: Injector,
+        shelf: Shelf,
+    ) -> None:
+        super().__init__(sandbox, on_trouble)
+        self._history = history
+        self._injector = injector
+        self._shelf = shelf
+        self._token = secrets.token_urlsafe()
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        pull = await self._understand(request)
+        owner, _, repository = pull.repository.partition("/")
+        if owner not in ("", self._shelf.public):
+            # The node may still be pulling for an earlier trial's pod.
+            return http.respond(request, refusal(HTTPStatus.NOT_FOUND, "token"))
+        name, pull.repository = pull.repository, repository
+        self._history.add(pull)
+        reply = Reply(id=pull.id, status=0)
+        try:
+            answer = await self._answer(request, pull)
+            if not answer:
+                return await self._pass_on(request, reply)
+            if answer.status == HTTPStatus.UNAUTHORIZED and pull.endpoint != "token":
+                scope = f',scope="repository:{name}:pull"' if name else ""
+                challenge = f'Bearer realm="http://{request.host}/token",service="reconverge"{scope}'
+                answer.headers.append(("WWW-Authenticate", challenge))
+            reply.status = answer.status
+            return http.respond(request, answer)
+        finally:
+            self._history.add(reply)
+
+    async def _understand(self, request: web.BaseRequest) -> Pull:
+        agent = request.headers.get("User-Agent", "")
+        pull = Pull(id=self._history.next_id(), endpoint="other", method=request.method, agent=agent)
+        if request.path == "/token":
+            form = await request.post() if request.method == "POST" else request.query
+            scope = _SCOPE.search(str(form.get("scope", "")))
+            pull.endpoint, pull.repository = "token", scope[1] if scope else ""
+        elif request.path.rstrip("/") == "/v2":
+            pull.endpoint = "ping"
+        elif found := _CONTENT.fullmatch(request.path):
+            pull.repository, pull.reference = found["name"], found["reference"]
+            if found["kind"] != "tags":
+                pull.endpoint = "manifest" if found["kind"] == "manifests" else "blob"
+        return pull
+
+    async def _answer(self, request: web.BaseRequest, pull: Pull) -> Answer | None:
+        """Our own reply, or None if the registry should give it."""
+        self._injector.passed("registry", pull.id)
+        if pull.endpoint != "token":
+            if request.headers.get("Authorization") != f"Bearer {self._token}":
+                return refusal(HTTPStatus.UNAUTHORIZED)
+            if request.method not in ("GET", "HEAD") or not (pull.repository or pull.endpoint == "ping"):
+                return refusal(HTTPStatus.FORBIDDEN)
+        answer = await self._injector.answer_pull(pull)
+        if answer or pull.endpoint != "token":
+            return answer
+        grant = json.dumps({"token": self._token, "access_token": self._token, "expires_in": 300})
+        return Answer(HTTPStatus.OK, grant.encode(), [("Content-Type", "application/json")])
+
+    async def _pass_on(self, request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
+        path = request.path.replace(f"/v2/{self._shelf.public}/", f"/v2/{self._shelf.stored}/", 1)
+        headers = http.passable(request.headers.items(), "authorization")
+        url = f"http://127.0.0.1:{self._shelf.port}{path}"
+        async with self._session.request(request.method, url, headers=headers) as upstream:
+            reply.status = reply.stored = upstream.status
+            return await http.stream(request, upstream)

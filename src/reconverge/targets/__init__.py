@@ -1,0 +1,1 @@
+"""Reconcilers under test: what a target file says, and getting what it names."""

@@ -1,0 +1,24 @@
+"""Upstream bugs, recorded beside a target."""
+
+from pydantic import Field
+
+from reconverge.base.documents import Model, Text, Texts
+
+FILE = "known-bugs.yaml"
+
+
+class KnownBug(Model):
+    title: str
+    link: str = ""
+    versions: Texts = Field(min_length=1)
+    contracts: Texts = Field(min_length=1)
+    """The contracts that it breaks."""
+    symptom: str = ""
+    """Text that the failure must show, so that another bug is not taken for this one."""
+    workload: Text
+    plan: Text
+    """With `workload`, the trial that shows it every time."""
+
+
+class KnownBugs(Model):
+    bugs: tuple[KnownBug, ...] = ()

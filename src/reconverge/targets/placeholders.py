@@ -1,0 +1,54 @@
+"""Fill in {namespace}, {registry} and the like. Other braces, as in JSONPath, are left alone."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, ValidationInfo
+
+from reconverge.base.documents import Texts, folder_of
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.kube import manifests
+
+T = TypeVar("T")
+
+_PLACEHOLDER = re.compile(r"\{(namespace|kubeconfig|registry|port|go:[^{}\s]+)\}")
+
+
+def fill(value: T, values: Mapping[str, str]) -> T:
+    """Fill every string in some JSON data."""
+
+    def one(found: re.Match[str]) -> str:
+        if found[1] not in values:
+            raise BadInputError(f"{found[0]} names no module of this version's `go:` programs.")
+        return values[found[1]]
+
+    def walk(item: Any) -> Any:
+        if isinstance(item, str):
+            return _PLACEHOLDER.sub(one, item) if "{" in item else item
+        if isinstance(item, dict):
+            return {key: walk(child) for key, child in item.items()}
+        return [walk(child) for child in item] if isinstance(item, list | tuple) else item
+
+    filled: T = walk(value)
+    return filled
+
+
+def check_manifests(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    """Read the files that can be read before a cluster starts, so that a mistake shows early."""
+    folder = folder_of(info)
+    for name in names:
+        if folder and not _PLACEHOLDER.search(name):
+            if not (folder / name).exists():
+                raise ValueError(f"{shown(folder / name)} does not exist. Correct the path")
+            manifests.read(folder / name)
+    return names
+
+
+ManifestFiles = Annotated[Texts, AfterValidator(check_manifests)]
+
+
+def read_manifests(folder: Path, names: tuple[str, ...], values: Mapping[str, str]) -> list[dict[str, Any]]:
+    return [fill(obj, values) for name in names for obj in manifests.read(folder / fill(name, values))]

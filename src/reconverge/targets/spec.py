@@ -1,0 +1,111 @@
+"""The keys of a target file."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from reconverge.base.documents import Model, Text, Texts
+from reconverge.base.errors import unknown
+from reconverge.contracts.catalogue import Adjustment
+from reconverge.kube.expectation import Awaited
+from reconverge.targets.placeholders import ManifestFiles
+from reconverge.targets.steps import Steps
+
+UNVERSIONED = "default"
+
+
+def _label(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", name):
+        raise ValueError(f"{name!r} cannot be a name. Use lower-case letters, digits and dashes")
+    return name
+
+
+Name = Annotated[Text, AfterValidator(_label)]
+
+
+class Version(Model):
+    go: Texts = ()
+    pins: str | None = None
+    """A folder whose go.mod and go.sum pin what `go` depends on."""
+    conda: Texts = ()
+    pypi: Texts = ()
+    kubernetes: Text | None = None
+    args: dict[str, Texts] = {}
+    """More arguments, by component."""
+
+    @field_validator("go")
+    @classmethod
+    def _pinned(cls, packages: tuple[str, ...]) -> tuple[str, ...]:
+        for package in packages:
+            if "@" not in package and not package.startswith("."):
+                raise ValueError(f"{package!r} has no version. Write package@version, or ./folder")
+        return packages
+
+
+class ClusterSpec(Model):
+    node: bool = False
+    without: Texts = ()
+
+
+class ImageSpec(Model):
+    programs: Texts = ()
+    files: dict[str, str] = {}
+    command: Texts = ()
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if not self.programs and not self.files:
+            raise ValueError("an image needs `programs` or `files`. Add one")
+        return self
+
+
+class Component(Model):
+    command: tuple[Text, ...] = ()
+    manifests: ManifestFiles = ()
+    """Its Deployment, as it is installed in production, and what goes with it."""
+    env: dict[str, Text] = {}
+    ready: tuple[Awaited, ...] = ()
+
+
+class RunSpec(Component):
+    components: dict[Name, Component] = {}
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.components and self.model_fields_set != {"components"}:
+            raise ValueError("with `components`, the other keys go under each component")
+        for name, component in (self.components or {"it": self}).items():
+            if not component.command:
+                raise ValueError(f"{name} has no `command`. Add one")
+        return self
+
+
+class TargetSpec(Model):
+    name: Name
+    versions: dict[str, Version] = Field(default={UNVERSIONED: Version()}, min_length=1)
+    cluster: ClusterSpec = ClusterSpec()
+    images: dict[str, ImageSpec] = {}
+    setup: Steps = ()
+    run: RunSpec
+    workloads: dict[str, Annotated[Steps, Field(min_length=1)]] = Field(min_length=1)
+    contracts: tuple[Adjustment, ...] = ()
+
+    @property
+    def components(self) -> dict[str, Component]:
+        return self.run.components or {self.name: self.run}
+
+    @field_validator("images")
+    @classmethod
+    def _tagged(cls, images: dict[str, ImageSpec]) -> dict[str, ImageSpec]:
+        for reference in images:
+            if not re.fullmatch(r"[a-z0-9]+([._/-][a-z0-9]+)*:\w[\w.-]*", reference):
+                raise ValueError(f"{reference!r} is not an image name. Write one such as app:1")
+        return images
+
+    @model_validator(mode="after")
+    def _args_have_components(self) -> Self:
+        for label, version in self.versions.items():
+            for name in version.args.keys() - self.components.keys():
+                raise ValueError(f"versions.{label}.args: {unknown('component', name, self.components)}")
+        return self

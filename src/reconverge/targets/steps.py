@@ -1,0 +1,100 @@
+"""The steps of a workload, or of a target's set-up."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator, ValidationInfo, field_validator
+
+from reconverge.base.documents import Model, Text, Texts
+from reconverge.base.durations import Duration
+from reconverge.base.errors import unknown
+from reconverge.kube import manifests
+from reconverge.kube.expectation import Awaited
+from reconverge.kube.resources import Object
+from reconverge.targets.placeholders import check_manifests
+
+TIMEOUT = 30.0
+
+
+def _one_object(reference: str) -> str:
+    if not all(reference.partition("/")):
+        raise ValueError(f"{reference!r} names no object. Write resource/name")
+    return reference
+
+
+class Apply(Model):
+    apply: Any
+    """File names, or one object."""
+    only: Texts = ()
+    """The kinds to take from the files."""
+
+    @field_validator("apply")
+    @classmethod
+    def _files_or_object(cls, value: Any, info: ValidationInfo) -> tuple[str, ...] | Object:
+        if isinstance(value, dict):
+            manifests.check(value)
+            return value
+        names = value if isinstance(value, list | tuple) else [value]
+        if not names or not all(isinstance(name, str) for name in names):
+            raise ValueError("give a file, a folder, a list of them, or one object")
+        return check_manifests(tuple(names), info)
+
+    def describe(self) -> str:
+        if isinstance(self.apply, dict):
+            return f"apply {self.apply['kind']}/{self.apply['metadata'].get('name', '')}"
+        return f"apply {', '.join(self.apply)}"
+
+
+class Patch(Model):
+    patch: str
+    changes: Object = Field(alias="with")
+    subresource: str = ""
+    namespace: str = ""
+
+    _check = field_validator("patch")(_one_object)
+
+    def describe(self) -> str:
+        return f"patch {self.patch} {self.subresource}".strip()
+
+
+class Delete(Model):
+    delete: str
+    namespace: str = ""
+
+    _check = field_validator("delete")(_one_object)
+
+    def describe(self) -> str:
+        return f"delete {self.delete}"
+
+
+class Wait(Awaited):
+    timeout: Duration = TIMEOUT
+    during_fault: bool = False
+
+    def describe(self) -> str:
+        chosen = "".join(f" ({text})" for text in (self.selector, self.fields) if text)
+        return f"wait for {self.wait}{chosen}: {self.condition}"
+
+
+class Run(Model):
+    run: tuple[Text, ...] = Field(min_length=1)
+    timeout: Duration = TIMEOUT
+
+    def describe(self) -> str:
+        return f"run {' '.join(self.run)}"
+
+
+AnyStep = Apply | Patch | Delete | Wait | Run
+_KINDS: dict[str, type[AnyStep]] = {"apply": Apply, "patch": Patch, "delete": Delete, "wait": Wait, "run": Run}
+
+
+def _by_action(data: Any, info: ValidationInfo) -> AnyStep:
+    keys = list(data) if isinstance(data, dict) else [str(data)]
+    actions = [key for key in keys if key in _KINDS]
+    if not actions:
+        raise ValueError(unknown("step", "".join(keys[:1]), _KINDS))
+    if len(actions) > 1:
+        raise ValueError(f"one step does one thing. Put a dash before `{actions[1]}`")
+    return _KINDS[actions[0]].model_validate(data, context=info.context)
+
+
+Steps = tuple[Annotated[AnyStep, PlainValidator(_by_action)], ...]

@@ -1,0 +1,80 @@
+"""A target file, and what lies beside it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reconverge.base import bundled, documents
+from reconverge.base.errors import BadInputError, unknown
+from reconverge.base.files import shown
+from reconverge.contracts import catalogue
+from reconverge.faults import plan as plans
+from reconverge.targets import known_bugs
+from reconverge.targets.spec import TargetSpec
+from reconverge.targets.steps import Steps
+
+_FILES = ("target.yaml", "target.yml", "target.json")
+
+
+@dataclass(frozen=True)
+class Target:
+    path: Path
+    spec: TargetSpec
+    bugs: tuple[known_bugs.KnownBug, ...]
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def default_version(self) -> str:
+        return list(self.spec.versions)[-1]
+
+    def version(self, name: str | None = None) -> str:
+        if name is not None and name not in self.spec.versions:
+            raise BadInputError(f"{self.name}: {unknown('version', name, self.spec.versions)}")
+        return name or self.default_version
+
+    def workload(self, name: str) -> Steps:
+        if name not in self.spec.workloads:
+            raise BadInputError(f"{self.name}: {unknown('workload', name, self.spec.workloads)}")
+        return self.spec.workloads[name]
+
+    def plan(self, name: str) -> plans.Plan:
+        """One of the target's own plans, one from the catalogue, or a file."""
+        return plans.find(name, [self.folder / "plans"])
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in bundled.FIXTURES.glob(f"*/{_FILES[0]}"))
+
+
+def load(name: str | Path) -> Target:
+    """Read a bundled target by its name, a target file, or the one in a folder."""
+    path = bundled.FIXTURES / name if name in bundled_names() else Path(name).resolve()
+    if path.is_dir():
+        path = next((path / file for file in _FILES if (path / file).exists()), path / _FILES[0])
+    elif not path.exists():
+        raise BadInputError(f"{unknown('target', str(name), bundled_names())} Or give a target file.")
+    spec = documents.load(path, TargetSpec)
+    record = path.with_name(known_bugs.FILE)
+    bugs = documents.load(record, known_bugs.KnownBugs).bugs if record.exists() else ()
+    target = Target(path, spec, bugs)
+    for index, bug in enumerate(bugs):
+        try:
+            _check(target, bug)
+        except BadInputError as error:
+            raise BadInputError(f"{shown(record)}: bugs[{index}]: {error}") from None
+    return target
+
+
+def _check(target: Target, bug: known_bugs.KnownBug) -> None:
+    for version in bug.versions:
+        target.version(version)
+    for contract in set(bug.contracts) - catalogue.KINDS.keys():
+        raise BadInputError(unknown("contract", contract, catalogue.KINDS))
+    target.workload(bug.workload)
+    target.plan(bug.plan)

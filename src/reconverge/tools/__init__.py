@@ -1,0 +1,1 @@
+"""Fetch programs, build them and run them."""

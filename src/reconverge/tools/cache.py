@@ -1,0 +1,113 @@
+"""The one folder that programs go into, safe for several processes and for interruption."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from reconverge.base.errors import HarnessError, explain, log_tail
+from reconverge.base.files import slug
+from reconverge.tools import progress
+
+_COMPLETE = ".complete"
+# Below this, a tool's obscure error is most likely a full disk.
+_NEARLY_FULL = 50 * 2**20
+
+
+def root() -> Path:
+    chosen = os.environ.get("RECONVERGE_CACHE")
+    return Path(chosen).expanduser().resolve() if chosen else platformdirs.user_cache_path("reconverge")
+
+
+@dataclass(frozen=True)
+class Job:
+    """The making of one entry: an empty folder to fill, and a log."""
+
+    folder: Path
+    log: Path
+
+    def run(
+        self,
+        argv: Sequence[str | Path],
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> str:
+        """Run a command to its end, and return what it printed."""
+        command = f"{Path(argv[0]).name} {argv[1]}"
+        with self.log.open("ab") as log:
+            try:
+                done = subprocess.run(
+                    argv,
+                    cwd=cwd or self.folder,
+                    env={**os.environ, **(env or {})},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    check=False,
+                )
+            except FileNotFoundError:
+                raise HarnessError(f"the program {argv[0]} is missing. Install it.") from None
+            if done.returncode and not log.tell():
+                log.write(done.stdout)
+        if done.returncode:
+            raise HarnessError(f"`{command}` exited with {done.returncode}.{log_tail(self.log)}")
+        return done.stdout.decode()
+
+    def latest(self) -> str:
+        """The last thing that the log says, as a sign of life."""
+        lines = self.log.read_text(errors="replace").splitlines()
+        return f", at {lines[-1][:70]}" if lines else ""
+
+
+def entry(
+    name: str,
+    inputs: Iterable[str | bytes],
+    make: Callable[[Job], None],
+    *,
+    intact: Callable[[Path], bool] = lambda _: True,
+) -> Path:
+    """The folder that `make` fills from `inputs`, made by whoever asks first.
+
+    It is filled in place, because installed programs hold their own path, and marked when whole.
+    What a maker downloaded or compiled before an interruption stays in that tool's own cache.
+    """
+    digest = hashlib.sha256()
+    for part in inputs:
+        digest.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+    folder = root() / "programs" / f"{slug(name)}-{digest.hexdigest()[:12]}"
+
+    def whole() -> bool:
+        return (folder / _COMPLETE).exists() and intact(folder)
+
+    if whole():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not whole():
+                _fill(name, Job(folder, Path(f"{folder}.log")), make)
+    except (HarnessError, OSError) as error:
+        raise HarnessError(f"could not get {name}: {_disk_hint()}{explain(error)}") from error
+    return folder
+
+
+def _fill(name: str, job: Job, make: Callable[[Job], None]) -> None:
+    shutil.rmtree(job.folder, ignore_errors=True)
+    job.folder.mkdir()
+    job.log.write_bytes(b"")
+    with progress.working(name, job.latest):
+        make(job)
+    (job.folder / _COMPLETE).touch()
+
+
+def _disk_hint() -> str:
+    if root().is_dir() and shutil.disk_usage(root()).free < _NEARLY_FULL:
+        return f"the disk that holds {root()} is full; free it, or set RECONVERGE_CACHE. "
+    return ""

@@ -1,0 +1,130 @@
+"""Build Go programs from pinned modules, unmodified."""
+
+import functools
+import json
+import platform
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.tools import cache, conda
+
+TOOLCHAIN = ["go-nocgo ==1.26.3"]
+_OLDEST = (1, 26)
+# Debug information is a large share of the compile time, and nothing reads it.
+_FLAGS = ["-trimpath", "-gcflags=all=-dwarf=false", "-ldflags=-s -w"]
+_MODULES = "modules.json"
+
+
+@dataclass(frozen=True)
+class Built:
+    """Programs, and the source folder of each module that went into them."""
+
+    bin: Path
+    modules: dict[str, Path]
+
+
+def build(name: str, packages: Sequence[str], *, module: Path | None = None) -> Built:
+    """Build `package@version`s, or `.` for the module's own program.
+
+    `module` is a folder whose go.mod and go.sum pin every dependency. Without one the
+    dependencies are those that the packages name, checked by Go's checksum database.
+    """
+    sources = _sources(module) if module else []
+    if module:
+        _check_pins(module, packages)
+
+    def make(job: cache.Job) -> None:
+        source = module or job.folder
+        if not module:
+            _go(job, source, "mod", "init", "pins")
+            _go(job, source, "get", "-tool", *packages)
+        paths = [package.partition("@")[0] for package in packages]
+        if paths:
+            _go(job, source, "build", "-v", *_FLAGS, "-o", f"{job.folder / 'bin'}/", *paths)
+            listing = "{{with .Module}}{{if not .Main}}{{.Path}}={{.Dir}}{{end}}{{end}}"
+            lines = _go(job, source, "list", "-deps", "-f", listing, *paths).splitlines()
+            folders = dict(line.split("=", 1) for line in lines if line)
+        else:
+            folders = _download(job, source)
+        modules = {path: str(Path(f).relative_to(cache.root())) for path, f in folders.items()}
+        programs = [path.name for path in job.folder.glob("bin/*")]
+        (job.folder / _MODULES).write_text(json.dumps({"modules": modules, "programs": programs}))
+
+    def intact(folder: Path) -> bool:
+        made = json.loads((folder / _MODULES).read_text())
+        programs = (folder / "bin" / program for program in made["programs"])
+        return all(path.exists() for path in (*programs, *_read(folder).modules.values()))
+
+    inputs = [*packages, *_FLAGS, platform.system(), platform.machine()]
+    return _read(cache.entry(name, [*inputs, *sources], make, intact=intact))
+
+
+def _read(folder: Path) -> Built:
+    modules = json.loads((folder / _MODULES).read_text())["modules"]
+    return Built(folder / "bin", {path: cache.root() / f for path, f in modules.items()})
+
+
+def _download(job: cache.Job, source: Path) -> dict[str, str]:
+    required = json.loads(_go(job, source, "mod", "edit", "-json"))["Require"]
+    pins = [f"{module['Path']}@{module['Version']}" for module in required]
+    found = [json.loads(_go(job, source, "mod", "download", "-json", pin)) for pin in pins]
+    return {module["Path"]: module["Dir"] for module in found}
+
+
+def _sources(module: Path) -> list[bytes]:
+    if not (module / "go.mod").is_file():
+        raise BadInputError(f"{shown(module)}: holds no go.mod. Run `go mod init` there.")
+    return [path.read_bytes() for path in sorted(module.rglob("*")) if path.is_file()]
+
+
+def _check_pins(module: Path, packages: Sequence[str]) -> None:
+    """Go would quietly build the version in go.mod, whatever the target file says."""
+    go_mod = module / "go.mod"
+    pins = re.findall(r"^(?:require)?\s+(\S+) (v\S+)", go_mod.read_text(), re.MULTILINE)
+    for package in packages:
+        path, _, version = package.partition("@")
+        owners = [pin for pin in pins if f"{path}/".startswith(f"{pin[0]}/")]
+        if version and (not owners or max(owners, key=lambda pin: len(pin[0]))[1] != version):
+            raise BadInputError(
+                f"{shown(go_mod)}: does not pin {package}. Run `go get -tool {package}` there."
+            )
+
+
+def _go(job: cache.Job, source: Path, *arguments: str) -> str:
+    env = {
+        "GOMODCACHE": str(cache.root() / "go" / "modules"),
+        "GOCACHE": str(cache.root() / "go" / "build"),
+        "GOFLAGS": "-modcacherw -buildvcs=false",
+        "GOTOOLCHAIN": "local",
+        "GOWORK": "off",
+        "GOROOT": "",
+        "GOOS": "",
+        "GOARCH": "",
+        "CGO_ENABLED": "0",
+        # The compiler trades memory for time.
+        "GOGC": "400",
+    }
+    return job.run([_toolchain(), *arguments], cwd=source, env=env)
+
+
+@functools.cache
+def _toolchain() -> Path:
+    """The user's Go if it is new enough, or else our own."""
+    if found := shutil.which("go"):
+        said = subprocess.run(
+            [found, "version"],
+            env={"GOTOOLCHAIN": "local"},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        version = re.search(r" go(\d+)\.(\d+)", said.stdout)
+        if version and (int(version[1]), int(version[2])) >= _OLDEST:
+            return Path(found)
+    return conda.install("Go", TOOLCHAIN) / "go"

@@ -1,0 +1,42 @@
+"""An asyncio loop on a thread of its own, for the servers that run beside a test."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from reconverge.base.errors import HarnessError
+
+T = TypeVar("T")
+
+_PATIENCE = 120.0
+
+
+class Loop:
+    def __init__(self) -> None:
+        self.asyncio = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self.asyncio.run_forever, name="loop", daemon=True)
+        self._thread.start()
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Do work on the loop, from another thread, and return its result."""
+        future = asyncio.run_coroutine_threadsafe(work, self.asyncio)
+        try:
+            return future.result(_PATIENCE)
+        except TimeoutError:
+            raise HarnessError(f"{work.__qualname__} did not finish in time.") from None
+        finally:
+            future.cancel()
+
+    def close(self) -> None:
+        self.run(_cancel_the_rest())
+        self.asyncio.call_soon_threadsafe(self.asyncio.stop)
+        self._thread.join()
+        self.asyncio.close()
+
+
+async def _cancel_the_rest() -> None:
+    tasks = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

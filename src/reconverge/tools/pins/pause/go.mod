@@ -1,0 +1,3 @@
+module pins/pause
+
+go 1.21

@@ -1,0 +1,71 @@
+"""The programs that the engine itself runs, and their pins."""
+
+import json
+from pathlib import Path
+
+from reconverge.tools import conda, go
+
+PINS = Path(__file__).parent / "pins"
+KUBERNETES = "1.34.3"
+_RUNTIME = ["runc ==1.4.1", "cni-plugins ==1.3.0"]
+_PROTOC = ["libprotobuf ==7.35.1"]
+
+
+def _kubernetes(release: str) -> list[str]:
+    return [f"kubernetes-server ={release}", f"kubernetes-client ={release}"]
+
+
+def kubernetes(release: str) -> Path:
+    """The folder with the control plane, the kubelet, kube-proxy and kubectl."""
+    return conda.install(f"Kubernetes {release}", _kubernetes(release))
+
+
+def runtime() -> Path:
+    """The folder with runc and the CNI plugins."""
+    return conda.install("runc and the CNI plugins", _RUNTIME)
+
+
+def protoc() -> Path:
+    return conda.install("protoc", _PROTOC) / "protoc"
+
+
+def containerd() -> Path:
+    """The folder with containerd and its shim."""
+    commands = "github.com/containerd/containerd/v2/cmd"
+    packages = [f"{commands}/containerd", f"{commands}/containerd-shim-runc-v2"]
+    return go.build("containerd", packages, module=PINS / "containerd").bin
+
+
+def etcd() -> Path:
+    # conda-forge's etcd is too old to serve streaming lists.
+    return go.build("etcd", ["go.etcd.io/etcd/server/v3"], module=PINS / "etcd").bin / "server"
+
+
+def toxiproxy() -> Path:
+    package = "github.com/Shopify/toxiproxy/v2/cmd/server"
+    return go.build("toxiproxy", [package], module=PINS / "toxiproxy").bin / "server"
+
+
+def registry() -> Path:
+    return go.build("the registry", ["."], module=PINS / "registry").bin / "registry"
+
+
+def pause() -> Path:
+    return go.build("pause", ["."], module=PINS / "pause").bin / "pause"
+
+
+def api_sources() -> dict[str, Path]:
+    """The modules that define Kubernetes' built-in types."""
+    return go.build("the Kubernetes API types", [], module=PINS / "api").modules
+
+
+def relock() -> None:
+    """Rewrite the conda lock file. A platform that lacks a package is left out, and named."""
+    lock: dict[str, dict[str, list[conda.Package]]] = {}
+    for specs in (_kubernetes(KUBERNETES), _RUNTIME, _PROTOC, go.TOOLCHAIN):
+        for platform in ("linux-64", "linux-aarch64", "osx-64", "osx-arm64"):
+            try:
+                lock.setdefault(" ".join(specs), {})[platform] = conda.pin(specs, platform)
+            except Exception as error:  # rattler's errors share no base class
+                print(f"left out {specs} on {platform}: {str(error).splitlines()[0]}")
+    conda.LOCK.write_text(json.dumps(lock, indent=1) + "\n")

@@ -1,0 +1,40 @@
+"""Tell the user what slow work is under way."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+_EVERY = 20.0
+_stream: TextIO | None = None
+
+
+def show_on(stream: TextIO | None) -> None:
+    """Send progress somewhere other than stderr, which pytest captures."""
+    global _stream  # noqa: PLW0603
+    _stream = stream
+
+
+def say(text: str) -> None:
+    print(f"reconverge: {text}", file=_stream or sys.stderr, flush=True)
+
+
+@contextmanager
+def working(what: str, detail: Callable[[], str]) -> Iterator[None]:
+    """Announce work, report on it while it lasts, and say how long it took."""
+    began = time.monotonic()
+    done = threading.Event()
+
+    def report() -> None:
+        while not done.wait(_EVERY):
+            say(f"  {what}: {time.monotonic() - began:.0f} s so far{detail()}")
+
+    say(f"getting {what} (once; it is kept in the cache)")
+    threading.Thread(target=report, name="progress", daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+    say(f"  {what}: done in {time.monotonic() - began:.0f} s")

@@ -1,0 +1,68 @@
+"""Carry TCP connections from one listening socket to an address, byte for byte."""
+
+import asyncio
+import contextlib
+import socket
+import time
+from collections.abc import Callable
+
+_CHUNK = 2**18
+
+
+class Relay:
+    """The two ends may be in different network namespaces. Use it on the loop."""
+
+    def __init__(
+        self, listener: socket.socket, new_socket: Callable[[], socket.socket], to: tuple[str, int]
+    ) -> None:
+        self.port: int = listener.getsockname()[1]
+        self.last_sent = 0.0
+        """When a client last sent anything, on the monotonic clock."""
+        self._listener = listener
+        self._new_socket = new_socket
+        self._to = to
+        self._writers: set[asyncio.StreamWriter] = set()
+
+    async def start(self) -> None:
+        self._server = await asyncio.start_server(self._serve, sock=self._listener, backlog=1024)
+
+    async def close(self) -> None:
+        self._server.close()
+        for writer in list(self._writers):
+            writer.transport.abort()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        ends = [writer]
+        # A refused connection is passed on as a closed one. Before Python 3.12, asyncio logs a
+        # handler that ends by being cancelled as an error.
+        with contextlib.suppress(OSError, asyncio.CancelledError):
+            far_reader, far_writer = await self._connect()
+            ends.append(far_writer)
+            self._writers.update(ends)
+            await asyncio.gather(
+                self._pump(reader, far_writer, outward=True),
+                self._pump(far_reader, writer, outward=False),
+            )
+        self._writers.difference_update(ends)
+        for end in ends:
+            end.close()
+
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        far = self._new_socket()
+        try:
+            far.setblocking(False)
+            await asyncio.get_running_loop().sock_connect(far, self._to)
+        except BaseException:
+            far.close()
+            raise
+        return await asyncio.open_connection(sock=far)
+
+    async def _pump(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, *, outward: bool
+    ) -> None:
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            while data := await reader.read(_CHUNK):
+                if outward:
+                    self.last_sent = time.monotonic()
+                writer.write(data)
+                await writer.drain()
