@@ -104,7 +104,19 @@ def load(path: Path, shape: type[T]) -> T:
         raise BadInputError("\n".join(dict.fromkeys(problems))) from None
 
 
-def reason_of(problem: ErrorDetails) -> str:
+def build(shape: type[T], data: object, caller: str) -> T:
+    """Check arguments from Python as a file's keys are checked."""
+    try:
+        return TypeAdapter(shape).validate_python(data)
+    except ValidationError as error:
+        reasons = (
+            ": ".join(filter(None, (".".join(map(str, p["loc"])), _reason_of(p))))
+            for p in error.errors()
+        )
+        raise BadInputError(f"{caller}: {' '.join(reasons)}") from None
+
+
+def _reason_of(problem: ErrorDetails) -> str:
     if problem["type"] == "missing":
         return f"the key {problem['loc'][-1]!r} is missing. Add it."
     return problem["msg"].removeprefix("Value error, ").rstrip(".") + "."
@@ -169,4 +181,4 @@ def _locate(path: Path, root: yaml.Node, problem: ErrorDetails) -> str:
                     node, line, keys = child, key.start_mark.line, f"{keys}.{step}"
                     break
     where = f" {keys.lstrip('.')}:" if keys else ""
-    return f"{shown(path)}:{line + 1}:{where} {reason_of(problem)}"
+    return f"{shown(path)}:{line + 1}:{where} {_reason_of(problem)}"

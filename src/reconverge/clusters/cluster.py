@@ -11,7 +11,8 @@ from typing import ClassVar, Self
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.observer import Observer
-from reconverge.kube.client import Client
+from reconverge.kube.client import Client, UnreachableError
+from reconverge.kube.resources import Object, Resource
 from reconverge.tools import programs
 from reconverge.tools.registry import Registry
 from reconverge.tools.sandbox.box import Process, Sandbox
@@ -40,6 +41,7 @@ class Cluster(ABC):
     """A context manager. Once it has a `failure`, it is good only for closing."""
 
     name: ClassVar[str]
+    outlives_the_run = False
 
     sandbox: Sandbox
     """Where the proxies run, and a target's processes."""
@@ -96,6 +98,21 @@ class Cluster(ABC):
         self.failure = self.failure or "the cluster was stopped."
         self._stack.close()
 
+    def fits(self, needs: Needs) -> bool:
+        return needs == self.needs
+
+    def apply(self, resource: Resource, manifest: Object) -> tuple[Object, bool]:
+        """Return the object, and whether it was created."""
+        return self.client.apply(resource, manifest)
+
+    def refuse_to_replace(self, resource: Resource, name: str) -> None:  # noqa: B027
+        """Raise if an object that we did not make may not be changed."""
+
+    def look_into(self, error: Exception) -> None:
+        """If an error may come from the cluster's own death, let that be reported first."""
+        if isinstance(error, UnreachableError | ConnectionError):
+            self.suspect(str(error))
+
     def fail(self, message: str) -> None:
         if not self.failure:
             self.failure = message
@@ -115,4 +132,3 @@ class Cluster(ABC):
         self._stack.callback(self.client.close)
         self.observer = Observer(self.client, self.suspect)
         self._stack.callback(self.observer.close)
-

@@ -31,7 +31,9 @@ class ControlPlane:
         self.keys = self.authority.issue(folder / "server", "127.0.0.1", sandbox.address, *_NAMES)
         self._signer = self.authority.issue(folder / "service-accounts", "service-accounts")
         self._token = secrets.token_urlsafe()
-        self._users = write_private(folder / "users.csv", f"{self._token},admin,1,system:masters".encode())
+        self._users = write_private(
+            folder / "users.csv", f"{self._token},admin,1,system:masters".encode()
+        )
         self.kubeconfig = self.write_kubeconfig("inside", self.port)
 
     def write_kubeconfig(self, name: str, port: int) -> Path:
@@ -101,4 +103,9 @@ class ControlPlane:
         return [self.bin / "kube-scheduler", *self._as_sole_client()]
 
     def _as_sole_client(self) -> list[str]:
-        return [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0", *_UNTHROTTLED]
+        return [
+            f"--kubeconfig={self.kubeconfig}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            *_UNTHROTTLED,
+        ]

@@ -67,7 +67,9 @@ class Embedded(Cluster):
         last.wait_until(self._controllers_run, "working")
 
     def _controllers_run(self) -> bool:
-        return not self.makes_accounts or bool(self.observer.get(SERVICE_ACCOUNTS.key, "default", "default"))
+        return not self.makes_accounts or bool(
+            self.observer.get(SERVICE_ACCOUNTS.key, "default", "default")
+        )
 
     def _spawn(self, name: str, command: Command) -> Process:
         env = self._node.env if self._node else None

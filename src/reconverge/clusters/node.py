@@ -75,8 +75,14 @@ class Node:
             "plugins": programs.runtime().parent / "lib" / "cni",
             "networks": networks,
         }
-        config = _CONTAINERD.format(**{k: json.dumps(str(v), ensure_ascii=False) for k, v in values.items()})
-        return [programs.containerd() / "containerd", "--config", self._write("containerd.toml", config)]
+        config = _CONTAINERD.format(
+            **{k: json.dumps(str(v), ensure_ascii=False) for k, v in values.items()}
+        )
+        return [
+            programs.containerd() / "containerd",
+            "--config",
+            self._write("containerd.toml", config),
+        ]
 
     def kubelet(self) -> Command:
         config = {

@@ -8,7 +8,7 @@ from typing import Literal
 from reconverge.base.errors import HarnessError
 from reconverge.history.records import Change
 from reconverge.kube.client import Client, RefusedError, Watch
-from reconverge.kube.resources import Object, Resource, Resources
+from reconverge.kube.resources import Object, Resource, Resources, ref_of
 
 Event = Literal["ADDED", "MODIFIED", "DELETED"]
 Listener = Callable[[Change, Object | None], None]
@@ -38,7 +38,9 @@ class Observer:
             self._followers.pop(key).stop()
         for key in served.keys() - self._followers.keys():
             self._followers[key] = _Follower(self, self._client, served[key], self._on_trouble)
-        self.wait(lambda: all(f.listed for f in self._followers.values()), "a list of each resource")
+        self.wait(
+            lambda: all(f.listed for f in self._followers.values()), "a list of each resource"
+        )
 
     def close(self) -> None:
         for follower in self._followers.values():
@@ -49,7 +51,9 @@ class Observer:
             return list(self._followers[key].objects.values()) if key in self._followers else []
 
     def get(self, key: str, name: str, namespace: str = "") -> Object | None:
-        return self._followers[key].objects.get((namespace, name)) if key in self._followers else None
+        return (
+            self._followers[key].objects.get((namespace, name)) if key in self._followers else None
+        )
 
     def wait(self, until: Callable[[], object], what: str, patience: float = _PATIENCE) -> None:
         def failure() -> str | None:
@@ -73,7 +77,11 @@ class _Follower:
     """Lists and watches one resource, on a thread of its own."""
 
     def __init__(
-        self, observer: Observer, client: Client, resource: Resource, on_trouble: Callable[[str], None]
+        self,
+        observer: Observer,
+        client: Client,
+        resource: Resource,
+        on_trouble: Callable[[str], None],
     ) -> None:
         self.objects: dict[tuple[str, str], Object] = {}
         self.listed = False
@@ -120,7 +128,7 @@ class _Follower:
     def _list(self) -> None:
         found = self._client.call("GET", self._resource.path())
         kind = {"apiVersion": self._resource.api_version, "kind": self._resource.kind}
-        objects = {_identity(obj): kind | obj for obj in found["items"] or ()}
+        objects = {ref_of(obj): kind | obj for obj in found["items"] or ()}
         if self.listed and _versions(objects) != _versions(self.objects):
             raise HarnessError("its watch expired, and changes were missed.")
         with self._observer.changed:
@@ -144,15 +152,11 @@ class _Follower:
         return False
 
     def _see(self, event: Event, obj: Object) -> None:
-        before = self.objects.pop(_identity(obj), None)
+        before = self.objects.pop(ref_of(obj), None)
         if event != "DELETED":
-            self.objects[_identity(obj)] = obj
+            self.objects[ref_of(obj)] = obj
         if listener := self._observer.listener:
             listener(Change(event=event, resource=self._resource.key, object=obj), before)
-
-
-def _identity(obj: Object) -> tuple[str, str]:
-    return obj["metadata"].get("namespace", ""), obj["metadata"]["name"]
 
 
 def _versions(objects: dict[tuple[str, str], Object]) -> set[str]:

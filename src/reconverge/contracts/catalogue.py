@@ -36,7 +36,9 @@ def _read(data: Any) -> _Adjustment:
     scope = _Scope.model_validate({k: v for k, v in data.items() if k in _Scope.model_fields})
     if scope.name not in KINDS:
         raise ValueError(unknown("contract", scope.name, KINDS))
-    tuned = KINDS[scope.name].model_validate({k: v for k, v in data.items() if k not in _Scope.model_fields})
+    tuned = KINDS[scope.name].model_validate(
+        {k: v for k, v in data.items() if k not in _Scope.model_fields}
+    )
     return _Adjustment(scope, tuned.model_dump(exclude_unset=True))
 
 

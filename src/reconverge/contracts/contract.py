@@ -18,6 +18,12 @@ class Break:
     facts: tuple[tuple[str, str], ...] = ()
     """Labelled lines of evidence."""
 
+    @property
+    def text(self) -> str:
+        return " ".join(
+            [f"{self.contract}: {self.sentence}", *(f"{k}: {v}." for k, v in self.facts)]
+        )
+
 
 class Contract(Model):
     """A pure function of histories. Its fields are its settings."""

@@ -43,7 +43,7 @@ class Converges(Contract):
     stays: Duration = 2.0
     """How long the last state has to hold."""
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:  # noqa: ARG002
+    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
         if wait := _expired(history):
             ended = next(end.t for end in history.of(StepEnd) if end.number == wait.number)
             return self._broken(history, wait, _track(history, wait, until=ended), lapsed=False)
@@ -55,7 +55,7 @@ class Converges(Contract):
                 return self._broken(history, wait, tracker, lapsed=relapsed)
         return None
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:  # noqa: ARG002
+    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         wait = None if _expired(history) else _lasting(history)
         if not wait:
             return lambda: 0.0
@@ -105,7 +105,10 @@ def _evidence(history: History, wait: Step, tracker: Tracker) -> Iterator[tuple[
         if tracker.lapse:
             yield "first shown", f"{history.clock(tracker.lapse.t):.1f} s, when it was deleted"
         else:
-            yield "first shown", f"{history.clock(wait.t):.1f} s, when step {wait.number} began to wait for it"
+            yield (
+                "first shown",
+                f"{history.clock(wait.t):.1f} s, when step {wait.number} began to wait for it",
+            )
         return
     obj = (expects.unmet_by(tracker.objects) or tracker.objects)[0]
     uid, state = obj["metadata"]["uid"], conditions.observed(expects.condition, obj)

@@ -34,11 +34,18 @@ class Quiesces(Contract):
         writes = Counter(w.describe() for w in history.writes(after=history.end - self.window))
         commonest, times = writes.most_common(1)[0]
         facts = (
-            ("writes", f"{writes.total()} in the last {self.window:g} s; the baseline allows {allowed}"),
+            (
+                "writes",
+                f"{writes.total()} in the last {self.window:g} s; the baseline allows {allowed}",
+            ),
             ("mostly", f"{commonest} ({times} times)"),
             ("first shown", f"{history.clock(began):.1f} s, and it has not paused since"),
         )
-        return Break(self.name, f"the target was still writing {self.within:g} s after its work was done.", facts)
+        return Break(
+            self.name,
+            f"the target was still writing {self.within:g} s after its work was done.",
+            facts,
+        )
 
     def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         allowed = self._allowed(baselines)

@@ -43,7 +43,9 @@ class Conflict(ApiFault):
             "fieldsType": "FieldsV1",
             "fieldsV1": {"f:metadata": {"f:annotations": {f"f:rival-{call.request.id}": {}}}},
         }
-        await call.rival_patch([{"op": "add", "path": "/metadata/managedFields/-", "value": manager}])
+        await call.rival_patch(
+            [{"op": "add", "path": "/metadata/managedFields/-", "value": manager}]
+        )
         return await _let_it_conflict(call, shot)
 
 
@@ -78,7 +80,7 @@ class QuotaConflict(ApiFault):
     def describe(self) -> str:
         return f"quota conflict on {self.match.describe().replace('any request', 'a create')}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:  # noqa: ARG002
+    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
         shot.hit()
         message = (
             'Operation cannot be fulfilled on resourcequotas "quota": the object has been '

@@ -45,7 +45,7 @@ class ApiError(ApiFault):
     def describe(self) -> str:
         return f"{self.status} on {self.match.describe()}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:  # noqa: ARG002
+    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
         shot.hit()
         reason, message = _WORDS[self.status]
         wait = self.retry_after or (1 if self.status == HTTPStatus.TOO_MANY_REQUESTS else None)
@@ -53,7 +53,9 @@ class ApiError(ApiFault):
             kind = ("Content-Type", "text/plain; charset=utf-8")
             answer = Answer(self.status, f"{message}\n".encode(), [kind])
         else:
-            answer = failure(self.status, reason, message, {"retryAfterSeconds": wait} if wait else {})
+            answer = failure(
+                self.status, reason, message, {"retryAfterSeconds": wait} if wait else {}
+            )
         if wait:
             answer.headers.append(("Retry-After", str(wait)))
         return answer

@@ -6,10 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol
 
-from pydantic import ValidationError
-
-from reconverge.base.documents import Model, Text, reason_of
-from reconverge.base.errors import BadInputError
+from reconverge.base.documents import Model, Text
 from reconverge.faults.rules import End, Match, PullMatch, Start
 from reconverge.history.history import History
 from reconverge.history.records import Pull, Reply, Request
@@ -71,16 +68,6 @@ class Fault(Model):
     start: Start = Start()
     end: End = End()
 
-    def __init__(self, /, **fields: Any) -> None:
-        try:
-            super().__init__(**fields)
-        except ValidationError as error:
-            reasons = (f"{'.'.join(map(str, p['loc']))}: {reason_of(p)}" for p in error.errors())
-            raise BadInputError(f"{type(self).__name__}: {' '.join(reasons)}") from None
-
-    # Files are validated without __init__, so that their errors keep a line and a key.
-    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
-
     @abstractmethod
     def describe(self) -> str:
         """A few words for a failure message."""
@@ -134,7 +121,7 @@ class WatchFault(RequestFault):
     async def delay(self, shot: Shot) -> None:
         """Return when the event may be delivered."""
 
-    def concerns(self, watch: Request, written: set[str]) -> bool:  # noqa: ARG002
+    def concerns(self, watch: Request, written: set[str]) -> bool:
         """`written` holds the resources that the target has tried to write."""
         return watch.verb == "watch" and self.match(watch)
 

@@ -100,7 +100,11 @@ class Injector:
     async def answer_pull(self, pull: Pull) -> Answer | None:
         for live in self._faults:
             fault = live.fault
-            if isinstance(fault, RegistryFault) and fault.match(pull) and (claim := live.claim(pull.id)):
+            if (
+                isinstance(fault, RegistryFault)
+                and fault.match(pull)
+                and (claim := live.claim(pull.id))
+            ):
                 with claim:
                     if answer := await fault.intercept(claim):
                         return answer
@@ -119,7 +123,9 @@ class Injector:
         """Count a request that crossed a link, or that was cut off on it."""
         for live in self._faults:
             fault = live.fault
-            on_link = isinstance(fault, LinkFault) and fault.where == link and (fault.cuts or not cut)
+            on_link = (
+                isinstance(fault, LinkFault) and fault.where == link and (fault.cuts or not cut)
+            )
             if on_link and (claim := live.claim(request)):
                 with claim:
                     claim.hit()

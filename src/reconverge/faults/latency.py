@@ -102,6 +102,6 @@ class Stall(ApiFault):
     def describe(self) -> str:
         return f"stall on {self.match.describe()}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> None:  # noqa: ARG002
+    async def intercept(self, call: ApiCall, shot: Shot) -> None:
         shot.hit()
         await shot.over.wait()

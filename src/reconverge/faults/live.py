@@ -19,7 +19,7 @@ class Links(Protocol):
 
 
 class Live:
-    def __init__(  # noqa: PLR0913
+    def __init__(
         self,
         fault: Fault,
         name: str,
@@ -42,9 +42,14 @@ class Live:
         self._hits = 0
         self._claims: Counter[str] = Counter()
         self._in_flight = 0
-        spec = {"inject": fault.inject, **fault.model_dump(mode="json", by_alias=True, exclude_defaults=True)}
+        spec = {
+            "inject": fault.inject,
+            **fault.model_dump(mode="json", by_alias=True, exclude_defaults=True),
+        }
         text = fault.describe()
-        history.add(Armed(fault=name, family=fault.family, text=text, spec=spec, bounded=fault.bounded))
+        history.add(
+            Armed(fault=name, family=fault.family, text=text, spec=spec, bounded=fault.bounded)
+        )
 
     async def turn_on(self) -> None:
         async with self._switching:

@@ -22,6 +22,13 @@ KINDS: dict[str, type[Fault]] = {
 }
 
 
+def read_fault(kind: str, keys: dict[str, Any]) -> Fault:
+    """A fault from a test, which unlike one in a plan may last until the test heals it."""
+    if kind not in KINDS:
+        raise BadInputError(f"trial.inject: {unknown('fault', kind, KINDS)}")
+    return documents.build(KINDS[kind], keys, "trial.inject")
+
+
 def _by_kind(data: Any, info: ValidationInfo) -> Fault:
     if isinstance(data, Fault):
         return data
@@ -47,7 +54,9 @@ class Plan(documents.Model):
         earlier: list[str] = []
         for fault in self.faults:
             if fault.start.after and fault.start.after not in earlier:
-                raise ValueError(f"start.after: {unknown('earlier fault', fault.start.after, earlier)}")
+                raise ValueError(
+                    f"start.after: {unknown('earlier fault', fault.start.after, earlier)}"
+                )
             if fault.name in earlier:
                 raise ValueError(f"two faults are named {fault.name!r}. Rename one")
             earlier += [fault.name] if fault.name else []
@@ -81,10 +90,10 @@ def catalogue() -> list[Plan]:
     return sorted(map(load, _in(bundled.FAULTS).values()), key=lambda plan: plan.name != NONE)
 
 
-def find(name: str, folders: Sequence[Path] = ()) -> Plan:
+def find(name: str, folders: Sequence[Path] = (), near: Path = Path()) -> Plan:
     """A plan by its file's path, or by its name in `folders` or the catalogue."""
     if Path(name).suffix in _SUFFIXES:
-        return load(Path(name).resolve())
+        return load((near / name).resolve())
     known = {stem: path for f in (bundled.FAULTS, *folders) for stem, path in _in(f).items()}
     if name not in known:
         raise BadInputError(unknown("plan", name, known))

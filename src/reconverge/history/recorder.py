@@ -76,6 +76,11 @@ class Recorder(History):
                     return
                 self._grown.wait(min(moment - self.now(), threading.TIMEOUT_MAX))
 
+    def pause(self, seconds: float) -> None:
+        """For what sends no event. Like `wait`, it raises as soon as there is trouble."""
+        moment = self.now() + seconds
+        self.wait(lambda: moment)
+
     def close_when(self, until: Callable[[], float | None]) -> None:
         """Wait, and end the history before anything else can be added to it."""
         with self._grown:

@@ -192,3 +192,5 @@ class Trouble(Record):
     """Something wrong with the harness, which makes the trial inconclusive."""
 
     message: str
+    bad_input: bool = False
+    """Whether the cause is a mistake in one of the user's files."""

@@ -51,12 +51,12 @@ def _exchange(
     if isinstance(asked, r.Pull):
         lane, routine = "registry", asked.endpoint == "ping"
     else:
-        failed = reply is not None and reply.status >= 400 and reply.status != 404  # noqa: PLR2004
+        failed = reply is not None and reply.status >= 400 and reply.status != 404
         lane, routine = asked.component or "target", not (asked.writes or failed)
     if routine and not fault:
         return None
     answer = reply.status if reply and reply.status else "no reply"
-    took = f" after {reply.t - asked.t:.1f} s" if reply and reply.t - asked.t > 0.5 else ""  # noqa: PLR2004
+    took = f" after {reply.t - asked.t:.1f} s" if reply and reply.t - asked.t > 0.5 else ""
     mark = f" [{fault}]" if fault else ""
     return lane, f"{asked.describe()} -> {answer}{took}{mark} {reply.message if reply else ''}"
 

@@ -112,7 +112,7 @@ class Client:
         answer: Object = json.loads(self._send(method, path, body, kind=kind, accept=accept).read())
         return answer
 
-    def _send(  # noqa: PLR0913
+    def _send(
         self,
         method: str,
         path: str,
@@ -136,7 +136,9 @@ class Client:
                 return response
             text = response.read().decode(errors="replace")
         except _BROKEN as error:
-            raise UnreachableError(f"the API server did not answer {method} {path}: {error}") from None
+            raise UnreachableError(
+                f"the API server did not answer {method} {path}: {error}"
+            ) from None
         with contextlib.suppress(ValueError, KeyError, TypeError):
             text = json.loads(text)["message"]
         raise RefusedError(f"{method} {path}", response.status, text.strip())

@@ -73,7 +73,9 @@ def phrase(text: str) -> str:
 
 
 def describe(condition: Object) -> str:
-    return f"{condition.get('type')}={condition.get('status')} {condition.get('reason', '')}".strip()
+    return (
+        f"{condition.get('type')}={condition.get('status')} {condition.get('reason', '')}".strip()
+    )
 
 
 def conditions_of(obj: Object) -> list[Object]:

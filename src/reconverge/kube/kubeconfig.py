@@ -25,3 +25,10 @@ def write_kubeconfig(
         "contexts": [{"name": "reconverge", "context": context}],
     }
     return write_private(path, json.dumps(config).encode())
+
+
+def in_namespace(source: Path, namespace: str, path: Path) -> Path:
+    """Copy one of our kubeconfigs, with another default namespace."""
+    config = json.loads(source.read_bytes())
+    config["contexts"][0]["context"]["namespace"] = namespace
+    return write_private(path, json.dumps(config).encode())

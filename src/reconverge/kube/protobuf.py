@@ -57,7 +57,11 @@ class Decoder:
         api_version, kind = envelope.typeMeta.apiVersion, envelope.typeMeta.kind
         names = (f"{self._packages.get(api_version)}.{kind}", f"{_META}.{kind}")
         name = next((n for n in names if n in self._shapes), f"{_META}.PartialObjectMetadata")
-        return {"apiVersion": api_version, "kind": kind, **self._json(self._parse(name, envelope.raw))}
+        return {
+            "apiVersion": api_version,
+            "kind": kind,
+            **self._json(self._parse(name, envelope.raw)),
+        }
 
     def glance(self, data: bytes) -> Object:
         """A Status whole; of anything else, just what identifies it."""
@@ -97,7 +101,9 @@ class Decoder:
             if field.message_type and field.message_type.GetOptions().map_entry:
                 value = {entry: self._value(raw[entry]) for entry in raw}
             else:
-                value = [self._value(item) for item in raw] if field.is_repeated else self._value(raw)
+                value = (
+                    [self._value(item) for item in raw] if field.is_repeated else self._value(raw)
+                )
             if not key:
                 found.update(value)
             # Go sends every field that is not a pointer, and leaves the empty ones out of JSON.

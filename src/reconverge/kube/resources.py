@@ -38,6 +38,11 @@ def resource_key(group: str, plural: str) -> str:
     return f"{plural}.{group}" if group else plural
 
 
+def ref_of(obj: Object) -> tuple[str, str]:
+    """An object's namespace and name."""
+    return obj["metadata"].get("namespace", ""), obj["metadata"]["name"]
+
+
 NAMESPACES = Resource("", "v1", "namespaces", "Namespace", namespaced=False)
 NODES = Resource("", "v1", "nodes", "Node", namespaced=False)
 PODS = Resource("", "v1", "pods", "Pod", namespaced=True)

@@ -53,7 +53,7 @@ class _Exchange:
 
 
 class ApiProxy(http.Front):
-    def __init__(  # noqa: PLR0913
+    def __init__(
         self,
         sandbox: Sandbox,
         on_trouble: Callable[[str], None],
@@ -88,7 +88,9 @@ class ApiProxy(http.Front):
                 self._record(exchange, Answer(0))
 
     def _understand(self, request: web.BaseRequest, body: bytes) -> Request:
-        asked = api_wire.parse_request(self._history.next_id(), request.method, request.path, request.query)
+        asked = api_wire.parse_request(
+            self._history.next_id(), request.method, request.path, request.query
+        )
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
         asked.component = self._around.components.get(token, "")
         if body:
@@ -98,7 +100,9 @@ class ApiProxy(http.Front):
         return asked
 
     async def _serve(self, exchange: _Exchange) -> web.StreamResponse:
-        server = Server(lambda: self._send(exchange), lambda patch: self._rival(exchange.request, patch))
+        server = Server(
+            lambda: self._send(exchange), lambda patch: self._rival(exchange.request, patch)
+        )
         answer = await self._injector.answer(exchange.request, server)
         if not answer and exchange.request.verb in WRITES:
             answer = await self._send(exchange)
@@ -156,7 +160,9 @@ class ApiProxy(http.Front):
         meta = said.get("metadata") or {}
         message = str(said.get("message", "")) if answer.status >= HTTPStatus.BAD_REQUEST else ""
         called = self._around.webhook_called_since(self._history.zero + request.t)
-        webhook = bool(stored) and request.writes and (called or "failed calling webhook" in message)
+        webhook = (
+            bool(stored) and request.writes and (called or "failed calling webhook" in message)
+        )
         reply = Reply(
             id=request.id,
             status=answer.status,
@@ -171,7 +177,9 @@ class ApiProxy(http.Front):
         if webhook:
             self._injector.passed("webhook", request.id)
 
-    async def _watch(self, exchange: _Exchange, upstream: aiohttp.ClientResponse) -> web.StreamResponse:
+    async def _watch(
+        self, exchange: _Exchange, upstream: aiohttp.ClientResponse
+    ) -> web.StreamResponse:
         """Keep reading while an event is withheld, to learn when the later ones happened."""
         frames = api_wire.WatchFrames(upstream.headers.get("Content-Type", ""))
         queue: asyncio.Queue[tuple[float, bytes] | None] = asyncio.Queue()
@@ -188,7 +196,9 @@ class ApiProxy(http.Front):
         reading = asyncio.create_task(read())
         try:
             while item := await queue.get():
-                await self._deliver(exchange.request, response, item[0], item[1], frames.decode(item[1]))
+                await self._deliver(
+                    exchange.request, response, item[0], item[1], frames.decode(item[1])
+                )
             await reading
         finally:
             if not reading.cancel() and not reading.cancelled():
@@ -196,7 +206,12 @@ class ApiProxy(http.Front):
         return response
 
     async def _deliver(
-        self, watch: Request, response: web.StreamResponse, happened: float, frame: bytes, event: dict[str, Any]
+        self,
+        watch: Request,
+        response: web.StreamResponse,
+        happened: float,
+        frame: bytes,
+        event: dict[str, Any],
     ) -> None:
         if event["type"] != "BOOKMARK":
             await self._injector.before_event(watch)

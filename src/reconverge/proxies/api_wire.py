@@ -57,7 +57,9 @@ def decode_body(body: bytes, kind: str) -> Any:
 def glance(answer: Answer) -> Object:
     """The metadata of a reply's object, or the message of its error."""
     headers = {name.lower(): value for name, value in answer.headers}
-    body = gzip.decompress(answer.body) if headers.get("content-encoding") == "gzip" else answer.body
+    body = (
+        gzip.decompress(answer.body) if headers.get("content-encoding") == "gzip" else answer.body
+    )
     try:
         if headers.get("content-type", "").startswith(protobuf.MEDIA_TYPE):
             return protobuf.decoder().glance(body)

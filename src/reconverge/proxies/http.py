@@ -37,7 +37,9 @@ def respond(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
 
 
 async def begin(request: web.BaseRequest, upstream: aiohttp.ClientResponse) -> web.StreamResponse:
-    response = web.StreamResponse(status=upstream.status, headers=passable(upstream.headers.items()))
+    response = web.StreamResponse(
+        status=upstream.status, headers=passable(upstream.headers.items())
+    )
     await response.prepare(request)
     return response
 
@@ -60,7 +62,9 @@ class Front(ABC):
 
     async def start(self, tls: ssl.SSLContext | None = None) -> None:
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, socket_factory=lambda _: self._sandbox.new_socket()),
+            connector=aiohttp.TCPConnector(
+                limit=0, socket_factory=lambda _: self._sandbox.new_socket()
+            ),
             timeout=aiohttp.ClientTimeout(),
             auto_decompress=False,
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -76,7 +80,9 @@ class Front(ABC):
             max_field_size=2**20,
         )
         loop = asyncio.get_running_loop()
-        self._accepting = await loop.create_server(self._server, sock=self._listener, ssl=tls, backlog=1024)
+        self._accepting = await loop.create_server(
+            self._server, sock=self._listener, ssl=tls, backlog=1024
+        )
 
     async def close(self) -> None:
         self._on_trouble = lambda _: None

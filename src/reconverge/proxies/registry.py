@@ -33,7 +33,7 @@ class Shelf:
 
 
 class RegistryFront(http.Front):
-    def __init__(  # noqa: PLR0913
+    def __init__(
         self,
         sandbox: Sandbox,
         on_trouble: Callable[[str], None],
@@ -63,7 +63,9 @@ class RegistryFront(http.Front):
                 return await self._pass_on(request, reply)
             if answer.status == HTTPStatus.UNAUTHORIZED and pull.endpoint != "token":
                 scope = f',scope="repository:{name}:pull"' if name else ""
-                challenge = f'Bearer realm="http://{request.host}/token",service="reconverge"{scope}'
+                challenge = (
+                    f'Bearer realm="http://{request.host}/token",service="reconverge"{scope}'
+                )
                 answer.headers.append(("WWW-Authenticate", challenge))
             reply.status = answer.status
             return http.respond(request, answer)
@@ -72,7 +74,9 @@ class RegistryFront(http.Front):
 
     async def _understand(self, request: web.BaseRequest) -> Pull:
         agent = request.headers.get("User-Agent", "")
-        pull = Pull(id=self._history.next_id(), endpoint="other", method=request.method, agent=agent)
+        pull = Pull(
+            id=self._history.next_id(), endpoint="other", method=request.method, agent=agent
+        )
         if request.path == "/token":
             form = await request.post() if request.method == "POST" else request.query
             scope = _SCOPE.search(str(form.get("scope", "")))
@@ -91,7 +95,9 @@ class RegistryFront(http.Front):
         if pull.endpoint != "token":
             if request.headers.get("Authorization") != f"Bearer {self._token}":
                 return refusal(HTTPStatus.UNAUTHORIZED)
-            if request.method not in ("GET", "HEAD") or not (pull.repository or pull.endpoint == "ping"):
+            if request.method not in ("GET", "HEAD") or not (
+                pull.repository or pull.endpoint == "ping"
+            ):
                 return refusal(HTTPStatus.FORBIDDEN)
         answer = await self._injector.answer_pull(pull)
         if answer or pull.endpoint != "token":

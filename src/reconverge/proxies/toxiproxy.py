@@ -65,7 +65,9 @@ class Toxiproxy:
                         proxy.destroy_toxic(label)
                     done = (label in proxy.toxics()) == on
                 if not done:
-                    raise HarnessError(f"toxiproxy did not switch {name}.{log_tail(self._process.log)}")
+                    raise HarnessError(
+                        f"toxiproxy did not switch {name}.{log_tail(self._process.log)}"
+                    )
 
     @contextmanager
     def _server(self) -> Iterator[Any]:
@@ -77,4 +79,6 @@ class Toxiproxy:
             except HarnessError:
                 raise
             except Exception as error:  # its errors share no base class
-                raise HarnessError(f"toxiproxy failed: {error!r}.{log_tail(self._process.log)}") from error
+                raise HarnessError(
+                    f"toxiproxy failed: {error!r}.{log_tail(self._process.log)}"
+                ) from error

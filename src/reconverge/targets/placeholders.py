@@ -50,5 +50,9 @@ def check_manifests(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, 
 ManifestFiles = Annotated[Texts, AfterValidator(check_manifests)]
 
 
-def read_manifests(folder: Path, names: tuple[str, ...], values: Mapping[str, str]) -> list[dict[str, Any]]:
-    return [fill(obj, values) for name in names for obj in manifests.read(folder / fill(name, values))]
+def read_manifests(
+    folder: Path, names: tuple[str, ...], values: Mapping[str, str]
+) -> list[dict[str, Any]]:
+    return [
+        fill(obj, values) for name in names for obj in manifests.read(folder / fill(name, values))
+    ]

@@ -30,8 +30,14 @@ class Release:
     def search_path(self) -> str:
         return os.pathsep.join([*map(str, self.bins), os.environ.get("PATH", os.defpath)])
 
+    def arguments(self, component: str) -> tuple[str, ...]:
+        """Those that this version adds to a component's."""
+        return self.target.spec.versions[self.version].args.get(component, ())
+
     def program(self, name: str) -> Path:
-        found = shutil.which(self.target.folder / name if "/" in name else name, path=self.search_path)
+        found = shutil.which(
+            self.target.folder / name if "/" in name else name, path=self.search_path
+        )
         if not found:
             raise BadInputError(
                 f"{shown(self.target.path)}: the program {name!r} is missing, or is not executable. "
@@ -44,7 +50,9 @@ class Release:
         files = {inside: self.target.folder / source for inside, source in spec.files.items()}
         for source in files.values():
             if not source.exists():
-                raise BadInputError(f"{shown(self.target.path)}: images: {shown(source)} does not exist.")
+                raise BadInputError(
+                    f"{shown(self.target.path)}: images: {shown(source)} does not exist."
+                )
         return oci.build(programs | files, spec.command or list(programs)[:1])
 
 
@@ -56,7 +64,9 @@ def fetch(target: Target, version: str) -> Release:
         if folder.startswith(".")
     ]
     if packages := [package for package in spec.go if not package.startswith(".")]:
-        built.append(go.build(title, packages, module=target.folder / spec.pins if spec.pins else None))
+        built.append(
+            go.build(title, packages, module=target.folder / spec.pins if spec.pins else None)
+        )
     bins = [each.bin for each in built]
     if spec.conda:
         bins.append(conda.install(title, spec.conda))

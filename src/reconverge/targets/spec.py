@@ -107,5 +107,7 @@ class TargetSpec(Model):
     def _args_have_components(self) -> Self:
         for label, version in self.versions.items():
             for name in version.args.keys() - self.components.keys():
-                raise ValueError(f"versions.{label}.args: {unknown('component', name, self.components)}")
+                raise ValueError(
+                    f"versions.{label}.args: {unknown('component', name, self.components)}"
+                )
         return self

@@ -84,7 +84,13 @@ class Run(Model):
 
 
 AnyStep = Apply | Patch | Delete | Wait | Run
-_KINDS: dict[str, type[AnyStep]] = {"apply": Apply, "patch": Patch, "delete": Delete, "wait": Wait, "run": Run}
+_KINDS: dict[str, type[AnyStep]] = {
+    "apply": Apply,
+    "patch": Patch,
+    "delete": Delete,
+    "wait": Wait,
+    "run": Run,
+}
 
 
 def _by_action(data: Any, info: ValidationInfo) -> AnyStep:

@@ -43,22 +43,29 @@ class Target:
             raise BadInputError(f"{self.name}: {unknown('workload', name, self.spec.workloads)}")
         return self.spec.workloads[name]
 
-    def plan(self, name: str) -> plans.Plan:
+    def plan(self, name: str, near: Path = Path()) -> plans.Plan:
         """One of the target's own plans, one from the catalogue, or a file."""
-        return plans.find(name, [self.folder / "plans"])
+        return plans.find(name, [self.folder / "plans"], near)
 
 
 def bundled_names() -> list[str]:
     return sorted(path.parent.name for path in bundled.FIXTURES.glob(f"*/{_FILES[0]}"))
 
 
-def load(name: str | Path) -> Target:
-    """Read a bundled target by its name, a target file, or the one in a folder."""
-    path = bundled.FIXTURES / name if name in bundled_names() else Path(name).resolve()
+def locate(name: str | Path, near: Path = Path()) -> Path:
+    """The file of a bundled target, a target file, or the one in a folder."""
+    path = bundled.FIXTURES / name if name in bundled_names() else (near / name).resolve()
     if path.is_dir():
-        path = next((path / file for file in _FILES if (path / file).exists()), path / _FILES[0])
-    elif not path.exists():
-        raise BadInputError(f"{unknown('target', str(name), bundled_names())} Or give a target file.")
+        return next((path / file for file in _FILES if (path / file).exists()), path / _FILES[0])
+    if not path.exists():
+        raise BadInputError(
+            f"{unknown('target', str(name), bundled_names())} Or give a target file."
+        )
+    return path
+
+
+def load(name: str | Path) -> Target:
+    path = locate(name)
     spec = documents.load(path, TargetSpec)
     record = path.with_name(known_bugs.FILE)
     bugs = documents.load(record, known_bugs.KnownBugs).bugs if record.exists() else ()

@@ -22,7 +22,11 @@ _NEARLY_FULL = 50 * 2**20
 
 def root() -> Path:
     chosen = os.environ.get("RECONVERGE_CACHE")
-    return Path(chosen).expanduser().resolve() if chosen else platformdirs.user_cache_path("reconverge")
+    return (
+        Path(chosen).expanduser().resolve()
+        if chosen
+        else platformdirs.user_cache_path("reconverge")
+    )
 
 
 @dataclass(frozen=True)

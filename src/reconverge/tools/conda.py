@@ -84,5 +84,7 @@ def _record(package: Package) -> rattler.RepoDataRecord:
     name, version, build = file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
     channel = rattler.Channel(_CHANNEL).base_url
     sha256 = bytes.fromhex(package["sha256"])
-    record = rattler.PackageRecord(name, version, rattler.BuildString(build), 0, subdir, sha256=sha256)
+    record = rattler.PackageRecord(
+        name, version, rattler.BuildString(build), 0, subdir, sha256=sha256
+    )
     return rattler.RepoDataRecord(record, file, channel + package["file"], channel)

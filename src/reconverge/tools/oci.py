@@ -52,8 +52,14 @@ def build(files: Mapping[str, Path], command: Sequence[str]) -> Image:
     manifest = {
         "schemaVersion": 2,
         "mediaType": MANIFEST,
-        "config": {"mediaType": f"{_TYPE}.config.v1+json", "digest": digest(config), "size": len(config)},
-        "layers": [{"mediaType": f"{_TYPE}.layer.v1.tar", "digest": layer_digest, "size": len(layer)}],
+        "config": {
+            "mediaType": f"{_TYPE}.config.v1+json",
+            "digest": digest(config),
+            "size": len(config),
+        },
+        "layers": [
+            {"mediaType": f"{_TYPE}.layer.v1.tar", "digest": layer_digest, "size": len(layer)}
+        ],
     }
     return Image(json.dumps(manifest).encode(), {layer_digest: layer, digest(config): config})
 

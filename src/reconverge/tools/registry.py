@@ -50,10 +50,14 @@ class Registry:
     def _send(
         self, method: str, path: str, body: bytes = b"", kind: str = "application/octet-stream"
     ) -> str:
-        with closing(http.client.HTTPConnection("127.0.0.1", self._outside, _TIMEOUT)) as connection:
+        with closing(
+            http.client.HTTPConnection("127.0.0.1", self._outside, _TIMEOUT)
+        ) as connection:
             connection.request(method, path, body, {"Content-Type": kind})
             reply = connection.getresponse()
             if reply.status >= http.client.BAD_REQUEST:
                 said = reply.read().decode(errors="replace").strip()
-                raise HarnessError(f"the registry refused an image: {said}{log_tail(self._process.log)}")
+                raise HarnessError(
+                    f"the registry refused an image: {said}{log_tail(self._process.log)}"
+                )
             return reply.getheader("Location", "")

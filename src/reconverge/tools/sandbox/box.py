@@ -136,7 +136,7 @@ class Sandbox:
             self.loop.run(relay.close())
         self.loop.close()
 
-    def spawn(  # noqa: PLR0913
+    def spawn(
         self,
         name: str,
         argv: Sequence[str | Path],

@@ -61,8 +61,15 @@ class Init:
             with made:
                 send_handle(self._requests, made.fileno(), 0)
 
-    def _spawn(  # noqa: PLR0913
-        self, *, number: int, argv: list[str], env: dict[str, str], cwd: str, log: str, slot: int | None
+    def _spawn(
+        self,
+        *,
+        number: int,
+        argv: list[str],
+        env: dict[str, str],
+        cwd: str,
+        log: str,
+        slot: int | None,
     ) -> None:
         with contextlib.ExitStack() as stack:
             if slot is not None and self._inside:

@@ -1,0 +1,2 @@
+description: Nothing goes wrong.
+faults: []

@@ -1,0 +1,51 @@
+"""`reconverge suite`: the bundled suites, through pytest, with our exit codes."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import pytest
+
+from reconverge.base import bundled
+
+# The settings of whichever project the user stands in have no bearing on the bundled suites.
+_ALONE = (
+    f"--config-file={os.devnull}",
+    f"--rootdir={bundled.ROOT}",
+    f"--confcutdir={bundled.ROOT}",
+    "--import-mode=importlib",
+    "--strict-markers",
+    "-pno:cacheprovider",
+    "-preconverge.plugin",
+    "--no-header",
+    "-rN",
+)
+
+
+class _Witness:
+    config: pytest.Config | None = None
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self.config = session.config
+
+
+def _names_tests(word: str) -> bool:
+    path = Path(word.partition("::")[0])
+    return path.suffix == ".py" or (path.exists() and path.resolve().is_relative_to(bundled.SUITES))
+
+
+def run(arguments: Sequence[str]) -> int:
+    paths = [] if any(map(_names_tests, arguments)) else [str(bundled.SUITES)]
+    witness = _Witness()
+    status = pytest.main([*_ALONE, *paths, *arguments], plugins=[witness])
+
+    from reconverge.plugin import KEEPER  # noqa: PLC0415 (pytest has to import it first)
+
+    keeper = witness.config.stash.get(KEEPER, None) if witness.config else None
+    if not keeper:
+        return 2 if status else 0
+    if keeper.misused or status == pytest.ExitCode.USAGE_ERROR:
+        return 2
+    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+        print("inconclusive: the selection holds no trial. Widen -m, -k or the other options.")
+    return keeper.summary.exit_code or (3 if status else 0)

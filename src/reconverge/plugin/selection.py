@@ -1,0 +1,155 @@
+"""Turn markers and options into trials."""
+
+import dataclasses
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+import pytest
+
+from reconverge.base import documents
+from reconverge.base.errors import BadInputError, unknown
+from reconverge.faults import plan as plans
+from reconverge.plugin import markers
+from reconverge.plugin.options import Options
+from reconverge.targets import target as targets
+from reconverge.targets.target import Target
+from reconverge.trial.case import Case
+
+FIXTURE = "trial"
+_Choice = tuple[Case, str, bool]
+"""A trial, its id within its test, and whether it is in `smoke`."""
+
+
+class _Scenario(documents.Model):
+    """The keywords of the `trial` marker."""
+
+    workload: str | None = None
+    plan: documents.Texts = ()
+    versions: documents.Texts = ()
+    smoke: documents.Texts = ()
+
+
+def case_of(item: pytest.Item) -> Case | None:
+    case = item.callspec.params.get(FIXTURE) if hasattr(item, "callspec") else None
+    return case if isinstance(case, Case) else None
+
+
+class Selector:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._targets: dict[Path, Target] = {}
+        self._failed = False
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if FIXTURE not in metafunc.fixturenames:
+            return
+        try:
+            choices = list(self._choices(metafunc.definition))
+        except BadInputError as error:
+            self._failed = True
+            raise pytest.Collector.CollectError(str(error)) from None
+        repeat = self._options.repeat
+        params = [
+            pytest.param(
+                dataclasses.replace(case, repeat=number),
+                id=f"{name}-{number}" if repeat > 1 else name,
+                marks=markers.of(metafunc.config, case, smoke=smoke),
+            )
+            for case, name, smoke in choices
+            for number in range(1, repeat + 1)
+        ]
+        metafunc.parametrize(FIXTURE, params, indirect=True)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        if self._targets and not self._failed:
+            try:
+                markers.check(config, items)
+                self._check_names()
+            except BadInputError as error:
+                # Unlike an exception, a report reaches the user from an xdist worker too.
+                report = pytest.CollectReport("the selection", "failed", str(error), [])
+                config.hook.pytest_collectreport(report=report)
+                items.clear()
+        # pytest stands a skipped test in for one that the options left without any trial.
+        items[:] = [i for i in items if case_of(i) or FIXTURE not in getattr(i, "fixturenames", ())]
+        yield
+        # Trials that can share a cluster, and then its CRDs, go together.
+        order: dict[object, int] = {None: 0}
+
+        def place(item: pytest.Item) -> tuple[int, ...]:
+            case = case_of(item)
+            keys = (case.needs, case.target.path, case.subject) if case else (None,)
+            return tuple(order.setdefault(key, len(order)) for key in keys)
+
+        items.sort(key=place)
+
+    def _choices(self, test: pytest.Item) -> Iterator[_Choice]:
+        scenarios, matrices = list(test.iter_markers("trial")), list(test.iter_markers("matrix"))
+        if not scenarios and not matrices:
+            raise BadInputError(f'{test.name} uses `trial`. Add @pytest.mark.trial("its target").')
+        for mark in scenarios:
+            if len(mark.args) != 1:
+                raise BadInputError(
+                    f"{test.name}: give the `trial` marker one target, and then keywords."
+                )
+            keys = documents.build(_Scenario, dict(mark.kwargs), f"{test.name}: the `trial` marker")
+            yield from self._scenario(test, self._load(mark.args[0], test.path.parent), keys)
+        for mark in matrices:
+            names = mark.args or self._options.targets or targets.bundled_names()
+            for name in names:
+                yield from self._matrix(self._load(name, test.path.parent if mark.args else Path()))
+
+    def _scenario(self, test: pytest.Item, target: Target, keys: _Scenario) -> Iterator[_Choice]:
+        workload = keys.workload or next(iter(target.spec.workloads))
+        target.workload(workload)
+        own = plans.Plan(name=test.name.removeprefix("test_").replace("_", "-"), faults=())
+        chosen = [target.plan(name, near=test.path.parent) for name in keys.plan] or [own]
+        versions = dict.fromkeys(map(target.version, (*keys.smoke, *(keys.versions or [None]))))
+        for version in self._versions(target, workload, list(versions)):
+            smoke = version in keys.smoke or bool(keys.smoke and self._options.versions)
+            for plan in chosen:
+                if not self._options.plans or plan.name in self._options.plans:
+                    name = f"{version}-{plan.name}" if len(chosen) > 1 else version
+                    yield Case(target, version, workload, plan), name, smoke
+
+    def _matrix(self, target: Target) -> Iterator[_Choice]:
+        named = self._options.plans
+        for workload in target.spec.workloads:
+            for version in self._versions(target, workload, [target.default_version]):
+                for plan in map(target.plan, named) if named else plans.catalogue():
+                    case = Case(target, version, workload, plan, by_name=bool(named))
+                    # What is asked for by name runs under make's default marker too.
+                    smoke = bool(named or self._options.targets)
+                    yield case, f"{target.name}-{version}-{workload}-{plan.name}", smoke
+
+    def _versions(self, target: Target, workload: str, usual: list[str]) -> list[str]:
+        """Those to run a workload on: none, if the options rule it out."""
+        options = self._options
+        wanted = [self._load(name, Path()).path for name in options.targets] or [target.path]
+        if target.path not in wanted or workload not in (options.workloads or [workload]):
+            return []
+        return (
+            [v for v in options.versions if v in target.spec.versions]
+            if options.versions
+            else usual
+        )
+
+    def _load(self, name: str | Path, near: Path) -> Target:
+        path = targets.locate(name, near)
+        if path not in self._targets:
+            self._targets[path] = targets.load(path)
+        return self._targets[path]
+
+    def _check_names(self) -> None:
+        options = self._options
+        named = [self._load(name, Path()) for name in options.targets]
+        specs = [target.spec for target in named or self._targets.values()]
+        for what, given, known in (
+            ("version", options.versions, [v for spec in specs for v in spec.versions]),
+            ("workload", options.workloads, [w for spec in specs for w in spec.workloads]),
+        ):
+            for name in set(given) - set(known):
+                raise BadInputError(unknown(what, name, dict.fromkeys(known)))

@@ -1,0 +1,84 @@
+"""A trial in Allure's terms: labels, steps with their real times, and attachments."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+import allure
+from allure_commons.model2 import Status, TestStepResult
+
+from reconverge.history import store, timeline
+from reconverge.history.history import History
+from reconverge.history.records import Step, StepEnd
+from reconverge.trial.result import Result
+
+
+def describe(result: Result, folder: Path) -> None:
+    """Add to the test that is running."""
+    dynamic = allure.dynamic
+    dynamic.title(f"{result.workload} under {result.fault} ({result.version})")
+    dynamic.parent_suite(result.target)
+    dynamic.suite(result.version)
+    dynamic.sub_suite(result.workload)
+    dynamic.tag(result.verdict)
+    dynamic.parameter("cluster", result.cluster)
+    for bug in result.known_bugs:
+        if bug.link:
+            dynamic.link(bug.link, link_type="issue", name=bug.title)
+    for path in (folder / timeline.FILE, *sorted(folder.glob("*.log")), folder / store.FILE):
+        if path.exists() and path.stat().st_size:
+            allure.attach.file(path, name=path.name, attachment_type=allure.attachment_type.TEXT)
+
+
+def steps(history: History) -> list[TestStepResult]:
+    zero = datetime.fromisoformat(history.header.started).timestamp()
+    return [
+        TestStepResult(
+            name=name,
+            status=status,
+            start=int((zero + began) * 1000),
+            stop=int((zero + ended) * 1000),
+        )
+        for began, ended, name, status in sorted(_spans(history))
+    ]
+
+
+def _spans(history: History) -> Iterator[tuple[float, float, str, str]]:
+    start, work, rest = map(history.began, ("start", "work", "rest"))
+    yield 0.0, start or history.end, "set up", Status.PASSED if start else Status.BROKEN
+    if start:
+        yield (
+            start,
+            work or history.end,
+            "start the target",
+            Status.PASSED if work else Status.BROKEN,
+        )
+    ends = {end.number: end for end in history.of(StepEnd)}
+    for step in history.of(Step):
+        if end := ends.get(step.number):
+            yield (
+                step.t,
+                end.t,
+                step.text,
+                Status.PASSED if end.outcome == "done" else Status.FAILED,
+            )
+        else:
+            yield step.t, history.end, step.text, Status.BROKEN
+    for firing in history.firings():
+        if firing.hits:
+            began, ended = firing.span
+            yield (
+                began,
+                ended or history.end,
+                f"fault: {firing.armed.text} (hits: {len(firing.hits)})",
+                Status.PASSED,
+            )
+        else:
+            yield (
+                history.end,
+                history.end,
+                f"fault: {firing.armed.text} (never fired)",
+                Status.BROKEN,
+            )
+    if rest:
+        yield rest, history.end, "watch that it stays so", Status.PASSED

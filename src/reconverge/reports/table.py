@@ -1,0 +1,62 @@
+"""The short summary for a terminal."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from reconverge.reports.summary import Summary
+from reconverge.trial.result import Result
+
+_HEADINGS = ("plan", "verdict", "hits", "recovery", "trial")
+
+
+def _subject(result: Result) -> str:
+    return f"{result.target} {result.version}, {result.workload}, on {result.cluster}"
+
+
+def _cells(result: Result) -> tuple[str, ...]:
+    broken = f" ({', '.join(result.broken)})" if result.broken else ""
+    recovery = "-" if result.recovery_seconds is None else f"{result.recovery_seconds:.1f} s"
+    return (
+        result.fault,
+        result.verdict + broken,
+        str(result.hits),
+        recovery,
+        f"{result.seconds:.1f} s",
+    )
+
+
+def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
+    """Each line, with the verdict that it is about."""
+    results = sorted(summary.results, key=lambda r: (_subject(r), r.fault, r.repeat))
+    widths = [
+        max(map(len, column)) for column in zip(_HEADINGS, *map(_cells, results), strict=True)
+    ]
+
+    def row(cells: tuple[str, ...]) -> str:
+        padded = [
+            c.ljust(w) if i < 2 else c.rjust(w)
+            for i, (c, w) in enumerate(zip(cells, widths, strict=True))
+        ]
+        return "  " + "  ".join(padded)
+
+    if results:
+        yield row(_HEADINGS), None
+    for subject, group in groupby(results, _subject):
+        yield subject, None
+        yield from ((row(_cells(result)), result.verdict) for result in group)
+    reasons: dict[tuple[str, str], list[str]] = {}
+    for left in summary.left_out:
+        reasons.setdefault(
+            (f"{left.target} {left.version}, {left.workload}", left.reason), []
+        ).append(left.fault)
+    for (subject, reason), plans in reasons.items():
+        which = plans[0] if len(plans) == 1 else f"{len(plans)} trials"
+        yield f"left out: {subject}, {which}: {reason}", None
+    counts = Counter(result.verdict for result in results)
+    if not counts:
+        yield "inconclusive: no trial was run.", "inconclusive"
+    elif not summary.finished:
+        yield "inconclusive: the run did not finish.", "inconclusive"
+    if counts:
+        yield ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items())), None

@@ -1,0 +1,1 @@
+"""One target, one workload, one plan, one verdict."""

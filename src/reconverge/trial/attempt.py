@@ -1,0 +1,126 @@
+"""A trial from its first record to its result. Whatever goes wrong ends up in its history."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from reconverge.base.errors import BadInputError, explain
+from reconverge.contracts import catalogue
+from reconverge.history import store, timeline
+from reconverge.history.history import History
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Header, Objection, Trouble
+from reconverge.targets.release import Release
+from reconverge.trial import result, verdict
+from reconverge.trial.case import Case
+from reconverge.trial.conductor import Conductor, new_namespace
+from reconverge.trial.handle import Trial
+from reconverge.trial.performer import ExpiredError
+from reconverge.trial.stage import Stage
+
+
+class Attempt:
+    def __init__(
+        self, case: Case, folder: Path, cluster: str, baselines: Sequence[History] = ()
+    ) -> None:
+        self.case = case
+        self.folder = folder
+        self.trial: Trial | None = None
+        """Set once the target is ready."""
+        self._baselines = baselines
+        self._conductor: Conductor | None = None
+        self._stage: Stage | None = None
+        self._result: result.Result | None = None
+        folder.mkdir(parents=True, exist_ok=True)
+        self.history = Recorder(folder / store.FILE)
+        header = Header(
+            target=case.target.name,
+            version=case.version,
+            cluster=cluster,
+            workload=case.workload,
+            plan=case.plan.name,
+            namespace=new_namespace(),
+            started=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            contracts=catalogue.settings_for(case.plan.name, case.target.spec.contracts),
+        )
+        self.history.add(header)
+
+    def begin(self, stage: Stage, release: Release) -> None:
+        self._stage = stage
+        try:
+            self._conductor = Conductor(stage, self.case, release, self.history)
+            self._conductor.start()
+        except Exception as error:
+            self.suffer(error)
+        except BaseException as error:
+            self.conclude(error)
+            raise
+        else:
+            self.trial = Trial(self._conductor)
+
+    def play(self, scenario: Callable[[Trial], None]) -> result.Result:
+        try:
+            if self.trial:
+                scenario(self.trial)
+        except BaseException as error:
+            self.conclude(error)
+            if not isinstance(error, Exception):
+                raise
+        return self.conclude()
+
+    def suffer(self, error: BaseException) -> None:
+        """Record what stopped the trial."""
+        if isinstance(error, AssertionError):
+            self.history.add(Objection(message=str(error) or "an assert in the test did not hold"))
+        elif not isinstance(error, Exception):
+            self.history.trouble("the trial was interrupted.")
+        elif not isinstance(error, ExpiredError):
+            if self._stage:
+                self._stage.cluster.look_into(error)
+            self.history.add(
+                Trouble(message=explain(error), bad_input=isinstance(error, BadInputError))
+            )
+
+    def conclude(self, error: BaseException | None = None, *, again: str = "") -> result.Result:
+        """Finish the workload unless `error` stopped it, clean up, and judge. Once."""
+        if not self._result:
+            try:
+                self._finish(error)
+            finally:
+                self.history.close()
+                self._result = self._judge(again)
+                self._clean(self._result)
+        return self._result
+
+    def _finish(self, error: BaseException | None) -> None:
+        if error:
+            self.suffer(error)
+        elif self._conductor and self.trial:
+            try:
+                self._conductor.advance()
+                self._conductor.rest(self._baselines)
+            except BaseException as late:
+                self.suffer(late)
+                if not isinstance(late, Exception):
+                    raise
+
+    def _judge(self, again: str) -> result.Result:
+        judgement = verdict.judge(self.history, self._baselines, self.case.bugs)
+        with contextlib.suppress(OSError):
+            (self.folder / timeline.FILE).write_text(
+                timeline.render(self.history), encoding="utf-8"
+            )
+        made = result.of(self.history, judgement, folder=self.folder, again=again)
+        made.repeat = self.case.repeat
+        made.families = made.families or self.case.plan.families
+        return made
+
+    def _clean(self, made: result.Result) -> None:
+        if self._conductor:
+            began = time.monotonic()
+            with contextlib.suppress(OSError):
+                self._conductor.close(self.folder)
+            made.timings["clean"] = round(time.monotonic() - began, 2)
+            made.seconds = round(made.seconds + made.timings["clean"], 2)

@@ -1,0 +1,43 @@
+"""What a trial is to do, before it is run."""
+
+from dataclasses import dataclass
+
+from reconverge.base.files import slug
+from reconverge.clusters.cluster import Needs
+from reconverge.faults.plan import NONE, Plan
+from reconverge.targets.known_bugs import KnownBug
+from reconverge.targets.target import Target
+from reconverge.tools import programs
+
+
+@dataclass(frozen=True)
+class Case:
+    target: Target
+    version: str
+    workload: str
+    plan: Plan
+    repeat: int = 1
+    by_name: bool = True
+    """Whether somebody asked for this very trial, so that it may not be left out quietly."""
+
+    def __repr__(self) -> str:
+        """Allure shows this, and tells a test from its siblings by it."""
+        return f"{self.subject}-{self.plan.name}" + (f"-{self.repeat}" * (self.repeat > 1))
+
+    @property
+    def needs(self) -> Needs:
+        spec = self.target.spec
+        release = spec.versions[self.version].kubernetes or programs.KUBERNETES
+        return Needs(release, spec.cluster.node, spec.cluster.without)
+
+    @property
+    def subject(self) -> str:
+        """What it shares with its baselines, as a file name."""
+        return slug(f"{self.target.name}-{self.version}-{self.workload}")
+
+    @property
+    def bugs(self) -> list[KnownBug]:
+        return [bug for bug in self.target.bugs if self.version in bug.versions]
+
+    def without_faults(self) -> "Case":
+        return Case(self.target, self.version, self.workload, Plan(name=NONE, faults=()))

@@ -1,0 +1,154 @@
+"""Take one trial from a clean cluster to a finished history, and back to a clean cluster."""
+
+import contextlib
+import functools
+import secrets
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from reconverge.base.errors import HarnessError
+from reconverge.contracts import catalogue
+from reconverge.faults.fault import Fault
+from reconverge.faults.injector import Injector
+from reconverge.faults.live import Live
+from reconverge.history.history import History
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Phase
+from reconverge.kube.expectation import Awaited, Expectation
+from reconverge.kube.kubeconfig import in_namespace
+from reconverge.targets.release import Release
+from reconverge.targets.steps import AnyStep
+from reconverge.trial.camera import Camera
+from reconverge.trial.case import Case
+from reconverge.trial.launch.launcher import Launcher
+from reconverge.trial.ledger import PREFIX, Ledger
+from reconverge.trial.path import FaultPath
+from reconverge.trial.performer import Performer, healed_by, unhealed
+from reconverge.trial.scene import Scene
+from reconverge.trial.stage import Stage
+
+
+def new_namespace() -> str:
+    return PREFIX + secrets.token_hex(4)
+
+
+class Conductor:
+    """Call `start`, then the steps, then `rest`; and `close` whatever happens."""
+
+    def __init__(self, stage: Stage, case: Case, release: Release, history: Recorder) -> None:
+        cluster, namespace = stage.cluster, history.header.namespace
+        self._stage = stage
+        self._case = case
+        self._history = history
+        self._loop = cluster.sandbox.loop
+        self._stack = contextlib.ExitStack()
+        self._done = 0
+        ledger, scratch = Ledger(stage, namespace), stage.scratch(namespace)
+        self._path = FaultPath(stage, history, ledger)
+        values = {
+            "namespace": namespace,
+            "kubeconfig": str(in_namespace(cluster.kubeconfig, namespace, scratch / "kubeconfig")),
+            "registry": self._path.registry,
+            "port": str(cluster.sandbox.free_port()),
+            **{f"go:{module}": str(folder) for module, folder in release.modules.items()},
+        }
+        self.scene = Scene(cluster, release, history, ledger, values, scratch)
+        self._camera = Camera(cluster.observer, history, ledger.touched)
+        self._injector = Injector(history, stage.toxiproxy, self._resolve)
+        self._performer = Performer(self.scene, self._camera, self._count_webhook_refusal)
+
+    def start(self) -> None:
+        stage, scene, stack = self._stage, self.scene, self._stack
+        stage.cluster.on_failure = self._history.trouble
+        stack.callback(setattr, stage.cluster, "on_failure", lambda _: None)
+        launcher = Launcher(scene, self._path, stage.authority.pem)
+        stage.scenery.set_for(scene.release.key)
+        stack.callback(scene.ledger.clear)
+        scene.ledger.adapt = launcher.adapt
+        scene.ledger.open()
+        self._push_images()
+        stack.callback(self._path.close)
+        self._path.open(self._injector, scene.release.key)
+        scene.ledger.await_account()
+        for step in self._case.target.spec.setup:
+            self._performer.set_up(step)
+        launcher.install()
+
+        stack.callback(self._camera.stop)
+        self._camera.start()
+        stack.callback(lambda: self._loop.run(self._injector.close()))
+        for fault in self._case.plan.faults:
+            self.arm(fault)
+        self._history.add(Phase(name="start"))
+        stack.callback(launcher.stop)
+        launcher.start()
+
+    def arm(self, fault: Fault) -> Live:
+        return self._loop.run(self._injector.arm(fault))
+
+    def heal(self, fault: Live) -> None:
+        self._loop.run(fault.turn_off())
+
+    def advance(self, count: int | None = None) -> None:
+        """Do the workload's next steps, or all that are left."""
+        steps = self._case.target.workload(self._case.workload)
+        for step in steps[self._done :][:count]:
+            self._done += 1
+            self.perform(step)
+
+    def perform(self, step: AnyStep) -> None:
+        self._stage.scenery.follow_crds()
+        if self._history.began("work") is None:
+            self._history.add(Phase(name="work"))
+        self._loop.run(self._injector.reach_step(max(self._done, 1)))
+        self._performer.perform(step)
+
+    def rest(self, baselines: Sequence[History]) -> None:
+        """Let the faults heal, and record for as long as any contract has a use for it."""
+        history = self._history
+        self._loop.run(self._injector.heal_the_endless())
+        history.wait(lambda: healed_by(history))
+        history.add(Phase(name="rest"))
+        contracts = catalogue.build(history.header.contracts)
+        watches = [contract.watch(history, baselines) for contract in contracts]
+
+        def until() -> float:
+            # A fault may fire for the first time this late.
+            if history.healed() is None:
+                if healed_by(history) <= history.now():
+                    raise unhealed(history)
+                return healed_by(history)
+            return max((watch() for watch in watches), default=0.0)
+
+        history.close_when(until)
+
+    def close(self, folder: Path) -> None:
+        """Stop the target, keep its logs in `folder`, and clean the cluster for the next trial."""
+        try:
+            self._stack.close()
+        except (HarnessError, OSError) as error:
+            self._stage.soiled = True
+            (self.scene.scratch / "clean-up.log").write_text(f"{error}\n")
+        finally:
+            self._keep_logs(folder)
+
+    def _keep_logs(self, folder: Path) -> None:
+        for log in self.scene.scratch.glob("*.log"):
+            text = self._history.secrets.scrub(log.read_text(errors="replace"))
+            (folder / log.name).write_text(text, encoding="utf-8")
+        shutil.rmtree(self.scene.scratch, ignore_errors=True)
+
+    def _push_images(self) -> None:
+        release = self.scene.release
+        for reference, spec in release.target.spec.images.items():
+            make = functools.partial(release.image, spec)
+            self._stage.cluster.registry.ensure(f"{release.key}/{reference}", make)
+
+    def _resolve(self, awaited: Awaited) -> Expectation:
+        expectation = self.scene.resolve(awaited)
+        self._camera.focus(expectation)
+        return expectation
+
+    def _count_webhook_refusal(self) -> None:
+        self._loop.asyncio.call_soon_threadsafe(self._injector.passed, "webhook", 0)

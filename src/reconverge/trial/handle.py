@@ -1,0 +1,87 @@
+"""What a scenario holds: the `trial` fixture."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from reconverge.base import documents
+from reconverge.faults.plan import read_fault
+from reconverge.kube.expectation import Awaited
+from reconverge.kube.resources import Object
+from reconverge.targets.steps import TIMEOUT, Apply, Delete, Patch, Wait
+from reconverge.trial.conductor import Conductor
+
+
+class Injected:
+    """A fault that a scenario has armed."""
+
+    def __init__(self, heal: Callable[[], None]) -> None:
+        self._heal = heal
+
+    def heal(self) -> None:
+        """End it now."""
+        self._heal()
+
+
+class Trial:
+    """A trial whose target is ready and whose plan is armed.
+
+    When the test returns, what is left of the workload runs, the faults heal, and the
+    contracts judge the history.
+    """
+
+    def __init__(self, conductor: Conductor) -> None:
+        self._conductor = conductor
+
+    @property
+    def namespace(self) -> str:
+        return self._conductor.scene.ledger.namespace
+
+    def inject(self, kind: str, /, **keys: Any) -> Injected:
+        """Arm a fault, with the keys that it has in a plan. With no `end`, it lasts until healed."""
+        live = self._conductor.arm(read_fault(kind, keys))
+        return Injected(lambda: self._conductor.heal(live))
+
+    def run(self, *, steps: int | None = None) -> None:
+        """Do the workload's next `steps` steps, or all that are left."""
+        self._conductor.advance(steps)
+
+    def wait(
+        self,
+        what: str,
+        condition: str,
+        *,
+        timeout: float | str = TIMEOUT,
+        during_fault: bool = False,
+        namespace: str = "",
+        selector: str = "",
+        fields: str = "",
+    ) -> None:
+        """A `wait` step. If it expires, `converges` is broken and the test goes no further."""
+        where = {"wait": what, "namespace": namespace, "selector": selector, "fields": fields}
+        keys = where | {"for": condition, "timeout": timeout, "during_fault": during_fault}
+        self._conductor.perform(documents.build(Wait, keys, "trial.wait"))
+
+    def apply(self, manifest: str | Object) -> None:
+        """An `apply` step: an object, or a file in the target's folder."""
+        self._conductor.perform(documents.build(Apply, {"apply": manifest}, "trial.apply"))
+
+    def patch(
+        self, what: str, changes: Object, *, subresource: str = "", namespace: str = ""
+    ) -> None:
+        """A `patch` step."""
+        keys = {"patch": what, "with": changes, "subresource": subresource, "namespace": namespace}
+        self._conductor.perform(documents.build(Patch, keys, "trial.patch"))
+
+    def delete(self, what: str, *, namespace: str = "") -> None:
+        """A `delete` step."""
+        keys = {"delete": what, "namespace": namespace}
+        self._conductor.perform(documents.build(Delete, keys, "trial.delete"))
+
+    def objects(self, what: str, *, namespace: str = "", selector: str = "") -> list[Object]:
+        """The objects that `resource` or `resource/name` stands for, as they are now."""
+        scene = self._conductor.scene
+        keys = {"wait": what, "for": "create", "namespace": namespace, "selector": selector}
+        wanted = scene.resolve(documents.build(Awaited, keys, "trial.objects"))
+        found = scene.cluster.observer.objects(wanted.resource)
+        return copy.deepcopy([obj for obj in found if wanted.concerns(obj)])

@@ -1,0 +1,39 @@
+"""Point a Service somewhere other than at the pods that it selects."""
+
+from collections.abc import Iterator, Mapping
+
+from reconverge.kube.resources import Object
+
+
+def without_selector(service: Object) -> Object:
+    """Kubernetes leaves the endpoints of such a Service to whoever made it."""
+    return service | {"spec": {k: v for k, v in service["spec"].items() if k != "selector"}}
+
+
+def endpoints(service: Object, places: Mapping[int, tuple[str, int]]) -> Iterator[Object]:
+    """The objects that lead each of a Service's ports to its place.
+
+    Newer API servers read EndpointSlices to call a webhook, and older ones Endpoints.
+    """
+    meta = {key: service["metadata"][key] for key in ("name", "namespace")}
+    subsets = []
+    for port in service["spec"]["ports"]:
+        host, number = places[port["port"]]
+        ports = [{"name": port.get("name", ""), "port": number}]
+        subsets.append({"addresses": [{"ip": host}], "ports": ports})
+        labels = {"kubernetes.io/service-name": meta["name"]}
+        yield {
+            "apiVersion": "discovery.k8s.io/v1",
+            "kind": "EndpointSlice",
+            "metadata": meta | {"name": f"{meta['name']}-{port['port']}", "labels": labels},
+            "addressType": "IPv4",
+            "endpoints": [{"addresses": [host], "conditions": {"ready": True}}],
+            "ports": ports,
+        }
+    labels = {"endpointslice.kubernetes.io/skip-mirror": "true"}
+    yield {
+        "apiVersion": "v1",
+        "kind": "Endpoints",
+        "metadata": meta | {"labels": labels},
+        "subsets": subsets,
+    }

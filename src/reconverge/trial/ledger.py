@@ -1,0 +1,157 @@
+"""Every object that a trial makes, so that just those can be removed."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from reconverge.kube.client import RefusedError
+from reconverge.kube.resources import (
+    CRDS,
+    NAMESPACES,
+    PODS,
+    SERVICE_ACCOUNTS,
+    WEBHOOK_KINDS,
+    Object,
+    Resource,
+    ref_of,
+)
+from reconverge.trial.scenery import absent_is_fine
+from reconverge.trial.stage import Stage
+
+PREFIX = "reconverge-"
+"""How the name of every trial's namespace begins."""
+
+_SHARED = {(resource.api_version, resource.kind): resource for resource in (NAMESPACES, CRDS)}
+# These do nothing by themselves, and go with their namespace.
+_INERT = ("events", "serviceaccounts", "endpoints", "endpointslices.discovery.k8s.io")
+_FORGETTING = 5.0
+_Entry = tuple[str, str, str]
+
+
+class Ledger:
+    """The harness's own writes. They go straight to the API server, past every fault."""
+
+    def __init__(self, stage: Stage, namespace: str) -> None:
+        self.namespace = namespace
+        self.adapt: Callable[[Object], Object] = lambda manifest: manifest
+        """Has the last word on each manifest."""
+        self.touched = {namespace}
+        """The namespaces that the trial has to do with."""
+        self.applied: list[Object] = []
+        self._stage = stage
+        self._cluster = stage.cluster
+        self._observer = stage.cluster.observer
+        self._made: dict[_Entry, Resource] = {}
+
+    def open(self) -> None:
+        manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}
+        self._cluster.apply(NAMESPACES, manifest)
+
+    def await_account(self) -> None:
+        """No pod can be made in a namespace until it has its default ServiceAccount."""
+        if self._cluster.makes_accounts:
+            self._observer.wait(
+                lambda: self._observer.get(SERVICE_ACCOUNTS.key, "default", self.namespace),
+                "the namespace's default ServiceAccount",
+            )
+
+    def note(self, resource: Resource, namespace: str, name: str) -> None:
+        self._made[resource.key, namespace if resource.namespaced else "", name] = resource
+
+    def apply(self, manifests: Iterable[Object]) -> None:
+        """Namespaces and CRDs go first, since the rest may need them."""
+        typed = [(_SHARED.get((m["apiVersion"], m["kind"])), self.adapt(m)) for m in manifests]
+        self.applied += [manifest for _, manifest in typed]
+        if shared := [(resource, manifest) for resource, manifest in typed if resource]:
+            self._stage.scenery.put(shared)
+        written = [self._apply(manifest) for resource, manifest in typed if not resource]
+        for resource, stored in written:
+            self._observer.catch_up(resource, stored)
+
+    def patch(self, reference: str, namespace: str, patch: Object, subresource: str = "") -> None:
+        resource, namespace, name = self._find(reference, namespace)
+        stored = self._cluster.client.patch(resource.path(namespace, name, subresource), patch)
+        self._observer.catch_up(resource, stored)
+
+    def delete(self, reference: str, namespace: str) -> None:
+        resource, namespace, name = self._find(reference, namespace)
+        before = self._observer.get(resource.key, name, namespace)
+        self._cluster.client.delete(resource.path(namespace, name))
+
+        def seen() -> bool:
+            now = self._observer.get(resource.key, name, namespace)
+            if not before or not now:
+                return True
+            meta = now["metadata"]
+            return meta["uid"] != before["metadata"]["uid"] or "deletionTimestamp" in meta
+
+        self._observer.wait(seen, f"the deletion of {reference}")
+
+    def clear(self) -> None:
+        """Remove it all. The target has stopped, so its finalizers are taken off, not waited on."""
+        made = dict(self._made)
+        for entry, resource in made.items():
+            # While one of these stands, the stopped target's webhook refuses other deletions.
+            if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
+                self._remove(resource, *entry[1:])
+        with absent_is_fine():
+            self._cluster.client.delete(NAMESPACES.path(name=self.namespace))
+        for resource in self._observer.resources:
+            for obj in self._observer.objects(resource.key) if resource.key not in _INERT else ():
+                if obj["metadata"].get("namespace") == self.namespace:
+                    made.setdefault((resource.key, *ref_of(obj)), resource)
+        doomed = {
+            entry: resource
+            for entry, resource in made.items()
+            if entry[1] != self.namespace or resource.key not in _INERT
+        }
+        for entry in sorted(doomed, key=lambda entry: entry[0] in (PODS.key, CRDS.key)):
+            self._remove(doomed[entry], *entry[1:])
+        # The cluster's own controllers may put something back in the namespace, which is going.
+        lasting = [entry for entry in doomed if entry[1] != self.namespace]
+        self._observer.wait(
+            lambda: not any(self._observer.get(key, name, ns) for key, ns, name in lasting),
+            "the removal of the trial's objects",
+        )
+
+    def _apply(self, manifest: Object) -> tuple[Resource, Object]:
+        resource, meta = self._observer.resources.of(manifest), dict(manifest["metadata"])
+        namespace = (meta.pop("namespace", "") or self.namespace) if resource.namespaced else ""
+        meta |= {"namespace": namespace} if namespace else {}
+        self._claim(resource, namespace, meta.get("name", ""))
+        stored, created = self._cluster.apply(resource, manifest | {"metadata": meta})
+        if created:
+            self.note(resource, namespace, stored["metadata"]["name"])
+        return resource, stored
+
+    def _find(self, reference: str, namespace: str) -> tuple[Resource, str, str]:
+        kind, _, name = reference.partition("/")
+        resource = self._observer.resources.named(kind)
+        namespace = (namespace or self.namespace) if resource.namespaced else ""
+        self._claim(resource, namespace, name)
+        return resource, namespace, name
+
+    def _claim(self, resource: Resource, namespace: str, name: str) -> None:
+        """Be about to write an object. If it is not the trial's, the cluster will not be the same."""
+        self.touched.add(namespace)
+        ours = self.namespace in (namespace, name) or (resource.key, namespace, name) in self._made
+        if not ours and self._observer.get(resource.key, name, namespace):
+            if not self._stage.scenery.owns(NAMESPACES, namespace):
+                self._cluster.refuse_to_replace(resource, name)
+            self._stage.soiled = True
+
+    def _remove(self, resource: Resource, namespace: str, name: str) -> None:
+        path, client = resource.path(namespace, name), self._cluster.client
+        with absent_is_fine():
+            left = self._past_webhooks(lambda: client.delete(path, at_once=True))
+            if left.get("metadata", {}).get("finalizers") and resource.key != CRDS.key:
+                self._past_webhooks(lambda: client.patch(path, {"metadata": {"finalizers": None}}))
+
+    def _past_webhooks(self, write: Callable[[], Object]) -> Object:
+        """The API server stops calling a webhook a moment after its configuration is deleted."""
+        deadline = time.monotonic() + _FORGETTING
+        while True:
+            try:
+                return write()
+            except RefusedError as error:
+                if not error.by_absent_webhook or time.monotonic() > deadline:
+                    raise

@@ -1,0 +1,123 @@
+"""What a trial came to, as summary.json keeps it and as a person reads it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from reconverge.base.files import shown
+from reconverge.contracts.converges import recovery
+from reconverge.history import timeline
+from reconverge.history.history import History
+from reconverge.history.records import Trouble
+from reconverge.trial.verdict import Judgement, Verdict
+
+_PHASES = {"start": "prepare", "work": "start", "rest": "work", "end": "rest"}
+
+
+class Link(BaseModel):
+    title: str
+    link: str
+
+
+class Result(BaseModel):
+    target: str
+    version: str
+    cluster: str
+    workload: str
+    fault: str
+    families: list[str]
+    verdict: Verdict
+    broken: list[str]
+    hits: int
+    seconds: float
+    recovery_seconds: float | None
+    repeat: int = 1
+    test: str = ""
+    folder: str = ""
+    """Where its history and logs are, within the run."""
+    message: str = ""
+    bad_input: bool = False
+    known_bugs: list[Link] = []
+    timings: dict[str, float] = {}
+    """Seconds spent in each part of the trial."""
+
+
+class LeftOut(BaseModel):
+    """A trial of the matrix that could prove nothing here."""
+
+    target: str
+    version: str
+    workload: str
+    fault: str
+    reason: str
+
+
+def of(history: History, judgement: Judgement, *, folder: Path, again: str) -> Result:
+    """`again` is the command that repeats the trial."""
+    header, firings = history.header, history.firings()
+    recovered = recovery(history) if judgement.verdict == "passed" else None
+    return Result(
+        target=header.target,
+        version=header.version,
+        cluster=header.cluster,
+        workload=header.workload,
+        fault=header.plan,
+        families=list(dict.fromkeys(firing.armed.family for firing in firings)),
+        verdict=judgement.verdict,
+        broken=list(dict.fromkeys(b.contract for b in judgement.breaks)),
+        hits=sum(len(firing.hits) for firing in firings),
+        seconds=round(history.end, 2),
+        recovery_seconds=None if recovered is None else round(recovered, 2),
+        message=_printable("\n".join(_message(history, judgement, folder, again))),
+        bad_input=any(trouble.bad_input for trouble in history.of(Trouble)),
+        known_bugs=[Link(title=bug.title, link=bug.link) for bug in judgement.bugs],
+        timings=_timings(history),
+    )
+
+
+def _printable(text: str) -> str:
+    """A log's escape codes would act on a terminal, and are not allowed in XML."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def _timings(history: History) -> dict[str, float]:
+    timings, since = {}, 0.0
+    for phase, before in _PHASES.items():
+        if (began := history.began(phase)) is not None:
+            timings[before], since = round(began - since, 2), began
+    return timings
+
+
+def _message(history: History, judgement: Judgement, folder: Path, again: str) -> Iterator[str]:
+    if judgement.verdict == "passed":
+        return
+    if judgement.reason:
+        yield f"{judgement.verdict}: {judgement.reason}"
+    for broken in judgement.breaks:
+        yield f"{broken.contract}: {broken.sentence}"
+        yield from (_fact(*fact) for fact in broken.facts)
+    if faults := "; ".join(_faults(history)):
+        yield _fact("faults", faults)
+    for bug in judgement.bugs:
+        yield _fact("known bug", f"{bug.title} ({bug.link or 'not yet reported'})")
+    yield _fact("timeline", shown(folder / timeline.FILE))
+    if again:
+        yield _fact("run again", again)
+
+
+def _fact(label: str, text: str) -> str:
+    return f"  {label:<12} {text}"
+
+
+def _faults(history: History) -> Iterator[str]:
+    for firing in history.firings():
+        if not firing.hits:
+            yield f"{firing.armed.text} (never fired)"
+            continue
+        began, ended = firing.span
+        times = [
+            f"{history.clock(t):.1f}" for t in (began, history.end if ended is None else ended)
+        ]
+        hits = f"{len(firing.hits)} hit{'s' * (len(firing.hits) > 1)}"
+        yield f"{firing.armed.text} ({hits}, {'-'.join(dict.fromkeys(times))} s)"

@@ -1,0 +1,157 @@
+"""Runs trials one after another. Several runners may share one run's folder, and its baselines."""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.base.files import shown, slug
+from reconverge.clusters.choice import Choice
+from reconverge.faults.plan import NONE
+from reconverge.history import store, timeline
+from reconverge.history.history import History
+from reconverge.history.records import Trouble
+from reconverge.kube import protobuf
+from reconverge.targets import release as releases
+from reconverge.tools import programs
+from reconverge.trial import verdict
+from reconverge.trial.attempt import Attempt
+from reconverge.trial.case import Case
+from reconverge.trial.handle import Trial
+from reconverge.trial.result import LeftOut, Result
+from reconverge.trial.stage import Stage
+
+# Two, to learn what differs from run to run when nothing goes wrong.
+_BASELINES = 2
+
+
+class Runner:
+    """A context manager. It starts a cluster when it first needs one, and reuses it."""
+
+    def __init__(self, folder: Path, clusters: Choice) -> None:
+        self.folder = folder
+        self._clusters = clusters
+        self._stage: Stage | None = None
+        self._releases: dict[tuple[Path, str], releases.Release | Exception] = {}
+        self._baselines: dict[Path, History] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        stage, self._stage = self._stage, None
+        if stage:
+            stage.close()
+
+    def run(self, case: Case, scenario: Callable[[Trial], None] = Trial.run) -> Result | LeftOut:
+        attempt = self.begin(case)
+        return attempt if isinstance(attempt, LeftOut) else attempt.play(scenario)
+
+    def begin(self, case: Case) -> Attempt | LeftOut:
+        """A trial whose target is ready, or one that is inconclusive already."""
+        try:
+            if reason := self._clusters.why_not(case.needs):
+                return self._leave_out(case, reason)
+            release, baselines = self.fetch(case), self._baselines_for(case)
+            if baselines and (reason := case.plan.why_untouched(baselines[0])):
+                return self._leave_out(case, reason)
+            stage = self._stage_for(case)
+        except Exception as error:
+            return self._abandon(case, error)
+        attempt = Attempt(case, self._new_folder(case), stage.cluster.name, baselines)
+        attempt.begin(stage, release)
+        return attempt
+
+    def fetch(self, case: Case) -> releases.Release:
+        """Get every program that a trial takes. A failure is not tried again in this run."""
+        key = (case.target.path, case.version)
+        if key not in self._releases:
+            try:
+                self._clusters.fetch(case.needs)
+                programs.toxiproxy()
+                protobuf.decoder()
+                self._releases[key] = releases.fetch(case.target, case.version)
+            except (BadInputError, HarnessError) as error:
+                self._releases[key] = error
+        found = self._releases[key]
+        if isinstance(found, Exception):
+            raise found
+        return found
+
+    def _leave_out(self, case: Case, reason: str) -> Attempt | LeftOut:
+        if case.by_name:
+            return self._abandon(case, HarnessError(f"{reason}."))
+        names = {"target": case.target.name, "version": case.version, "workload": case.workload}
+        return LeftOut(**names, fault=case.plan.name, reason=reason)
+
+    def _abandon(self, case: Case, error: Exception) -> Attempt:
+        attempt = Attempt(case, self._new_folder(case), self._clusters.name_for(case.needs))
+        attempt.suffer(error)
+        return attempt
+
+    def _stage_for(self, case: Case) -> Stage:
+        if self._stage and not (self._stage.sound and self._stage.cluster.fits(case.needs)):
+            self.close()
+        if not self._stage:
+            logs = _unused(self.folder / "clusters" / "cluster")
+            self._stage = Stage(self._clusters.make(case.needs, logs))
+        return self._stage
+
+    def _new_folder(self, case: Case) -> Path:
+        return _unused(self.folder / "trials" / f"{case.subject}-{slug(case.plan.name)}")
+
+    def _baselines_for(self, case: Case) -> list[History]:
+        root = self.folder / "baselines"
+        root.mkdir(parents=True, exist_ok=True)
+        name = slug(f"{self.fetch(case).key}-{case.version}-{case.workload}")
+        folders = [root / f"{name}-{number + 1}" for number in range(_BASELINES)]
+        # Do first those that no other worker has begun, and then wait for the rest.
+        for patience, folder in itertools.product((0, -1), folders):
+            if folder not in self._baselines:
+                with contextlib.suppress(Timeout), FileLock(f"{folder}.lock", timeout=patience):
+                    self._baselines[folder] = self._baseline(case, folder)
+            if folder in self._baselines and (error := _flaw(self._baselines[folder], folder)):
+                # Without faults, a broken contract is the target's own failure.
+                if case.plan.name == NONE and not self._baselines[folder].of(Trouble):
+                    return []
+                raise error
+        return [self._baselines[folder] for folder in folders]
+
+    def _baseline(self, case: Case, folder: Path) -> History:
+        path = folder / store.FILE
+        if not path.exists():
+            stage = self._stage_for(case)
+            attempt = Attempt(case.without_faults(), folder, stage.cluster.name)
+            attempt.begin(stage, self.fetch(case))
+            attempt.play(Trial.run)
+            # What a full disk kept out of the file is still known here.
+            return attempt.history
+        return store.read(path)
+
+
+def _flaw(baseline: History, folder: Path) -> Exception | None:
+    judgement = verdict.judge(baseline, (), ())
+    if judgement.verdict == "passed":
+        return None
+    if mistakes := [trouble for trouble in baseline.of(Trouble) if trouble.bad_input]:
+        return BadInputError(mistakes[0].message)
+    why = judgement.reason or judgement.breaks[0].text
+    return HarnessError(f"the baseline failed ({shown(folder / timeline.FILE)}): {why}")
+
+
+def _unused(stem: Path) -> Path:
+    """Make a folder of this name, or with a number after it if another worker has."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        folder = stem if number == 1 else stem.with_name(f"{stem.name}-{number}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder

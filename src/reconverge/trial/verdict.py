@@ -1,0 +1,61 @@
+"""From a saved history to a verdict. Nothing here needs a cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from reconverge.base.errors import explain
+from reconverge.contracts import catalogue
+from reconverge.contracts.contract import Break
+from reconverge.history.history import History
+from reconverge.history.records import Objection, Trouble
+from reconverge.targets.known_bugs import FILE, KnownBug
+
+Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
+ASSERTION = "assertion"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    breaks: tuple[Break, ...] = ()
+    reason: str = ""
+    """Why it is inconclusive, or why it failed though nothing broke."""
+    bugs: tuple[KnownBug, ...] = ()
+
+
+def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBug]) -> Judgement:
+    """`bugs` are those recorded for the history's version."""
+    if reason := _doubt(history):
+        return Judgement("inconclusive", reason=reason)
+    try:
+        found = [c.judge(history, baselines) for c in catalogue.build(history.header.contracts)]
+    except Exception as error:
+        return Judgement("inconclusive", reason=f"a contract could not be judged: {explain(error)}")
+    breaks = (*filter(None, found), *(Break(ASSERTION, o.message) for o in history.of(Objection)))
+    shown = tuple(bug for bug in bugs if _shows(bug, breaks))
+    if any(all(b.contract not in bug.contracts for bug in shown) for b in breaks):
+        return Judgement("failed", breaks)
+    header = history.header
+    for bug in bugs:
+        if (bug.workload, bug.plan) == (header.workload, header.plan) and bug not in shown:
+            reason = (
+                f'the known bug "{bug.title}" did not show under the plan that is recorded as '
+                f"showing it every time. If {header.version} is cured of it, say so in {FILE}."
+            )
+            return Judgement("failed", breaks, reason)
+    return Judgement("known-bug" if breaks else "passed", breaks, bugs=shown)
+
+
+def _doubt(history: History) -> str | None:
+    if troubles := history.of(Trouble):
+        return troubles[0].message
+    if history.began("end") is None:
+        return "the trial was cut short."
+    if idle := [f'"{firing.armed.text}"' for firing in history.firings() if not firing.hits]:
+        return f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
+    return None
+
+
+def _shows(bug: KnownBug, breaks: Sequence[Break]) -> bool:
+    return any(b.contract in bug.contracts and bug.symptom in b.text for b in breaks)
