@@ -8,7 +8,7 @@ REASON = 'jsonpath={.status.conditions[?(@.type=="Ready")].reason}'
 
 @pytest.mark.trial("knative-serving", plan="registry-401-lost-status", smoke=["v0.42.2", "v0.44.0"])
 def test_recovers_from_registry_401(trial):
-    """knative/serving#15466: the digest resolves and the pods run, yet it stays ContainerMissing."""
+    """knative/serving#15466: the pods run, yet the Revision stays ContainerMissing."""
     trial.run()
 
 

@@ -101,6 +101,8 @@ class Node:
             "registryPullQPS": 0,
             "serializeImagePulls": False,
             "resolvConf": "",
+            # Nothing answers there, but without it every pod gets a warning a second.
+            "clusterDNS": [addresses.HOST],
             "makeIPTablesUtilChains": False,
             "volumePluginDir": str(self._sandbox.folder / "flex"),
             "tlsCertFile": str(self._plane.keys.certificate),

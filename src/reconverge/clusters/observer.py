@@ -66,7 +66,7 @@ class Observer:
                 raise HarnessError(message)
 
     def catch_up(self, resource: Resource, written: Object) -> None:
-        """Return once a write of ours has been seen, so that a wait does not judge an older state."""
+        """Return once a write of ours has been seen, so that no wait judges an older state."""
         follower, meta = self._followers.get(resource.key), written["metadata"]
         if follower:
             wanted = int(meta["resourceVersion"])

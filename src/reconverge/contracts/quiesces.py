@@ -22,7 +22,8 @@ class Quiesces(Contract):
 
     def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
         if exits := _crash_loop(history):
-            sentence = f"{exits[0].component} is in a crash loop: it exited {len(exits)} times with no fault on."
+            name, times = exits[0].component, len(exits)
+            sentence = f"{name} is in a crash loop: it exited {times} times with no fault on."
             first = f"{history.clock(exits[0].t):.1f} s, when it exited with {exits[0].code}"
             return Break(self.name, sentence, (("first shown", first),))
         if not baselines:

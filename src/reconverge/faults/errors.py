@@ -38,7 +38,7 @@ class ApiError(ApiFault):
 
     @model_validator(mode="after")
     def _as_a_real_server(self) -> Self:
-        if self.plain and self.status != HTTPStatus.TOO_MANY_REQUESTS:
+        if self.plain and self.status != 429:
             raise ValueError("an API server sends only 429 as plain text. Remove `plain`")
         return self
 
@@ -48,7 +48,7 @@ class ApiError(ApiFault):
     async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
         shot.hit()
         reason, message = _WORDS[self.status]
-        wait = self.retry_after or (1 if self.status == HTTPStatus.TOO_MANY_REQUESTS else None)
+        wait = self.retry_after or (1 if self.status == 429 else None)
         if self.plain:
             kind = ("Content-Type", "text/plain; charset=utf-8")
             answer = Answer(self.status, f"{message}\n".encode(), [kind])

@@ -15,7 +15,7 @@ Test = Callable[[Object], bool]
 
 _FORMS = "Write condition=Ready, condition=Ready=False, jsonpath={.path}=value, create or delete"
 _CONDITION = re.compile(r"condition=([^=]+)(?:=(.+))?")
-_JSONPATH = re.compile(r"""jsonpath=(['"]?)\{(.+)\}\1(?:=(.*))?""")
+_JSONPATH = re.compile(r"""jsonpath=(['"]?)\{(.+?)\}\1(?:=(.*))?""")
 # A quoted string is matched so that the dots in it are left alone.
 _NAME = re.compile(r"""("[^"]*"|'[^']*')|\.((?:\\.|[\w/-])+)""")
 _TERM = re.compile(

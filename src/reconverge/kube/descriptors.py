@@ -20,7 +20,7 @@ _GROUP = re.compile(r'GroupName\s*=\s*"([^"]*)"')
 def compiled() -> Path:
     """A folder with the descriptor set, and with each message's JSON shape."""
     modules = programs.api_sources()
-    inputs = [*map(str, modules.values()), Path(__file__).read_bytes()]
+    inputs: list[str | bytes] = [*map(str, modules.values()), Path(__file__).read_bytes()]
     return cache.entry("the protobuf descriptors", inputs, lambda job: _compile(job, modules))
 
 

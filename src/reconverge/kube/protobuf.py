@@ -99,7 +99,7 @@ class Decoder:
             shape = self._shapes.get(name, {}).get(str(field.number))
             key, omit_empty = shape or (field.name, False)
             if field.message_type and field.message_type.GetOptions().map_entry:
-                value = {entry: self._value(raw[entry]) for entry in raw}
+                value: Any = {entry: self._value(raw[entry]) for entry in raw}
             else:
                 value = (
                     [self._value(item) for item in raw] if field.is_repeated else self._value(raw)

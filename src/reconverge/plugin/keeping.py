@@ -70,12 +70,13 @@ class Keeper:
             nothing = {"broken": [], "hits": 0, "seconds": 0.0, "recovery_seconds": None}
             message = f"inconclusive: {report.longreprtext}"
             keys = self._names(report) | nothing | {"test": report.nodeid, "message": message}
+            report.reconverge = keys | {"verdict": "inconclusive"}  # type: ignore[attr-defined]
             self._keep(Result(verdict="inconclusive", **keys), report)
         self._save()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> object:
-        return _STATUS.get(getattr(report, "reconverge", {}).get("verdict"))
+        return _STATUS.get(getattr(report, "reconverge", {}).get("verdict", ""))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._selected:

@@ -123,7 +123,6 @@ class Worker:
         attempt = item.stash[_ATTEMPT]
         result = attempt.conclude(error, again=self._again(item))
         result.test = item.nodeid
-        result.folder = attempt.folder.relative_to(self._options.run).as_posix()
         item.stash[_OUTCOME] = result
         with contextlib.suppress(OSError):
             self._tell_allure(attempt, result)

@@ -141,9 +141,9 @@ class ApiProxy(http.Front):
         async with await self._open(exchange) as upstream:
             answer = exchange.stored = await _whole(upstream)
         request = exchange.request
-        if answer.status == HTTPStatus.CREATED and not request.subresource:
-            if name := api_wire.glance(answer).get("metadata", {}).get("name"):
-                self._around.on_created(_resource_of(request), request.namespace, name)
+        created = answer.status == HTTPStatus.CREATED and not request.subresource
+        if created and (name := api_wire.glance(answer).get("metadata", {}).get("name")):
+            self._around.on_created(_resource_of(request), request.namespace, name)
         return answer
 
     async def _rival(self, request: Request, patch: list[dict[str, Any]]) -> None:

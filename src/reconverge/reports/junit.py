@@ -1,4 +1,4 @@
-"""junit.xml. As in pytest, `failed` is a failure, `inconclusive` an error and `known-bug` an xfail."""
+"""junit.xml. `failed` is a failure, `inconclusive` an error and `known-bug` a skip."""
 
 from collections import Counter
 from pathlib import Path

@@ -54,8 +54,9 @@ class Deployment:
             field = (source or {}).get("fieldRef", {}).get("fieldPath")
             if source and field not in fields and name not in overrides:
                 raise BadInputError(
-                    f"{self.manifest['kind']} {self.manifest['metadata']['name']}: a process cannot "
-                    f"be given {name} from {next(iter(source))}. Set it under the component's `env`."
+                    f"{self.manifest['kind']} {self.manifest['metadata']['name']}: a process "
+                    f"cannot be given {name} from {next(iter(source))}. "
+                    "Set it under the component's `env`."
                 )
             env[name] = overrides.get(name, fields.get(field, _expand(entry.get("value", ""), env)))
         return env | dict(overrides)

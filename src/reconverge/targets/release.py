@@ -40,7 +40,7 @@ class Release:
         )
         if not found:
             raise BadInputError(
-                f"{shown(self.target.path)}: the program {name!r} is missing, or is not executable. "
+                f"{shown(self.target.path)}: the program {name!r} is missing or not executable. "
                 "Install it, or list it under `versions`."
             )
         return Path(found)
@@ -59,14 +59,14 @@ class Release:
 def fetch(target: Target, version: str) -> Release:
     spec, title = target.spec.versions[version], f"{target.name} {version}"
     built = [
-        go.build(f"{target.name} {Path(folder).name}", ["."], module=target.folder / folder)
+        go.build(
+            f"{target.name} {Path(folder).name}", module=target.folder / folder, tags=spec.go_tags
+        )
         for folder in spec.go
         if folder.startswith(".")
     ]
     if packages := [package for package in spec.go if not package.startswith(".")]:
-        built.append(
-            go.build(title, packages, module=target.folder / spec.pins if spec.pins else None)
-        )
+        built.append(go.build(title, packages, tags=spec.go_tags))
     bins = [each.bin for each in built]
     if spec.conda:
         bins.append(conda.install(title, spec.conda))

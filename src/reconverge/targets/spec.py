@@ -26,8 +26,8 @@ Name = Annotated[Text, AfterValidator(_label)]
 
 class Version(Model):
     go: Texts = ()
-    pins: str | None = None
-    """A folder whose go.mod and go.sum pin what `go` depends on."""
+    """Each is package@version, or a module's ./folder: its own program and its `tool`s."""
+    go_tags: Texts = ()
     conda: Texts = ()
     pypi: Texts = ()
     kubernetes: Text | None = None

@@ -46,7 +46,7 @@ def pin(specs: Sequence[str], platform: str) -> list[Package]:
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), build)
         for name, version in (system, ("__unix", "0"))
     ]
-    records = asyncio.run(_solve(specs, rattler.Subdir(platform), virtual))  # type: ignore[arg-type]
+    records = asyncio.run(_solve(specs, rattler.Subdir(platform), virtual))
     return [
         {"file": f"{record.subdir}/{record.file_name}", "sha256": (record.sha256 or b"").hex()}
         for record in sorted(records, key=lambda record: record.file_name)

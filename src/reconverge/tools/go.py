@@ -29,26 +29,32 @@ class Built:
     modules: dict[str, Path]
 
 
-def build(name: str, packages: Sequence[str], *, module: Path | None = None) -> Built:
-    """Build `package@version`s, or `.` for the module's own program.
+def build(
+    name: str, packages: Sequence[str] = (), *, module: Path | None = None, tags: Sequence[str] = ()
+) -> Built:
+    """Build `package@version`s, or a module's own program and the tools that its go.mod names.
 
-    `module` is a folder whose go.mod and go.sum pin every dependency. Without one the
-    dependencies are those that the packages name, checked by Go's checksum database.
+    A module's go.sum pins every dependency. Those of packages are checked by Go's checksum
+    database. A module with nothing to build has what it requires downloaded.
     """
     sources = _sources(module) if module else []
-    if module:
-        _check_pins(module, packages)
+    tagged = [f"-tags={','.join(tags)}"] if tags else []
 
     def make(job: cache.Job) -> None:
         source = module or job.folder
         if not module:
             _go(job, source, "mod", "init", "pins")
             _go(job, source, "get", "-tool", *packages)
-        paths = [package.partition("@")[0] for package in packages]
+        paths = ["."] if any(source.glob("*.go")) else []
+        paths += (
+            ["tool"] if json.loads(_go(job, source, "mod", "edit", "-json")).get("Tool") else []
+        )
         if paths:
-            _go(job, source, "build", "-v", *_FLAGS, "-o", f"{job.folder / 'bin'}/", *paths)
+            _go(
+                job, source, "build", "-v", *_FLAGS, *tagged, "-o", f"{job.folder / 'bin'}/", *paths
+            )
             listing = "{{with .Module}}{{if not .Main}}{{.Path}}={{.Dir}}{{end}}{{end}}"
-            lines = _go(job, source, "list", "-deps", "-f", listing, *paths).splitlines()
+            lines = _go(job, source, "list", *tagged, "-deps", "-f", listing, *paths).splitlines()
             folders = dict(line.split("=", 1) for line in lines if line)
         else:
             folders = _download(job, source)
@@ -61,7 +67,7 @@ def build(name: str, packages: Sequence[str], *, module: Path | None = None) -> 
         programs = (folder / "bin" / program for program in made["programs"])
         return all(path.exists() for path in (*programs, *_read(folder).modules.values()))
 
-    inputs = [*packages, *_FLAGS, platform.system(), platform.machine()]
+    inputs = [*packages, *_FLAGS, *tagged, platform.system(), platform.machine()]
     return _read(cache.entry(name, [*inputs, *sources], make, intact=intact))
 
 
@@ -81,19 +87,6 @@ def _sources(module: Path) -> list[bytes]:
     if not (module / "go.mod").is_file():
         raise BadInputError(f"{shown(module)}: holds no go.mod. Run `go mod init` there.")
     return [path.read_bytes() for path in sorted(module.rglob("*")) if path.is_file()]
-
-
-def _check_pins(module: Path, packages: Sequence[str]) -> None:
-    """Go would quietly build the version in go.mod, whatever the target file says."""
-    go_mod = module / "go.mod"
-    pins = re.findall(r"^(?:require)?\s+(\S+) (v\S+)", go_mod.read_text(), re.MULTILINE)
-    for package in packages:
-        path, _, version = package.partition("@")
-        owners = [pin for pin in pins if f"{path}/".startswith(f"{pin[0]}/")]
-        if version and (not owners or max(owners, key=lambda pin: len(pin[0]))[1] != version):
-            raise BadInputError(
-                f"{shown(go_mod)}: does not pin {package}. Run `go get -tool {package}` there."
-            )
 
 
 def _go(job: cache.Job, source: Path, *arguments: str) -> str:

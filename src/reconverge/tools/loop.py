@@ -24,7 +24,7 @@ class Loop:
         try:
             return future.result(_PATIENCE)
         except TimeoutError:
-            raise HarnessError(f"{work.__qualname__} did not finish in time.") from None
+            raise HarnessError(f"the harness hung in {work!r}.") from None
         finally:
             future.cancel()
 

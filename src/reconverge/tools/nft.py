@@ -45,8 +45,7 @@ def _unpack(job: cache.Job) -> None:
     program = next(tree.rglob("sbin/nft"))
     wrapper = job.folder / "bin" / "nft"
     wrapper.parent.mkdir()
-    wrapper.write_text(
-        f'#!/bin/sh\nLD_LIBRARY_PATH={shlex.quote(libraries)} exec {shlex.quote(str(program))} "$@"\n'
-    )
+    command = f"LD_LIBRARY_PATH={shlex.quote(libraries)} exec {shlex.quote(str(program))}"
+    wrapper.write_text(f'#!/bin/sh\n{command} "$@"\n')
     wrapper.chmod(0o755)
     job.run([wrapper, "--version"])

@@ -31,32 +31,29 @@ def protoc() -> Path:
 
 def containerd() -> Path:
     """The folder with containerd and its shim."""
-    commands = "github.com/containerd/containerd/v2/cmd"
-    packages = [f"{commands}/containerd", f"{commands}/containerd-shim-runc-v2"]
-    return go.build("containerd", packages, module=PINS / "containerd").bin
+    return go.build("containerd", module=PINS / "containerd").bin
 
 
 def etcd() -> Path:
     # conda-forge's etcd is too old to serve streaming lists.
-    return go.build("etcd", ["go.etcd.io/etcd/server/v3"], module=PINS / "etcd").bin / "server"
+    return go.build("etcd", module=PINS / "etcd").bin / "server"
 
 
 def toxiproxy() -> Path:
-    package = "github.com/Shopify/toxiproxy/v2/cmd/server"
-    return go.build("toxiproxy", [package], module=PINS / "toxiproxy").bin / "server"
+    return go.build("toxiproxy", module=PINS / "toxiproxy").bin / "server"
 
 
 def registry() -> Path:
-    return go.build("the registry", ["."], module=PINS / "registry").bin / "registry"
+    return go.build("the registry", module=PINS / "registry").bin / "registry"
 
 
 def pause() -> Path:
-    return go.build("pause", ["."], module=PINS / "pause").bin / "pause"
+    return go.build("pause", module=PINS / "pause").bin / "pause"
 
 
 def api_sources() -> dict[str, Path]:
     """The modules that define Kubernetes' built-in types."""
-    return go.build("the Kubernetes API types", [], module=PINS / "api").modules
+    return go.build("the Kubernetes API types", module=PINS / "api").modules
 
 
 def relock() -> None:

@@ -114,6 +114,7 @@ class Attempt:
             )
         made = result.of(self.history, judgement, folder=self.folder, again=again)
         made.repeat = self.case.repeat
+        made.folder = "/".join(self.folder.parts[-2:])
         made.families = made.families or self.case.plan.families
         return made
 

@@ -38,7 +38,7 @@ class Trial:
         return self._conductor.scene.ledger.namespace
 
     def inject(self, kind: str, /, **keys: Any) -> Injected:
-        """Arm a fault, with the keys that it has in a plan. With no `end`, it lasts until healed."""
+        """Arm a fault, with its keys as in a plan. With no `end`, it lasts until healed."""
         live = self._conductor.arm(read_fault(kind, keys))
         return Injected(lambda: self._conductor.heal(live))
 

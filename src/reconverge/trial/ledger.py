@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 
+from reconverge.base.errors import HarnessError
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import (
     CRDS,
@@ -24,6 +25,7 @@ _SHARED = {(resource.api_version, resource.kind): resource for resource in (NAME
 # These do nothing by themselves, and go with their namespace.
 _INERT = ("events", "serviceaccounts", "endpoints", "endpointslices.discovery.k8s.io")
 _FORGETTING = 5.0
+_CLEARING = 15.0
 _Entry = tuple[str, str, str]
 
 
@@ -104,14 +106,27 @@ class Ledger:
             for entry, resource in made.items()
             if entry[1] != self.namespace or resource.key not in _INERT
         }
-        for entry in sorted(doomed, key=lambda entry: entry[0] in (PODS.key, CRDS.key)):
+        for entry in sorted(doomed, key=self._turn):
             self._remove(doomed[entry], *entry[1:])
         # The cluster's own controllers may put something back in the namespace, which is going.
         lasting = [entry for entry in doomed if entry[1] != self.namespace]
-        self._observer.wait(
-            lambda: not any(self._observer.get(key, name, ns) for key, ns, name in lasting),
-            "the removal of the trial's objects",
-        )
+
+        def left() -> list[_Entry]:
+            return [
+                (key, ns, name) for key, ns, name in lasting if self._observer.get(key, name, ns)
+            ]
+
+        try:
+            self._observer.wait(lambda: not left(), "the removal of the trial's objects", _CLEARING)
+        except HarnessError as error:
+            raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
+
+    def _turn(self, entry: _Entry) -> int:
+        """Kubernetes puts back a pod whose owner stands, and an aggregate role whose parts go."""
+        key, namespace, name = entry
+        if "aggregationRule" in (self._observer.get(key, name, namespace) or {}):
+            return -1
+        return key in (PODS.key, CRDS.key)
 
     def _apply(self, manifest: Object) -> tuple[Resource, Object]:
         resource, meta = self._observer.resources.of(manifest), dict(manifest["metadata"])
@@ -131,7 +146,7 @@ class Ledger:
         return resource, namespace, name
 
     def _claim(self, resource: Resource, namespace: str, name: str) -> None:
-        """Be about to write an object. If it is not the trial's, the cluster will not be the same."""
+        """Before a write. If the object is not the trial's, the cluster is changed for good."""
         self.touched.add(namespace)
         ours = self.namespace in (namespace, name) or (resource.key, namespace, name) in self._made
         if not ours and self._observer.get(resource.key, name, namespace):

@@ -1,4 +1,4 @@
-"""CRDs and fixed namespaces. They are slow to make or to remove, so trials of a release share them."""
+"""CRDs and fixed namespaces. They are slow to make or remove, so a release's trials share them."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""A component as a process. Given its manifests, it has its pod's account, environment and ports."""
+"""A component as a process. Given manifests, it has its pod's account, environment and ports."""
 
 import contextlib
 import http.client

@@ -1,0 +1,146 @@
+"""All four verdicts, from a real process with planted bugs."""
+
+import base64
+
+import pytest
+
+from reconverge.history import records as r
+from reconverge.trial.result import LeftOut
+
+import support
+
+ONE_ERROR = {"inject": "error", "status": 500, "match": {"verb": "create"}, "end": {"count": 1}}
+BUG = {"title": "Gives up", "versions": ["sound"], "contracts": ["converges"], "workload": "create"}
+
+
+def test_a_target_that_gives_up_breaks_converges(runner, tmp_path):
+    target = support.widgets(tmp_path, defect="gives-up", timeout="2s")
+    result = runner.run(support.case(target, ONE_ERROR))
+    assert (result.verdict, result.broken) == ("failed", ["converges"])
+    lines = result.message.splitlines()
+    assert lines[0] == "converges: widgets/one was not Ready 2 s after the last fault healed."
+    labels = [line[:15].strip() for line in lines[1:]]
+    assert labels == ["last status", "first shown", "afterwards", "faults", "timeline"]
+
+
+def test_a_recorded_bug_is_known(runner, tmp_path):
+    bugs = [BUG | {"plan": "write-throttled"}]
+    target = support.widgets(tmp_path, defect="gives-up", timeout="2s", bugs=bugs)
+    assert runner.run(support.case(target, "write-throttled")).verdict == "known-bug"
+
+
+def test_a_hot_loop_breaks_quiesces(runner, tmp_path):
+    result = runner.run(support.case(support.widgets(tmp_path, defect="restless"), ONE_ERROR))
+    assert (result.verdict, result.broken) == ("failed", ["quiesces"])
+    assert "update widgets/one/status" in result.message
+
+
+def test_a_crash_loop_fails_without_faults_and_leaves_the_rest_inconclusive(runner, tmp_path):
+    contracts = [{"name": "quiesces", "window": "1500ms", "reason": "Longer than a restart."}]
+    target = support.widgets(tmp_path, defect="crashes", contracts=contracts)
+    assert "crash loop" in runner.run(support.case(target)).message
+    faulted = runner.run(support.case(target, ONE_ERROR))
+    assert faulted.verdict == "inconclusive"
+    assert "the baseline failed" in faulted.message
+
+
+def test_a_plan_that_matches_nothing_is_inconclusive_or_left_out(runner):
+    fault = ONE_ERROR | {"match": {"resource": "nothings"}}
+    assert runner.run(support.case(what=fault)).verdict == "inconclusive"
+    assert isinstance(runner.run(support.case(what=fault, by_name=False)), LeftOut)
+
+
+def test_a_fault_that_never_fires_is_inconclusive(runner):
+    result = runner.run(support.case(), lambda trial: trial.inject("stall", match={"name": "x"}))
+    assert result.verdict == "inconclusive"
+    assert "never fired" in result.message
+
+
+def test_an_assert_in_a_scenario_is_a_failure(runner):
+    def scenario(trial):
+        trial.run()
+        assert trial.objects("configmaps/one")[0]["data"] == {"size": "2"}
+
+    result = runner.run(support.case(), scenario)
+    assert (result.verdict, result.broken) == ("failed", ["assertion"])
+
+
+def test_a_target_that_exits_at_once_shows_its_log(runner, tmp_path):
+    result = runner.run(support.case(support.widgets(tmp_path, defect="exits")))
+    assert result.verdict == "inconclusive"
+    assert "cannot start: the planted defect" in result.message
+
+
+@pytest.mark.parametrize(
+    ("step", "said"),
+    [
+        ({"wait": "gadgets/one", "for": "create"}, "Did you mean 'widgets'?"),
+        ({"patch": "widgets/one", "with": {"spec": {"size": "big"}}}, "must be of type integer"),
+    ],
+)
+def test_what_the_cluster_rejects_is_bad_input(runner, tmp_path, step, said):
+    target = support.widgets(tmp_path, workloads={"create": [{"apply": "widget.yaml"}, step]})
+    result = runner.run(support.case(target))
+    assert (result.verdict, result.bad_input) == ("inconclusive", True)
+    assert said in result.message
+
+
+def test_every_kind_of_step(runner, tmp_path):
+    steps = [
+        {"apply": "widget.yaml"},
+        {"patch": "Widget/one", "with": {"spec": {"size": 3}}},
+        {"wait": "cm", "selector": "widget=one", "for": "jsonpath={.data.size}=3"},
+        {"run": ["kubectl", "label", "widget", "one", "seen={namespace}"]},
+        {"wait": "widgets.example.test/one", "for": "jsonpath={.metadata.labels.seen}={namespace}"},
+        {"delete": "widgets/one"},
+        {"wait": "widgets/one", "for": "delete"},
+    ]
+    result = runner.run(support.case(support.widgets(tmp_path, workloads={"life": steps})))
+    assert result.verdict == "passed", result.message
+    assert [end.outcome for end in support.saved(runner, result).of(r.StepEnd)] == ["done"] * 7
+
+
+def test_a_trial_finds_nothing_of_the_one_before(runner):
+    def leave_a_finalizer(trial):
+        trial.run()
+        trial.patch("widgets/one", {"metadata": {"finalizers": ["example.test/stuck"]}})
+        namespaces.append(trial.namespace)
+
+    def look(trial):
+        assert not trial.objects("widgets", namespace=namespaces[0])
+        assert not trial.objects(f"clusterrolebindings/{namespaces[0]}")
+
+    namespaces = []
+    assert [runner.run(support.case(), s).verdict for s in (leave_a_finalizer, look)] == [
+        "passed"
+    ] * 2
+
+
+def test_no_secret_and_no_token_is_saved(runner, tmp_path):
+    value = "correct-horse-battery"
+    secret = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "s"},
+        "stringData": {"k": value},
+    }
+    steps = [{"apply": secret}, {"run": ["kubectl", "get", "secret", "s", "-oyaml"]}]
+    target = support.widgets(tmp_path, defect="leaks", workloads={"keep": steps})
+    folder = runner.folder / runner.run(support.case(target)).folder
+    everything = "".join(path.read_text() for path in folder.iterdir())
+    assert "my token is redacted:" in everything
+    assert "k: redacted:" in everything
+    assert value not in everything
+    assert base64.b64encode(value.encode()).decode() not in everything
+
+
+@pytest.mark.parametrize("victim", ["etcd", "kube-apiserver", "toxiproxy"])
+def test_a_dying_process_is_named_and_the_next_trial_gets_a_sound_cluster(runner, victim):
+    def scenario(trial):
+        support.kill(trial, victim)
+        trial.run()
+
+    result = runner.run(support.case(), scenario)
+    assert result.verdict == "inconclusive"
+    assert f"{victim} was killed by signal 9" in result.message
+    assert runner.run(support.case()).verdict == "passed"

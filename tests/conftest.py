@@ -1,0 +1,17 @@
+import pytest
+from hypothesis import settings
+
+from reconverge.clusters.choice import Choice
+from reconverge.trial.runner import Runner
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=150
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def runner(tmp_path_factory):
+    """Runs trials on one embedded cluster."""
+    with Runner(tmp_path_factory.mktemp("run"), Choice("embedded")) as running:
+        yield running

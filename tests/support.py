@@ -1,0 +1,164 @@
+"""What several test modules share."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from reconverge.base import documents
+from reconverge.faults.plan import Plan
+from reconverge.history import records as r
+from reconverge.history import store
+from reconverge.history.history import History
+from reconverge.kube.expectation import Expectation
+from reconverge.targets import target as targets
+from reconverge.tools.sandbox.box import why_no_node
+from reconverge.trial.case import Case
+
+WIDGETS = Path(__file__).parent / "widgets"
+CAN_RUN_A_NODE = not why_no_node()
+RECONVERGE = str(Path(sys.executable).with_name("reconverge"))
+
+
+def widgets(folder, *, defect="", timeout=None, bugs=None, **keys):
+    """A copy of the widgets target, with some keys replaced. Return its folder."""
+    shutil.copytree(WIDGETS, folder, dirs_exist_ok=True)
+    spec = yaml.safe_load((WIDGETS / "target.yaml").read_text())
+    if defect:
+        spec["run"]["command"].append(f"-defect={defect}")
+    if timeout:
+        spec["workloads"]["create"][-1]["timeout"] = timeout
+    (folder / "target.yaml").write_text(yaml.safe_dump(spec | keys, sort_keys=False))
+    if bugs:
+        (folder / "known-bugs.yaml").write_text(yaml.safe_dump({"bugs": bugs}))
+    return folder
+
+
+def plan(*faults, name="ad-hoc"):
+    return documents.build(Plan, {"name": name, "faults": faults}, "plan")
+
+
+def case(folder=WIDGETS, what="none", *, workload=None, by_name=True):
+    """`what` is a plan, its name, or one fault."""
+    target = targets.load(folder)
+    if isinstance(what, str):
+        what = target.plan(what)
+    elif isinstance(what, dict):
+        what = plan(what)
+    workload = workload or next(iter(target.spec.workloads))
+    return Case(target, target.default_version, workload, what, by_name=by_name)
+
+
+def saved(runner, result):
+    return store.read(runner.folder / result.folder / store.FILE)
+
+
+def exchanges(history):
+    """Each request of the target's, with its reply."""
+    replies = {reply.id: reply for reply in history.of(r.Reply)}
+    return [(ask, replies[ask.id]) for ask in history.of(r.Request) if ask.id in replies]
+
+
+def hit_replies(history):
+    hit = {hit.id for hit in history.of(r.Hit)}
+    return [reply for reply in history.of(r.Reply) if reply.id in hit]
+
+
+def command(*words, cwd, **options):
+    """Run the real `reconverge` command."""
+    return subprocess.run(
+        [RECONVERGE, *map(str, words)],
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        check=False,
+        **options,
+    )
+
+
+def summary(run):
+    return json.loads((run / "summary.json").read_text())
+
+
+def processes_under(folder):
+    """The processes whose command line or working folder is in `folder`."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            where = (entry / "cmdline").read_text(errors="replace") + str(
+                (entry / "cwd").readlink()
+            )
+        except OSError:
+            continue
+        if str(folder) in where:
+            found.append(where)
+    return found
+
+
+class Story:
+    """Writes a history by hand, for the tests of what judges one."""
+
+    READY = Expectation("widgets.example.test", "condition=Ready", "ns", "one")
+
+    def __init__(self, plan="p", **contracts):
+        names = {"target": "t", "version": "1", "cluster": "c", "workload": "w", "namespace": "ns"}
+        settings = {name.replace("_", "-"): keys for name, keys in contracts.items()}
+        self.records = [r.Header(**names, plan=plan, contracts=settings), r.Phase(name="work")]
+        self._steps = 0
+
+    def add(self, *records):
+        self.records += records
+        return self
+
+    def change(self, t, obj, event="MODIFIED", resource=READY.resource):
+        return self.add(r.Change(t=t, event=event, resource=resource, object=obj))
+
+    def widget(self, t, ready, event="MODIFIED", **status):
+        condition = {"type": "Ready", "status": str(ready), "reason": "" if ready else "Stuck"}
+        meta = {
+            "name": "one",
+            "namespace": "ns",
+            "uid": "u1",
+            "resourceVersion": str(len(self.records)),
+        }
+        return self.change(
+            t, {"metadata": meta, "status": {"conditions": [condition], **status}}, event
+        )
+
+    def wait(self, t, until, outcome="done", *, expects=READY, timeout=30, **keys):
+        self._steps += 1
+        step = r.Step(
+            t=t,
+            number=self._steps,
+            action="wait",
+            text="",
+            expects=expects,
+            timeout=timeout,
+            **keys,
+        )
+        return self.add(step, r.StepEnd(t=until, number=self._steps, outcome=outcome))
+
+    def fault(self, hits, off, name="f"):
+        self.add(r.Armed(fault=name, family="errors", text=f"fault {name}", bounded=False))
+        self.add(*(r.Hit(t=t, fault=name, id=0) for t in hits))
+        return self.add(r.Switch(t=off, fault=name, on=False)) if off else self
+
+    def write(self, t, verb="update", status=200, **keys):
+        number = len(self.records)
+        where = {"group": "example.test", "resource": "widgets", "namespace": "ns", "name": "one"}
+        request = r.Request(t=t, id=number, verb=verb, **where | keys)
+        return self.add(request, r.Reply(t=t, id=number, status=status, stored=status))
+
+    def until(self, end, rest=None):
+        phases = [r.Phase(t=rest, name="rest")] if rest is not None else []
+        records = [*self.records, *phases, r.Phase(t=end, name="end")]
+        return History(sorted(records, key=lambda record: record.t))
+
+
+def kill(trial, name):
+    """End one of the cluster's own processes, without the harness knowing why."""
+    running = trial._conductor.scene.cluster.sandbox._running.values()
+    next(process for process, _ in running if process.name == name)._kill()

@@ -1,0 +1,51 @@
+"""The cache: shared between processes, and sound after a failure."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from reconverge.base.errors import HarnessError
+from reconverge.tools import cache, go
+
+
+@pytest.fixture
+def _empty(tmp_path, monkeypatch):
+    monkeypatch.setenv("RECONVERGE_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.mark.usefixtures("_empty")
+def test_many_askers_share_one_making():
+    made = []
+
+    def make(job):
+        made.append(job.run([sys.executable, "-c", "print('made')"]))
+
+    with ThreadPoolExecutor(4) as pool:
+        folders = set(pool.map(lambda _: cache.entry("thing", ["1"], make), range(4)))
+    assert (len(folders), made) == (1, ["made\n"])
+
+
+@pytest.mark.usefixtures("_empty")
+def test_an_interrupted_entry_is_made_again():
+    def interrupted(job):
+        (job.folder / "half").touch()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.entry("thing", [], interrupted)
+    folder = cache.entry("thing", [], lambda job: (job.folder / "whole").touch())
+    assert [path.name for path in folder.glob("[a-z]*")] == ["whole"]
+
+
+def test_a_failed_build_shows_the_compilers_words(tmp_path):
+    (tmp_path / "go.mod").write_text("module broken\n\ngo 1.26\n")
+    (tmp_path / "main.go").write_text("package main\n\nfunc main() { absent() }\n")
+    with pytest.raises(HarnessError, match=r"(?s)could not get broken: .*undefined: absent"):
+        go.build("broken", module=tmp_path)
+
+
+def test_a_failed_download_shows_gos_words(monkeypatch):
+    monkeypatch.setenv("GOPROXY", "off")
+    with pytest.raises(HarnessError, match=r"(?s)could not get absent: .*GOPROXY=off"):
+        go.build("absent", ["example.test/absent@v1.0.0"])

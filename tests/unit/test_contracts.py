@@ -1,0 +1,121 @@
+"""`converges` and `quiesces` on good and bad histories, and the verdicts that follow."""
+
+import pytest
+
+from reconverge.contracts.converges import Converges, deadline, recovery
+from reconverge.contracts.quiesces import Quiesces
+from reconverge.history import records as r
+from reconverge.history.history import History
+from reconverge.targets.known_bugs import KnownBug
+from reconverge.trial.verdict import judge
+
+from support import Story
+
+CALM = [Story().until(5, rest=1)]
+
+
+def stuck(**keys):
+    return Story(converges={}, **keys).fault([1], 2).widget(1, False).wait(0, 33, "expired")
+
+
+def bug(**keys):
+    usual = {
+        "title": "b",
+        "versions": "1",
+        "contracts": "converges",
+        "workload": "w",
+        "plan": "own",
+    }
+    return KnownBug(**usual | keys)
+
+
+def test_converges_holds_when_the_wait_came_true_and_stayed():
+    history = Story().fault([1], 2).widget(1, False).widget(5, True).wait(0, 5).until(7)
+    assert Converges().judge(history, []) is None
+    assert recovery(history) == 3
+
+
+def test_converges_breaks_when_the_wait_expired():
+    broken = Converges().judge(stuck().until(33), [])
+    assert broken.sentence == "widgets/one was not Ready 30 s after the last fault healed."
+    assert dict(broken.facts)["last status"] == "Ready=False Stuck, unchanged since 1.0 s"
+
+
+@pytest.mark.parametrize(("back", "holds"), [(None, False), (10, True), (31, False)])
+def test_a_lapse_must_be_over_by_the_deadline(back, holds):
+    story = Story().widget(1, True).wait(0, 1).widget(2, False)
+    history = (story.widget(back, True) if back else story).until(35)
+    assert (Converges().judge(history, []) is None) == holds
+
+
+def test_the_deadline_counts_from_healing_and_grows_by_what_faults_lasted():
+    history = Story().fault([1], 5, "a").fault([3], 8, "b").wait(0, 9).until(9)
+    assert deadline(history, history.of(r.Step)[0]) == 8 + 30 + 7
+
+
+def test_there_is_no_deadline_while_a_fault_stands_unless_the_wait_is_about_that_time():
+    history = Story().fault([1], None).wait(0, 9).wait(2, 9, during_fault=True).until(9)
+    assert [deadline(history, step) for step in history.of(r.Step)] == [None, 32]
+
+
+def test_quiesces_allows_a_burst_after_healing():
+    story = Story()
+    for t in (1.5, 2, 3, 4):
+        story.write(t)
+    assert Quiesces().judge(story.until(6, rest=1), CALM) is None
+
+
+@pytest.mark.parametrize(("baseline_writes", "holds"), [(False, False), (True, True)])
+def test_quiesces_compares_with_the_baseline_at_rest(baseline_writes, holds):
+    story = Story()
+    for tick in range(24):
+        story.write(1 + tick / 2)
+    history = story.until(12.6, rest=1)
+    assert (Quiesces().judge(history, [history] if baseline_writes else CALM) is None) == holds
+
+
+@pytest.mark.parametrize(
+    ("exits", "holds"), [((3, 4), True), ((1, 3, 4), True), ((3, 4, 5), False)]
+)
+def test_three_exits_after_healing_are_a_crash_loop(exits, holds):
+    story = Story().fault([0.5], 2)
+    story.add(*(r.Lifecycle(t=t, component="c", event="exited", code=1) for t in exits))
+    assert (Quiesces().judge(story.until(6, rest=2), CALM) is None) == holds
+
+
+@pytest.mark.parametrize(
+    ("bugs", "verdict"),
+    [
+        ([], "failed"),
+        ([bug()], "known-bug"),
+        ([bug(symptom="Stuck")], "known-bug"),
+        ([bug(symptom="Other")], "failed"),
+        ([bug(contracts="quiesces")], "failed"),
+    ],
+)
+def test_a_bug_is_known_only_if_it_is_the_one_recorded(bugs, verdict):
+    assert judge(stuck().until(33), [], bugs).verdict == verdict
+
+
+def test_a_known_bug_does_not_hide_another_break():
+    history = stuck().add(r.Objection(t=3, message="no")).until(33)
+    assert judge(history, [], [bug()]).verdict == "failed"
+
+
+@pytest.mark.parametrize(("plan", "verdict"), [("own", "failed"), ("other", "passed")])
+def test_a_bug_has_to_show_under_its_own_plan(plan, verdict):
+    history = Story(plan, converges={}).fault([1], 2).widget(3, True).wait(0, 3).until(5)
+    assert judge(history, [], [bug()]).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        stuck().add(r.Trouble(t=3, message="etcd died")).until(33),
+        stuck().fault([], None, "idle").until(33),
+        History(stuck().until(33).records[:-1]),
+    ],
+    ids=["trouble", "a fault that never fired", "cut short"],
+)
+def test_doubt_is_never_a_known_bug(history):
+    assert judge(history, [], [bug()]).verdict == "inconclusive"

@@ -1,0 +1,88 @@
+"""Target files and plans: what is read, and what a mistake is told."""
+
+import pytest
+
+from reconverge.base.errors import BadInputError
+from reconverge.faults import plan as plans
+from reconverge.targets import target as targets
+
+import support
+
+GOOD = (support.WIDGETS / "target.yaml").read_text()
+
+
+@pytest.mark.parametrize("name", targets.bundled_names())
+def test_each_bundled_target_and_its_plans_load(name):
+    target = targets.load(name)
+    assert target.name == name
+    assert all(plans.load(path).faults for path in target.folder.glob("plans/*"))
+
+
+def test_the_catalogue_begins_with_the_baseline_and_describes_each_plan():
+    catalogue = plans.catalogue()
+    assert (catalogue[0].name, catalogue[0].faults) == ("none", ())
+    assert all(plan.description for plan in catalogue)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (
+            "workloads:",
+            "worklods:",
+            r"target.yaml:8: worklods: unknown key .* Did you mean 'workloads'",
+        ),
+        ("setup:", "name: again\nsetup:", r"target.yaml:4: the key 'name' is repeated"),
+        (
+            "widget.yaml",
+            "gone.yaml",
+            r"target.yaml:10: workloads.create\[0\].apply: .*gone.yaml does not exist",
+        ),
+        ("condition=Ready", "Ready", r"target.yaml:12: .*for: 'Ready' is not a condition. Write"),
+        ("- wait:", "- await:", r"target.yaml:11: .*unknown step 'await'. Did you mean 'wait'"),
+        ("300ms", "soon", r"target.yaml:14: .*'soon' is not a duration"),
+        ("name: converges", "name: converge", r"unknown contract 'converge'. Did you mean"),
+        ("[widgets]", "[widgets", r"target.yaml:\d+: not valid YAML"),
+        ("./controller", "example.test/x", r"target.yaml:3: .*has no version"),
+    ],
+)
+def test_a_mistake_in_a_target_file_is_located(tmp_path, old, new, said):
+    (support.widgets(tmp_path) / "target.yaml").write_text(GOOD.replace(old, new, 1))
+    with pytest.raises(BadInputError, match=said):
+        targets.load(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    path = support.widgets(tmp_path) / "target.yaml"
+    path.write_text(f"---\n{GOOD}---\n", encoding=encoding, newline="\r\n")
+    assert targets.load(path).spec == targets.load(support.WIDGETS).spec
+
+
+def test_an_unquoted_version_keeps_its_zero(tmp_path):
+    path = support.widgets(tmp_path) / "target.yaml"
+    path.write_text(GOOD.replace("sound: {", "1.30: {kubernetes: 1.30, "))
+    assert targets.load(path).spec.versions["1.30"].kubernetes == "1.30"
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("{inject: eror}", "Did you mean 'error'"),
+        ("{inject: error, status: 500}", "has to heal"),
+        ("{inject: error, status: 418, end: {count: 1}}", r"faults\[0\].status"),
+        ("{inject: stall, match: {verb: post}, end: {count: 1}}", "unknown verb 'post'"),
+        ("{inject: stall, start: {after: x}, end: {count: 1}}", "unknown earlier fault 'x'"),
+    ],
+)
+def test_a_mistake_in_a_plan_is_located(tmp_path, fault, said):
+    (tmp_path / "p.yaml").write_text(f"faults:\n  - {fault}\n")
+    with pytest.raises(BadInputError, match=rf"p.yaml:\d: .*{said}"):
+        plans.load(tmp_path / "p.yaml")
+
+
+def test_aliases_cannot_expand_without_bound(tmp_path):
+    levels = [f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 10)}]" for n in range(9)]
+    (tmp_path / "p.yaml").write_text("\n".join(["l0: &l0 x", *levels]))
+    with pytest.raises(BadInputError, match="expands to over"):
+        plans.load(tmp_path / "p.yaml")

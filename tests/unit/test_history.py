@@ -1,0 +1,85 @@
+"""Recording, saving and opening a history."""
+
+import gzip
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.history import records as r
+from reconverge.history import store
+from reconverge.history.recorder import Recorder
+
+from support import Story
+
+HISTORY = Story().fault([1], 2).widget(1, False).write(2).wait(0, 3).until(4)
+SAVED = "".join(store.encode(record) + "\n" for record in HISTORY.records).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("h.jsonl", SAVED), ("h.jsonl.gz", gzip.compress(SAVED))],
+    ids=["plain", "gzipped"],
+)
+def test_a_history_opens_as_it_was_saved(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert store.read(tmp_path / name).records == HISTORY.records
+
+
+@given(st.integers(SAVED.index(b"\n") + 1, len(SAVED)))
+def test_a_history_cut_anywhere_opens_to_its_last_whole_record(tmp_path_factory, size):
+    path = tmp_path_factory.getbasetemp() / "cut.jsonl"
+    path.write_bytes(SAVED[:size])
+    assert store.read(path).records == HISTORY.records[: SAVED[:size].count(b"\n")]
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "h").write_bytes(SAVED.replace(b'"format":1', b'"format":2'))
+    with pytest.raises(BadInputError, match="Upgrade reconverge"):
+        store.read(tmp_path / "h")
+
+
+@given(st.lists(st.integers(0, 20), min_size=1, max_size=5))
+def test_records_from_many_threads_are_saved_in_the_order_of_their_times(tmp_path_factory, counts):
+    path = tmp_path_factory.getbasetemp() / "threads.jsonl"
+    recorder = Recorder(path)
+    recorder.add(Story().records[0])
+    with ThreadPoolExecutor() as pool:
+        for thread, count in enumerate(counts):
+            pool.submit(
+                lambda t=thread, n=count: [
+                    recorder.add(r.Hit(fault=str(t), id=i)) for i in range(n)
+                ]
+            )
+    recorder.close()
+    hits = store.read(path).of(r.Hit)
+    assert [hit.t for hit in hits] == sorted(hit.t for hit in hits)
+    for thread, count in enumerate(counts):
+        assert [hit.id for hit in hits if hit.fault == str(thread)] == list(range(count))
+
+
+def test_a_changed_secret_shows_as_changed_and_no_more(tmp_path):
+    recorder = Recorder(tmp_path / "h")
+    kept = [
+        recorder.add(r.Change(event="MODIFIED", resource="secrets", object={"data": {"k": value}}))
+        for value in ("aHVudGVyMmh1bnRlcjI=", "aHVudGVyMmh1bnRlcjI=", "b3RoZXI=")
+    ]
+    recorder.trouble("the password is hunter2hunter2")
+    recorder.close()
+    first, same, other = (change.object["data"]["k"] for change in kept)
+    assert first == same != other
+    assert not any(
+        text in (tmp_path / "h").read_text() for text in ("aHVudGVy", "hunter2", "b3RoZXI")
+    )
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_trouble():
+    recorder = Recorder(Path("/dev/full"))
+    recorder.add(r.Phase(name="work"))
+    with pytest.raises(HarnessError, match="the disk is full"):
+        recorder.pause(60)
+    recorder.close()

@@ -1,0 +1,114 @@
+// A small reconciler for testing the harness: each Widget gets a ConfigMap that holds its size.
+// It is sound, unless -defect plants a bug in it.
+package main
+
+import (
+	"errors"
+	"flag"
+	"log"
+	"os"
+	"time"
+)
+
+var defect = flag.String("defect", os.Getenv("DEFECT"), "the bug to plant")
+
+type reconciler struct {
+	*api
+	widgetPath, childPath string
+	widgets, children     *cache
+	failed                bool
+}
+
+func main() {
+	flag.Parse()
+	if *defect == "exits" {
+		log.Fatal("cannot start: the planted defect")
+	}
+	r := reconciler{api: connect()}
+	if *defect == "leaks" {
+		log.Println("my token is", r.token)
+	}
+	r.widgetPath = "/apis/example.test/v1/namespaces/" + r.namespace + "/widgets"
+	r.childPath = "/api/v1/namespaces/" + r.namespace + "/configmaps"
+	wake := make(chan bool, 1)
+	poke := func() {
+		select {
+		case wake <- true:
+		default:
+		}
+	}
+	r.children = r.follow(r.childPath, poke)
+	r.widgets = r.follow(r.widgetPath, poke)
+	for range wake {
+		for _, widget := range r.widgets.all() {
+			err := r.reconcile(widget)
+			if err != nil {
+				log.Println("reconciling", text(widget, "metadata", "name"), "failed:", err)
+				r.failed = r.failed || !is(err, 409)
+			}
+			if err != nil && *defect != "gives-up" {
+				time.AfterFunc(100*time.Millisecond, poke)
+			}
+		}
+	}
+}
+
+func is(err error, code int) bool {
+	var refused refusal
+	return errors.As(err, &refused) && refused.code == code
+}
+
+func (r *reconciler) reconcile(widget object) error {
+	if *defect == "crashes" && text(widget, "status", "size") != "" {
+		log.Fatal("crashing: the planted defect")
+	}
+	if err := r.ensureChild(widget); err != nil {
+		if *defect != "silent" && *defect != "gives-up" {
+			condition := object{"type": "Ready", "status": "False", "reason": "ChildFailed"}
+			_ = r.report(widget, object{"conditions": []any{condition}})
+		}
+		return err
+	}
+	status := object{
+		"observedGeneration": widget["metadata"].(object)["generation"],
+		"size":               widget["spec"].(object)["size"],
+		"conditions":         []any{object{"type": "Ready", "status": "True"}},
+	}
+	if *defect == "restless" && r.failed {
+		time.Sleep(20 * time.Millisecond)
+		status["checked"] = time.Now().UnixMicro()
+	}
+	return r.report(widget, status)
+}
+
+func (r *reconciler) report(widget, status object) error {
+	if text(widget, "status") == text(status) {
+		return nil
+	}
+	widget["status"] = status
+	_, err := r.call("PUT", r.widgetPath+"/"+text(widget, "metadata", "name")+"/status", widget)
+	return err
+}
+
+func (r *reconciler) ensureChild(widget object) error {
+	name, uid := text(widget, "metadata", "name"), text(widget, "metadata", "uid")
+	data := object{"size": text(widget, "spec", "size")}
+	for childName, child := range r.children.all() {
+		if text(child, "metadata", "labels", "widget") != name {
+			continue
+		}
+		if text(child, "data", "size") == data["size"] {
+			return nil
+		}
+		child["data"] = data
+		_, err := r.call("PUT", r.childPath+"/"+childName, child)
+		return err
+	}
+	owner := object{"apiVersion": "example.test/v1", "kind": "Widget", "name": name, "uid": uid, "controller": true}
+	metadata := object{"name": name, "labels": object{"widget": name}, "ownerReferences": []any{owner}}
+	_, err := r.call("POST", r.childPath, object{"metadata": metadata, "data": data})
+	if is(err, 409) {
+		_, err = r.call("GET", r.childPath+"/"+name, nil)
+	}
+	return err
+}

@@ -1,0 +1,15 @@
+name: widgets
+versions:
+  sound: {go: [./controller]}
+setup:
+  - apply: crd.yaml
+run:
+  command: [widgets]
+workloads:
+  create:
+    - apply: widget.yaml
+    - wait: widgets/one
+      for: condition=Ready
+contracts:
+  - {name: converges, stays: 300ms, reason: "It reacts within milliseconds."}
+  - {name: quiesces, window: 300ms, within: 2s, reason: "It reacts within milliseconds."}

@@ -1,0 +1,6 @@
+apiVersion: example.test/v1
+kind: Widget
+metadata:
+  name: one
+spec:
+  size: 1
