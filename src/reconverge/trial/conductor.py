@@ -64,7 +64,7 @@ class Conductor:
         stack.callback(setattr, stage.cluster, "on_failure", lambda _: None)
         launcher = Launcher(scene, self._path, stage.authority.pem)
         stage.scenery.set_for(scene.release.key)
-        stack.callback(lambda: stage.cluster.failure or scene.ledger.clear())
+        stack.callback(scene.ledger.clear)
         scene.ledger.adapt = launcher.adapt
         scene.ledger.open()
         self._push_images()

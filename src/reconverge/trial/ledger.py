@@ -90,6 +90,8 @@ class Ledger:
 
     def clear(self) -> None:
         """Remove it all. The target has stopped, so its finalizers are taken off, not waited on."""
+        if self._cluster.failure:
+            return
         made = dict(self._made)
         for entry, resource in made.items():
             # While one of these stands, the stopped target's webhook refuses other deletions.
