@@ -4,15 +4,23 @@ ARGS ?=
 PYTHON ?= python3
 
 BIN := .venv/bin
+WITH_KIND := $(BIN)/python tests/kind_lab/lab.py
 READY := .venv/.ready
 
-.PHONY: e2e test lint bench lock
+.PHONY: e2e e2e-kind test test-kind lint bench bench-kind lock
 
 e2e: $(READY)
-	@$(BIN)/reconverge suite -m "$(M)" $(ARGS)
+	@$(BIN)/reconverge suite -m "$(M)" -n auto $(ARGS)
+
+e2e-kind: $(READY)
+	@$(BIN)/reconverge suite -m "$(M)" $(ARGS) -n 0 -qq --cluster embedded --fetch-only
+	@$(WITH_KIND) $(BIN)/reconverge suite -m "$(M)" -n auto --cluster kind $(ARGS)
 
 test: $(READY)
-	@$(BIN)/pytest tests $(ARGS)
+	@$(BIN)/pytest tests --ignore tests/on_kind $(ARGS)
+
+test-kind: $(READY)
+	@$(WITH_KIND) $(BIN)/pytest tests/on_kind $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -22,6 +30,10 @@ lint: $(READY)
 
 bench: $(READY)
 	@$(BIN)/python benchmarks/overhead.py $(ARGS)
+
+bench-kind: $(READY)
+	@$(BIN)/reconverge suite -m "knative_serving and release" -qq --fetch-only
+	@$(WITH_KIND) $(BIN)/python benchmarks/overhead.py --cluster kind $(ARGS)
 
 # Needs uv.
 lock: $(READY)

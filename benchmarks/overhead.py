@@ -1,6 +1,7 @@
 """How much of a trial is the harness's own. Run it with `make bench`."""
 
 import argparse
+import os
 import statistics
 import tempfile
 import time
@@ -34,7 +35,8 @@ def main() -> None:
     target = targets.load(given.target)
     workload = next(iter(target.spec.workloads))
     case = Case(target, target.default_version, workload, target.plan("write-conflict"))
-    with tempfile.TemporaryDirectory() as run, Runner(Path(run), Choice(given.cluster)) as runner:
+    clusters = Choice(given.cluster, os.environ.get("RECONVERGE_KIND_IMAGE"))
+    with tempfile.TemporaryDirectory() as run, Runner(Path(run), clusters) as runner:
         measure(runner, case, fresh=False)  # with the baselines
         medians = {}
         for label, fresh in (("a running cluster", False), ("a cluster made for it", True)):

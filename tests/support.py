@@ -161,4 +161,4 @@ class Story:
 def kill(trial, name):
     """End one of the cluster's own processes, without the harness knowing why."""
     running = trial._conductor.scene.cluster.sandbox._running.values()
-    next(process for process, _ in running if process.name == name)._kill()
+    next(process for process, _ in running if process.name == name).kill()

@@ -42,6 +42,9 @@ INTERRUPTED = """
 import signal
 import pytest
 
+# A shell starts a background job with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 @pytest.mark.trial("sound", plan="write-conflict")
 def test_first(trial):
     trial.run()

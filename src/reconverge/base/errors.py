@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,14 +27,15 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {what} {name!r}.{hint} Choose from: {', '.join(names) or '(none)'}."
 
 
-def log_tail(log: Path) -> str:
-    """The end of a log, indented so that it can follow a message."""
+def log_tail(log: Path, *, skip: str = "(?!)") -> str:
+    """The end of a log, indented to follow a message, without the lines that match `skip`."""
     try:
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
-            lines = file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:]
+            lines = file.read().decode(errors="replace").splitlines()
     except OSError:
         lines = []
+    lines = [line for line in lines if not re.match(skip, line)][-_TAIL_LINES:]
     if not lines:
         return " Its log is empty."
     return " Its log ends:\n" + "\n".join(f"    {line[:_LINE_WIDTH]}" for line in lines)

@@ -1,35 +1,90 @@
 """What `--cluster` says, and the cluster that it comes to for a trial."""
 
+import ipaddress
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError, unknown
+from reconverge.clusters import borrowed, kind
 from reconverge.clusters.cluster import Cluster, Needs
 from reconverge.clusters.embedded import Embedded
+from reconverge.tools import engine
 
-_NAMES = ("auto", "embedded")
+_BORROWED = "kubeconfig:"
+_NAMES = ("auto", "embedded", "kind", f"{_BORROWED}PATH")
+# An embedded cluster with a target on it.
+_MEMORY = 3 * 2**29
 
 
 @dataclass(frozen=True)
 class Choice:
     name: str = "auto"
+    kind_image: str | None = None
+    keep: bool = False
+    host_address: str | None = None
 
     def __post_init__(self) -> None:
-        if self.name not in _NAMES:
+        if self.name not in _NAMES and not self.kubeconfig:
             raise BadInputError(f"--cluster: {unknown('cluster', self.name, _NAMES)}")
+        if self.host_address and not _is_one_interface(self.host_address):
+            raise BadInputError(
+                f"--host-address: {self.host_address!r} will not do. Give this machine's IPv4 "
+                "address on the cluster's network."
+            )
 
     @property
-    def arguments(self) -> tuple[str, ...]:
-        return () if self.name == "auto" else (self.name,)
+    def kubeconfig(self) -> Path | None:
+        path = self.name.removeprefix(_BORROWED) if self.name.startswith(_BORROWED) else ""
+        return Path(path).expanduser().resolve() if path else None
 
-    def name_for(self, needs: Needs) -> str:
-        return Embedded.name
+    def check(self) -> str | None:
+        """Refuse at once a cluster that cannot be had. Return what the user should know of it."""
+        if self.name == "kind" and (reason := engine.why_none()):
+            raise BadInputError(f"--cluster kind: {reason}")
+        if not self.kubeconfig:
+            return None
+        return (
+            f"using {borrowed.check(self.kubeconfig)}. Each trial creates a namespace, a "
+            "ServiceAccount bound to cluster-admin unless the target brings its own, and the "
+            f"objects in the target file, all labelled {borrowed.LABEL}. Those are removed, with "
+            "what the target creates."
+        )
+
+    def capacity(self) -> int:
+        """How many trials can run side by side. They mostly wait, so it may exceed the cores."""
+        if self.kubeconfig:
+            return 1
+        if self.name == "kind" and not engine.why_none():
+            return kind.capacity()
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        return max(1, min(2 * (os.cpu_count() or 1), memory // _MEMORY))
+
+    def pick(self, needs: Needs) -> Cluster:
+        """A cluster that has not been started."""
+        if self.kubeconfig:
+            return borrowed.Borrowed(needs, path=self.kubeconfig, address=self.host_address)
+        embedded = Embedded(needs)
+        on_kind = kind.Kind(needs, image=self.kind_image, keep=self.keep)
+        falls_back = self.name == "auto" and embedded.why_not() and not on_kind.why_not()
+        return on_kind if self.name == "kind" or falls_back else embedded
 
     def why_not(self, needs: Needs) -> str | None:
-        return Embedded.why_not(needs)
+        reason = self.pick(needs).why_not()
+        if reason and self.name == "auto":
+            instead = kind.Kind(needs, image=self.kind_image, keep=False).why_not() or ""
+            return f"{reason}. As for kind: {instead.rstrip('.')}"
+        return reason
 
-    def fetch(self, needs: Needs) -> None:
-        Embedded.fetch(needs)
+    def reason(self, needs: Needs) -> str:
+        """Why `auto` picks as it does."""
+        if lack := Embedded(needs).why_not():
+            return f"since {lack}" if not self.why_not(needs) else "as kind cannot be had"
+        return "the quickest that can serve"
 
-    def make(self, needs: Needs, logs: Path) -> Cluster:
-        return Embedded(needs, logs)
+
+def _is_one_interface(address: str) -> bool:
+    try:
+        return not ipaddress.IPv4Address(address).is_unspecified
+    except ValueError:
+        return False

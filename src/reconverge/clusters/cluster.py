@@ -1,32 +1,38 @@
 """What a trial may count on, whichever kind of cluster it runs on."""
 
+import socket
 import ssl
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.observer import Observer
 from reconverge.kube.client import Client, UnreachableError
 from reconverge.kube.resources import Object, Resource
-from reconverge.tools import programs
+from reconverge.tools import oci
 from reconverge.tools.registry import Registry
 from reconverge.tools.sandbox.box import Process, Sandbox
 
 _OBITUARY = 1.0
+_NOT_OURS = "that takes access to the cluster's node. Use --cluster embedded or kind."
 
 
 @dataclass(frozen=True)
 class Needs:
     """What a target asks of a cluster."""
 
-    kubernetes: str = programs.KUBERNETES
+    kubernetes: str | None = None
     node: bool = False
     without: tuple[str, ...] = ()
+    pods: bool = field(default=False, compare=False)
+    """Whether some of the target itself can run only as a pod."""
+    images: bool = field(default=False, compare=False)
+    """Whether the node pulls from the trial's registry."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +41,20 @@ class Upstream:
 
     url: str
     tls: ssl.SSLContext
+    server_name: str | None = None
 
 
 class Cluster(ABC):
-    """A context manager. Once it has a `failure`, it is good only for closing."""
+    """Made, it can only be asked what it needs. Once it has a `failure`, it can only be closed."""
 
     name: ClassVar[str]
+    is_ours: ClassVar[bool] = True
+    """Whether we may set up its nodes, and reach into them."""
+    runs_go_as_pods: ClassVar[bool] = False
     outlives_the_run = False
 
+    address: str
+    """Where its pods and its API server reach what we publish."""
     sandbox: Sandbox
     """Where the proxies run, and a target's processes."""
     registry: Registry
@@ -52,50 +64,74 @@ class Cluster(ABC):
     client: Client
     observer: Observer
 
-    def __init__(self, needs: Needs, logs: Path) -> None:
+    def __init__(self, needs: Needs) -> None:
         self.needs = needs
-        self.logs = logs
+        self.soiled = False
+        """Whether a trial left something behind that could sway the next one."""
         self.failure: str | None = None
         self.on_failure: Callable[[str], None] = lambda _: None
         self._failed = threading.Event()
+        self._closing = False
         self._stack = ExitStack()
 
-    @classmethod
     @abstractmethod
-    def why_not(cls, needs: Needs) -> str | None:
-        """The reason that this kind of cluster cannot meet `needs` here, if there is one."""
+    def why_not(self) -> str | None:
+        """The reason that it cannot meet its needs on this machine, if there is one."""
 
-    @classmethod
     @abstractmethod
-    def fetch(cls, needs: Needs) -> None:
+    def fetch(self) -> None:
         """Get the programs that it takes."""
 
     @abstractmethod
-    def trust_registry(self, address: str) -> None:
+    def publish(self, host: str, port: int) -> Callable[[], None]:
+        """Have the same port on `address` lead to one in the sandbox. Return what undoes it."""
+
+    def trust_registry(self, address: str, *, for_every_image: bool = False) -> None:
         """Let the node pull from `host:port` over plain HTTP."""
+        raise HarnessError(_NOT_OURS)
+
+    async def dial_pod(self, host: str, port: int) -> socket.socket:
+        raise HarnessError(_NOT_OURS)
+
+    def kill_container(self, identity: str) -> None:
+        raise HarnessError(_NOT_OURS)
 
     @abstractmethod
     def _start(self) -> None:
         """Set every attribute above, and put what undoes it on the stack."""
 
-    def __enter__(self) -> Self:
+    def start(self, logs: Path) -> None:
+        self.logs = logs
         try:
             self._start()
         except BaseException as error:
             cause = self.failure
-            self.__exit__()
+            self.soiled = True
+            self.close()
             if cause and isinstance(error, Exception):
                 raise HarnessError(cause) from error
             raise
-        return self
+
+    @property
+    def sound(self) -> bool:
+        return not self.soiled and not self.failure
+
+    @property
+    def architecture(self) -> str:
+        return oci.architecture()
+
+    @property
+    def own_images(self) -> str:
+        """Where the node reaches the registry past every fault."""
+        return f"127.0.0.1:{self.registry.port}"
 
     @property
     def makes_accounts(self) -> bool:
         """Whether a new namespace gets a default ServiceAccount."""
         return not {"serviceaccount", "serviceaccount-controller"} & set(self.needs.without)
 
-    def __exit__(self, *_: object) -> None:
-        self.failure = self.failure or "the cluster was stopped."
+    def close(self) -> None:
+        self._closing = True
         self._stack.close()
 
     def fits(self, needs: Needs) -> bool:
@@ -114,7 +150,7 @@ class Cluster(ABC):
             self.suspect(str(error))
 
     def fail(self, message: str) -> None:
-        if not self.failure:
+        if not self.failure and not self._closing:
             self.failure = message
             self.on_failure(message)
             self._failed.set()

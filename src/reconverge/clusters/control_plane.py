@@ -21,7 +21,7 @@ class ControlPlane:
     """Keys, addresses and flags. The files live in the sandbox's folder, which is private."""
 
     def __init__(self, sandbox: Sandbox, needs: Needs) -> None:
-        self.bin = programs.kubernetes(needs.kubernetes)
+        self.bin = programs.kubernetes(needs.kubernetes or programs.KUBERNETES)
         self.authority = Authority()
         self.port = sandbox.free_port()
         self._sandbox = sandbox

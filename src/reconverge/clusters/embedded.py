@@ -1,14 +1,18 @@
 """Real Kubernetes as plain processes, with a real node where we are root on Linux."""
 
+import socket
 import ssl
+from collections.abc import Callable
 
-from reconverge.clusters import node
-from reconverge.clusters.cluster import Cluster, Needs, Upstream
+from reconverge.base.errors import HarnessError
+from reconverge.clusters import hosts, node
+from reconverge.clusters.cluster import Cluster, Upstream
 from reconverge.clusters.control_plane import Command, ControlPlane
 from reconverge.kube import conditions
 from reconverge.kube.resources import NODES, SERVICE_ACCOUNTS
-from reconverge.tools import programs
+from reconverge.tools import nft, programs
 from reconverge.tools.registry import Registry
+from reconverge.tools.relay import dialer
 from reconverge.tools.sandbox.box import Process, Sandbox, why_no_node
 
 _READY = conditions.parse("condition=Ready")
@@ -18,27 +22,40 @@ class Embedded(Cluster):
     name = "embedded"
     _node: node.Node | None = None
 
-    @classmethod
-    def why_not(cls, needs: Needs) -> str | None:
-        reason = why_no_node() if needs.node else None
+    def why_not(self) -> str | None:
+        reason = (why_no_node() or nft.why_not()) if self.needs.node else None
         return f"the target runs pods, and {reason}" if reason else None
 
-    @classmethod
-    def fetch(cls, needs: Needs) -> None:
-        programs.kubernetes(needs.kubernetes)
+    def fetch(self) -> None:
+        programs.kubernetes(self.needs.kubernetes or programs.KUBERNETES)
         programs.etcd()
         programs.registry()
-        if needs.node:
+        if self.needs.node:
             node.fetch()
 
-    def trust_registry(self, address: str) -> None:
+    def publish(self, host: str, port: int) -> Callable[[], None]:
+        if not self.address:
+            raise HarnessError(
+                "a webhook on the embedded cluster needs a network namespace, which this user "
+                "cannot make here. Use --cluster kind."
+            )
+        return lambda: None
+
+    def trust_registry(self, address: str, *, for_every_image: bool = False) -> None:
         if self._node:
-            self._node.trust_registry(address)
+            self._node.trust_registry(address, hosts.EVERY_REGISTRY if for_every_image else address)
+
+    async def dial_pod(self, host: str, port: int) -> socket.socket:
+        return await dialer(self.sandbox.new_socket, host, port)()
+
+    def kill_container(self, identity: str) -> None:
+        assert self._node
+        self.sandbox.spawn("runc", hosts.kill_command(identity), env=self._node.env).ended.wait()
 
     def _start(self) -> None:
-        self.fetch(self.needs)
         self.sandbox = Sandbox(node=self.needs.node, logs=self.logs)
         self._stack.callback(self.sandbox.close)
+        self.address = self.sandbox.address if self.sandbox.isolated else ""
         plane = ControlPlane(self.sandbox, self.needs)
         self.kubeconfig = plane.kubeconfig
         tls = ssl.create_default_context(cafile=plane.ca)

@@ -5,6 +5,7 @@ import os
 import resource
 from pathlib import Path
 
+from reconverge.clusters import hosts
 from reconverge.clusters.control_plane import Command, ControlPlane
 from reconverge.tools import nft, oci, programs
 from reconverge.tools.registry import Registry
@@ -37,11 +38,6 @@ def fetch() -> None:
         program()
 
 
-def plain_http(address: str) -> str:
-    """containerd's hosts.toml for a registry without TLS."""
-    return f'server = "http://{address}"\n[host."http://{address}"]\n'
-
-
 class Node:
     def __init__(self, sandbox: Sandbox, plane: ControlPlane, registry: Registry) -> None:
         self._sandbox = sandbox
@@ -52,11 +48,13 @@ class Node:
         self.env = {"PATH": ":".join([*map(str, folders), os.environ.get("PATH", os.defpath)])}
 
     def push_pause(self) -> None:
-        self._registry.ensure(_PAUSE, lambda: oci.build({"/pause": programs.pause()}, ["/pause"]))
+        self._registry.ensure(
+            _PAUSE, lambda: oci.build({"/pause": programs.pause()}, ["/pause"], oci.architecture())
+        )
 
-    def trust_registry(self, address: str) -> None:
-        (self._hosts / address).mkdir(parents=True, exist_ok=True)
-        (self._hosts / address / "hosts.toml").write_text(plain_http(address))
+    def trust_registry(self, address: str, serving: str) -> None:
+        (self._hosts / serving).mkdir(parents=True, exist_ok=True)
+        (self._hosts / serving / hosts.FILE).write_text(hosts.plain_http(address))
 
     def containerd(self) -> Command:
         ipam = {
@@ -68,7 +66,7 @@ class Node:
         network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]}
         networks = self._write("cni/pods.conflist", json.dumps(network)).parent
         registry = f"127.0.0.1:{self._registry.port}"
-        self.trust_registry(registry)
+        self.trust_registry(registry, registry)
         values = {
             "pause": f"{registry}/{_PAUSE}",
             "hosts": self._hosts,

@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ import urllib3
 from kubernetes.watch.watch import iter_resp_lines
 
 from reconverge.base.errors import HarnessError
-from reconverge.kube.resources import Object, Resource, Resources
+from reconverge.kube.resources import CRDS, Object, Resource, Resources
 
 MANAGER = "reconverge"
 _JSON = "application/json"
 _DISCOVERY = f"{_JSON};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 _TIMEOUT = 45.0
+_FORGETTING = 5.0
 # One connection for each watch, and a cluster has about 70 resources before any CRD.
 _CONNECTIONS = 512
 _BROKEN = (urllib3.exceptions.HTTPError, kubernetes.client.ApiException, OSError)
@@ -40,6 +42,26 @@ class UnreachableError(HarnessError):
     """The API server said nothing."""
 
 
+@contextlib.contextmanager
+def absent_is_fine() -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+
+
+def _past_webhooks(write: Callable[[], Object]) -> Object:
+    """The API server stops calling a webhook a moment after its configuration is deleted."""
+    deadline = time.monotonic() + _FORGETTING
+    while True:
+        try:
+            return write()
+        except RefusedError as error:
+            if not error.by_absent_webhook or time.monotonic() > deadline:
+                raise
+
+
 class Watch:
     """One watch request. `stop` may be called from another thread."""
 
@@ -56,7 +78,8 @@ class Watch:
 
 
 class Client:
-    def __init__(self, kubeconfig: Path) -> None:
+    def __init__(self, kubeconfig: Path, *, timeout: float = _TIMEOUT) -> None:
+        self._timeout = timeout
         settings = kubernetes.client.Configuration()
         kubernetes.config.load_kube_config(
             str(kubeconfig), client_configuration=settings, persist_config=False
@@ -98,13 +121,26 @@ class Client:
         kind = "json-patch" if isinstance(patch, list) else "merge-patch"
         return self.call("PATCH", path, patch, kind=f"application/{kind}+json")
 
-    def delete(self, path: str, *, at_once: bool = False) -> Object:
-        options: Object = {"propagationPolicy": "Background"}
-        return self.call("DELETE", path, options | ({"gracePeriodSeconds": 0} if at_once else {}))
+    def delete(self, path: str, **options: object) -> Object:
+        return self.call("DELETE", path, {"propagationPolicy": "Background"} | options)
+
+    def remove(self, resource: Resource, namespace: str, name: str) -> None:
+        """Delete at once, and take off the finalizers that a stopped controller never would."""
+        path = resource.path(namespace, name)
+        with absent_is_fine():
+            left = _past_webhooks(lambda: self.delete(path, gracePeriodSeconds=0))
+            if left.get("metadata", {}).get("finalizers") and resource.key != CRDS.key:
+                _past_webhooks(lambda: self.patch(path, {"metadata": {"finalizers": None}}))
+
+    def labelled(self, resource: Resource, label: str) -> list[Object]:
+        return json.loads(self.text(resource.path(), {"labelSelector": label}))["items"] or []
+
+    def text(self, path: str, query: Mapping[str, str]) -> str:
+        return str(self._send("GET", path, query=query).read().decode(errors="replace"))
 
     def watch(self, resource: Resource, since: str) -> Watch:
         query = {"watch": "true", "resourceVersion": since, "allowWatchBookmarks": "true"}
-        return Watch(self._send("GET", resource.path(), query=query, timeout=None))
+        return Watch(self._send("GET", resource.path(), query=query, endless=True))
 
     def call(
         self, method: str, path: str, body: object = None, *, kind: str = _JSON, accept: str = _JSON
@@ -121,8 +157,9 @@ class Client:
         kind: str = _JSON,
         *,
         accept: str = _JSON,
-        timeout: float | None = _TIMEOUT,
+        endless: bool = False,
     ) -> Any:
+        timeout = None if endless else self._timeout
         request = self._api.param_serialize(
             method,
             path,

@@ -1,8 +1,15 @@
-"""Write kubeconfigs, and other files that only their owner may read."""
+"""Read and write kubeconfigs, and other files that only their owner may read."""
 
 import base64
 import json
+import ssl
+import subprocess
 from pathlib import Path
+
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.kube.resources import Object
+from reconverge.tools import programs
 
 
 def write_private(path: Path, content: bytes) -> Path:
@@ -11,24 +18,58 @@ def write_private(path: Path, content: bytes) -> Path:
     return path
 
 
-def write_kubeconfig(
-    path: Path, *, server: str, ca: bytes, token: str, namespace: str = "default"
-) -> Path:
-    cluster = {"server": server, "certificate-authority-data": base64.b64encode(ca).decode()}
+def save(config: Object, path: Path) -> Path:
+    return write_private(path, json.dumps(config).encode())
+
+
+def single(cluster: Object, user: Object, namespace: str) -> Object:
     context = {"cluster": "reconverge", "user": "reconverge", "namespace": namespace}
-    config = {
+    return {
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": "reconverge",
         "clusters": [{"name": "reconverge", "cluster": cluster}],
-        "users": [{"name": "reconverge", "user": {"token": token}}],
+        "users": [{"name": "reconverge", "user": user}],
         "contexts": [{"name": "reconverge", "context": context}],
     }
-    return write_private(path, json.dumps(config).encode())
+
+
+def write_kubeconfig(
+    path: Path, *, server: str, ca: bytes, token: str, namespace: str = "default"
+) -> Path:
+    cluster = {"server": server, "certificate-authority-data": base64.b64encode(ca).decode()}
+    return save(single(cluster, {"token": token}, namespace), path)
 
 
 def in_namespace(source: Path, namespace: str, path: Path) -> Path:
-    """Copy one of our kubeconfigs, with another default namespace."""
+    """Copy a kubeconfig that we saved, with another default namespace."""
     config = json.loads(source.read_bytes())
     config["contexts"][0]["context"]["namespace"] = namespace
-    return write_private(path, json.dumps(config).encode())
+    return save(config, path)
+
+
+def flattened(path: Path) -> Object:
+    """Just the current context of a kubeconfig, with the files that it names read in."""
+    if not path.is_file():
+        raise BadInputError(f"{shown(path)}: there is no such kubeconfig. Correct the path.")
+    argv = [str(programs.kubectl()), f"--kubeconfig={path}", "config", "view"]
+    argv += ["--minify", "--flatten", "--output=json"]
+    done = subprocess.run(argv, capture_output=True, text=True, check=False)
+    if done.returncode:
+        said = done.stderr.strip().removeprefix("error: ")
+        raise BadInputError(
+            f"{shown(path)}: {said}. Give a kubeconfig whose current context works."
+        )
+    config: Object = json.loads(done.stdout)
+    return config
+
+
+def trust_of(cluster: Object) -> ssl.SSLContext:
+    """Checks the server as its kubeconfig entry says. It holds no credential."""
+    authority = base64.b64decode(cluster.get("certificate-authority-data", "")).decode()
+    context = ssl.create_default_context(cadata=authority or None)
+    # kubeadm's certificates lack extensions that newer Pythons insist on.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if cluster.get("insecure-skip-tls-verify"):
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context

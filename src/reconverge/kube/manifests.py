@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from reconverge.base import documents
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube.resources import Object
+from reconverge.tools import programs
 
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -25,14 +28,23 @@ for _tag in ("timestamp", "value"):
 
 
 def read(path: Path) -> list[Object]:
-    """The objects in a file, or in the files of a folder."""
+    """The objects in a file, a kustomization, or the files of a folder."""
+    if any((path / name).is_file() for name in _KUSTOMIZATIONS):
+        done = subprocess.run(
+            [programs.kubectl(), "kustomize", path], capture_output=True, check=False
+        )
+        if done.returncode:
+            raise BadInputError(
+                f"{shown(path)}: kustomize refused it: {done.stderr.decode().strip()}"
+            )
+        return parse(path, done.stdout)
     files = [path]
     if path.is_dir():
         files = sorted(file for file in path.iterdir() if file.suffix in _SUFFIXES)
-    found = [obj for file in files for obj in _parse(file, documents.read_bytes(file))]
+    found = [obj for file in files for obj in parse(file, documents.read_bytes(file))]
     if not found:
         raise BadInputError(f"{shown(path)}: holds no Kubernetes object.")
-    return copy.deepcopy(found)
+    return found
 
 
 def check(manifest: Any) -> None:
@@ -44,6 +56,10 @@ def check(manifest: Any) -> None:
             raise ValueError(f"a manifest has no {key!r}. Add it")
     if not {"name", "generateName"} & set(manifest["metadata"]):
         raise ValueError(f"a {manifest['kind']} has no 'metadata.name'. Add it")
+
+
+def parse(source: Path, content: bytes) -> list[Object]:
+    return copy.deepcopy(_parse(source, content))
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,10 +1,11 @@
 """The pytest plugin. Turn it on with `pytest_plugins = ["reconverge.plugin"]` in a conftest.py."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Generator, Iterator
 
 import pytest
 
-from reconverge.base.errors import BadInputError
+from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.plugin import markers, options
 from reconverge.plugin.keeping import Keeper
 from reconverge.plugin.running import Worker
@@ -19,14 +20,31 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     options.declare(parser)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    """Each worker has a cluster, so there are no more workers than there is room for clusters."""
+    asked = getattr(config.option, "numprocesses", None)
+    if config.option.fetch_only:
+        config.option.numprocesses = 0
+    elif asked and not hasattr(config, "workerinput"):
+        # pytest_configure reports what is wrong with the options.
+        with contextlib.suppress(BadInputError):
+            clusters = options.clusters(config)
+            if not isinstance(asked, int) or clusters.name not in ("auto", "embedded"):
+                room = clusters.capacity()
+                workers = min(asked, room) if isinstance(asked, int) else room
+                config.option.numprocesses = workers if workers > 1 else 0
+    return (yield)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     markers.declare(config)
     try:
         chosen = options.read(config)
-        if not hasattr(config, "workerinput") and not config.option.collectonly:
+        if not hasattr(config, "workerinput") and not chosen.dry:
             config.stash[KEEPER] = Keeper(chosen)
             config.pluginmanager.register(config.stash[KEEPER], "reconverge-keeper")
-    except BadInputError as error:
+    except (BadInputError, HarnessError) as error:
         raise pytest.UsageError(str(error)) from None
     config.stash[_WORKER] = Worker(config, chosen)
     config.pluginmanager.register(config.stash[_WORKER], "reconverge-worker")

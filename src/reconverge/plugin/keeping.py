@@ -12,6 +12,7 @@ from reconverge.plugin.options import RUN_KEY, Options
 from reconverge.plugin.running import SELECTED
 from reconverge.reports import folder, junit, table
 from reconverge.reports.summary import Summary
+from reconverge.tools import progress
 from reconverge.trial.result import LeftOut, Result
 
 _COLOURS = {"passed": "green", "failed": "red", "known-bug": "yellow", "inconclusive": "purple"}
@@ -31,6 +32,8 @@ class Keeper:
         self._accounted: set[str] = set()
         self._said: dict[str, str] = {}
         self._unsaved: str | None = None
+        if notice := options.clusters.check():
+            progress.say(notice)
         if options.run_is_named:
             folder.make_room(options.run)
 

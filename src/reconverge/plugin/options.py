@@ -1,6 +1,8 @@
 """The options that the plugin adds to pytest."""
 
+import os
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,23 +26,47 @@ class Options:
     workloads: tuple[str, ...]
     plans: tuple[str, ...]
     repeat: int
+    dry: bool
+    """Whether no trial is to run."""
 
     def to_repeat(self) -> str:
         """The arguments without which a trial's id would mean another trial, or none."""
-        named = {
-            "--cluster": self.clusters.arguments,
+        clusters = self.clusters
+        named: dict[str, Iterable[str | None]] = {
+            "--cluster": [clusters.name] if clusters.name != "auto" else [],
+            "--kind-image": [clusters.kind_image],
+            "--host-address": [clusters.host_address],
             "--target": self.targets,
             "--target-version": self.versions,
             "--fault": self.plans,
             "--repeat": (str(self.repeat),) * (self.repeat > 1),
         }
-        return shlex.join(f"{flag}={value}" for flag, values in named.items() for value in values)
+        return shlex.join(
+            f"{flag}={value}" for flag, values in named.items() for value in values if value
+        )
 
 
 def declare(parser: pytest.Parser) -> None:
     add = parser.getgroup("reconverge").addoption
-    add("--cluster", default="auto", help="auto (the default) or embedded")
+    add("--cluster", default="auto", help="auto (the default), embedded, kind or kubeconfig:PATH")
+    add(
+        "--kind-image",
+        default=os.environ.get("RECONVERGE_KIND_IMAGE"),
+        metavar="IMAGE",
+        help="kind's node image",
+    )
+    add(
+        "--keep-cluster",
+        action="store_true",
+        help="keep the kind cluster, for the next run to reuse",
+    )
+    add(
+        "--host-address",
+        metavar="IP",
+        help="where the pods of a kubeconfig cluster reach this machine",
+    )
     add("--out", metavar="DIR", help="the run's folder (default: a new one under reports/)")
+    add("--fetch-only", action="store_true", help="get the programs that the trials take, and stop")
     add("--repeat", type=int, default=1, metavar="N", help="run each trial N times")
     for flag, value, text in (
         ("--target", "TARGET", "only this target: a bundled name, a target file or its folder"),
@@ -51,13 +77,18 @@ def declare(parser: pytest.Parser) -> None:
         add(flag, action="append", default=[], metavar=value, help=f"{text}; may be repeated")
 
 
+def clusters(config: pytest.Config) -> Choice:
+    given = config.option
+    return Choice(given.cluster, given.kind_image, given.keep_cluster, given.host_address)
+
+
 def read(config: pytest.Config) -> Options:
     given, here = config.option, config.invocation_params.dir
     if given.repeat < 1:
         raise BadInputError(f"--repeat: {given.repeat} would run nothing. Give 1 or more.")
     run = here / given.out if given.out else folder.fresh_under(here / "reports")
     return Options(
-        clusters=Choice(given.cluster),
+        clusters=clusters(config),
         run=Path(getattr(config, "workerinput", {}).get(RUN_KEY, run)),
         run_is_named=bool(given.out),
         targets=tuple(given.target),
@@ -65,4 +96,5 @@ def read(config: pytest.Config) -> Options:
         workloads=tuple(given.workload),
         plans=tuple(given.fault),
         repeat=given.repeat,
+        dry=given.collectonly or given.fetch_only,
     )

@@ -43,7 +43,6 @@ class Worker:
         self._config = config
         self._options = options
         self._runner = Runner(options.run, options.clusters)
-        self._fetched = False
         config.add_cleanup(self._runner.close)
         # Nothing is being captured at this moment, so this stays the user's terminal.
         terminal = os.fdopen(os.dup(2), "w")
@@ -53,13 +52,13 @@ class Worker:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         cases = {item.nodeid: case for item in session.items if (case := case_of(item))}
-        if not cases or self._config.option.collectonly:
+        if not cases or self._options.dry:
             return
         names = {
             test: {
                 "target": case.target.name,
                 "version": case.version,
-                "cluster": self._options.clusters.name_for(case.needs),
+                "cluster": self._options.clusters.pick(case.needs).name,
                 "workload": case.workload,
                 "fault": case.plan.name,
                 "families": case.plan.families,
@@ -67,6 +66,15 @@ class Worker:
             }
             for test, case in cases.items()
         }
+        clusters = self._options.clusters
+        if (
+            clusters.name == "auto"
+            and getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0"
+        ):
+            picks = (
+                f"{clusters.pick(c.needs).name}, {clusters.reason(c.needs)}" for c in cases.values()
+            )
+            progress.say(f"cluster: {'; for the rest, '.join(dict.fromkeys(picks))}")
         try:
             self._options.run.mkdir(parents=True, exist_ok=True)
             write_whole(self._options.run / SELECTED, json.dumps(names))
@@ -74,8 +82,17 @@ class Worker:
         except OSError as error:
             pytest.exit(f"the run cannot be saved: {explain(error)}", pytest.ExitCode.TESTS_FAILED)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        if not self._config.option.fetch_only or session.testsfailed:
+            return None
+        for error in self._fetch_everything(session):
+            raise pytest.UsageError(str(error))
+        return True
+
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
         item = request.node
+        # An error is reported by each trial that it concerns.
         self._fetch_everything(request.session)
         attempt = self._runner.begin(request.param)
         if isinstance(attempt, LeftOut):
@@ -133,15 +150,16 @@ class Worker:
         if result.verdict == "inconclusive":
             raise InconclusiveError(result.message) from None
 
-    def _fetch_everything(self, session: pytest.Session) -> None:
+    def _fetch_everything(self, session: pytest.Session) -> list[Exception]:
         """A compiler beside a running trial would eat into its deadlines."""
-        if not self._fetched:
-            self._fetched = True
-            for case in filter(None, map(case_of, session.items)):
+        errors: list[Exception] = []
+        for case in filter(None, map(case_of, session.items)):
+            try:
                 if not self._options.clusters.why_not(case.needs):
-                    # Each trial that it concerns reports a failure.
-                    with contextlib.suppress(BadInputError, HarnessError):
-                        self._runner.fetch(case)
+                    self._runner.fetch(case)
+            except (BadInputError, HarnessError) as error:
+                errors.append(error)
+        return errors
 
     def _again(self, item: pytest.Item) -> str:
         name, *words = (

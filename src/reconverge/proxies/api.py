@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import ssl
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
@@ -34,13 +34,14 @@ class Surroundings:
 
     url: str
     tls: ssl.SSLContext
+    server_name: str | None
     rival: Client
     """Makes the competing writes, under its own name."""
     on_created: Callable[[Resource, str, str], None]
     """Hears the resource, namespace and name of each object that the target creates."""
     webhook_called_since: Callable[[float], bool]
-    components: dict[str, str] = field(default_factory=dict)
-    """The component that holds each token."""
+    component_of: Callable[[str], str]
+    """Tells who holds a token."""
 
 
 @dataclass
@@ -92,7 +93,7 @@ class ApiProxy(http.Front):
             self._history.next_id(), request.method, request.path, request.query
         )
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        asked.component = self._around.components.get(token, "")
+        asked.component = self._around.component_of(token)
         if body:
             asked.body = api_wire.decode_body(body, request.headers.get("Content-Type", ""))
         if not asked.name and isinstance(asked.body, dict):
@@ -127,6 +128,7 @@ class ApiProxy(http.Front):
             headers=http.passable(exchange.http.headers.items(), *hidden),
             data=exchange.body or None,
             ssl=self._around.tls,
+            server_hostname=self._around.server_name,
             allow_redirects=False,
         )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import socket
 import ssl
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -63,7 +64,7 @@ class Front(ABC):
     async def start(self, tls: ssl.SSLContext | None = None) -> None:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
-                limit=0, socket_factory=lambda _: self._sandbox.new_socket()
+                limit=0, family=socket.AF_INET, socket_factory=lambda _: self._sandbox.new_socket()
             ),
             timeout=aiohttp.ClientTimeout(),
             auto_decompress=False,

@@ -1,5 +1,6 @@
 """The registry front: a token flow before a real registry, where the faults can act."""
 
+import asyncio
 import json
 import re
 import secrets
@@ -9,12 +10,14 @@ from http import HTTPStatus
 
 from aiohttp import web
 
+from reconverge.base.errors import BadInputError
 from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector
 from reconverge.faults.registry import refusal
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Pull, Reply
 from reconverge.proxies import http
+from reconverge.tools import oci, outside
 from reconverge.tools.sandbox.box import Sandbox
 
 _CONTENT = re.compile(r"/v2/(?P<name>.+)/(?P<kind>manifests|blobs|tags)/(?P<reference>[^/]+)")
@@ -30,6 +33,8 @@ class Shelf:
     """The first part of a repository's name, as this trial's clients see it."""
     stored: str
     """The same part in the registry, where trials share it."""
+    prefix: str
+    """How that part begins for any trial. Other names belong to registries outside."""
 
 
 class RegistryFront(http.Front):
@@ -51,14 +56,18 @@ class RegistryFront(http.Front):
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         pull = await self._understand(request)
         owner, _, repository = pull.repository.partition("/")
-        if owner not in ("", self._shelf.public):
+        name = pull.repository
+        if owner == self._shelf.public:
+            pull.repository = repository
+        elif owner.startswith(self._shelf.prefix):
             # The node may still be pulling for an earlier trial's pod.
             return http.respond(request, refusal(HTTPStatus.NOT_FOUND, "token"))
-        name, pull.repository = pull.repository, repository
         self._history.add(pull)
         reply = Reply(id=pull.id, status=0)
         try:
             answer = await self._answer(request, pull)
+            if not answer and name and owner != self._shelf.public:
+                answer = await asyncio.to_thread(self._pull_through, request.query.get("ns"), pull)
             if not answer:
                 return await self._pass_on(request, reply)
             if answer.status == HTTPStatus.UNAUTHORIZED and pull.endpoint != "token":
@@ -104,6 +113,29 @@ class RegistryFront(http.Front):
             return answer
         grant = json.dumps({"token": self._token, "access_token": self._token, "expires_in": 300})
         return Answer(HTTPStatus.OK, grant.encode(), [("Content-Type", "application/json")])
+
+    def _pull_through(self, registry: str | None, pull: Pull) -> Answer:
+        """containerd says in `ns` which registry it would have asked."""
+        if not registry or pull.endpoint not in ("manifest", "blob"):
+            return refusal(HTTPStatus.NOT_FOUND, "token")
+        repository = f"{registry}/{pull.repository}"
+        try:
+            if pull.endpoint == "blob":
+                content = outside.blob(repository, pull.reference).read_bytes()
+                kind = "application/octet-stream"
+            else:
+                joint = "@" if ":" in pull.reference else ":"
+                content = outside.manifest(repository + joint + pull.reference)
+                kind = oci.media_type(content)
+        except BadInputError as error:
+            # A workload may well name an image that does not exist.
+            said = {"errors": [{"code": "NAME_UNKNOWN", "message": str(error)}]}
+            return Answer(HTTPStatus.NOT_FOUND, json.dumps(said).encode())
+        return Answer(
+            HTTPStatus.OK,
+            content,
+            [("Content-Type", kind), ("Docker-Content-Digest", oci.digest(content))],
+        )
 
     async def _pass_on(self, request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
         path = request.path.replace(f"/v2/{self._shelf.public}/", f"/v2/{self._shelf.stored}/", 1)

@@ -1,4 +1,4 @@
-"""What a component's manifests say about its pod, for a process that runs in the pod's place."""
+"""What a component's manifests say about its pod."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reconverge.base.errors import BadInputError
 from reconverge.kube.resources import WEBHOOK_KINDS, Object
 
-_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
+WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 _HTTPS = 443
 
 
@@ -27,6 +27,11 @@ class Deployment:
     def container(self) -> Object:
         first: Object = self.pod["containers"][0]
         return first
+
+    @property
+    def images(self) -> list[str]:
+        every = (*self.pod["containers"], *(self.pod.get("initContainers") or ()))
+        return [container.get("image", "") for container in every]
 
     @property
     def account(self) -> str:
@@ -69,15 +74,13 @@ def _expand(text: str, env: Mapping[str, str]) -> str:
     return re.sub(r"\$\((\w+)\)", lambda found: env.get(found[1], found[0]), str(text))
 
 
-def find(component: str, objects: list[Object], namespace: str) -> Deployment:
-    workloads = [obj for obj in objects if obj["kind"] in _WORKLOADS]
-    if len(workloads) != 1:
-        raise BadInputError(
-            f"the `manifests` of {component} hold {len(workloads)} workloads. Give it exactly one "
-            f"{' or '.join(_WORKLOADS)}."
-        )
-    others = [obj for obj in objects if obj is not workloads[0]]
-    return Deployment(workloads[0], others, workloads[0]["metadata"].get("namespace", namespace))
+def split(objects: list[Object], namespace: str) -> list[Deployment]:
+    """The workloads among some objects. The other objects go with the first."""
+    others = [obj for obj in objects if obj["kind"] not in WORKLOADS]
+    return [
+        Deployment(obj, [] if number else others, obj["metadata"].get("namespace") or namespace)
+        for number, obj in enumerate(obj for obj in objects if obj["kind"] in WORKLOADS)
+    ]
 
 
 def webhook_ports(objects: Iterable[Object]) -> Iterator[tuple[str, str, int]]:

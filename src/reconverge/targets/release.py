@@ -1,24 +1,31 @@
 """One version of a target, fetched and built."""
 
+import functools
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.targets.spec import ImageSpec
+from reconverge.targets import deployment, sources
+from reconverge.targets.deployment import Deployment
+from reconverge.targets.placeholders import fill
+from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
-from reconverge.tools import conda, go, oci, programs, pypi
+from reconverge.tools import conda, go, oci, outside, programs, pypi
+
+_UNKNOWN_YET = {name: f"{{{name}}}" for name in ("kubeconfig", "registry", "port")}
 
 
 @dataclass(frozen=True)
 class Release:
     target: Target
     version: str
-    bins: tuple[Path, ...]
-    modules: dict[str, Path]
+    built: tuple[go.Built, ...]
+    installed: tuple[Path, ...]
 
     @property
     def key(self) -> str:
@@ -28,7 +35,17 @@ class Release:
 
     @property
     def search_path(self) -> str:
-        return os.pathsep.join([*map(str, self.bins), os.environ.get("PATH", os.defpath)])
+        folders = [*(each.bin for each in self.built), *self.installed]
+        return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
+
+    @property
+    def values(self) -> dict[str, str]:
+        """What each {go:MODULE} stands for."""
+        return {
+            f"go:{name}": str(f)
+            for each in reversed(self.built)
+            for name, f in each.modules.items()
+        }
 
     def arguments(self, component: str) -> tuple[str, ...]:
         """Those that this version adds to a component's."""
@@ -45,36 +62,84 @@ class Release:
             )
         return Path(found)
 
-    def image(self, spec: ImageSpec) -> oci.Image:
-        programs = {f"/bin/{Path(name).name}": self.program(name) for name in spec.programs}
-        files = {inside: self.target.folder / source for inside, source in spec.files.items()}
-        for source in files.values():
-            if not source.exists():
+    def is_pod(self, component: Component, *, go_too: bool) -> bool:
+        return component.is_pod or (go_too and bool(_among(self.built, component.command[0])))
+
+    def parts(
+        self, values: Mapping[str, str]
+    ) -> Iterator[tuple[str, Component, Deployment | None]]:
+        """Each component. Manifests that hold several workloads make a component of each."""
+        for name, spec in self.target.spec.components.items():
+            if not spec.manifests and not spec.helm:
+                yield name, spec, None
+                continue
+            objects = sources.objects_of(name, spec, self.target.folder, values)
+            found = deployment.split(objects, values["namespace"])
+            if not found or (found[1:] and (spec.command or spec.image)):
                 raise BadInputError(
-                    f"{shown(self.target.path)}: images: {shown(source)} does not exist."
+                    f"{shown(self.target.path)}: the manifests of {name} hold {len(found)} "
+                    f"workloads. Give it one {' or '.join(deployment.WORKLOADS)}."
                 )
-        return oci.build(programs | files, spec.command or list(programs)[:1])
+            for each in found:
+                yield each.manifest["metadata"]["name"] if found[1:] else name, spec, each
+
+    def image(self, spec: ImageSpec, architecture: str) -> oci.Image:
+        if spec.source:
+            return outside.image(spec.source, architecture)
+        for_nodes = _build(self.target, self.version, architecture)
+        files = {
+            f"/bin/{Path(n).name}": _among(for_nodes, n) or self.program(n) for n in spec.programs
+        }
+        command = spec.command or list(files)[:1]
+        for inside, name in spec.files.items():
+            files[inside] = self.target.folder / fill(name, self.values)
+            if not files[inside].exists():
+                raise BadInputError(f"{shown(self.target.path)}: images: {name} does not exist.")
+        return oci.build(files, command, architecture)
+
+    def fetch_images(self, architecture: str | None) -> None:
+        """Get, before any trial, what images take; with None, only check the manifests."""
+        references = [spec.source for spec in self.target.spec.images.values()]
+        for _, spec, deployed in self.parts(self.values | _UNKNOWN_YET | {"namespace": "default"}):
+            if spec.is_pod:
+                given = deployed.images if deployed else [""]
+                references += [spec.image or given[0], *given[1:]]
+        if architecture:
+            _build(self.target, self.version, architecture)
+            for reference in references:
+                if reference and "{registry}" not in reference:
+                    outside.image(reference, architecture)
 
 
-def fetch(target: Target, version: str) -> Release:
-    spec, title = target.spec.versions[version], f"{target.name} {version}"
+def _among(built: tuple[go.Built, ...], name: str) -> Path | None:
+    return next(
+        (each.bin / name for each in built if "/" not in name and (each.bin / name).is_file()), None
+    )
+
+
+def _build(target: Target, version: str, for_linux_on: str | None = None) -> tuple[go.Built, ...]:
+    spec = target.spec.versions[version]
+    build = functools.partial(go.build, tags=spec.go_tags, for_linux_on=for_linux_on)
     built = [
-        go.build(
-            f"{target.name} {Path(folder).name}", module=target.folder / folder, tags=spec.go_tags
-        )
+        build(f"{target.name} {Path(folder).name}", module=target.folder / folder)
         for folder in spec.go
         if folder.startswith(".")
     ]
     if packages := [package for package in spec.go if not package.startswith(".")]:
-        built.append(go.build(title, packages, tags=spec.go_tags))
-    bins = [each.bin for each in built]
-    if spec.conda:
-        bins.append(conda.install(title, spec.conda))
+        built.append(build(f"{target.name} {version}", packages))
+    return tuple(built)
+
+
+def fetch(target: Target, version: str) -> Release:
+    spec, title = target.spec.versions[version], f"{target.name} {version}"
+    installed = [conda.install(title, spec.conda)] if spec.conda else []
     if spec.pypi:
-        bins.append(pypi.install(title, spec.pypi))
-    bins.append(programs.kubernetes(spec.kubernetes or programs.KUBERNETES))
-    modules = {path: folder for each in built for path, folder in each.modules.items()}
-    release = Release(target, version, tuple(bins), modules)
+        installed.append(pypi.install(title, spec.pypi))
+    installed.append(
+        programs.kubernetes(spec.kubernetes) if spec.kubernetes else programs.kubectl().parent
+    )
+    release = Release(target, version, _build(target, version), tuple(installed))
     for component in target.spec.components.values():
-        release.program(component.command[0])
+        if not component.is_pod:
+            release.program(component.command[0])
     return release

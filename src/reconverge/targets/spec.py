@@ -1,7 +1,7 @@
 """The keys of a target file."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -49,23 +49,42 @@ class ClusterSpec(Model):
 
 
 class ImageSpec(Model):
+    source: Text = Field("", alias="from")
     programs: Texts = ()
     files: dict[str, str] = {}
     command: Texts = ()
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
-        if not self.programs and not self.files:
-            raise ValueError("an image needs `programs` or `files`. Add one")
+        if bool(self.source) == bool(self.programs or self.files) or (self.source and self.command):
+            raise ValueError("give an image either `from`, or `programs` and `files`")
         return self
+
+
+class Chart(Model):
+    chart: str
+    namespace: str = ""
+    values: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, data: Any) -> Any:
+        return {"chart": data} if isinstance(data, str) else data
 
 
 class Component(Model):
     command: tuple[Text, ...] = ()
+    image: Text = ""
+    helm: Chart | None = None
     manifests: ManifestFiles = ()
     """Its Deployment, as it is installed in production, and what goes with it."""
     env: dict[str, Text] = {}
     ready: tuple[Awaited, ...] = ()
+
+    @property
+    def is_pod(self) -> bool:
+        """Whether it cannot run as a process."""
+        return bool(self.image or not self.command)
 
 
 class RunSpec(Component):
@@ -76,8 +95,10 @@ class RunSpec(Component):
         if self.components and self.model_fields_set != {"components"}:
             raise ValueError("with `components`, the other keys go under each component")
         for name, component in (self.components or {"it": self}).items():
-            if not component.command:
-                raise ValueError(f"{name} has no `command`. Add one")
+            if not (component.command or component.image or component.manifests or component.helm):
+                raise ValueError(
+                    f"{name} has nothing to run. Add command, image, manifests or helm"
+                )
         return self
 
 

@@ -15,6 +15,8 @@ from reconverge.base.errors import HarnessError, explain, log_tail
 from reconverge.base.files import slug
 from reconverge.tools import progress
 
+PARTS = ("programs", "go", "conda", "images", "kind", "locks")
+"""The folders that we make in the cache."""
 _COMPLETE = ".complete"
 # Below this, a tool's obscure error is most likely a full disk.
 _NEARLY_FULL = 50 * 2**20

@@ -2,17 +2,17 @@
 
 import functools
 import json
-import platform
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.tools import cache, conda
+from reconverge.tools import cache, conda, oci
 
 TOOLCHAIN = ["go-nocgo ==1.26.3"]
 _OLDEST = (1, 26)
@@ -30,15 +30,23 @@ class Built:
 
 
 def build(
-    name: str, packages: Sequence[str] = (), *, module: Path | None = None, tags: Sequence[str] = ()
+    name: str,
+    packages: Sequence[str] = (),
+    *,
+    module: Path | None = None,
+    tags: Sequence[str] = (),
+    for_linux_on: str | None = None,
 ) -> Built:
     """Build `package@version`s, or a module's own program and the tools that its go.mod names.
 
     A module's go.sum pins every dependency. Those of packages are checked by Go's checksum
     database. A module with nothing to build has what it requires downloaded.
+    With `for_linux_on`, an architecture, the programs are for a node and not for this machine.
     """
     sources = _sources(module) if module else []
     tagged = [f"-tags={','.join(tags)}"] if tags else []
+
+    system = ("linux", for_linux_on) if for_linux_on else (sys.platform, oci.architecture())
 
     def make(job: cache.Job) -> None:
         source = module or job.folder
@@ -50,9 +58,8 @@ def build(
             ["tool"] if json.loads(_go(job, source, "mod", "edit", "-json")).get("Tool") else []
         )
         if paths:
-            _go(
-                job, source, "build", "-v", *_FLAGS, *tagged, "-o", f"{job.folder / 'bin'}/", *paths
-            )
+            output = ["-o", f"{job.folder / 'bin'}/"]
+            _go(job, source, "build", "-v", *_FLAGS, *tagged, *output, *paths, system=system)
             listing = "{{with .Module}}{{if not .Main}}{{.Path}}={{.Dir}}{{end}}{{end}}"
             lines = _go(job, source, "list", *tagged, "-deps", "-f", listing, *paths).splitlines()
             folders = dict(line.split("=", 1) for line in lines if line)
@@ -67,7 +74,7 @@ def build(
         programs = (folder / "bin" / program for program in made["programs"])
         return all(path.exists() for path in (*programs, *_read(folder).modules.values()))
 
-    inputs = [*packages, *_FLAGS, *tagged, platform.system(), platform.machine()]
+    inputs = [*packages, *_FLAGS, *tagged, *system]
     return _read(cache.entry(name, [*inputs, *sources], make, intact=intact))
 
 
@@ -89,7 +96,7 @@ def _sources(module: Path) -> list[bytes]:
     return [path.read_bytes() for path in sorted(module.rglob("*")) if path.is_file()]
 
 
-def _go(job: cache.Job, source: Path, *arguments: str) -> str:
+def _go(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] = ("", "")) -> str:
     env = {
         "GOMODCACHE": str(cache.root() / "go" / "modules"),
         "GOCACHE": str(cache.root() / "go" / "build"),
@@ -97,18 +104,19 @@ def _go(job: cache.Job, source: Path, *arguments: str) -> str:
         "GOTOOLCHAIN": "local",
         "GOWORK": "off",
         "GOROOT": "",
-        "GOOS": "",
-        "GOARCH": "",
+        "GOOS": system[0],
+        "GOARCH": system[1],
         "CGO_ENABLED": "0",
         # The compiler trades memory for time.
         "GOGC": "400",
     }
-    return job.run([_toolchain(), *arguments], cwd=source, env=env)
+    program = users_own() or conda.install("Go", TOOLCHAIN) / "go"
+    return job.run([program, *arguments], cwd=source, env=env)
 
 
 @functools.cache
-def _toolchain() -> Path:
-    """The user's Go if it is new enough, or else our own."""
+def users_own() -> Path | None:
+    """The user's Go, if it is new enough."""
     if found := shutil.which("go"):
         said = subprocess.run(
             [found, "version"],
@@ -120,4 +128,4 @@ def _toolchain() -> Path:
         version = re.search(r" go(\d+)\.(\d+)", said.stdout)
         if version and (int(version[1]), int(version[2])) >= _OLDEST:
             return Path(found)
-    return conda.install("Go", TOOLCHAIN) / "go"
+    return None

@@ -5,42 +5,30 @@ import shlex
 import shutil
 from pathlib import Path
 
-from reconverge.base.errors import HarnessError
-from reconverge.tools import cache
+from reconverge.tools import cache, debian
 
 _PACKAGE = "nftables"
 
 
+def _system_wide() -> str | None:
+    return shutil.which("nft", path=f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin")
+
+
+def why_not() -> str | None:
+    if _system_wide() or shutil.which("apt-get"):
+        return None
+    return f"the embedded node needs the program nft, from the package {_PACKAGE}"
+
+
 def install() -> Path:
     """The folder of the system's nft, or of one unpacked from the distribution's package."""
-    if found := shutil.which("nft", path=f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin"):
+    if found := _system_wide():
         return Path(found).parent
-    if not shutil.which("apt-get"):
-        raise HarnessError(f"the embedded node needs the program nft. Install {_PACKAGE}.")
     return cache.entry(_PACKAGE, [Path("/etc/os-release").read_bytes()], _unpack) / "bin"
 
 
 def _unpack(job: cache.Job) -> None:
-    """Have apt check and download into our folder. The system's own state is only read."""
-    state, tree = job.folder / "apt", job.folder / "tree"
-    for folder in ("lists/partial", "archives/partial"):
-        (state / folder).mkdir(parents=True)
-    hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
-    (state / "apt.conf").write_text("".join(f"#clear APT::Update::{hook};\n" for hook in hooks))
-    options = [
-        f"--config-file={state / 'apt.conf'}",
-        f"-oDir::State::Lists={state / 'lists'}",
-        f"-oDir::Cache={state}",
-        "-oDebug::NoLocking=1",
-        "-oAPT::Sandbox::User=root",
-    ]
-    job.run(["apt-get", "update", *options])
-    download = ["--download-only", "--no-install-recommends", "--reinstall", "--yes"]
-    job.run(["apt-get", "install", *options, *download, _PACKAGE])
-    for package in (state / "archives").glob("*.deb"):
-        job.run(["dpkg-deb", "--extract", package, tree])
-    shutil.rmtree(state)
-
+    tree = debian.unpack(job, [_PACKAGE])
     libraries = ":".join(sorted({str(path.parent) for path in tree.rglob("lib*.so*")}))
     program = next(tree.rglob("sbin/nft"))
     wrapper = job.folder / "bin" / "nft"

@@ -8,15 +8,16 @@ import tarfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 _TYPE = "application/vnd.oci.image"
-MANIFEST = f"{_TYPE}.manifest.v1+json"
+_MANIFEST = f"{_TYPE}.manifest.v1+json"
+_INDEX = f"{_TYPE}.index.v1+json"
 _NOBODY = "65532"
 
 
-def architecture() -> str:
-    """This machine's architecture, as Go and image configs name it."""
-    machine = platform.machine().lower()
+def architecture(machine: str = platform.machine().lower()) -> str:
+    """An architecture, by default this machine's, as Go and image configs name it."""
     return {"x86_64": "amd64", "aarch64": "arm64"}.get(machine, machine)
 
 
@@ -27,41 +28,53 @@ def digest(content: bytes) -> str:
 @dataclass(frozen=True)
 class Image:
     manifest: bytes
-    blobs: dict[str, bytes]
+    blobs: Mapping[str, bytes | Path]
     """By digest."""
 
 
-def build(files: Mapping[str, Path], command: Sequence[str]) -> Image:
-    """An image that holds `files`, by their paths in it, and runs as an unprivileged user.
+def build(
+    files: Mapping[str, Path], command: Sequence[str], machine: str, user: str = _NOBODY
+) -> Image:
+    """An image that holds `files`, by their paths in it.
 
     The same files give the same digest, so a node unpacks them once.
     """
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
+        scratch = tarfile.TarInfo("tmp")
+        scratch.type, scratch.mode = tarfile.DIRTYPE, 0o1777
+        tar.addfile(scratch)
         for inside, source in sorted(files.items()):
             tar.add(source, inside.lstrip("/"), filter=_anonymous)
     layer = archive.getvalue()
     layer_digest = digest(layer)
     settings = {
-        "architecture": architecture(),
+        "architecture": machine,
         "os": "linux",
-        "config": {"Entrypoint": list(command), "User": _NOBODY, "Env": ["PATH=/bin"]},
+        "config": {"Entrypoint": list(command), "User": user, "Env": ["PATH=/bin"]},
         "rootfs": {"type": "layers", "diff_ids": [layer_digest]},
     }
     config = json.dumps(settings).encode()
-    manifest = {
-        "schemaVersion": 2,
-        "mediaType": MANIFEST,
-        "config": {
-            "mediaType": f"{_TYPE}.config.v1+json",
-            "digest": digest(config),
-            "size": len(config),
-        },
-        "layers": [
-            {"mediaType": f"{_TYPE}.layer.v1.tar", "digest": layer_digest, "size": len(layer)}
-        ],
-    }
-    return Image(json.dumps(manifest).encode(), {layer_digest: layer, digest(config): config})
+    content = manifest(
+        descriptor("config.v1+json", digest(config), len(config)),
+        [descriptor("layer.v1.tar", layer_digest, len(layer))],
+    )
+    return Image(content, {layer_digest: layer, digest(config): config})
+
+
+def descriptor(kind: str, content_digest: str, size: int) -> dict[str, Any]:
+    return {"mediaType": f"{_TYPE}.{kind}", "digest": content_digest, "size": size}
+
+
+def manifest(config: dict[str, Any], layers: list[dict[str, Any]]) -> bytes:
+    fields = {"schemaVersion": 2, "mediaType": _MANIFEST, "config": config, "layers": layers}
+    return json.dumps(fields).encode()
+
+
+def media_type(content: bytes) -> str:
+    """That of a manifest or an index. OCI's need not state their own."""
+    fields = json.loads(content)
+    return str(fields.get("mediaType", _INDEX if "manifests" in fields else _MANIFEST))
 
 
 def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:

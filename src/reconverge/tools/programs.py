@@ -8,6 +8,7 @@ from reconverge.tools import conda, go
 PINS = Path(__file__).parent / "pins"
 KUBERNETES = "1.34.3"
 _RUNTIME = ["runc ==1.4.1", "cni-plugins ==1.3.0"]
+_HELM = ["kubernetes-helm ==4.2.0"]
 _PROTOC = ["libprotobuf ==7.35.1"]
 
 
@@ -18,6 +19,26 @@ def _kubernetes(release: str) -> list[str]:
 def kubernetes(release: str) -> Path:
     """The folder with the control plane, the kubelet, kube-proxy and kubectl."""
     return conda.install(f"Kubernetes {release}", _kubernetes(release))
+
+
+def kubectl() -> Path:
+    return kubernetes(KUBERNETES) / "kubectl"
+
+
+def helm() -> Path:
+    return conda.install("Helm", _HELM) / "helm"
+
+
+def kind() -> Path:
+    return go.build("kind", module=PINS / "kind").bin / "kind"
+
+
+def crane() -> Path:
+    return go.build("crane", module=PINS / "crane").bin / "crane"
+
+
+def tunnel(architecture: str) -> Path:
+    return go.build("the tunnel", module=PINS / "tunnel", for_linux_on=architecture).bin / "tunnel"
 
 
 def runtime() -> Path:
@@ -59,7 +80,7 @@ def api_sources() -> dict[str, Path]:
 def relock() -> None:
     """Rewrite the conda lock file. A platform that lacks a package is left out, and named."""
     lock: dict[str, dict[str, list[conda.Package]]] = {}
-    for specs in (_kubernetes(KUBERNETES), _RUNTIME, _PROTOC, go.TOOLCHAIN):
+    for specs in (_kubernetes(KUBERNETES), _RUNTIME, _PROTOC, _HELM, go.TOOLCHAIN):
         for platform in ("linux-64", "linux-aarch64", "osx-64", "osx-arm64"):
             try:
                 lock.setdefault(" ".join(specs), {})[platform] = conda.pin(specs, platform)

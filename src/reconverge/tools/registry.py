@@ -4,6 +4,7 @@ import http.client
 import json
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from reconverge.base.errors import HarnessError, log_tail
@@ -18,7 +19,7 @@ class Registry:
         self.port = sandbox.free_port()
         self._sandbox = sandbox
         self._outside = sandbox.forward(self.port)
-        self._pushed: set[str] = set()
+        self._pushed: dict[str, str] = {}
         config = {
             "version": "0.1",
             "log": {"level": "warn", "accesslog": {"disabled": True}},
@@ -34,18 +35,24 @@ class Registry:
             on_exit=on_exit,
         )
 
-    def ensure(self, reference: str, make: Callable[[], oci.Image]) -> None:
-        """Push `repository:tag`, unless it is there already."""
+    def ensure(self, reference: str, make: Callable[[], oci.Image]) -> str:
+        """Push `repository:tag`, unless it is there already. Return its digest."""
         if reference in self._pushed:
-            return
+            return self._pushed[reference]
         image = make()
         self._process.wait_until(lambda: self._sandbox.accepts("127.0.0.1", self.port), "listening")
         repository, _, tag = reference.partition(":")
         for digest, blob in image.blobs.items():
             upload = urlsplit(self._send("POST", f"/v2/{repository}/blobs/uploads/"))
-            self._send("PUT", f"{upload.path}?{upload.query}&digest={digest}", blob)
-        self._send("PUT", f"/v2/{repository}/manifests/{tag}", image.manifest, oci.MANIFEST)
-        self._pushed.add(reference)
+            content = blob.read_bytes() if isinstance(blob, Path) else blob
+            self._send("PUT", f"{upload.path}?{upload.query}&digest={digest}", content)
+        self._send(
+            "PUT",
+            f"/v2/{repository}/manifests/{tag}",
+            image.manifest,
+            oci.media_type(image.manifest),
+        )
+        return self._pushed.setdefault(reference, oci.digest(image.manifest))
 
     def _send(
         self, method: str, path: str, body: bytes = b"", kind: str = "application/octet-stream"

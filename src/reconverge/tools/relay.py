@@ -4,23 +4,38 @@ import asyncio
 import contextlib
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
+Dial = Callable[[], Awaitable[socket.socket]]
 _CHUNK = 2**18
+
+
+def dialer(new_socket: Callable[[], socket.socket], host: str, port: int) -> Dial:
+    """Connects from whichever network `new_socket` belongs to."""
+
+    async def dial() -> socket.socket:
+        far = new_socket()
+        try:
+            far.setblocking(False)
+            far.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await asyncio.get_running_loop().sock_connect(far, (host, port))
+        except BaseException:
+            far.close()
+            raise
+        return far
+
+    return dial
 
 
 class Relay:
     """The two ends may be in different network namespaces. Use it on the loop."""
 
-    def __init__(
-        self, listener: socket.socket, new_socket: Callable[[], socket.socket], to: tuple[str, int]
-    ) -> None:
+    def __init__(self, listener: socket.socket, dial: Dial) -> None:
         self.port: int = listener.getsockname()[1]
         self.last_sent = 0.0
         """When a client last sent anything, on the monotonic clock."""
         self._listener = listener
-        self._new_socket = new_socket
-        self._to = to
+        self._dial = dial
         self._writers: set[asyncio.StreamWriter] = set()
 
     async def start(self) -> None:
@@ -36,7 +51,7 @@ class Relay:
         # A refused connection is passed on as a closed one. Before Python 3.12, asyncio logs a
         # handler that ends by being cancelled as an error.
         with contextlib.suppress(OSError, asyncio.CancelledError):
-            far_reader, far_writer = await self._connect()
+            far_reader, far_writer = await asyncio.open_connection(sock=await self._dial())
             ends.append(far_writer)
             self._writers.update(ends)
             await asyncio.gather(
@@ -46,16 +61,6 @@ class Relay:
         self._writers.difference_update(ends)
         for end in ends:
             end.close()
-
-    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        far = self._new_socket()
-        try:
-            far.setblocking(False)
-            await asyncio.get_running_loop().sock_connect(far, self._to)
-        except BaseException:
-            far.close()
-            raise
-        return await asyncio.open_connection(sock=far)
 
     async def _pump(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, *, outward: bool

@@ -7,7 +7,6 @@ from reconverge.clusters.cluster import Needs
 from reconverge.faults.plan import NONE, Plan
 from reconverge.targets.known_bugs import KnownBug
 from reconverge.targets.target import Target
-from reconverge.tools import programs
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,10 @@ class Case:
     @property
     def needs(self) -> Needs:
         spec = self.target.spec
-        release = spec.versions[self.version].kubernetes or programs.KUBERNETES
-        return Needs(release, spec.cluster.node, spec.cluster.without)
+        pods = any(component.is_pod for component in spec.components.values())
+        node = spec.cluster.node or pods
+        release = spec.versions[self.version].kubernetes
+        return Needs(release, node, spec.cluster.without, pods, node and bool(spec.images))
 
     @property
     def subject(self) -> str:

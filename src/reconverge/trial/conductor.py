@@ -1,7 +1,6 @@
 """Take one trial from a clean cluster to a finished history, and back to a clean cluster."""
 
 import contextlib
-import functools
 import secrets
 import shutil
 from collections.abc import Sequence
@@ -19,6 +18,7 @@ from reconverge.kube.expectation import Awaited, Expectation
 from reconverge.kube.kubeconfig import in_namespace
 from reconverge.targets.release import Release
 from reconverge.targets.steps import AnyStep
+from reconverge.trial import images
 from reconverge.trial.camera import Camera
 from reconverge.trial.case import Case
 from reconverge.trial.launch.launcher import Launcher
@@ -45,13 +45,15 @@ class Conductor:
         self._stack = contextlib.ExitStack()
         self._done = 0
         ledger, scratch = Ledger(stage, namespace), stage.scratch(namespace)
-        self._path = FaultPath(stage, history, ledger)
+        components = case.target.spec.components.values()
+        pods = any(release.is_pod(each, go_too=cluster.runs_go_as_pods) for each in components)
+        self._path = FaultPath(stage, history, ledger, pods=pods)
         values = {
             "namespace": namespace,
             "kubeconfig": str(in_namespace(cluster.kubeconfig, namespace, scratch / "kubeconfig")),
             "registry": self._path.registry,
             "port": str(cluster.sandbox.free_port()),
-            **{f"go:{module}": str(folder) for module, folder in release.modules.items()},
+            **release.values,
         }
         self.scene = Scene(cluster, release, history, ledger, values, scratch)
         self._camera = Camera(cluster.observer, history, ledger.touched)
@@ -62,12 +64,12 @@ class Conductor:
         stage, scene, stack = self._stage, self.scene, self._stack
         stage.cluster.on_failure = self._history.trouble
         stack.callback(setattr, stage.cluster, "on_failure", lambda _: None)
-        launcher = Launcher(scene, self._path, stage.authority.pem)
+        launcher = Launcher(scene, self._path)
         stage.scenery.set_for(scene.release.key)
         stack.callback(scene.ledger.clear)
         scene.ledger.adapt = launcher.adapt
         scene.ledger.open()
-        self._push_images()
+        images.push_declared(scene)
         stack.callback(self._path.close)
         self._path.open(self._injector, scene.release.key)
         scene.ledger.await_account()
@@ -128,7 +130,7 @@ class Conductor:
         try:
             self._stack.close()
         except (HarnessError, OSError) as error:
-            self._stage.soiled = True
+            self._stage.cluster.soiled = True
             (self.scene.scratch / "clean-up.log").write_text(f"{error}\n")
         finally:
             self._keep_logs(folder)
@@ -138,12 +140,6 @@ class Conductor:
             text = self._history.secrets.scrub(log.read_text(errors="replace"))
             (folder / log.name).write_text(text, encoding="utf-8")
         shutil.rmtree(self.scene.scratch, ignore_errors=True)
-
-    def _push_images(self) -> None:
-        release = self.scene.release
-        for reference, spec in release.target.spec.images.items():
-            make = functools.partial(release.image, spec)
-            self._stage.cluster.registry.ensure(f"{release.key}/{reference}", make)
 
     def _resolve(self, awaited: Awaited) -> Expectation:
         expectation = self.scene.resolve(awaited)

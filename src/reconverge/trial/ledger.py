@@ -1,10 +1,9 @@
 """Every object that a trial makes, so that just those can be removed."""
 
-import time
 from collections.abc import Callable, Iterable
 
 from reconverge.base.errors import HarnessError
-from reconverge.kube.client import RefusedError
+from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import (
     CRDS,
     NAMESPACES,
@@ -15,7 +14,6 @@ from reconverge.kube.resources import (
     Resource,
     ref_of,
 )
-from reconverge.trial.scenery import absent_is_fine
 from reconverge.trial.stage import Stage
 
 PREFIX = "reconverge-"
@@ -24,7 +22,6 @@ PREFIX = "reconverge-"
 _SHARED = {(resource.api_version, resource.kind): resource for resource in (NAMESPACES, CRDS)}
 # These do nothing by themselves, and go with their namespace.
 _INERT = ("events", "serviceaccounts", "endpoints", "endpointslices.discovery.k8s.io")
-_FORGETTING = 5.0
 _CLEARING = 15.0
 _Entry = tuple[str, str, str]
 
@@ -47,6 +44,7 @@ class Ledger:
     def open(self) -> None:
         manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}
         self._cluster.apply(NAMESPACES, manifest)
+        self._stage.scenery.expect_to_go(self.namespace)
 
     def await_account(self) -> None:
         """No pod can be made in a namespace until it has its default ServiceAccount."""
@@ -64,7 +62,9 @@ class Ledger:
         typed = [(_SHARED.get((m["apiVersion"], m["kind"])), self.adapt(m)) for m in manifests]
         self.applied += [manifest for _, manifest in typed]
         if shared := [(resource, manifest) for resource, manifest in typed if resource]:
-            self._stage.scenery.put(shared)
+            self._stage.scenery.put(
+                [pair for pair in shared if pair[1]["metadata"]["name"] != self.namespace]
+            )
         written = [self._apply(manifest) for resource, manifest in typed if not resource]
         for resource, stored in written:
             self._observer.catch_up(resource, stored)
@@ -96,7 +96,7 @@ class Ledger:
         for entry, resource in made.items():
             # While one of these stands, the stopped target's webhook refuses other deletions.
             if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
-                self._remove(resource, *entry[1:])
+                self._cluster.client.remove(resource, *entry[1:])
         with absent_is_fine():
             self._cluster.client.delete(NAMESPACES.path(name=self.namespace))
         for resource in self._observer.resources:
@@ -109,7 +109,7 @@ class Ledger:
             if entry[1] != self.namespace or resource.key not in _INERT
         }
         for entry in sorted(doomed, key=self._turn):
-            self._remove(doomed[entry], *entry[1:])
+            self._cluster.client.remove(doomed[entry], *entry[1:])
         # The cluster's own controllers may put something back in the namespace, which is going.
         lasting = [entry for entry in doomed if entry[1] != self.namespace]
 
@@ -134,7 +134,7 @@ class Ledger:
         resource, meta = self._observer.resources.of(manifest), dict(manifest["metadata"])
         namespace = (meta.pop("namespace", "") or self.namespace) if resource.namespaced else ""
         meta |= {"namespace": namespace} if namespace else {}
-        self._claim(resource, namespace, meta.get("name", ""))
+        self.claim(resource, namespace, meta.get("name", ""))
         stored, created = self._cluster.apply(resource, manifest | {"metadata": meta})
         if created:
             self.note(resource, namespace, stored["metadata"]["name"])
@@ -144,31 +144,14 @@ class Ledger:
         kind, _, name = reference.partition("/")
         resource = self._observer.resources.named(kind)
         namespace = (namespace or self.namespace) if resource.namespaced else ""
-        self._claim(resource, namespace, name)
+        self.claim(resource, namespace, name)
         return resource, namespace, name
 
-    def _claim(self, resource: Resource, namespace: str, name: str) -> None:
+    def claim(self, resource: Resource, namespace: str, name: str) -> None:
         """Before a write. If the object is not the trial's, the cluster is changed for good."""
         self.touched.add(namespace)
         ours = self.namespace in (namespace, name) or (resource.key, namespace, name) in self._made
         if not ours and self._observer.get(resource.key, name, namespace):
-            if not self._stage.scenery.owns(NAMESPACES, namespace):
+            if not self._stage.scenery.owns(NAMESPACES, namespace or name):
                 self._cluster.refuse_to_replace(resource, name)
-            self._stage.soiled = True
-
-    def _remove(self, resource: Resource, namespace: str, name: str) -> None:
-        path, client = resource.path(namespace, name), self._cluster.client
-        with absent_is_fine():
-            left = self._past_webhooks(lambda: client.delete(path, at_once=True))
-            if left.get("metadata", {}).get("finalizers") and resource.key != CRDS.key:
-                self._past_webhooks(lambda: client.patch(path, {"metadata": {"finalizers": None}}))
-
-    def _past_webhooks(self, write: Callable[[], Object]) -> Object:
-        """The API server stops calling a webhook a moment after its configuration is deleted."""
-        deadline = time.monotonic() + _FORGETTING
-        while True:
-            try:
-                return write()
-            except RefusedError as error:
-                if not error.by_absent_webhook or time.monotonic() > deadline:
-                    raise
+            self._cluster.soiled = True

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown, slug
 from reconverge.clusters.choice import Choice
+from reconverge.clusters.cluster import Needs
 from reconverge.faults.plan import NONE
 from reconverge.history import store, timeline
 from reconverge.history.history import History
@@ -37,6 +38,7 @@ class Runner:
         self._clusters = clusters
         self._stage: Stage | None = None
         self._releases: dict[tuple[Path, str], releases.Release | Exception] = {}
+        self._unstartable: dict[Needs, HarnessError] = {}
         self._baselines: dict[Path, History] = {}
 
     def __enter__(self) -> Self:
@@ -74,10 +76,14 @@ class Runner:
         key = (case.target.path, case.version)
         if key not in self._releases:
             try:
-                self._clusters.fetch(case.needs)
+                release = releases.fetch(case.target, case.version)
+                cluster = self._clusters.pick(case.needs)
+                has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)
+                release.fetch_images(cluster.architecture if has_node else None)
+                cluster.fetch()
                 programs.toxiproxy()
                 protobuf.decoder()
-                self._releases[key] = releases.fetch(case.target, case.version)
+                self._releases[key] = release
             except (BadInputError, HarnessError) as error:
                 self._releases[key] = error
         found = self._releases[key]
@@ -92,16 +98,25 @@ class Runner:
         return LeftOut(**names, fault=case.plan.name, reason=reason)
 
     def _abandon(self, case: Case, error: Exception) -> Attempt:
-        attempt = Attempt(case, self._new_folder(case), self._clusters.name_for(case.needs))
+        attempt = Attempt(case, self._new_folder(case), self._clusters.pick(case.needs).name)
         attempt.suffer(error)
         return attempt
 
     def _stage_for(self, case: Case) -> Stage:
-        if self._stage and not (self._stage.sound and self._stage.cluster.fits(case.needs)):
+        wanted, running = self._clusters.pick(case.needs), self._stage and self._stage.cluster
+        if running and not (
+            running.sound and running.name == wanted.name and running.fits(case.needs)
+        ):
             self.close()
         if not self._stage:
-            logs = _unused(self.folder / "clusters" / "cluster")
-            self._stage = Stage(self._clusters.make(case.needs, logs))
+            # A cluster that did not start once would only keep every other trial waiting.
+            if case.needs in self._unstartable:
+                raise self._unstartable[case.needs]
+            try:
+                self._stage = Stage(wanted, _unused(self.folder / "clusters" / wanted.name))
+            except HarnessError as error:
+                self._unstartable[case.needs] = error
+                raise
         return self._stage
 
     def _new_folder(self, case: Case) -> Path:

@@ -1,15 +1,12 @@
 """CRDs and fixed namespaces. They are slow to make or remove, so a release's trials share them."""
 
-import contextlib
 import json
 import time
-from collections.abc import Iterator
-from http import HTTPStatus
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.cluster import Cluster
 from reconverge.kube import conditions
-from reconverge.kube.client import RefusedError
+from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import CRDS, NAMESPACES, Object, Resource
 
 _ESTABLISHED = conditions.parse("condition=Established")
@@ -24,6 +21,7 @@ class Scenery:
         self._release = ""
         self._made: dict[tuple[Resource, str], tuple[str, str]] = {}
         """What we sent for each object, and the resourceVersion that it came to rest at."""
+        self._going: list[str] = []
         self._served: dict[str, int] = {}
 
     def set_for(self, release: str) -> None:
@@ -35,6 +33,14 @@ class Scenery:
     def strike(self) -> None:
         self._remove(CRDS)
         self._remove(NAMESPACES)
+        observer = self._cluster.observer
+        observer.wait(
+            lambda: not any(observer.get(NAMESPACES.key, name) for name in self._going),
+            "the removal of the trials' namespaces",
+        )
+
+    def expect_to_go(self, namespace: str) -> None:
+        self._going.append(namespace)
 
     def owns(self, resource: Resource, name: str) -> bool:
         return (resource, name) in self._made
@@ -96,15 +102,6 @@ class Scenery:
             f"the removal of {len(names)} {kind.plural}",
         )
         self.follow_crds()
-
-
-@contextlib.contextmanager
-def absent_is_fine() -> Iterator[None]:
-    try:
-        yield
-    except RefusedError as error:
-        if error.status != HTTPStatus.NOT_FOUND:
-            raise
 
 
 def _settled(crd: Object | None) -> bool:

@@ -1,32 +1,35 @@
 """A cluster that serves one trial after another, with what those trials share."""
 
-import contextlib
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.cluster import Cluster
 from reconverge.proxies.toxiproxy import Toxiproxy
+from reconverge.tools import progress
 from reconverge.tools.certificates import Authority
 from reconverge.trial.scenery import Scenery
 
 
 class Stage:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, logs: Path) -> None:
         self.cluster = cluster
-        self.soiled = False
-        """Whether a trial left something behind that could sway the next one."""
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(cluster)
-            self.toxiproxy = Toxiproxy(cluster.sandbox, cluster.died)
+        cluster.start(logs)
+        try:
+            sandbox = cluster.sandbox
+            self.toxiproxy = Toxiproxy(sandbox, cluster.died)
             self.authority = Authority()
             self.scenery = Scenery(cluster)
-            self.registry_address = f"{cluster.sandbox.address}:{cluster.sandbox.free_port()}"
-            cluster.trust_registry(self.registry_address)
-            self._stack = stack.pop_all()
-
-    @property
-    def sound(self) -> bool:
-        return not self.soiled and not self.cluster.failure
+            self.registry_port = sandbox.free_port()
+            if cluster.is_ours and cluster.address:
+                cluster.publish(sandbox.address, self.registry_port)
+                for host in {sandbox.address, cluster.address}:
+                    cluster.trust_registry(f"{host}:{self.registry_port}")
+                cluster.trust_registry(
+                    f"{cluster.address}:{self.registry_port}", for_every_image=True
+                )
+        except BaseException:
+            cluster.close()
+            raise
 
     def scratch(self, name: str) -> Path:
         """A private folder that goes with the cluster, for keys and raw logs."""
@@ -35,6 +38,12 @@ class Stage:
         return folder
 
     def close(self) -> None:
-        with self._stack, contextlib.suppress(HarnessError):
-            if self.cluster.outlives_the_run:
+        cluster = self.cluster
+        try:
+            if cluster.outlives_the_run and not cluster.failure:
                 self.scenery.strike()
+        except HarnessError as error:
+            cluster.soiled = True
+            progress.say(f"could not remove everything from the cluster: {error}")
+        finally:
+            cluster.close()

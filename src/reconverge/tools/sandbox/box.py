@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import multiprocessing
 import os
+import random
 import shutil
 import socket
 import subprocess
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.reduction import recv_handle
 from pathlib import Path
@@ -18,14 +20,16 @@ from typing import Any
 
 from reconverge.base.errors import HarnessError, log_tail
 from reconverge.tools.loop import Loop
-from reconverge.tools.relay import Relay
-from reconverge.tools.sandbox import addresses, cgroups
+from reconverge.tools.relay import Relay, dialer
+from reconverge.tools.sandbox import addresses, cgroups, leftovers
 
 _KILLED = -9
 _PATIENCE = 60.0
 # A port that opens, or a health check that turns good, sends no event.
 _POLL = 0.025
 _CAP_SYS_ADMIN = 21
+# Below those that the kernel gives to outgoing connections, and below NodePorts.
+_PORTS = range(20_000, 30_000)
 
 
 def why_no_node() -> str | None:
@@ -50,12 +54,13 @@ class Process:
         self.stopped = False
         """Whether we ended it ourselves."""
         self.ended = threading.Event()
-        self._kill = kill
+        self.kill = kill
+        """Ends it as a crash would."""
 
     def stop(self) -> None:
         self.stopped = True
         if not self.ended.is_set():
-            self._kill()
+            self.kill()
             self.ended.wait(_PATIENCE)
 
     def obituary(self) -> str:
@@ -78,18 +83,17 @@ class Process:
 class Sandbox:
     """Private namespaces where the system allows them; else plain processes on loopback."""
 
-    def __init__(self, *, node: bool, logs: Path) -> None:
+    def __init__(self, *, node: bool, logs: Path, isolate: bool = True) -> None:
         self.logs = logs
         self._lock = threading.Lock()
         self._numbers = itertools.count()
         self._running: dict[int, tuple[Process, Callable[[Process], None]]] = {}
-        self._ports: set[int] = set()
+        self._ports: deque[int] = deque(maxlen=len(_PORTS) // 2)
         self._relays: list[Relay] = []
         self._closed = False
         logs.mkdir(parents=True, exist_ok=True)
-        # A node hides /run, and the path of a Unix socket has to be short.
-        self.folder = Path(tempfile.mkdtemp(prefix="reconverge-", dir="/tmp"))
-        self._start_keeper(node=node)
+        self.folder = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=leftovers.PARENT))
+        self._start_keeper("node" if node else "isolated" if isolate else "open")
         self.loop = Loop()
         try:
             self.isolated: bool = self._requests.recv()
@@ -103,16 +107,16 @@ class Sandbox:
         """Where processes and pods in the sandbox reach one another."""
         threading.Thread(target=self._follow_exits, name="exits", daemon=True).start()
 
-    def _start_keeper(self, *, node: bool) -> None:
+    def _start_keeper(self, mode: str) -> None:
         self._requests, their_requests = multiprocessing.Pipe()
         self._exits, their_exits = multiprocessing.Pipe()
         theirs = [their_requests.fileno(), their_exits.fileno()]
         argv = [sys.executable, "-m", f"{__package__}.keeper", str(self.folder), *map(str, theirs)]
-        if node and cgroups.unified() and Path("/run/systemd/system").is_dir():
+        if mode == "node" and cgroups.unified() and Path("/run/systemd/system").is_dir():
             argv = ["systemd-run", "--quiet", "--scope", "--property=Delegate=yes", *argv]
         with their_requests, their_exits, (self.logs / "sandbox.log").open("ab") as log:
             self._keeper = subprocess.Popen(
-                [*argv, "node" if node else "plain"],
+                [*argv, mode],
                 cwd="/",
                 pass_fds=theirs,
                 stdin=subprocess.DEVNULL,
@@ -183,21 +187,24 @@ class Sandbox:
         made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return made
 
-    def listen(self) -> socket.socket:
-        """A listening socket on the sandbox's loopback."""
+    def listen(self, host: str = "127.0.0.1", port: int = 0) -> socket.socket:
+        """A listening socket in the sandbox."""
         listener = self.new_socket()
-        listener.bind(("127.0.0.1", 0))
+        listener.bind((host, port))
         listener.listen(1024)
         return listener
 
     def free_port(self) -> int:
-        """A port for a program to listen on. No port is handed out twice."""
+        """A port for a program to listen on. It is not handed out again for a long time."""
         while True:
+            port = random.SystemRandom().choice(_PORTS)
             with self.new_socket() as probe:
-                probe.bind((self.address, 0))
-                port: int = probe.getsockname()[1]
+                try:
+                    probe.bind((self.address, port))
+                except OSError:
+                    continue
             if port not in self._ports:
-                self._ports.add(port)
+                self._ports.append(port)
                 return port
 
     def accepts(self, host: str, port: int) -> bool:
@@ -211,7 +218,15 @@ class Sandbox:
             return port
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        relay = Relay(listener, self.new_socket, ("127.0.0.1", port))
+        return self._relay(Relay(listener, dialer(self.new_socket, "127.0.0.1", port)))
+
+    def lead_out(self, port: int) -> int:
+        """A port on the sandbox's loopback that leads to `port` on the machine's."""
+        if not self.isolated:
+            return port
+        return self._relay(Relay(self.listen(), dialer(socket.socket, "127.0.0.1", port)))
+
+    def _relay(self, relay: Relay) -> int:
         self.loop.run(relay.start())
         self._relays.append(relay)
         return relay.port

@@ -13,17 +13,19 @@ import traceback
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from reconverge.tools.sandbox import cgroups, linux, mounts
+from reconverge.tools.sandbox import cgroups, leftovers, linux, mounts
 from reconverge.tools.sandbox.init import Init
 
 _PRIVATE = linux.NEW_MOUNTS | linux.NEW_NET | linux.NEW_UTS | linux.NEW_IPC
 
 
-def main(folder: Path, requests: Connection, exits: Connection, *, node: bool) -> None:
+def main(folder: Path, requests: Connection, exits: Connection, mode: str) -> None:
+    node = mode == "node"
     groups = cgroups.plan(folder.name) if node else {}
     try:
+        leftovers.mark(folder, groups)
         cgroups.create(groups)
-        isolated = _isolate(required=node)
+        isolated = mode != "open" and _isolate(required=node)
         child = os.fork()
         if not child:
             try:
@@ -96,5 +98,5 @@ def _be_init(
 
 
 if __name__ == "__main__":
-    _folder, _requests, _exits, _kind = sys.argv[1:]
-    main(Path(_folder), Connection(int(_requests)), Connection(int(_exits)), node=_kind == "node")
+    _folder, _requests, _exits, _mode = sys.argv[1:]
+    main(Path(_folder), Connection(int(_requests)), Connection(int(_exits)), _mode)

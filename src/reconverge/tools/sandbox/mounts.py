@@ -7,7 +7,7 @@ from reconverge.tools.sandbox import linux
 
 _NODE_STATE = {"kubelet", "containerd", "cni"}
 # The kubelet writes these machine-wide settings unless they already hold its values.
-_KUBELET_WANTS = {
+KUBELET_WANTS = {
     "vm/overcommit_memory": 1,
     "vm/panic_on_oom": 0,
     "kernel/panic": 10,
@@ -58,7 +58,7 @@ def _guard_kernel_settings() -> None:
     linux.mount(settings / "net", settings / "net", flags=linux.BIND)
     linux.mount(settings, settings, flags=linux.BIND | linux.RECURSIVE)
     linux.mount("none", settings, flags=linux.BIND | linux.REMOUNT | linux.READ_ONLY)
-    for name, value in _KUBELET_WANTS.items():
+    for name, value in KUBELET_WANTS.items():
         if (settings / name).exists():
             stand_in = Path("/run", name.replace("/", "."))
             stand_in.write_text(f"{value}\n")

@@ -1,11 +1,15 @@
 """All the components of a target: installed, started, and waited for."""
 
-from reconverge.base.errors import HarnessError, log_tail
+import functools
+from collections.abc import Iterator
+
+from reconverge.base.errors import HarnessError
 from reconverge.history.records import Lifecycle, Request
-from reconverge.kube.resources import Object
+from reconverge.kube.resources import PODS, Object
 from reconverge.targets.deployment import webhook_ports
-from reconverge.trial.launch import services
+from reconverge.trial.launch import pod_logs, pod_spec, services
 from reconverge.trial.launch.component import Running
+from reconverge.trial.launch.pod import AsPod
 from reconverge.trial.launch.process import AsProcess
 from reconverge.trial.path import FaultPath
 from reconverge.trial.scene import Scene
@@ -19,54 +23,59 @@ _RESTLESS = 5.0
 
 
 class Launcher:
-    def __init__(self, scene: Scene, path: FaultPath, ca: bytes) -> None:
+    def __init__(self, scene: Scene, path: FaultPath) -> None:
         self._scene = scene
         self._path = path
-        self._components: list[Running] = [
-            AsProcess(name, spec, scene, path, slot=slot, ca=ca)
-            for slot, (name, spec) in enumerate(scene.release.target.spec.components.items())
-        ]
+        self.components = list(self._components())
+        self._others = [o for c in self.components if c.deployment for o in c.deployment.others]
         self._diverted: dict[tuple[str, str], tuple[Object, Running]] = {}
 
     def adapt(self, manifest: Object) -> Object:
-        """Take over each Service that stands before a component."""
-        for component in self._components:
-            deployed, meta = component.deployment, manifest["metadata"]
-            namespace = meta.get("namespace") or self._scene.ledger.namespace
-            if deployed and deployed.namespace == namespace and deployed.is_behind(manifest):
-                service = manifest | {"metadata": meta | {"namespace": namespace}}
-                self._diverted[namespace, meta["name"]] = (service, component)
+        """Take over each Service that stands before a process, or before a pod's webhook."""
+        if manifest["kind"] != "Service":
+            return manifest
+        meta = manifest["metadata"]
+        identity = (meta.get("namespace") or self._scene.ledger.namespace, meta["name"])
+        hooked = self._scene.cluster.is_ours and identity in {hook[:2] for hook in self._hooks()}
+        for component in self.components:
+            deployed = component.deployment
+            behind = deployed and deployed.namespace == identity[0] and deployed.is_behind(manifest)
+            if behind and (hooked or not component.is_pod):
+                service = manifest | {"metadata": meta | {"namespace": identity[0]}}
+                self._diverted[identity] = (service, component)
                 return services.without_selector(manifest)
         return manifest
 
     def install(self) -> None:
         """Apply what comes with the components, and lead their Services to them."""
-        ledger = self._scene.ledger
-        ledger.apply(obj for c in self._components if c.deployment for obj in c.deployment.others)
-        hooks = set(webhook_ports(ledger.applied))
+        ledger, cluster = self._scene.ledger, self._scene.cluster
+        for deployed in filter(None, (component.deployment for component in self.components)):
+            resource = cluster.observer.resources.of(deployed.manifest)
+            ledger.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
+        ledger.apply(self._others)
+        hooks = self._hooks()
         for identity, (service, component) in list(self._diverted.items()):
             assert component.deployment
             places = {}
             for port in service["spec"]["ports"]:
-                place = component.reach(
-                    component.deployment.port(port.get("targetPort", port["port"]))
-                )
-                if (*identity, port["port"]) in hooks:
-                    place = self._scene.cluster.sandbox.address, self._path.webhook(*place)
-                places[port["port"]] = place
-            ledger.apply(services.endpoints(service, places))
+                is_webhook = (*identity, port["port"]) in hooks
+                if is_webhook or cluster.address:
+                    number = component.deployment.port(port.get("targetPort", port["port"]))
+                    dial = functools.partial(component.dial, number)
+                    places[port["port"]] = self._path.lead_to(dial, is_webhook=is_webhook)
+            ledger.apply(services.endpoints(service, cluster.address, places))
 
     def start(self) -> None:
         history = self._scene.history
-        for component in self._components:
+        for component in self.components:
             component.start()
-        for component in self._components:
+        for component in self.components:
             deadline = history.now() + _PATIENCE
             while lack := self._lack(component):
                 if history.now() > deadline:
                     raise HarnessError(
                         f"{component.name} was not ready after {_PATIENCE:.0f} s: {lack}."
-                        + log_tail(component.log)
+                        + component.last_words()
                     )
                 history.pause(_POLL)
             history.add(Lifecycle(component=component.name, event="ready"))
@@ -74,23 +83,44 @@ class Launcher:
         history.wait(lambda: min(latest, self._last_request() + _QUIET))
 
     def stop(self) -> None:
-        for component in self._components:
+        """End the target, and save the logs of its pods and of those that it made."""
+        scene = self._scene
+        for component in self.components:
             component.stop()
+        for pod in () if scene.cluster.failure else scene.cluster.observer.objects(PODS.key):
+            meta = pod["metadata"]
+            ours = pod_spec.LABEL in (meta.get("labels") or {})
+            if meta["namespace"] in (scene.ledger.touched if ours else [scene.ledger.namespace]):
+                pod_logs.save(scene.cluster.client, pod, scene.scratch / f"pod-{meta['name']}.log")
+
+    def _components(self) -> Iterator[Running]:
+        scene = self._scene
+        for name, spec, deployed in scene.release.parts(scene.values):
+            as_pod = scene.release.is_pod(spec, go_too=scene.cluster.runs_go_as_pods)
+            yield (AsPod if as_pod else AsProcess)(
+                name, spec, deployed, scene=scene, path=self._path
+            )
+
+    def _hooks(self) -> set[tuple[str, str, int]]:
+        return set(webhook_ports([*self._scene.ledger.applied, *self._others]))
 
     def _lack(self, component: Running) -> str | None:
         """What keeps a component from being ready."""
+        probed = component.passes_probe()
+        if probed is False:
+            return "it is not running, or fails its readiness probe"
         for awaited in component.spec.ready:
             expectation = self._scene.resolve(awaited)
             if not self._scene.holds(expectation):
                 return f"{expectation.subject} does not meet {expectation.condition}"
-        probed = component.passes_probe()
-        if probed is not None or component.spec.ready:
-            return "its readiness probe fails" if probed is False else None
+        if probed or component.spec.ready:
+            return None
         history = self._scene.history
-        started = max(
-            (e.t for e in history.of(Lifecycle) if e.component == component.name), default=0.0
+        exits = (
+            e for e in history.of(Lifecycle) if (e.component, e.event) == (component.name, "exited")
         )
-        watching = (r.component for r in history.of(Request) if r.verb == "watch" and r.t > started)
+        since = max((event.t for event in exits), default=0.0)
+        watching = (r.component for r in history.of(Request) if r.verb == "watch" and r.t > since)
         return None if component.name in watching else "it has opened no watch"
 
     def _last_request(self) -> float:

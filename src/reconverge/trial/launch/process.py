@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import socket
 import ssl
 import threading
 
@@ -10,12 +11,10 @@ from reconverge.history.records import Lifecycle
 from reconverge.kube.kubeconfig import write_kubeconfig
 from reconverge.kube.resources import SERVICE_ACCOUNTS, Object
 from reconverge.targets.placeholders import fill
-from reconverge.targets.spec import Component
+from reconverge.tools.relay import dialer
 from reconverge.tools.sandbox.box import Process
 from reconverge.trial.launch import accounts
 from reconverge.trial.launch.component import Running
-from reconverge.trial.path import FaultPath
-from reconverge.trial.scene import Scene
 
 # A kubelet backs off for up to five minutes. That would test the kubelet.
 _BACK_OFF = (0.1, 0.5, 1.0)
@@ -23,13 +22,11 @@ _A_DAY = 86_400
 
 
 class AsProcess(Running):
-    def __init__(
-        self, name: str, spec: Component, scene: Scene, path: FaultPath, *, slot: int, ca: bytes
-    ) -> None:
-        super().__init__(name, spec, scene, path)
-        self._sandbox = scene.cluster.sandbox
-        self._slot = slot if self.deployment else None
-        self._ca = ca
+    is_pod = False
+
+    def prepare(self) -> None:
+        self._sandbox = self._scene.cluster.sandbox
+        self._slot = next(self._path.slots) if self.deployment else None
         self._process: Process | None = None
         self._lock = threading.Lock()
         self._stopped = False
@@ -47,7 +44,7 @@ class AsProcess(Running):
         kubeconfig = write_kubeconfig(
             scene.scratch / f"{self.name}.kubeconfig",
             server=f"https://{self._sandbox.address}:{self._path.api_port}",
-            ca=self._ca,
+            ca=self._path.ca,
             token=granted["status"]["token"],
             namespace=namespace,
         )
@@ -69,7 +66,14 @@ class AsProcess(Running):
         if self._process:
             self._process.stop()
 
-    def reach(self, port: int) -> tuple[str, int]:
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    async def dial(self, port: int) -> socket.socket:
+        return await dialer(self._sandbox.new_socket, *self._place(port))()
+
+    def _place(self, port: int) -> tuple[str, int]:
         return self._sandbox.address_of(self._slot), port
 
     def passes_probe(self) -> bool | None:
@@ -77,9 +81,9 @@ class AsProcess(Running):
             return None
         probe = self.deployment.container.get("readinessProbe", {})
         if check := probe.get("tcpSocket"):
-            return self._sandbox.accepts(*self.reach(self.deployment.port(check["port"])))
+            return self._sandbox.accepts(*self._place(self.deployment.port(check["port"])))
         if check := probe.get("httpGet"):
-            return self._answers(self.reach(self.deployment.port(check["port"])), check)
+            return self._answers(self._place(self.deployment.port(check["port"])), check)
         return None
 
     def _answers(self, address: tuple[str, int], check: Object) -> bool:
@@ -116,7 +120,7 @@ class AsProcess(Running):
                 )
 
     def _on_exit(self, process: Process) -> None:
-        self._exited(process.code, process.obituary())
+        self._exited(process.code, process.obituary)
         timer = threading.Timer(_BACK_OFF[min(self._exits, len(_BACK_OFF) - 1)], self._restart)
         self._exits += 1
         timer.daemon = True

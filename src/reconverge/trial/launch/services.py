@@ -10,16 +10,15 @@ def without_selector(service: Object) -> Object:
     return service | {"spec": {k: v for k, v in service["spec"].items() if k != "selector"}}
 
 
-def endpoints(service: Object, places: Mapping[int, tuple[str, int]]) -> Iterator[Object]:
-    """The objects that lead each of a Service's ports to its place.
+def endpoints(service: Object, host: str, places: Mapping[int, int]) -> Iterator[Object]:
+    """The objects that lead each of a Service's ports to a port on `host`.
 
     Newer API servers read EndpointSlices to call a webhook, and older ones Endpoints.
     """
     meta = {key: service["metadata"][key] for key in ("name", "namespace")}
     subsets = []
-    for port in service["spec"]["ports"]:
-        host, number = places[port["port"]]
-        ports = [{"name": port.get("name", ""), "port": number}]
+    for port in (port for port in service["spec"]["ports"] if port["port"] in places):
+        ports = [{"name": port.get("name", ""), "port": places[port["port"]]}]
         subsets.append({"addresses": [{"ip": host}], "ports": ports})
         labels = {"kubernetes.io/service-name": meta["name"]}
         yield {

@@ -1,0 +1,65 @@
+"""`reconverge clean`: remove what killed runs left, and nothing else."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.clusters import borrowed, kind_records
+from reconverge.clusters.choice import Choice
+from reconverge.kube.client import Client, absent_is_fine
+from reconverge.kube.resources import WEBHOOK_KINDS, ref_of
+from reconverge.tools import cache
+from reconverge.tools.sandbox import leftovers
+
+
+def run(*, cluster: str | None, kept: bool, whole_cache: bool) -> int:
+    removed = []
+    if cluster:
+        path = Choice(cluster).kubeconfig
+        if not path:
+            raise BadInputError("--cluster: only kubeconfig:PATH has to be named. Leave it out.")
+        removed += _from_borrowed(path)
+    for record in kind_records.idle():
+        try:
+            if record.kept_for and not (kept or whole_cache):
+                print(f"kept the kind cluster {record.name}; --kept removes it")
+            else:
+                record.delete()
+                removed.append(f"the kind cluster {record.name}")
+        finally:
+            record.release()
+    for folder in leftovers.find():
+        leftovers.remove(folder)
+        removed.append(f"the sandbox {folder}")
+    if whole_cache:
+        removed += _cache()
+    print("\n".join(f"removed {what}" for what in removed) or "nothing to remove")
+    return 0
+
+
+def _cache() -> list[str]:
+    """RECONVERGE_CACHE may name a folder that holds other things too."""
+    if kind_records.count():
+        raise HarnessError("a run is using a kind cluster, so the cache stays. Let it finish.")
+    parts = [cache.root() / part for part in cache.PARTS if (cache.root() / part).exists()]
+    for part in parts:
+        shutil.rmtree(part)
+    with contextlib.suppress(OSError):
+        cache.root().rmdir()
+    return [f"the cache {cache.root()}"] if parts else []
+
+
+def _from_borrowed(path: Path) -> list[str]:
+    print(f"using {borrowed.check(path)}")
+    removed = []
+    with borrowed.one_run_at_a_time(path), contextlib.closing(Client(path)) as client:
+        resources = [r for r in client.discover() if {"list", "delete"} <= set(r.verbs)]
+        # While one of these stands, the dead target's webhook refuses other deletions.
+        resources.sort(key=lambda r: (r.kind not in WEBHOOK_KINDS, not r.namespaced))
+        for resource in resources:
+            with absent_is_fine():
+                for obj in client.labelled(resource, borrowed.LABEL):
+                    client.remove(resource, *ref_of(obj))
+                    removed.append(f"{resource.plural}/{obj['metadata']['name']}")
+    return removed

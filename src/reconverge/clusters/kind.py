@@ -1,0 +1,198 @@
+"""The real kind, on Docker or Podman. A tunnel joins its node to the sandbox."""
+
+import json
+import socket
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from reconverge.base.errors import HarnessError
+from reconverge.clusters import hosts, kind_records
+from reconverge.clusters.cluster import Cluster, Needs, Upstream
+from reconverge.kube import conditions, kubeconfig
+from reconverge.kube.resources import NODES, Object
+from reconverge.tools import engine, programs, progress
+from reconverge.tools.registry import Registry
+from reconverge.tools.relay import dialer
+from reconverge.tools.sandbox import addresses
+from reconverge.tools.sandbox.box import Sandbox
+from reconverge.tools.tunnel import Tunnel
+
+_READY = conditions.parse("condition=Ready")
+_HOSTS = "/etc/containerd/certs.d"
+_TUNNEL = "/usr/local/bin/reconverge-tunnel"
+_NODE_PATIENCE = 180.0
+# A node with a target on it.
+_MEMORY = 2 * 2**30
+
+
+def capacity() -> int:
+    """How many clusters the engine's machine can hold at once."""
+    found = engine.find()
+    return max(1, min(found.cpus, found.memory // _MEMORY))
+
+
+class Kind(Cluster):
+    name = "kind"
+    address = addresses.HOST
+    runs_go_as_pods = True
+
+    def __init__(self, needs: Needs, *, image: str | None, keep: bool) -> None:
+        super().__init__(needs)
+        self._named_image = image
+        self._image = image or (needs.kubernetes and f"kindest/node:v{needs.kubernetes}")
+        self.outlives_the_run = keep
+        self._trusted: list[str] = []
+
+    @property
+    def architecture(self) -> str:
+        return engine.find().architecture
+
+    def why_not(self) -> str | None:
+        release, image = self.needs.kubernetes, self._named_image
+        if release and image and f"v{release}" not in image:
+            return f"the target needs Kubernetes {release}, and --kind-image names another image"
+        return engine.why_none()
+
+    def fetch(self) -> None:
+        programs.kind()
+        programs.registry()
+        programs.tunnel(self.architecture)
+
+    def fits(self, needs: Needs) -> bool:
+        return (needs.kubernetes, needs.without) == (self.needs.kubernetes, self.needs.without)
+
+    def trust_registry(self, address: str, *, for_every_image: bool = False) -> None:
+        folder = f"{_HOSTS}/{hosts.EVERY_REGISTRY if for_every_image else address}"
+        self._on_node("mkdir", "-p", folder)
+        self._on_node("dd", f"of={folder}/{hosts.FILE}", given=hosts.plain_http(address).encode())
+        self._trusted.append(folder)
+
+    def publish(self, host: str, port: int) -> Callable[[], None]:
+        loop = self.sandbox.loop
+        loop.run(self._tunnel.listen(port, dialer(self.sandbox.new_socket, host, port)))
+        return lambda: loop.run(self._tunnel.unlisten(port))
+
+    async def dial_pod(self, host: str, port: int) -> socket.socket:
+        return await self._tunnel.dial(host, port)
+
+    def kill_container(self, identity: str) -> None:
+        self._on_node(*hosts.kill_command(identity))
+
+    def _start(self) -> None:
+        self.sandbox = Sandbox(node=False, logs=self.logs)
+        self._stack.callback(self.sandbox.close)
+        self.registry = Registry(self.sandbox, self.died)
+        reused = self._adopt()
+        if not reused:
+            self._record = kind_records.Record.new(engine.find().name)
+        self._stack.callback(self._let_go)
+        if not reused:
+            self._create()
+        config = kubeconfig.flattened(self._record.kubeconfig)
+        server = config["clusters"][0]["cluster"]
+        port = self.sandbox.lead_out(urlsplit(server["server"]).port or 0)
+        server["server"] = f"https://127.0.0.1:{port}"
+        self.kubeconfig = kubeconfig.save(config, self.sandbox.folder / "inside.kubeconfig")
+        self.upstream = Upstream(server["server"], kubeconfig.trust_of(server))
+        self._connect(self._record.kubeconfig)
+        self._dig_tunnel()
+        self.observer.refresh()
+        # kind's own --wait reports success when it runs out.
+        self.observer.wait(
+            lambda: any(map(_usable, self.observer.objects(NODES.key))),
+            "the kind node",
+            _NODE_PATIENCE,
+        )
+        self.publish("127.0.0.1", self.registry.port)
+        self.trust_registry(self.own_images)
+
+    def _adopt(self) -> bool:
+        for record in kind_records.idle():
+            if record.kept_for == self._purpose:
+                self._record = record
+                record.keep_for(None)
+                try:
+                    self._on_node("true")
+                except HarnessError:
+                    record.delete()
+                else:
+                    progress.say(f"reusing the kind cluster {record.name}")
+                    self.outlives_the_run = True
+                    return True
+            record.release()
+        return False
+
+    @property
+    def _purpose(self) -> str:
+        return json.dumps([engine.find().name, self._image, self.needs.without])
+
+    def _create(self) -> None:
+        controllers = [
+            "*",
+            "bootstrapsigner",
+            "tokencleaner",
+            *(f"-{c}" for c in self.needs.without),
+        ]
+        # With one node there is nobody to take over, and a starved leader would only restart.
+        alone = {"leader-elect": "false"}
+        control_plane = {
+            "kind": "ClusterConfiguration",
+            "controllerManager": {"extraArgs": alone | {"controllers": ",".join(controllers)}},
+            "scheduler": {"extraArgs": alone},
+        }
+        config = {
+            "kind": "Cluster",
+            "apiVersion": "kind.x-k8s.io/v1alpha4",
+            "kubeadmConfigPatches": [json.dumps(control_plane)],
+            "containerdConfigPatches": [
+                f'[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "{_HOSTS}"\n'
+            ],
+        }
+        progress.say(f"creating the kind cluster {self._record.name}")
+        image = [f"--image={self._image}"] if self._image else []
+        log = self.logs / "kind.log"
+        try:
+            self._record.kind(
+                "create", "cluster", "--config=-", *image, log=log, given=json.dumps(config)
+            )
+        except HarnessError as error:
+            if "failed to pull image" not in log.read_text(errors="replace"):
+                raise
+            raise HarnessError(f"{error}\nName a node image that can be pulled with --kind-image.") from None
+
+    def _dig_tunnel(self) -> None:
+        self._on_node("rm", "-f", _TUNNEL)
+        self._on_node("dd", f"of={_TUNNEL}", given=programs.tunnel(self.architecture).read_bytes())
+        self._on_node("chmod", "755", _TUNNEL)
+        # Pods reach this address through their node, and nothing beyond the node can.
+        self._on_node(
+            "ip", "address", "replace", f"{addresses.HOST}/32", "dev", "lo", "scope", "host"
+        )
+        argv = [engine.find().name, "exec", "-i", self._node, _TUNNEL, addresses.HOST, "127.0.0.1"]
+        self._tunnel = Tunnel(argv, self.logs / "tunnel.log", self.fail)
+        self.sandbox.loop.run(self._tunnel.start())
+        self._stack.callback(lambda: self.sandbox.loop.run(self._tunnel.close()))
+
+    def _let_go(self) -> None:
+        try:
+            if self.outlives_the_run and self.sound:
+                self._on_node("rm", "-rf", *self._trusted)
+                self._record.keep_for(self._purpose)
+                progress.say(
+                    f"kept the kind cluster {self._record.name}: {self._record.kubeconfig}"
+                )
+            else:
+                self._record.delete()
+        finally:
+            self._record.release()
+
+    @property
+    def _node(self) -> str:
+        return f"{self._record.name}-control-plane"
+
+    def _on_node(self, *argv: str, given: bytes = b"") -> None:
+        engine.find().run("exec", "-i", self._node, *argv, given=given)
+
+
+def _usable(node: Object) -> bool:
+    return _READY(node) and not node["spec"].get("taints")

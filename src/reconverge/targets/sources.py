@@ -1,0 +1,38 @@
+"""A component's objects, from files, a kustomization or a Helm chart."""
+
+import json
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.kube import manifests
+from reconverge.kube.resources import Object
+from reconverge.targets.placeholders import fill, read_manifests
+from reconverge.targets.spec import Component
+from reconverge.tools import programs
+
+
+def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, str]) -> list[Object]:
+    found = read_manifests(folder, spec.manifests, values)
+    if spec.helm:
+        chart = folder / fill(spec.helm.chart, values)
+        argv = [str(programs.helm()), "template", name, str(chart), "--values=-"]
+        argv += ["--include-crds", "--skip-tests", f"--kube-version={programs.KUBERNETES}"]
+        argv.append(f"--namespace={spec.helm.namespace or values['namespace']}")
+        given = json.dumps(fill(spec.helm.values, values)).encode()
+        done = subprocess.run(argv, input=given, capture_output=True, check=False)
+        if done.returncode:
+            raise BadInputError(f"{shown(chart)}: helm refused it: {done.stderr.decode().strip()}")
+        rendered = fill(manifests.parse(chart, done.stdout), values)
+        if namespace := spec.helm.namespace:
+            made = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+            # The API server ignores the namespace of a cluster-scoped object.
+            rendered = [made, *(_within(namespace, obj) for obj in rendered)]
+        found += rendered
+    return found
+
+
+def _within(namespace: str, obj: Object) -> Object:
+    return obj | {"metadata": {"namespace": namespace} | obj["metadata"]}

@@ -1,0 +1,26 @@
+"""What a pod's containers printed, with the container before each restart."""
+
+import contextlib
+from pathlib import Path
+
+from reconverge.base.errors import HarnessError
+from reconverge.kube.client import Client
+from reconverge.kube.resources import PODS, Object, ref_of
+
+
+def save(client: Client, pod: Object, path: Path) -> None:
+    status, parts = pod.get("status", {}), []
+    for container in (
+        *status.get("initContainerStatuses", ()),
+        *status.get("containerStatuses", ()),
+    ):
+        name = container["name"]
+        for earlier, state in ((True, container.get("lastState")), (False, container["state"])):
+            if state and "waiting" not in state:
+                query = {"container": name, "previous": str(earlier).lower()}
+                # The kubelet may have removed the container already.
+                with contextlib.suppress(HarnessError):
+                    text = client.text(PODS.path(*ref_of(pod), "log"), query)
+                    parts.append(f"==> {name}{', before its restart' * earlier}\n{text}")
+    if parts:
+        path.write_text("".join(parts), encoding="utf-8")

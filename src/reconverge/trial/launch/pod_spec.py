@@ -1,0 +1,78 @@
+"""Point a pod at the API proxy, with no change to its programs.
+
+In-cluster configuration is two variables and one folder. The pod keeps its own ServiceAccount
+and token, and only the CA in that folder is ours.
+"""
+
+import copy
+import json
+from collections.abc import Iterator
+
+from reconverge.kube import kubeconfig
+from reconverge.kube.resources import Object
+
+LABEL = "reconverge/component"
+_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
+KUBECONFIG = f"{_FOLDER}/kubeconfig"
+_VOLUME = "reconverge-api"
+
+
+def plain_deployment(name: str, account: str) -> Object:
+    """For a component that comes without manifests."""
+    labels = {"app": name}
+    pod = {"serviceAccountName": account, "containers": [{"name": name}]}
+    template = {"metadata": {"labels": labels}, "spec": pod}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name},
+        "spec": {"selector": {"matchLabels": labels}, "template": template},
+    }
+
+
+def containers(workload: Object) -> Iterator[Object]:
+    pod = workload["spec"]["template"]["spec"]
+    yield from pod["containers"]
+    yield from pod.get("initContainers") or ()
+
+
+def set_env(container: Object, env: dict[str, str]) -> None:
+    kept = [entry for entry in container.get("env") or () if entry["name"] not in env]
+    container["env"] = [{"name": name, "value": value} for name, value in env.items()] + kept
+
+
+def behind_proxy(
+    workload: Object, *, component: str, namespace: str, host: str, port: int, ca: bytes
+) -> list[Object]:
+    """The workload as it is to be applied, after the ConfigMap that it mounts."""
+    workload = copy.deepcopy(workload)
+    template, name = workload["spec"]["template"], f"{_VOLUME}-{component}"
+    meta = template["metadata"] = template.get("metadata") or {}
+    meta["labels"] = (meta.get("labels") or {}) | {LABEL: component}
+    own_namespace = {"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}
+    sources = [
+        {"serviceAccountToken": {"path": "token"}},
+        {"configMap": {"name": name}},
+        {"downwardAPI": {"items": [own_namespace]}},
+    ]
+    volume = {"name": _VOLUME, "projected": {"sources": sources}}
+    template["spec"]["volumes"] = [*(template["spec"].get("volumes") or ()), volume]
+    for container in containers(workload):
+        set_env(container, {"KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": str(port)})
+        mounts = [m for m in container.get("volumeMounts") or () if m["mountPath"] != _FOLDER]
+        container["volumeMounts"] = [
+            *mounts,
+            {"name": _VOLUME, "mountPath": _FOLDER, "readOnly": True},
+        ]
+    config = kubeconfig.single(
+        {"server": f"https://{host}:{port}", "certificate-authority": f"{_FOLDER}/ca.crt"},
+        {"tokenFile": f"{_FOLDER}/token"},
+        namespace,
+    )
+    files = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": name, "namespace": namespace},
+        "data": {"ca.crt": ca.decode(), "kubeconfig": json.dumps(config)},
+    }
+    return [files, workload]
