@@ -4,6 +4,7 @@ from hypothesis import settings
 from reconverge.clusters.choice import Choice
 from reconverge.trial.runner import Runner
 
+pytest.register_assert_rewrite("pod_cases")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
 )

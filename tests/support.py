@@ -1,9 +1,13 @@
 """What several test modules share."""
 
+import base64
+import contextlib
+import http.server
 import json
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import yaml
@@ -14,7 +18,10 @@ from reconverge.history import records as r
 from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.kube.expectation import Expectation
+from reconverge.targets import release
 from reconverge.targets import target as targets
+from reconverge.targets.spec import ImageSpec
+from reconverge.tools import oci
 from reconverge.tools.sandbox.box import why_no_node
 from reconverge.trial.case import Case
 
@@ -105,8 +112,10 @@ class Story:
 
     def __init__(self, plan="p", **contracts):
         names = {"target": "t", "version": "1", "cluster": "c", "workload": "w", "namespace": "ns"}
-        settings = {name.replace("_", "-"): keys for name, keys in contracts.items()}
-        self.records = [r.Header(**names, plan=plan, contracts=settings), r.Phase(name="work")]
+        promises = [
+            r.Promise(contract=n.replace("_", "-"), settings=k) for n, k in contracts.items()
+        ]
+        self.records = [r.Header(**names, plan=plan), *promises, r.Phase(name="work")]
         self._steps = 0
 
     def add(self, *records):
@@ -162,3 +171,35 @@ def kill(trial, name):
     """End one of the cluster's own processes, without the harness knowing why."""
     running = trial._conductor.scene.cluster.sandbox._running.values()
     next(process for process, _ in running if process.name == name).kill()
+
+
+def widgets_image():
+    spec = ImageSpec(programs=("widgets",))
+    return release.fetch(targets.load(WIDGETS), "sound").image(spec, oci.architecture())
+
+
+@contextlib.contextmanager
+def private_registry(image):
+    """A stand-in registry that serves one image under any name, to one user."""
+    login = base64.b64encode(b"user:password").decode()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            known = self.headers["Authorization"] == f"Basic {login}"
+            body = image.blobs.get(self.path.rpartition("/")[2], image.manifest) if known else b""
+            self.send_response_only(200 if known else 401)
+            self.send_header("WWW-Authenticate", 'Basic realm="test"')
+            self.send_header("Content-Type", oci.media_type(image.manifest))
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def handle(self):
+            # crane tries TLS first.
+            if self.rfile.peek(1)[:1].isalpha():
+                super().handle()
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}", login
+        server.shutdown()

@@ -15,7 +15,6 @@ import sys
 import traceback
 from pathlib import Path
 
-import node_image
 from filelock import FileLock
 
 from reconverge.base.errors import HarnessError
@@ -23,6 +22,8 @@ from reconverge.kube import protobuf
 from reconverge.tools import cache, debian, programs
 from reconverge.tools.sandbox import cgroups, linux, mounts
 from reconverge.tools.sandbox.box import why_no_node
+
+import node_image
 
 PACKAGES = ["podman", "netavark", "aardvark-dns", "runc", "iptables", "iproute2", "debootstrap"]
 # Podman would swap a loopback resolver for public ones. Nothing listens at this address of ours.
@@ -137,7 +138,13 @@ def be_init(command):
 
 def in_lab(command):
     # Nothing can be fetched from inside.
-    for program in (programs.registry, programs.toxiproxy, programs.crane, protobuf.decoder):
+    for program in (
+        programs.registry,
+        programs.toxiproxy,
+        programs.crane,
+        programs.helm,
+        protobuf.decoder,
+    ):
         program()
     tree = tools()
     archive = node_image.assemble(tree)

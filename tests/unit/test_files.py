@@ -69,7 +69,7 @@ def test_an_unquoted_version_keeps_its_zero(tmp_path):
     ("fault", "said"),
     [
         ("{inject: eror}", "Did you mean 'error'"),
-        ("{inject: error, status: 500}", "has to heal"),
+        ("{inject: error, status: 500}", "needs an end"),
         ("{inject: error, status: 418, end: {count: 1}}", r"faults\[0\].status"),
         ("{inject: stall, match: {verb: post}, end: {count: 1}}", "unknown verb 'post'"),
         ("{inject: stall, start: {after: x}, end: {count: 1}}", "unknown earlier fault 'x'"),

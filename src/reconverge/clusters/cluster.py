@@ -144,6 +144,9 @@ class Cluster(ABC):
     def refuse_to_replace(self, resource: Resource, name: str) -> None:  # noqa: B027
         """Raise if an object that we did not make may not be changed."""
 
+    def restart_controllers(self) -> None:  # noqa: B027
+        """If that is quick to do."""
+
     def look_into(self, error: Exception) -> None:
         """If an error may come from the cluster's own death, let that be reported first."""
         if isinstance(error, UnreachableError | ConnectionError):

@@ -21,6 +21,8 @@ _READY = conditions.parse("condition=Ready")
 class Embedded(Cluster):
     name = "embedded"
     _node: node.Node | None = None
+    _plane: ControlPlane
+    _manager: Process
 
     def why_not(self) -> str | None:
         reason = (why_no_node() or nft.why_not()) if self.needs.node else None
@@ -52,6 +54,14 @@ class Embedded(Cluster):
         assert self._node
         self.sandbox.spawn("runc", hosts.kill_command(identity), env=self._node.env).ended.wait()
 
+    def restart_controllers(self) -> None:
+        self._manager.stop()
+        if self.makes_accounts:
+            self.client.remove(SERVICE_ACCOUNTS, "default", "default")
+            self.observer.wait(lambda: not self._controllers_run(), "the old controllers to stop")
+        self._manager = self._spawn("kube-controller-manager", self._plane.controller_manager())
+        self._manager.wait_until(self._controllers_run, "working")
+
     def _start(self) -> None:
         self.sandbox = Sandbox(node=self.needs.node, logs=self.logs)
         self._stack.callback(self.sandbox.close)
@@ -73,7 +83,8 @@ class Embedded(Cluster):
         self._connect(plane.write_kubeconfig("outside", self.sandbox.forward(plane.port)))
         api_server.wait_until(self.client.healthy, "ready")
 
-        last = self._spawn("kube-controller-manager", plane.controller_manager())
+        self._plane = plane
+        self._manager = self._spawn("kube-controller-manager", plane.controller_manager())
         self._spawn("kube-scheduler", plane.scheduler())
         if self._node:
             kubelet = self._spawn("kubelet", self._node.kubelet())
@@ -81,7 +92,7 @@ class Embedded(Cluster):
         self.observer.refresh()
         if self._node:
             kubelet.wait_until(lambda: any(map(_READY, self.observer.objects(NODES.key))), "Ready")
-        last.wait_until(self._controllers_run, "working")
+        self._manager.wait_until(self._controllers_run, "working")
 
     def _controllers_run(self) -> bool:
         return not self.makes_accounts or bool(

@@ -158,7 +158,9 @@ class Kind(Cluster):
         except HarnessError as error:
             if "failed to pull image" not in log.read_text(errors="replace"):
                 raise
-            raise HarnessError(f"{error}\nName a node image that can be pulled with --kind-image.") from None
+            raise HarnessError(
+                f"{error}\nName a node image that can be pulled with --kind-image."
+            ) from None
 
     def _dig_tunnel(self) -> None:
         self._on_node("rm", "-f", _TUNNEL)

@@ -1,6 +1,6 @@
-"""The contracts by name, and a target file's adjustments to them."""
+"""The contracts by name, and what a target file says about them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -10,52 +10,97 @@ from reconverge.base.documents import Model, Texts
 from reconverge.base.errors import unknown
 from reconverge.contracts.contract import Contract
 from reconverge.contracts.converges import Converges
+from reconverge.contracts.fails_by import FailsBy
+from reconverge.contracts.leaves_alone import LeavesAlone
+from reconverge.contracts.monotonic import Monotonic
+from reconverge.contracts.never import Never
+from reconverge.contracts.no_duplicates import NoDuplicates
+from reconverge.contracts.no_orphans import NoOrphans
 from reconverge.contracts.quiesces import Quiesces
+from reconverge.contracts.recreates import Recreates
+from reconverge.contracts.reports_trouble import ReportsTrouble
+from reconverge.contracts.same_end_state import SameEndState
+from reconverge.history.history import History
+from reconverge.history.records import Promise, Waiver
 
-KINDS: dict[str, type[Contract]] = {kind.name: kind for kind in (Converges, Quiesces)}
-
-Settings = dict[str, dict[str, Any]]
+KINDS: dict[str, type[Contract]] = {
+    kind.name: kind
+    for kind in (
+        *(Converges, SameEndState, NoDuplicates, NoOrphans, Quiesces),
+        *(Monotonic, FailsBy, Recreates, LeavesAlone, Never, ReportsTrouble),
+    )
+}
 
 
 class _Scope(Model):
     name: str
-    reason: str
-    plans: Texts = ()
+    reason: str = ""
     drop: bool = False
+    plans: Texts = ()
+    workloads: Texts = ()
+    versions: Texts = ()
 
 
 @dataclass(frozen=True)
-class _Adjustment:
+class _Clause:
+    """One entry under `contracts`: it adds a contract, tunes a default one, or drops one."""
+
     scope: _Scope
     settings: dict[str, Any]
 
 
-def _read(data: Any) -> _Adjustment:
+def _read(data: Any) -> _Clause:
     if not isinstance(data, dict):
-        raise ValueError("write a contract as a mapping with `name` and `reason`")
+        raise ValueError("write a contract as a mapping with `name` and its keys")
     scope = _Scope.model_validate({k: v for k, v in data.items() if k in _Scope.model_fields})
     if scope.name not in KINDS:
         raise ValueError(unknown("contract", scope.name, KINDS))
-    tuned = KINDS[scope.name].model_validate(
-        {k: v for k, v in data.items() if k not in _Scope.model_fields}
+    kind, settings = (
+        KINDS[scope.name],
+        {k: v for k, v in data.items() if k not in _Scope.model_fields},
     )
-    return _Adjustment(scope, tuned.model_dump(exclude_unset=True))
+    if settings or not scope.drop:
+        kind.model_validate(settings)
+    if (scope.drop or kind.by_default) and not scope.reason:
+        raise ValueError(
+            f"say why {scope.name} is {'dropped' if scope.drop else 'tuned'}. Add `reason`"
+        )
+    return _Clause(scope, settings)
 
 
-Adjustment = Annotated[_Adjustment, PlainValidator(_read)]
+Clause = Annotated[_Clause, PlainValidator(_read)]
 
 
-def settings_for(plan: str, adjustments: Sequence[Adjustment]) -> Settings:
-    """Every setting of every contract that applies, as a history's header keeps them."""
-    chosen = {name: kind().model_dump() for name, kind in KINDS.items()}
-    for adjustment in adjustments:
-        scope = adjustment.scope
-        if scope.name in chosen and (not scope.plans or plan in scope.plans):
-            chosen[scope.name] |= adjustment.settings
-            if scope.drop:
-                del chosen[scope.name]
-    return chosen
+def chosen(
+    clauses: Sequence[Clause], recreates: Sequence[str], *, plan: str, workload: str, version: str
+) -> list[tuple[str, dict[str, Any]]]:
+    """The name and settings of each contract of one trial."""
+    found: list[tuple[str, dict[str, Any]]] = [
+        (name, {}) for name, kind in KINDS.items() if kind.by_default
+    ]
+    found += [(Recreates.name, {"of": what}) for what in recreates]
+    for clause in clauses:
+        scope = clause.scope
+        asked = ((plan, scope.plans), (workload, scope.workloads), (version, scope.versions))
+        if any(wanted and ours not in wanted for ours, wanted in asked):
+            continue
+        if scope.drop:
+            found = [entry for entry in found if entry[0] != scope.name]
+        elif KINDS[scope.name].by_default:
+            found = [(n, s | clause.settings if n == scope.name else s) for n, s in found]
+        else:
+            found.append((scope.name, clause.settings))
+    return found
 
 
-def build(settings: Mapping[str, Mapping[str, Any]]) -> list[Contract]:
-    return [KINDS[name].model_validate(values) for name, values in settings.items()]
+def in_force(history: History) -> list[Contract]:
+    """The contracts that a history is to be judged by."""
+    found: list[Contract] = []
+    for record in history.records:
+        if isinstance(record, Promise | Waiver):
+            kind = KINDS[record.contract]
+            if isinstance(record, Waiver) or kind.by_default:
+                found = [contract for contract in found if not isinstance(contract, kind)]
+            if isinstance(record, Promise):
+                found.append(kind.model_validate(record.settings).made_at(record.t))
+    return [contract for contract in found if not (history.hopeless and contract.needs_healing)]

@@ -3,35 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import Break, Contract
+from reconverge.contracts.contract import Break, Contract, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change, Step, StepEnd
-from reconverge.history.timeline import name_of, plain
+from reconverge.history.timeline import plain
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 
 
 def deadline(history: History, wait: Step) -> float | None:
-    """When a wait expires; None while a fault still stands in its way.
-
-    The timeout counts from healing, and grows by the time that faults lasted, since
-    controllers back off.
-    """
+    """When a wait expires; None while a fault still stands in its way."""
     if wait.during_fault:
         return wait.t + wait.timeout
-    if history.healed() is None:
-        return None
-    lasted = reached = 0.0
-    for began, ended in sorted((f.span[0], f.span[1] or 0.0) for f in history.firings() if f.hits):
-        lasted += max(0.0, ended - max(began, reached))
-        reached = max(reached, ended)
-    return max(wait.t, reached) + wait.timeout + lasted
+    return None if history.healed() is None else history.deadline(wait.t, wait.timeout)
 
 
 def recovery(history: History) -> float | None:
     """Seconds from the last fault's end until the last wait came true for good."""
     waits, healed = [step for step in history.of(Step) if step.expects], history.healed()
-    if not waits or not healed or _expired(history):
+    if not waits or not healed or _expired(history) or history.hopeless:
         return None
     tracker = _track(history, waits[-1])
     reached = tracker.true_since if _lasting(history) else tracker.first_true(waits[-1].t)
@@ -40,6 +30,7 @@ def recovery(history: History) -> float | None:
 
 class Converges(Contract):
     name = "converges"
+    by_default = True
     stays: Duration = 2.0
     """How long the last state has to hold."""
 
@@ -89,7 +80,7 @@ def _expired(history: History) -> Step | None:
 
 def _lasting(history: History) -> Step | None:
     """The wait that has to stay true: the last step, unless it is about the fault's time."""
-    last = history.of(Step)[-1:]
+    last = [] if history.hopeless else history.of(Step)[-1:]
     return last[0] if last and last[0].expects and not last[0].during_fault else None
 
 
@@ -122,9 +113,7 @@ def _evidence(history: History, wait: Step, tracker: Tracker) -> Iterator[tuple[
     yield "last status", f"{plain(state)}, unchanged since {since}"
     if message := conditions.message_of(expects.condition, obj):
         yield "it says", plain(message)
-    version = first.object["metadata"].get("resourceVersion")
-    yield "first shown", f"{since}, {name_of(first)} {first.event} at resourceVersion {version}"
-    identity = (expects.resource, expects.namespace, obj["metadata"]["name"])
-    writes = [w for w in history.writes(after=0.0) if (w.key, w.namespace, w.name) == identity]
+    yield first_shown(history, first)
+    writes = [write for write in history.writes(after=0.0) if write.identity == last.identity]
     after = f" after {history.clock(writes[-1].t):.1f} s" if writes else ""
     yield "afterwards", f"the target made no write to it{after}"

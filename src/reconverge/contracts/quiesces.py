@@ -15,6 +15,8 @@ _NOISE = 1.25
 
 class Quiesces(Contract):
     name = "quiesces"
+    by_default = True
+    needs_healing = True
     window: Duration = 2.0
     """The stretch over which writes are counted."""
     within: Duration = 10.0
@@ -56,7 +58,7 @@ class Quiesces(Contract):
                 return 0.0
             began, ended = self._last_busy(history, allowed)
             restarts = (event.t for event in history.of(Lifecycle))
-            steady = max(_calm(history), *restarts, 0.0) + self.window
+            steady = max(history.calm, *restarts, 0.0) + self.window
             return max(steady, min(ended, began + self.within))
 
         return until
@@ -67,17 +69,12 @@ class Quiesces(Contract):
 
     def _last_busy(self, history: History, allowed: int) -> tuple[float, float]:
         """The last unbroken stretch in which the window held more writes than allowed."""
-        times = [write.t for write in history.writes(after=_calm(history))]
+        times = [write.t for write in history.writes(after=history.calm)]
         began = ended = 0.0
         for oldest, newest in zip(times, times[allowed:], strict=False):
             if newest < oldest + self.window:
                 began, ended = (began if newest <= ended else newest), oldest + self.window
         return began, ended
-
-
-def _calm(history: History) -> float:
-    """When the steps were done and the faults had healed."""
-    return max(history.began("rest") or history.end, history.healed() or 0.0)
 
 
 def _crash_loop(history: History) -> list[Lifecycle]:

@@ -9,9 +9,11 @@ from typing import Any, ClassVar, Literal, Protocol
 from reconverge.base.documents import Model, Text
 from reconverge.faults.rules import End, Match, PullMatch, Start
 from reconverge.history.history import History
-from reconverge.history.records import Pull, Reply, Request
+from reconverge.history.records import Change, Delivery, Pull, Record, Reply, Request
 
 Link = Literal["api", "registry", "webhook"]
+Ending = Literal["cut", "expired", "silent"]
+"""How a watch may be brought to its end."""
 FAMILIES = ("registry", "latency", "conflict", "errors", "watch", "crash", "drift")
 
 
@@ -48,6 +50,19 @@ class ApiCall(Protocol):
     async def rival_patch(self, patch: list[dict[str, Any]]) -> None:
         """Patch the same object, as another client would."""
 
+    async def kill_caller(self) -> None:
+        """Kill the component that sent it."""
+
+
+class Meddler(Protocol):
+    """Acts on the cluster and on the target. Its methods block."""
+
+    def delete(self, victim: Change) -> None: ...
+
+    def patch(self, victim: Change, changes: dict[str, Any]) -> None: ...
+
+    def kill(self, component: str) -> None: ...
+
 
 @dataclass(frozen=True)
 class Toxic:
@@ -73,13 +88,18 @@ class Fault(Model):
         """A few words for a failure message."""
 
     @abstractmethod
-    def would_touch(self, baseline: History) -> Iterator[Request | Pull]:
-        """The requests of a run without faults that this fault is about."""
+    def would_touch(self, baseline: History) -> Iterator[Record]:
+        """What this fault is about, in a run without faults."""
 
     @property
     def bounded(self) -> bool:
         """Whether it does no harm between hits, and has only so many of them."""
         return bool(self.end.count and not self.end.duration)
+
+    @property
+    def ends_itself(self) -> bool:
+        """If not, it lasts until a scenario heals it."""
+        return self.end.given
 
     @property
     def nth(self) -> int:
@@ -117,13 +137,55 @@ class ApiFault(RequestFault):
 class WatchFault(RequestFault):
     """Acts on the events of a watch."""
 
+    family = "watch"
+    verb: ClassVar[str]
+    only_written: bool = False
+    """Whether it spares the resources that the target has not tried to write."""
+
     @abstractmethod
-    async def delay(self, shot: Shot) -> None:
-        """Return when the event may be delivered."""
+    async def meet(self, shot: Shot, age: float) -> Ending | None:
+        """Return when an event, `age` seconds old, may be delivered; or how its watch ends."""
+
+    def describe(self) -> str:
+        what = "|".join(self.match.resource) or ("written resources" * self.only_written)
+        return f"watch on {what or 'everything'} {self.verb}"
 
     def concerns(self, watch: Request, written: set[str]) -> bool:
-        """`written` holds the resources that the target has tried to write."""
-        return watch.verb == "watch" and self.match(watch)
+        return (
+            watch.verb == "watch"
+            and self.match(watch)
+            and (not self.only_written or watch.key in written)
+        )
+
+    def would_touch(self, baseline: History) -> Iterator[Request]:
+        since = self._since(baseline)
+        written = {request.key for request in baseline.writes(after=0.0)}
+        watches = {r.id: r for r in baseline.of(Request) if self.concerns(r, written)}
+        return (watches[d.id] for d in baseline.of(Delivery) if d.t >= since and d.id in watches)
+
+
+class DriftFault(Fault):
+    """Acts once, on objects that the target created. By default, when the steps are done."""
+
+    family = "drift"
+    start: Start = Start(done=True)
+
+    @abstractmethod
+    def victims(self, history: History) -> Iterator[Change]: ...
+
+    @abstractmethod
+    def strike(self, victim: Change, meddler: Meddler) -> None: ...
+
+    def would_touch(self, baseline: History) -> Iterator[Change]:
+        return self.victims(baseline)
+
+    @property
+    def ends_itself(self) -> bool:
+        return True
+
+    @property
+    def bounded(self) -> bool:
+        return False
 
 
 class RegistryFault(Fault):

@@ -10,9 +10,11 @@ from reconverge.base.errors import BadInputError, explain, unknown
 from reconverge.faults.fault import (
     Answer,
     ApiFault,
+    Ending,
     Fault,
     Link,
     LinkFault,
+    Meddler,
     RegistryFault,
     WatchFault,
 )
@@ -34,9 +36,11 @@ class Server:
 
 
 class Injector:
-    def __init__(self, history: Recorder, links: Links, resolve: Resolve) -> None:
+    def __init__(self, history: Recorder, links: Links, meddler: Meddler, resolve: Resolve) -> None:
         self._history = history
         self._links = links
+        self._meddler = meddler
+        self._done = False
         self._resolve = resolve
         self._faults: list[Live] = []
         self._step = 0
@@ -54,7 +58,14 @@ class Injector:
             raise BadInputError(f"start.after: {unknown('fault', start.after, names)}")
         if start.startup and self._history.began("start") is not None:
             raise BadInputError("the target has started. Put a start-up fault in the trial's plan.")
-        live = Live(fault, name, history=self._history, links=self._links, later=self._later)
+        live = Live(
+            fault,
+            name,
+            history=self._history,
+            links=self._links,
+            meddler=self._meddler,
+            later=self._later,
+        )
         self._faults.append(live)
         if start.after:
             names[start.after].followers.append(live)
@@ -72,11 +83,13 @@ class Injector:
             if self._is_due(live.fault):
                 await live.turn_on()
 
-    async def heal_the_endless(self) -> None:
-        """End the faults that wait for the test to end them."""
+    async def reach_the_end(self) -> None:
+        """End the faults that wait for the test to end them, and start those that wait for this."""
         for live in self._faults:
-            if not live.fault.end.given:
+            if not live.fault.ends_itself:
                 await live.turn_off()
+        self._done = True
+        await self.reach_step(self._step)
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -95,7 +108,7 @@ class Injector:
                     await live.turn_on()
         if not request.background:
             self.passed("api", request.id)
-        return await _Call(request, server, list(self._faults)).intercept()
+        return await _Call(request, server, list(self._faults), self._kill).intercept()
 
     async def answer_pull(self, pull: Pull) -> Answer | None:
         for live in self._faults:
@@ -110,14 +123,17 @@ class Injector:
                         return answer
         return None
 
-    async def before_event(self, watch: Request) -> None:
-        """Return when the next event of a watch may be delivered."""
+    async def before_event(self, watch: Request, happened: float) -> Ending | None:
+        """Return when the next event of a watch may be delivered, or how the watch ends instead."""
         for live in self._faults:
             fault = live.fault
-            concerned = isinstance(fault, WatchFault) and fault.concerns(watch, self._written)
-            if isinstance(fault, WatchFault) and concerned and (claim := live.claim(watch.id)):
+            if not isinstance(fault, WatchFault) or not fault.concerns(watch, self._written):
+                continue
+            if claim := live.claim(watch.id, watch.key):
                 with claim:
-                    await fault.delay(claim)
+                    if ending := await fault.meet(claim, self._history.now() - happened):
+                        return ending
+        return None
 
     def passed(self, link: Link, request: int, *, cut: bool = False) -> None:
         """Count a request that crossed a link, or that was cut off on it."""
@@ -130,10 +146,23 @@ class Injector:
                 with claim:
                     claim.hit()
 
+    async def _kill(self, component: str) -> None:
+        """The death ends the request that asked for it, so this must not depend on that request."""
+        killed = asyncio.Event()
+
+        async def kill() -> None:
+            await asyncio.to_thread(self._meddler.kill, component)
+            killed.set()
+
+        self._later(kill())
+        await killed.wait()
+
     def _is_due(self, fault: Fault) -> bool:
         start = fault.start
         if start.after or start.event or start.request:
             return False
+        if start.done:
+            return self._done
         return start.startup or self._step >= (start.step or 1)
 
     def _when(self, awaited: Awaited, act: Callable[[], Coroutine[Any, Any, None]]) -> None:
@@ -170,6 +199,7 @@ class _Call:
     request: Request
     server: Server
     ahead: list[Live]
+    kill: Callable[[str], Awaitable[None]]
 
     async def intercept(self) -> Answer | None:
         while self.ahead:
@@ -191,3 +221,6 @@ class _Call:
 
     async def rival_patch(self, patch: list[dict[str, Any]]) -> None:
         await self.server.rival_patch(patch)
+
+    async def kill_caller(self) -> None:
+        await self.kill(self.request.component)

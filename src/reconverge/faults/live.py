@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from types import TracebackType
 from typing import Any, Protocol
 
-from reconverge.faults.fault import Fault, Link, LinkFault, Toxic
+from reconverge.faults.fault import DriftFault, Fault, Link, LinkFault, Meddler, Toxic
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Armed, Hit, Switch
 
@@ -26,6 +26,7 @@ class Live:
         *,
         history: Recorder,
         links: Links,
+        meddler: Meddler,
         later: Callable[[Coroutine[Any, Any, None]], None],
     ) -> None:
         self.fault = fault
@@ -36,6 +37,7 @@ class Live:
         """The faults that start when this one ends."""
         self._history = history
         self._links = links
+        self._meddler = meddler
         self._later = later
         self._switching = asyncio.Lock()
         self._matches = 0
@@ -48,7 +50,14 @@ class Live:
         }
         text = fault.describe()
         history.add(
-            Armed(fault=name, family=fault.family, text=text, spec=spec, bounded=fault.bounded)
+            Armed(
+                fault=name,
+                family=fault.family,
+                text=text,
+                spec=spec,
+                bounded=fault.bounded,
+                lasting=fault.end.never,
+            )
         )
 
     async def turn_on(self) -> None:
@@ -61,6 +70,11 @@ class Live:
                 await self._links.set(self.fault.where, self.name, self.fault.toxic(), on=True)
             self.on = True
             self._history.add(Switch(fault=self.name, on=True))
+        if isinstance(self.fault, DriftFault):
+            for victim in list(self.fault.victims(self._history)):
+                self._history.add(Hit(fault=self.name, id=0, uid=victim.uid))
+                await asyncio.to_thread(self.fault.strike, victim, self._meddler)
+            await self.turn_off()
 
     async def turn_off(self) -> None:
         async with self._switching:

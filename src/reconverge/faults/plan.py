@@ -8,7 +8,7 @@ from pydantic import PlainValidator, ValidationInfo, model_validator
 
 from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
-from reconverge.faults import conflict, errors, latency, registry, watch
+from reconverge.faults import conflict, crash, drift, errors, latency, registry, watch
 from reconverge.faults.fault import Fault
 from reconverge.history.history import History
 
@@ -16,7 +16,7 @@ NONE = "none"
 _SUFFIXES = (".yaml", ".yml", ".json")
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind
-    for module in (registry, latency, conflict, errors, watch)
+    for module in (registry, latency, conflict, errors, watch, crash, drift)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Fault) and hasattr(kind, "inject")
 }
@@ -39,8 +39,10 @@ def _by_kind(data: Any, info: ValidationInfo) -> Fault:
     if kind not in KINDS:
         raise ValueError(unknown("fault", kind, KINDS))
     fault = KINDS[kind].model_validate(fields, context=info.context)
-    if not fault.end.given:
-        raise ValueError("a fault in a plan has to heal. Add `end:` with count, duration or event")
+    if not fault.ends_itself:
+        raise ValueError(
+            "a fault in a plan needs an end. Add `end:` with count, duration, event or never"
+        )
     return fault
 
 
@@ -72,7 +74,7 @@ class Plan(documents.Model):
             # One that waits for something may be about a request that only recovery makes.
             reactive = fault.start.after or fault.start.event
             if not reactive and sum(1 for _ in fault.would_touch(baseline)) < fault.nth:
-                return f'the baseline makes no request that "{fault.describe()}" would touch'
+                return f'the baseline holds nothing that "{fault.describe()}" would touch'
         return None
 
 

@@ -71,6 +71,8 @@ class Start(Model):
     """When a fault turns on. With nothing given: at the first step, or at once during a test."""
 
     startup: bool = False
+    done: bool = False
+    """When the workload's steps are done."""
     step: Count | None = None
     after: Text | None = None
     event: Awaited | None = None
@@ -84,7 +86,7 @@ class Start(Model):
     @model_validator(mode="after")
     def _at_most_one(self) -> Self:
         if sum(map(bool, dict(self).values())) > 1:
-            raise ValueError("give only one of startup, step, after, event and request")
+            raise ValueError("give only one of startup, done, step, after, event and request")
         return self
 
 
@@ -95,13 +97,21 @@ class End(Model):
     per: Literal["resource"] | None = None
     duration: Annotated[Duration, Field(gt=0)] | None = None
     event: Awaited | None = None
+    never: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, data: Any) -> Any:
+        return {data: True} if isinstance(data, str) else data
 
     @model_validator(mode="after")
-    def _per_needs_count(self) -> Self:
+    def _is_consistent(self) -> Self:
+        if self.never and (self.count or self.duration or self.event):
+            raise ValueError("a fault that never ends has no other end. Remove one")
         if self.per and not self.count:
             raise ValueError("`per` needs a `count`. Add one")
         return self
 
     @property
     def given(self) -> bool:
-        return bool(self.count or self.duration or self.event)
+        return bool(self.count or self.duration or self.event or self.never)

@@ -1,40 +1,76 @@
 """The `watch` family: a target whose cache falls behind."""
 
-from collections.abc import Iterator
+import asyncio
+import contextlib
 
-from reconverge.faults.fault import Shot, WatchFault
-from reconverge.history.history import History
-from reconverge.history.records import Delivery, Request
+from reconverge.base.durations import Duration
+from reconverge.faults.fault import Ending, Shot, WatchFault
 
 
 class WatchHold(WatchFault):
     """A watch stays open while its events are withheld. They follow, in order, at the end."""
 
     inject = "watch-hold"
-    family = "watch"
-    only_written: bool = False
+    verb = "held"
 
     @property
     def bounded(self) -> bool:
         return False
 
-    def describe(self) -> str:
-        what = "|".join(self.match.resource) or ("written resources" * self.only_written)
-        return f"watch on {what or 'everything'} held"
-
-    def concerns(self, watch: Request, written: set[str]) -> bool:
-        return super().concerns(watch, written) and (not self.only_written or watch.key in written)
-
-    def would_touch(self, baseline: History) -> Iterator[Request]:
-        since = self._since(baseline)
-        written = {request.key for request in baseline.writes(after=0.0)}
-        watches = {r.id: r for r in baseline.of(Request) if self.concerns(r, written)}
-        return (watches[d.id] for d in baseline.of(Delivery) if d.t >= since and d.id in watches)
-
-    async def delay(self, shot: Shot) -> None:
+    async def meet(self, shot: Shot, age: float) -> None:
         shot.hit()
         await shot.over.wait()
 
     def model_post_init(self, _: object, /) -> None:
         if self.end.count:
             raise ValueError("a hold ends by `duration` or `event`. Remove `count`")
+
+
+class WatchLag(WatchFault):
+    """Each event is delivered `delay` after it happened."""
+
+    inject = "watch-lag"
+    verb = "lagging"
+    delay: Duration
+
+    @property
+    def bounded(self) -> bool:
+        return False
+
+    async def meet(self, shot: Shot, age: float) -> None:
+        shot.hit()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(shot.over.wait(), self.delay - age)
+
+
+class WatchCut(WatchFault):
+    """A watch ends in place of its next event, as when a load balancer closes it."""
+
+    inject = "watch-cut"
+    verb = "cut"
+
+    async def meet(self, shot: Shot, age: float) -> Ending:
+        shot.hit()
+        return "cut"
+
+
+class WatchExpire(WatchFault):
+    """A watch ends with an ERROR event, 410, in place of its next event. The target must list."""
+
+    inject = "watch-expire"
+    verb = "expired"
+
+    async def meet(self, shot: Shot, age: float) -> Ending:
+        shot.hit()
+        return "expired"
+
+
+class WatchSilent(WatchFault):
+    """A watch stays open and never says another word. New connections work."""
+
+    inject = "watch-silent"
+    verb = "silent"
+
+    async def meet(self, shot: Shot, age: float) -> Ending:
+        shot.hit()
+        return "silent"

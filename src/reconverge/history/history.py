@@ -4,7 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from reconverge.history.records import Armed, Header, Hit, Phase, Record, Request, Switch
+from reconverge.history.records import (
+    Armed,
+    Change,
+    Header,
+    Hit,
+    Identity,
+    Phase,
+    Record,
+    Reply,
+    Request,
+    Step,
+    Switch,
+)
 
 R = TypeVar("R", bound=Record)
 
@@ -70,5 +82,71 @@ class History:
 
     def healed(self) -> float | None:
         """When the last fault ended, or 0 if none fired. None while one has not."""
-        ends = [firing.span[1] for firing in self.firings() if firing.hits]
+        ends = [
+            firing.span[1] for firing in self.firings() if firing.hits and not firing.armed.lasting
+        ]
         return None if None in ends else max((end or 0.0 for end in ends), default=0.0)
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether a fault that never ends has fired."""
+        return any(firing.hits and firing.armed.lasting for firing in self.firings())
+
+    @property
+    def calm(self) -> float:
+        """When the steps were done and the faults had healed."""
+        return max(self.began("rest") or self.end, self.healed() or 0.0)
+
+    def deadline(self, since: float, timeout: float) -> float:
+        """When a timeout runs out. It counts from healing, if that is later.
+
+        It grows by the time that faults lasted, since controllers back off.
+        """
+        spans = (f.span for f in self.firings() if f.hits and not f.armed.lasting)
+        lasted = reached = 0.0
+        for began, ended in sorted(
+            (began, self.end if ended is None else ended) for began, ended in spans
+        ):
+            lasted += max(0.0, ended - max(began, reached))
+            reached = max(reached, ended)
+        return max(since, reached) + timeout + lasted
+
+    def standing(self) -> list[Change]:
+        """The last change to each object that has not been deleted."""
+        last = {change.uid: change for change in self.of(Change)}
+        return [change for change in last.values() if change.event != "DELETED"]
+
+    def written(self, *verbs: str) -> set[Identity]:
+        """The objects that the target tried to write; with `verbs`, in just those ways."""
+        names = {reply.id: reply.name for reply in self.of(Reply)}
+        writes = (write for write in self.writes(after=0.0) if not verbs or write.verb in verbs)
+        return {
+            (write.key, write.namespace, write.name or names.get(write.id, "")) for write in writes
+        }
+
+    def created(self, subject: str = "") -> list[Change]:
+        """How each object that the target created began. `subject` is a resource, or one object."""
+        resource, _, name = subject.partition("/")
+        applied = {reply.id for reply in self.of(Reply) if reply.stored == 201}
+        ours = self.written("create") | {
+            w.identity for w in self.writes(after=0.0) if w.id in applied
+        }
+        return [
+            change
+            for change in self.of(Change)
+            if change.event == "ADDED"
+            and resource in ("", change.resource, change.resource.partition(".")[0])
+            and name in ("", change.identity[2])
+            and change.identity in ours
+        ]
+
+    def did_the_work_of(
+        self, baselines: Sequence["History"], *, even_in_part: bool = False
+    ) -> bool:
+        """Whether it can be compared with them. A scenario may have done other things."""
+        if not baselines:
+            return False
+        ours, theirs = ([s.text for s in h.of(Step) if not s.expects] for h in (self, baselines[0]))
+        if even_in_part:
+            return ours == theirs[: len(ours)]
+        return ours == theirs and self.began("rest") is not None

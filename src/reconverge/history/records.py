@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from reconverge.kube.expectation import Expectation
-from reconverge.kube.resources import Object, resource_key
+from reconverge.kube.resources import Object, ref_of, resource_key
 
 FORMAT = 1
+Identity = tuple[str, str, str]
+"""An object's resource, namespace and name."""
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
 READS = ("get", "list", "watch")
 # A healthy controller writes these for ever, and a review stores nothing.
@@ -30,8 +32,6 @@ class Header(Record):
     plan: str
     namespace: str = ""
     started: str = ""
-    contracts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The settings of each contract that applies."""
 
 
 @dataclass(kw_only=True)
@@ -69,6 +69,10 @@ class Request(Record):
     def writes(self) -> bool:
         """Whether it is a write that is part of the target's work."""
         return self.verb in WRITES and not self.background
+
+    @property
+    def identity(self) -> Identity:
+        return self.key, self.namespace, self.name
 
     def describe(self) -> str:
         parts = filter(None, (self.resource, self.name, self.subresource))
@@ -128,6 +132,14 @@ class Change(Record):
     resource: str
     object: Object
 
+    @property
+    def identity(self) -> Identity:
+        return (self.resource, *ref_of(self.object))
+
+    @property
+    def uid(self) -> str:
+        return str(self.object["metadata"]["uid"])
+
 
 @dataclass(kw_only=True)
 class Step(Record):
@@ -142,7 +154,24 @@ class Step(Record):
 @dataclass(kw_only=True)
 class StepEnd(Record):
     number: int
-    outcome: Literal["done", "expired"]
+    outcome: Literal["done", "expired", "abandoned"]
+    """A wait is abandoned when a fault that never ends makes it hopeless."""
+
+
+@dataclass(kw_only=True)
+class Promise(Record):
+    """A contract that the trial is judged by, from this moment on."""
+
+    contract: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Waiver(Record):
+    """A scenario's word that a contract does not apply to it."""
+
+    contract: str
+    reason: str
 
 
 @dataclass(kw_only=True)
@@ -155,6 +184,8 @@ class Armed(Record):
     spec: dict[str, Any] = field(default_factory=dict)
     bounded: bool = True
     """Whether it is over once the target stops running into it."""
+    lasting: bool = False
+    """Whether it is meant never to heal."""
 
 
 @dataclass(kw_only=True)
@@ -171,6 +202,8 @@ class Hit(Record):
 
     fault: str
     id: int
+    uid: str = ""
+    """The object that it deleted or edited, if it touched no request."""
 
 
 @dataclass(kw_only=True)

@@ -87,6 +87,8 @@ def _mark(record: r.Record) -> tuple[str, str] | None:
             row = "step", f"{record.number}. {record.outcome}"
         case r.Switch():
             row = "fault", f"{record.fault} {'on' if record.on else 'off'}"
+        case r.Waiver():
+            row = "trial", f"{record.contract} waived: {record.reason}"
         case r.Lifecycle():
             row = record.component, record.event + (f" ({record.code})" * (record.code is not None))
         case r.Trouble() | r.Objection():

@@ -48,6 +48,18 @@ def _checked(text: str) -> str:
 Condition = Annotated[str, AfterValidator(_checked)]
 
 
+def values_at(path: str, obj: Any) -> list[Any]:
+    return _compile(path.strip("{}"))(obj) if isinstance(obj, dict) else []
+
+
+def _checked_path(path: str) -> str:
+    values_at(path, {})
+    return path
+
+
+Path = Annotated[str, AfterValidator(_checked_path)]
+
+
 def observed(text: str, obj: Object) -> str:
     """What an object shows in the place that a condition looks at."""
     if found := _CONDITION.fullmatch(text):

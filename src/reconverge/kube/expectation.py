@@ -64,3 +64,16 @@ class Awaited(Model):
         resource = resources.named(kind)
         scope = (self.namespace or namespace) if resource.namespaced else ""
         return Expectation(resource.key, self.condition, scope, name, self.selector, self.fields)
+
+    @classmethod
+    def of(cls, found: Expectation) -> "Awaited":
+        """One that a saved history can use without a cluster, through `as_resolved`."""
+        what = "/".join(filter(None, (found.resource, found.name)))
+        where = {"namespace": found.namespace, "selector": found.selector, "fields": found.fields}
+        return cls(wait=what, condition=found.condition, **where)
+
+    def as_resolved(self) -> Expectation:
+        resource, _, name = self.wait.partition("/")
+        return Expectation(
+            resource, self.condition, self.namespace, name, self.selector, self.fields
+        )

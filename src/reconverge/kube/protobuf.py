@@ -76,15 +76,29 @@ class Decoder:
         event = self._parse(f"{_META}.WatchEvent", frame)
         return {"type": event.type, "object": self.glance(event.object.raw)}
 
+    def error_event(self, status: Object) -> bytes:
+        """The watch event that carries a Status."""
+        fields = {key: status[key] for key in ("status", "message", "reason", "code")}
+        raw = self._class(f"{_META}.Status")(metadata={}, **fields).SerializeToString()
+        wrapped = self._class(f"{_RUNTIME}.Unknown")(
+            typeMeta={"apiVersion": "v1", "kind": "Status"}, raw=raw
+        )
+        event = self._class(f"{_META}.WatchEvent")(
+            type="ERROR", object={"raw": _MAGIC + wrapped.SerializeToString()}
+        )
+        return bytes(event.SerializeToString())
+
+    def _class(self, name: str) -> Any:
+        return message_factory.GetMessageClass(self._pool.FindMessageTypeByName(name))
+
     def _envelope(self, data: bytes) -> Any:
         if not data.startswith(_MAGIC):
             raise ValueError("not a Kubernetes protobuf message")
         return self._parse(f"{_RUNTIME}.Unknown", data.removeprefix(_MAGIC))
 
     def _parse(self, name: str, data: bytes) -> Any:
-        kind = message_factory.GetMessageClass(self._pool.FindMessageTypeByName(name))
         try:
-            return kind.FromString(data)
+            return self._class(name).FromString(data)
         except DecodeError as error:
             raise ValueError(f"not a {name}") from error
 

@@ -34,6 +34,9 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
                 room = clusters.capacity()
                 workers = min(asked, room) if isinstance(asked, int) else room
                 config.option.numprocesses = workers if workers > 1 else 0
+    if asked and config.option.numprocesses and config.option.dist == "no":
+        # Each worker begins with a stretch of trials of its own, which can share a cluster.
+        config.option.dist = "worksteal"
     return (yield)
 
 

@@ -23,6 +23,7 @@ from reconverge.plugin.selection import case_of
 from reconverge.reports import allure, folder
 from reconverge.tools import progress
 from reconverge.trial.attempt import Attempt
+from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
 from reconverge.trial.result import LeftOut, Result
 from reconverge.trial.runner import Runner
@@ -86,14 +87,16 @@ class Worker:
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         if not self._config.option.fetch_only or session.testsfailed:
             return None
-        for error in self._fetch_everything(session):
-            raise pytest.UsageError(str(error))
+        try:
+            for case in self._runnable(session):
+                self._runner.fetch(case)
+        except (BadInputError, HarnessError) as error:
+            raise pytest.UsageError(str(error)) from None
         return True
 
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
         item = request.node
-        # An error is reported by each trial that it concerns.
-        self._fetch_everything(request.session)
+        self._runner.fetch_ahead(self._runnable(request.session))
         attempt = self._runner.begin(request.param)
         if isinstance(attempt, LeftOut):
             item.stash[_OUTCOME] = attempt
@@ -133,6 +136,8 @@ class Worker:
                 report.longrepr = outcome.message
         return report
 
+    # After pytest has torn down the fixture of a trial that was interrupted.
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
         self._runner.close()
 
@@ -150,16 +155,9 @@ class Worker:
         if result.verdict == "inconclusive":
             raise InconclusiveError(result.message) from None
 
-    def _fetch_everything(self, session: pytest.Session) -> list[Exception]:
-        """A compiler beside a running trial would eat into its deadlines."""
-        errors: list[Exception] = []
-        for case in filter(None, map(case_of, session.items)):
-            try:
-                if not self._options.clusters.why_not(case.needs):
-                    self._runner.fetch(case)
-            except (BadInputError, HarnessError) as error:
-                errors.append(error)
-        return errors
+    def _runnable(self, session: pytest.Session) -> list[Case]:
+        cases = filter(None, map(case_of, session.items))
+        return [case for case in cases if not self._options.clusters.why_not(case.needs)]
 
     def _again(self, item: pytest.Item) -> str:
         name, *words = (

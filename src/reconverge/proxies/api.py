@@ -198,26 +198,28 @@ class ApiProxy(http.Front):
         reading = asyncio.create_task(read())
         try:
             while item := await queue.get():
-                await self._deliver(
-                    exchange.request, response, item[0], item[1], frames.decode(item[1])
+                happened, frame = item
+                event, watch = frames.decode(frame), exchange.request
+                ending = (
+                    None
+                    if event["type"] == "BOOKMARK"
+                    else await self._injector.before_event(watch, happened)
                 )
+                if ending == "silent":
+                    await asyncio.Event().wait()
+                if ending == "expired":
+                    await response.write(frames.expired(event))
+                if ending:
+                    return response
+                await response.write(frame)
+                self._delivered(watch, happened, event)
             await reading
         finally:
             if not reading.cancel() and not reading.cancelled():
                 reading.exception()
         return response
 
-    async def _deliver(
-        self,
-        watch: Request,
-        response: web.StreamResponse,
-        happened: float,
-        frame: bytes,
-        event: dict[str, Any],
-    ) -> None:
-        if event["type"] != "BOOKMARK":
-            await self._injector.before_event(watch)
-        await response.write(frame)
+    def _delivered(self, watch: Request, happened: float, event: dict[str, Any]) -> None:
         meta = event["object"].get("metadata") or {}
         delivery = Delivery(
             id=watch.id,

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from reconverge.faults.errors import failure
 from reconverge.faults.fault import Answer
 from reconverge.history.records import Request
 from reconverge.kube import protobuf
@@ -88,6 +89,17 @@ class WatchFrames:
             return protobuf.decoder().watch_event(frame[_LENGTH:])
         event: Object = json.loads(frame)
         return event
+
+    def expired(self, missed: Object) -> bytes:
+        """What the server sends in place of an event when a watch has fallen too far behind."""
+        version = int(missed["object"]["metadata"]["resourceVersion"])
+        status = json.loads(
+            failure(410, "Expired", f"too old resource version: {version - 1} ({version})", {}).body
+        )
+        if not self._protobuf:
+            return json.dumps({"type": "ERROR", "object": status}).encode() + b"\n"
+        event = protobuf.decoder().error_event(status)
+        return len(event).to_bytes(_LENGTH) + event
 
     def _next_size(self) -> int:
         if not self._protobuf:

@@ -12,6 +12,8 @@ from reconverge.history.history import History
 from reconverge.history.records import Step, StepEnd
 from reconverge.trial.result import Result
 
+_OUTCOMES = {"done": Status.PASSED, "expired": Status.FAILED, "abandoned": Status.SKIPPED}
+
 
 def describe(result: Result, folder: Path) -> None:
     """Add to the test that is running."""
@@ -60,7 +62,7 @@ def _spans(history: History) -> Iterator[tuple[float, float, str, str]]:
                 step.t,
                 end.t,
                 step.text,
-                Status.PASSED if end.outcome == "done" else Status.FAILED,
+                _OUTCOMES[end.outcome],
             )
         else:
             yield step.t, history.end, step.text, Status.BROKEN

@@ -17,7 +17,8 @@ from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
 from reconverge.tools import conda, go, oci, outside, programs, pypi
 
-_UNKNOWN_YET = {name: f"{{{name}}}" for name in ("kubeconfig", "registry", "port")}
+# Stand-ins for what only a trial knows, to check manifests ahead of it.
+_EARLY = {"namespace": "default", "kubeconfig": "kubeconfig", "registry": "trial.invalid", "port": "1"}
 
 
 @dataclass(frozen=True)
@@ -100,14 +101,14 @@ class Release:
     def fetch_images(self, architecture: str | None) -> None:
         """Get, before any trial, what images take; with None, only check the manifests."""
         references = [spec.source for spec in self.target.spec.images.values()]
-        for _, spec, deployed in self.parts(self.values | _UNKNOWN_YET | {"namespace": "default"}):
+        for _, spec, deployed in self.parts(self.values | _EARLY):
             if spec.is_pod:
                 given = deployed.images if deployed else [""]
                 references += [spec.image or given[0], *given[1:]]
         if architecture:
             _build(self.target, self.version, architecture)
-            for reference in references:
-                if reference and "{registry}" not in reference:
+            for reference in fill(references, _EARLY):
+                if reference and not reference.startswith(_EARLY["registry"]):
                     outside.image(reference, architecture)
 
 

@@ -21,6 +21,7 @@ def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, st
         argv = [str(programs.helm()), "template", name, str(chart), "--values=-"]
         argv += ["--include-crds", "--skip-tests", f"--kube-version={programs.KUBERNETES}"]
         argv.append(f"--namespace={spec.helm.namespace or values['namespace']}")
+        argv += [f"--show-only=templates/{each}" for each in spec.helm.templates]
         given = json.dumps(fill(spec.helm.values, values)).encode()
         done = subprocess.run(argv, input=given, capture_output=True, check=False)
         if done.returncode:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from reconverge.base.documents import Model, Text, Texts
 from reconverge.base.errors import unknown
-from reconverge.contracts.catalogue import Adjustment
+from reconverge.contracts.catalogue import Clause
 from reconverge.kube.expectation import Awaited
 from reconverge.targets.placeholders import ManifestFiles
 from reconverge.targets.steps import Steps
@@ -33,6 +33,8 @@ class Version(Model):
     kubernetes: Text | None = None
     args: dict[str, Texts] = {}
     """More arguments, by component."""
+    setup: Steps = ()
+    """Steps that come before those that all versions share."""
 
     @field_validator("go")
     @classmethod
@@ -64,6 +66,8 @@ class ImageSpec(Model):
 class Chart(Model):
     chart: str
     namespace: str = ""
+    templates: Texts = ()
+    """The only ones to render. A name may hold `*`."""
     values: dict[str, Any] = {}
 
     @model_validator(mode="before")
@@ -110,7 +114,9 @@ class TargetSpec(Model):
     setup: Steps = ()
     run: RunSpec
     workloads: dict[str, Annotated[Steps, Field(min_length=1)]] = Field(min_length=1)
-    contracts: tuple[Adjustment, ...] = ()
+    recreates: Texts = ()
+    """What the target brings back if it is deleted."""
+    contracts: tuple[Clause, ...] = ()
 
     @property
     def components(self) -> dict[str, Component]:

@@ -1,5 +1,7 @@
 """The one folder that programs go into, safe for several processes and for interruption."""
 
+import atexit
+import contextlib
 import hashlib
 import os
 import shutil
@@ -17,6 +19,7 @@ from reconverge.tools import progress
 
 PARTS = ("programs", "go", "conda", "images", "kind", "locks")
 """The folders that we make in the cache."""
+_LOWEST = 19
 _COMPLETE = ".complete"
 # Below this, a tool's obscure error is most likely a full disk.
 _NEARLY_FULL = 50 * 2**20
@@ -49,22 +52,27 @@ class Job:
         command = f"{Path(argv[0]).name} {argv[1]}"
         with self.log.open("ab") as log:
             try:
-                done = subprocess.run(
+                running = subprocess.Popen(
                     argv,
                     cwd=cwd or self.folder,
                     env={**os.environ, **(env or {})},
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    check=False,
                 )
             except FileNotFoundError:
                 raise HarnessError(f"the program {argv[0]} is missing. Install it.") from None
-            if done.returncode and not log.tell():
-                log.write(done.stdout)
-        if done.returncode:
-            raise HarnessError(f"`{command}` exited with {done.returncode}.{log_tail(self.log)}")
-        return done.stdout.decode()
+            # It may be on a thread that no interrupt reaches, and trials may be running beside it.
+            atexit.register(running.terminate)
+            with contextlib.suppress(ProcessLookupError):
+                os.setpriority(os.PRIO_PROCESS, running.pid, _LOWEST)
+            printed = running.communicate()[0]
+            atexit.unregister(running.terminate)
+            if running.returncode and not log.tell():
+                log.write(printed)
+        if running.returncode:
+            raise HarnessError(f"`{command}` exited with {running.returncode}.{log_tail(self.log)}")
+        return printed.decode()
 
     def latest(self) -> str:
         """The last thing that the log says, as a sign of life."""

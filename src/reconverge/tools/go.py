@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -65,7 +66,11 @@ def build(
             folders = dict(line.split("=", 1) for line in lines if line)
         else:
             folders = _download(job, source)
-        modules = {path: str(Path(f).relative_to(cache.root())) for path, f in folders.items()}
+        modules = {
+            path: os.path.relpath(f, cache.root())
+            for path, f in folders.items()
+            if Path(f).is_relative_to(cache.root())
+        }
         programs = [path.name for path in job.folder.glob("bin/*")]
         (job.folder / _MODULES).write_text(json.dumps({"modules": modules, "programs": programs}))
 
@@ -93,7 +98,9 @@ def _download(job: cache.Job, source: Path) -> dict[str, str]:
 def _sources(module: Path) -> list[bytes]:
     if not (module / "go.mod").is_file():
         raise BadInputError(f"{shown(module)}: holds no go.mod. Run `go mod init` there.")
-    return [path.read_bytes() for path in sorted(module.rglob("*")) if path.is_file()]
+    replaced = re.findall(r"=> (\.\S*)", (module / "go.mod").read_text())
+    folders = [module, *(module / folder for folder in replaced)]
+    return [path.read_bytes() for f in folders for path in sorted(f.rglob("*")) if path.is_file()]
 
 
 def _go(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] = ("", "")) -> str:

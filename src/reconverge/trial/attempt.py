@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError, explain
-from reconverge.contracts import catalogue
 from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
@@ -17,7 +16,7 @@ from reconverge.trial import result, verdict
 from reconverge.trial.case import Case
 from reconverge.trial.conductor import Conductor, new_namespace
 from reconverge.trial.handle import Trial
-from reconverge.trial.performer import ExpiredError
+from reconverge.trial.performer import ExpiredError, HopelessError
 from reconverge.trial.stage import Stage
 
 
@@ -43,7 +42,6 @@ class Attempt:
             plan=case.plan.name,
             namespace=new_namespace(),
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
-            contracts=catalogue.settings_for(case.plan.name, case.target.spec.contracts),
         )
         self.history.add(header)
 
@@ -95,11 +93,13 @@ class Attempt:
         return self._result
 
     def _finish(self, error: BaseException | None) -> None:
-        if error:
+        if error and not isinstance(error, HopelessError):
             self.suffer(error)
         elif self._conductor and self.trial:
             try:
-                self._conductor.advance()
+                if not error:
+                    with contextlib.suppress(HopelessError):
+                        self._conductor.advance()
                 self._conductor.rest(self._baselines)
             except BaseException as late:
                 self.suffer(late)
@@ -107,7 +107,7 @@ class Attempt:
                     raise
 
     def _judge(self, again: str) -> result.Result:
-        judgement = verdict.judge(self.history, self._baselines, self.case.bugs)
+        judgement = verdict.judge(self.history, self._baselines, self.case.target.bugs)
         with contextlib.suppress(OSError):
             (self.folder / timeline.FILE).write_text(
                 timeline.render(self.history), encoding="utf-8"

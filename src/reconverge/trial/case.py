@@ -1,11 +1,12 @@
 """What a trial is to do, before it is run."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from reconverge.base.files import slug
 from reconverge.clusters.cluster import Needs
+from reconverge.contracts import catalogue
 from reconverge.faults.plan import NONE, Plan
-from reconverge.targets.known_bugs import KnownBug
 from reconverge.targets.target import Target
 
 
@@ -37,8 +38,10 @@ class Case:
         return slug(f"{self.target.name}-{self.version}-{self.workload}")
 
     @property
-    def bugs(self) -> list[KnownBug]:
-        return [bug for bug in self.target.bugs if self.version in bug.versions]
+    def contracts(self) -> list[tuple[str, dict[str, Any]]]:
+        spec = self.target.spec
+        names = {"plan": self.plan.name, "workload": self.workload, "version": self.version}
+        return catalogue.chosen(spec.contracts, spec.recreates, **names)
 
     def without_faults(self) -> "Case":
         return Case(self.target, self.version, self.workload, Plan(name=NONE, faults=()))

@@ -5,24 +5,28 @@ import secrets
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from reconverge.base.errors import HarnessError
+from reconverge.base import documents
+from reconverge.base.errors import BadInputError, HarnessError, unknown
 from reconverge.contracts import catalogue
 from reconverge.faults.fault import Fault
 from reconverge.faults.injector import Injector
 from reconverge.faults.live import Live
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Phase
+from reconverge.history.records import Phase, Promise
 from reconverge.kube.expectation import Awaited, Expectation
 from reconverge.kube.kubeconfig import in_namespace
+from reconverge.targets.placeholders import fill
 from reconverge.targets.release import Release
-from reconverge.targets.steps import AnyStep
+from reconverge.targets.steps import AnyStep, Delete
 from reconverge.trial import images
 from reconverge.trial.camera import Camera
 from reconverge.trial.case import Case
 from reconverge.trial.launch.launcher import Launcher
 from reconverge.trial.ledger import PREFIX, Ledger
+from reconverge.trial.meddling import Meddling
 from reconverge.trial.path import FaultPath
 from reconverge.trial.performer import Performer, healed_by, unhealed
 from reconverge.trial.scene import Scene
@@ -57,7 +61,8 @@ class Conductor:
         }
         self.scene = Scene(cluster, release, history, ledger, values, scratch)
         self._camera = Camera(cluster.observer, history, ledger.touched)
-        self._injector = Injector(history, stage.toxiproxy, self._resolve)
+        self._meddling = Meddling(self.scene)
+        self._injector = Injector(history, stage.toxiproxy, self._meddling, self._resolve)
         self._performer = Performer(self.scene, self._camera, self._count_webhook_refusal)
 
     def start(self) -> None:
@@ -65,6 +70,7 @@ class Conductor:
         stage.cluster.on_failure = self._history.trouble
         stack.callback(setattr, stage.cluster, "on_failure", lambda _: None)
         launcher = Launcher(scene, self._path)
+        self._meddling.components = launcher.components
         stage.scenery.set_for(scene.release.key)
         stack.callback(scene.ledger.clear)
         scene.ledger.adapt = launcher.adapt
@@ -73,9 +79,12 @@ class Conductor:
         stack.callback(self._path.close)
         self._path.open(self._injector, scene.release.key)
         scene.ledger.await_account()
-        for step in self._case.target.spec.setup:
+        spec = self._case.target.spec
+        for step in (*spec.versions[self._case.version].setup, *spec.setup):
             self._performer.set_up(step)
         launcher.install()
+        if any(isinstance(step, Delete) for step in spec.workloads[self._case.workload]):
+            stage.scenery.tell_the_collector()
 
         stack.callback(self._camera.stop)
         self._camera.start()
@@ -85,6 +94,16 @@ class Conductor:
         self._history.add(Phase(name="start"))
         stack.callback(launcher.stop)
         launcher.start()
+        stage.scenery.follow_crds()
+        for name, settings in self._case.contracts:
+            self.promise(name, settings)
+
+    def promise(self, name: str, settings: dict[str, Any]) -> None:
+        if name not in catalogue.KINDS:
+            raise BadInputError(unknown("contract", name, catalogue.KINDS))
+        contract = documents.build(catalogue.KINDS[name], fill(settings, self.scene.values), name)
+        resolved = contract.resolved(self._resolve).model_dump(mode="json", by_alias=True)
+        self._history.add(Promise(contract=name, settings=resolved))
 
     def arm(self, fault: Fault) -> Live:
         return self._loop.run(self._injector.arm(fault))
@@ -109,10 +128,10 @@ class Conductor:
     def rest(self, baselines: Sequence[History]) -> None:
         """Let the faults heal, and record for as long as any contract has a use for it."""
         history = self._history
-        self._loop.run(self._injector.heal_the_endless())
+        self._loop.run(self._injector.reach_the_end())
         history.wait(lambda: healed_by(history))
         history.add(Phase(name="rest"))
-        contracts = catalogue.build(history.header.contracts)
+        contracts = catalogue.in_force(history)
         watches = [contract.watch(history, baselines) for contract in contracts]
 
         def until() -> float:

@@ -5,7 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from reconverge.base import documents
+from reconverge.base.errors import BadInputError, unknown
+from reconverge.contracts.catalogue import KINDS
 from reconverge.faults.plan import read_fault
+from reconverge.history.records import Waiver
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
 from reconverge.targets.steps import TIMEOUT, Apply, Delete, Patch, Wait
@@ -41,6 +44,16 @@ class Trial:
         """Arm a fault, with its keys as in a plan. With no `end`, it lasts until healed."""
         live = self._conductor.arm(read_fault(kind, keys))
         return Injected(lambda: self._conductor.heal(live))
+
+    def expect(self, contract: str, condition: str | None = None, /, **keys: Any) -> None:
+        """Add a contract from now on, with its keys as in a target file. `condition` is `for`."""
+        self._conductor.promise(contract, keys | ({"for": condition} if condition else {}))
+
+    def waive(self, contract: str, *, reason: str) -> None:
+        """Drop a contract for this trial."""
+        if contract not in KINDS:
+            raise BadInputError(f"trial.waive: {unknown('contract', contract, KINDS)}")
+        self._conductor.scene.history.add(Waiver(contract=contract, reason=reason))
 
     def run(self, *, steps: int | None = None) -> None:
         """Do the workload's next `steps` steps, or all that are left."""

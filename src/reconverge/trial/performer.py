@@ -28,11 +28,15 @@ class ExpiredError(Exception):
     """A wait ran out, so the remaining steps are skipped."""
 
 
+class HopelessError(Exception):
+    """A fault that never ends stands in a wait's way, so the remaining steps are skipped."""
+
+
 def healed_by(history: History) -> float:
     """The time at which we stop waiting for the faults that still stand."""
     limits = [0.0]
     for firing in history.firings():
-        if firing.hits and firing.span[1] is None:
+        if firing.hits and firing.span[1] is None and not firing.armed.lasting:
             end = firing.armed.spec.get("end", {})
             limits.append(firing.hits[0] + end.get("duration", 0.0) + _EVENT_PATIENCE)
     return max(limits)
@@ -69,15 +73,18 @@ class Performer:
     def perform(self, step: AnyStep) -> None:
         action: Literal["apply", "patch", "delete", "wait", "run"] = type(step).__name__.lower()  # type: ignore[assignment]
         record = Step(number=len(self._history.of(Step)) + 1, action=action, text=step.describe())
-        if isinstance(step, Wait):
-            done = self._wait(step, record)
-        else:
+        end = StepEnd(number=record.number, outcome="done")
+        if not isinstance(step, Wait):
             self._history.add(record)
             self._act_when_admitted(step)
-            done = True
-        self._history.add(StepEnd(number=record.number, outcome="done" if done else "expired"))
-        if not done:
-            raise ExpiredError
+        elif not self._wait(step, record):
+            end.outcome = "abandoned" if self._is_hopeless(step) else "expired"
+        self._history.add(end)
+        if end.outcome != "done":
+            raise ExpiredError if end.outcome == "expired" else HopelessError
+
+    def _is_hopeless(self, step: Wait) -> bool:
+        return self._history.hopeless and not step.during_fault
 
     def _wait(self, step: Wait, record: Step) -> bool:
         history = self._history
@@ -91,13 +98,13 @@ class Performer:
             return tracker.follow(history.of(Change)).first_true(record.t) is not None
 
         def until() -> float | None:
-            if came_true():
+            if came_true() or self._is_hopeless(step):
                 return None
             limit = deadline(history, record)
             return max(healed_by(history), record.t + step.timeout) if limit is None else limit
 
         history.wait(until)
-        if not came_true() and deadline(history, record) is None:
+        if not came_true() and not history.hopeless and deadline(history, record) is None:
             raise unhealed(history)
         return came_true()
 

@@ -1,5 +1,6 @@
 """What a trial came to, as summary.json keeps it and as a person reads it."""
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,10 +10,8 @@ from reconverge.base.files import shown
 from reconverge.contracts.converges import recovery
 from reconverge.history import timeline
 from reconverge.history.history import History
-from reconverge.history.records import Trouble
+from reconverge.history.records import Phase, Trouble
 from reconverge.trial.verdict import Judgement, Verdict
-
-_PHASES = {"start": "prepare", "work": "start", "rest": "work", "end": "rest"}
 
 
 class Link(BaseModel):
@@ -82,11 +81,10 @@ def _printable(text: str) -> str:
 
 
 def _timings(history: History) -> dict[str, float]:
-    timings, since = {}, 0.0
-    for phase, before in _PHASES.items():
-        if (began := history.began(phase)) is not None:
-            timings[before], since = round(began - since, 2), began
-    return timings
+    phases = [("prepare", 0.0), *((phase.name, phase.t) for phase in history.of(Phase))]
+    return {
+        name: round(ended - began, 2) for (name, began), (_, ended) in itertools.pairwise(phases)
+    }
 
 
 def _message(history: History, judgement: Judgement, folder: Path, again: str) -> Iterator[str]:

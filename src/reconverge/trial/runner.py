@@ -2,7 +2,9 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Self
 
@@ -37,7 +39,7 @@ class Runner:
         self.folder = folder
         self._clusters = clusters
         self._stage: Stage | None = None
-        self._releases: dict[tuple[Path, str], releases.Release | Exception] = {}
+        self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
         self._baselines: dict[Path, History] = {}
 
@@ -71,25 +73,40 @@ class Runner:
         attempt.begin(stage, release)
         return attempt
 
+    def fetch_ahead(self, cases: Iterable[Case]) -> None:
+        """Get programs in the background, one version at a time. A trial waits only for its own."""
+        fresh = {(case.target.path, case.version): case for case in cases}
+        due = [
+            (case, self._releases.setdefault(key, Future()))
+            for key, case in fresh.items()
+            if key not in self._releases
+        ]
+
+        def work() -> None:
+            for case, future in due:
+                try:
+                    future.set_result(self._get(case))
+                except Exception as error:
+                    future.set_exception(error)
+
+        threading.Thread(target=work, name="fetch", daemon=True).start()
+
     def fetch(self, case: Case) -> releases.Release:
-        """Get every program that a trial takes. A failure is not tried again in this run."""
-        key = (case.target.path, case.version)
-        if key not in self._releases:
-            try:
-                release = releases.fetch(case.target, case.version)
-                cluster = self._clusters.pick(case.needs)
-                has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)
-                release.fetch_images(cluster.architecture if has_node else None)
-                cluster.fetch()
-                programs.toxiproxy()
-                protobuf.decoder()
-                self._releases[key] = release
-            except (BadInputError, HarnessError) as error:
-                self._releases[key] = error
-        found = self._releases[key]
-        if isinstance(found, Exception):
-            raise found
-        return found
+        """Every program that a trial takes. A failure is not tried again in this run."""
+        self.fetch_ahead([case])
+        return self._releases[case.target.path, case.version].result()
+
+    def _get(self, case: Case) -> releases.Release:
+        release, cluster = (
+            releases.fetch(case.target, case.version),
+            self._clusters.pick(case.needs),
+        )
+        has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)
+        release.fetch_images(cluster.architecture if has_node else None)
+        cluster.fetch()
+        programs.toxiproxy()
+        protobuf.decoder()
+        return release
 
     def _leave_out(self, case: Case, reason: str) -> Attempt | LeftOut:
         if case.by_name:

@@ -21,6 +21,7 @@ class Scenery:
         self._release = ""
         self._made: dict[tuple[Resource, str], tuple[str, str]] = {}
         """What we sent for each object, and the resourceVersion that it came to rest at."""
+        self._collected: set[str] = set()
         self._going: list[str] = []
         self._served: dict[str, int] = {}
 
@@ -89,6 +90,15 @@ class Scenery:
             time.sleep(_POLL)
         observer.refresh(anew=[name for name in crds if crds[name] != self._served.get(name)])
         self._served = crds
+
+    def tell_the_collector(self) -> None:
+        """The garbage collector looks for new resources only twice a minute."""
+        if self._collected != self._served_uids():
+            self._collected = self._served_uids()
+            self._cluster.restart_controllers()
+
+    def _served_uids(self) -> set[str]:
+        return {crd["metadata"]["uid"] for crd in self._cluster.observer.objects(CRDS.key)}
 
     def _remove(self, kind: Resource) -> None:
         names = [name for resource, name in self._made if resource == kind]

@@ -25,20 +25,24 @@ class Judgement:
 
 
 def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBug]) -> Judgement:
-    """`bugs` are those recorded for the history's version."""
+    """`bugs` are those recorded for the history's target."""
     if reason := _doubt(history):
         return Judgement("inconclusive", reason=reason)
     try:
-        found = [c.judge(history, baselines) for c in catalogue.build(history.header.contracts)]
+        found = [c.judge(history, baselines) for c in catalogue.in_force(history)]
     except Exception as error:
         return Judgement("inconclusive", reason=f"a contract could not be judged: {explain(error)}")
     breaks = (*filter(None, found), *(Break(ASSERTION, o.message) for o in history.of(Objection)))
-    shown = tuple(bug for bug in bugs if _shows(bug, breaks))
+    header = history.header
+    on_trial = [bug for bug in bugs if (bug.workload, bug.plan) == (header.workload, header.plan)]
+    # A plan that tells an affected version from a fixed one must not be blinded by another bug.
+    at_stake = {contract for bug in on_trial for contract in bug.contracts}
+    eligible = (bug for bug in bugs if bug in on_trial or not at_stake & set(bug.contracts))
+    shown = tuple(bug for bug in eligible if header.version in bug.versions and _shows(bug, breaks))
     if any(all(b.contract not in bug.contracts for bug in shown) for b in breaks):
         return Judgement("failed", breaks)
-    header = history.header
-    for bug in bugs:
-        if (bug.workload, bug.plan) == (header.workload, header.plan) and bug not in shown:
+    for bug in on_trial:
+        if header.version in bug.versions and bug not in shown:
             reason = (
                 f'the known bug "{bug.title}" did not show under the plan that is recorded as '
                 f"showing it every time. If {header.version} is cured of it, say so in {FILE}."
@@ -54,6 +58,8 @@ def _doubt(history: History) -> str | None:
         return "the trial was cut short."
     if idle := [f'"{firing.armed.text}"' for firing in history.firings() if not firing.hits]:
         return f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
+    if history.hopeless and all(contract.by_default for contract in catalogue.in_force(history)):
+        return "a fault never ends, and no contract says what should happen then. Add `fails-by`."
     return None
 
 

@@ -1,0 +1,64 @@
+"""`recreates`: a managed object that somebody else deletes comes back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Self
+
+from reconverge.base.durations import Duration
+from reconverge.contracts.contract import Break, Contract, Resolve, first_shown, on_each_change
+from reconverge.history.history import History
+from reconverge.history.records import Change
+from reconverge.history.timeline import name_of
+from reconverge.kube.expectation import Awaited
+
+
+class Recreates(Contract):
+    name = "recreates"
+    needs_healing = True
+    of: str
+    """A resource, or one object. It concerns those that the target created, in any namespace."""
+    within: Duration = 30.0
+
+    def resolved(self, resolve: Resolve) -> Self:
+        found = resolve(Awaited(wait=self.of, condition="create"))
+        return self.model_copy(update={"of": "/".join(filter(None, (found.resource, found.name)))})
+
+    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
+        for gone in self._missing(history):
+            if history.deadline(gone.t, self.within) <= history.end:
+                sentence = (
+                    f"{name_of(gone)} was deleted, and had not come back {self.within:g} s later."
+                )
+                tried = sum(write.key == gone.resource for write in history.writes(after=gone.t))
+                afterwards = (
+                    "afterwards",
+                    f"the target made {tried or 'no'} writes to its resource",
+                )
+                return Break(self.name, sentence, (first_shown(history, gone), afterwards))
+        return None
+
+    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+        def until() -> float:
+            return min(
+                (history.deadline(gone.t, self.within) for gone in self._missing(history)),
+                default=0.0,
+            )
+
+        return on_each_change(history, until)
+
+    def _missing(self, history: History) -> Iterator[Change]:
+        made = history.created(self.of)
+        ours = {change.uid for change in made}
+        unwanted = {write.identity for write in history.writes(after=0.0) if write.verb == "delete"}
+        deleted = {c.uid: c for c in history.of(Change) if c.event == "DELETED"}
+        for gone in deleted.values():
+            owners = gone.object["metadata"].get("ownerReferences", ())
+            due = gone.uid in ours and gone.t >= self._made and gone.identity not in unwanted
+            if due and not any(owner["uid"] in deleted for owner in owners):
+                later = (change for change in made if change.t > gone.t)
+                if _role(gone) not in map(_role, later):
+                    yield gone
+
+
+def _role(change: Change) -> tuple[str, str]:
+    meta = change.object["metadata"]
+    return meta.get("namespace", ""), meta.get("generateName") or meta["name"]

@@ -1,0 +1,141 @@
+"""A cluster, an image or manifests that cannot be had: one message, before anything is made."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from reconverge.clusters import embedded
+from reconverge.clusters.choice import Choice
+from reconverge.clusters.cluster import Needs
+from reconverge.kube import kubeconfig
+from reconverge.tools import engine
+from reconverge.tools.sandbox import leftovers
+from reconverge.tools.sandbox.box import Sandbox
+
+import support
+
+
+def refused(tmp_path, *words, **options):
+    done = support.command("suite", "--target", support.WIDGETS, *words, cwd=tmp_path, **options)
+    assert done.returncode == 2, done.stdout
+    assert not (tmp_path / "reports").exists()
+    (line,) = done.stderr.strip().splitlines()
+    return line
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+def test_no_engine(tmp_path):
+    said = refused(tmp_path, "--cluster=kind", env=os.environ | {"PATH": str(tmp_path)})
+    assert "neither Docker nor Podman is installed. Install one." in said
+
+
+def test_a_stopped_engine(tmp_path):
+    (tmp_path / "docker").write_text(
+        "#!/bin/sh\necho Cannot connect to the Docker daemon >&2\nexit 1\n"
+    )
+    (tmp_path / "docker").chmod(0o755)
+    said = refused(tmp_path, "--cluster=kind", env=os.environ | {"PATH": str(tmp_path)})
+    assert "docker does not answer (Cannot connect to the Docker daemon). Start Docker" in said
+
+
+def test_a_missing_kubeconfig(tmp_path):
+    assert "gone: there is no such kubeconfig" in refused(tmp_path, "--cluster=kubeconfig:gone")
+
+
+def test_an_unreachable_cluster(tmp_path, closed_port):
+    config = kubeconfig.single(
+        {"server": f"https://127.0.0.1:{closed_port}"}, {"token": "t"}, "default"
+    )
+    kubeconfig.save(config, tmp_path / "config")
+    assert "is unreachable" in refused(tmp_path, "--cluster=kubeconfig:config")
+
+
+def test_a_cluster_that_refuses_the_user(tmp_path):
+    cluster = embedded.Embedded(Needs())
+    cluster.start(tmp_path / "logs")
+    try:
+        config = kubeconfig.flattened(cluster.sandbox.folder / "outside.kubeconfig")
+        config["users"][0]["user"] = {"token": "expired"}
+        kubeconfig.save(config, tmp_path / "config")
+        assert "refused its credentials (401" in refused(tmp_path, "--cluster=kubeconfig:config")
+    finally:
+        cluster.close()
+
+
+@pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs a node")
+@pytest.mark.parametrize(
+    ("run", "said"),
+    [
+        ({"manifests": "crd.yaml"}, "the manifests of widgets hold 0 workloads"),
+        ({"image": "127.0.0.1:PORT/gone:1"}, "/gone:1 cannot be pulled"),
+    ],
+)
+def test_a_target_that_cannot_be_deployed(tmp_path, closed_port, run, said):
+    run = {key: value.replace("PORT", str(closed_port)) for key, value in run.items()}
+    target = support.widgets(tmp_path / "t", run=run)
+    done = support.command("suite", "--target", target, "--out=run", cwd=tmp_path)
+    assert (done.returncode, done.stdout.count(said)) == (2, 1), done.stdout
+    assert not (tmp_path / "run/clusters").exists()
+
+
+@pytest.mark.parametrize(
+    ("node", "root", "has_engine", "picked"),
+    [
+        (False, False, True, "embedded"),
+        (True, True, True, "embedded"),
+        (True, False, True, "kind"),
+        (True, False, False, None),
+    ],
+)
+def test_auto_picks_kind_only_where_embedded_cannot_serve(
+    monkeypatch, node, root, has_engine, picked
+):
+    monkeypatch.setattr(embedded, "why_no_node", lambda: None if root else "it needs root")
+    monkeypatch.setattr(engine, "why_none", lambda: None if has_engine else "no engine.")
+    choice, needs = Choice(), Needs(node=node)
+    if picked:
+        assert (choice.pick(needs).name, choice.why_not(needs)) == (picked, None)
+    else:
+        assert (
+            choice.why_not(needs)
+            == "the target runs pods, and it needs root. As for kind: no engine"
+        )
+
+
+def test_clean_removes_a_sandbox_whose_keeper_was_killed_and_no_live_one(tmp_path):
+    dead, live = (Sandbox(node=support.CAN_RUN_A_NODE, logs=tmp_path) for _ in range(2))
+    try:
+        process = dead.spawn("idle", [sys.executable, "-c", "import signal; signal.pause()"])
+        dead._keeper.kill()
+        dead._requests.close()
+        process.ended.wait()
+        assert dead.folder in set(leftovers.find())
+        assert support.command("clean", cwd=tmp_path).returncode == 0
+        assert (dead.folder.exists(), live.folder.exists()) == (False, True)
+        assert not list(Path("/sys/fs/cgroup").glob(f"**/{dead.folder.name}"))
+    finally:
+        dead.close()
+        live.close()
+
+
+def test_clean_takes_only_our_part_of_the_cache(tmp_path):
+    (tmp_path / "cache/programs/x").mkdir(parents=True)
+    (tmp_path / "cache/notes.txt").touch()
+    env = os.environ | {"RECONVERGE_CACHE": str(tmp_path / "cache")}
+    assert support.command("clean", "--cache", cwd=tmp_path, env=env).returncode == 0
+    assert [path.name for path in (tmp_path / "cache").iterdir()] == ["notes.txt"]
+
+
+def test_doctor_says_how_to_mend(tmp_path):
+    done = support.command("doctor", cwd=tmp_path, env=os.environ | {"PATH": str(tmp_path)})
+    assert done.returncode == 0
+    assert "NO  kind           neither Docker nor Podman is installed. Install one." in done.stdout

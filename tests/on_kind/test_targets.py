@@ -1,0 +1,33 @@
+"""Targets on kind: the pod tests of the embedded node, and what only an engine can do."""
+
+import secrets
+
+from reconverge.history import records as r
+from reconverge.tools import engine
+
+import support
+from pod_cases import *  # noqa: F403
+from pod_cases import passes
+
+
+def pods_in(history):
+    return {c.object["metadata"]["uid"] for c in history.of(r.Change) if c.resource == "pods"}
+
+
+def test_a_go_program_runs_as_a_pod(runner):
+    assert len(pods_in(support.saved(runner, passes(runner, support.WIDGETS)))) == 1
+
+
+def test_any_other_command_runs_on_the_host(runner, tmp_path):
+    target = support.widgets(tmp_path, run={"command": ["env", "widgets"]})
+    assert not pods_in(support.saved(runner, passes(runner, target)))
+
+
+def test_an_image_that_only_the_engine_has(runner, tmp_path):
+    name = f"localhost/reconverge-test-{secrets.token_hex(4)}:1"
+    layer = max(support.widgets_image().blobs.values(), key=len)
+    engine.find().run("import", '--change=ENTRYPOINT ["/bin/widgets"]', "-", name, given=layer)
+    try:
+        assert passes(runner, support.widgets(tmp_path, run={"image": name})).hits
+    finally:
+        engine.find().run("rmi", name)
