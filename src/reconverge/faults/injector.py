@@ -70,9 +70,9 @@ class Injector:
         if start.after:
             names[start.after].followers.append(live)
         if start.event:
-            self._when(start.event, live.turn_on)
+            self._when(start.event, live.turn_on, at_start_up=False)
         if fault.end.event:
-            self._when(fault.end.event, live.turn_off)
+            self._when(fault.end.event, live.turn_off, at_start_up=start.startup)
         if self._is_due(fault) or (start.after and names[start.after].over.is_set()):
             await live.turn_on()
         return live
@@ -165,7 +165,9 @@ class Injector:
             return self._done
         return start.startup or self._step >= (start.step or 1)
 
-    def _when(self, awaited: Awaited, act: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    def _when(
+        self, awaited: Awaited, act: Callable[[], Coroutine[Any, Any, None]], *, at_start_up: bool
+    ) -> None:
         """Act once, on the first change from now on that makes a state come true."""
         tracker = Tracker(self._resolve(awaited))
         loop, armed = asyncio.get_running_loop(), self._history.now()
@@ -175,7 +177,11 @@ class Injector:
             nonlocal fired
             if isinstance(record, Change) and not fired:
                 tracker.see(record)
-                if record.t >= armed and tracker.true_since == record.t:
+                if (
+                    (at_start_up or self._step)
+                    and record.t >= armed
+                    and tracker.true_since == record.t
+                ):
                     fired = True
                     loop.call_soon_threadsafe(lambda: self._later(act()))
 

@@ -10,6 +10,8 @@ FILE = "known-bugs.yaml"
 class KnownBug(Model):
     title: str
     link: str = ""
+    """None, if it has not been reported yet."""
+    evidence: str = ""
     versions: Texts = Field(min_length=1)
     contracts: Texts = Field(min_length=1)
     """The contracts that it breaks."""

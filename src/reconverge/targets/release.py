@@ -18,7 +18,12 @@ from reconverge.targets.target import Target
 from reconverge.tools import conda, go, oci, outside, programs, pypi
 
 # Stand-ins for what only a trial knows, to check manifests ahead of it.
-_EARLY = {"namespace": "default", "kubeconfig": "kubeconfig", "registry": "trial.invalid", "port": "1"}
+_EARLY = {
+    "namespace": "default",
+    "kubeconfig": "kubeconfig",
+    "registry": "trial.invalid",
+    "port": "1",
+}
 
 
 @dataclass(frozen=True)
