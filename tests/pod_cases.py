@@ -27,10 +27,20 @@ def from_manifests(tmp_path_factory):
     return as_pod(tmp_path_factory.mktemp("pod"), {"manifests": "deployment.yaml"})
 
 
-@pytest.mark.parametrize("plan", ["api-outage", "write-conflict", "lost-reply", "stale-watch"])
+@pytest.mark.parametrize(
+    "plan", ["api-outage", "write-conflict", "lost-reply", "stale-watch", "child-deleted"]
+)
 def test_faults_reach_a_pod(runner, from_manifests, plan):
     history = support.saved(runner, passes(runner, from_manifests, plan))
     assert {request.component for request in history.of(r.Request)} == {"widgets"}
+
+
+def test_a_killed_pod_is_restarted_and_both_its_logs_are_kept(runner, from_manifests):
+    result = passes(runner, from_manifests, "crash-after-write")
+    exits = [e.code for e in support.saved(runner, result).of(r.Lifecycle) if e.event == "exited"]
+    (log,) = (runner.folder / result.folder).glob("pod-widgets-*.log")
+    assert exits == [137]
+    assert "==> controller, before its restart" in log.read_text()
 
 
 def test_a_role_that_lacks_a_verb_gets_a_real_403(runner, tmp_path):

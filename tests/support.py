@@ -30,12 +30,13 @@ CAN_RUN_A_NODE = not why_no_node()
 RECONVERGE = str(Path(sys.executable).with_name("reconverge"))
 
 
-def widgets(folder, *, defect="", timeout=None, bugs=None, **keys):
+def widgets(folder, *, defect="", timeout=None, bugs=None, more_contracts=(), **keys):
     """A copy of the widgets target, with some keys replaced. Return its folder."""
     shutil.copytree(WIDGETS, folder, dirs_exist_ok=True)
     spec = yaml.safe_load((WIDGETS / "target.yaml").read_text())
     if defect:
         spec["run"]["command"].append(f"-defect={defect}")
+    spec["contracts"] += more_contracts
     if timeout:
         spec["workloads"]["create"][-1]["timeout"] = timeout
     (folder / "target.yaml").write_text(yaml.safe_dump(spec | keys, sort_keys=False))
@@ -108,10 +109,16 @@ def processes_under(folder):
 class Story:
     """Writes a history by hand, for the tests of what judges one."""
 
-    READY = Expectation("widgets.example.test", "condition=Ready", "ns", "one")
+    READY = Expectation("widgets.example.test", "condition=Ready", "trial-0", "one")
 
     def __init__(self, plan="p", **contracts):
-        names = {"target": "t", "version": "1", "cluster": "c", "workload": "w", "namespace": "ns"}
+        names = {
+            "target": "t",
+            "version": "1",
+            "cluster": "c",
+            "workload": "w",
+            "namespace": "trial-0",
+        }
         promises = [
             r.Promise(contract=n.replace("_", "-"), settings=k) for n, k in contracts.items()
         ]
@@ -129,7 +136,7 @@ class Story:
         condition = {"type": "Ready", "status": str(ready), "reason": "" if ready else "Stuck"}
         meta = {
             "name": "one",
-            "namespace": "ns",
+            "namespace": "trial-0",
             "uid": "u1",
             "resourceVersion": str(len(self.records)),
         }
@@ -157,7 +164,12 @@ class Story:
 
     def write(self, t, verb="update", status=200, **keys):
         number = len(self.records)
-        where = {"group": "example.test", "resource": "widgets", "namespace": "ns", "name": "one"}
+        where = {
+            "group": "example.test",
+            "resource": "widgets",
+            "namespace": "trial-0",
+            "name": "one",
+        }
         request = r.Request(t=t, id=number, verb=verb, **where | keys)
         return self.add(request, r.Reply(t=t, id=number, status=status, stored=status))
 

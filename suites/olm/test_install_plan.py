@@ -27,3 +27,8 @@ def test_still_fails_on_time(trial):
 def test_installs_if_the_registry_heals_in_time(trial):
     trial.expect("never", "condition=Failed", of="jobs")
     trial.run()
+
+
+@pytest.mark.trial("olm", plan="install-plan-reply-lost")
+def test_makes_one_install_plan(trial):
+    trial.run()

@@ -116,3 +116,53 @@ def test_a_scenario_heals_its_own_fault(runner):
     result = runner.run(support.case(), scenario)
     assert (result.verdict, result.families) == ("passed", ["errors"]), result.message
     assert result.recovery_seconds is not None
+
+
+def watches(history, resource="widgets"):
+    return [ask for ask in history.of(r.Request) if (ask.verb, ask.resource) == ("watch", resource)]
+
+
+def test_a_lagging_watch_delivers_each_event_late(runner):
+    lag = {"inject": "watch-lag", "match": {"resource": "widgets"}, "delay": "200ms"}
+    history = recovered(runner, lag | {"end": {"duration": "1s"}})
+    late = [d.t - d.happened for d in history.of(r.Delivery) if d.id == watches(history)[0].id]
+    assert len(late) > 1
+    assert min(late[:2]) >= 0.19
+
+
+@pytest.mark.parametrize("plan", ["watch-cut", "watch-expired"])
+def test_a_watch_that_ends_withholds_its_event(runner, plan):
+    history = recovered(runner, plan)
+    first, second = watches(history)
+    assert first.id not in {delivery.id for delivery in history.of(r.Delivery)}
+    assert second.t > history.of(r.Hit)[0].t
+
+
+def test_a_silent_watch_stays_open(runner, tmp_path):
+    silence = {"inject": "watch-silent", "match": {"resource": "widgets"}, "end": {"count": 1}}
+    result = runner.run(support.case(support.widgets(tmp_path, timeout="1s"), silence))
+    assert result.broken == ["converges"]
+    assert len(watches(support.saved(runner, result))) == 1
+
+
+def test_a_crash_comes_after_the_write_is_stored(runner):
+    history = recovered(runner, "crash-after-write")
+    assert [(reply.status, reply.stored) for reply in support.hit_replies(history)] == [(0, 201)]
+    events = [(event.event, event.code) for event in history.of(r.Lifecycle)]
+    assert events[2:] == [("exited", -9), ("started", None)]
+
+
+def test_a_deleted_child_is_replaced_and_is_no_duplicate(runner):
+    assert len(recovered(runner, "child-deleted").created("configmaps")) == 2
+
+
+def test_an_edited_child_is_put_right(runner):
+    history = recovered(
+        runner, {"inject": "edit", "of": "configmaps", "with": {"data": {"size": "9"}}}
+    )
+    sizes = [
+        c.object["data"]["size"]
+        for c in history.of(r.Change)
+        if c.identity[::2] == ("configmaps", "one")
+    ]
+    assert sizes == ["1", "9", "1"]

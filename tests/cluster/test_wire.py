@@ -29,7 +29,7 @@ DEPLOYMENT = {
 }
 
 
-def test_a_protobuf_body_reads_as_the_json_that_the_server_stores(runner, tmp_path):
+def deployment_controller(folder):
     manager = [
         "kube-controller-manager",
         "--kubeconfig={kubeconfig}",
@@ -37,13 +37,18 @@ def test_a_protobuf_body_reads_as_the_json_that_the_server_stores(runner, tmp_pa
         "--leader-elect=false",
         "--secure-port=0",
     ]
-    target = support.widgets(
-        tmp_path,
+    return support.widgets(
+        folder,
+        recreates=[],
+        contracts=[],
         cluster={"without": ["deployment"]},
         run={"command": manager},
         workloads={"roll": [{"apply": DEPLOYMENT}, {"wait": "replicasets", "for": "create"}]},
     )
-    result = runner.run(support.case(target, "write-conflict"))
+
+
+def test_a_protobuf_body_reads_as_the_json_that_the_server_stores(runner, tmp_path):
+    result = runner.run(support.case(deployment_controller(tmp_path), "write-conflict"))
     assert result.verdict == "passed", result.message
     history = support.saved(runner, result)
     sent = next(w.body for w in history.writes(after=0.0) if w.resource == "replicasets")
@@ -51,3 +56,12 @@ def test_a_protobuf_body_reads_as_the_json_that_the_server_stores(runner, tmp_pa
     assert sent["spec"] == stored["spec"]
     assert sent["metadata"]["ownerReferences"] == stored["metadata"]["ownerReferences"]
     assert any(delivery.name == "web" for delivery in history.of(r.Delivery))
+
+
+def test_client_go_takes_an_expired_protobuf_watch_for_a_real_one(runner, tmp_path):
+    result = runner.run(support.case(deployment_controller(tmp_path), "watch-expired"))
+    assert result.verdict == "passed", result.message
+    history = support.saved(runner, result)
+    expired = history.of(r.Hit)[0].t
+    assert any(ask.verb == "list" and ask.t > expired for ask in history.of(r.Request))
+    assert "unable to decode" not in (runner.folder / result.folder / "widgets.log").read_text()

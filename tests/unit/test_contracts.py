@@ -68,9 +68,9 @@ def test_quiesces_allows_a_burst_after_healing():
 @pytest.mark.parametrize(("baseline_writes", "holds"), [(False, False), (True, True)])
 def test_quiesces_compares_with_the_baseline_at_rest(baseline_writes, holds):
     story = Story()
-    for tick in range(24):
+    for tick in range(50):
         story.write(1 + tick / 2)
-    history = story.until(12.6, rest=1)
+    history = story.until(25.6, rest=1)
     assert (Quiesces().judge(history, [history] if baseline_writes else CALM) is None) == holds
 
 
@@ -119,3 +119,14 @@ def test_a_bug_has_to_show_under_its_own_plan(plan, verdict):
 )
 def test_doubt_is_never_a_known_bug(history):
     assert judge(history, [], [bug()]).verdict == "inconclusive"
+
+
+def test_another_bug_does_not_excuse_a_fixed_version_under_a_bugs_own_plan():
+    bugs = [bug(versions="0"), bug(title="other", plan="other")]
+    verdicts = [judge(stuck(plan=plan).until(33), [], bugs).verdict for plan in ("own", "any")]
+    assert verdicts == ["failed", "known-bug"]
+
+
+def test_a_waived_contract_is_not_judged():
+    history = stuck().add(r.Waiver(t=1, contract="converges", reason="x")).until(33)
+    assert judge(history, [], []).verdict == "passed"

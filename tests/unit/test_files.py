@@ -40,7 +40,7 @@ def test_the_catalogue_begins_with_the_baseline_and_describes_each_plan():
         ),
         ("condition=Ready", "Ready", r"target.yaml:12: .*for: 'Ready' is not a condition. Write"),
         ("- wait:", "- await:", r"target.yaml:11: .*unknown step 'await'. Did you mean 'wait'"),
-        ("300ms", "soon", r"target.yaml:14: .*'soon' is not a duration"),
+        ("300ms", "soon", r"target.yaml:15: .*'soon' is not a duration"),
         ("name: converges", "name: converge", r"unknown contract 'converge'. Did you mean"),
         ("[widgets]", "[widgets", r"target.yaml:\d+: not valid YAML"),
         ("./controller", "example.test/x", r"target.yaml:3: .*has no version"),

@@ -20,7 +20,7 @@ class Quiesces(Contract):
     window: Duration = 2.0
     """The stretch over which writes are counted."""
     within: Duration = 10.0
-    """How long the target may stay busier than it is at rest in the baseline."""
+    """How much longer than in the baseline the target may take to come to rest."""
 
     def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
         if exits := _crash_loop(history):
@@ -30,9 +30,9 @@ class Quiesces(Contract):
             return Break(self.name, sentence, (("first shown", first),))
         if not baselines:
             return None
-        allowed = self._allowed(baselines)
+        allowed, patience = self._allowed(baselines), self._patience(baselines)
         began, ended = self._last_busy(history, allowed)
-        if ended <= history.end or history.end < began + self.within:
+        if ended <= history.end or history.end < began + patience:
             return None
         writes = Counter(w.describe() for w in history.writes(after=history.end - self.window))
         commonest, times = writes.most_common(1)[0]
@@ -46,12 +46,12 @@ class Quiesces(Contract):
         )
         return Break(
             self.name,
-            f"the target was still writing {self.within:g} s after its work was done.",
+            f"the target was still writing {patience:.0f} s after its work was done.",
             facts,
         )
 
     def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        allowed = self._allowed(baselines)
+        allowed, patience = self._allowed(baselines), self._patience(baselines)
 
         def until() -> float:
             if _crash_loop(history):
@@ -59,9 +59,14 @@ class Quiesces(Contract):
             began, ended = self._last_busy(history, allowed)
             restarts = (event.t for event in history.of(Lifecycle))
             steady = max(history.calm, *restarts, 0.0) + self.window
-            return max(steady, min(ended, began + self.within))
+            return max(steady, min(ended, began + patience))
 
         return until
+
+    def _patience(self, baselines: Sequence[History]) -> float:
+        """A baseline has nothing to go by, so it is given twice as long."""
+        settling = (baseline.end - baseline.calm - self.window for baseline in baselines)
+        return self.within + max(0.0, *settling) if baselines else 2 * self.within
 
     def _allowed(self, baselines: Sequence[History]) -> int:
         at_rest = (len(list(b.writes(after=b.end - self.window))) for b in baselines)

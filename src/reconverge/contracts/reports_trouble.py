@@ -71,7 +71,7 @@ class ReportsTrouble(About):
         stretches = []
         for write in history.writes(after=self._made):
             reply = replies.get(write.id)
-            if reply and reply.status >= 400 and (write.verb, reply.status) != ("delete", 404):
+            if reply and _is_failure(write, reply):
                 if write.describe() not in running:
                     stretches.append(running.setdefault(write.describe(), []))
                 running[write.describe()].append((write, reply))
@@ -87,6 +87,15 @@ class ReportsTrouble(About):
             w.id in hit and w.identity in mine and w.t <= ended
             for w in history.writes(after=began - 1e-6)
         )
+
+
+def _is_failure(write: Request, reply: Reply) -> bool:
+    # A client library waits out a 429 by itself, so the controller never hears of it.
+    return (
+        reply.status >= 400
+        and reply.status != 429
+        and (write.verb, reply.status) != ("delete", 404)
+    )
 
 
 def _keeps_failing(failures: list[_Failure], long: float) -> bool:

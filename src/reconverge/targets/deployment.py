@@ -43,7 +43,7 @@ class Deployment:
         return bool(selector and selector.items() <= labels.items())
 
     def port(self, port: int | str) -> int:
-        named = {p.get("name"): p["containerPort"] for p in self.container.get("ports", ())}
+        named = {p.get("name"): p["containerPort"] for p in self.container.get("ports") or ()}
         return int(named.get(port, port))
 
     def env(self, *, pod: str, address: str, overrides: Mapping[str, str]) -> dict[str, str]:
@@ -54,7 +54,7 @@ class Deployment:
             "status.podIP": address,
         }
         env: dict[str, str] = {}
-        for entry in self.container.get("env", ()):
+        for entry in self.container.get("env") or ():
             name, source = entry["name"], entry.get("valueFrom")
             field = (source or {}).get("fieldRef", {}).get("fieldPath")
             if source and field not in fields and name not in overrides:
@@ -67,7 +67,7 @@ class Deployment:
         return env | dict(overrides)
 
     def args(self, env: Mapping[str, str]) -> list[str]:
-        return [_expand(argument, env) for argument in self.container.get("args", ())]
+        return [_expand(argument, env) for argument in self.container.get("args") or ()]
 
 
 def _expand(text: str, env: Mapping[str, str]) -> str:

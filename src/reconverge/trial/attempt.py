@@ -2,11 +2,12 @@
 
 import contextlib
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reconverge.base.errors import BadInputError, explain
+from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
@@ -77,6 +78,9 @@ class Attempt:
         elif not isinstance(error, ExpiredError):
             if self._stage:
                 self._stage.cluster.look_into(error)
+            if not isinstance(error, BadInputError | HarnessError | OSError):
+                trace = "".join(traceback.format_exception(error))
+                (self.folder / "traceback.log").write_text(self.history.secrets.scrub(trace))
             self.history.add(
                 Trouble(message=explain(error), bad_input=isinstance(error, BadInputError))
             )

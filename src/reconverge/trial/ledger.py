@@ -20,8 +20,8 @@ PREFIX = "reconverge-"
 """How the name of every trial's namespace begins."""
 
 _SHARED = {(resource.api_version, resource.kind): resource for resource in (NAMESPACES, CRDS)}
-# These do nothing by themselves, and go with their namespace.
-_INERT = ("events", "serviceaccounts", "endpoints", "endpointslices.discovery.k8s.io")
+# These are the cluster's own doing, and go with their namespace.
+_INERT = ("events", "endpoints", "endpointslices.discovery.k8s.io")
 _CLEARING = 15.0
 _Entry = tuple[str, str, str]
 

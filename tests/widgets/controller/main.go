@@ -62,10 +62,19 @@ func (r *reconciler) reconcile(widget object) error {
 	if *defect == "crashes" && text(widget, "status", "size") != "" {
 		log.Fatal("crashing: the planted defect")
 	}
+	if *defect == "clings" && !r.failed {
+		if done, err := r.finalize(widget); done {
+			return err
+		}
+	}
 	if err := r.ensureChild(widget); err != nil {
 		if *defect != "silent" && *defect != "gives-up" {
 			condition := object{"type": "Ready", "status": "False", "reason": "ChildFailed"}
-			_ = r.report(widget, object{"conditions": []any{condition}})
+			status := object{"conditions": []any{condition}}
+			if *defect == "resets" {
+				status["observedGeneration"] = 0
+			}
+			_ = r.report(widget, status)
 		}
 		return err
 	}
@@ -78,7 +87,23 @@ func (r *reconciler) reconcile(widget object) error {
 		time.Sleep(20 * time.Millisecond)
 		status["checked"] = time.Now().UnixMicro()
 	}
+	if *defect == "remembers" && r.failed {
+		status["lastError"] = "something failed"
+	}
 	return r.report(widget, status)
+}
+
+// finalize keeps a finalizer on a widget until it is deleted. It says whether it wrote.
+func (r *reconciler) finalize(widget object) (bool, error) {
+	wanted := []any{"example.test/child"}
+	if text(widget, "metadata", "deletionTimestamp") != "" {
+		wanted = nil
+	} else if text(widget, "metadata", "finalizers") != "" {
+		return false, nil
+	}
+	widget["metadata"].(object)["finalizers"] = wanted
+	_, err := r.call("PUT", r.widgetPath+"/"+text(widget, "metadata", "name"), widget)
+	return true, err
 }
 
 func (r *reconciler) report(widget, status object) error {
@@ -104,8 +129,14 @@ func (r *reconciler) ensureChild(widget object) error {
 		_, err := r.call("PUT", r.childPath+"/"+childName, child)
 		return err
 	}
+	if *defect == "forgets" && text(widget, "status", "size") != "" {
+		return nil
+	}
 	owner := object{"apiVersion": "example.test/v1", "kind": "Widget", "name": name, "uid": uid, "controller": true}
 	metadata := object{"name": name, "labels": object{"widget": name}, "ownerReferences": []any{owner}}
+	if *defect == "random-names" {
+		metadata["name"], metadata["generateName"] = "", name+"-"
+	}
 	_, err := r.call("POST", r.childPath, object{"metadata": metadata, "data": data})
 	if is(err, 409) {
 		_, err = r.call("GET", r.childPath+"/"+name, nil)

@@ -94,8 +94,11 @@ class AsPod(Running):
         if spec.command:
             program, *arguments = fill(spec.command, values)
             main["command"] = [program]
-            main["args"] = arguments or main.get("args", [])
-        main["args"] = [*main.get("args", ()), *fill(scene.release.arguments(self.name), values)]
+            main["args"] = arguments or main.get("args")
+        main["args"] = [
+            *(main.get("args") or ()),
+            *fill(scene.release.arguments(self.name), values),
+        ]
         pod_spec.set_env(main, fill(spec.env, values))
         if spec.command and not spec.image:
             images.use_program(scene, main, spec.command[0])

@@ -1,0 +1,140 @@
+"""The contracts that follow objects' lives, on good and bad histories."""
+
+import pytest
+
+from reconverge.contracts.no_duplicates import NoDuplicates
+from reconverge.contracts.no_orphans import NoOrphans
+from reconverge.contracts.recreates import Recreates
+from reconverge.contracts.same_end_state import SameEndState
+from reconverge.history import records as r
+
+from support import Story
+
+CHILD = {"group": "", "resource": "configmaps"}
+
+
+def obj(name, uid=None, owner=None, meta=None, **fields):
+    owners = {"ownerReferences": [{"kind": "Widget", "name": owner, "uid": owner}]} if owner else {}
+    return {
+        "metadata": {
+            "name": name,
+            "namespace": "trial-0",
+            "uid": uid or name,
+            **owners,
+            **(meta or {}),
+        },
+        **fields,
+    }
+
+
+def making(*objects, at=1, story=None):
+    story = story or Story()
+    for each in objects:
+        story.write(at, "create", 201, **CHILD, name=each["metadata"]["name"])
+        story.change(at, each, "ADDED", "configmaps")
+    return story
+
+
+def ending(*objects):
+    return making(*objects).until(40, rest=2)
+
+
+def state(version, **fields):
+    return obj("a", meta={"resourceVersion": version, "generation": 2}, **fields)
+
+
+READY, FINE = {"type": "Ready", "status": "True"}, {"type": "Fine", "status": "True"}
+STATUS = {"conditions": [READY, FINE], "observedGeneration": 2, "at": "2020-01-01T00:00:00Z"}
+BASELINES = [ending(state("1", status=STATUS, data={"salt": salt})) for salt in "xy"]
+
+
+@pytest.mark.parametrize(
+    ("status", "difference"),
+    [
+        ({}, None),
+        ({"conditions": [FINE, READY], "at": "2021-02-02T01:01:01Z"}, None),
+        (
+            {"conditions": [READY | {"status": "False"}, FINE]},
+            ".status.conditions[Ready].status is False, not True",
+        ),
+        ({"observedGeneration": 1}, ".status.observedGeneration is behind, not current"),
+        ({"error": "x"}, ".status.error is x, not absent"),
+        ({"at": None}, ".status.at is absent, not *"),
+    ],
+)
+def test_same_end_state_compares_what_the_baselines_agree_on(status, difference):
+    broken = SameEndState().judge(
+        ending(state("9", status=STATUS | status, data={"salt": "z"})), BASELINES
+    )
+    assert (broken and dict(broken.facts)["differs"]) == (
+        difference and f"configmaps/a {difference}"
+    )
+
+
+def test_same_end_state_can_be_told_to_ignore_a_field():
+    history = ending(state("9", status=STATUS | {"errors": ["x"]}))
+    assert SameEndState(ignore="configmaps.status.errors").judge(history, BASELINES) is None
+    assert SameEndState(ignore="configmaps.status.error").judge(history, BASELINES)
+
+
+@pytest.mark.parametrize(
+    ("names", "size", "holds"), [("c", 1, True), ("c", 2, False), ("cd", 1, False), ("", 1, False)]
+)
+def test_objects_with_made_up_names_are_compared_by_number_and_content(names, size, holds):
+    baselines = [ending(obj(name, size=1)) for name in "ab"]
+    history = ending(*(obj(name, size=size) for name in names))
+    assert (SameEndState().judge(history, baselines) is None) == holds
+
+
+def test_a_scenario_that_did_other_work_is_not_compared():
+    story = making(obj("b"), obj("c")).add(r.Step(t=1, number=1, action="patch", text="patch x"))
+    assert [
+        c.judge(story.until(40, rest=2), BASELINES) for c in (SameEndState(), NoDuplicates())
+    ] == [None, None]
+
+
+@pytest.mark.parametrize(("owners", "holds"), [("xy", True), ("x", True), ("xx", False)])
+def test_no_duplicates_counts_for_each_owner(owners, holds):
+    baselines = [ending(obj("a", owner="x"), obj("b", owner="y"))] * 2
+    history = ending(*(obj(f"n{number}", owner=owner) for number, owner in enumerate(owners)))
+    assert (NoDuplicates().judge(history, baselines) is None) == holds
+
+
+@pytest.mark.parametrize(("removed", "holds"), [("first", True), ("", False)])
+def test_only_what_a_fault_removed_may_be_made_again(removed, holds):
+    story = (
+        making(obj("a", "first"), obj("a", "second"))
+        .fault([], 2)
+        .add(r.Hit(t=1, fault="f", id=0, uid=removed))
+    )
+    assert (NoDuplicates().judge(story.until(9, rest=2), BASELINES) is None) == holds
+
+
+@pytest.mark.parametrize(("collected", "holds"), [(True, True), (False, False)])
+def test_no_orphans_wants_a_deleted_owners_child_gone(collected, holds):
+    story = making(obj("a", owner="x")).change(2, obj("x"), "DELETED")
+    if collected:
+        story.change(3, obj("a", owner="x"), "DELETED", "configmaps")
+    assert (NoOrphans().judge(story.until(50), []) is None) == holds
+
+
+@pytest.mark.parametrize(("end", "holds"), [(10, True), (50, False)])
+def test_a_finalizer_hangs_only_once_its_time_is_up(end, holds):
+    held = obj("x", meta={"deletionTimestamp": "now", "finalizers": ["f"]})
+    assert (NoOrphans().judge(Story().change(2, held).until(end), []) is None) == holds
+
+
+@pytest.mark.parametrize(
+    ("then", "holds"),
+    [
+        (lambda story: story, False),
+        (lambda story: making(obj("a", "again", "x"), at=5, story=story), True),
+        (lambda story: making(obj("b", owner="x"), at=5, story=story), False),
+        (lambda story: story.write(2, "delete", **CHILD, name="a"), True),
+        (lambda story: story.change(2, obj("x"), "DELETED"), True),
+    ],
+    ids=["nothing", "it is back", "another is made", "the target deleted it", "its owner went"],
+)
+def test_recreates(then, holds):
+    story = making(obj("a", owner="x")).change(3, obj("a", owner="x"), "DELETED", "configmaps")
+    assert (Recreates(of="configmaps").judge(then(story).until(40), []) is None) == holds
