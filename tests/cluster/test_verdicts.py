@@ -31,7 +31,7 @@ def test_a_recorded_bug_is_known(runner, tmp_path):
 
 def test_a_hot_loop_breaks_quiesces(runner, tmp_path):
     result = runner.run(support.case(support.widgets(tmp_path, defect="restless"), ONE_ERROR))
-    assert (result.verdict, result.broken) == ("failed", ["quiesces"])
+    assert (result.verdict, result.broken) == ("failed", ["same-end-state", "quiesces"])
     assert "update widgets/one/status" in result.message
 
 

@@ -36,6 +36,7 @@ def deployment_controller(folder):
         "--controllers=deployment",
         "--leader-elect=false",
         "--secure-port=0",
+        "--feature-gates=WatchListClient=false",
     ]
     return support.widgets(
         folder,

@@ -140,7 +140,7 @@ class Conductor:
                 if healed_by(history) <= history.now():
                     raise unhealed(history)
                 return healed_by(history)
-            return max((watch() for watch in watches), default=0.0)
+            return max([self._meddling.back_by(), *(watch() for watch in watches)])
 
         history.close_when(until)
 
