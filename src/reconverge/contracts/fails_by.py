@@ -12,7 +12,7 @@ from reconverge.base.durations import Duration
 from reconverge.contracts.contract import About, Break, Fact, Resolve, first_shown, on_each_change
 from reconverge.history.history import History
 from reconverge.history.records import Change
-from reconverge.history.timeline import plain
+from reconverge.history.timeline import name_of, plain
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 from reconverge.kube.expectation import Awaited, Expectation
@@ -48,7 +48,8 @@ class FailsBy(About):
 
     def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
         began, failure = self._began(history), self._failure(history)
-        subject, wanted = self._expect().subject, conditions.phrase(self.failed)
+        names = [self._expect().subject, *map(name_of, self._changes(history))]
+        subject, wanted = names[-1], conditions.phrase(self.failed)
         if began is None:
             return Break(self.name, f"the work never began: there was no {self._start().subject}.")
         clock = ("clock", f"began at {history.clock(began):.1f} s, with {self._start().subject}")

@@ -31,7 +31,7 @@ class Conflict(ApiFault):
         return request.verb in ("update", "patch") and guarded and self.match(request)
 
     def describe(self) -> str:
-        return f"conflict on {self.match.describe().replace('any request', 'a write')}"
+        return f"conflict on {self.match.describe('a write')}"
 
     async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
         # Controllers copy labels and annotations to children, and some bump the generation.
@@ -60,7 +60,7 @@ class AlreadyExists(ApiFault):
         return request.verb == "create" and named and self.match(request)
 
     def describe(self) -> str:
-        return f"AlreadyExists on {self.match.describe().replace('any request', 'a create')}"
+        return f"AlreadyExists on {self.match.describe('a create')}"
 
     async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
         first = await call.duplicate()
@@ -78,7 +78,7 @@ class QuotaConflict(ApiFault):
         return request.verb == "create" and counted and self.match(request)
 
     def describe(self) -> str:
-        return f"quota conflict on {self.match.describe().replace('any request', 'a create')}"
+        return f"quota conflict on {self.match.describe('a create')}"
 
     async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
         shot.hit()

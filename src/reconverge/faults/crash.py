@@ -14,7 +14,7 @@ class Crash(ApiFault):
         return request.verb in WRITES and bool(request.component) and self.match(request)
 
     def describe(self) -> str:
-        return f"crash after {self.match.describe().replace('any request', 'a write')}"
+        return f"crash after {self.match.describe('a write')}"
 
     async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
         answer = await call.proceed()

@@ -71,7 +71,7 @@ class LostReply(ApiFault):
         return request.verb in WRITES and self.match(request)
 
     def describe(self) -> str:
-        return f"lost reply to {self.match.describe()}"
+        return f"lost reply to {self.match.describe('a write')}"
 
     async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
         answer = await call.proceed()

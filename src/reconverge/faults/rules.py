@@ -46,10 +46,10 @@ class Match(Model):
             and (self.body is None or _body_shows(request.body, self.body))
         )
 
-    def describe(self) -> str:
+    def describe(self, unnarrowed: str = "any request") -> str:
         what = "/".join(filter(None, ("|".join(self.resource), self.subresource)))
         name = "" if self.name == "*" else self.name
-        return " ".join(filter(None, ("|".join(self.verb), what, name))) or "any request"
+        return " ".join(filter(None, ("|".join(self.verb), what, name))) or unnarrowed
 
 
 def _body_shows(body: Any, condition: str) -> bool:

@@ -80,7 +80,7 @@ def phrase(text: str) -> str:
     if found := _CONDITION.fullmatch(text):
         return text.removeprefix("condition=")
     if found := _JSONPATH.fullmatch(text):
-        return f"showing {found[2]}" + (f"={found[3]}" if found[3] is not None else "")
+        return f"at {found[2]}" + (f"={found[3]}" if found[3] is not None else "")
     return f"{text}d"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from reconverge.base import documents
+from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.faults import plan as plans
 from reconverge.plugin import markers
@@ -119,11 +119,18 @@ class Selector:
         named = self._options.plans
         for workload in target.spec.workloads:
             for version in self._versions(target, workload, [target.default_version]):
-                for plan in map(target.plan, named) if named else plans.catalogue():
+                for plan in self._named_plans(target) if named else plans.catalogue():
                     case = Case(target, version, workload, plan, by_name=bool(named))
                     # What is asked for by name runs under make's default marker too.
                     smoke = bool(named or self._options.targets)
                     yield case, f"{target.name}-{version}-{workload}-{plan.name}", smoke
+
+    def _named_plans(self, target: Target) -> Iterator[plans.Plan]:
+        """A bundled target's own plan is left to its scenarios, unless a target is named too."""
+        for name in self._options.plans:
+            own = any(path.stem == name for path in bundled.FIXTURES.glob("*/plans/*"))
+            if not own or self._options.targets:
+                yield target.plan(name)
 
     def _versions(self, target: Target, workload: str, usual: list[str]) -> list[str]:
         """Those to run a workload on: none, if the options rule it out."""
