@@ -40,11 +40,17 @@ def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int) else value
 
 
+def _as_number(value: object) -> object:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
 def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
+NUMERAL = BeforeValidator(_as_number)
+"""Lets a choice among numbers be written in quotes."""
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 
 

@@ -78,9 +78,8 @@ class Choice:
 
     def reason(self, needs: Needs) -> str:
         """Why `auto` picks as it does."""
-        if lack := Embedded(needs).why_not():
-            return f"since {lack}" if not self.why_not(needs) else "as kind cannot be had"
-        return "the quickest that can serve"
+        lack = Embedded(needs).why_not()
+        return f"since {lack}" if lack else "the quickest that can serve"
 
 
 def _is_one_interface(address: str) -> bool:

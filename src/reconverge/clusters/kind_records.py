@@ -113,7 +113,7 @@ def idle() -> Iterator[Record]:
     for folder in sorted(_folder().glob(f"{_PREFIX}*")):
         try:
             record = Record(folder)
-        except (BlockingIOError, FileNotFoundError):
+        except (BlockingIOError, FileNotFoundError, PermissionError):
             continue
         yield record
 

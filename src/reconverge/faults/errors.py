@@ -2,10 +2,11 @@
 
 import json
 from http import HTTPStatus
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
+from reconverge.base.documents import NUMERAL
 from reconverge.faults.fault import Answer, ApiCall, ApiFault, Shot
 from reconverge.faults.rules import Count
 from reconverge.history.records import WRITES, Request
@@ -32,7 +33,7 @@ class ApiError(ApiFault):
 
     inject = "error"
     family = "errors"
-    status: Literal[429, 500, 503, 504]
+    status: Annotated[Literal[429, 500, 503, 504], NUMERAL]
     plain: bool = False
     retry_after: Count | None = None
 

@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import json
-from typing import Literal
+from typing import Annotated, Literal
 
+from reconverge.base.documents import NUMERAL
 from reconverge.base.durations import Duration
 from reconverge.faults.fault import Answer, RegistryFault, Shot
 
@@ -36,7 +37,7 @@ class RegistryError(RegistryFault):
     """The registry answers with an error."""
 
     inject = "registry-error"
-    status: Literal[401, 403, 404, 429, 500, 502, 503, 504]
+    status: Annotated[Literal[401, 403, 404, 429, 500, 502, 503, 504], NUMERAL]
 
     def describe(self) -> str:
         return f"registry {self.status} on the {self.match.endpoint}"

@@ -72,10 +72,9 @@ class Worker:
             clusters.name == "auto"
             and getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0"
         ):
-            picks = (
-                f"{clusters.pick(c.needs).name}, {clusters.reason(c.needs)}" for c in cases.values()
-            )
-            progress.say(f"cluster: {'; for the rest, '.join(dict.fromkeys(picks))}")
+            needs = [case.needs for case in self._runnable(session)]
+            picks = dict.fromkeys(f"{clusters.pick(n).name}, {clusters.reason(n)}" for n in needs)
+            progress.say(f"cluster: {'; for the rest, '.join(picks) or 'none can serve here'}")
         try:
             self._options.run.mkdir(parents=True, exist_ok=True)
             write_whole(self._options.run / SELECTED, json.dumps(names))
