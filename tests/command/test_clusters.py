@@ -11,7 +11,7 @@ from reconverge.clusters import embedded
 from reconverge.clusters.choice import Choice
 from reconverge.clusters.cluster import Needs
 from reconverge.kube import kubeconfig
-from reconverge.tools import engine
+from reconverge.tools import cache, engine
 from reconverge.tools.sandbox import leftovers
 from reconverge.tools.sandbox.box import Sandbox
 
@@ -127,12 +127,14 @@ def test_clean_removes_a_sandbox_whose_keeper_was_killed_and_no_live_one(tmp_pat
         live.close()
 
 
-def test_clean_takes_only_our_part_of_the_cache(tmp_path):
-    (tmp_path / "cache/programs/x").mkdir(parents=True)
-    (tmp_path / "cache/notes.txt").touch()
-    env = os.environ | {"RECONVERGE_CACHE": str(tmp_path / "cache")}
-    assert support.command("clean", "--cache", cwd=tmp_path, env=env).returncode == 0
-    assert [path.name for path in (tmp_path / "cache").iterdir()] == ["notes.txt"]
+@pytest.mark.parametrize("shared", [False, True])
+def test_clean_removes_the_cache_only_if_it_is_all_ours(tmp_path, monkeypatch, shared):
+    monkeypatch.setenv("RECONVERGE_CACHE", str(tmp_path / "cache"))
+    if shared:
+        (tmp_path / "cache/go/src").mkdir(parents=True)
+    cache.entry("thing", [], lambda _: None)
+    assert support.command("clean", "--cache", cwd=tmp_path).returncode == 2 * shared
+    assert [(tmp_path / path).exists() for path in ("cache", "cache/go/src")] == [shared] * 2
 
 
 def test_doctor_says_how_to_mend(tmp_path):

@@ -131,9 +131,17 @@ def test_a_finalizer_hangs_only_once_its_time_is_up(end, holds):
         (lambda story: making(obj("a", "again", "x"), at=5, story=story), True),
         (lambda story: making(obj("b", owner="x"), at=5, story=story), False),
         (lambda story: story.write(2, "delete", **CHILD, name="a"), True),
+        (lambda story: story.write(0.5, "delete", 404, **CHILD, name="a"), False),
         (lambda story: story.change(2, obj("x"), "DELETED"), True),
     ],
-    ids=["nothing", "it is back", "another is made", "the target deleted it", "its owner went"],
+    ids=[
+        "nothing",
+        "it is back",
+        "another is made",
+        "the target deleted it",
+        "it tried to, earlier",
+        "its owner went",
+    ],
 )
 def test_recreates(then, holds):
     story = making(obj("a", owner="x")).change(3, obj("a", owner="x"), "DELETED", "configmaps")

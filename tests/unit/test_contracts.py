@@ -130,3 +130,16 @@ def test_another_bug_does_not_excuse_a_fixed_version_under_a_bugs_own_plan():
 def test_a_waived_contract_is_not_judged():
     history = stuck().add(r.Waiver(t=1, contract="converges", reason="x")).until(33)
     assert judge(history, [], []).verdict == "passed"
+
+
+def test_a_known_bug_does_not_excuse_a_break_without_its_symptom():
+    history = stuck().add(r.Objection(t=3, message="no")).until(33)
+    both = {"contracts": ["converges", "assertion"]}
+    bugs = (bug(**both, symptom="Stuck"), bug(**both, symptom=["Stuck", "assertion: no"]))
+    assert [judge(history, [], [each]).verdict for each in bugs] == ["failed", "known-bug"]
+
+
+def test_a_target_that_stays_down_is_waited_for_and_breaks_quiesces():
+    story = Story().add(r.Lifecycle(t=2, component="c", event="exited", code=1))
+    until = Quiesces().watch(story.until(3, rest=1), CALM)()
+    assert "was not running" in Quiesces().judge(story.until(until, rest=1), CALM).sentence

@@ -12,6 +12,7 @@ from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.history import records as r
 from reconverge.history import store
 from reconverge.history.recorder import Recorder
+from reconverge.kube.expectation import Expectation
 
 from support import Story
 
@@ -83,3 +84,22 @@ def test_a_full_disk_is_trouble():
     with pytest.raises(HarnessError, match="the disk is full"):
         recorder.pause(60)
     recorder.close()
+
+
+@pytest.mark.parametrize("value", ['pa"ssword123', "pässword123", "two\nlines of it"])
+def test_a_secret_is_hidden_however_json_spells_it(tmp_path, value):
+    recorder = Recorder(tmp_path / "h")
+    recorder.secrets.learn(value)
+    kept = recorder.add(r.Request(id=1, verb="create", body={"data": {"copy": value}}))
+    recorder.close()
+    assert kept.body["data"]["copy"].startswith("redacted:")
+
+
+def test_an_expectation_still_fits_a_label_that_is_also_a_secret(tmp_path):
+    recorder = Recorder(tmp_path / "h")
+    recorder.secrets.learn("postgres")
+    pod = {"metadata": {"name": "p", "labels": {"app": "postgres"}}}
+    kept = recorder.add(r.Change(event="ADDED", resource="pods", object=pod))
+    recorder.close()
+    wanted = Expectation("pods", "create", selector="app=postgres")
+    assert recorder.secrets.as_recorded(wanted).concerns(kept.object)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reconverge.base.errors import BadInputError
 from reconverge.contracts.fails_by import FailsBy
 from reconverge.contracts.leaves_alone import LeavesAlone
 from reconverge.contracts.monotonic import Monotonic
@@ -58,7 +59,7 @@ def test_monotonic_judges_an_attempt_that_could_have_been_stored(body, holds):
 )
 def test_fails_by(failed_at, keys, said):
     story = Story().widget(1, True, "ADDED", note="pulling")
-    history = (story.widget(failed_at, False) if failed_at else story).until(20)
+    history = (story.widget(failed_at, False) if failed_at else story).until(20, rest=2)
     broken = FailsBy(**ONE, **NOT_READY, deadline=10, grace=5, **keys).judge(history, [])
     assert said in broken.sentence if said else broken is None
 
@@ -117,3 +118,22 @@ def gagged():
 def test_reports_trouble(story, said):
     broken = ReportsTrouble(**ONE, **NOT_READY).judge(story.until(60, rest=5), [])
     assert said in broken.sentence if said else broken is None
+
+
+def test_a_number_that_vanishes_has_fallen_to_zero():
+    assert (
+        "from 2 to 0"
+        in RISES.judge(Story().widget(1, True, n=2).widget(2, True).until(9), []).sentence
+    )
+
+
+def test_a_field_that_never_shows_is_a_mistake():
+    with pytest.raises(BadInputError, match="Correct `field`"):
+        RISES.judge(Story().widget(1, True).until(9, rest=2), [])
+
+
+def test_fails_by_says_nothing_of_a_history_that_ends_before_its_deadline():
+    assert (
+        FailsBy(**ONE, **NOT_READY, deadline=120).judge(Story().widget(1, True).until(30), [])
+        is None
+    )

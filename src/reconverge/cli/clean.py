@@ -8,7 +8,7 @@ from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.clusters import borrowed, kind_records
 from reconverge.clusters.choice import Choice
 from reconverge.kube.client import Client, absent_is_fine
-from reconverge.kube.resources import WEBHOOK_KINDS, ref_of
+from reconverge.kube.resources import CRDS, NAMESPACES, WEBHOOK_KINDS, ref_of
 from reconverge.tools import cache
 from reconverge.tools.sandbox import leftovers
 
@@ -39,15 +39,15 @@ def run(*, cluster: str | None, kept: bool, whole_cache: bool) -> int:
 
 
 def _cache() -> list[str]:
-    """RECONVERGE_CACHE may name a folder that holds other things too."""
+    root = cache.root()
+    if not root.exists():
+        return []
+    if not (root / cache.MARK).exists():
+        raise BadInputError(f"{root} held other things before it was our cache. Empty it by hand.")
     if kind_records.count():
         raise HarnessError("a run is using a kind cluster, so the cache stays. Let it finish.")
-    parts = [cache.root() / part for part in cache.PARTS if (cache.root() / part).exists()]
-    for part in parts:
-        shutil.rmtree(part)
-    with contextlib.suppress(OSError):
-        cache.root().rmdir()
-    return [f"the cache {cache.root()}"] if parts else []
+    shutil.rmtree(root)
+    return [f"the cache {root}"]
 
 
 def _from_borrowed(path: Path) -> list[str]:
@@ -57,9 +57,17 @@ def _from_borrowed(path: Path) -> list[str]:
         resources = [r for r in client.discover() if {"list", "delete"} <= set(r.verbs)]
         # While one of these stands, the dead target's webhook refuses other deletions.
         resources.sort(key=lambda r: (r.kind not in WEBHOOK_KINDS, not r.namespaced))
+        namespaces = {ref_of(obj)[1] for obj in client.objects(NAMESPACES, label=borrowed.LABEL)}
+        crds = {ref_of(obj)[1] for obj in client.objects(CRDS, label=borrowed.LABEL)}
         for resource in resources:
             with absent_is_fine():
-                for obj in client.labelled(resource, borrowed.LABEL):
-                    client.remove(resource, *ref_of(obj))
-                    removed.append(f"{resource.plural}/{obj['metadata']['name']}")
+                labelled = set(map(ref_of, client.objects(resource, label=borrowed.LABEL)))
+                # A finalizer of the dead target would hold up the namespace, or the CRD.
+                for obj in client.objects(resource) if namespaces or crds else ():
+                    doomed = resource.key in crds or ref_of(obj)[0] in namespaces
+                    if doomed and obj["metadata"].get("finalizers"):
+                        client.remove(resource, *ref_of(obj))
+                for namespace, name in labelled:
+                    client.remove(resource, namespace, name)
+                    removed.append(f"{resource.plural}/{name}")
     return removed

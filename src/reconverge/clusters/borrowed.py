@@ -1,6 +1,7 @@
 """A cluster that the user owns. We label what we make there, and change nothing else."""
 
 import contextlib
+import functools
 import hashlib
 import socket
 from collections.abc import Callable
@@ -24,9 +25,15 @@ _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _ANSWERS_WITHIN = 5.0
 
 
+@functools.cache
+def _pinned(path: Path) -> Object:
+    """Read once, so that a `kubectl config use-context` during a run does not move it."""
+    return kubeconfig.flattened(path)
+
+
 def check(path: Path) -> str:
     """Make sure that the cluster answers, and lets us work. Return its context and address."""
-    config = kubeconfig.flattened(path)
+    config = _pinned(path)
     server = config["clusters"][0]["cluster"]
     where = f"context {config['current-context']} ({server['server']})"
     if "proxy-url" in server:
@@ -53,7 +60,7 @@ def check(path: Path) -> str:
 
 
 def one_run_at_a_time(path: Path) -> FileLock:
-    server = kubeconfig.flattened(path)["clusters"][0]["cluster"]["server"]
+    server = _pinned(path)["clusters"][0]["cluster"]["server"]
     return FileLock(cache.root() / "locks" / hashlib.sha256(server.encode()).hexdigest()[:12])
 
 
@@ -93,8 +100,16 @@ class Borrowed(Cluster):
         raise BadInputError(
             f"the cluster of {shown(self._path)} already has {resource.plural}/{name}, which "
             "reconverge will not replace. Uninstall it, or use another cluster. If a killed run "
-            f"left it: reconverge clean --cluster kubeconfig:{shown(self._path)}"
+            f"left it: {self._cleaning}"
         )
+
+    def left_behind(self, error: Exception) -> None:
+        super().left_behind(error)
+        progress.say(f"not everything could be removed: {error}\nRun: {self._cleaning}")
+
+    @property
+    def _cleaning(self) -> str:
+        return f"reconverge clean --cluster kubeconfig:{shown(self._path)}"
 
     def publish(self, host: str, port: int) -> Callable[[], None]:
         if not self.address:
@@ -124,11 +139,11 @@ class Borrowed(Cluster):
         self.sandbox = Sandbox(node=False, logs=self.logs, isolate=False)
         self._stack.callback(self.sandbox.close)
         self.registry = Registry(self.sandbox, self.died)
-        config = kubeconfig.flattened(self._path)
+        config = _pinned(self._path)
         self.kubeconfig = kubeconfig.save(config, self.sandbox.folder / "user.kubeconfig")
         server = config["clusters"][0]["cluster"]
         self.upstream = Upstream(
             server["server"].rstrip("/"), kubeconfig.trust_of(server), server.get("tls-server-name")
         )
-        self._connect(self._path)
+        self._connect(self.kubeconfig)
         self.observer.refresh()

@@ -144,6 +144,10 @@ class Cluster(ABC):
     def refuse_to_replace(self, resource: Resource, name: str) -> None:  # noqa: B027
         """Raise if an object that we did not make may not be changed."""
 
+    def left_behind(self, error: Exception) -> None:
+        """Hear that something could not be removed."""
+        self.soiled = True
+
     def restart_controllers(self) -> None:  # noqa: B027
         """If that is quick to do."""
 

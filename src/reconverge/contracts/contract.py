@@ -40,6 +40,9 @@ class Contract(Model):
     needs_healing: ClassVar[bool] = False
     """Whether it has nothing to say under a fault that never ends."""
 
+    judges_the_hopeless: ClassVar[bool] = False
+    """Whether it says what should happen under such a fault."""
+
     _made: float = 0.0
 
     @abstractmethod

@@ -31,6 +31,7 @@ def _pattern(text: str) -> str:
 
 class FailsBy(About):
     name = "fails-by"
+    judges_the_hopeless = True
     failed: conditions.Condition = Field(alias="for")
     deadline: Duration
     since: Awaited | None = None
@@ -50,6 +51,8 @@ class FailsBy(About):
         began, failure = self._began(history), self._failure(history)
         names = [self._expect().subject, *map(name_of, self._changes(history))]
         subject, wanted = names[-1], conditions.phrase(self.failed)
+        if not failure and history.end < (began or history.calm) + self.deadline + self.grace:
+            return None  # Something else cut the trial short.
         if began is None:
             return Break(self.name, f"the work never began: there was no {self._start().subject}.")
         clock = ("clock", f"began at {history.clock(began):.1f} s, with {self._start().subject}")

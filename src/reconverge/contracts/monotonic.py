@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from reconverge.base.errors import BadInputError
 from reconverge.contracts.contract import About, Break, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change, Reply, Request
@@ -24,6 +25,8 @@ class Monotonic(About):
             if isinstance(record, Change) and id(record) in mine:
                 stored[record.identity] = record
                 value, before = self._value(record.object), highest.get(record.uid)
+                if value is None and isinstance(before, int | float):
+                    value = 0  # Go leaves a zero out.
                 if _falls(before, value) and record.t >= self._made:
                     sentence = f"{self.field} of {name_of(record)} fell from {before} to {value}."
                     return Break(self.name, sentence, (first_shown(history, record),))
@@ -36,6 +39,10 @@ class Monotonic(About):
                     and (broken := self._attempt(history, record, current))
                 ):
                     return broken
+        if history.began("rest") is not None and all(value is None for value in highest.values()):
+            raise BadInputError(
+                f"{self.name}: no {self.of} ever had {self.field}. Correct `field`."
+            )
         return None
 
     def _attempt(self, history: History, write: Request, current: Change) -> Break | None:

@@ -9,6 +9,8 @@ from reconverge.history.history import History
 from reconverge.history.records import Lifecycle
 
 _CRASH_LOOP = 3
+# A kubelet waits 10, 20 and then 40 s before it restarts a container.
+_RESTART = 60.0
 # Two runs of a target that never rests do not write at just the same rate.
 _NOISE = 1.25
 
@@ -28,6 +30,11 @@ class Quiesces(Contract):
             sentence = f"{name} is in a crash loop: it exited {times} times with no fault on."
             first = f"{history.clock(exits[0].t):.1f} s, when it exited with {exits[0].code}"
             return Break(self.name, sentence, (("first shown", first),))
+        for last in _down(history):
+            if last.t + _RESTART <= history.end:
+                shown = f"{history.clock(last.t):.1f} s, when it exited with {last.code}"
+                sentence = f"{last.component} exited, and was not running {_RESTART:g} s later."
+                return Break(self.name, sentence, (("first shown", shown),))
         if not baselines:
             return None
         allowed, patience = self._allowed(baselines), self._patience(baselines)
@@ -59,7 +66,8 @@ class Quiesces(Contract):
             began, ended = self._last_busy(history, allowed)
             restarts = (event.t for event in history.of(Lifecycle))
             steady = max(history.calm, *restarts, 0.0) + self.window
-            return max(steady, min(ended, began + patience))
+            back = (last.t + _RESTART for last in _down(history))
+            return max(steady, *back, min(ended, began + patience))
 
         return until
 
@@ -80,6 +88,11 @@ class Quiesces(Contract):
             if newest < oldest + self.window:
                 began, ended = (began if newest <= ended else newest), oldest + self.window
         return began, ended
+
+
+def _down(history: History) -> list[Lifecycle]:
+    latest = {event.component: event for event in history.of(Lifecycle) if event.event != "ready"}
+    return [event for event in latest.values() if event.event == "exited"]
 
 
 def _crash_loop(history: History) -> list[Lifecycle]:

@@ -6,7 +6,7 @@ from typing import Self
 from reconverge.base.durations import Duration
 from reconverge.contracts.contract import Break, Contract, Resolve, first_shown, on_each_change
 from reconverge.history.history import History
-from reconverge.history.records import Change
+from reconverge.history.records import Change, Reply
 from reconverge.history.timeline import name_of
 from reconverge.kube.expectation import Awaited
 
@@ -47,12 +47,16 @@ class Recreates(Contract):
 
     def _missing(self, history: History) -> Iterator[Change]:
         made = history.created(self.of)
-        ours = {change.uid for change in made}
-        unwanted = {write.identity for write in history.writes(after=0.0) if write.verb == "delete"}
+        born = {change.uid: change.t for change in made}
+        stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 202)}
+        own = [w for w in history.writes(after=0.0) if w.verb == "delete" and w.id in stored]
         deleted = {c.uid: c for c in history.of(Change) if c.event == "DELETED"}
         for gone in deleted.values():
             owners = gone.object["metadata"].get("ownerReferences", ())
-            due = gone.uid in ours and gone.t >= self._made and gone.identity not in unwanted
+            due = gone.uid in born and gone.t >= self._made
+            due = due and not any(
+                w.identity == gone.identity and born[gone.uid] <= w.t <= gone.t for w in own
+            )
             if due and not any(owner["uid"] in deleted for owner in owners):
                 later = (change for change in made if change.t > gone.t)
                 if _role(gone) not in map(_role, later):

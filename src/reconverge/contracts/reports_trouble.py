@@ -17,6 +17,7 @@ _Failure = tuple[Request, Reply]
 
 class ReportsTrouble(About):
     name = "reports-trouble"
+    judges_the_hopeless = True
     trouble: conditions.Condition = Field(alias="for")
     after: Duration = 2.0
     """How long one write may keep failing before that has to show."""

@@ -169,7 +169,7 @@ class Injector:
         self, awaited: Awaited, act: Callable[[], Coroutine[Any, Any, None]], *, at_start_up: bool
     ) -> None:
         """Act once, on the first change from now on that makes a state come true."""
-        tracker = Tracker(self._resolve(awaited))
+        tracker = Tracker(self._history.secrets.as_recorded(self._resolve(awaited)))
         loop, armed = asyncio.get_running_loop(), self._history.now()
         fired = False
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 from reconverge.base.errors import HarnessError, explain
 from reconverge.history import store
 from reconverge.history.history import History
-from reconverge.history.records import Change, Phase, Record, Request, Trouble
+from reconverge.history.records import Armed, Change, Phase, Record, Request, Trouble
 from reconverge.history.secrets import Secrets
 
 R = TypeVar("R", bound=Record)
@@ -99,12 +99,14 @@ class Recorder(History):
             record.object = self.secrets.without_values(record.object)
         elif isinstance(record, Request) and record.key == "secrets":
             record.body = self.secrets.without_values(record.body)
+        elif isinstance(record, Armed) and "with" in record.spec:
+            record.spec["with"] = self.secrets.without_values(record.spec["with"])
         line = store.encode(record)
         if isinstance(record, Phase) or not self.secrets.appear_in(line):
             return record, line
         fields = json.loads(line)
         # The fields that hold outside text; the rest are our own words and numbers.
-        for key in {"object", "body", "message", "text", "path"} & set(fields):
+        for key in {"object", "body", "message", "text", "path", "spec", "settings"} & set(fields):
             setattr(record, key, self.secrets.scrub(fields[key]))
         return record, store.encode(record)
 

@@ -2,11 +2,14 @@
 
 import base64
 import binascii
+import dataclasses
 import hashlib
+import json
 import os
 import re
 from typing import Any
 
+from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object
 
 # A digest shows that a value changed. It is keyed, so that a weak password cannot be guessed.
@@ -36,7 +39,11 @@ class Secrets:
     def learn(self, value: str) -> None:
         value = value.strip()
         if len(value) >= _SHORTEST:
-            self._known |= {value, base64.b64encode(value.encode()).decode()}
+            self._known |= {
+                value,
+                base64.b64encode(value.encode()).decode(),
+                json.dumps(value)[1:-1],
+            }
 
     def without_values(self, secret: Any) -> Any:
         """A Secret, or a patch of one, with a digest in place of each value."""
@@ -70,6 +77,10 @@ class Secrets:
                 for key, item in value.items()
             }
         return [self.scrub(item) for item in value] if isinstance(value, list) else value
+
+    def as_recorded(self, wanted: Expectation) -> Expectation:
+        """An expectation that still fits objects in which a secret has been hidden."""
+        return Expectation(**self.scrub(dataclasses.asdict(wanted)))
 
     def _operation(self, operation: Object) -> Object:
         if not isinstance(operation, dict) or "value" not in operation:

@@ -132,7 +132,7 @@ class Client:
             if left.get("metadata", {}).get("finalizers") and resource.key != CRDS.key:
                 _past_webhooks(lambda: self.patch(path, {"metadata": {"finalizers": None}}))
 
-    def labelled(self, resource: Resource, label: str) -> list[Object]:
+    def objects(self, resource: Resource, *, label: str = "") -> list[Object]:
         return json.loads(self.text(resource.path(), {"labelSelector": label}))["items"] or []
 
     def text(self, path: str, query: Mapping[str, str]) -> str:

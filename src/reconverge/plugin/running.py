@@ -150,7 +150,7 @@ class Worker:
         if result.verdict == "failed":
             pytest.fail(result.message, pytrace=False)
         if result.verdict == "known-bug":
-            pytest.xfail(result.message)
+            pytest.xfail("; ".join(bug.title for bug in result.known_bugs))
         if result.verdict == "inconclusive":
             raise InconclusiveError(result.message) from None
 

@@ -37,6 +37,8 @@ class Surroundings:
     server_name: str | None
     rival: Client
     """Makes the competing writes, under its own name."""
+    may_rival: Callable[[str, str, str], bool]
+    """Whether we may write to the object of this resource, namespace and name."""
     on_created: Callable[[Resource, str, str], None]
     """Hears the resource, namespace and name of each object that the target creates."""
     webhook_called_since: Callable[[float], bool]
@@ -149,6 +151,8 @@ class ApiProxy(http.Front):
         return answer
 
     async def _rival(self, request: Request, patch: list[dict[str, Any]]) -> None:
+        if not self._around.may_rival(*request.identity):
+            return
         path = _resource_of(request).path(request.namespace, request.name)
         # If it is refused there is no conflict, and so no hit.
         with contextlib.suppress(RefusedError):

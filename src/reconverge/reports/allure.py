@@ -18,7 +18,7 @@ _OUTCOMES = {"done": Status.PASSED, "expired": Status.FAILED, "abandoned": Statu
 def describe(result: Result, folder: Path) -> None:
     """Add to the test that is running."""
     dynamic = allure.dynamic
-    dynamic.title(f"{result.workload} under {result.fault} ({result.version})")
+    dynamic.title(f"{result.target} {result.version}: {result.workload} under {result.fault}")
     dynamic.parent_suite(result.target)
     dynamic.suite(result.version)
     dynamic.sub_suite(result.workload)
@@ -27,6 +27,8 @@ def describe(result: Result, folder: Path) -> None:
     for bug in result.known_bugs:
         if bug.link:
             dynamic.link(bug.link, link_type="issue", name=bug.title)
+    if result.message:
+        allure.attach(result.message, result.verdict, allure.attachment_type.TEXT)
     for path in (folder / timeline.FILE, *sorted(folder.glob("*.log")), folder / store.FILE):
         if path.exists() and path.stat().st_size:
             allure.attach.file(path, name=path.name, attachment_type=allure.attachment_type.TEXT)

@@ -15,8 +15,8 @@ class KnownBug(Model):
     versions: Texts = Field(min_length=1)
     contracts: Texts = Field(min_length=1)
     """The contracts that it breaks."""
-    symptom: str = ""
-    """Text that the failure must show, so that another bug is not taken for this one."""
+    symptom: Texts = ("",)
+    """Each break must show one of these, so that another bug is not taken for this one."""
     workload: Text
     plan: Text
     """With `workload`, the trial that shows it every time."""

@@ -17,8 +17,8 @@ from reconverge.base.errors import HarnessError, explain, log_tail
 from reconverge.base.files import slug
 from reconverge.tools import progress
 
-PARTS = ("programs", "go", "conda", "images", "kind", "locks")
-"""The folders that we make in the cache."""
+MARK = ".reconverge"
+"""In the cache's folder, if that was empty when we first used it."""
 _LOWEST = 19
 _COMPLETE = ".complete"
 # Below this, a tool's obscure error is most likely a full disk.
@@ -103,7 +103,10 @@ def entry(
     if whole():
         return folder
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
+        root().mkdir(parents=True, exist_ok=True)
+        if not any(root().iterdir()):
+            (root() / MARK).touch()
+        folder.parent.mkdir(exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not whole():
                 _fill(name, Job(folder, Path(f"{folder}.log")), make)

@@ -18,8 +18,7 @@ class Camera:
 
     def start(self) -> None:
         for secret in self._observer.objects("secrets"):
-            if secret["metadata"]["namespace"] in self._namespaces:
-                self._history.secrets.without_values(secret)
+            self._history.secrets.without_values(secret)
         self._history.listen(self._widen)
         self._observer.listener = self._see
 

@@ -1,6 +1,7 @@
 """Take one trial from a clean cluster to a finished history, and back to a clean cluster."""
 
 import contextlib
+import json
 import secrets
 import shutil
 from collections.abc import Sequence
@@ -59,6 +60,8 @@ class Conductor:
             "port": str(cluster.sandbox.free_port()),
             **release.values,
         }
+        for credential in json.loads(cluster.kubeconfig.read_bytes())["users"][0]["user"].values():
+            history.secrets.learn(str(credential))
         self.scene = Scene(cluster, release, history, ledger, values, scratch)
         self._camera = Camera(cluster.observer, history, ledger.touched)
         self._meddling = Meddling(self.scene)
@@ -140,7 +143,7 @@ class Conductor:
                 if healed_by(history) <= history.now():
                     raise unhealed(history)
                 return healed_by(history)
-            return max([self._meddling.back_by(), *(watch() for watch in watches)])
+            return max([self._meddling.seen_dead_by(), *(watch() for watch in watches)])
 
         history.close_when(until)
 
@@ -149,7 +152,7 @@ class Conductor:
         try:
             self._stack.close()
         except (HarnessError, OSError) as error:
-            self._stage.cluster.soiled = True
+            self._stage.cluster.left_behind(error)
             (self.scene.scratch / "clean-up.log").write_text(f"{error}\n")
         finally:
             self._keep_logs(folder)

@@ -54,6 +54,10 @@ class Ledger:
                 "the namespace's default ServiceAccount",
             )
 
+    def owns(self, key: str, namespace: str, name: str) -> bool:
+        inside = self.namespace == (name if key == NAMESPACES.key else namespace)
+        return inside or (key, namespace, name) in self._made
+
     def note(self, resource: Resource, namespace: str, name: str) -> None:
         self._made[resource.key, namespace if resource.namespaced else "", name] = resource
 
@@ -90,7 +94,7 @@ class Ledger:
 
     def clear(self) -> None:
         """Remove it all. The target has stopped, so its finalizers are taken off, not waited on."""
-        if self._cluster.failure:
+        if self._cluster.failure and self._cluster.is_ours:
             return
         made = dict(self._made)
         for entry, resource in made.items():
@@ -150,8 +154,11 @@ class Ledger:
     def claim(self, resource: Resource, namespace: str, name: str) -> None:
         """Before a write. If the object is not the trial's, the cluster is changed for good."""
         self.touched.add(namespace)
-        ours = self.namespace in (namespace, name) or (resource.key, namespace, name) in self._made
-        if not ours and self._observer.get(resource.key, name, namespace):
-            if not self._stage.scenery.owns(NAMESPACES, namespace or name):
+        if not self.owns(resource.key, namespace, name) and self._observer.get(
+            resource.key, name, namespace
+        ):
+            if not self._stage.scenery.owns(
+                NAMESPACES, name if resource == NAMESPACES else namespace
+            ):
                 self._cluster.refuse_to_replace(resource, name)
             self._cluster.soiled = True

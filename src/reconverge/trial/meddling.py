@@ -4,13 +4,13 @@ import contextlib
 from collections.abc import Sequence
 
 from reconverge.base.errors import HarnessError
-from reconverge.history.records import Change, Lifecycle, Request
+from reconverge.history.records import WRITES, Change, Lifecycle, Reply, Request
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object, Resource
 from reconverge.trial.launch.component import Running
 from reconverge.trial.scene import Scene
 
-_RESTART = 60.0
+_REPORTED = 30.0
 _LEASES = "leases.coordination.k8s.io"
 
 
@@ -40,17 +40,17 @@ class Meddling:
         for lease in held:
             self._release(leases, lease)
 
-    def back_by(self) -> float:
-        """Until when to wait for what was killed to be seen running again."""
-        starts = {
-            e.component: e.t for e in self._scene.history.of(Lifecycle) if e.event == "started"
-        }
-        away = (t for component, t in self._killed.items() if starts.get(component, 0.0) < t)
-        return max(away, default=-_RESTART) + _RESTART
+    def seen_dead_by(self) -> float:
+        """Until when to wait for the exit of what was killed. A kubelet reports it late."""
+        exits = {e.component: e.t for e in self._scene.history.of(Lifecycle) if e.event == "exited"}
+        unseen = (t + _REPORTED for name, t in self._killed.items() if exits.get(name, 0.0) < t)
+        return max(unseen, default=0.0)
 
     def _leases_of(self, component: str) -> list[Object]:
-        requests = self._scene.history.of(Request)
-        mine = {r.identity for r in requests if r.component == component and r.verb != "get"}
+        history = self._scene.history
+        stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 201)}
+        writes = (r for r in history.of(Request) if r.verb in WRITES and r.id in stored)
+        mine = {write.identity for write in writes if write.component == component}
         found = (
             self._observer.get(key, name, namespace)
             for key, namespace, name in mine

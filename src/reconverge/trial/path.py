@@ -44,6 +44,7 @@ class FaultPath:
             tls=upstream.tls,
             server_name=upstream.server_name,
             rival=cluster.client,
+            may_rival=lambda *identity: cluster.is_ours or self._ledger.owns(*identity),
             on_created=self._ledger.note,
             webhook_called_since=lambda moment: any(tap.last_sent >= moment for tap in self._taps),
             component_of=self._component_of,

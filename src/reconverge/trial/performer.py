@@ -91,6 +91,7 @@ class Performer:
         record.expects = self._scene.resolve(step)
         record.timeout, record.during_fault = step.timeout, step.during_fault
         self._camera.focus(record.expects)
+        record.expects = history.secrets.as_recorded(record.expects)
         history.add(record)
         tracker = Tracker(record.expects)
 

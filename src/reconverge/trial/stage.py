@@ -5,7 +5,6 @@ from pathlib import Path
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.cluster import Cluster
 from reconverge.proxies.toxiproxy import Toxiproxy
-from reconverge.tools import progress
 from reconverge.tools.certificates import Authority
 from reconverge.trial.scenery import Scenery
 
@@ -40,10 +39,9 @@ class Stage:
     def close(self) -> None:
         cluster = self.cluster
         try:
-            if cluster.outlives_the_run and not cluster.failure:
+            if cluster.outlives_the_run and not (cluster.failure and cluster.is_ours):
                 self.scenery.strike()
         except HarnessError as error:
-            cluster.soiled = True
-            progress.say(f"could not remove everything from the cluster: {error}")
+            cluster.left_behind(error)
         finally:
             cluster.close()

@@ -38,8 +38,9 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     # A plan that tells an affected version from a fixed one must not be blinded by another bug.
     at_stake = {contract for bug in on_trial for contract in bug.contracts}
     eligible = (bug for bug in bugs if bug in on_trial or not at_stake & set(bug.contracts))
-    shown = tuple(bug for bug in eligible if header.version in bug.versions and _shows(bug, breaks))
-    if any(all(b.contract not in bug.contracts for bug in shown) for b in breaks):
+    affecting = [bug for bug in eligible if header.version in bug.versions]
+    shown = tuple(bug for bug in affecting if any(_explains(bug, broken) for broken in breaks))
+    if not all(any(_explains(bug, broken) for bug in shown) for broken in breaks):
         return Judgement("failed", breaks)
     for bug in on_trial:
         if header.version in bug.versions and bug not in shown:
@@ -58,10 +59,10 @@ def _doubt(history: History) -> str | None:
         return "the trial was cut short."
     if idle := [f'"{firing.armed.text}"' for firing in history.firings() if not firing.hits]:
         return f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
-    if history.hopeless and all(contract.by_default for contract in catalogue.in_force(history)):
+    if history.hopeless and not any(c.judges_the_hopeless for c in catalogue.in_force(history)):
         return "a fault never ends, and no contract says what should happen then. Add `fails-by`."
     return None
 
 
-def _shows(bug: KnownBug, breaks: Sequence[Break]) -> bool:
-    return any(b.contract in bug.contracts and bug.symptom in b.text for b in breaks)
+def _explains(bug: KnownBug, broken: Break) -> bool:
+    return broken.contract in bug.contracts and any(text in broken.text for text in bug.symptom)

@@ -71,8 +71,8 @@ func (r *reconciler) reconcile(widget object) error {
 		if *defect != "silent" && *defect != "gives-up" {
 			condition := object{"type": "Ready", "status": "False", "reason": "ChildFailed"}
 			status := object{"conditions": []any{condition}}
-			if *defect == "resets" {
-				status["observedGeneration"] = 0
+			if *defect != "resets" {
+				status["observedGeneration"] = widget["metadata"].(object)["generation"]
 			}
 			_ = r.report(widget, status)
 		}

@@ -2,7 +2,7 @@
 
 import copy
 import socket
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.history.records import Change, Lifecycle, Record
@@ -21,8 +21,11 @@ class AsPod(Running):
     is_pod = True
 
     def prepare(self) -> None:
+        self._stopped = False
         self._started: set[str] = set()
         self._ended: set[str] = set()
+        self._reports = ThreadPoolExecutor(1)
+        """Keeps exits and starts in their order, outside the history's lock."""
 
     @property
     def namespace(self) -> str:
@@ -53,16 +56,24 @@ class AsPod(Running):
 
     def stop(self) -> None:
         """The ledger removes its pods at once, without the grace that they ask for."""
+        self._stopped = True
         observer, ledger = self._scene.cluster.observer, self._scene.ledger
         for kind in ("replicasets.apps", PODS.key):
             for obj in filter(self._is_mine, observer.objects(kind)):
                 ledger.note(observer.resources.named(kind), *ref_of(obj))
 
     def kill(self) -> None:
-        for pod in self._pods():
-            for status in pod["status"].get("containerStatuses", ())[:1]:
-                if "running" in status["state"]:
-                    self._scene.cluster.kill_container(status["containerID"].rpartition("/")[2])
+        running = [
+            status["containerID"].rpartition("/")[2]
+            for pod in self._pods()
+            for status in _statuses(pod)
+            if status["name"] == pod["spec"]["containers"][0]["name"]
+            and "running" in status["state"]
+        ]
+        if not running:
+            raise HarnessError(f"{self.name} has no running container to kill.")
+        for container in running:
+            self._scene.cluster.kill_container(container)
 
     def last_words(self) -> str:
         states = (
@@ -132,20 +143,19 @@ class AsPod(Running):
         """Turn what the kubelet reports into starts and exits. It is called under a lock."""
         if not (isinstance(record, Change) and record.resource == PODS.key):
             return
-        if record.event == "DELETED" or not self._is_mine(record.object):
+        if self._stopped or record.event == "DELETED" or not self._is_mine(record.object):
             return
-        later = self._scene.cluster.sandbox.loop.asyncio.call_soon_threadsafe
         for status in record.object["status"].get("containerStatuses", ()):
             for state in (status.get("lastState", {}), status["state"]):
                 ended = state.get("terminated")
                 if ended and ended.get("containerID") not in self._ended:
                     self._ended.add(ended.get("containerID"))
-                    threading.Thread(
-                        target=self._on_exit, args=[ended["exitCode"]], daemon=True
-                    ).start()
+                    self._reports.submit(self._on_exit, ended["exitCode"])
             if "running" in status["state"] and status["containerID"] not in self._started:
                 self._started.add(status["containerID"])
-                later(self._scene.history.add, Lifecycle(component=self.name, event="started"))
+                self._reports.submit(
+                    self._scene.history.add, Lifecycle(component=self.name, event="started")
+                )
 
     def _on_exit(self, code: int) -> None:
         self._exited(code, lambda: f"{self.name} exited with {code}.{self.last_words()}")
