@@ -13,3 +13,10 @@ def test_there_is_one_revision_for_each_generation(trial):
     labels = (revision["metadata"]["labels"] for revision in trial.objects("revisions"))
     generations = sorted(each["serving.knative.dev/configurationGeneration"] for each in labels)
     assert generations == ["1", "2", "3"]
+
+
+@pytest.mark.trial(
+    "knative-serving", workload="update", plan="status-reply-lost-behind-stale-caches"
+)
+def test_the_latest_created_revision_does_not_go_back(trial):
+    trial.run()

@@ -74,7 +74,9 @@ class Selector:
                 config.hook.pytest_collectreport(report=report)
                 items.clear()
         # pytest stands a skipped test in for one that the options left without any trial.
-        items[:] = [i for i in items if case_of(i) or FIXTURE not in getattr(i, "fixturenames", ())]
+        empty = [i for i in items if not case_of(i) and FIXTURE in getattr(i, "fixturenames", ())]
+        config.hook.pytest_deselected(items=empty)
+        items[:] = [item for item in items if item not in empty]
         yield
         # Trials that can share a cluster, and then its CRDs, go together.
         order: dict[object, int] = {None: 0}

@@ -149,7 +149,9 @@ class Runner:
             if folder not in self._baselines:
                 with contextlib.suppress(Timeout), FileLock(f"{folder}.lock", timeout=patience):
                     self._baselines[folder] = self._baseline(case, folder)
-            if folder in self._baselines and (error := _flaw(self._baselines[folder], folder)):
+            if folder in self._baselines and (
+                error := _flaw(self._baselines[folder], folder, case)
+            ):
                 # Without faults, a broken contract is the target's own failure.
                 if case.plan.name == NONE and not self._baselines[folder].of(Trouble):
                     return []
@@ -168,9 +170,11 @@ class Runner:
         return store.read(path)
 
 
-def _flaw(baseline: History, folder: Path) -> Exception | None:
-    judgement = verdict.judge(baseline, (), ())
-    if judgement.verdict == "passed":
+def _flaw(baseline: History, folder: Path, case: Case) -> Exception | None:
+    # A known race may show without a fault. That is no flaw if the work still got done.
+    done = baseline.began("rest") is not None
+    judgement = verdict.judge(baseline, (), case.target.bugs if done else ())
+    if judgement.verdict in ("passed", "known-bug"):
         return None
     if mistakes := [trouble for trouble in baseline.of(Trouble) if trouble.bad_input]:
         return BadInputError(mistakes[0].message)
