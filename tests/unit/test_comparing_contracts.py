@@ -52,6 +52,7 @@ BASELINES = [ending(state("1", status=STATUS, data={"salt": salt})) for salt in 
     ("status", "difference"),
     [
         ({}, None),
+        ({"nodeName": "another"}, None),
         ({"conditions": [FINE, READY], "at": "2021-02-02T01:01:01Z"}, None),
         (
             {"conditions": [READY | {"status": "False"}, FINE]},

@@ -19,6 +19,7 @@ _ARBITRARY = re.compile(
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?"
     r"|redacted:[0-9a-f]+"
+    r"|reconverge-[0-9a-f]{8}"
 )
 # These count writes, and say nothing of the state that was reached.
 _BOOKKEEPING = ("managedFields", "resourceVersion", "generation")
@@ -55,7 +56,7 @@ class EndState:
         for path, value in _leaves("", obj | {"metadata": meta}):
             if path.endswith(".observedGeneration") and isinstance(value, int) and generation:
                 yield self.plain(path), "current" if value >= generation else "behind"
-            elif not path.endswith(".resourceVersion"):
+            elif not path.endswith((".resourceVersion", ".nodeName")):
                 yield self.plain(path), self.plain(conditions.spell(value))
 
 
