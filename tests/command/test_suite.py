@@ -166,3 +166,14 @@ def test_an_interrupted_run_keeps_its_results_and_leaves_nothing(tmp_path, how):
     assert not support.processes_under(sandbox)
     assert not sandbox.exists()
     assert not list(Path("/sys/fs/cgroup").glob(f"**/{sandbox.name}"))
+
+
+@pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs to mount a small disk")
+def test_a_full_disk_is_named_and_the_run_is_not_green(tmp_path):
+    script = 'mount -t tmpfs -o size=60k small "$0" && exec "$@"'
+    words = ["suite", "--target", support.WIDGETS, "-k", "write", f"--out={tmp_path}/run"]
+    argv = ["unshare", "--mount", "sh", "-c", script, tmp_path, support.RECONVERGE, *words]
+    done = subprocess.run(argv, capture_output=True, text=True, check=False)
+    assert done.returncode == 3
+    assert "the disk is full" in done.stdout
+    assert "INTERNALERROR" not in done.stdout

@@ -12,7 +12,6 @@ from typing import Any
 
 import allure_commons
 import pytest
-from allure_commons.logger import AllureFileLogger
 from allure_pytest.listener import AllureListener
 
 from reconverge.base import bundled
@@ -96,7 +95,10 @@ class Worker:
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
         item = request.node
         self._runner.fetch_ahead(self._runnable(request.session))
-        attempt = self._runner.begin(request.param)
+        try:
+            attempt = self._runner.begin(request.param)
+        except OSError as error:
+            raise pytest.fail.Exception(explain(error), pytrace=False) from None
         if isinstance(attempt, LeftOut):
             item.stash[_OUTCOME] = attempt
             pytest.skip(attempt.reason)
@@ -177,7 +179,7 @@ class Worker:
         results = self._options.run / folder.ALLURE
         listener = AllureListener(config)
         config.pluginmanager.register(listener, "allure_listener")
-        for plugin in (listener, AllureFileLogger(results)):
+        for plugin in (listener, allure.Files(results)):
             allure_commons.plugin_manager.register(plugin)
             config.add_cleanup(functools.partial(allure_commons.plugin_manager.unregister, plugin))
 

@@ -1,10 +1,13 @@
 """A trial in Allure's terms: labels, steps with their real times, and attachments."""
 
+import contextlib
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
 import allure
+import allure_commons
+from allure_commons.logger import AllureFileLogger
 from allure_commons.model2 import Status, TestStepResult
 
 from reconverge.history import store, timeline
@@ -13,6 +16,25 @@ from reconverge.history.records import Step, StepEnd
 from reconverge.trial.result import Result
 
 _OUTCOMES = {"done": Status.PASSED, "expired": Status.FAILED, "abandoned": Status.SKIPPED}
+
+
+class Files(AllureFileLogger):
+    """A full disk is reported with the trial. It should not also stop pytest with a traceback."""
+
+    @allure_commons.hookimpl
+    def report_result(self, result: object) -> None:
+        with contextlib.suppress(OSError):
+            super().report_result(result)  # type: ignore[no-untyped-call]
+
+    @allure_commons.hookimpl
+    def report_container(self, container: object) -> None:
+        with contextlib.suppress(OSError):
+            super().report_container(container)  # type: ignore[no-untyped-call]
+
+    @allure_commons.hookimpl
+    def report_attached_data(self, body: object, file_name: str) -> None:
+        with contextlib.suppress(OSError):
+            super().report_attached_data(body, file_name)  # type: ignore[no-untyped-call]
 
 
 def describe(result: Result, folder: Path) -> None:
