@@ -1,16 +1,20 @@
 """The real kind, on Docker or Podman. A tunnel joins its node to the sandbox."""
 
+import contextlib
 import json
+import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
+
+from filelock import FileLock
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, kind_records
 from reconverge.clusters.cluster import Cluster, Needs, Upstream
 from reconverge.kube import conditions, kubeconfig
 from reconverge.kube.resources import NODES, Object
-from reconverge.tools import engine, programs, progress
+from reconverge.tools import cache, engine, programs, progress
 from reconverge.tools.registry import Registry
 from reconverge.tools.relay import dialer
 from reconverge.tools.sandbox import addresses
@@ -29,6 +33,17 @@ def capacity() -> int:
     """How many clusters the engine's machine can hold at once."""
     found = engine.find()
     return max(1, min(found.cpus, found.memory // _MEMORY))
+
+
+@contextlib.contextmanager
+def _network_to_oneself() -> Iterator[None]:
+    """On Podman, two kinds that both find their network missing both make it, and one fails."""
+    name = os.environ.get(f"KIND_EXPERIMENTAL_{engine.find().name.upper()}_NETWORK", "kind")
+    with FileLock(cache.root() / "locks" / "kind-network"):
+        if name not in engine.find().run("network", "ls", "--format={{.Name}}").split():
+            yield
+            return
+    yield
 
 
 class Kind(Cluster):
@@ -87,7 +102,8 @@ class Kind(Cluster):
             self._record = kind_records.Record.new(engine.find().name)
         self._stack.callback(self._let_go)
         if not reused:
-            self._create()
+            with _network_to_oneself():
+                self._create()
         config = kubeconfig.flattened(self._record.kubeconfig)
         server = config["clusters"][0]["cluster"]
         port = self.sandbox.lead_out(urlsplit(server["server"]).port or 0)
