@@ -91,7 +91,9 @@ class Record:
 
     def delete(self) -> None:
         self._stop_orphaned_kind()
-        if (self.folder / "engine").exists():
+        engine = self.folder / "engine"
+        # With its engine uninstalled, there is nothing left of it that we could reach.
+        if engine.exists() and shutil.which(engine.read_text()):
             self.kind("delete", "cluster", log=self.folder / "delete.log")
         shutil.rmtree(self.folder)
 
