@@ -166,3 +166,9 @@ def test_an_edited_child_is_put_right(runner):
         if c.identity[::2] == ("configmaps", "one")
     ]
     assert sizes == ["1", "9", "1"]
+
+
+def test_a_429_can_be_plain_text(runner):
+    fault = {"inject": "error", "status": 429, "plain": True, "end": {"count": 1}}
+    (reply,) = support.hit_replies(recovered(runner, fault))
+    assert (reply.status, reply.message) == (429, "Too many requests, please try again later.")
