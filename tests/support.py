@@ -187,7 +187,9 @@ def kill(trial, name):
 
 def widgets_image():
     spec = ImageSpec(programs=("widgets",))
-    return release.fetch(targets.load(WIDGETS), "sound").image(spec, oci.architecture())
+    return release.fetch(targets.load(WIDGETS), "sound", WIDGETS / "unused").image(
+        spec, oci.architecture()
+    )
 
 
 @contextlib.contextmanager

@@ -1,14 +1,19 @@
 """Target files and plans: what is read, and what a mistake is told."""
 
+import json
+
 import pytest
+import yaml
 
 from reconverge.base.errors import BadInputError
 from reconverge.faults import plan as plans
+from reconverge.kube import manifests
 from reconverge.targets import target as targets
 
 import support
 
 GOOD = (support.WIDGETS / "target.yaml").read_text()
+BOMB = "l0: &l0 x" + "".join(f"\nl{n + 1}: &l{n + 1} [{f'*l{n}, ' * 10}]" for n in range(9))
 
 
 @pytest.mark.parametrize("name", targets.bundled_names())
@@ -82,7 +87,43 @@ def test_a_mistake_in_a_plan_is_located(tmp_path, fault, said):
 
 
 def test_aliases_cannot_expand_without_bound(tmp_path):
-    levels = [f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 10)}]" for n in range(9)]
-    (tmp_path / "p.yaml").write_text("\n".join(["l0: &l0 x", *levels]))
+    (tmp_path / "p.yaml").write_text(BOMB)
     with pytest.raises(BadInputError, match="expands to over"):
         plans.load(tmp_path / "p.yaml")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        f"```yaml\n{GOOD}```\n",
+        GOOD.replace(": ", ":\xa0").replace("\n  ", "\n\xa0\xa0"),
+        GOOD.replace("  - apply: crd", "\t- apply: crd"),
+        GOOD.replace("\n", "\r"),
+        json.dumps(yaml.safe_load(GOOD), indent="\t"),
+    ],
+    ids=["fenced", "no-break spaces", "tab", "CR", "JSON"],
+)
+def test_a_file_reads_the_same_wherever_it_was_copied_from(tmp_path, saved):
+    path = support.widgets(tmp_path) / "target.yaml"
+    path.write_bytes(saved.encode())
+    assert targets.load(path).spec == targets.load(support.WIDGETS).spec
+
+
+def test_a_tab_that_could_mean_two_things_is_refused(tmp_path):
+    (tmp_path / "p.yaml").write_text("faults:\n  a:\n\tb: 1\n")
+    with pytest.raises(BadInputError, match=r"p.yaml:3: .*Indent with spaces"):
+        plans.load(tmp_path / "p.yaml")
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    (tmp_path / "p.yaml").write_text("#" * (2**20 + 1))
+    with pytest.raises(BadInputError, match="is over 1 MB"):
+        plans.load(tmp_path / "p.yaml")
+
+
+@pytest.mark.parametrize("data", ["&a [*a]", BOMB.replace("\n", "\n  ")], ids=["loop", "bomb"])
+def test_a_manifests_aliases_cannot_expand_without_bound(tmp_path, data):
+    path = tmp_path / "m.yaml"
+    path.write_text(f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata:\n  {data}")
+    with pytest.raises(BadInputError, match="expands to over"):
+        manifests.read(path)

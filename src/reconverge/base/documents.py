@@ -12,10 +12,12 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
     ValidationInfo,
+    WithJsonSchema,
     model_validator,
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
+from reconverge.base import text
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
 
@@ -23,6 +25,7 @@ T = TypeVar("T")
 
 # Aliases can make a small file expand without bound.
 _MOST_NODES = 100_000
+_MOST_BYTES = 2**20
 _MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -48,16 +51,20 @@ def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 NUMERAL = BeforeValidator(_as_number)
 """Lets a choice among numbers be written in quotes."""
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Texts = Annotated[
+    tuple[Text, ...], BeforeValidator(_as_list, json_schema_input_type=Text | list[Text])
+]
 
 
 class Model(BaseModel):
     """A part of a file. It refuses keys that it does not know, and suggests the nearest."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, populate_by_name=True, use_attribute_docstrings=True
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -71,22 +78,22 @@ class Model(BaseModel):
         return data
 
 
+def one_of_several(name: str) -> WithJsonSchema:
+    """Marks a value whose own keys say which model reads it, for the JSON Schema."""
+    return WithJsonSchema({"x-one-of": name})
+
+
 def folder_of(info: ValidationInfo) -> Path | None:
     """The folder of the file that is being read, if the model comes from a file."""
     return info.context["folder"] if info.context else None
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise BadInputError(f"{shown(path)}: cannot be read: {error.strerror}.") from None
-
-
 def syntax_error(path: Path, error: yaml.YAMLError) -> BadInputError:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         line = error.problem_mark.line + 1
-        return BadInputError(f"{shown(path)}:{line}: not valid YAML: {error.problem}.")
+        problem = error.problem or ""
+        mend = "Indent with spaces" if "'\\t'" in problem else "Check its indentation and quotes"
+        return BadInputError(f"{shown(path)}:{line}: not valid YAML: {problem}. {mend}.")
     reason = str(error).splitlines()[0]
     return BadInputError(f"{shown(path)}: not valid YAML: {reason}. Save it as UTF-8.")
 
@@ -94,7 +101,7 @@ def syntax_error(path: Path, error: yaml.YAMLError) -> BadInputError:
 def load(path: Path, shape: type[T]) -> T:
     """Read the one YAML document in a file as `shape`."""
     try:
-        roots = yaml.compose_all(read_bytes(path), yaml.SafeLoader)
+        roots = yaml.compose_all(text.read(path, most_bytes=_MOST_BYTES), yaml.SafeLoader)
         documents = [root for root in roots if not root.tag.endswith(":null")]
         if len(documents) != 1:
             raise BadInputError(f"{shown(path)}: holds {len(documents)} YAML documents; write one.")
@@ -139,7 +146,9 @@ class _Reader:
     def value(self, node: yaml.Node) -> Any:
         self._nodes += 1
         if self._nodes > _MOST_NODES:
-            raise BadInputError(f"{shown(self._path)}: expands to over {_MOST_NODES} values.")
+            raise BadInputError(
+                f"{shown(self._path)}: expands to over {_MOST_NODES:,} values. Use fewer aliases."
+            )
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node)
         if isinstance(node, yaml.SequenceNode):

@@ -25,4 +25,4 @@ def seconds(value: object) -> float:
     raise ValueError(f"{value!r} is not a duration. Write one such as 30s, 300ms or 1m30s")
 
 
-Duration = Annotated[float, BeforeValidator(seconds)]
+Duration = Annotated[float, BeforeValidator(seconds, json_schema_input_type=float | str)]

@@ -1,5 +1,6 @@
 """`reconverge clean`: remove what killed runs left, and nothing else."""
 
+import argparse
 import contextlib
 import shutil
 from pathlib import Path
@@ -13,7 +14,8 @@ from reconverge.tools import cache
 from reconverge.tools.sandbox import leftovers
 
 
-def run(*, cluster: str | None, kept: bool, whole_cache: bool) -> int:
+def run(given: argparse.Namespace) -> int:
+    cluster, kept, whole_cache = given.cluster, given.kept, given.cache
     removed = []
     if cluster:
         path = Choice(cluster).kubeconfig

@@ -1,5 +1,6 @@
 """`reconverge doctor`: what this machine can run, and how to mend what it cannot."""
 
+import argparse
 import os
 import shutil
 import sys
@@ -59,7 +60,7 @@ def _cache() -> tuple[bool, str, str]:
     return free >= _ROOM, "cache", text
 
 
-def run() -> int:
+def run(_: argparse.Namespace) -> int:
     """Return 3 if no trial could run here."""
     findings = list(_findings())
     for good, subject, text in findings:

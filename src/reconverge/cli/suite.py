@@ -1,5 +1,6 @@
 """`reconverge suite`: the bundled suites, through pytest, with our exit codes."""
 
+import argparse
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,10 +35,14 @@ def _names_tests(word: str) -> bool:
     return path.suffix == ".py" or (path.exists() and path.resolve().is_relative_to(bundled.SUITES))
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(given: argparse.Namespace) -> int:
+    return through_pytest(given.pytest)
+
+
+def through_pytest(arguments: Sequence[str], *plugins: object) -> int:
     paths = [] if any(map(_names_tests, arguments)) else [str(bundled.SUITES)]
     witness = _Witness()
-    status = pytest.main([*_ALONE, *paths, *arguments], plugins=[witness])
+    status = pytest.main([*_ALONE, *paths, *arguments], plugins=[witness, *plugins])
 
     from reconverge.plugin import KEEPER  # noqa: PLC0415 (pytest has to import it first)
 

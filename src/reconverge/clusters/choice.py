@@ -38,6 +38,15 @@ class Choice:
         path = self.name.removeprefix(_BORROWED) if self.name.startswith(_BORROWED) else ""
         return Path(path).expanduser().resolve() if path else None
 
+    def arguments(self) -> list[str]:
+        """The options that make this choice."""
+        named = {
+            "--cluster": self.name != "auto" and self.name,
+            "--kind-image": self.kind_image,
+            "--host-address": self.host_address,
+        }
+        return [f"{flag}={value}" for flag, value in named.items() if value]
+
     def check(self) -> str | None:
         """Refuse at once a cluster that cannot be had. Return what the user should know of it."""
         if self.name == "kind" and (reason := engine.why_none()):

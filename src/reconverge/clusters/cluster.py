@@ -33,6 +33,10 @@ class Needs:
     """Whether some of the target itself can run only as a pod."""
     images: bool = field(default=False, compare=False)
     """Whether the node pulls from the trial's registry."""
+    outside: bool = field(default=False, compare=False)
+    """Whether a pod of the target's has to reach beyond the cluster."""
+    manifests: bool = field(default=False, compare=False)
+    """Whether some of the target comes with a pod's files and Services."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import sys
 from collections.abc import Callable
 
 from reconverge.base.errors import HarnessError
@@ -25,6 +26,10 @@ class Embedded(Cluster):
     _manager: Process
 
     def why_not(self) -> str | None:
+        if self.needs.outside:
+            return "a pod with `network: host` has no way out of the embedded node"
+        if self.needs.manifests and sys.platform != "linux":
+            return "a process can be given its pod's files and Services only on Linux"
         reason = (why_no_node() or nft.why_not()) if self.needs.node else None
         return f"the target runs pods, and {reason}" if reason else None
 

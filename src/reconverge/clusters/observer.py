@@ -8,7 +8,7 @@ from typing import Literal
 from reconverge.base.errors import HarnessError
 from reconverge.history.records import Change
 from reconverge.kube.client import Client, RefusedError, Watch
-from reconverge.kube.resources import Object, Resource, Resources, ref_of
+from reconverge.kube.resources import CRDS, Object, Resource, Resources, ref_of
 
 Event = Literal["ADDED", "MODIFIED", "DELETED"]
 Listener = Callable[[Change, Object | None], None]
@@ -32,7 +32,13 @@ class Observer:
 
     def refresh(self, anew: Iterable[str] = ()) -> None:
         """Follow every resource that the cluster now serves; those in `anew` from a fresh list."""
-        self.resources = self._client.discover()
+        resources = self._client.discover()
+        for crd in self.objects(CRDS.key):
+            # Only the stored version can be read while the target's webhook is down.
+            if crd["spec"].get("conversion", {}).get("strategy") == "Webhook":
+                stored = next(v["name"] for v in crd["spec"]["versions"] if v["storage"])
+                resources.prefer(crd["metadata"]["name"], stored)
+        self.resources = resources
         served = {r.key: r for r in self.resources if "watch" in r.verbs and r.key not in _MIRRORS}
         for key in {*anew, *(self._followers.keys() - served.keys())} & self._followers.keys():
             self._followers.pop(key).stop()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
-from reconverge.base.documents import Model, Texts
+from reconverge.base.documents import Model, Texts, one_of_several
 from reconverge.base.errors import unknown
 from reconverge.contracts.contract import Contract
 from reconverge.contracts.converges import Converges
@@ -32,7 +32,7 @@ KINDS: dict[str, type[Contract]] = {
 }
 
 
-class _Scope(Model):
+class Scope(Model):
     name: str
     reason: str = ""
     drop: bool = False
@@ -45,19 +45,19 @@ class _Scope(Model):
 class _Clause:
     """One entry under `contracts`: it adds a contract, tunes a default one, or drops one."""
 
-    scope: _Scope
+    scope: Scope
     settings: dict[str, Any]
 
 
 def _read(data: Any) -> _Clause:
     if not isinstance(data, dict):
         raise ValueError("write a contract as a mapping with `name` and its keys")
-    scope = _Scope.model_validate({k: v for k, v in data.items() if k in _Scope.model_fields})
+    scope = Scope.model_validate({k: v for k, v in data.items() if k in Scope.model_fields})
     if scope.name not in KINDS:
         raise ValueError(unknown("contract", scope.name, KINDS))
     kind, settings = (
         KINDS[scope.name],
-        {k: v for k, v in data.items() if k not in _Scope.model_fields},
+        {k: v for k, v in data.items() if k not in Scope.model_fields},
     )
     if settings or not scope.drop:
         kind.model_validate(settings)
@@ -68,7 +68,7 @@ def _read(data: Any) -> _Clause:
     return _Clause(scope, settings)
 
 
-Clause = Annotated[_Clause, PlainValidator(_read)]
+Clause = Annotated[_Clause, PlainValidator(_read), one_of_several("Clause")]
 
 
 def chosen(
@@ -103,4 +103,6 @@ def in_force(history: History) -> list[Contract]:
                 found = [contract for contract in found if not isinstance(contract, kind)]
             if isinstance(record, Promise):
                 found.append(kind.model_validate(record.settings).made_at(record.t))
-    return [contract for contract in found if not (history.hopeless and contract.needs_healing)]
+    return [
+        contract for contract in found if not (history.hopeless and contract.stance() == "silent")
+    ]

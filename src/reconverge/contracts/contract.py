@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from reconverge.base.documents import Model
 from reconverge.history.history import History
@@ -15,6 +15,12 @@ Resolve = Callable[[Awaited], Expectation]
 Fact = tuple[str, str]
 
 
+class _Moment(str):
+    """Evidence that points at a time in the history."""
+
+    t: float
+
+
 @dataclass(frozen=True)
 class Break:
     """A promise that was not kept."""
@@ -23,6 +29,11 @@ class Break:
     sentence: str
     facts: tuple[Fact, ...] = ()
     """Labelled lines of evidence."""
+
+    @property
+    def at(self) -> float | None:
+        """When it first shows."""
+        return next((text.t for _, text in self.facts if isinstance(text, _Moment)), None)
 
     @property
     def text(self) -> str:
@@ -37,17 +48,18 @@ class Contract(Model):
     name: ClassVar[str]
     by_default: ClassVar[bool] = False
     """Whether it applies to every workload unasked."""
-    needs_healing: ClassVar[bool] = False
-    """Whether it has nothing to say under a fault that never ends."""
-
-    judges_the_hopeless: ClassVar[bool] = False
-    """Whether it says what should happen under such a fault."""
+    under_a_lasting_fault: ClassVar[Literal["silent", "applies", "decides"]] = "applies"
+    """What it has to say if a fault never ends. One that `decides` says what should happen then."""
 
     _made: float = 0.0
 
     @abstractmethod
     def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
         """A baseline is judged with no baselines."""
+
+    def stance(self) -> str:
+        """`under_a_lasting_fault`, with its settings."""
+        return self.under_a_lasting_fault
 
     def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         """For a trial whose steps are done and whose faults have healed.
@@ -99,7 +111,13 @@ class About(Contract):
 def first_shown(history: History, change: Change) -> Fact:
     version = change.object["metadata"].get("resourceVersion")
     where = f"{name_of(change)} {change.event} at resourceVersion {version}"
-    return "first shown", f"{history.clock(change.t):.1f} s, {where}"
+    return shown_at(history, change.t, where)
+
+
+def shown_at(history: History, t: float, what: str) -> Fact:
+    moment = _Moment(f"{history.clock(t):.1f} s, {what}")
+    moment.t = t
+    return "first shown", moment
 
 
 def on_each_change(history: History, compute: Callable[[], float]) -> Callable[[], float]:

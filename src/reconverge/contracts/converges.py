@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import Break, Contract, first_shown
+from reconverge.contracts.contract import Break, Contract, first_shown, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Change, Step, StepEnd
+from reconverge.history.records import Change, Reply, Step, StepEnd
 from reconverge.history.timeline import plain
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
@@ -70,7 +70,7 @@ class Converges(Contract):
             healed = not wait.during_fault and (history.healed() or 0.0) > wait.t
             since = "the last fault healed" if healed else f"step {wait.number} began"
             sentence = f"{expects.subject} was not {wanted} {wait.timeout:g} s after {since}."
-        return Break(self.name, sentence, tuple(_evidence(history, wait, tracker)))
+        return Break(self.name, sentence, (*_evidence(history, wait, tracker), *_refused(history)))
 
 
 def _expired(history: History) -> Step | None:
@@ -94,12 +94,9 @@ def _evidence(history: History, wait: Step, tracker: Tracker) -> Iterator[tuple[
     if not tracker.current:
         yield "last status", "no such object"
         if tracker.lapse:
-            yield "first shown", f"{history.clock(tracker.lapse.t):.1f} s, when it was deleted"
+            yield shown_at(history, tracker.lapse.t, "when it was deleted")
         else:
-            yield (
-                "first shown",
-                f"{history.clock(wait.t):.1f} s, when step {wait.number} began to wait for it",
-            )
+            yield shown_at(history, wait.t, f"when step {wait.number} began to wait for it")
         return
     obj = (expects.unmet_by(tracker.objects) or tracker.objects)[0]
     uid, state = obj["metadata"]["uid"], conditions.observed(expects.condition, obj)
@@ -117,3 +114,11 @@ def _evidence(history: History, wait: Step, tracker: Tracker) -> Iterator[tuple[
     writes = [write for write in history.writes(after=0.0) if write.identity == last.identity]
     after = f" after {history.clock(writes[-1].t):.1f} s" if writes else ""
     yield "afterwards", f"the target made no write to it{after}"
+
+
+def _refused(history: History) -> Iterator[tuple[str, str]]:
+    """The target's last write, if the server itself refused it. That is often the cause."""
+    replies = {reply.id: reply for reply in history.of(Reply)}
+    for write in list(history.writes(after=0.0))[-1:]:
+        if (reply := replies.get(write.id)) and reply.stored >= 400:
+            yield "last write", plain(f"{write.describe()} got {reply.stored}: {reply.message}")

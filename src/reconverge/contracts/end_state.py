@@ -65,6 +65,8 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for key, child in value.items():
             yield from _leaves(f"{path}.{key}", child)
+    elif path == ".metadata.finalizers":
+        yield from ((f"{path}[{name}]", "present") for name in value or ())
     elif isinstance(value, list):
         for label, child in zip(_labels(value), value, strict=True):
             yield from _leaves(f"{path}[{label}]", child)

@@ -31,7 +31,7 @@ def _pattern(text: str) -> str:
 
 class FailsBy(About):
     name = "fails-by"
-    judges_the_hopeless = True
+    under_a_lasting_fault = "decides"
     failed: conditions.Condition = Field(alias="for")
     deadline: Duration
     since: Awaited | None = None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reconverge.base.errors import BadInputError
-from reconverge.contracts.contract import About, Break, first_shown
+from reconverge.contracts.contract import About, Break, first_shown, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Change, Reply, Request
 from reconverge.history.timeline import name_of, plain
@@ -59,7 +59,7 @@ class Monotonic(About):
         reply = next((reply for reply in history.of(Reply) if reply.id == write.id), None)
         sent = write.body.get("status", write.body) if isinstance(write.body, dict) else write.body
         facts = (
-            ("first shown", f"{history.clock(write.t):.1f} s, {write.describe()}"),
+            shown_at(history, write.t, write.describe()),
             ("it sent", plain(json.dumps(sent, separators=(",", ":")))),
             ("it got", plain(f"{reply.status} {reply.message}" if reply else "no reply")),
         )

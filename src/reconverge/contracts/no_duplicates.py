@@ -14,7 +14,7 @@ _Group = tuple[str, str]
 class NoDuplicates(Contract):
     name = "no-duplicates"
     by_default = True
-    needs_healing = True
+    under_a_lasting_fault = "silent"
     ignore: Texts = ()
     """Resources that the target may create any number of."""
 

@@ -12,9 +12,14 @@ from reconverge.history.timeline import name_of
 class NoOrphans(Contract):
     name = "no-orphans"
     by_default = True
-    needs_healing = True
+    under_a_lasting_fault = "silent"
     within: Duration = 45.0
     """The garbage collector may take 30 s to learn of a new resource."""
+    during_fault: bool = False
+    """Whether it also holds under a fault that never ends."""
+
+    def stance(self) -> str:
+        return "decides" if self.during_fault else super().stance()
 
     def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
         for cause, sentence in _lingering(history):

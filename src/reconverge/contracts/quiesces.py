@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import Break, Contract
+from reconverge.contracts.contract import Break, Contract, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Lifecycle
 
@@ -18,7 +18,7 @@ _NOISE = 1.25
 class Quiesces(Contract):
     name = "quiesces"
     by_default = True
-    needs_healing = True
+    under_a_lasting_fault = "silent"
     window: Duration = 2.0
     """The stretch over which writes are counted."""
     within: Duration = 10.0
@@ -28,13 +28,13 @@ class Quiesces(Contract):
         if exits := _crash_loop(history):
             name, times = exits[0].component, len(exits)
             sentence = f"{name} is in a crash loop: it exited {times} times with no fault on."
-            first = f"{history.clock(exits[0].t):.1f} s, when it exited with {exits[0].code}"
-            return Break(self.name, sentence, (("first shown", first),))
+            first = shown_at(history, exits[0].t, f"when it exited with {exits[0].code}")
+            return Break(self.name, sentence, (first,))
         for last in _down(history):
             if last.t + _RESTART <= history.end:
-                shown = f"{history.clock(last.t):.1f} s, when it exited with {last.code}"
+                shown = shown_at(history, last.t, f"when it exited with {last.code}")
                 sentence = f"{last.component} exited, and was not running {_RESTART:g} s later."
-                return Break(self.name, sentence, (("first shown", shown),))
+                return Break(self.name, sentence, (shown,))
         if not baselines:
             return None
         allowed, patience = self._allowed(baselines), self._patience(baselines)
@@ -49,7 +49,7 @@ class Quiesces(Contract):
                 f"{writes.total()} in the last {self.window:g} s; the baseline allows {allowed}",
             ),
             ("mostly", f"{commonest} ({times} times)"),
-            ("first shown", f"{history.clock(began):.1f} s, and it has not paused since"),
+            shown_at(history, began, "and it has not paused since"),
         )
         return Break(
             self.name,

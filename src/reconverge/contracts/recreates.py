@@ -13,7 +13,7 @@ from reconverge.kube.expectation import Awaited
 
 class Recreates(Contract):
     name = "recreates"
-    needs_healing = True
+    under_a_lasting_fault = "silent"
     of: str
     """A resource, or one object. It concerns those that the target created, in any namespace."""
     within: Duration = 30.0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pydantic import Field
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import About, Break, first_shown, on_each_change
+from reconverge.contracts.contract import About, Break, first_shown, on_each_change, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Reply, Request
 from reconverge.history.timeline import plain
@@ -17,7 +17,7 @@ _Failure = tuple[Request, Reply]
 
 class ReportsTrouble(About):
     name = "reports-trouble"
-    judges_the_hopeless = True
+    under_a_lasting_fault = "decides"
     trouble: conditions.Condition = Field(alias="for")
     after: Duration = 2.0
     """How long one write may keep failing before that has to show."""
@@ -42,7 +42,7 @@ class ReportsTrouble(About):
                             f"{reply.status} {reply.message}"
                         ),
                     ),
-                    ("first shown", f"{history.clock(write.t):.1f} s, with the first of them"),
+                    shown_at(history, write.t, "with the first of them"),
                 )
                 return Break(self.name, sentence, facts)
         if (limit := self._clears_by(history, tracker)) and limit <= history.end:

@@ -20,7 +20,7 @@ _Difference = tuple[str, Change | None]
 class SameEndState(Contract):
     name = "same-end-state"
     by_default = True
-    needs_healing = True
+    under_a_lasting_fault = "silent"
     within: Duration = 30.0
     """How long after healing the objects may still differ."""
     ignore: Texts = ()

@@ -8,12 +8,13 @@ from pydantic import PlainValidator, ValidationInfo, model_validator
 
 from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
+from reconverge.base.files import shown
 from reconverge.faults import conflict, crash, drift, errors, latency, registry, watch
 from reconverge.faults.fault import Fault
 from reconverge.history.history import History
+from reconverge.kube.manifests import SUFFIXES
 
 NONE = "none"
-_SUFFIXES = (".yaml", ".yml", ".json")
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind
     for module in (registry, latency, conflict, errors, watch, crash, drift)
@@ -49,7 +50,15 @@ def _by_kind(data: Any, info: ValidationInfo) -> Fault:
 class Plan(documents.Model):
     name: documents.Text = ""
     description: str = ""
-    faults: tuple[Annotated[Fault, PlainValidator(_by_kind)], ...]
+    faults: tuple[
+        Annotated[Fault, PlainValidator(_by_kind), documents.one_of_several("Fault")], ...
+    ]
+    _given_as: str = ""
+
+    @property
+    def given_as(self) -> str:
+        """The name or path by which `find` gives this plan again."""
+        return self._given_as or self.name
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
@@ -84,7 +93,7 @@ def load(path: Path) -> Plan:
 
 
 def _in(folder: Path) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(folder.glob("*")) if path.suffix in _SUFFIXES}
+    return {path.stem: path for path in sorted(folder.glob("*")) if path.suffix.lower() in SUFFIXES}
 
 
 def catalogue() -> list[Plan]:
@@ -94,9 +103,14 @@ def catalogue() -> list[Plan]:
 
 def find(name: str, folders: Sequence[Path] = (), near: Path = Path()) -> Plan:
     """A plan by its file's path, or by its name in `folders` or the catalogue."""
-    if Path(name).suffix in _SUFFIXES:
-        return load((near / name).resolve())
+    if Path(name).suffix.lower() in SUFFIXES:
+        path = (near / name).resolve()
+        plan = load(path)
+        plan._given_as = shown(path)
+        return plan
     known = {stem: path for f in (bundled.FAULTS, *folders) for stem, path in _in(f).items()}
     if name not in known:
         raise BadInputError(unknown("plan", name, known))
-    return load(known[name])
+    plan = load(known[name])
+    plan._given_as = name
+    return plan

@@ -25,6 +25,10 @@ _CONNECTIONS = 512
 _BROKEN = (urllib3.exceptions.HTTPError, kubernetes.client.ApiException, OSError)
 
 
+def is_webhook_failure(message: str) -> bool:
+    return "failed calling webhook" in message or "conversion webhook for" in message
+
+
 class RefusedError(HarnessError):
     """The API server said no."""
 
@@ -35,7 +39,7 @@ class RefusedError(HarnessError):
 
     @property
     def by_absent_webhook(self) -> bool:
-        return "failed calling webhook" in self.message
+        return is_webhook_failure(self.message)
 
 
 class UnreachableError(HarnessError):

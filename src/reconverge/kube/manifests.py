@@ -9,14 +9,17 @@ from typing import Any
 
 import yaml
 
-from reconverge.base import documents
+from reconverge.base import documents, text
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube.resources import Object
 from reconverge.tools import programs
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json")
+# The CRDs of a large operator come to about 10 MB.
+_MOST_BYTES = 32 * 2**20
+_MOST_VALUES = 1_000_000
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -40,8 +43,8 @@ def read(path: Path) -> list[Object]:
         return parse(path, done.stdout)
     files = [path]
     if path.is_dir():
-        files = sorted(file for file in path.iterdir() if file.suffix in _SUFFIXES)
-    found = [obj for file in files for obj in parse(file, documents.read_bytes(file))]
+        files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
+    found = [obj for file in files for obj in parse(file, text.read(file, most_bytes=_MOST_BYTES))]
     if not found:
         raise BadInputError(f"{shown(path)}: holds no Kubernetes object.")
     return found
@@ -54,16 +57,18 @@ def check(manifest: Any) -> None:
     for key in ("apiVersion", "kind", "metadata"):
         if not manifest.get(key):
             raise ValueError(f"a manifest has no {key!r}. Add it")
-    if not {"name", "generateName"} & set(manifest["metadata"]):
+    if not isinstance(manifest["metadata"], dict) or not {"name", "generateName"} & set(
+        manifest["metadata"]
+    ):
         raise ValueError(f"a {manifest['kind']} has no 'metadata.name'. Add it")
 
 
-def parse(source: Path, content: bytes) -> list[Object]:
+def parse(source: Path, content: bytes | str) -> list[Object]:
     return copy.deepcopy(_parse(source, content))
 
 
 @functools.lru_cache(maxsize=256)
-def _parse(path: Path, content: bytes) -> list[Object]:
+def _parse(path: Path, content: bytes | str) -> list[Object]:
     try:
         return [obj for doc in yaml.load_all(content, _Loader) for obj in _flatten(doc)]
     except yaml.YAMLError as error:
@@ -73,9 +78,28 @@ def _parse(path: Path, content: bytes) -> list[Object]:
 
 
 def _flatten(document: Any) -> Iterator[Object]:
-    if isinstance(document, dict) and document.get("kind") == "List":
+    if (
+        isinstance(document, dict)
+        and str(document.get("kind")).endswith("List")
+        and "items" in document
+    ):
         for item in document.get("items") or ():
             yield from _flatten(item)
     elif document is not None:
         check(document)
+        if _size(document, {}) > _MOST_VALUES:
+            raise ValueError(
+                f"an object expands to over {_MOST_VALUES:,} values. Use fewer aliases"
+            )
         yield document
+
+
+def _size(value: Any, known: dict[int, int]) -> int:
+    """How many values it holds, with its aliases written out."""
+    if not isinstance(value, dict | list):
+        return 1
+    if id(value) not in known:
+        known[id(value)] = _MOST_VALUES  # It may hold itself.
+        children = value.values() if isinstance(value, dict) else value
+        known[id(value)] = 1 + sum(_size(child, known) for child in children)
+    return known[id(value)]

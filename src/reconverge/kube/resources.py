@@ -80,6 +80,9 @@ class Resources:
             first.setdefault(resource.key, resource)
         return iter(first.values())
 
+    def prefer(self, key: str, version: str) -> None:
+        self._all.sort(key=lambda resource: resource.key == key and resource.version != version)
+
     def named(self, name: str) -> Resource:
         """Find `Deployment`, `deploy`, `deployments.apps` or `deployments.v1.apps`."""
         word, _, group = name.lower().partition(".")
@@ -97,5 +100,6 @@ class Resources:
             if (resource.api_version, resource.kind) == wanted:
                 return resource
         raise BadInputError(
-            f"the cluster has no kind {wanted[1]} in {wanted[0]}. Apply its CRD under `setup`."
+            f"the cluster has no kind {wanted[1]} in {wanted[0]}. Apply its CRD under `setup`, "
+            "or list it under the component's `skip`."
         )

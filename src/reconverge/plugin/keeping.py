@@ -37,6 +37,10 @@ class Keeper:
         if options.run_is_named:
             folder.make_room(options.run)
 
+    @property
+    def selected(self) -> int:
+        return len(self._selected or ())
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[RUN_KEY] = str(self._options.run)
@@ -81,11 +85,14 @@ class Keeper:
     def pytest_report_teststatus(self, report: pytest.TestReport) -> object:
         return _STATUS.get(getattr(report, "reconverge", {}).get("verdict", ""))
 
+    # After xdist has ended its workers.
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._selected:
             self.summary.finished = self._accounted >= self._selected.keys()
             self._save()
             (self._options.run / SELECTED).unlink(missing_ok=True)
+            folder.tidy(self._options.run)
             if self.summary.exit_code and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

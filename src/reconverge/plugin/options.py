@@ -31,19 +31,14 @@ class Options:
 
     def to_repeat(self) -> str:
         """The arguments without which a trial's id would mean another trial, or none."""
-        clusters = self.clusters
-        named: dict[str, Iterable[str | None]] = {
-            "--cluster": [clusters.name] if clusters.name != "auto" else [],
-            "--kind-image": [clusters.kind_image],
-            "--host-address": [clusters.host_address],
+        named: dict[str, Iterable[str]] = {
             "--target": self.targets,
             "--target-version": self.versions,
             "--fault": self.plans,
             "--repeat": (str(self.repeat),) * (self.repeat > 1),
         }
-        return shlex.join(
-            f"{flag}={value}" for flag, values in named.items() for value in values if value
-        )
+        words = (f"{flag}={value}" for flag, values in named.items() for value in values)
+        return shlex.join([*self.clusters.arguments(), *words])
 
 
 def declare(parser: pytest.Parser) -> None:

@@ -4,8 +4,7 @@ import contextlib
 import functools
 import json
 import os
-import shutil
-import sys
+import tempfile
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from reconverge.plugin.options import Options
 from reconverge.plugin.selection import case_of
 from reconverge.reports import allure, folder
 from reconverge.tools import progress
+from reconverge.trial import again
 from reconverge.trial.attempt import Attempt
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
@@ -86,8 +86,10 @@ class Worker:
         if not self._config.option.fetch_only or session.testsfailed:
             return None
         try:
-            for case in self._runnable(session):
-                self._runner.fetch(case)
+            with tempfile.TemporaryDirectory() as scratch:
+                runner = Runner(Path(scratch), self._options.clusters)
+                for case in self._runnable(session):
+                    runner.fetch(case)
         except (BadInputError, HarnessError) as error:
             raise pytest.UsageError(str(error)) from None
         return True
@@ -161,13 +163,12 @@ class Worker:
         return [case for case in cases if not self._options.clusters.why_not(case.needs)]
 
     def _again(self, item: pytest.Item) -> str:
-        name, *words = (
-            ("reconverge", "suite") if item.path.is_relative_to(bundled.SUITES) else ("pytest",)
-        )
-        ours = Path(sys.executable).with_name(name)
-        program = name if shutil.which(name) == str(ours) or not ours.exists() else shown(ours)
+        case, ours = case_of(item), item.path.is_relative_to(bundled.SUITES)
+        if case and ours and item.get_closest_marker("matrix"):
+            return again.check(case, self._options.clusters)
+        start = f"{again.program('reconverge')} suite" if ours else again.program("pytest")
         test = f"{shown(item.path)}::{item.nodeid.partition('::')[2]}"
-        return f'{" ".join([program, *words])} "{test}" {self._options.to_repeat()}'.strip()
+        return f'{start} "{test}" {self._options.to_repeat()}'.strip()
 
     def _start_allure(self) -> None:
         """As --alluredir would, but only now that the run is known to hold trials."""

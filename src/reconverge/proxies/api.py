@@ -20,7 +20,7 @@ from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import WRITES, Delivery, Reply, Request
-from reconverge.kube.client import Client, RefusedError
+from reconverge.kube.client import Client, RefusedError, is_webhook_failure
 from reconverge.kube.resources import Resource
 from reconverge.proxies import api_wire, http
 from reconverge.tools.sandbox.box import Sandbox
@@ -166,9 +166,7 @@ class ApiProxy(http.Front):
         meta = said.get("metadata") or {}
         message = str(said.get("message", "")) if answer.status >= HTTPStatus.BAD_REQUEST else ""
         called = self._around.webhook_called_since(self._history.zero + request.t)
-        webhook = (
-            bool(stored) and request.writes and (called or "failed calling webhook" in message)
-        )
+        webhook = bool(stored) and request.writes and (called or is_webhook_failure(message))
         reply = Reply(
             id=request.id,
             status=answer.status,

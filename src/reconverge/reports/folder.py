@@ -1,15 +1,17 @@
 """The folder of a run."""
 
 import os
+import shutil
 from datetime import datetime
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+from reconverge.trial.runner import BUILDS
 
 ALLURE = "allure-results"
 _LATEST = "latest"
-_OURS = ("summary.json", "junit.xml", ALLURE, "trials", "baselines", "clusters")
+_OURS = ("summary.json", "junit.xml", ALLURE, "trials", "baselines", "clusters", BUILDS)
 
 
 def _stamp() -> str:
@@ -27,6 +29,13 @@ def point_latest_at(run: Path) -> None:
     if latest.is_dir() and not latest.is_symlink():
         latest.rename(run.with_name(f"earlier-{_stamp()}"))
     draft.replace(latest)
+
+
+def tidy(run: Path) -> None:
+    """Remove what only the running trials had a use for."""
+    shutil.rmtree(run / BUILDS, ignore_errors=True)
+    for lock in run.glob("baselines/*.lock"):
+        lock.unlink()
 
 
 def make_room(run: Path) -> None:

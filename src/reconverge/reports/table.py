@@ -44,7 +44,12 @@ def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
         yield row(_HEADINGS), None
     for subject, group in groupby(results, _subject):
         yield subject, None
-        yield from ((row(_cells(result)), result.verdict) for result in group)
+        own = list(group)
+        stopped = [result for result in own if result.never_began]
+        stopped = stopped if stopped[1:] else []
+        yield from ((row(_cells(r)), r.verdict) for r in own if r not in stopped)
+        if stopped:
+            yield f"  {len(stopped)} trials could not begin, and are inconclusive", "inconclusive"
     reasons: dict[tuple[str, str], list[str]] = {}
     for left in summary.left_out:
         reasons.setdefault(

@@ -1,7 +1,7 @@
 """What a component's manifests say about its pod."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from reconverge.base.errors import BadInputError
@@ -9,6 +9,9 @@ from reconverge.kube.resources import WEBHOOK_KINDS, Object
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 _HTTPS = 443
+
+Read = Callable[[str, str], dict[str, bytes]]
+"""The data of a Secret or ConfigMap, from the key that refers to it and its name."""
 
 
 @dataclass(frozen=True)
@@ -46,24 +49,36 @@ class Deployment:
         named = {p.get("name"): p["containerPort"] for p in self.container.get("ports") or ()}
         return int(named.get(port, port))
 
-    def env(self, *, pod: str, address: str, overrides: Mapping[str, str]) -> dict[str, str]:
+    def env(
+        self, *, pod: str, address: str, overrides: Mapping[str, str], read: Read
+    ) -> dict[str, str]:
         fields = {
             "metadata.name": pod,
             "metadata.namespace": self.namespace,
             "spec.serviceAccountName": self.account,
+            "spec.nodeName": "node",
             "status.podIP": address,
         }
         env: dict[str, str] = {}
+        for source in self.container.get("envFrom") or ():
+            for kind in {"secretRef", "configMapRef"} & set(source):
+                found = read(kind, source[kind]["name"]).items()
+                env |= {source.get("prefix", "") + key: value.decode() for key, value in found}
         for entry in self.container.get("env") or ():
-            name, source = entry["name"], entry.get("valueFrom")
-            field = (source or {}).get("fieldRef", {}).get("fieldPath")
-            if source and field not in fields and name not in overrides:
+            name = entry["name"]
+            kind, source = next(iter((entry.get("valueFrom") or {"": {}}).items()))
+            if name in overrides or not kind:
+                env[name] = overrides.get(name, _expand(entry.get("value", ""), env))
+            elif source.get("fieldPath") in fields:
+                env[name] = fields[source["fieldPath"]]
+            elif "key" in source and source["key"] in (data := read(kind, source["name"])):
+                env[name] = data[source["key"]].decode()
+            # A process has no limits, so it is told of none.
+            elif not source.get("optional") and kind != "resourceFieldRef":
                 raise BadInputError(
-                    f"{self.manifest['kind']} {self.manifest['metadata']['name']}: a process "
-                    f"cannot be given {name} from {next(iter(source))}. "
-                    "Set it under the component's `env`."
+                    f"{self.manifest['kind']} {self.manifest['metadata']['name']}: {name} cannot "
+                    f"be had from its {kind}. Set it under the component's `env`."
                 )
-            env[name] = overrides.get(name, fields.get(field, _expand(entry.get("value", ""), env)))
         return env | dict(overrides)
 
     def args(self, env: Mapping[str, str]) -> list[str]:
@@ -86,9 +101,18 @@ def split(objects: list[Object], namespace: str) -> list[Deployment]:
 def webhook_ports(objects: Iterable[Object]) -> Iterator[tuple[str, str, int]]:
     """The namespace, name and port of each Service that the API server is told to call."""
     for obj in objects:
-        hooks = obj.get("webhooks") or () if obj["kind"] in WEBHOOK_KINDS else ()
-        if obj["kind"] == "CustomResourceDefinition":
-            hooks = [obj["spec"].get("conversion", {}).get("webhook", {})]
-        for hook in hooks:
-            if service := hook.get("clientConfig", {}).get("service"):
-                yield service["namespace"], service["name"], service.get("port", _HTTPS)
+        for config in client_configs(obj):
+            yield service_of(config)
+
+
+def client_configs(obj: Object) -> list[Object]:
+    """How the API server is to call a Service, for each admission or conversion webhook."""
+    hooks = obj.get("webhooks") or () if obj["kind"] in WEBHOOK_KINDS else ()
+    if obj["kind"] == "CustomResourceDefinition":
+        hooks = [obj["spec"].get("conversion", {}).get("webhook", {})]
+    return [hook["clientConfig"] for hook in hooks if "service" in hook.get("clientConfig", {})]
+
+
+def service_of(config: Object) -> tuple[str, str, int]:
+    service = config["service"]
+    return service["namespace"], service["name"], service.get("port", _HTTPS)

@@ -14,7 +14,7 @@ from reconverge.kube import manifests
 
 T = TypeVar("T")
 
-_PLACEHOLDER = re.compile(r"\{(namespace|kubeconfig|registry|port|go:[^{}\s]+)\}")
+_PLACEHOLDER = re.compile(r"\{(namespace|kubeconfig|registry|port|build|go:[^{}\s]+)\}")
 
 
 def fill(value: T, values: Mapping[str, str]) -> T:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.targets import deployment, sources
+from reconverge.targets import build, deployment, sources
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.placeholders import fill
 from reconverge.targets.spec import Component, ImageSpec
@@ -32,22 +32,23 @@ class Release:
     version: str
     built: tuple[go.Built, ...]
     installed: tuple[Path, ...]
+    output: Path
+    """The folder that its `build` command may fill."""
 
     @property
     def key(self) -> str:
         """A name for it that is safe anywhere."""
-        identity = f"{self.target.path}\0{self.version}".encode()
-        return f"{self.target.name}-{hashlib.sha256(identity).hexdigest()[:8]}"
+        return self.output.name
 
     @property
     def search_path(self) -> str:
-        folders = [*(each.bin for each in self.built), *self.installed]
+        folders = [self.output, *(each.bin for each in self.built), *self.installed]
         return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
 
     @property
     def values(self) -> dict[str, str]:
-        """What each {go:MODULE} stands for."""
-        return {
+        """What {build} and each {go:MODULE} stand for."""
+        return {"build": str(self.output)} | {
             f"go:{name}": str(f)
             for each in reversed(self.built)
             for name, f in each.modules.items()
@@ -58,6 +59,7 @@ class Release:
         return self.target.spec.versions[self.version].args.get(component, ())
 
     def program(self, name: str) -> Path:
+        name = fill(name, self.values)
         found = shutil.which(
             self.target.folder / name if "/" in name else name, path=self.search_path
         )
@@ -69,6 +71,7 @@ class Release:
         return Path(found)
 
     def is_pod(self, component: Component, *, go_too: bool) -> bool:
+        go_too = go_too and component.network != "host"
         return component.is_pod or (go_too and bool(_among(self.built, component.command[0])))
 
     def parts(
@@ -125,18 +128,19 @@ def _among(built: tuple[go.Built, ...], name: str) -> Path | None:
 
 def _build(target: Target, version: str, for_linux_on: str | None = None) -> tuple[go.Built, ...]:
     spec = target.spec.versions[version]
-    build = functools.partial(go.build, tags=spec.go_tags, for_linux_on=for_linux_on)
+    make = functools.partial(go.build, tags=spec.go_tags, for_linux_on=for_linux_on)
     built = [
-        build(f"{target.name} {Path(folder).name}", module=target.folder / folder)
+        make(f"{target.name} {Path(folder).name}", module=target.folder / folder)
         for folder in spec.go
         if folder.startswith(".")
     ]
     if packages := [package for package in spec.go if not package.startswith(".")]:
-        built.append(build(f"{target.name} {version}", packages))
+        built.append(make(f"{target.name} {version}", packages))
     return tuple(built)
 
 
-def fetch(target: Target, version: str) -> Release:
+def fetch(target: Target, version: str, builds: Path) -> Release:
+    """`builds` is a folder that the workers of one run share."""
     spec, title = target.spec.versions[version], f"{target.name} {version}"
     installed = [conda.install(title, spec.conda)] if spec.conda else []
     if spec.pypi:
@@ -144,7 +148,12 @@ def fetch(target: Target, version: str) -> Release:
     installed.append(
         programs.kubernetes(spec.kubernetes) if spec.kubernetes else programs.kubectl().parent
     )
-    release = Release(target, version, _build(target, version), tuple(installed))
+    digest = hashlib.sha256(f"{target.path}\0{version}".encode()).hexdigest()[:8]
+    output = builds / f"{target.name}-{digest}"
+    release = Release(target, version, _build(target, version), tuple(installed), output)
+    if command := spec.build or target.spec.build:
+        argv = [str(release.program(command[0])), *fill(command[1:], release.values)]
+        build.once(title, argv, folder=target.folder, path=release.search_path, output=output)
     for component in target.spec.components.values():
         if not component.is_pod:
             release.program(component.command[0])

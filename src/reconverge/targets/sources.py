@@ -32,7 +32,7 @@ def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, st
             # The API server ignores the namespace of a cluster-scoped object.
             rendered = [made, *(_within(namespace, obj) for obj in rendered)]
         found += rendered
-    return found
+    return [obj for obj in found if obj["kind"] not in spec.skip]
 
 
 def _within(namespace: str, obj: Object) -> Object:

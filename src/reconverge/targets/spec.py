@@ -1,7 +1,7 @@
 """The keys of a target file."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -31,6 +31,8 @@ class Version(Model):
     conda: Texts = ()
     pypi: Texts = ()
     kubernetes: Text | None = None
+    build: tuple[Text, ...] = ()
+    """A command that takes the place of the target's own `build`."""
     args: dict[str, Texts] = {}
     """More arguments, by component."""
     setup: Steps = ()
@@ -82,6 +84,12 @@ class Component(Model):
     helm: Chart | None = None
     manifests: ManifestFiles = ()
     """Its Deployment, as it is installed in production, and what goes with it."""
+    skip: Texts = ()
+    """Kinds to leave out of its manifests."""
+    certificate: Text = ""
+    """A Secret to make, with a certificate for its Services. Their webhooks get the CA."""
+    network: Literal["private", "host"] = "private"
+    """With `host`, it can reach what this machine can."""
     env: dict[str, Text] = {}
     ready: tuple[Awaited, ...] = ()
 
@@ -89,6 +97,13 @@ class Component(Model):
     def is_pod(self) -> bool:
         """Whether it cannot run as a process."""
         return bool(self.image or not self.command)
+
+    @model_validator(mode="after")
+    def _has_what_its_keys_concern(self) -> Self:
+        for key in ("skip", "certificate"):
+            if getattr(self, key) and not (self.manifests or self.helm):
+                raise ValueError(f"`{key}` is about a component's manifests. Add manifests or helm")
+        return self
 
 
 class RunSpec(Component):
@@ -109,6 +124,8 @@ class RunSpec(Component):
 class TargetSpec(Model):
     name: Name
     versions: dict[str, Version] = Field(default={UNVERSIONED: Version()}, min_length=1)
+    build: tuple[Text, ...] = ()
+    """A command to run once in each run, before any trial. It may fill the folder {build}."""
     cluster: ClusterSpec = ClusterSpec()
     images: dict[str, ImageSpec] = {}
     setup: Steps = ()

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator
 
-from reconverge.base.documents import Model, Text, Texts
+from reconverge.base.documents import Model, Text, Texts, one_of_several
 from reconverge.base.durations import Duration
 from reconverge.base.errors import unknown
 from reconverge.kube import manifests
@@ -84,7 +84,7 @@ class Run(Model):
 
 
 AnyStep = Apply | Patch | Delete | Wait | Run
-_KINDS: dict[str, type[AnyStep]] = {
+KINDS: dict[str, type[AnyStep]] = {
     "apply": Apply,
     "patch": Patch,
     "delete": Delete,
@@ -95,12 +95,12 @@ _KINDS: dict[str, type[AnyStep]] = {
 
 def _by_action(data: Any, info: ValidationInfo) -> AnyStep:
     keys = list(data) if isinstance(data, dict) else [str(data)]
-    actions = [key for key in keys if key in _KINDS]
+    actions = [key for key in keys if key in KINDS]
     if not actions:
-        raise ValueError(unknown("step", "".join(keys[:1]), _KINDS))
+        raise ValueError(unknown("step", "".join(keys[:1]), KINDS))
     if len(actions) > 1:
         raise ValueError(f"one step does one thing. Put a dash before `{actions[1]}`")
-    return _KINDS[actions[0]].model_validate(data, context=info.context)
+    return KINDS[actions[0]].model_validate(data, context=info.context)
 
 
-Steps = tuple[Annotated[AnyStep, PlainValidator(_by_action)], ...]
+Steps = tuple[Annotated[AnyStep, PlainValidator(_by_action), one_of_several("Step")], ...]

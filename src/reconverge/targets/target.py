@@ -33,6 +33,14 @@ class Target:
     def default_version(self) -> str:
         return list(self.spec.versions)[-1]
 
+    @property
+    def given_as(self) -> str:
+        """The shortest thing to call it on a command line."""
+        if self.folder.parent == bundled.FIXTURES:
+            return self.folder.name
+        short = shown(self.folder) if self.path.name == _FILES[0] else shown(self.path)
+        return f"./{short}" if short in bundled_names() else short
+
     def version(self, name: str | None = None) -> str:
         if name is not None and name not in self.spec.versions:
             raise BadInputError(f"{self.name}: {unknown('version', name, self.spec.versions)}")

@@ -49,7 +49,7 @@ class Job:
         env: Mapping[str, str] | None = None,
     ) -> str:
         """Run a command to its end, and return what it printed."""
-        command = f"{Path(argv[0]).name} {argv[1]}"
+        command = " ".join([Path(argv[0]).name, *map(str, argv[1:2])])
         with self.log.open("ab") as log:
             try:
                 running = subprocess.Popen(
@@ -76,7 +76,7 @@ class Job:
 
     def latest(self) -> str:
         """The last thing that the log says, as a sign of life."""
-        lines = self.log.read_text(errors="replace").splitlines()
+        lines = self.log.read_text(errors="replace").splitlines() if self.log.exists() else []
         return f", at {lines[-1][:70]}" if lines else ""
 
 
@@ -119,7 +119,7 @@ def _fill(name: str, job: Job, make: Callable[[Job], None]) -> None:
     shutil.rmtree(job.folder, ignore_errors=True)
     job.folder.mkdir()
     job.log.write_bytes(b"")
-    with progress.working(name, job.latest):
+    with progress.working(f"getting {name} (once; it is kept in the cache)", name, job.latest):
         make(job)
     (job.folder / _COMPLETE).touch()
 

@@ -22,7 +22,7 @@ def say(text: str) -> None:
 
 
 @contextmanager
-def working(what: str, detail: Callable[[], str]) -> Iterator[None]:
+def working(announcement: str, what: str, detail: Callable[[], str]) -> Iterator[None]:
     """Announce work, report on it while it lasts, and say how long it took."""
     began = time.monotonic()
     done = threading.Event()
@@ -31,7 +31,7 @@ def working(what: str, detail: Callable[[], str]) -> Iterator[None]:
         while not done.wait(_EVERY):
             say(f"  {what}: {time.monotonic() - began:.0f} s so far{detail()}")
 
-    say(f"getting {what} (once; it is kept in the cache)")
+    say(announcement)
     threading.Thread(target=report, name="progress", daemon=True).start()
     try:
         yield

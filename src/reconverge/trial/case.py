@@ -27,10 +27,19 @@ class Case:
     @property
     def needs(self) -> Needs:
         spec = self.target.spec
-        pods = any(component.is_pod for component in spec.components.values())
+        components = spec.components.values()
+        pods = any(component.is_pod for component in components)
         node = spec.cluster.node or pods
         release = spec.versions[self.version].kubernetes
-        return Needs(release, node, spec.cluster.without, pods, node and bool(spec.images))
+        return Needs(
+            release,
+            node,
+            spec.cluster.without,
+            pods=pods,
+            images=node and bool(spec.images),
+            outside=any(each.is_pod and each.network == "host" for each in components),
+            manifests=any(each.manifests or each.helm for each in components),
+        )
 
     @property
     def subject(self) -> str:

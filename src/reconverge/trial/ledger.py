@@ -96,7 +96,8 @@ class Ledger:
         """Remove it all. The target has stopped, so its finalizers are taken off, not waited on."""
         if self._cluster.failure and self._cluster.is_ours:
             return
-        made = dict(self._made)
+        watched = {resource.key: resource for resource in self._observer.resources}
+        made = {entry: watched.get(entry[0], used) for entry, used in dict(self._made).items()}
         for entry, resource in made.items():
             # While one of these stands, the stopped target's webhook refuses other deletions.
             if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import socket
 import ssl
 
 from reconverge.faults.injector import Injector
@@ -10,7 +11,8 @@ from reconverge.kube import tokens
 from reconverge.proxies.api import ApiProxy, Surroundings
 from reconverge.proxies.http import Front
 from reconverge.proxies.registry import RegistryFront, Shelf
-from reconverge.tools.relay import Dial, Relay
+from reconverge.tools.relay import Dial, Relay, dialer
+from reconverge.tools.sandbox.box import Sandbox
 from reconverge.trial.ledger import PREFIX, Ledger
 from reconverge.trial.stage import Stage
 
@@ -28,6 +30,7 @@ class FaultPath:
         self._workloads: dict[tuple[str, str], str] = {}
         self._stack = contextlib.ExitStack()
         self.api_port = self._sandbox.free_port()
+        self.authority = stage.authority
         self.ca = stage.authority.pem
         self.slots = itertools.count()
         """For processes that need a network of their own."""
@@ -51,7 +54,10 @@ class FaultPath:
         )
         api = ApiProxy(sandbox, cluster.suspect, history=history, injector=injector, around=around)
         self._serve(
-            api, stage.authority.server_context(*filter(None, {sandbox.address, cluster.address}))
+            api,
+            stage.authority.server_context(
+                *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
+            ),
         )
         where = Shelf(cluster.registry.port, self._ledger.namespace, shelf, PREFIX)
         front = RegistryFront(
@@ -67,6 +73,17 @@ class FaultPath:
     def close(self) -> None:
         self._stack.close()
 
+    def sandbox_on(self, network: str) -> Sandbox:
+        """Where to run a process, by its component's `network`."""
+        return self._stage.open_sandbox if network == "host" else self._sandbox
+
+    def api_port_in(self, sandbox: Sandbox) -> int:
+        """The port on a sandbox's own address that leads to the API server, past the faults."""
+        if sandbox is self._sandbox:
+            return self.api_port
+        dial = dialer(self._sandbox.new_socket, self._sandbox.address, self.api_port)
+        return self._relay(sandbox.listen(), dial).port
+
     def recognise(self, token: str, component: str) -> None:
         self._history.secrets.learn(token)
         self._tokens[token] = component
@@ -77,16 +94,19 @@ class FaultPath:
     def lead_to(self, dial: Dial, *, is_webhook: bool) -> int:
         """A port on the cluster's address for us. A webhook's goes through toxiproxy."""
         sandbox, public = self._sandbox, self._sandbox.free_port()
-        relay = Relay(
-            sandbox.listen() if is_webhook else sandbox.listen(sandbox.address, public), dial
-        )
-        sandbox.loop.run(relay.start())
-        self._stack.callback(lambda: sandbox.loop.run(relay.close()))
+        listener = sandbox.listen() if is_webhook else sandbox.listen(sandbox.address, public)
+        relay = self._relay(listener, dial)
         if is_webhook:
             self._taps.append(relay)
             self._stage.toxiproxy.carry("webhook", f"{sandbox.address}:{public}", relay.port)
         self._stack.callback(self._stage.cluster.publish(sandbox.address, public))
         return public
+
+    def _relay(self, listener: socket.socket, dial: Dial) -> Relay:
+        relay, loop = Relay(listener, dial), self._sandbox.loop
+        loop.run(relay.start())
+        self._stack.callback(lambda: loop.run(relay.close()))
+        return relay
 
     def _serve(self, server: Front, tls: ssl.SSLContext | None) -> None:
         self._sandbox.loop.run(server.start(tls))

@@ -41,6 +41,11 @@ class Result(BaseModel):
     timings: dict[str, float] = {}
     """Seconds spent in each part of the trial."""
 
+    @property
+    def never_began(self) -> bool:
+        """Whether something stopped it before its target was started, such as a failed baseline."""
+        return self.verdict == "inconclusive" and "start" not in self.timings
+
 
 class LeftOut(BaseModel):
     """A trial of the matrix that could prove nothing here."""

@@ -30,6 +30,8 @@ from reconverge.trial.stage import Stage
 
 # Two, to learn what differs from run to run when nothing goes wrong.
 _BASELINES = 2
+BUILDS = ".builds"
+"""Where in a run's folder the targets' `build` commands put what they make."""
 
 
 class Runner:
@@ -98,7 +100,7 @@ class Runner:
 
     def _get(self, case: Case) -> releases.Release:
         release, cluster = (
-            releases.fetch(case.target, case.version),
+            releases.fetch(case.target, case.version, self.folder / BUILDS),
             self._clusters.pick(case.needs),
         )
         has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)

@@ -1,17 +1,22 @@
 """A cluster that serves one trial after another, with what those trials share."""
 
+import contextlib
+import functools
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.cluster import Cluster
 from reconverge.proxies.toxiproxy import Toxiproxy
 from reconverge.tools.certificates import Authority
+from reconverge.tools.sandbox.box import Sandbox
 from reconverge.trial.scenery import Scenery
 
 
 class Stage:
     def __init__(self, cluster: Cluster, logs: Path) -> None:
         self.cluster = cluster
+        self._stack = contextlib.ExitStack()
+        self._stack.callback(cluster.close)
         cluster.start(logs)
         try:
             sandbox = cluster.sandbox
@@ -30,6 +35,13 @@ class Stage:
             cluster.close()
             raise
 
+    @functools.cached_property
+    def open_sandbox(self) -> Sandbox:
+        """For processes that need the machine's network."""
+        sandbox = Sandbox(node=False, logs=self.cluster.logs, isolate=False)
+        self._stack.callback(sandbox.close)
+        return sandbox
+
     def scratch(self, name: str) -> Path:
         """A private folder that goes with the cluster, for keys and raw logs."""
         folder = self.cluster.sandbox.folder / "trials" / name
@@ -44,4 +56,4 @@ class Stage:
         except HarnessError as error:
             cluster.left_behind(error)
         finally:
-            cluster.close()
+            self._stack.close()

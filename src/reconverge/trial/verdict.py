@@ -59,7 +59,7 @@ def _doubt(history: History) -> str | None:
         return "the trial was cut short."
     if idle := [f'"{firing.armed.text}"' for firing in history.firings() if not firing.hits]:
         return f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
-    if history.hopeless and not any(c.judges_the_hopeless for c in catalogue.in_force(history)):
+    if history.hopeless and not any(c.stance() == "decides" for c in catalogue.in_force(history)):
         return "a fault never ends, and no contract says what should happen then. Add `fails-by`."
     return None
 

@@ -84,6 +84,7 @@ class Sandbox:
     """Private namespaces where the system allows them; else plain processes on loopback."""
 
     def __init__(self, *, node: bool, logs: Path, isolate: bool = True) -> None:
+        """Without `isolate`, it shares the machine's network."""
         self.logs = logs
         self._lock = threading.Lock()
         self._numbers = itertools.count()
@@ -96,13 +97,14 @@ class Sandbox:
         self._start_keeper("node" if node else "isolated" if isolate else "open")
         self.loop = Loop()
         try:
-            self.isolated: bool = self._requests.recv()
+            self.has_namespaces: bool = self._requests.recv()
         except BaseException as error:
             self.close()
             if not isinstance(error, EOFError):
                 raise
             tail = log_tail(logs / "sandbox.log")
             raise HarnessError(f"could not make the cluster's namespaces.{tail}") from None
+        self.isolated = isolate and self.has_namespaces
         self.address = addresses.HOST if self.isolated else "127.0.0.1"
         """Where processes and pods in the sandbox reach one another."""
         threading.Thread(target=self._follow_exits, name="exits", daemon=True).start()
@@ -150,10 +152,12 @@ class Sandbox:
         cwd: Path | None = None,
         log: Path | None = None,
         slot: int | None = None,
+        folders: Mapping[str, Path] | None = None,
     ) -> Process:
         """Start a program. `on_exit` hears of an exit that we did not cause.
 
         With a `slot` it gets a network of its own, where no other program holds its ports.
+        For it alone, each of `folders` appears at another path, if the sandbox has namespaces.
         """
         number = next(self._numbers)
         log = log or self.logs / f"{name}.log"
@@ -168,6 +172,7 @@ class Sandbox:
                 cwd=str(cwd or self.folder),
                 log=str(log),
                 slot=slot,
+                folders=dict(folders or {}) if self.has_namespaces else {},
             )
         except (FileNotFoundError, PermissionError) as error:
             del self._running[number]
@@ -175,6 +180,9 @@ class Sandbox:
                 f"{name} could not start: {error.filename}: {error.strerror}. "
                 "Install the program, or correct its name or its permissions."
             ) from None
+        except subprocess.SubprocessError:
+            del self._running[number]
+            raise HarnessError(f"{name} could not be given its volumes.{log_tail(log)}") from None
         return process
 
     def address_of(self, slot: int | None) -> str:

@@ -1,6 +1,7 @@
 """Process 1 of a sandbox. It serves its owner's requests, and ends when the owner does."""
 
 import contextlib
+import functools
 import os
 import signal
 import socket
@@ -10,6 +11,8 @@ from contextlib import AbstractContextManager
 from multiprocessing.connection import Connection, wait
 from multiprocessing.reduction import send_handle
 from pathlib import Path
+
+from reconverge.tools.sandbox import view
 
 
 class Init:
@@ -53,7 +56,7 @@ class Init:
                 self._spawn(**arguments)
             else:
                 self._kill(**arguments)
-        except OSError as error:
+        except (OSError, subprocess.SubprocessError) as error:
             self._requests.send(error)
             return
         self._requests.send(None)
@@ -70,6 +73,7 @@ class Init:
         cwd: str,
         log: str,
         slot: int | None,
+        folders: dict[str, Path],
     ) -> None:
         with contextlib.ExitStack() as stack:
             if slot is not None and self._inside:
@@ -82,6 +86,8 @@ class Init:
                 stdout=stack.enter_context(Path(log).open("ab")),
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
+                # This process has one thread.
+                preexec_fn=functools.partial(view.enter, folders) if folders else None,  # noqa: PLW1509
             )
 
     def _kill(self, number: int) -> None:

@@ -25,11 +25,11 @@ def main(folder: Path, requests: Connection, exits: Connection, mode: str) -> No
     try:
         leftovers.mark(folder, groups)
         cgroups.create(groups)
-        isolated = mode != "open" and _isolate(required=node)
+        isolated = _isolate(required=node)
         child = os.fork()
         if not child:
             try:
-                _be_init(requests, exits, groups, isolated=isolated)
+                _be_init(requests, exits, groups, isolated=isolated, network=mode != "open")
             except BaseException:
                 traceback.print_exc()
             finally:
@@ -76,7 +76,12 @@ def _become_able() -> None:
 
 
 def _be_init(
-    requests: Connection, exits: Connection, groups: dict[str, Path], *, isolated: bool
+    requests: Connection,
+    exits: Connection,
+    groups: dict[str, Path],
+    *,
+    isolated: bool,
+    network: bool,
 ) -> None:
     inside = None
     if isolated:
@@ -85,11 +90,14 @@ def _be_init(
         linux.die_with_parent()
         alone = cgroups.unified()
         cgroups.join(groups)
-        linux.unshare(_PRIVATE | (linux.NEW_CGROUP if groups else 0))
+        linux.unshare(
+            (_PRIVATE if network else linux.NEW_MOUNTS) | (linux.NEW_CGROUP if groups else 0)
+        )
         mounts.make_private()
         mounts.mount_proc()
-        socket.sethostname("node")
-        inside = Network().inside
+        if network:
+            socket.sethostname("node")
+            inside = Network().inside
         if groups:
             mounts.prepare_node()
             cgroups.mount(groups, alone=alone)

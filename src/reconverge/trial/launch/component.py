@@ -9,6 +9,7 @@ from reconverge.base.errors import log_tail
 from reconverge.history.records import Lifecycle
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.spec import Component
+from reconverge.trial.launch import leases
 from reconverge.trial.path import FaultPath
 from reconverge.trial.scene import Scene
 
@@ -64,4 +65,6 @@ class Running(ABC):
         faulted = any(firing.hits for firing in history.firings())
         if history.began("work") is None and not faulted:
             history.trouble(f"the target did not start: {obituary()}")
+        held = leases.held_by(self._scene, self.name)
         history.add(Lifecycle(component=self.name, event="exited", code=code))
+        leases.release(self._scene, held)

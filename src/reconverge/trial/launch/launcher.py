@@ -8,6 +8,7 @@ from reconverge.history.records import Lifecycle, Request
 from reconverge.kube.resources import PODS, Object
 from reconverge.targets.deployment import webhook_ports
 from reconverge.trial.launch import pod_logs, pod_spec, services
+from reconverge.trial.launch.certificates import Certificates
 from reconverge.trial.launch.component import Running
 from reconverge.trial.launch.pod import AsPod
 from reconverge.trial.launch.process import AsProcess
@@ -28,12 +29,13 @@ class Launcher:
         self._path = path
         self.components = list(self._components())
         self._others = [o for c in self.components if c.deployment for o in c.deployment.others]
+        self._certificates = Certificates(scene, self.components, self._others, path.authority)
         self._diverted: dict[tuple[str, str], tuple[Object, Running]] = {}
 
     def adapt(self, manifest: Object) -> Object:
         """Take over each Service that stands before a process, or before a pod's webhook."""
         if manifest["kind"] != "Service":
-            return manifest
+            return self._certificates.trusted_by(manifest)
         meta = manifest["metadata"]
         identity = (meta.get("namespace") or self._scene.ledger.namespace, meta["name"])
         hooked = self._scene.cluster.is_ours and identity in {hook[:2] for hook in self._hooks()}
@@ -52,7 +54,7 @@ class Launcher:
         for deployed in filter(None, (component.deployment for component in self.components)):
             resource = cluster.observer.resources.of(deployed.manifest)
             ledger.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
-        ledger.apply(self._others)
+        ledger.apply([*self._others, *self._certificates.secrets()])
         hooks = self._hooks()
         for identity, (service, component) in list(self._diverted.items()):
             assert component.deployment

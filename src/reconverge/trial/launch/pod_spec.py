@@ -12,8 +12,8 @@ from reconverge.kube import kubeconfig
 from reconverge.kube.resources import Object
 
 LABEL = "reconverge/component"
-_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
-KUBECONFIG = f"{_FOLDER}/kubeconfig"
+ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
+KUBECONFIG = f"{ACCOUNT_FOLDER}/kubeconfig"
 _VOLUME = "reconverge-api"
 
 
@@ -59,14 +59,16 @@ def behind_proxy(
     template["spec"]["volumes"] = [*(template["spec"].get("volumes") or ()), volume]
     for container in containers(workload):
         set_env(container, {"KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": str(port)})
-        mounts = [m for m in container.get("volumeMounts") or () if m["mountPath"] != _FOLDER]
+        mounts = [
+            m for m in container.get("volumeMounts") or () if m["mountPath"] != ACCOUNT_FOLDER
+        ]
         container["volumeMounts"] = [
             *mounts,
-            {"name": _VOLUME, "mountPath": _FOLDER, "readOnly": True},
+            {"name": _VOLUME, "mountPath": ACCOUNT_FOLDER, "readOnly": True},
         ]
     config = kubeconfig.single(
-        {"server": f"https://{host}:{port}", "certificate-authority": f"{_FOLDER}/ca.crt"},
-        {"tokenFile": f"{_FOLDER}/token"},
+        {"server": f"https://{host}:{port}", "certificate-authority": f"{ACCOUNT_FOLDER}/ca.crt"},
+        {"tokenFile": f"{ACCOUNT_FOLDER}/token"},
         namespace,
     )
     files = {

@@ -1,10 +1,11 @@
-"""A component as a process. Given manifests, it has its pod's account, environment and ports."""
+"""A component as a process. Given manifests, it has its pod's account, files and ports."""
 
 import contextlib
 import http.client
 import socket
 import ssl
 import threading
+from pathlib import Path
 
 from reconverge.base.errors import HarnessError
 from reconverge.history.records import Lifecycle
@@ -13,7 +14,7 @@ from reconverge.kube.resources import SERVICE_ACCOUNTS, Object
 from reconverge.targets.placeholders import fill
 from reconverge.tools.relay import dialer
 from reconverge.tools.sandbox.box import Process
-from reconverge.trial.launch import accounts
+from reconverge.trial.launch import accounts, volumes
 from reconverge.trial.launch.component import Running
 
 # A kubelet backs off for up to five minutes. That would test the kubelet.
@@ -25,8 +26,9 @@ class AsProcess(Running):
     is_pod = False
 
     def prepare(self) -> None:
-        self._sandbox = self._scene.cluster.sandbox
+        self._sandbox = self._path.sandbox_on(self.spec.network)
         self._slot = next(self._path.slots) if self.deployment else None
+        self._folders: dict[str, Path] = {}
         self._process: Process | None = None
         self._lock = threading.Lock()
         self._stopped = False
@@ -40,12 +42,13 @@ class AsProcess(Running):
         granted = scene.cluster.client.call(
             "POST", SERVICE_ACCOUNTS.path(namespace, account, "token"), request
         )
-        self._path.recognise(granted["status"]["token"], self.name)
+        token, port = granted["status"]["token"], self._path.api_port_in(self._sandbox)
+        self._path.recognise(token, self.name)
         kubeconfig = write_kubeconfig(
             scene.scratch / f"{self.name}.kubeconfig",
-            server=f"https://{self._sandbox.address}:{self._path.api_port}",
+            server=f"https://{self._sandbox.address}:{port}",
             ca=self._path.ca,
-            token=granted["status"]["token"],
+            token=token,
             namespace=namespace,
         )
         values = scene.values | {"kubeconfig": str(kubeconfig)}
@@ -53,8 +56,17 @@ class AsProcess(Running):
         arguments = list(command[1:])
         if deployed:
             address = self._sandbox.address_of(self._slot)
-            env = deployed.env(pod=f"{self.name}-0", address=address, overrides=env)
+            env = deployed.env(
+                pod=f"{self.name}-0",
+                address=address,
+                overrides=env,
+                read=volumes.reader(scene, namespace),
+            )
             arguments = arguments or deployed.args(env)
+            if self._sandbox.has_namespaces:
+                self._folders = volumes.lay_out(scene, self.name, deployed, token, self._path.ca)
+                env["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
+                env["KUBERNETES_SERVICE_PORT"] = str(port)
         arguments += fill(scene.release.arguments(self.name), values)
         self._argv = [str(scene.release.program(command[0])), *arguments]
         self._env = scene.environment(kubeconfig) | env
@@ -116,6 +128,7 @@ class AsProcess(Running):
                     cwd=self._scene.release.target.folder,
                     log=self.log,
                     slot=self._slot,
+                    folders=self._folders,
                     on_exit=self._on_exit,
                 )
 

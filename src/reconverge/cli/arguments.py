@@ -1,0 +1,82 @@
+"""What each command takes."""
+
+import argparse
+from importlib.metadata import version
+from pathlib import Path
+
+_EXIT_CODES = (
+    "Exit codes: 0 nothing failed, 1 a contract broke or the gate refused, 2 bad input, "
+    "3 inconclusive."
+)
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    if words[:1] == ["suite"]:
+        return argparse.Namespace(command="suite", pytest=words[1:])
+    parser = argparse.ArgumentParser(
+        prog="reconverge",
+        description="Break what a Kubernetes reconciler depends on, and check that it recovers.",
+        epilog=_EXIT_CODES,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('reconverge')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, text, declare in (
+        ("init", "write a first target file, from what a folder holds", _init),
+        ("check", "run one target under every plan that can touch it", _check),
+        ("suite", "run the bundled suites; takes pytest's arguments", None),
+        ("schema", "print a JSON Schema, for an editor", _schema),
+        ("doctor", "say what this machine can run, and how to mend the rest", None),
+        ("clean", "remove what killed runs left", _clean),
+    ):
+        command = commands.add_parser(name, help=text, description=text, epilog=_EXIT_CODES)
+        if declare:
+            declare(command)
+    return parser.parse_args(words)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} would run nothing. Give 1 or more")
+    return int(text)
+
+
+def _workers(text: str) -> str:
+    if text != "auto" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is no number of workers. Give one, or auto")
+    return text
+
+
+def _init(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+
+
+def _trials(parser: argparse.ArgumentParser) -> None:
+    """What every command that runs a target takes."""
+    add = parser.add_argument
+    add("target", metavar="TARGET", help="a target file, its folder, or a bundled name")
+    add("--workload", action="append", default=[], metavar="W", help="only this workload")
+    add("--cluster", default="auto", metavar="C", help="auto, embedded, kind or kubeconfig:PATH")
+    add("--kind-image", metavar="IMAGE", help="kind's node image")
+    add("--keep-cluster", action="store_true", help="keep the kind cluster, for the next run")
+    add("--host-address", metavar="IP", help="where a kubeconfig cluster reaches this machine")
+    add("-n", type=_workers, metavar="N", help="trials side by side (default: auto)")
+    add("--out", metavar="DIR", help="the run's folder (default: a new one under reports/)")
+
+
+def _check(parser: argparse.ArgumentParser) -> None:
+    _trials(parser)
+    add = parser.add_argument
+    add("--version", action="append", default=[], metavar="V", help="in place of the newest")
+    add("--fault", action="append", default=[], metavar="PLAN", help="only this plan, or file")
+    add("--repeat", type=_count, default=1, metavar="N", help="run each trial N times")
+
+
+def _schema(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", choices=("target", "plan", "known-bugs"))
+
+
+def _clean(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--cache", action="store_true", help="and the cache, with kept clusters")
+    add("--kept", action="store_true", help="and the kind clusters that were kept")
+    add("--cluster", metavar="kubeconfig:PATH", help="and what we left in this cluster")

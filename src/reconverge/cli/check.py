@@ -1,0 +1,52 @@
+"""`reconverge check`: one target under every plan that can touch it."""
+
+import argparse
+
+import pytest
+
+from reconverge.base import bundled
+from reconverge.cli import suite
+from reconverge.targets import target as targets
+
+_QUIET = ("-qq", "--tb=no", "--disable-warnings", "--override-ini=console_output_style=classic")
+
+
+def run(given: argparse.Namespace) -> int:
+    # Every mistake that needs no cluster is reported here, in our own words alone.
+    target = targets.load(given.target)
+    for version in given.version:
+        target.version(version)
+    for workload in given.workload:
+        target.workload(workload)
+    for plan in given.fault:
+        target.plan(plan)
+    trials = len(given.fault) * given.repeat * len(given.workload or target.spec.workloads)
+    workers = given.n or ("0" if trials * max(1, len(given.version)) == 1 else "auto")
+    named = {
+        "--target": [given.target],
+        "--target-version": given.version,
+        "--workload": given.workload,
+        "--fault": given.fault,
+        "--repeat": [given.repeat],
+        "--cluster": [given.cluster],
+        "--kind-image": [given.kind_image],
+        "--host-address": [given.host_address],
+        "--out": [given.out],
+        "--numprocesses": [workers],
+    }
+    words = [f"{flag}={v}" for flag, values in named.items() for v in values if v is not None]
+    words += ["--keep-cluster"] * given.keep_cluster
+    return suite.through_pytest(
+        [str(bundled.SUITES / "test_conformance.py"), *words, *_QUIET], _Plain()
+    )
+
+
+class _Plain:
+    """Has our lines take the place of pytest's."""
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        from reconverge.plugin import KEEPER  # noqa: PLC0415 (pytest has to import it first)
+        from reconverge.plugin.narrating import Narrator  # noqa: PLC0415
+
+        config.pluginmanager.register(Narrator(config, config.stash[KEEPER]), "reconverge-narrator")

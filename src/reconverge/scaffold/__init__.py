@@ -1,0 +1,1 @@
+"""A first target file, from what an operator's folder holds."""

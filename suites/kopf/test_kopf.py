@@ -1,0 +1,29 @@
+"""kopf keeps watching, and keeps its hands off other people's finalizers."""
+
+import pytest
+
+
+@pytest.mark.trial("kopf", plan="watch-restart-throttled", versions=["1.36.0", "1.36.1"])
+@pytest.mark.trial(
+    "kopf", plan="watch-restart-throttled-in-plain-text", versions=["1.42.1", "1.42.2"]
+)
+def test_survives_a_throttled_watch(trial):
+    """nolar/kopf#1108: the watcher dies of a 429, and the process never notices."""
+    trial.run()
+
+
+@pytest.mark.trial(
+    "kopf",
+    workload="shared-finalizers",
+    plan="finalizer-patch-stalls",
+    versions=["1.41.1", "1.43.0", "1.44.0"],
+)
+def test_keeps_another_finalizer(trial):
+    """nolar/kopf#1106: its merge patch replaces the whole list. 1.43.0 then puts it back."""
+    trial.run()
+
+
+@pytest.mark.trial("kopf", plan="watch-goes-silent", versions=["1.43.0", "1.44.0"])
+def test_notices_a_silent_watch(trial):
+    """nolar/kopf#957: with the default time-outs, it waits on a dead connection for ever."""
+    trial.run()

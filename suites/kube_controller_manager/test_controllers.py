@@ -1,0 +1,19 @@
+"""Kubernetes' own controllers."""
+
+import pytest
+
+TARGET = "kube-controller-manager"
+
+
+@pytest.mark.trial(TARGET, workload="job", plan="stale-jobs", versions=["1.33.4", "1.34.3"])
+def test_a_job_runs_once(trial):
+    """kubernetes/kubernetes#130103: the finished pod is no longer counted, so another is made."""
+    trial.run()
+
+
+@pytest.mark.trial(
+    TARGET, workload="collect", plan="one-resource-cannot-be-listed", versions=["1.31.4", "1.32.2"]
+)
+def test_collects_garbage_past_a_broken_resource(trial):
+    """kubernetes/kubernetes#101078: the collector waits until every cache has synced."""
+    trial.run()

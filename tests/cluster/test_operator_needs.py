@@ -1,0 +1,103 @@
+"""What real operators need: webhooks, their pod's files, a build, a lease, the outside."""
+
+import http.server
+import shutil
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from reconverge.history import records as r
+
+import support
+
+READY = {"wait": "widgets/one", "for": "condition=Ready"}
+TAKES_A_LEASE = """
+if kubectl create -f lease.yaml; then
+  kubectl wait --for=create widgets/one --timeout=60s
+  exit 1
+fi
+kubectl get leases/leader -o jsonpath={.spec.holderIdentity} | grep first && exit 1
+exec widgets
+"""
+
+
+@pytest.fixture(scope="module")
+def hooked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hooked")
+    shutil.copytree(support.WIDGETS.with_name("webhook"), folder, dirs_exist_ok=True)
+    webhook = {
+        "command": [sys.executable, "server.py"],
+        "manifests": "manifests.yaml",
+        "skip": "Certificate",
+        "certificate": "serving",
+    }
+    newer = {"apiVersion": "example.test/v2", "kind": "Widget", "metadata": {"name": "one"}}
+    return support.widgets(
+        folder,
+        setup=[],
+        run={"components": {"webhook": webhook, "controller": {"command": ["widgets"]}}},
+        workloads={"create": [{"apply": newer | {"spec": {"size": 1}}}, READY]},
+    )
+
+
+def test_a_process_serves_webhooks_with_its_pods_files_and_settings(runner, hooked):
+    result = runner.run(support.case(hooked))
+    assert result.verdict == "passed", result.message
+    changes = support.saved(runner, result).of(r.Change)
+    widget = next(change.object for change in changes if change.identity[2] == "one")
+    assert widget["apiVersion"] == "example.test/v1"
+    assert widget["metadata"]["labels"] == {"home": "hooks", "colour": "green", "motto": "onward"}
+    assert not Path("/etc/webhook").exists()
+
+
+def test_a_slow_webhook_delays_the_targets_writes(runner, hooked):
+    slow = {"inject": "webhook-slow", "delay": "400ms", "end": {"duration": "1s"}}
+    result = runner.run(support.case(hooked, slow))
+    assert result.verdict == "passed", result.message
+    exchanges = support.exchanges(support.saved(runner, result))
+    assert max(reply.t - ask.t for ask, reply in exchanges if reply.webhook) >= 0.4
+
+
+def test_a_restart_does_not_wait_out_the_dead_leaders_lease(runner, tmp_path):
+    folder = support.widgets(tmp_path, run={"command": ["sh", "-c", TAKES_A_LEASE]})
+    (folder / "lease.yaml").write_text(
+        "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader},"
+        " spec: {holderIdentity: first, leaseDurationSeconds: 3600}}"
+    )
+    target = (folder / "target.yaml").read_text()
+    ready = "run:\n  ready: [{wait: leases/leader, for: create}]\n"
+    (folder / "target.yaml").write_text(target.replace("run:\n", ready))
+    result = runner.run(support.case(folder))
+    assert result.verdict == "passed", result.message
+    assert [e.event for e in support.saved(runner, result).of(r.Lifecycle)].count("exited") == 1
+
+
+def test_a_build_runs_once_and_its_programs_are_on_the_path(runner, tmp_path):
+    script = 'echo built >> builds.txt; cp "$(command -v widgets)" "{build}/fresh"'
+    folder = support.widgets(tmp_path, build=["sh", "-c", script], run={"command": ["fresh"]})
+    verdicts = [runner.run(support.case(folder, plan)).verdict for plan in ("none", "lost-reply")]
+    assert verdicts == ["passed", "passed"]
+    assert (folder / "builds.txt").read_text() == "built\n"
+
+
+def test_a_failed_build_is_bad_input_with_the_compilers_words(runner, tmp_path):
+    folder = support.widgets(tmp_path, build=["sh", "-c", "echo main.go:3: oops >&2; exit 2"])
+    result = runner.run(support.case(folder))
+    assert result.bad_input
+    assert "main.go:3: oops" in result.message
+
+
+@pytest.mark.parametrize(("network", "verdict"), [("host", "passed"), ("private", "inconclusive")])
+def test_only_network_host_reaches_the_machine(runner, tmp_path, network, verdict):
+    handler = http.server.SimpleHTTPRequestHandler
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        dial = f"import socket; socket.create_connection(('127.0.0.1', {server.server_port}))"
+        command = ["sh", "-c", f'{sys.executable} -c "{dial}" && exec widgets']
+        folder = support.widgets(tmp_path, run={"command": command, "network": network})
+        result = runner.run(support.case(folder, "api-latency"))
+        server.shutdown()
+    assert result.verdict == verdict, result.message
+    assert ("ConnectionRefusedError" in result.message) == (network == "private")
