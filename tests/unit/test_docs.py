@@ -18,7 +18,9 @@ def track_record():
     for target in map(targets.load, targets.bundled_names()):
         for bug in target.bugs:
             title = f"[{bug.title}]({bug.link})" if bug.link else f"{bug.title} (not yet reported)"
-            plan = f"[{bug.plan}](fixtures/{target.name}/plans/{bug.plan}.yaml)"
+            own = f"fixtures/{target.name}/plans/{bug.plan}.yaml"
+            is_own = (bundled.ROOT / own).exists()
+            plan = f"[{bug.plan}]({own if is_own else f'faults/{bug.plan}.yaml'})"
             command = f'make e2e M=regression ARGS="--fault {bug.plan}"'
             cells = (target.name, title, plan, ", ".join(bug.contracts), ", ".join(bug.versions))
             yield f"| {' | '.join(cells)} | `{command}` |"

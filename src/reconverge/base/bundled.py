@@ -7,3 +7,4 @@ ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.par
 SUITES = ROOT / "suites"
 FIXTURES = ROOT / "fixtures"
 FAULTS = ROOT / "faults"
+CATEGORIES = ROOT / "reports" / "categories.json"

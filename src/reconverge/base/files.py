@@ -1,5 +1,7 @@
 """Writing files that others may be reading, and naming them for people."""
 
+import contextlib
+import itertools
 import os
 import re
 from pathlib import Path
@@ -24,3 +26,14 @@ def shown(path: Path) -> str:
 def slug(text: str) -> str:
     """Text made safe for a file name."""
     return re.sub(r"[^A-Za-z0-9._]+", "-", text).strip("-.")
+
+
+def unused(stem: Path) -> Path:
+    """Make a folder of this name, or with a number after it if another worker has."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        folder = stem if number == 1 else stem.with_name(f"{stem.name}-{number}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder

@@ -24,6 +24,8 @@ def parse(words: list[str]) -> argparse.Namespace:
         ("init", "write a first target file, from what a folder holds", _init),
         ("check", "run one target under every plan that can touch it", _check),
         ("suite", "run the bundled suites; takes pytest's arguments", None),
+        ("report", "make an overview, Markdown and the Allure report from saved runs", _report),
+        ("gate", "say whether a run is good enough to release", _gate),
         ("schema", "print a JSON Schema, for an editor", _schema),
         ("doctor", "say what this machine can run, and how to mend the rest", None),
         ("clean", "remove what killed runs left", _clean),
@@ -59,6 +61,8 @@ def _trials(parser: argparse.ArgumentParser) -> None:
     add("--kind-image", metavar="IMAGE", help="kind's node image")
     add("--keep-cluster", action="store_true", help="keep the kind cluster, for the next run")
     add("--host-address", metavar="IP", help="where a kubeconfig cluster reaches this machine")
+    add("--source", metavar="PATH", help="build the target from this checkout")
+    add("--image", action="append", default=[], metavar="[COMPONENT=]IMAGE", help="run this image")
     add("-n", type=_workers, metavar="N", help="trials side by side (default: auto)")
     add("--out", metavar="DIR", help="the run's folder (default: a new one under reports/)")
 
@@ -69,6 +73,28 @@ def _check(parser: argparse.ArgumentParser) -> None:
     add("--version", action="append", default=[], metavar="V", help="in place of the newest")
     add("--fault", action="append", default=[], metavar="PLAN", help="only this plan, or file")
     add("--repeat", type=_count, default=1, metavar="N", help="run each trial N times")
+    add("--shard", metavar="I/N", help="run only the Ith of N parts")
+    add("--shard-times", metavar="RUN", help="balance the parts by the times in this earlier run")
+
+
+def _report(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "runs",
+        nargs="+",
+        type=Path,
+        metavar="RUN",
+        help="shards are merged; older runs give trends",
+    )
+    add("--out", type=Path, metavar="DIR", help="default: report/ in the latest run")
+    add("--rejudge", action="store_true", help="run the contracts again on the saved histories")
+
+
+def _gate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a run, or the report on its shards")
+    add("--baseline", type=Path, metavar="RUN", help="refuse what is worse than in this run")
+    add("--policy", type=Path, metavar="FILE", help="margins and waivers")
 
 
 def _schema(parser: argparse.ArgumentParser) -> None:

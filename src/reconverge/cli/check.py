@@ -31,6 +31,10 @@ def run(given: argparse.Namespace) -> int:
         "--cluster": [given.cluster],
         "--kind-image": [given.kind_image],
         "--host-address": [given.host_address],
+        "--source": [given.source],
+        "--image": given.image,
+        "--shard": [given.shard],
+        "--shard-times": [given.shard_times],
         "--out": [given.out],
         "--numprocesses": [workers],
     }

@@ -12,7 +12,8 @@ from reconverge.clusters.embedded import Embedded
 from reconverge.tools import engine
 
 _BORROWED = "kubeconfig:"
-_NAMES = ("auto", "embedded", "kind", f"{_BORROWED}PATH")
+_KIND_FIRST = "kind,embedded"
+_NAMES = ("auto", "embedded", "kind", _KIND_FIRST, f"{_BORROWED}PATH")
 # An embedded cluster with a target on it.
 _MEMORY = 3 * 2**29
 
@@ -49,7 +50,7 @@ class Choice:
 
     def check(self) -> str | None:
         """Refuse at once a cluster that cannot be had. Return what the user should know of it."""
-        if self.name == "kind" and (reason := engine.why_none()):
+        if self.name.startswith("kind") and (reason := engine.why_none()):
             raise BadInputError(f"--cluster kind: {reason}")
         if not self.kubeconfig:
             return None
@@ -64,7 +65,7 @@ class Choice:
         """How many trials can run side by side. They mostly wait, so it may exceed the cores."""
         if self.kubeconfig:
             return 1
-        if self.name == "kind" and not engine.why_none():
+        if self.name.startswith("kind") and not engine.why_none():
             return kind.capacity()
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         return max(1, min(2 * (os.cpu_count() or 1), memory // _MEMORY))
@@ -75,6 +76,8 @@ class Choice:
             return borrowed.Borrowed(needs, path=self.kubeconfig, address=self.host_address)
         embedded = Embedded(needs)
         on_kind = kind.Kind(needs, image=self.kind_image, keep=self.keep)
+        if self.name == _KIND_FIRST:
+            return embedded if on_kind.why_not() else on_kind
         falls_back = self.name == "auto" and embedded.why_not() and not on_kind.why_not()
         return on_kind if self.name == "kind" or falls_back else embedded
 

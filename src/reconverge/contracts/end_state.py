@@ -53,23 +53,23 @@ class EndState:
     def _fields(self, obj: Object) -> Iterator[tuple[str, str]]:
         meta = {key: value for key, value in obj["metadata"].items() if key not in _BOOKKEEPING}
         generation = obj["metadata"].get("generation")
-        for path, value in _leaves("", obj | {"metadata": meta}):
+        for path, value in leaves("", obj | {"metadata": meta}):
             if path.endswith(".observedGeneration") and isinstance(value, int) and generation:
                 yield self.plain(path), "current" if value >= generation else "behind"
             elif not path.endswith((".resourceVersion", ".nodeName")):
                 yield self.plain(path), self.plain(conditions.spell(value))
 
 
-def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+def leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Null and empty mean what absent means, so they give no leaf."""
     if isinstance(value, dict):
         for key, child in value.items():
-            yield from _leaves(f"{path}.{key}", child)
+            yield from leaves(f"{path}.{key}", child)
     elif path == ".metadata.finalizers":
         yield from ((f"{path}[{name}]", "present") for name in value or ())
     elif isinstance(value, list):
         for label, child in zip(_labels(value), value, strict=True):
-            yield from _leaves(f"{path}[{label}]", child)
+            yield from leaves(f"{path}[{label}]", child)
     elif value not in (None, ""):
         yield path, value
 

@@ -29,7 +29,7 @@ class SameEndState(Contract):
     def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
         if not history.did_the_work_of(baselines):
             return None
-        found = list(_Comparison(self.ignore, baselines).differences(EndState(history)))
+        found = self.differences(history, baselines)
         if not found:
             return None
         facts = [("differs", plain(text)) for text, _ in found[:_SHOWN]]
@@ -41,6 +41,9 @@ class SameEndState(Contract):
             f"{self.within:g} s after healing, the objects were not as the baseline left them."
         )
         return Break(self.name, sentence, tuple(facts))
+
+    def differences(self, history: History, baselines: Sequence[History]) -> list[_Difference]:
+        return list(_Comparison(self.ignore, baselines).differences(EndState(history)))
 
     def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         if not history.did_the_work_of(baselines):

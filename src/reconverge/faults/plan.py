@@ -15,6 +15,7 @@ from reconverge.history.history import History
 from reconverge.kube.manifests import SUFFIXES
 
 NONE = "none"
+UNTOUCHED = "the baseline holds nothing"
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind
     for module in (registry, latency, conflict, errors, watch, crash, drift)
@@ -83,7 +84,7 @@ class Plan(documents.Model):
             # One that waits for something may be about a request that only recovery makes.
             reactive = fault.start.after or fault.start.event
             if not reactive and sum(1 for _ in fault.would_touch(baseline)) < fault.nth:
-                return f'the baseline holds nothing that "{fault.describe()}" would touch'
+                return f'{UNTOUCHED} that "{fault.describe()}" would touch'
         return None
 
 

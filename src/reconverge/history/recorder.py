@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from reconverge.base.errors import HarnessError, explain
+from reconverge.base.files import write_whole
 from reconverge.history import store
 from reconverge.history.history import History
-from reconverge.history.records import Armed, Change, Phase, Record, Request, Trouble
+from reconverge.history.records import Armed, Change, Phase, Record, Request, Step, Trouble
 from reconverge.history.secrets import Secrets
 
 R = TypeVar("R", bound=Record)
@@ -89,10 +90,18 @@ class Recorder(History):
 
     def close(self) -> None:
         with self._grown:
+            if self._ended:
+                return
             self.add(Phase(name="end"))
             self._ended = True
             with contextlib.suppress(OSError):
                 self._file.close()
+                self._hide_what_was_learnt_late()
+
+    def _hide_what_was_learnt_late(self) -> None:
+        """A value may be seen elsewhere before it is put into a Secret."""
+        if self.secrets.appear_in(self._path.read_text(encoding="utf-8")):
+            write_whole(self._path, "".join(self._scrubbed(r)[1] + "\n" for r in self.records))
 
     def _without_secrets(self, record: R) -> tuple[R, str]:
         if isinstance(record, Change) and record.resource == "secrets":
@@ -101,6 +110,9 @@ class Recorder(History):
             record.body = self.secrets.without_values(record.body)
         elif isinstance(record, Armed) and "with" in record.spec:
             record.spec["with"] = self.secrets.without_values(record.spec["with"])
+        return self._scrubbed(record)
+
+    def _scrubbed(self, record: R) -> tuple[R, str]:
         line = store.encode(record)
         if isinstance(record, Phase) or not self.secrets.appear_in(line):
             return record, line
@@ -108,6 +120,8 @@ class Recorder(History):
         # The fields that hold outside text; the rest are our own words and numbers.
         for key in {"object", "body", "message", "text", "path", "spec", "settings"} & set(fields):
             setattr(record, key, self.secrets.scrub(fields[key]))
+        if isinstance(record, Step) and record.expects:
+            record.expects = self.secrets.as_recorded(record.expects)
         return record, store.encode(record)
 
     def _write(self, line: str) -> None:

@@ -32,6 +32,10 @@ class Header(Record):
     plan: str
     namespace: str = ""
     started: str = ""
+    baselines: list[str] = field(default_factory=list)
+    """The folders, within the run, of the histories that this one is compared with."""
+    bugs: list[dict[str, Any]] = field(default_factory=list)
+    """The target's known bugs, so that the history can be judged without the target."""
 
 
 @dataclass(kw_only=True)

@@ -30,6 +30,11 @@ def _mask(value: object) -> str:
     return f"redacted:{digest}"
 
 
+def _in_its_place(secret: str) -> str:
+    """With as many lines, so that those of a log keep their times."""
+    return _mask(secret) + "\n" * secret.count("\n")
+
+
 class Secrets:
     """Learns secret values as they pass, and hides them wherever they turn up later."""
 
@@ -69,8 +74,8 @@ class Secrets:
         if isinstance(value, str):
             for secret in sorted(self._known, key=len, reverse=True):
                 if secret in value:
-                    value = value.replace(secret, _mask(secret))
-            return _CREDENTIAL.sub(lambda found: _mask(found[0]), value)
+                    value = value.replace(secret, _in_its_place(secret))
+            return _CREDENTIAL.sub(lambda found: _in_its_place(found[0]), value)
         if isinstance(value, dict):
             return {
                 key: item if key in _IDENTITY and isinstance(item, str) else self.scrub(item)

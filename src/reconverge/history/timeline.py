@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from reconverge.history import records as r
 from reconverge.history.history import History
 from reconverge.kube import conditions
+from reconverge.kube.resources import Object
 
 FILE = "timeline.txt"
 _WIDTH = 240
 
 
-def plain(text: object) -> str:
+def plain(text: object, width: int = _WIDTH) -> str:
     """Text from a cluster or a log, on one line and with no control characters."""
-    line = "".join(c if c.isprintable() else " " for c in str(text)).strip()
-    return line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "..."
+    line = str(text).strip()
+    if not line.isprintable():
+        line = "".join(c if c.isprintable() else " " for c in line).strip()
+    return line if len(line) <= width else line[: width - 3] + "..."
 
 
 def name_of(change: r.Change) -> str:
@@ -40,7 +43,7 @@ def _rows(history: History) -> Iterator[tuple[float, str, str]]:
         elif isinstance(record, r.Change):
             row = _change(record, shown)
         else:
-            row = _mark(record)
+            row = mark(record)
         if row:
             yield record.t, *row
 
@@ -57,16 +60,14 @@ def _exchange(
         return None
     answer = reply.status if reply and reply.status else "no reply"
     took = f" after {reply.t - asked.t:.1f} s" if reply and reply.t - asked.t > 0.5 else ""
-    mark = f" [{fault}]" if fault else ""
-    return lane, f"{asked.describe()} -> {answer}{took}{mark} {reply.message if reply else ''}"
+    touched = f" [{fault}]" if fault else ""
+    return lane, f"{asked.describe()} -> {answer}{took}{touched} {reply.message if reply else ''}"
 
 
 def _change(change: r.Change, shown: dict[str, str]) -> tuple[str, str] | None:
     obj = change.object
     if change.resource == "events":
-        about = obj.get("involvedObject", {})
-        what = f"{about.get('kind')}/{about.get('name')}: {obj.get('message')}"
-        return "event", f"{obj.get('type')} {obj.get('reason')} {what}"
+        return "event", event(obj)
     state = ", ".join(map(conditions.describe, conditions.conditions_of(obj)))
     before = shown.get(obj["metadata"]["uid"])
     shown[obj["metadata"]["uid"]] = state
@@ -77,7 +78,13 @@ def _change(change: r.Change, shown: dict[str, str]) -> tuple[str, str] | None:
     return "cluster", f"{name_of(change)} {change.event.lower()}"
 
 
-def _mark(record: r.Record) -> tuple[str, str] | None:
+def event(obj: Object) -> str:
+    about = obj.get("involvedObject", {})
+    what = f"{about.get('kind')}/{about.get('name')}: {obj.get('message')}"
+    return f"{obj.get('type')} {obj.get('reason')} {what}"
+
+
+def mark(record: r.Record) -> tuple[str, str] | None:
     match record:
         case r.Phase():
             row = "trial", f"--- {record.name}"

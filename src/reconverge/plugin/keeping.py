@@ -11,7 +11,7 @@ from reconverge.base.files import shown
 from reconverge.plugin.options import RUN_KEY, Options
 from reconverge.plugin.running import SELECTED
 from reconverge.reports import folder, junit, table
-from reconverge.reports.summary import Summary
+from reconverge.reports.summary import Shards, Summary
 from reconverge.tools import progress
 from reconverge.trial.result import LeftOut, Result
 
@@ -24,7 +24,7 @@ _STATUS = {
 
 class Keeper:
     def __init__(self, options: Options) -> None:
-        self.summary = Summary()
+        self.summary = Summary.begun()
         self.misused = False
         """Whether the tests could not even be collected."""
         self._options = options
@@ -51,7 +51,9 @@ class Keeper:
     def pytest_runtest_logstart(self) -> None:
         if self._selected is None:
             path = self._options.run / SELECTED
-            self._selected = json.loads(path.read_text()) if path.exists() else {}
+            found = json.loads(path.read_text()) if path.exists() else {}
+            self._selected = found.get("trials", {})
+            self.summary.shards = Shards(**found["shards"]) if found.get("shards") else None
             if self._selected and not self._options.run_is_named:
                 with contextlib.suppress(OSError):
                     folder.point_latest_at(self._options.run)

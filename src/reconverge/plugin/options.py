@@ -9,8 +9,11 @@ from pathlib import Path
 import pytest
 
 from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
 from reconverge.clusters.choice import Choice
-from reconverge.reports import folder
+from reconverge.plugin.shards import Shard
+from reconverge.reports import folder, summary
+from reconverge.trial.result import Result
 
 RUN_KEY = "reconverge_run"
 """How an xdist worker learns the run's folder."""
@@ -26,6 +29,11 @@ class Options:
     workloads: tuple[str, ...]
     plans: tuple[str, ...]
     repeat: int
+    source: Path | None
+    images: tuple[str, ...]
+    shard: Shard | None
+    recorded: list[Result]
+    """The results whose times balance the shards."""
     dry: bool
     """Whether no trial is to run."""
 
@@ -35,6 +43,8 @@ class Options:
             "--target": self.targets,
             "--target-version": self.versions,
             "--fault": self.plans,
+            "--source": [shown(self.source)] if self.source else [],
+            "--image": self.images,
             "--repeat": (str(self.repeat),) * (self.repeat > 1),
         }
         words = (f"{flag}={value}" for flag, values in named.items() for value in values)
@@ -43,7 +53,11 @@ class Options:
 
 def declare(parser: pytest.Parser) -> None:
     add = parser.getgroup("reconverge").addoption
-    add("--cluster", default="auto", help="auto (the default), embedded, kind or kubeconfig:PATH")
+    add(
+        "--cluster",
+        default="auto",
+        help="auto (the default), embedded, kind, kind,embedded or kubeconfig:PATH",
+    )
     add(
         "--kind-image",
         default=os.environ.get("RECONVERGE_KIND_IMAGE"),
@@ -63,7 +77,11 @@ def declare(parser: pytest.Parser) -> None:
     add("--out", metavar="DIR", help="the run's folder (default: a new one under reports/)")
     add("--fetch-only", action="store_true", help="get the programs that the trials take, and stop")
     add("--repeat", type=int, default=1, metavar="N", help="run each trial N times")
+    add("--source", metavar="PATH", help="build the one --target from this checkout")
+    add("--shard", metavar="I/N", help="run only the Ith of N parts")
+    add("--shard-times", metavar="RUN", help="balance the parts by the times in this earlier run")
     for flag, value, text in (
+        ("--image", "[COMPONENT=]IMAGE", "run the one --target, or a part of it, from this image"),
         ("--target", "TARGET", "only this target: a bundled name, a target file or its folder"),
         ("--target-version", "V", "run on this version, in place of each trial's own"),
         ("--workload", "W", "only this workload"),
@@ -81,6 +99,11 @@ def read(config: pytest.Config) -> Options:
     given, here = config.option, config.invocation_params.dir
     if given.repeat < 1:
         raise BadInputError(f"--repeat: {given.repeat} would run nothing. Give 1 or more.")
+    if (given.source or given.image) and (len(given.target) != 1 or given.target_version[1:]):
+        raise BadInputError(
+            "--source and --image are about one version of one target. Name it with --target, "
+            "and give --target-version at most once."
+        )
     run = here / given.out if given.out else folder.fresh_under(here / "reports")
     return Options(
         clusters=clusters(config),
@@ -91,5 +114,9 @@ def read(config: pytest.Config) -> Options:
         workloads=tuple(given.workload),
         plans=tuple(given.fault),
         repeat=given.repeat,
+        source=(here / given.source).resolve() if given.source else None,
+        images=tuple(given.image),
+        shard=Shard.parse(given.shard) if given.shard else None,
+        recorded=summary.read(here / given.shard_times).results if given.shard_times else [],
         dry=given.collectonly or given.fetch_only,
     )

@@ -17,7 +17,7 @@ from reconverge.base import bundled
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.base.files import shown, write_whole
 from reconverge.plugin.options import Options
-from reconverge.plugin.selection import case_of
+from reconverge.plugin.selection import SHARDS, case_of
 from reconverge.reports import allure, folder
 from reconverge.tools import progress
 from reconverge.trial import again
@@ -66,7 +66,7 @@ class Worker:
             }
             for test, case in cases.items()
         }
-        clusters = self._options.clusters
+        clusters, shards = self._options.clusters, self._config.stash.get(SHARDS, None)
         if (
             clusters.name == "auto"
             and getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0"
@@ -76,7 +76,10 @@ class Worker:
             progress.say(f"cluster: {'; for the rest, '.join(picks) or 'none can serve here'}")
         try:
             self._options.run.mkdir(parents=True, exist_ok=True)
-            write_whole(self._options.run / SELECTED, json.dumps(names))
+            write_whole(
+                self._options.run / SELECTED,
+                json.dumps({"trials": names, "shards": shards and shards.model_dump()}),
+            )
             self._start_allure()
         except OSError as error:
             pytest.exit(f"the run cannot be saved: {explain(error)}", pytest.ExitCode.TESTS_FAILED)
@@ -154,7 +157,7 @@ class Worker:
         if result.verdict == "failed":
             pytest.fail(result.message, pytrace=False)
         if result.verdict == "known-bug":
-            pytest.xfail("; ".join(bug.title for bug in result.known_bugs))
+            pytest.xfail("known bug: " + "; ".join(bug.title for bug in result.known_bugs))
         if result.verdict == "inconclusive":
             raise InconclusiveError(result.message) from None
 
@@ -179,6 +182,8 @@ class Worker:
             return
         results = self._options.run / folder.ALLURE
         listener = AllureListener(config)
+        results.mkdir(exist_ok=True)
+        write_whole(results / bundled.CATEGORIES.name, bundled.CATEGORIES.read_text())
         config.pluginmanager.register(listener, "allure_listener")
         for plugin in (listener, allure.Files(results)):
             allure_commons.plugin_manager.register(plugin)

@@ -1,6 +1,7 @@
 """Turn markers and options into trials."""
 
 import dataclasses
+import itertools
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -11,11 +12,14 @@ from reconverge.base.errors import BadInputError, unknown
 from reconverge.faults import plan as plans
 from reconverge.plugin import markers
 from reconverge.plugin.options import Options
+from reconverge.reports.summary import Shards
+from reconverge.targets import candidate
 from reconverge.targets import target as targets
-from reconverge.targets.target import Target
+from reconverge.targets.target import CANDIDATE, Target
 from reconverge.trial.case import Case
 
 FIXTURE = "trial"
+SHARDS = pytest.StashKey[Shards]()
 _Choice = tuple[Case, str, bool]
 """A trial, its id within its test, and whether it is in `smoke`."""
 
@@ -34,6 +38,13 @@ def case_of(item: pytest.Item) -> Case | None:
     return case if isinstance(case, Case) else None
 
 
+def _refuse(config: pytest.Config, items: list[pytest.Item], error: BadInputError) -> None:
+    # Unlike an exception, a report reaches the user from an xdist worker too.
+    report = pytest.CollectReport("the selection", "failed", str(error), [])
+    config.hook.pytest_collectreport(report=report)
+    items.clear()
+
+
 class Selector:
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -44,7 +55,7 @@ class Selector:
         if FIXTURE not in metafunc.fixturenames:
             return
         try:
-            choices = list(self._choices(metafunc.definition))
+            choices = list(self._as_candidates(self._choices(metafunc.definition)))
         except BadInputError as error:
             self._failed = True
             raise pytest.Collector.CollectError(str(error)) from None
@@ -69,10 +80,7 @@ class Selector:
                 markers.check(config, items)
                 self._check_names()
             except BadInputError as error:
-                # Unlike an exception, a report reaches the user from an xdist worker too.
-                report = pytest.CollectReport("the selection", "failed", str(error), [])
-                config.hook.pytest_collectreport(report=report)
-                items.clear()
+                _refuse(config, items, error)
         # pytest stands a skipped test in for one that the options left without any trial.
         empty = [i for i in items if not case_of(i) and FIXTURE in getattr(i, "fixturenames", ())]
         config.hook.pytest_deselected(items=empty)
@@ -87,6 +95,28 @@ class Selector:
             return tuple(order.setdefault(key, len(order)) for key in keys)
 
         items.sort(key=place)
+        if items and self._options.shard:
+            tests = [(item.nodeid, case_of(item)) for item in items]
+            try:
+                ours, config.stash[SHARDS] = self._options.shard.among(
+                    tests, self._options.recorded
+                )
+            except BadInputError as error:
+                _refuse(config, items, error)
+            else:
+                others = [item for item, kept in zip(items, ours, strict=True) if not kept]
+                config.hook.pytest_deselected(items=others)
+                items[:] = itertools.compress(items, ours)
+
+    def _as_candidates(self, choices: Iterator[_Choice]) -> Iterator[_Choice]:
+        """With --source or --image, the trials of the version that the candidate stands in for."""
+        options = self._options
+        for case, name, smoke in choices:
+            if not (options.source or options.images):
+                yield case, name, smoke
+            elif options.versions or case.version == case.target.default_version:
+                target = candidate.of(case.target, case.version, options.source, options.images)
+                yield dataclasses.replace(case, target=target, version=CANDIDATE), name, smoke
 
     def _choices(self, test: pytest.Item) -> Iterator[_Choice]:
         scenarios, matrices = list(test.iter_markers("trial")), list(test.iter_markers("matrix"))

@@ -10,11 +10,14 @@ import allure_commons
 from allure_commons.logger import AllureFileLogger
 from allure_commons.model2 import Status, TestStepResult
 
-from reconverge.history import store, timeline
+from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Step, StepEnd
+from reconverge.pages import timeline
 from reconverge.trial.result import Result
 
+TEST = "reconverge.test"
+"""The label that ties one of Allure's results to one of the summary's."""
 _OUTCOMES = {"done": Status.PASSED, "expired": Status.FAILED, "abandoned": Status.SKIPPED}
 
 
@@ -44,16 +47,19 @@ def describe(result: Result, folder: Path) -> None:
     dynamic.parent_suite(result.target)
     dynamic.suite(result.version)
     dynamic.sub_suite(result.workload)
+    dynamic.label(TEST, result.test)
     dynamic.tag(result.verdict)
     dynamic.parameter("cluster", result.cluster)
     for bug in result.known_bugs:
-        if bug.link:
+        if bug.is_web:
             dynamic.link(bug.link, link_type="issue", name=bug.title)
     if result.message:
         allure.attach(result.message, result.verdict, allure.attachment_type.TEXT)
     for path in (folder / timeline.FILE, *sorted(folder.glob("*.log")), folder / store.FILE):
         if path.exists() and path.stat().st_size:
-            allure.attach.file(path, name=path.name, attachment_type=allure.attachment_type.TEXT)
+            kinds = allure.attachment_type
+            kind = kinds.HTML if path.suffix == ".html" else kinds.TEXT
+            allure.attach.file(path, name=path.name, attachment_type=kind)
 
 
 def steps(history: History) -> list[TestStepResult]:

@@ -11,7 +11,7 @@ from reconverge.trial.runner import BUILDS
 
 ALLURE = "allure-results"
 _LATEST = "latest"
-_OURS = ("summary.json", "junit.xml", ALLURE, "trials", "baselines", "clusters", BUILDS)
+_OURS = ("summary.json", "junit.xml", ALLURE, "trials", "baselines", "clusters", "report", BUILDS)
 
 
 def _stamp() -> str:

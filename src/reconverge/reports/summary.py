@@ -1,22 +1,44 @@
 """summary.json: every result of a run."""
 
+import json
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, ValidationError
 
-from reconverge.base.files import write_whole
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown, write_whole
 from reconverge.trial.result import LeftOut, Result
 
 FILE = "summary.json"
 FORMAT = 1
 
 
+class Shards(BaseModel):
+    """Which parts of a divided run are here."""
+
+    count: int = Field(ge=1)
+    present: list[int]
+    division: str
+    """The same for all shards that were cut from one selection in one way."""
+
+
 class Summary(BaseModel):
-    format: int = FORMAT
-    finished: bool = False
+    format: Literal[1]
+    started: str = ""
+    finished: bool = True
     """Whether every selected trial was run or left out."""
-    results: list[Result] = []
+    shards: Shards | None = None
+    results: list[Result]
     left_out: list[LeftOut] = []
+
+    @classmethod
+    def begun(cls) -> "Summary":
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        return cls(format=1, started=now, finished=False, results=[])
 
     def write(self, folder: Path) -> None:
         write_whole(folder / FILE, self.model_dump_json(indent=1) + "\n")
@@ -29,3 +51,42 @@ class Summary(BaseModel):
         if any(result.bad_input for result in self.results):
             return 2
         return 3 if "inconclusive" in verdicts or not verdicts or not self.finished else 0
+
+    @property
+    def headline(self) -> str:
+        counts = Counter(result.verdict for result in self.results)
+        return ", ".join(f"{n} {verdict}" for verdict, n in sorted(counts.items())) or "no trials"
+
+    def doubts(self) -> Iterator[str]:
+        """Why it is not a whole run."""
+        if not self.results:
+            yield "The run holds no trial."
+        if not self.finished:
+            yield "The run did not finish."
+        if shards := self.shards:
+            for number in sorted(set(range(1, shards.count + 1)) - set(shards.present)):
+                yield f"Shard {number} of {shards.count} is missing."
+
+
+def read(path: Path) -> Summary:
+    """A summary's file, or the one in a run's folder."""
+    path = path / FILE if path.is_dir() else path
+    try:
+        data = json.loads(path.read_bytes())
+        number = data.get("format") if isinstance(data, dict) else None
+        if isinstance(number, int) and number > FORMAT:
+            raise BadInputError(
+                f"{shown(path)}: has format {number}, and this release reads up to {FORMAT}. "
+                "Upgrade reconverge."
+            )
+        return Summary.model_validate(data)
+    except OSError as error:
+        raise BadInputError(
+            f"{shown(path)}: cannot be read: {error.strerror}. Name the folder of a run."
+        ) from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = f"{'.'.join(map(str, first['loc'])) or 'it'}: {first['msg']}"
+    except (ValueError, RecursionError) as error:
+        reason = str(error)
+    raise BadInputError(f"{shown(path)}: is damaged ({reason}). Copy it again, or repeat the run.")

@@ -1,13 +1,14 @@
 """The short summary for a terminal."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from reconverge.faults.plan import UNTOUCHED
 from reconverge.reports.summary import Summary
 from reconverge.trial.result import Result
 
 _HEADINGS = ("plan", "verdict", "hits", "recovery", "trial")
+_NAMED = 7
 
 
 def _subject(result: Result) -> str:
@@ -52,16 +53,19 @@ def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
             yield f"  {len(stopped)} trials could not begin, and are inconclusive", "inconclusive"
     reasons: dict[tuple[str, str], list[str]] = {}
     for left in summary.left_out:
-        reasons.setdefault(
-            (f"{left.target} {left.version}, {left.workload}", left.reason), []
-        ).append(left.fault)
-    for (subject, reason), plans in reasons.items():
-        which = plans[0] if len(plans) == 1 else f"{len(plans)} trials"
-        yield f"left out: {subject}, {which}: {reason}", None
-    counts = Counter(result.verdict for result in results)
-    if not counts:
+        reason = (
+            "the workload gives them nothing to touch" if UNTOUCHED in left.reason else left.reason
+        )
+        subject = f"{left.target} {left.version}, {left.workload}"
+        reasons.setdefault((subject, reason), []).append(left.fault)
+    for (subject, reason), plans in sorted(reasons.items()):
+        which = (
+            ", ".join(sorted(set(plans))) if len(set(plans)) <= _NAMED else f"{len(plans)} trials"
+        )
+        yield f"left out: {subject}: {which}: {reason}", None
+    if not results:
         yield "inconclusive: no trial was run.", "inconclusive"
-    elif not summary.finished:
+        return
+    if not summary.finished:
         yield "inconclusive: the run did not finish.", "inconclusive"
-    if counts:
-        yield ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items())), None
+    yield summary.headline, None

@@ -12,7 +12,7 @@ class KnownBug(Model):
     link: str = ""
     """None, if it has not been reported yet."""
     evidence: str = ""
-    versions: Texts = Field(min_length=1)
+    versions: Texts
     contracts: Texts = Field(min_length=1)
     """The contracts that it breaks."""
     symptom: Texts = ("",)

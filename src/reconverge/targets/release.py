@@ -1,6 +1,5 @@
 """One version of a target, fetched and built."""
 
-import functools
 import hashlib
 import os
 import shutil
@@ -15,7 +14,7 @@ from reconverge.targets.deployment import Deployment
 from reconverge.targets.placeholders import fill
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
-from reconverge.tools import conda, go, oci, outside, programs, pypi
+from reconverge.tools import checkout, conda, go, oci, outside, programs, pypi
 
 # Stand-ins for what only a trial knows, to check manifests ahead of it.
 _EARLY = {
@@ -95,7 +94,7 @@ class Release:
     def image(self, spec: ImageSpec, architecture: str) -> oci.Image:
         if spec.source:
             return outside.image(spec.source, architecture)
-        for_nodes = _build(self.target, self.version, architecture)
+        for_nodes = _build(self.target, self.version, self.output.parent, architecture)
         files = {
             f"/bin/{Path(n).name}": _among(for_nodes, n) or self.program(n) for n in spec.programs
         }
@@ -114,7 +113,7 @@ class Release:
                 given = deployed.images if deployed else [""]
                 references += [spec.image or given[0], *given[1:]]
         if architecture:
-            _build(self.target, self.version, architecture)
+            _build(self.target, self.version, self.output.parent, architecture)
             for reference in fill(references, _EARLY):
                 if reference and not reference.startswith(_EARLY["registry"]):
                     outside.image(reference, architecture)
@@ -126,31 +125,61 @@ def _among(built: tuple[go.Built, ...], name: str) -> Path | None:
     )
 
 
-def _build(target: Target, version: str, for_linux_on: str | None = None) -> tuple[go.Built, ...]:
+def _build(
+    target: Target, version: str, builds: Path, for_linux_on: str | None = None
+) -> tuple[go.Built, ...]:
     spec = target.spec.versions[version]
-    make = functools.partial(go.build, tags=spec.go_tags, for_linux_on=for_linux_on)
-    built = [
-        make(f"{target.name} {Path(folder).name}", module=target.folder / folder)
-        for folder in spec.go
-        if folder.startswith(".")
-    ]
-    if packages := [package for package in spec.go if not package.startswith(".")]:
-        built.append(make(f"{target.name} {version}", packages))
+    how = go.Settings(spec.go_tags, for_linux_on)
+    folders = [target.folder / folder for folder in spec.go if folder.startswith(".")]
+    packages = [package for package in spec.go if not package.startswith(".")]
+    built = []
+    if (source := target.source) and (module := checkout.go_module(source)):
+        # The first is the target's own. Its helpers may take the same module, and stay pinned.
+        pinned = next((folder for folder in folders if checkout.pins(folder, module)), None)
+        own = checkout.programs_of(pinned, module) if pinned else _commands_in(target, source)
+        name = f"{target.name} from {shown(source)}"
+        built.append(checkout.build(name, source, own, wrapper=pinned, how=how, home=builds))
+        folders = [folder for folder in folders if folder != pinned]
+    built += [go.build(f"{target.name} {f.name}", module=f, how=how) for f in folders]
+    if packages:
+        built.append(go.build(f"{target.name} {version}", packages, how=how))
     return tuple(built)
+
+
+def _commands_in(target: Target, source: Path) -> list[str]:
+    programs = (each.command[0] for each in target.spec.components.values() if each.command)
+    if found := [f"./cmd/{name}" for name in programs if (source / "cmd" / name).is_dir()]:
+        return found
+    raise BadInputError(
+        f"--source: {target.name} does not take the module {checkout.go_module(source)}, and none "
+        f"of its programs is in {shown(source / 'cmd')}. Name a checkout of the target."
+    )
+
+
+def _python(target: Target, version: str, builds: Path) -> list[Path]:
+    wanted, title = target.spec.versions[version].pypi, f"{target.name} {version}"
+    if not target.source or checkout.go_module(target.source):
+        return [pypi.install(title, wanted)] if wanted else []
+    project = checkout.python_project(target.source)
+    others = [each for each in wanted if pypi.name_of(each) != pypi.name_of(project)]
+    if len(others) == len(wanted):
+        raise BadInputError(
+            f"--source: {target.name} does not take the package {project}. Name a checkout of it."
+        )
+    return [pypi.install(title, [str(target.source), *others], builds)]
 
 
 def fetch(target: Target, version: str, builds: Path) -> Release:
     """`builds` is a folder that the workers of one run share."""
     spec, title = target.spec.versions[version], f"{target.name} {version}"
     installed = [conda.install(title, spec.conda)] if spec.conda else []
-    if spec.pypi:
-        installed.append(pypi.install(title, spec.pypi))
+    installed += _python(target, version, builds)
     installed.append(
         programs.kubernetes(spec.kubernetes) if spec.kubernetes else programs.kubectl().parent
     )
     digest = hashlib.sha256(f"{target.path}\0{version}".encode()).hexdigest()[:8]
     output = builds / f"{target.name}-{digest}"
-    release = Release(target, version, _build(target, version), tuple(installed), output)
+    release = Release(target, version, _build(target, version, builds), tuple(installed), output)
     if command := spec.build or target.spec.build:
         argv = [str(release.program(command[0])), *fill(command[1:], release.values)]
         build.once(title, argv, folder=target.folder, path=release.search_path, output=output)

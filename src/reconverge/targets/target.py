@@ -12,7 +12,21 @@ from reconverge.targets import known_bugs
 from reconverge.targets.spec import TargetSpec
 from reconverge.targets.steps import Steps
 
+CANDIDATE = "candidate"
 _FILES = ("target.yaml", "target.yml", "target.json")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a candidate is made of."""
+
+    base: str
+    source: Path | None
+    images: tuple[str, ...]
+
+    def arguments(self) -> list[str]:
+        source = [f"--source={shown(self.source)}"] if self.source else []
+        return [*source, *(f"--image={image}" for image in self.images)]
 
 
 @dataclass(frozen=True)
@@ -20,6 +34,11 @@ class Target:
     path: Path
     spec: TargetSpec
     bugs: tuple[known_bugs.KnownBug, ...]
+    origin: Origin | None = None
+
+    @property
+    def source(self) -> Path | None:
+        return self.origin.source if self.origin else None
 
     @property
     def name(self) -> str:
@@ -87,6 +106,8 @@ def load(name: str | Path) -> Target:
 
 
 def _check(target: Target, bug: known_bugs.KnownBug) -> None:
+    if not bug.versions:
+        raise BadInputError("versions: names none. List those that have the bug.")
     for version in bug.versions:
         target.version(version)
     for contract in set(bug.contracts) - catalogue.KINDS.keys():

@@ -86,16 +86,18 @@ def entry(
     make: Callable[[Job], None],
     *,
     intact: Callable[[Path], bool] = lambda _: True,
+    home: Path | None = None,
 ) -> Path:
     """The folder that `make` fills from `inputs`, made by whoever asks first.
 
     It is filled in place, because installed programs hold their own path, and marked when whole.
     What a maker downloaded or compiled before an interruption stays in that tool's own cache.
+    With `home`, it is made there, for what is not worth keeping.
     """
     digest = hashlib.sha256()
     for part in inputs:
         digest.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
-    folder = root() / "programs" / f"{slug(name)}-{digest.hexdigest()[:12]}"
+    folder = (home or root() / "programs") / f"{slug(name)}-{digest.hexdigest()[:12]}"
 
     def whole() -> bool:
         return (folder / _COMPLETE).exists() and intact(folder)
@@ -106,20 +108,22 @@ def entry(
         root().mkdir(parents=True, exist_ok=True)
         if not any(root().iterdir()):
             (root() / MARK).touch()
-        folder.parent.mkdir(exist_ok=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not whole():
-                _fill(name, Job(folder, Path(f"{folder}.log")), make)
+                _fill(name, Job(folder, Path(f"{folder}.log")), make, kept=not home)
     except (HarnessError, OSError) as error:
         raise HarnessError(f"could not get {name}: {_disk_hint()}{explain(error)}") from error
     return folder
 
 
-def _fill(name: str, job: Job, make: Callable[[Job], None]) -> None:
+def _fill(name: str, job: Job, make: Callable[[Job], None], *, kept: bool) -> None:
     shutil.rmtree(job.folder, ignore_errors=True)
     job.folder.mkdir()
     job.log.write_bytes(b"")
-    with progress.working(f"getting {name} (once; it is kept in the cache)", name, job.latest):
+    with progress.working(
+        f"getting {name}" + " (once; it is kept in the cache)" * kept, name, job.latest
+    ):
         make(job)
     (job.folder / _COMPLETE).touch()
 

@@ -30,68 +30,91 @@ class Built:
     modules: dict[str, Path]
 
 
+@dataclass(frozen=True)
+class Settings:
+    tags: Sequence[str] = ()
+    for_linux_on: str | None = None
+    """With an architecture here, the programs are for a node and not for this machine."""
+
+    @property
+    def flags(self) -> list[str]:
+        return [f"-tags={','.join(self.tags)}"] if self.tags else []
+
+    @property
+    def system(self) -> tuple[str, str]:
+        node = self.for_linux_on
+        return ("linux", node) if node else (sys.platform, oci.architecture())
+
+    @property
+    def words(self) -> list[str]:
+        return [*_FLAGS, *self.flags, *self.system]
+
+
 def build(
     name: str,
     packages: Sequence[str] = (),
     *,
     module: Path | None = None,
-    tags: Sequence[str] = (),
-    for_linux_on: str | None = None,
+    how: Settings = Settings(),
 ) -> Built:
     """Build `package@version`s, or a module's own program and the tools that its go.mod names.
 
     A module's go.sum pins every dependency. Those of packages are checked by Go's checksum
     database. A module with nothing to build has what it requires downloaded.
-    With `for_linux_on`, an architecture, the programs are for a node and not for this machine.
     """
-    sources = _sources(module) if module else []
-    tagged = [f"-tags={','.join(tags)}"] if tags else []
-
-    system = ("linux", for_linux_on) if for_linux_on else (sys.platform, oci.architecture())
 
     def make(job: cache.Job) -> None:
         source = module or job.folder
         if not module:
-            _go(job, source, "mod", "init", "pins")
-            _go(job, source, "get", "-tool", *packages)
-        paths = ["."] if any(source.glob("*.go")) else []
-        paths += (
-            ["tool"] if json.loads(_go(job, source, "mod", "edit", "-json")).get("Tool") else []
-        )
-        if paths:
-            output = ["-o", f"{job.folder / 'bin'}/"]
-            _go(job, source, "build", "-v", *_FLAGS, *tagged, *output, *paths, system=system)
-            listing = "{{with .Module}}{{if not .Main}}{{.Path}}={{.Dir}}{{end}}{{end}}"
-            lines = _go(job, source, "list", *tagged, "-deps", "-f", listing, *paths).splitlines()
-            folders = dict(line.split("=", 1) for line in lines if line)
+            run(job, source, "mod", "init", "pins")
+            run(job, source, "get", "-tool", *packages)
+        if paths := programs_in(job, source):
+            compile_into(job, source, paths, how)
         else:
-            folders = _download(job, source)
-        modules = {
-            path: os.path.relpath(f, cache.root())
-            for path, f in folders.items()
-            if Path(f).is_relative_to(cache.root())
-        }
-        programs = [path.name for path in job.folder.glob("bin/*")]
-        (job.folder / _MODULES).write_text(json.dumps({"modules": modules, "programs": programs}))
+            _note(job, _download(job, source))
 
     def intact(folder: Path) -> bool:
         made = json.loads((folder / _MODULES).read_text())
         programs = (folder / "bin" / program for program in made["programs"])
-        return all(path.exists() for path in (*programs, *_read(folder).modules.values()))
+        return all(path.exists() for path in (*programs, *read(folder).modules.values()))
 
-    inputs = [*packages, *_FLAGS, *tagged, *system]
-    return _read(cache.entry(name, [*inputs, *sources], make, intact=intact))
+    inputs = [*packages, *how.words, *(_sources(module) if module else ())]
+    return read(cache.entry(name, inputs, make, intact=intact))
 
 
-def _read(folder: Path) -> Built:
+def programs_in(job: cache.Job, module: Path) -> list[str]:
+    has_tools = bool(json.loads(run(job, module, "mod", "edit", "-json")).get("Tool"))
+    return ["."] * any(module.glob("*.go")) + ["tool"] * has_tools
+
+
+def compile_into(
+    job: cache.Job, source: Path, paths: Sequence[str], how: Settings, flags: Sequence[str] = ()
+) -> None:
+    chosen, output = [*how.flags, *flags], ["-o", f"{job.folder / 'bin'}/"]
+    run(job, source, "build", "-v", *_FLAGS, *chosen, *output, *paths, system=how.system)
+    listing = "{{with .Module}}{{.Path}}={{.Dir}}{{end}}"
+    lines = run(job, source, "list", *chosen, "-deps", "-f", listing, *paths).splitlines()
+    folders = dict(line.split("=", 1) for line in lines if line)
+    # A pinned module may be moved, or be found again in another checkout of ours.
+    kept = {m: f for m, f in folders.items() if flags or Path(f).is_relative_to(cache.root())}
+    _note(job, kept)
+
+
+def _note(job: cache.Job, folders: dict[str, str]) -> None:
+    modules = {module: os.path.relpath(folder, cache.root()) for module, folder in folders.items()}
+    programs = [path.name for path in job.folder.glob("bin/*")]
+    (job.folder / _MODULES).write_text(json.dumps({"modules": modules, "programs": programs}))
+
+
+def read(folder: Path) -> Built:
     modules = json.loads((folder / _MODULES).read_text())["modules"]
-    return Built(folder / "bin", {path: cache.root() / f for path, f in modules.items()})
+    return Built(folder / "bin", {m: (cache.root() / f).resolve() for m, f in modules.items()})
 
 
 def _download(job: cache.Job, source: Path) -> dict[str, str]:
-    required = json.loads(_go(job, source, "mod", "edit", "-json"))["Require"]
+    required = json.loads(run(job, source, "mod", "edit", "-json"))["Require"]
     pins = [f"{module['Path']}@{module['Version']}" for module in required]
-    found = [json.loads(_go(job, source, "mod", "download", "-json", pin)) for pin in pins]
+    found = [json.loads(run(job, source, "mod", "download", "-json", pin)) for pin in pins]
     return {module["Path"]: module["Dir"] for module in found}
 
 
@@ -103,7 +126,7 @@ def _sources(module: Path) -> list[bytes]:
     return [path.read_bytes() for f in folders for path in sorted(f.rglob("*")) if path.is_file()]
 
 
-def _go(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] = ("", "")) -> str:
+def run(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] = ("", "")) -> str:
     env = {
         "GOMODCACHE": str(cache.root() / "go" / "modules"),
         "GOCACHE": str(cache.root() / "go" / "build"),

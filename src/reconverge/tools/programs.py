@@ -38,7 +38,12 @@ def crane() -> Path:
 
 
 def tunnel(architecture: str) -> Path:
-    return go.build("the tunnel", module=PINS / "tunnel", for_linux_on=architecture).bin / "tunnel"
+    return (
+        go.build(
+            "the tunnel", module=PINS / "tunnel", how=go.Settings(for_linux_on=architecture)
+        ).bin
+        / "tunnel"
+    )
 
 
 def runtime() -> Path:

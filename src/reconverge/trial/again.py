@@ -21,7 +21,10 @@ def program(name: str) -> str:
 def check(case: Case, clusters: Choice) -> str:
     spec = case.target.spec
     words = ["check", case.target.given_as]
-    words += ["--version", case.version] if len(spec.versions) > 1 else []
+    if origin := case.target.origin:
+        words += ["--version", origin.base, *origin.arguments()]
+    elif len(spec.versions) > 1:
+        words += ["--version", case.version]
     words += ["--workload", case.workload] if len(spec.workloads) > 1 else []
     words += ["--fault", case.plan.given_as, *clusters.arguments()]
     return f"{program('reconverge')} {shlex.join(words)}"

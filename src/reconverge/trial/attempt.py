@@ -3,7 +3,7 @@
 import contextlib
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Header, Objection, Trouble
+from reconverge.pages import timeline as pages
 from reconverge.targets.release import Release
 from reconverge.trial import result, verdict
 from reconverge.trial.case import Case
@@ -23,13 +24,17 @@ from reconverge.trial.stage import Stage
 
 class Attempt:
     def __init__(
-        self, case: Case, folder: Path, cluster: str, baselines: Sequence[History] = ()
+        self,
+        case: Case,
+        folder: Path,
+        cluster: str,
+        baselines: Mapping[Path, History] | None = None,
     ) -> None:
         self.case = case
         self.folder = folder
         self.trial: Trial | None = None
         """Set once the target is ready."""
-        self._baselines = baselines
+        self._baselines = list((baselines or {}).values())
         self._conductor: Conductor | None = None
         self._stage: Stage | None = None
         self._result: result.Result | None = None
@@ -43,6 +48,8 @@ class Attempt:
             plan=case.plan.name,
             namespace=new_namespace(),
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            baselines=list(map(result.within_the_run, baselines or ())),
+            bugs=[bug.model_dump(mode="json") for bug in case.target.bugs],
         )
         self.history.add(header)
 
@@ -92,8 +99,8 @@ class Attempt:
                 self._finish(error)
             finally:
                 self.history.close()
-                self._result = self._judge(again)
-                self._clean(self._result)
+                self._judge(again)
+        assert self._result
         return self._result
 
     def _finish(self, error: BaseException | None) -> None:
@@ -110,17 +117,17 @@ class Attempt:
                 if not isinstance(late, Exception):
                     raise
 
-    def _judge(self, again: str) -> result.Result:
-        judgement = verdict.judge(self.history, self._baselines, self.case.target.bugs)
-        with contextlib.suppress(OSError):
-            (self.folder / timeline.FILE).write_text(
-                timeline.render(self.history), encoding="utf-8"
-            )
-        made = result.of(self.history, judgement, folder=self.folder, again=again)
+    def _judge(self, again: str) -> None:
+        history, folder = self.history, self.folder
+        judgement = verdict.judge(history, self._baselines, self.case.target.bugs)
+        made = self._result = result.of(history, judgement, folder=folder, again=again)
         made.repeat = self.case.repeat
-        made.folder = "/".join(self.folder.parts[-2:])
         made.families = made.families or self.case.plan.families
-        return made
+        self._clean(made)
+        with contextlib.suppress(OSError):
+            (folder / timeline.FILE).write_text(timeline.render(history), encoding="utf-8")
+            page = result.page(made, judgement, history, self._baselines, folder)
+            (folder / pages.FILE).write_text(page, encoding="utf-8")
 
     def _clean(self, made: result.Result) -> None:
         if self._conductor:

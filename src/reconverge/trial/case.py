@@ -49,7 +49,8 @@ class Case:
     @property
     def contracts(self) -> list[tuple[str, dict[str, Any]]]:
         spec = self.target.spec
-        names = {"plan": self.plan.name, "workload": self.workload, "version": self.version}
+        version = self.target.origin.base if self.target.origin else self.version
+        names = {"plan": self.plan.name, "workload": self.workload, "version": version}
         return catalogue.chosen(spec.contracts, spec.recreates, **names)
 
     def without_faults(self) -> "Case":

@@ -14,6 +14,7 @@ from reconverge.contracts import catalogue
 from reconverge.faults.fault import Fault
 from reconverge.faults.injector import Injector
 from reconverge.faults.live import Live
+from reconverge.history import logs
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Phase, Promise
@@ -63,6 +64,7 @@ class Conductor:
         for credential in json.loads(cluster.kubeconfig.read_bytes())["users"][0]["user"].values():
             history.secrets.learn(str(credential))
         self.scene = Scene(cluster, release, history, ledger, values, scratch)
+        self._logs = logs.Clock(scratch)
         self._camera = Camera(cluster.observer, history, ledger.touched)
         self._meddling = Meddling(self.scene)
         self._injector = Injector(history, stage.toxiproxy, self._meddling, self._resolve)
@@ -95,6 +97,9 @@ class Conductor:
         for fault in self._case.plan.faults:
             self.arm(fault)
         self._history.add(Phase(name="start"))
+        # The logs of pods come with times of their own.
+        stack.callback(launcher.save_pod_logs)
+        stack.callback(self._logs.stop)
         stack.callback(launcher.stop)
         launcher.start()
         stage.scenery.follow_crds()
@@ -158,9 +163,8 @@ class Conductor:
             self._keep_logs(folder)
 
     def _keep_logs(self, folder: Path) -> None:
-        for log in self.scene.scratch.glob("*.log"):
-            text = self._history.secrets.scrub(log.read_text(errors="replace"))
-            (folder / log.name).write_text(text, encoding="utf-8")
+        self._logs.stop()
+        self._logs.save(folder, self._history.secrets)
         shutil.rmtree(self.scene.scratch, ignore_errors=True)
 
     def _resolve(self, awaited: Awaited) -> Expectation:

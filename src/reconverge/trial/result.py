@@ -1,16 +1,17 @@
 """What a trial came to, as summary.json keeps it and as a person reads it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from reconverge.base.files import shown
 from reconverge.contracts.converges import recovery
-from reconverge.history import timeline
 from reconverge.history.history import History
-from reconverge.history.records import Phase, Trouble
+from reconverge.history.records import Phase, Request, Trouble
+from reconverge.history.timeline import plain
+from reconverge.pages import timeline
 from reconverge.trial.verdict import Judgement, Verdict
 
 
@@ -18,8 +19,14 @@ class Link(BaseModel):
     title: str
     link: str
 
+    @property
+    def is_web(self) -> bool:
+        return self.link.startswith(("https://", "http://"))
+
 
 class Result(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     target: str
     version: str
     cluster: str
@@ -31,15 +38,23 @@ class Result(BaseModel):
     hits: int
     seconds: float
     recovery_seconds: float | None
+    requests: int | None = None
+    """How many the target made from the first step on, without Leases and Events."""
     repeat: int = 1
     test: str = ""
     folder: str = ""
     """Where its history and logs are, within the run."""
     message: str = ""
+    again: str = ""
+    """The command that repeats it."""
     bad_input: bool = False
     known_bugs: list[Link] = []
     timings: dict[str, float] = {}
     """Seconds spent in each part of the trial."""
+
+    @property
+    def title(self) -> str:
+        return plain(f"{self.target} {self.version}, {self.workload} under {self.fault}")
 
     @property
     def never_began(self) -> bool:
@@ -60,6 +75,7 @@ class LeftOut(BaseModel):
 def of(history: History, judgement: Judgement, *, folder: Path, again: str) -> Result:
     """`again` is the command that repeats the trial."""
     header, firings = history.header, history.firings()
+    work = history.began("work") or 0.0
     recovered = recovery(history) if judgement.verdict == "passed" else None
     return Result(
         target=header.target,
@@ -73,10 +89,38 @@ def of(history: History, judgement: Judgement, *, folder: Path, again: str) -> R
         hits=sum(len(firing.hits) for firing in firings),
         seconds=round(history.end, 2),
         recovery_seconds=None if recovered is None else round(recovered, 2),
+        requests=sum(r.t >= work and not r.background for r in history.of(Request)),
+        folder=within_the_run(folder),
+        again=again,
         message=_printable("\n".join(_message(history, judgement, folder, again))),
         bad_input=any(trouble.bad_input for trouble in history.of(Trouble)),
         known_bugs=[Link(title=bug.title, link=bug.link) for bug in judgement.bugs],
         timings=_timings(history),
+    )
+
+
+def within_the_run(folder: Path) -> str:
+    return "/".join(folder.parts[-2:])
+
+
+def page(
+    result: Result,
+    judgement: Judgement,
+    history: History,
+    baselines: Sequence[History],
+    folder: Path,
+) -> str:
+    """The trial's timeline."""
+    message = "\n".join(
+        line for line in result.message.split("\n") if not line.startswith(_fact("timeline", ""))
+    )
+    return timeline.of(
+        history,
+        baselines,
+        verdict=result.verdict,
+        message=message,
+        breaks=judgement.breaks,
+        folder=folder,
     )
 
 

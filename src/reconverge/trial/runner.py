@@ -11,14 +11,15 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from reconverge.base.errors import BadInputError, HarnessError
-from reconverge.base.files import shown, slug
+from reconverge.base.files import shown, slug, unused
 from reconverge.clusters.choice import Choice
 from reconverge.clusters.cluster import Needs
 from reconverge.faults.plan import NONE
-from reconverge.history import store, timeline
+from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Trouble
 from reconverge.kube import protobuf
+from reconverge.pages import timeline
 from reconverge.targets import release as releases
 from reconverge.tools import programs
 from reconverge.trial import verdict
@@ -66,7 +67,7 @@ class Runner:
             if reason := self._clusters.why_not(case.needs):
                 return self._leave_out(case, reason)
             release, baselines = self.fetch(case), self._baselines_for(case)
-            if baselines and (reason := case.plan.why_untouched(baselines[0])):
+            if baselines and (reason := case.plan.why_untouched(next(iter(baselines.values())))):
                 return self._leave_out(case, reason)
             stage = self._stage_for(case)
         except Exception as error:
@@ -132,16 +133,16 @@ class Runner:
             if case.needs in self._unstartable:
                 raise self._unstartable[case.needs]
             try:
-                self._stage = Stage(wanted, _unused(self.folder / "clusters" / wanted.name))
+                self._stage = Stage(wanted, unused(self.folder / "clusters" / wanted.name))
             except HarnessError as error:
                 self._unstartable[case.needs] = error
                 raise
         return self._stage
 
     def _new_folder(self, case: Case) -> Path:
-        return _unused(self.folder / "trials" / f"{case.subject}-{slug(case.plan.name)}")
+        return unused(self.folder / "trials" / f"{case.subject}-{slug(case.plan.name)}")
 
-    def _baselines_for(self, case: Case) -> list[History]:
+    def _baselines_for(self, case: Case) -> dict[Path, History]:
         root = self.folder / "baselines"
         root.mkdir(parents=True, exist_ok=True)
         name = slug(f"{self.fetch(case).key}-{case.version}-{case.workload}")
@@ -156,9 +157,9 @@ class Runner:
             ):
                 # Without faults, a broken contract is the target's own failure.
                 if case.plan.name == NONE and not self._baselines[folder].of(Trouble):
-                    return []
+                    return {}
                 raise error
-        return [self._baselines[folder] for folder in folders]
+        return {folder: self._baselines[folder] for folder in folders}
 
     def _baseline(self, case: Case, folder: Path) -> History:
         path = folder / store.FILE
@@ -182,14 +183,3 @@ def _flaw(baseline: History, folder: Path, case: Case) -> Exception | None:
         return BadInputError(mistakes[0].message)
     why = judgement.reason or judgement.breaks[0].text
     return HarnessError(f"the baseline failed ({shown(folder / timeline.FILE)}): {why}")
-
-
-def _unused(stem: Path) -> Path:
-    """Make a folder of this name, or with a number after it if another worker has."""
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        folder = stem if number == 1 else stem.with_name(f"{stem.name}-{number}")
-        with contextlib.suppress(FileExistsError):
-            folder.mkdir()
-            break
-    return folder

@@ -10,6 +10,7 @@ from reconverge.contracts.contract import Break
 from reconverge.history.history import History
 from reconverge.history.records import Objection, Trouble
 from reconverge.targets.known_bugs import FILE, KnownBug
+from reconverge.targets.target import CANDIDATE
 
 Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
 ASSERTION = "assertion"
@@ -43,7 +44,8 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     if not all(any(_explains(bug, broken) for bug in shown) for broken in breaks):
         return Judgement("failed", breaks)
     for bug in on_trial:
-        if header.version in bug.versions and bug not in shown:
+        # A candidate may well have cured it.
+        if header.version in bug.versions and bug not in shown and header.version != CANDIDATE:
             reason = (
                 f'the known bug "{bug.title}" did not show under the plan that is recorded as '
                 f"showing it every time. If {header.version} is cured of it, say so in {FILE}."

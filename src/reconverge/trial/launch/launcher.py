@@ -85,10 +85,12 @@ class Launcher:
         history.wait(lambda: min(latest, self._last_request() + _QUIET))
 
     def stop(self) -> None:
-        """End the target, and save the logs of its pods and of those that it made."""
-        scene = self._scene
         for component in self.components:
             component.stop()
+
+    def save_pod_logs(self) -> None:
+        """Those of the target's pods, and of the pods that it made."""
+        scene = self._scene
         for pod in () if scene.cluster.failure else scene.cluster.observer.objects(PODS.key):
             meta = pod["metadata"]
             ours = pod_spec.LABEL in (meta.get("labels") or {})

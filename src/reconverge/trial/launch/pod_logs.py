@@ -17,7 +17,7 @@ def save(client: Client, pod: Object, path: Path) -> None:
         name = container["name"]
         for earlier, state in ((True, container.get("lastState")), (False, container["state"])):
             if state and "waiting" not in state:
-                query = {"container": name, "previous": str(earlier).lower()}
+                query = {"container": name, "previous": str(earlier).lower(), "timestamps": "true"}
                 # The kubelet may have removed the container already.
                 with contextlib.suppress(HarnessError):
                     text = client.text(PODS.path(*ref_of(pod), "log"), query)

@@ -1,0 +1,26 @@
+"""`reconverge gate`: whether a run is good enough to release."""
+
+import argparse
+import datetime
+
+from reconverge.base import documents
+from reconverge.gate.decision import decide
+from reconverge.gate.policy import Policy
+from reconverge.history.timeline import plain
+from reconverge.reports import summary
+
+_WIDTH = 600
+
+
+def run(given: argparse.Namespace) -> int:
+    policy = documents.load(given.policy, Policy) if given.policy else Policy()
+    candidate = summary.read(given.run)
+    baseline = summary.read(given.baseline) if given.baseline else None
+    decision = decide(candidate, baseline, policy, datetime.datetime.now(datetime.UTC).date())
+    print(
+        f"The gate {'refuses' if decision.refusals else 'passes'} this run: {candidate.headline}."
+    )
+    for label, lines in (("refused", decision.refusals), ("note", decision.notes)):
+        for line in dict.fromkeys(lines):
+            print(f"  {label:<8} {plain(line, _WIDTH)}")
+    return 1 if decision.refusals else 0

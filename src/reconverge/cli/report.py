@@ -1,0 +1,28 @@
+"""`reconverge report`: pages for people, from saved runs."""
+
+import argparse
+from pathlib import Path
+
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.reports import markdown, overview, report, runs
+
+
+def run(given: argparse.Namespace) -> int:
+    saved = runs.load(given.runs)
+    for part in saved[-1] if given.rejudge else ():
+        before = list(part.summary.results)
+        runs.rejudge(part)
+        for old, new in zip(before, part.summary.results, strict=True):
+            if old.verdict != new.verdict:
+                print(f"{new.title}: was {old.verdict}, is {new.verdict}")
+    out: Path = given.out or saved[-1][0].folder / "report"
+    try:
+        summary = report.write(saved, out)
+    except OSError as error:
+        raise BadInputError(
+            f"{error.filename or out}: {error.strerror}. Name another folder with --out."
+        ) from None
+    print(*summary.doubts(), summary.headline, sep="\n")
+    print(f"The report is {shown(out / overview.FILE)}, with {markdown.FILE} beside it.")
+    return 0

@@ -1,0 +1,96 @@
+"""A trial's timeline: lanes on one clock, over a list of everything that happened."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from reconverge.contracts import catalogue
+from reconverge.contracts.contract import Break
+from reconverge.contracts.same_end_state import SameEndState
+from reconverge.history import logs
+from reconverge.history.history import History
+from reconverge.history.records import Change, Step, StepEnd
+from reconverge.history.timeline import name_of, plain
+from reconverge.kube import conditions
+from reconverge.pages import render, rows
+
+FILE = "timeline.html"
+_MOST_CONDITIONS = 40
+_MOST_DIFFERENCES = 200
+
+Span = tuple[float, float, str, str]
+"""From, until, tone and text."""
+
+
+def of(
+    history: History,
+    baselines: Sequence[History],
+    *,
+    verdict: str,
+    message: str,
+    breaks: Sequence[Break],
+    folder: Path,
+) -> str:
+    """`folder` holds the trial's logs."""
+    moments = [broken.at for broken in breaks if broken.at is not None]
+    zero = history.began("work") or 0.0
+    data = {
+        "rows": rows.of(history, logs.lines(history.header, folder)),
+        "bands": [
+            (label, [(round(a - zero, 3), round(b - zero, 3), *rest) for a, b, *rest in spans])
+            for label, spans in _bands(history)
+        ],
+        "from": history.clock(history.began("start") or 0.0),
+        "until": history.clock(history.end),
+        "breakAt": history.clock(min(moments)) if moments else None,
+    }
+    return render.page(
+        "timeline.html",
+        header=history.header,
+        verdict=verdict,
+        message=message,
+        differences=_differences(history, baselines),
+        data=data,
+    )
+
+
+def _differences(history: History, baselines: Sequence[History]) -> list[str] | None:
+    """None if there is nothing to compare with."""
+    if not baselines:
+        return None
+    tuned = (each for each in catalogue.in_force(history) if isinstance(each, SameEndState))
+    found = next(tuned, SameEndState()).differences(history, baselines)
+    return [plain(text) for text, _ in found[:_MOST_DIFFERENCES]]
+
+
+def _bands(history: History) -> Iterator[tuple[str, list[Span]]]:
+    for firing in history.firings():
+        began, ended = firing.span if firing.hits else (0.0, 0.0)
+        span = (began, history.end if ended is None else ended, "fault", firing.armed.text)
+        yield f"fault: {firing.armed.text}", [span] * bool(firing.hits)
+    ends = {end.number: end for end in history.of(StepEnd)}
+    steps: list[Span] = []
+    for step in history.of(Step):
+        end = ends.get(step.number)
+        tone = "step" if end and end.outcome == "done" else "bad"
+        steps.append((step.t, end.t if end else history.end, tone, f"{step.number}. {step.text}"))
+    yield "steps", steps
+    yield from list(_conditions(history).items())[:_MOST_CONDITIONS]
+
+
+def _conditions(history: History) -> dict[str, list[Span]]:
+    """A band for each condition of each object, with those that are waited for first."""
+    awaited = {step.expects.resource for step in history.of(Step) if step.expects}
+    bands: dict[str, list[Span]] = {}
+    for change in sorted(history.of(Change), key=lambda change: change.resource not in awaited):
+        for condition in conditions.conditions_of(change.object):
+            spans = bands.setdefault(plain(f"{name_of(change)} {condition.get('type')}"), [])
+            text = plain(conditions.describe(condition))
+            standing = bool(spans) and spans[-1][1] == history.end
+            if standing and (spans[-1][3] != text or change.event == "DELETED"):
+                spans[-1], standing = (spans[-1][0], change.t, *spans[-1][2:]), False
+            if not standing and change.event != "DELETED":
+                tone = {"True": "true", "False": "false"}.get(
+                    str(condition.get("status")), "unsure"
+                )
+                spans.append((change.t, history.end, tone, text))
+    return dict(sorted(bands.items(), key=lambda band: len(band[1]) < 2))

@@ -1,0 +1,49 @@
+"""A run in Markdown, for a pull request or a job summary."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from reconverge.history.timeline import plain
+from reconverge.reports import overview
+from reconverge.reports.summary import Summary
+
+FILE = "summary.md"
+# GitHub takes 65,536 characters in a comment.
+_MOST_FAILURES = 15
+_LONGEST_MESSAGE = 2_000
+
+
+def text(words: str) -> str:
+    """On one line, and with no markup, link or mention in it."""
+    return re.sub(r"[\\`*_\[\]<>|&~$@#!:]|(?<=www)\.", lambda c: f"&#{ord(c[0])};", plain(words))
+
+
+def block(content: str, language: str = "text") -> str:
+    fence = "`" * max([2, *map(len, re.findall("`+", content))]) + "`"
+    return f"{fence}{language}\n{content.rstrip()}\n{fence}"
+
+
+def of(runs: Sequence[Summary]) -> str:
+    return "\n\n".join(_parts(runs)) + "\n"
+
+
+def _parts(runs: Sequence[Summary]) -> Iterator[str]:
+    latest = runs[-1]
+    yield f"## reconverge: {latest.headline}"
+    yield from (f"**{doubt}**" for doubt in latest.doubts())
+    trouble = overview.needing_a_look(latest)
+    for result in trouble[:_MOST_FAILURES]:
+        yield f"**{result.verdict}**: {text(result.title)}"
+        yield block(result.message[:_LONGEST_MESSAGE])
+    if more := trouble[_MOST_FAILURES:]:
+        yield f"{len(more)} more need a look. They are in {overview.FILE}."
+    for table in overview.tables(runs[-1:]):
+        heads = ["plan", *(text(f"{workload} {version}") for version, workload in table.columns)]
+        rows = [[text(plan), *map(_cell, cells)] for plan, cells in table.rows]
+        lines = "\n".join(f"| {' | '.join(row)} |" for row in (heads, ["---"] * len(heads), *rows))
+        yield f"<details><summary>{text(table.target)}</summary>\n\n{lines}\n\n</details>"
+
+
+def _cell(cell: overview.Cell) -> str:
+    said = f"**{cell.text}**" if cell.worst and cell.worst.verdict != "passed" else cell.text
+    return said if cell.recovery is None else f"{said}, {cell.recovery:.1f} s"

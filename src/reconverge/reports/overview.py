@@ -1,0 +1,115 @@
+"""The overview page: each target's workloads by plans, with trends over the runs before."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from reconverge.pages import render
+from reconverge.reports.summary import Summary
+from reconverge.trial.result import LeftOut, Result
+
+FILE = "index.html"
+_WORST_FIRST = ("failed", "inconclusive", "known-bug", "passed")
+_STEP, _HEIGHT = 8, 10
+# Below this, a difference in recovery is not worth a slope.
+_LEAST_SCALE = 1.0
+
+Key = tuple[str, str, str, str]
+
+
+@dataclass(frozen=True)
+class Point:
+    x: int
+    y: float
+    verdict: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    worst: Result | None
+    recovery: float | None
+    reason: str
+    trend: list[Point]
+
+
+@dataclass(frozen=True)
+class Table:
+    target: str
+    columns: list[tuple[str, str]]
+    rows: list[tuple[str, list[Cell]]]
+
+
+def page(runs: Sequence[Summary], *, pages: Collection[str], allure: bool) -> str:
+    """The last of `runs` is the one reported on. `pages` are the trials that have a timeline."""
+    latest = runs[-1]
+    return render.page(
+        "overview.html",
+        headline=latest.headline,
+        started=latest.started,
+        runs=len(runs),
+        doubts=list(latest.doubts()),
+        trouble=needing_a_look(latest),
+        tables=list(tables(runs)),
+        bugs={bug.title: bug for r in latest.results for bug in r.known_bugs}.values(),
+        pages=pages,
+        allure=allure,
+    )
+
+
+def needing_a_look(summary: Summary) -> list[Result]:
+    found = (result for result in summary.results if result.verdict in _WORST_FIRST[:2])
+    return sorted(found, key=lambda result: (result.verdict, result.title))
+
+
+def tables(runs: Sequence[Summary]) -> Iterator[Table]:
+    trials = [_by_trial(run) for run in runs]
+    reasons = {_key(left): left.reason for left in runs[-1].left_out}
+    keys = sorted({key for each in trials[-2:] for key in each} | set(reasons))
+    for target in dict.fromkeys(key[0] for key in keys):
+        own = [key for key in keys if key[0] == target]
+        columns = list(dict.fromkeys(key[1:3] for key in own))
+        rows = [
+            (plan, [_cell((target, *column, plan), trials, reasons) for column in columns])
+            for plan in sorted({key[3] for key in own})
+        ]
+        yield Table(target, columns, [row for row in rows if any(c.trend for c in row[1])])
+
+
+def _key(trial: Result | LeftOut) -> Key:
+    return trial.target, trial.version, trial.workload, trial.fault
+
+
+def _by_trial(run: Summary) -> dict[Key, list[Result]]:
+    found = defaultdict(list)
+    for result in sorted(run.results, key=lambda result: _WORST_FIRST.index(result.verdict)):
+        found[_key(result)].append(result)
+    return dict(found)
+
+
+def _recovery(results: Sequence[Result]) -> float | None:
+    times = [r.recovery_seconds for r in results if r.recovery_seconds is not None]
+    return median(times) if times else None
+
+
+def _cell(key: Key, trials: list[dict[Key, list[Result]]], reasons: dict[Key, str]) -> Cell:
+    past = [(each[key][0].verdict, _recovery(each[key])) for each in trials if key in each]
+    scale = max([_LEAST_SCALE, *(seconds or 0.0 for _, seconds in past)])
+    trend = [
+        Point(
+            4 + _STEP * number,
+            round(2 + _HEIGHT * (1 - (seconds or 0.0) / scale), 1),
+            verdict,
+            verdict if seconds is None else f"{verdict} {seconds:.1f} s",
+        )
+        for number, (verdict, seconds) in enumerate(past)
+    ]
+    if not (results := trials[-1].get(key)):
+        text = "left out" if key in reasons else "not run" if past else ""
+        return Cell(text, None, None, reasons.get(key, ""), trend)
+    worst = results[0]
+    alike = sum(result.verdict == worst.verdict for result in results)
+    text = worst.verdict + (f" {alike}/{len(results)}" if results[1:] else "")
+    return Cell(text, worst, _recovery(results), "", trend)

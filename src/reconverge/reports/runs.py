@@ -1,0 +1,122 @@
+"""Saved runs, with shards put together again."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reconverge.base import documents
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.history import store
+from reconverge.history.history import History
+from reconverge.reports import summary as summaries
+from reconverge.reports.summary import Summary
+from reconverge.targets.known_bugs import KnownBug
+from reconverge.trial import result as results
+from reconverge.trial import verdict
+from reconverge.trial.result import Result
+
+EARLIER = "earlier"
+"""Where a report keeps the summaries of the runs before its own."""
+
+
+@dataclass
+class Part:
+    """One folder: a whole run, a shard, or a report."""
+
+    folder: Path
+    summary: Summary
+    pages: dict[str, str] = field(default_factory=dict)
+    """The timelines that were made afresh, by their trial's folder."""
+
+
+def load(paths: Sequence[Path]) -> list[list[Part]]:
+    """Each run as its parts, the oldest first. A report brings the runs before it."""
+    files = [path / summaries.FILE if path.is_dir() else path for path in paths]
+    files = [*(f for file in files for f in sorted(file.parent.glob(f"{EARLIER}/*.json"))), *files]
+    unique = dict.fromkeys(file.resolve() for file in files)
+    parts = [Part(file.parent, summaries.read(file)) for file in unique]
+    runs: list[list[Part]] = []
+    for part in sorted(parts, key=lambda part: part.summary.started):
+        if not part.summary.finished:
+            _add_the_cut_short(part)
+        if runs and _continues(runs[-1], part):
+            runs[-1].append(part)
+        elif not runs or merged(runs[-1]) != part.summary:
+            runs.append([part])
+    return runs
+
+
+def merged(parts: Sequence[Part]) -> Summary:
+    every = [part.summary for part in parts]
+    whole = every[0].model_copy(deep=True)
+    for summary in every[1:]:
+        assert whole.shards
+        assert summary.shards
+        whole.shards.present = sorted([*whole.shards.present, *summary.shards.present])
+        whole.finished &= summary.finished
+        whole.results += summary.results
+        whole.left_out += summary.left_out
+    return whole
+
+
+def rejudge(part: Part) -> None:
+    """Replace each result by what the contracts now make of its history."""
+    read = functools.cache(lambda folder: _history(inside(part.folder, folder)))
+    for index, old in enumerate(part.summary.results):
+        # A trial whose worker died left no record of its folder.
+        if old.folder or old.verdict != "inconclusive":
+            history = _history(inside(part.folder, old.folder))
+            baselines = list(map(read, history.header.baselines))
+            new = _judged(part, old.folder, history, baselines, old.again)
+            kept = {key: getattr(old, key) for key in ("repeat", "test", "seconds", "timings")}
+            part.summary.results[index] = new.model_copy(update=kept | {"families": old.families})
+
+
+def inside(run: Path, folder: str) -> Path:
+    """A folder that one of a run's own files names."""
+    path = (run / folder).resolve()
+    if not path.is_relative_to(run.resolve()):
+        raise BadInputError(f"{shown(run)}: names {folder!r}, which is outside it. Repeat the run.")
+    return path
+
+
+def _continues(run: list[Part], part: Part) -> bool:
+    ours, theirs = merged(run).shards, part.summary.shards
+    if not ours or not theirs or (ours.count, ours.division) != (theirs.count, theirs.division):
+        return False
+    return not set(ours.present) & set(theirs.present)
+
+
+def _history(folder: Path) -> History:
+    packed = folder / f"{store.FILE}.gz"
+    return store.read(packed if packed.exists() else folder / store.FILE)
+
+
+def _judged(
+    part: Part, folder: str, history: History, baselines: Sequence[History], again: str
+) -> Result:
+    where = part.folder / folder
+    bugs = documents.build(list[KnownBug], history.header.bugs, shown(where / store.FILE))
+    judgement = verdict.judge(history, baselines, bugs)
+    made = results.of(history, judgement, folder=where, again=again)
+    part.pages[folder] = results.page(made, judgement, history, baselines, where)
+    return made
+
+
+def _add_the_cut_short(part: Part) -> None:
+    """The trials that were under way when a run was killed."""
+    for folder in _unlisted(part):
+        try:
+            history = _history(part.folder / folder)
+        except BadInputError:
+            continue  # It had not got as far as its first record.
+        if history.began("end") is None:
+            part.summary.results.append(_judged(part, folder, history, (), ""))
+
+
+def _unlisted(part: Part) -> Iterator[str]:
+    listed = {result.folder for result in part.summary.results}
+    found = (f"trials/{path.name}" for path in sorted(part.folder.glob("trials/*")))
+    return (folder for folder in found if folder not in listed)
