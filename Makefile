@@ -7,7 +7,18 @@ BIN := .venv/bin
 WITH_KIND := $(BIN)/python tests/kind_lab/lab.py
 READY := .venv/.ready
 
-.PHONY: e2e e2e-kind test test-kind lint bench bench-kind lock
+# For the nightly job and the release gate. docs/ci.md describes them.
+CLUSTER ?= kind,embedded
+SHARD ?= 1/1
+OUT ?= reports/nightly
+PREVIOUS ?= reports/previous
+HAS_PREVIOUS = $(wildcard $(PREVIOUS)/summary.json)
+ALLURE := .venv/allure/node_modules/.bin
+PART = $(BIN)/reconverge suite -m "$(M)" --shard $(SHARD) $(if $(HAS_PREVIOUS),--shard-times $(PREVIOUS)) $(ARGS)
+CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
+
+.PHONY: e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
+.PHONY: bench bench-kind lock
 
 e2e: $(READY)
 	@$(BIN)/reconverge suite -m "$(M)" -n auto $(ARGS)
@@ -16,8 +27,39 @@ e2e-kind: $(READY)
 	@$(BIN)/reconverge suite -m "$(M)" $(ARGS) -n 0 -qq --cluster embedded --fetch-only
 	@$(WITH_KIND) $(BIN)/reconverge suite -m "$(M)" -n auto --cluster kind $(ARGS)
 
+shard: $(READY)
+	@$(PART) -n 0 -qq --cluster embedded --fetch-only
+	@$(if $(findstring kind,$(CLUSTER)),$(WITH_KIND)) $(PART) -n auto --cluster $(CLUSTER) \
+		--out $(OUT)/shard-$(subst /,-of-,$(SHARD))
+
+report: $(READY) $(ALLURE)/allure
+	@PATH="$(abspath $(ALLURE)):$$PATH" $(BIN)/reconverge report $(if $(HAS_PREVIOUS),$(PREVIOUS)) \
+		$(OUT)/shard-* --out $(OUT)/report
+
+gate: $(READY)
+	@$(BIN)/reconverge gate $(OUT)/report --policy reports/gate.yaml \
+		$(if $(HAS_PREVIOUS),--baseline $(PREVIOUS))
+
+accept:
+	rm -rf $(PREVIOUS)
+	cp -R $(OUT)/report $(PREVIOUS)
+
+# A failed trial is for the gate to judge.
+candidate: $(READY)
+	@test -n "$(TARGET)" -a -n "$(SOURCE)$(IMAGE)" || { echo "Give TARGET, and SOURCE or IMAGE."; exit 2; }
+	-@$(CANDIDATE) --out $(OUT)/released
+	-@$(CANDIDATE) --out $(OUT)/candidate $(if $(SOURCE),--source $(SOURCE)) $(if $(IMAGE),--image $(IMAGE))
+	@$(BIN)/reconverge report $(OUT)/released $(OUT)/candidate --out $(OUT)/report
+	@$(BIN)/reconverge gate $(OUT)/candidate --baseline $(OUT)/released --policy reports/gate.yaml
+
 test: $(READY)
-	@$(BIN)/pytest tests --ignore tests/on_kind $(ARGS)
+	@$(BIN)/pytest tests/unit tests/cluster tests/command --dist loadgroup $(ARGS)
+
+test-browser: $(READY)
+	@$(BIN)/pytest tests/browser $(ARGS)
+
+test-nightly: $(READY)
+	@$(BIN)/pytest tests/nightly $(ARGS)
 
 test-kind: $(READY)
 	@$(WITH_KIND) $(BIN)/pytest tests/on_kind $(ARGS)
@@ -30,10 +72,14 @@ lint: $(READY)
 
 bench: $(READY)
 	@$(BIN)/python benchmarks/overhead.py $(ARGS)
+	@$(BIN)/python benchmarks/reporting.py
 
 bench-kind: $(READY)
 	@$(BIN)/reconverge suite -m "knative_serving and release" -qq --fetch-only
 	@$(WITH_KIND) $(BIN)/python benchmarks/overhead.py --cluster kind $(ARGS)
+
+$(ALLURE)/allure: | $(READY)
+	npm install --silent --no-save --prefix .venv/allure allure@3.18.0
 
 # Needs uv.
 lock: $(READY)

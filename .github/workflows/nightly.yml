@@ -1,0 +1,23 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: 17 2 * * *
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  trials:
+    uses: ./.github/workflows/trials.yml
+    with:
+      markers: nightly
+
+  slow-tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v4
+      # The embedded node needs root.
+      - run: sudo make test-nightly

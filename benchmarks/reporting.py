@@ -1,0 +1,94 @@
+"""How judging and reporting grow with a history's length. Run it with `make bench`."""
+
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from reconverge.contracts import catalogue
+from reconverge.history import records as r
+from reconverge.history import store
+from reconverge.history.history import History
+from reconverge.kube.expectation import Expectation
+from reconverge.reports import report, runs
+from reconverge.reports.summary import Summary
+from reconverge.trial import result, verdict
+
+RESOURCE = "widgets.example.test"
+_WRITES_TO_EACH = 25
+_ROUNDS = 3
+
+
+def _records(events: int) -> Iterator[r.Record]:
+    """A made-up trial: each write has its reply, its change and its delivery."""
+    names = {"target": "t", "version": "1", "cluster": "c", "workload": "w", "plan": "p"}
+    yield r.Header(**names, namespace="trial", baselines=["baselines/1", "baselines/2"])
+    yield from (r.Promise(contract=n) for n, kind in catalogue.KINDS.items() if kind.by_default)
+    yield r.Request(id=0, verb="watch", group="example.test", resource="widgets")
+    yield r.Phase(name="work")
+    ready = Expectation(RESOURCE, "condition=Ready", "trial")
+    yield r.Step(number=1, action="wait", text="wait", expects=ready, timeout=3600)
+    where = {"group": "example.test", "resource": "widgets", "namespace": "trial"}
+    for number in range(1, events // 4 + 1):
+        t, (index, turn) = number / 1000, divmod(number - 1, _WRITES_TO_EACH)
+        name, version = f"widget-{index}", str(number)
+        condition = {"type": "Ready", "status": str(turn == _WRITES_TO_EACH - 1)}
+        obj = {
+            "metadata": {
+                "name": name,
+                "namespace": "trial",
+                "uid": name,
+                "resourceVersion": version,
+            },
+            "spec": {"size": 3, "image": "example.test/widget:1"},
+            "status": {"turn": turn, "conditions": [condition]},
+        }
+        verb, event = ("update", "MODIFIED") if turn else ("create", "ADDED")
+        yield r.Request(t=t, id=number, verb=verb, name=name, body=obj, **where)
+        yield r.Reply(t=t, id=number, status=200, stored=200, uid=name, resource_version=version)
+        yield r.Change(t=t, event=event, resource=RESOURCE, object=obj)
+        yield r.Delivery(t=t, id=0, happened=t, event=event, name=name)
+    yield r.StepEnd(t=t, number=1, outcome="done")
+    yield from (r.Phase(t=t, name="rest"), r.Phase(t=t + 3, name="end"))
+
+
+def save(run: Path, events: int) -> None:
+    for name in ("trials/one", "baselines/1", "baselines/2"):
+        (run / name).mkdir(parents=True)
+        with (run / name / store.FILE).open("w") as file:
+            file.writelines(store.encode(record) + "\n" for record in _records(events))
+    unjudged = verdict.Judgement("inconclusive")
+    header = History([next(_records(0))])
+    listed = result.of(header, unjudged, folder=run / "trials/one", again="")
+    Summary(format=1, results=[listed]).write(run)
+
+
+def measure(run: Path) -> float:
+    began = time.process_time()
+    saved = runs.load([run])
+    runs.rejudge(saved[0][0])
+    summary = report.write(saved, run / "report")
+    if summary.results[0].verdict != "passed":
+        raise SystemExit(f"the trial did not pass: {summary.results[0].message}")
+    return time.process_time() - began
+
+
+def main() -> None:
+    seconds = {}
+    for events in (10_000, 100_000):
+        with tempfile.TemporaryDirectory() as run:
+            save(Path(run), events)
+            seconds[events] = min(measure(Path(run)) for _ in range(_ROUNDS))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(
+        f"judging and reporting, with two baselines as long: {seconds[10_000]:.2f} s for 10,000 "
+        f"events and {seconds[100_000]:.1f} s for 100,000; ratio "
+        f"{seconds[100_000] / seconds[10_000]:.1f} (goal 12), in {megabytes:.0f} MB (goal 500)"
+    )
+
+
+if __name__ == "__main__":
+    main()
