@@ -18,7 +18,7 @@ PART = $(BIN)/reconverge suite -m "$(M)" --shard $(SHARD) $(if $(HAS_PREVIOUS),-
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
-.PHONY: bench bench-kind lock
+.PHONY: bench bench-search bench-kind lock
 
 e2e: $(READY)
 	@$(BIN)/reconverge suite -m "$(M)" -n auto $(ARGS)
@@ -73,6 +73,9 @@ lint: $(READY)
 bench: $(READY)
 	@$(BIN)/python benchmarks/overhead.py $(ARGS)
 	@$(BIN)/python benchmarks/reporting.py
+
+bench-search: $(READY)
+	@$(BIN)/python benchmarks/search.py $(ARGS)
 
 bench-kind: $(READY)
 	@$(BIN)/reconverge suite -m "knative_serving and release" -qq --fetch-only

@@ -114,7 +114,9 @@ def test_a_candidate_from_a_checkout_is_gated_against_its_release(tmp_path):
     source = shutil.copytree(support.WIDGETS / "controller", tmp_path / "checkout/cmd/widgets")
     (source / "go.mod").rename(tmp_path / "checkout/go.mod")
     main = (source / "main.go").read_text()
-    (source / "main.go").write_text(main.replace('os.Getenv("DEFECT")', '"gives-up" + os.Getenv("DEFECT")'))
+    (source / "main.go").write_text(
+        main.replace('os.Getenv("DEFECT")', '"gives-up" + os.Getenv("DEFECT")')
+    )
     words = ["check", "widgets", "--fault=write-throttled"]
     assert support.command(*words, "--out=released", cwd=tmp_path).returncode == 0
     done = support.command(*words, "--source=checkout", "--out=candidate", cwd=tmp_path)

@@ -4,6 +4,8 @@ import argparse
 from importlib.metadata import version
 from pathlib import Path
 
+from reconverge.base import durations
+
 _EXIT_CODES = (
     "Exit codes: 0 nothing failed, 1 a contract broke or the gate refused, 2 bad input, "
     "3 inconclusive."
@@ -23,6 +25,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     for name, text, declare in (
         ("init", "write a first target file, from what a folder holds", _init),
         ("check", "run one target under every plan that can touch it", _check),
+        ("explore", "search for bugs, with plans derived from the baseline", _explore),
         ("suite", "run the bundled suites; takes pytest's arguments", None),
         ("report", "make an overview, Markdown and the Allure report from saved runs", _report),
         ("gate", "say whether a run is good enough to release", _gate),
@@ -40,6 +43,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} would run nothing. Give 1 or more")
     return int(text)
+
+
+def _duration(text: str) -> float:
+    try:
+        return durations.seconds(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _workers(text: str) -> str:
@@ -75,6 +85,15 @@ def _check(parser: argparse.ArgumentParser) -> None:
     add("--repeat", type=_count, default=1, metavar="N", help="run each trial N times")
     add("--shard", metavar="I/N", help="run only the Ith of N parts")
     add("--shard-times", metavar="RUN", help="balance the parts by the times in this earlier run")
+
+
+def _explore(parser: argparse.ArgumentParser) -> None:
+    _trials(parser)
+    add = parser.add_argument
+    add("--version", metavar="V", help="in place of the newest")
+    add("--budget", type=_duration, default="5m", help="no trial begins after this (default: 5m)")
+    add("--seed", type=int, default=0, help="decides the order among equally likely plans")
+    add("--resume", type=Path, metavar="RUN", help="leave out the plans that this search has run")
 
 
 def _report(parser: argparse.ArgumentParser) -> None:

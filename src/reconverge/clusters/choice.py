@@ -63,12 +63,15 @@ class Choice:
 
     def capacity(self) -> int:
         """How many trials can run side by side. They mostly wait, so it may exceed the cores."""
+        return min(2 * (os.cpu_count() or 1), self.room())
+
+    def room(self) -> int:
+        """How many clusters there is room for."""
         if self.kubeconfig:
             return 1
         if self.name.startswith("kind") and not engine.why_none():
             return kind.capacity()
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        return max(1, min(2 * (os.cpu_count() or 1), memory // _MEMORY))
+        return max(1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // _MEMORY)
 
     def pick(self, needs: Needs) -> Cluster:
         """A cluster that has not been started."""

@@ -20,6 +20,7 @@ from reconverge.contracts.quiesces import Quiesces
 from reconverge.contracts.recreates import Recreates
 from reconverge.contracts.reports_trouble import ReportsTrouble
 from reconverge.contracts.same_end_state import SameEndState
+from reconverge.faults.plan import Plan
 from reconverge.history.history import History
 from reconverge.history.records import Promise, Waiver
 
@@ -39,6 +40,8 @@ class Scope(Model):
     plans: Texts = ()
     workloads: Texts = ()
     versions: Texts = ()
+    while_failing: Texts = ()
+    """Only under a fault that never ends, on one of these repositories or resources."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ Clause = Annotated[_Clause, PlainValidator(_read), one_of_several("Clause")]
 
 
 def chosen(
-    clauses: Sequence[Clause], recreates: Sequence[str], *, plan: str, workload: str, version: str
+    clauses: Sequence[Clause], recreates: Sequence[str], *, plan: Plan, workload: str, version: str
 ) -> list[tuple[str, dict[str, Any]]]:
     """The name and settings of each contract of one trial."""
     found: list[tuple[str, dict[str, Any]]] = [
@@ -81,8 +84,13 @@ def chosen(
     found += [(Recreates.name, {"of": what}) for what in recreates]
     for clause in clauses:
         scope = clause.scope
-        asked = ((plan, scope.plans), (workload, scope.workloads), (version, scope.versions))
-        if any(wanted and ours not in wanted for ours, wanted in asked):
+        asked = (
+            ({plan.name}, scope.plans),
+            ({workload}, scope.workloads),
+            ({version}, scope.versions),
+            (plan.broken_for_good, scope.while_failing),
+        )
+        if any(wanted and ours.isdisjoint(wanted) for ours, wanted in asked):
             continue
         if scope.drop:
             found = [entry for entry in found if entry[0] != scope.name]

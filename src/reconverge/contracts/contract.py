@@ -57,6 +57,10 @@ class Contract(Model):
     def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
         """A baseline is judged with no baselines."""
 
+    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+        """Whether the objects, as they now stand, are not as it promises. It has no deadline."""
+        return False
+
     def stance(self) -> str:
         """`under_a_lasting_fault`, with its settings."""
         return self.under_a_lasting_fault

@@ -61,6 +61,10 @@ class Converges(Contract):
 
         return until
 
+    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+        wait = _expired(history) or _lasting(history)
+        return wait is not None and _track(history, wait).true_since is None
+
     def _broken(self, history: History, wait: Step, tracker: Tracker, *, lapsed: bool) -> Break:
         expects = tracker.expectation
         wanted = conditions.phrase(expects.condition)

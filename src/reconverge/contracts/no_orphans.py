@@ -31,6 +31,9 @@ class NoOrphans(Contract):
                 )
         return None
 
+    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+        return any(_lingering(history))
+
     def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         def until() -> float:
             limits = (history.deadline(cause.t, self.within) for cause, _ in _lingering(history))

@@ -36,6 +36,9 @@ class Recreates(Contract):
                 return Break(self.name, sentence, (first_shown(history, gone), afterwards))
         return None
 
+    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+        return any(self._missing(history))
+
     def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         def until() -> float:
             return min(

@@ -9,7 +9,7 @@ from reconverge.base.durations import Duration
 from reconverge.contracts.contract import Break, Contract, first_shown, on_each_change
 from reconverge.contracts.end_state import EndState, Fields, Name, pooled
 from reconverge.history.history import History
-from reconverge.history.records import Change
+from reconverge.history.records import Change, StepEnd
 from reconverge.history.timeline import plain
 
 _SHOWN = 4
@@ -44,6 +44,10 @@ class SameEndState(Contract):
 
     def differences(self, history: History, baselines: Sequence[History]) -> list[_Difference]:
         return list(_Comparison(self.ignore, baselines).differences(EndState(history)))
+
+    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+        did_it_all = all(end.outcome == "done" for end in history.of(StepEnd))
+        return did_it_all and bool(self.differences(history, baselines))
 
     def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         if not history.did_the_work_of(baselines):
@@ -92,6 +96,8 @@ class _Comparison:
         loose = tuple(_container(path) for other in others for path in usual.keys() ^ other.keys())
         for path in sorted(actual.keys() | usual.keys()):
             steady = all(other.get(path) == usual.get(path) for other in others)
+            # A value that becomes a Secret's is hidden in earlier records only when a trial ends.
+            steady &= not (path in actual and set(usual.get(path, ())) == {"*"})
             if (
                 steady
                 and actual.get(path) != usual.get(path)

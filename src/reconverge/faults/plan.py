@@ -10,7 +10,7 @@ from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
 from reconverge.faults import conflict, crash, drift, errors, latency, registry, watch
-from reconverge.faults.fault import Fault
+from reconverge.faults.fault import Fault, RegistryFault, RequestFault
 from reconverge.history.history import History
 from reconverge.kube.manifests import SUFFIXES
 
@@ -78,11 +78,19 @@ class Plan(documents.Model):
     def families(self) -> list[str]:
         return list(dict.fromkeys(fault.family for fault in self.faults))
 
+    @property
+    def broken_for_good(self) -> set[str]:
+        """The repositories and resources that its faults that never end are about."""
+        lasting = [fault for fault in self.faults if fault.end.never]
+        resources = {r for f in lasting if isinstance(f, RequestFault) for r in f.match.resource}
+        return resources | {f.match.repository for f in lasting if isinstance(f, RegistryFault)}
+
     def why_untouched(self, baseline: History) -> str | None:
         """The reason that this plan cannot touch the workload of a baseline, if there is one."""
-        for fault in self.faults:
+        for index, fault in enumerate(self.faults):
             # One that waits for something may be about a request that only recovery makes.
-            reactive = fault.start.after or fault.start.event
+            by_body = index and isinstance(fault, RequestFault) and fault.match.body
+            reactive = fault.start.after or fault.start.event or by_body
             if not reactive and sum(1 for _ in fault.would_touch(baseline)) < fault.nth:
                 return f'{UNTOUCHED} that "{fault.describe()}" would touch'
         return None

@@ -60,6 +60,8 @@ class Request(Record):
     namespace: str = ""
     name: str = ""
     body: Any = None
+    timeout: int = 0
+    """After how many seconds it asks the server to end a watch."""
 
     @property
     def key(self) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from reconverge.base import saved
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.history.history import History
@@ -41,11 +42,8 @@ def read(path: Path) -> History:
             for line in file:
                 if line.endswith(b"\n"):
                     fields = json.loads(line)
-                    if not records and fields.get("format", FORMAT) > FORMAT:
-                        raise BadInputError(
-                            f"{shown(path)}: has format {fields['format']}, and this release "
-                            f"reads up to {FORMAT}. Upgrade reconverge."
-                        )
+                    if not records:
+                        saved.refuse_if_newer(path, fields, FORMAT)
                     records.append(decode(fields))
     except EOFError:
         pass

@@ -76,11 +76,10 @@ class Keeper:
             )
         else:
             # Its worker died, or another fixture failed.
-            nothing = {"broken": [], "hits": 0, "seconds": 0.0, "recovery_seconds": None}
-            message = f"inconclusive: {report.longreprtext}"
-            keys = self._names(report) | nothing | {"test": report.nodeid, "message": message}
-            report.reconverge = keys | {"verdict": "inconclusive"}  # type: ignore[attr-defined]
-            self._keep(Result(verdict="inconclusive", **keys), report)
+            names = self._names(report) | {"test": report.nodeid}
+            result = Result.without_a_history(names, report.longreprtext)
+            report.reconverge = result.model_dump()  # type: ignore[attr-defined]
+            self._keep(result, report)
         self._save()
 
     @pytest.hookimpl(tryfirst=True)

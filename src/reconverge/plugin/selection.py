@@ -38,6 +38,11 @@ def case_of(item: pytest.Item) -> Case | None:
     return case if isinstance(case, Case) else None
 
 
+def _holding(name: str | Path, test: pytest.Item) -> Path:
+    """The test's own folder, or the nearest above it that has a target of this name."""
+    return next((up for up in test.path.parents if (up / name).exists()), test.path.parent)
+
+
 def _refuse(config: pytest.Config, items: list[pytest.Item], error: BadInputError) -> None:
     # Unlike an exception, a report reaches the user from an xdist worker too.
     report = pytest.CollectReport("the selection", "failed", str(error), [])
@@ -128,7 +133,9 @@ class Selector:
                     f"{test.name}: give the `trial` marker one target, and then keywords."
                 )
             keys = documents.build(_Scenario, dict(mark.kwargs), f"{test.name}: the `trial` marker")
-            yield from self._scenario(test, self._load(mark.args[0], test.path.parent), keys)
+            yield from self._scenario(
+                test, self._load(mark.args[0], _holding(mark.args[0], test)), keys
+            )
         for mark in matrices:
             names = mark.args or self._options.targets or targets.bundled_names()
             for name in names:

@@ -36,6 +36,8 @@ def parse_request(number: int, method: str, path: str, query: Mapping[str, str])
     request.resource, request.name, request.subresource = [*parts, "", ""][:3]
     if request.verb == "get" and (watching or not request.name):
         request.verb = "watch" if watching else "list"
+        if re.fullmatch(r"[0-9]{1,9}", query.get("timeoutSeconds", "")):
+            request.timeout = int(query["timeoutSeconds"])
         if named := _BY_NAME.search(query.get("fieldSelector", "")):
             request.name = named[1]
     elif request.verb == "delete" and not request.name:

@@ -1,23 +1,35 @@
 """A trial in Allure's terms: labels, steps with their real times, and attachments."""
 
 import contextlib
-from collections.abc import Iterator
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
 import allure
 import allure_commons
 from allure_commons.logger import AllureFileLogger
-from allure_commons.model2 import Status, TestStepResult
+from allure_commons.model2 import (
+    Attachment,
+    Label,
+    Status,
+    StatusDetails,
+    TestResult,
+    TestStepResult,
+)
 
+from reconverge.base import bundled
 from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Step, StepEnd
 from reconverge.pages import timeline
+from reconverge.reports.folder import ALLURE
 from reconverge.trial.result import Result
 
 TEST = "reconverge.test"
 """The label that ties one of Allure's results to one of the summary's."""
+STATUS = {"passed": "passed", "failed": "failed", "known-bug": "skipped", "inconclusive": "broken"}
 _OUTCOMES = {"done": Status.PASSED, "expired": Status.FAILED, "abandoned": Status.SKIPPED}
 
 
@@ -60,6 +72,21 @@ def describe(result: Result, folder: Path) -> None:
             kinds = allure.attachment_type
             kind = kinds.HTML if path.suffix == ".html" else kinds.TEXT
             allure.attach.file(path, name=path.name, attachment_type=kind)
+
+
+def write(results: Sequence[Result], run: Path) -> None:
+    """For trials that were not run through pytest."""
+    files = Files(run / ALLURE)
+    shutil.copyfile(bundled.CATEGORIES, run / ALLURE / bundled.CATEGORIES.name)
+    for result in results:
+        test = TestResult(uuid=str(uuid.uuid4()), name=result.title, status=STATUS[result.verdict])
+        test.fullName = test.historyId = result.title
+        test.statusDetails = StatusDetails(message=result.message)
+        test.labels = [Label(TEST, result.test), Label("parentSuite", result.target)]
+        if result.verdict != "passed" and (page := run / result.folder / timeline.FILE).exists():
+            test.attachments = [Attachment(page.name, f"{test.uuid}-attachment.html", "text/html")]
+            files.report_attached_data(page.read_bytes(), test.attachments[0].source)
+        files.report_result(test)
 
 
 def steps(history: History) -> list[TestStepResult]:

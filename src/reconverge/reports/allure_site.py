@@ -17,7 +17,6 @@ from reconverge.trial.result import Result
 SITE = "allure"
 _HISTORY = "allure-history.jsonl"
 _CONFIG = {"name": "reconverge", "output": SITE, "historyPath": _HISTORY}
-_STATUS = {"passed": "passed", "failed": "failed", "known-bug": "skipped", "inconclusive": "broken"}
 
 
 def write(saved: Sequence[Sequence[Part]], out: Path) -> bool:
@@ -57,7 +56,7 @@ def _copy_result(source: Path, to: Path, by_test: dict[str, Result]) -> None:
     except (ValueError, LookupError, AttributeError, TypeError):
         raise BadInputError(f"{shown(source)}: is damaged. Remove it.") from None
     result = by_test.get(labels.get(allure.TEST, "?"))
-    if result and test.get("status") != _STATUS[result.verdict]:
-        test["status"] = _STATUS[result.verdict]
+    if result and test.get("status") != allure.STATUS[result.verdict]:
+        test["status"] = allure.STATUS[result.verdict]
         test["statusDetails"] = {"message": result.message}
     to.write_text(json.dumps(test), encoding="utf-8")

@@ -11,7 +11,18 @@ from reconverge.trial.runner import BUILDS
 
 ALLURE = "allure-results"
 _LATEST = "latest"
-_OURS = ("summary.json", "junit.xml", ALLURE, "trials", "baselines", "clusters", "report", BUILDS)
+_OURS = (
+    "summary.json",
+    "junit.xml",
+    ALLURE,
+    "trials",
+    "baselines",
+    "clusters",
+    "report",
+    "findings",
+    "explore.json",
+    BUILDS,
+)
 
 
 def _stamp() -> str:

@@ -1,16 +1,15 @@
 """summary.json: every result of a run."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from reconverge.base.errors import BadInputError
-from reconverge.base.files import shown, write_whole
+from reconverge.base import saved
+from reconverge.base.files import write_whole
 from reconverge.trial.result import LeftOut, Result
 
 FILE = "summary.json"
@@ -70,23 +69,4 @@ class Summary(BaseModel):
 
 def read(path: Path) -> Summary:
     """A summary's file, or the one in a run's folder."""
-    path = path / FILE if path.is_dir() else path
-    try:
-        data = json.loads(path.read_bytes())
-        number = data.get("format") if isinstance(data, dict) else None
-        if isinstance(number, int) and number > FORMAT:
-            raise BadInputError(
-                f"{shown(path)}: has format {number}, and this release reads up to {FORMAT}. "
-                "Upgrade reconverge."
-            )
-        return Summary.model_validate(data)
-    except OSError as error:
-        raise BadInputError(
-            f"{shown(path)}: cannot be read: {error.strerror}. Name the folder of a run."
-        ) from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        reason = f"{'.'.join(map(str, first['loc'])) or 'it'}: {first['msg']}"
-    except (ValueError, RecursionError) as error:
-        reason = str(error)
-    raise BadInputError(f"{shown(path)}: is damaged ({reason}). Copy it again, or repeat the run.")
+    return saved.read(path / FILE if path.is_dir() else path, Summary, FORMAT)

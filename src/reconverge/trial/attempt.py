@@ -3,11 +3,12 @@
 import contextlib
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError, HarnessError, explain
+from reconverge.contracts.contract import Break
 from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
@@ -34,8 +35,9 @@ class Attempt:
         self.folder = folder
         self.trial: Trial | None = None
         """Set once the target is ready."""
-        self._baselines = list((baselines or {}).values())
-        self._conductor: Conductor | None = None
+        self.baselines = list((baselines or {}).values())
+        self.conductor: Conductor | None = None
+        self.breaks: Sequence[Break] = ()
         self._stage: Stage | None = None
         self._result: result.Result | None = None
         folder.mkdir(parents=True, exist_ok=True)
@@ -56,15 +58,15 @@ class Attempt:
     def begin(self, stage: Stage, release: Release) -> None:
         self._stage = stage
         try:
-            self._conductor = Conductor(stage, self.case, release, self.history)
-            self._conductor.start()
+            self.conductor = Conductor(stage, self.case, release, self.history)
+            self.conductor.start()
         except Exception as error:
             self.suffer(error)
         except BaseException as error:
             self.conclude(error)
             raise
         else:
-            self.trial = Trial(self._conductor)
+            self.trial = Trial(self.conductor)
 
     def play(self, scenario: Callable[[Trial], None]) -> result.Result:
         try:
@@ -106,12 +108,12 @@ class Attempt:
     def _finish(self, error: BaseException | None) -> None:
         if error and not isinstance(error, HopelessError):
             self.suffer(error)
-        elif self._conductor and self.trial:
+        elif self.conductor and self.trial:
             try:
                 if not error:
                     with contextlib.suppress(HopelessError):
-                        self._conductor.advance()
-                self._conductor.rest(self._baselines)
+                        self.conductor.advance()
+                self.conductor.rest(self.baselines)
             except BaseException as late:
                 self.suffer(late)
                 if not isinstance(late, Exception):
@@ -119,20 +121,21 @@ class Attempt:
 
     def _judge(self, again: str) -> None:
         history, folder = self.history, self.folder
-        judgement = verdict.judge(history, self._baselines, self.case.target.bugs)
+        judgement = verdict.judge(history, self.baselines, self.case.target.bugs)
+        self.breaks = judgement.breaks
         made = self._result = result.of(history, judgement, folder=folder, again=again)
         made.repeat = self.case.repeat
         made.families = made.families or self.case.plan.families
         self._clean(made)
         with contextlib.suppress(OSError):
             (folder / timeline.FILE).write_text(timeline.render(history), encoding="utf-8")
-            page = result.page(made, judgement, history, self._baselines, folder)
+            page = result.page(made, judgement, history, self.baselines, folder)
             (folder / pages.FILE).write_text(page, encoding="utf-8")
 
     def _clean(self, made: result.Result) -> None:
-        if self._conductor:
+        if self.conductor:
             began = time.monotonic()
             with contextlib.suppress(OSError):
-                self._conductor.close(self.folder)
+                self.conductor.close(self.folder)
             made.timings["clean"] = round(time.monotonic() - began, 2)
             made.seconds = round(made.seconds + made.timings["clean"], 2)

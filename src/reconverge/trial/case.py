@@ -50,8 +50,9 @@ class Case:
     def contracts(self) -> list[tuple[str, dict[str, Any]]]:
         spec = self.target.spec
         version = self.target.origin.base if self.target.origin else self.version
-        names = {"plan": self.plan.name, "workload": self.workload, "version": version}
-        return catalogue.chosen(spec.contracts, spec.recreates, **names)
+        return catalogue.chosen(
+            spec.contracts, spec.recreates, plan=self.plan, workload=self.workload, version=version
+        )
 
     def without_faults(self) -> "Case":
         return Case(self.target, self.version, self.workload, Plan(name=NONE, faults=()))

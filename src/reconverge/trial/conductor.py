@@ -133,11 +133,18 @@ class Conductor:
         self._loop.run(self._injector.reach_step(max(self._done, 1)))
         self._performer.perform(step)
 
+    def let_the_faults_heal(self) -> None:
+        self._loop.run(self._injector.reach_the_end())
+        self._history.wait(lambda: healed_by(self._history))
+
+    def restart(self) -> None:
+        for component in self._meddling.components:
+            self._meddling.kill(component.name)
+
     def rest(self, baselines: Sequence[History]) -> None:
         """Let the faults heal, and record for as long as any contract has a use for it."""
         history = self._history
-        self._loop.run(self._injector.reach_the_end())
-        history.wait(lambda: healed_by(history))
+        self.let_the_faults_heal()
         history.add(Phase(name="rest"))
         contracts = catalogue.in_force(history)
         watches = [contract.watch(history, baselines) for contract in contracts]

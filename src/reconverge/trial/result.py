@@ -1,8 +1,9 @@
 """What a trial came to, as summary.json keeps it and as a person reads it."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -51,6 +52,16 @@ class Result(BaseModel):
     known_bugs: list[Link] = []
     timings: dict[str, float] = {}
     """Seconds spent in each part of the trial."""
+
+    @classmethod
+    def without_a_history(cls, names: Mapping[str, Any], why: str) -> "Result":
+        nothing = {"cluster": "", "families": [], "broken": [], "hits": 0, "seconds": 0.0}
+        said = {
+            "verdict": "inconclusive",
+            "recovery_seconds": None,
+            "message": f"inconclusive: {why}",
+        }
+        return cls.model_validate({**nothing, **names, **said})
 
     @property
     def title(self) -> str:

@@ -38,9 +38,10 @@ BUILDS = ".builds"
 class Runner:
     """A context manager. It starts a cluster when it first needs one, and reuses it."""
 
-    def __init__(self, folder: Path, clusters: Choice) -> None:
+    def __init__(self, folder: Path, clusters: Choice, *, baselines: int = _BASELINES) -> None:
         self.folder = folder
         self._clusters = clusters
+        self._baselines_wanted = baselines
         self._stage: Stage | None = None
         self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
@@ -66,7 +67,7 @@ class Runner:
         try:
             if reason := self._clusters.why_not(case.needs):
                 return self._leave_out(case, reason)
-            release, baselines = self.fetch(case), self._baselines_for(case)
+            release, baselines = self.fetch(case), self.baselines_for(case)
             if baselines and (reason := case.plan.why_untouched(next(iter(baselines.values())))):
                 return self._leave_out(case, reason)
             stage = self._stage_for(case)
@@ -142,11 +143,11 @@ class Runner:
     def _new_folder(self, case: Case) -> Path:
         return unused(self.folder / "trials" / f"{case.subject}-{slug(case.plan.name)}")
 
-    def _baselines_for(self, case: Case) -> dict[Path, History]:
+    def baselines_for(self, case: Case) -> dict[Path, History]:
         root = self.folder / "baselines"
         root.mkdir(parents=True, exist_ok=True)
         name = slug(f"{self.fetch(case).key}-{case.version}-{case.workload}")
-        folders = [root / f"{name}-{number + 1}" for number in range(_BASELINES)]
+        folders = [root / f"{name}-{number + 1}" for number in range(self._baselines_wanted)]
         # Do first those that no other worker has begun, and then wait for the rest.
         for patience, folder in itertools.product((0, -1), folders):
             if folder not in self._baselines:

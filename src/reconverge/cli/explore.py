@@ -1,0 +1,88 @@
+"""`reconverge explore`: search for bugs with plans derived from the baseline."""
+
+import argparse
+import asyncio
+import contextlib
+from pathlib import Path
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.base.files import shown
+from reconverge.clusters.choice import Choice
+from reconverge.explore import state, telling
+from reconverge.explore.ideas import Agenda
+from reconverge.explore.keeping import Keeper
+from reconverge.explore.pool import Pool
+from reconverge.explore.search import Search
+from reconverge.faults.plan import NONE, Plan
+from reconverge.reports import allure, folder
+from reconverge.reports.summary import Summary
+from reconverge.targets import candidate
+from reconverge.targets import target as targets
+from reconverge.tools import progress
+from reconverge.trial.case import Case
+from reconverge.trial.runner import Runner
+
+
+def run(given: argparse.Namespace) -> int:
+    cases = _cases(given)
+    clusters = Choice(given.cluster, given.kind_image, given.keep_cluster, given.host_address)
+    agenda, done = _agenda(given, cases)
+    if notice := clusters.check():
+        progress.say(notice)
+    if reason := clusters.why_not(cases[0].needs):
+        raise HarnessError(f"{reason}.")
+    out = Path(given.out).resolve() if given.out else folder.fresh_under(Path.cwd() / "reports")
+    folder.make_room(out)
+    if not given.out:
+        folder.point_latest_at(out)
+    # Getting the programs is not part of the budget.
+    Runner(out, clusters).fetch(cases[0])
+    most = clusters.room()
+    busy = min(most, clusters.capacity() if given.n in (None, "auto") else max(1, int(given.n)))
+    pool = Pool(out, clusters, busy=busy, most=min(most, 3 * busy))
+    search = Search(cases, out, pool, agenda)
+    keeper = Keeper(
+        out, cases, clusters, search.progress, agenda, given.seed, done, Summary.begun()
+    )
+    search.on_change = keeper.save
+    try:
+        with contextlib.suppress(KeyboardInterrupt):
+            asyncio.run(search.run(given.budget))
+            keeper.summary.finished = not search.progress.stopped
+    finally:
+        pool.close()
+        saved = keeper.save()
+        allure.write(keeper.summary.results, out)
+        folder.tidy(out)
+    print(*telling.lines(saved, out), sep="\n")
+    proved = any(result.verdict != "inconclusive" for result in keeper.summary.results)
+    return 1 if saved.findings else 0 if proved and keeper.summary.finished else 3
+
+
+def _cases(given: argparse.Namespace) -> list[Case]:
+    target = targets.load(given.target)
+    version = target.version(given.version)
+    if given.source or given.image:
+        source = Path(given.source).resolve() if given.source else None
+        target, version = candidate.of(target, version, source, given.image), targets.CANDIDATE
+    for workload in given.workload:
+        target.workload(workload)
+    none = Plan(name=NONE, faults=())
+    return [
+        Case(target, version, w, none)
+        for w in dict.fromkeys(given.workload or target.spec.workloads)
+    ]
+
+
+def _agenda(given: argparse.Namespace, cases: list[Case]) -> tuple[Agenda, list[str]]:
+    if not given.resume:
+        return Agenda(given.seed), []
+    earlier = state.read(given.resume)
+    if (earlier.target, earlier.version) != (cases[0].target.name, cases[0].version):
+        raise BadInputError(
+            f"--resume: {shown(given.resume)} explored {earlier.target} {earlier.version}. "
+            "Name that target and version, or begin afresh."
+        )
+    agenda = Agenda(given.seed, earlier.done)
+    agenda.add(idea for idea in earlier.due if idea.workload in {case.workload for case in cases})
+    return agenda, earlier.done

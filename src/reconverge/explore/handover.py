@@ -1,0 +1,101 @@
+"""A finding's folder: its plan, a test, its timeline, and the draft of a bug report."""
+
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+
+import yaml
+
+from reconverge.base import bundled
+from reconverge.base.files import shown, write_whole
+from reconverge.clusters.choice import Choice
+from reconverge.explore.findings import Progress, Suspicion
+from reconverge.explore.state import Finding
+from reconverge.faults import plan as plans
+from reconverge.pages import timeline
+from reconverge.reports import markdown
+from reconverge.trial import again
+from reconverge.trial.case import Case
+
+_TEST = '''"""Found by `reconverge explore`. Keep {plan} beside this file."""
+
+import pytest
+
+pytest_plugins = ["reconverge.plugin"]
+
+
+@pytest.mark.trial({target}, workload={workload}, plan="{plan}", versions=[{version}])
+def test_{name}(trial):
+    trial.run()
+'''
+
+
+def write(
+    finding: Suspicion, progress: Progress, case: Case, clusters: Choice, run: Path
+) -> Finding:
+    """Bring it up to date. `case` is that of the finding's workload."""
+    assert finding.confirmed
+    idea, contract = finding.idea, finding.symptom.contract
+    name = f"{contract}-{progress.suspicions.index(finding) + 1}"
+    folder, (showing, runs) = run / "findings" / name, progress.replays(idea, finding.symptom)
+    result = showing[0].result
+    assert result
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{name}.yaml"
+    document = json.loads(json.dumps({"description": idea.text, "faults": idea.faults}))
+    text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)
+    write_whole(path, text)
+    if (page := run / result.folder / timeline.FILE).exists():
+        shutil.copyfile(page, folder / timeline.FILE)
+    write_whole(folder / f"test_{name.replace('-', '_')}.py", _test(case, name))
+    made = Finding(
+        folder=f"findings/{name}",
+        workload=idea.workload,
+        contract=contract,
+        faults=idea.text,
+        message=result.message.partition("\n  timeline")[0],
+        replays=(len(showing), runs),
+        shrunk=finding.shrunk,
+        heals=finding.heals,
+        confirmed_after_trials=finding.confirmed[0],
+        confirmed_after_seconds=round(finding.confirmed[1], 1),
+        other_plans=list(dict.fromkeys(other.text for other in finding.others)),
+        again=again.check(dataclasses.replace(case, plan=plans.find(str(path))), clusters),
+    )
+    write_whole(folder / "report.md", _draft(made, case, text))
+    return made
+
+
+def _test(case: Case, name: str) -> str:
+    target = case.target
+    names = {
+        "target": target.given_as
+        if target.folder.parent == bundled.FIXTURES
+        else shown(target.path),
+        "workload": case.workload,
+        "version": target.origin.base if target.origin else case.version,
+    }
+    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in names.items()}
+    return _TEST.format(**quoted, plan=f"{name}.yaml", name=name.replace("-", "_"))
+
+
+def _draft(finding: Finding, case: Case, plan: str) -> str:
+    text = markdown.text
+    steps = enumerate(case.target.workload(case.workload), 1)
+    parts = [
+        f"# {text(finding.message.partition(chr(10))[0].partition(': ')[2])}",
+        f"{text(case.target.name)} {text(case.version)}, unmodified, on a real API server.",
+        "## Steps",
+        "\n".join(f"{number}. {text(step.describe())}" for number, step in steps),
+        f"Meanwhile: {text(finding.faults)}.",
+        markdown.block(plan, "yaml"),
+        "## What happens",
+        markdown.block(finding.message),
+        f"It showed in {finding.replays[0]} of {finding.replays[1]} trials, and not in one without "
+        "the fault beside them." + (f" It heals: {finding.heals}." if finding.heals else ""),
+        "## To see it",
+        markdown.block(finding.again, "sh"),
+        f"{timeline.FILE} shows each request and event.",
+    ]
+    return "\n\n".join(parts) + "\n"

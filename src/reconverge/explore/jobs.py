@@ -1,0 +1,82 @@
+"""What a worker can be asked to do with its runner."""
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reconverge.explore import symptoms
+from reconverge.explore.symptoms import Symptom
+from reconverge.faults.plan import Plan
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Request
+from reconverge.trial import aftermath
+from reconverge.trial.attempt import Attempt
+from reconverge.trial.case import Case
+from reconverge.trial.handle import Trial
+from reconverge.trial.result import LeftOut, Result
+from reconverge.trial.runner import Runner
+
+_QUIET = 3.0
+# A target that polls is never quiet.
+_SURELY_WAITING = 25.0
+_POLL = 0.5
+
+Idle = Callable[[], None]
+"""Tells the pool that the job now only waits."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result | LeftOut
+    symptoms: list[Symptom] = field(default_factory=list)
+
+
+def baselines(runner: Runner, case: Case, _: Idle) -> list[Path]:
+    # Under the plan `none`, a failed baseline would be for the trial to report.
+    return list(runner.baselines_for(dataclasses.replace(case, plan=Plan(name="any", faults=()))))
+
+
+def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
+    attempt = runner.begin(case)
+    if isinstance(attempt, LeftOut):
+        return Outcome(attempt)
+    with _telling_when_it_waits(attempt.history, idle):
+        result = attempt.play(Trial.run)
+    return Outcome(result, symptoms.of(attempt.breaks))
+
+
+def healing(runner: Runner, case: Case, idle: Idle) -> str | None:
+    attempt = runner.begin(case)
+    if not isinstance(attempt, Attempt):
+        return None
+    with _telling_when_it_waits(attempt.history, idle):
+        return aftermath.what_heals(attempt)
+
+
+@contextlib.contextmanager
+def _telling_when_it_waits(history: Recorder, idle: Idle) -> Iterator[None]:
+    over, began = threading.Event(), history.now()
+
+    def look() -> None:
+        while not over.wait(_POLL):
+            last = next((r.t for r in reversed(history.of(Request)) if not r.background), began)
+            if history.now() > min(max(last, began) + _QUIET, began + _SURELY_WAITING):
+                idle()
+                return
+
+    thread = threading.Thread(target=look, name="idle", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+def lost(case: Case, why: str) -> Outcome:
+    """For a trial that its worker could not report on."""
+    names = {"target": case.target.name, "version": case.version, "workload": case.workload}
+    return Outcome(Result.without_a_history(names | {"fault": case.plan.name}, why))

@@ -1,0 +1,78 @@
+"""Keep a search's run folder true to what is known, so that it may be stopped at any time."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reconverge.clusters.choice import Choice
+from reconverge.explore import handover, state
+from reconverge.explore.findings import Progress
+from reconverge.explore.ideas import Agenda
+from reconverge.reports import junit
+from reconverge.reports.summary import Summary
+from reconverge.trial.case import Case
+from reconverge.trial.result import LeftOut, Result
+
+
+@dataclass
+class Keeper:
+    folder: Path
+    cases: Sequence[Case]
+    clusters: Choice
+    progress: Progress
+    agenda: Agenda
+    seed: int
+    done_earlier: Sequence[str]
+    summary: Summary
+
+    def save(self) -> state.State:
+        progress, summary = self.progress, self.summary
+        summary.results = list(self._results())
+        summary.left_out = [
+            r for t in progress.trials if isinstance(r := t.outcome.result, LeftOut)
+        ]
+        summary.write(self.folder)
+        junit.write(summary, self.folder)
+        cases = {case.workload: case for case in self.cases}
+        findings = [
+            handover.write(each, progress, cases[each.idea.workload], self.clusters, self.folder)
+            for each in progress.findings
+        ]
+        for merged in set(self.folder.glob("findings/*")) - {
+            self.folder / f.folder for f in findings
+        }:
+            shutil.rmtree(merged)
+        open_cases = [each.idea for each in progress.suspicions if not each.dismissed]
+        saved = state.State(
+            format=1,
+            target=self.cases[0].target.name,
+            version=self.cases[0].version,
+            seed=self.seed,
+            seconds=round(progress.seconds, 1),
+            trials=len(progress.trials),
+            stopped=progress.stopped,
+            findings=findings,
+            known_bugs=sorted({bug.title for r in summary.results for bug in r.known_bugs}),
+            unconfirmed=[
+                f"{each.symptom.contract} under {each.idea.text}"
+                for each in progress.suspicions
+                if not each.confirmed
+            ],
+            coverage=state.coverage(progress, self.agenda),
+            done=sorted({*self.done_earlier, *progress.swept} - {idea.key for idea in open_cases}),
+            due=[*open_cases, *(idea for idea in self.agenda.left if idea.kind == "pair")],
+        )
+        saved.write(self.folder)
+        return saved
+
+    def _results(self) -> Iterator[Result]:
+        for number, tried in enumerate(self.progress.trials, 1):
+            if result := tried.result:
+                changes = {"test": f"explore::{number}[{result.workload}-{result.fault}]"}
+                if result.verdict == "failed" and not self.progress.is_of_a_finding(tried):
+                    message = (
+                        f"inconclusive: this failure has not been confirmed.\n{result.message}"
+                    )
+                    changes |= {"verdict": "inconclusive", "message": message}
+                yield result.model_copy(update=changes)

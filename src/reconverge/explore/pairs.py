@@ -1,0 +1,95 @@
+"""Second faults, aimed at the writes that a target makes only while it recovers from a first."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from reconverge.explore.habits import Habits
+from reconverge.explore.ideas import Idea, Spec
+from reconverge.explore.singles import ONCE, fault
+from reconverge.faults.rules import Match
+from reconverge.history.history import History
+from reconverge.history.records import Change, Identity, Request
+from reconverge.kube import conditions
+
+_FIRST = "first"
+_SECOND_FAULTS: tuple[tuple[str, int, Spec], ...] = (
+    ("error", 0, {"status": 500}),
+    ("crash", 1, {}),
+    ("lost-reply", 2, {}),
+)
+
+_Move = tuple[str, str, str, str, str, str]
+"""A write's verb, resource and subresource, and a status field with its old and new value."""
+
+
+class Recoveries:
+    """Each new move is aimed at once, whichever fault first brought it about."""
+
+    def __init__(self, habits: Habits) -> None:
+        self._habits = habits
+        self._usual = {move for b in habits.baselines for _, moves in _moves(b) for move in moves}
+        self._aimed_at: set[_Move] = set()
+
+    def after(self, first: Idea, history: History, *, again: bool = False) -> Iterator[Idea]:
+        """With `again`, also the moves that have been aimed at."""
+        firing = history.firings()[-1]
+        if not firing.hits or firing.armed.lasting:
+            return
+        for write, moves in _moves(history):
+            new = [m for m in moves if m not in self._usual and (again or m not in self._aimed_at)]
+            is_after = firing.off is not None and write.t > firing.off
+            # While the first fault stands, only its body can tell this write from the usual ones.
+            if not new or write.t < firing.hits[0] or not (is_after or new[-1][3]):
+                continue
+            self._aimed_at.update(new)
+            since = firing.off if is_after and firing.off else history.began("work") or 0.0
+            match = self._match(write, new, history, since)
+            start = {"start": {"after": _FIRST}} if is_after else {}
+            named = (*first.faults[:-1], first.faults[-1] | {"name": _FIRST})
+            for inject, rank, keys in _SECOND_FAULTS:
+                second = fault(inject, match, ONCE, **keys, **start)
+                yield Idea(first.workload, "pair", (*named, second), rank + (not is_after))
+
+    def _match(self, write: Request, new: list[_Move], history: History, since: float) -> Spec:
+        """The match that picks out this write with the fewest others ahead of it."""
+        plain = self._habits.match(write)
+        bodies = (plain | {"body": f"jsonpath={{{m[3]}}}={m[5]}"} for m in new if m[3])
+
+        def numbered(match: Spec) -> Spec:
+            test = Match.model_validate(match)
+            ahead = sum(test(other) for other in history.writes(after=since) if other.t < write.t)
+            return match | ({"nth": ahead + 1} if ahead else {})
+
+        return min(map(numbered, [*bodies] or [plain]), key=lambda match: match.get("nth", 1))
+
+
+def _moves(history: History) -> Iterator[tuple[Request, list[_Move]]]:
+    stored: dict[Identity, dict[str, str]] = {}
+    for record in history.records:
+        if isinstance(record, Change):
+            stored[record.identity] = _states(record.object)
+        elif isinstance(record, Request) and record.writes:
+            kind, before = (
+                (record.verb, record.key, record.subresource),
+                stored.get(record.identity, {}),
+            )
+            changed = (
+                (*kind, path, before.get(path, ""), value)
+                for path, value in _states(record.body).items()
+                if before.get(path) != value
+            )
+            yield record, [(*kind, "", "", ""), *changed]
+
+
+def _states(obj: Any) -> dict[str, str]:
+    """The words with which a status says what state its object is in, by their JSONPath."""
+    if not isinstance(obj, dict) or not isinstance(obj.get("status"), dict):
+        return {}
+    found = {f".status.{key}": value for key, value in obj["status"].items() if key.isidentifier()}
+    for condition in conditions.conditions_of(obj):
+        for key in ("reason", "status"):
+            found[f'.status.conditions[?(@.type=="{condition.get("type")}")].{key}'] = (
+                condition.get(key)
+            )
+    return {p: v for p, v in found.items() if isinstance(v, str) and re.fullmatch(r"[A-Za-z_]+", v)}

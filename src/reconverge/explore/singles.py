@@ -1,0 +1,156 @@
+"""The plans that the baselines alone call for. No rule here names a resource."""
+
+import bisect
+import itertools
+from collections.abc import Iterator
+
+from reconverge.explore.habits import Habits, Watch, Write
+from reconverge.explore.ideas import Idea, Spec
+from reconverge.faults.conflict import AlreadyExists, Conflict, QuotaConflict
+from reconverge.trial.case import Case
+
+ONCE = {"count": 1}
+A_WHILE = {"duration": 3}
+# Past the 5 or 10 s for which controllers commonly wait on their own cache.
+_LONG = {"duration": 12}
+# With the usual timeout, this gives a client 90 s to notice a dead connection.
+_SILENCE = {"duration": 30}
+_ERRORS = (
+    {"status": 500},
+    {"status": 429},
+    {"status": 429, "plain": True},
+    {"status": 503},
+    {"status": 504},
+)
+
+_Draft = tuple[str, int, list[Spec]]
+"""A kind of plan, its rank and its faults."""
+
+
+def derive(habits: Habits, case: Case) -> list[Idea]:
+    writes, watches = list(habits.writes()), list(habits.watches())
+    drafts = itertools.chain(
+        *map(_on_a_write, writes),
+        *(_on_a_watch(watch) for watch in watches),
+        *(_holds(watch, habits, writes) for watch in watches),
+        _two_stale_caches(watches),
+        _on_reads(habits),
+        _on_pulls(habits),
+        _lasting(habits, case),
+    )
+    return [Idea(case.workload, kind, tuple(faults), rank) for kind, rank, faults in drafts]
+
+
+def fault(inject: str, match: Spec, end: Spec | str, **keys: object) -> Spec:
+    return {"inject": inject, **keys, "match": match, "end": end}
+
+
+def _on_a_write(write: Write) -> Iterator[_Draft]:
+    # The first of its kind sets things up, and no later one makes good the last.
+    rank, match = (0 if write.nth == 1 or write.is_last else 1) + (not write.stored), write.match
+    for number, error in enumerate(_ERRORS):
+        unusual = 0 if not number else 2 if error["status"] == 429 else 3
+        yield "refuse", rank + unusual, [fault("error", match, ONCE, **error)]
+        if write.nth == 1:
+            yield "refuse-for-a-while", rank + unusual, [fault("error", match, A_WHILE, **error)]
+    for unusual, kind in enumerate((Conflict(), AlreadyExists(), QuotaConflict())):
+        if kind.applies(write.request):
+            yield "conflict", rank + unusual, [fault(kind.inject, match, ONCE)]
+    # Neither can touch a write that is refused, and after one that changes nothing they are idle.
+    if write.stored:
+        yield "lose-reply", rank, [fault("lost-reply", match, ONCE)]
+        yield "crash", rank, [fault("crash", match, ONCE)]
+    yield "stall", rank + 2 * (not write.has_steps_ahead), [fault("stall", match, {"duration": 2})]
+
+
+def _rank(watch: Watch) -> int:
+    return 0 if watch.is_written else 1 if watch.sets_off_writes else 3
+
+
+def _on_a_watch(watch: Watch) -> Iterator[_Draft]:
+    rank, match = _rank(watch), {"resource": watch.resource}
+    yield "hold-long", rank, [fault("watch-hold", match, _LONG)]
+    yield "lag", rank, [fault("watch-lag", match, {"duration": 6}, delay=1)]
+    yield "cut", rank + 1, [fault("watch-cut", match, ONCE)]
+    yield "expire", rank + 1, [fault("watch-expire", match, ONCE)]
+    for error in _ERRORS[1:3]:
+        refusal = fault("error", match | {"verb": "watch"}, ONCE, **error, start={"after": "cut"})
+        yield "throttle-restart", rank, [fault("watch-cut", match, ONCE, name="cut"), refusal]
+    # A client that names a time-out may rightly wait that long, which is minutes.
+    if not watch.has_time_out:
+        yield "silence", rank, [fault("watch-silent", match, _SILENCE)]
+
+
+def _holds(watch: Watch, habits: Habits, writes: list[Write]) -> Iterator[_Draft]:
+    """From each step and each write. Two that would first hold the same event cannot differ."""
+    starts: list[tuple[int, float, Spec]] = [
+        *((0, step.t, {"step": step.number}) for step in habits.acting_steps),
+        *(
+            (int(w.request.key != watch.resource), w.request.t, {"request": w.match})
+            for w in writes
+        ),
+    ]
+    taken = {len(watch.events)}
+    for unusual, moment, start in sorted(starts, key=lambda each: each[0]):
+        if (first := bisect.bisect(watch.events, moment)) not in taken:
+            taken.add(first)
+            hold = fault("watch-hold", {"resource": watch.resource}, A_WHILE, start=start)
+            yield "hold", _rank(watch) + unusual, [hold]
+
+
+def _two_stale_caches(watches: list[Watch]) -> Iterator[_Draft]:
+    written = [{"resource": watch.resource} for watch in watches if watch.is_written]
+    for sooner, later in itertools.permutations(written, 2):
+        holds = [fault("watch-hold", sooner, {"duration": 2}), fault("watch-hold", later, A_WHILE)]
+        yield "hold-two", 0, holds
+
+
+def _on_reads(habits: Habits) -> Iterator[_Draft]:
+    reads = {"verb": ["get", "list", "watch"]}
+    yield "start-up", 0, [fault("error", reads, A_WHILE, status=500, start="startup")]
+    for resource in filter(None, habits.reads(at_start_up=True)):
+        refusal = fault(
+            "error", reads | {"resource": resource}, {"count": 2}, status=500, start="startup"
+        )
+        yield "start-up", 1 if habits.changes(resource) else 4, [refusal]
+    for resource in filter(None, habits.reads(at_start_up=False)):
+        for end in (ONCE, A_WHILE):
+            yield (
+                "refuse-read",
+                1,
+                [fault("error", reads | {"resource": resource}, end, status=500)],
+            )
+
+
+def _on_pulls(habits: Habits) -> Iterator[_Draft]:
+    for endpoint, repository in habits.pulls():
+        match, rank = {"endpoint": endpoint, "repository": repository}, 2 * (endpoint == "blob")
+        for status, unusual in ((401, 0), (503, 1), (404, 1), (429, 2)):
+            for end in (ONCE, A_WHILE):
+                yield (
+                    "registry",
+                    rank + unusual,
+                    [fault("registry-error", match, end, status=status)],
+                )
+        yield "registry", rank + 2, [fault("registry-slow", match, _LONG)]
+
+
+def _lasting(habits: Habits, case: Case) -> Iterator[_Draft]:
+    """Only where the target file says what should happen under a fault that never ends."""
+    promised = {
+        name for clause in case.target.spec.contracts for name in clause.scope.while_failing
+    }
+    for endpoint, repository in habits.pulls():
+        if repository in promised and endpoint != "blob":
+            match, status = (
+                {"endpoint": endpoint, "repository": repository},
+                401 if endpoint == "token" else 404,
+            )
+            yield "lasting", 0, [fault("registry-error", match, "never", status=status)]
+    carries_on = any(settings.get("during_fault") for _, settings in case.contracts)
+    for resource in habits.reads(at_start_up=True):
+        # Only what a webhook converts, or another server serves, can be broken for good by itself.
+        is_custom = resource.count(".") > 1 and not resource.endswith(".k8s.io")
+        if resource in promised or (carries_on and is_custom and not habits.changes(resource)):
+            reads = {"verb": ["list", "watch"], "resource": resource}
+            yield "lasting", 0, [fault("error", reads, "never", status=500, start="startup")]

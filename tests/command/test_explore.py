@@ -1,0 +1,85 @@
+"""`reconverge explore`, on the widgets controller with a bug planted in it."""
+
+import json
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+
+import support
+
+
+def state(run):
+    return json.loads((run / "explore.json").read_text())
+
+
+def exploring(folder, *words):
+    argv, pipe = [support.RECONVERGE, "explore", *words, "-n2"], subprocess.PIPE
+    return subprocess.Popen(argv, cwd=folder, stdout=pipe, stderr=pipe, text=True)
+
+
+def until(running, words):
+    for line in running.stderr:
+        if words in line:
+            return
+    raise AssertionError(f"it ended without saying {words!r}")
+
+
+def test_an_interruption_keeps_a_finding_whose_plan_and_test_replay_it(tmp_path):
+    support.widgets(tmp_path / "widgets", defect="random-names")
+    with exploring(tmp_path, "widgets", "--out=run") as running:
+        until(running, "confirmed:")
+        running.send_signal(signal.SIGTERM)
+        printed = running.communicate()[0]
+    assert running.returncode == 1, printed
+    assert not support.processes_under(tmp_path)
+    finding = state(tmp_path / "run")["findings"][0]
+    assert (finding["contract"], finding["replays"][0] > 1) == ("no-duplicates", True)
+    results = support.summary(tmp_path / "run")["results"]
+    assert {"passed", "failed"} <= {result["verdict"] for result in results}
+    assert len(list(tmp_path.glob("run/allure-results/*-result.json"))) == len(results)
+    folder = tmp_path / "run" / finding["folder"]
+    assert "2 configmaps" in (folder / "report.md").read_text()
+    assert (folder / "timeline.html").exists()
+
+    assert support.command(*shlex.split(finding["again"])[1:], cwd=tmp_path).returncode == 1
+    shutil.copytree(folder, tmp_path / "tests")
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "tests"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "1 failed" in done.stdout, done.stdout
+    assert "no-duplicates: the target created" in done.stdout
+
+
+def test_known_bugs_are_recognised_and_a_later_search_goes_on(tmp_path):
+    bug = {"title": "Twins", "versions": "sound", "contracts": ["no-duplicates", "same-end-state"]}
+    bugs = [bug | {"workload": "create", "plan": "lost-reply"}]
+    support.widgets(tmp_path, defect="random-names", bugs=bugs)
+    for words, last in (
+        (["--out=first"], "known bug"),
+        (["--resume=first", "--out=second"], "trials"),
+    ):
+        with exploring(tmp_path, ".", *words) as running:
+            until(running, last)
+            running.send_signal(signal.SIGTERM)
+            assert running.wait() == 3
+    assert state(tmp_path / "first")["known_bugs"] == ["Twins"]
+    assert state(tmp_path / "first")["findings"] == []
+    first, second = (
+        {r["fault"] for r in support.summary(tmp_path / n)["results"]} for n in ("first", "second")
+    )
+    assert first.isdisjoint(second)
+    assert len(state(tmp_path / "second")["done"]) == len(first | second) > len(first)
+
+
+def test_a_baseline_that_fails_stops_the_search(tmp_path):
+    support.widgets(tmp_path, run={"command": ["sh", "-c", "echo no licence key; exit 3"]})
+    done = support.command("explore", ".", "-n1", cwd=tmp_path)
+    assert (done.returncode, "no licence key" in done.stdout) == (3, True), (
+        done.stdout + done.stderr
+    )
