@@ -65,7 +65,9 @@ def search(target: Target, bug: KnownBug, version: str, budget: str, run: Path) 
                 if any(is_the_bug(f, target, bug, run) for f in replayed):
                     running.send_signal(signal.SIGTERM)
                     running.wait()
-    return state.read(run)
+    if not (found := state.read(run)).trials:
+        raise SystemExit(f"the search ran no trial. See {run}.log")
+    return found
 
 
 def row(target: Target, bug: KnownBug, version: str, found: state.State, run: Path) -> str:

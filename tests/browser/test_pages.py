@@ -24,7 +24,7 @@ def report(tmp_path_factory):
         "status": {"conditions": [condition | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]}
     }
     steps = [
-        {"apply": other | {"spec": {"ports": [{"port": 80}]}}},
+        {"apply": other | {"spec": {"clusterIP": "None"}}},
         {"patch": "services/odd", "subresource": "status", "with": status},
         {"apply": "widget.yaml"},
         {"wait": "widgets/one", "for": "condition=Ready", "timeout": 1},
@@ -95,11 +95,11 @@ def test_the_timeline_opens_at_the_break_and_works_by_keyboard(report, page):
 
 def test_the_timeline_shows_late_events_and_what_a_write_changed(report, page):
     page.goto(timeline(report, "stale-watch").as_uri())
-    search(page, "given -0.0")
+    search(page, "given late")
     expect(page.locator("#detail")).to_contain_text("was delivered")
     page.locator("#filter").fill("")
     search(page, "update widgets/one/status")
-    expect(page.locator("#detail table")).to_contain_text(".status.conditions[Ready].status")
+    expect(page.locator("#detail")).to_contain_text(".status.conditions[Ready].status")
 
 
 def test_the_page_holds_only_the_rows_in_sight(report, page, tmp_path):

@@ -146,7 +146,7 @@ def test_every_verdict_under_plain_pytest_with_workers(tmp_path):
     allure = [json.loads(path.read_text()) for path in run.glob("allure-results/*-result.json")]
     failed = next(result for result in allure if result["status"] == "failed")
     assert [step["status"] for step in failed["steps"] if "wait" in step["name"]] == ["failed"]
-    assert "timeline.txt" in [attachment["name"] for attachment in failed["attachments"]]
+    assert "timeline.html" in [attachment["name"] for attachment in failed["attachments"]]
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])

@@ -47,6 +47,11 @@ class Habits:
         self._counts = [Counter(map(self._kind, _writes(baseline))) for baseline in baselines]
 
     @property
+    def awaited(self) -> set[str]:
+        """The resources that the workload waits on."""
+        return {step.expects.resource for step in self._first.of(Step) if step.expects}
+
+    @property
     def acting_steps(self) -> list[Step]:
         return [step for step in self._first.of(Step) if not step.expects]
 
@@ -116,8 +121,8 @@ class Habits:
 
         return sorted(set.intersection(*map(read, self.baselines)))
 
-    def pulls(self) -> list[tuple[str, str]]:
-        """The endpoint and repository of each registry call that every baseline made."""
+    def pulls(self) -> list[tuple[str, str, bool]]:
+        """Each registry call's endpoint and repository, and whether the target itself makes it."""
 
         def pulled(history: History) -> set[tuple[str, str]]:
             calls = (p for p in history.of(Pull) if p.t >= (history.began("work") or 0.0))
@@ -125,7 +130,9 @@ class Habits:
                 (p.endpoint, p.repository) for p in calls if p.repository and p.endpoint != "other"
             }
 
-        return sorted(set.intersection(*map(pulled, self.baselines)))
+        own = {p.repository for p in self._first.of(Pull) if not p.agent.startswith("containerd")}
+        every = sorted(set.intersection(*map(pulled, self.baselines)))
+        return [(endpoint, repository, repository in own) for endpoint, repository in every]
 
     def changes(self, resource: str) -> bool:
         return any(change.resource == resource for change in self._first.of(Change))

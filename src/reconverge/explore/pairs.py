@@ -29,6 +29,7 @@ class Recoveries:
     def __init__(self, habits: Habits) -> None:
         self._habits = habits
         self._usual = {move for b in habits.baselines for _, moves in _moves(b) for move in moves}
+        self._states = {(m[1], m[3], value) for m in self._usual for value in (m[4], m[5], "")}
         self._aimed_at: set[_Move] = set()
 
     def after(self, first: Idea, history: History, *, again: bool = False) -> Iterator[Idea]:
@@ -47,14 +48,27 @@ class Recoveries:
             match = self._match(write, new, history, since)
             start = {"start": {"after": _FIRST}} if is_after else {}
             named = (*first.faults[:-1], first.faults[-1] | {"name": _FIRST})
-            for inject, rank, keys in _SECOND_FAULTS:
+            rank = min(map(self._rank, new)) + (write.key not in self._habits.awaited)
+            for inject, unusual, keys in _SECOND_FAULTS:
                 second = fault(inject, match, ONCE, **keys, **start)
-                yield Idea(first.workload, "pair", (*named, second), rank + (not is_after))
+                yield Idea(first.workload, "pair", (*named, second), rank + unusual)
+
+    def _rank(self, move: _Move) -> int:
+        """The write that takes back a report of trouble is often made only once."""
+        _, resource, _, path, old, new = move
+        if old and (resource, path, old) not in self._states:
+            return -2
+        # Usual states in another order are mostly chance.
+        return 0 if (resource, path, new) not in self._states else 2
 
     def _match(self, write: Request, new: list[_Move], history: History, since: float) -> Spec:
         """The match that picks out this write with the fewest others ahead of it."""
         plain = self._habits.match(write)
-        bodies = (plain | {"body": f"jsonpath={{{m[3]}}}={m[5]}"} for m in new if m[3])
+        bodies = (
+            plain | {"body": f"jsonpath={{{m[3]}}}={m[5]}"}
+            for m in sorted(new, key=self._rank)
+            if m[3]
+        )
 
         def numbered(match: Spec) -> Spec:
             test = Match.model_validate(match)

@@ -17,6 +17,7 @@ from typing import Any, Literal, TypeVar
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import Choice
 from reconverge.explore.jobs import Idle
+from reconverge.tools import cores
 from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner
 
@@ -56,6 +57,7 @@ class Pool:
         self._arguments = folder, clusters
         self._busy = busy
         self._open = True
+        self._cores = cores.Gauge()
         self._workers: list[_Worker] = []
         self._lanes: dict[Lane, deque[_Job]] = {
             "first": deque(),
@@ -75,6 +77,11 @@ class Pool:
         answer: T | None = await job.done
         return answer
 
+    def keep_going(self) -> None:
+        """Look for a job to start now and then, as cores fall idle without any event."""
+        self._dispatch()
+        asyncio.get_running_loop().call_later(cores.SAMPLE, self.keep_going)
+
     def time_is_up(self) -> None:
         self._open = False
         for lane in self._lanes.values():
@@ -93,6 +100,9 @@ class Pool:
         while any(self._lanes.values()):
             taken = [worker for worker in self._workers if worker.job]
             if len(taken) >= self.most or sum(not worker.waits for worker in taken) >= self._busy:
+                return
+            # While the cores are busy, a job that waits is in nobody's way.
+            if len(taken) >= self._busy and not self._cores.take_spare():
                 return
             lane = "first" if self._lanes["first"] else next(k for k, v in self._lanes.items() if v)
             self._lanes[lane] = self._lanes.pop(lane)

@@ -41,6 +41,7 @@ class Search:
     async def run(self, budget: float) -> None:
         """Raises BadInputError for a mistake that shows only on a cluster."""
         asyncio.get_running_loop().call_later(budget, self._pool.time_is_up)
+        self._pool.keep_going()
         try:
             await asyncio.gather(*map(self._learn, self._cases.values()))
         except HarnessError as error:
@@ -65,7 +66,7 @@ class Search:
         return None
 
     def additions(self, tried: Tried) -> Iterator[Idea]:
-        aimed = [idea for idea in self._pairs(tried, again=True) if idea.rank < 2]
+        aimed = self._pairs(tried, again=True)
         watches = self._habits[tried.idea.workload].watches()
         lags = (
             singles.fault("watch-lag", {"resource": watch.resource}, {"duration": 6}, delay=0.5)

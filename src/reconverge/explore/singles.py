@@ -30,10 +30,10 @@ _Draft = tuple[str, int, list[Spec]]
 def derive(habits: Habits, case: Case) -> list[Idea]:
     writes, watches = list(habits.writes()), list(habits.watches())
     drafts = itertools.chain(
-        *map(_on_a_write, writes),
+        *(_on_a_write(write, habits) for write in writes),
         *(_on_a_watch(watch) for watch in watches),
         *(_holds(watch, habits, writes) for watch in watches),
-        _two_stale_caches(watches),
+        _two_stale_caches(watches, habits),
         _on_reads(habits),
         _on_pulls(habits),
         _lasting(habits, case),
@@ -45,9 +45,10 @@ def fault(inject: str, match: Spec, end: Spec | str, **keys: object) -> Spec:
     return {"inject": inject, **keys, "match": match, "end": end}
 
 
-def _on_a_write(write: Write) -> Iterator[_Draft]:
+def _on_a_write(write: Write, habits: Habits) -> Iterator[_Draft]:
     # The first of its kind sets things up, and no later one makes good the last.
     rank, match = (0 if write.nth == 1 or write.is_last else 1) + (not write.stored), write.match
+    rank += write.request.verb != "create" and write.request.key not in habits.awaited
     for number, error in enumerate(_ERRORS):
         unusual = 0 if not number else 2 if error["status"] == 429 else 3
         yield "refuse", rank + unusual, [fault("error", match, ONCE, **error)]
@@ -98,11 +99,15 @@ def _holds(watch: Watch, habits: Habits, writes: list[Write]) -> Iterator[_Draft
             yield "hold", _rank(watch) + unusual, [hold]
 
 
-def _two_stale_caches(watches: list[Watch]) -> Iterator[_Draft]:
+def _two_stale_caches(watches: list[Watch], habits: Habits) -> Iterator[_Draft]:
     written = [{"resource": watch.resource} for watch in watches if watch.is_written]
     for sooner, later in itertools.permutations(written, 2):
         holds = [fault("watch-hold", sooner, {"duration": 2}), fault("watch-hold", later, A_WHILE)]
-        yield "hold-two", 0, holds
+        yield (
+            "hold-two",
+            0 if {sooner["resource"], later["resource"]} & habits.awaited else 2,
+            holds,
+        )
 
 
 def _on_reads(habits: Habits) -> Iterator[_Draft]:
@@ -123,15 +128,14 @@ def _on_reads(habits: Habits) -> Iterator[_Draft]:
 
 
 def _on_pulls(habits: Habits) -> Iterator[_Draft]:
-    for endpoint, repository in habits.pulls():
-        match, rank = {"endpoint": endpoint, "repository": repository}, 2 * (endpoint == "blob")
-        for status, unusual in ((401, 0), (503, 1), (404, 1), (429, 2)):
-            for end in (ONCE, A_WHILE):
-                yield (
-                    "registry",
-                    rank + unusual,
-                    [fault("registry-error", match, end, status=status)],
-                )
+    for endpoint, repository, by_the_target in habits.pulls():
+        # The kubelet tries again by itself, and so does a client that is refused only once.
+        match = {"endpoint": endpoint, "repository": repository}
+        rank = (endpoint == "blob") + (not by_the_target)
+        for status, unusual in ((401, int(endpoint != "token")), (503, 1), (404, 1), (429, 2)):
+            for briefly, end in enumerate((A_WHILE, ONCE)):
+                refusal = fault("registry-error", match, end, status=status)
+                yield "registry", rank + unusual + briefly, [refusal]
         yield "registry", rank + 2, [fault("registry-slow", match, _LONG)]
 
 
@@ -140,7 +144,7 @@ def _lasting(habits: Habits, case: Case) -> Iterator[_Draft]:
     promised = {
         name for clause in case.target.spec.contracts for name in clause.scope.while_failing
     }
-    for endpoint, repository in habits.pulls():
+    for endpoint, repository, _ in habits.pulls():
         if repository in promised and endpoint != "blob":
             match, status = (
                 {"endpoint": endpoint, "repository": repository},

@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from reconverge.base.documents import Model, Text, Texts
 from reconverge.base.durations import Duration
@@ -15,7 +15,14 @@ from reconverge.trial.result import Result
 FORMAT = 1
 KINDS = ("failed", "inconclusive", "vanished", "known-bug", "recovery", "requests")
 
-Said = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1)]
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty. Fill it in")
+    return text.strip()
+
+
+Said = Annotated[Text, AfterValidator(_not_blank)]
 
 
 def _percent(value: object) -> float:

@@ -1,5 +1,6 @@
 """Everything in a history, as the rows of its timeline."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from reconverge.kube import conditions
 _MOST_FIELDS = 150
 _UNSHOWN = ("managedFields", "resourceVersion")
 _LATE = 0.5
+_MESSAGE = re.compile(r'^\{.*?"(?:msg|message)": ?"((?:[^"\\]|\\.)*)')
 
 Difference = tuple[str, str, str]
 """A field, with what it was and what it became."""
@@ -28,10 +30,17 @@ class Row(NamedTuple):
 
 
 def of(history: History, logs: Iterable[tuple[float, str, str]]) -> list[Row]:
-    logged = (Row(t, "logs", f"{name}: {line}") for t, name, line in logs)
+    logged = (_logged(*entry) for entry in logs)
     found = sorted((*_Reader(history).rows(), *logged), key=lambda row: row.t)
     zero = history.began("work") or 0.0
     return [Row(round(row.t - zero, 6), *row[1:]) for row in found]
+
+
+def _logged(t: float, name: str, line: str) -> Row:
+    """A line of JSON is listed by its message."""
+    if found := _MESSAGE.search(line):
+        return Row(t, "logs", f"{name}: {found[1]}", note=line)
+    return Row(t, "logs", f"{name}: {line}")
 
 
 class _Reader:
@@ -68,7 +77,8 @@ class _Reader:
     def _exchange(self, asked: r.Request | r.Pull) -> Row:
         reply, fault = self._replies.get(asked.id), self._faults.get(asked.id)
         status = reply.status if reply else 0
-        tone = "fault" if fault else "bad" if status >= 400 and status != 404 else ""
+        # A client asks what is there, and a registry begins by asking who it is.
+        tone = "fault" if fault else "bad" if status >= 400 and status not in (401, 404) else ""
         note = [f"The fault {fault} touched it."] if fault else []
         if reply:
             note.append(f"It ended after {reply.t - asked.t:.3f} s. {plain(reply.message)}")

@@ -1,6 +1,6 @@
 """The overview page: each target's workloads by plans, with trends over the runs before."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -70,7 +70,7 @@ def tables(runs: Sequence[Summary]) -> Iterator[Table]:
     keys = sorted({key for each in trials[-2:] for key in each} | set(reasons))
     for target in dict.fromkeys(key[0] for key in keys):
         own = [key for key in keys if key[0] == target]
-        columns = list(dict.fromkeys(key[1:3] for key in own))
+        columns = [column for column, _ in Counter(key[1:3] for key in own).most_common()]
         rows = [
             (plan, [_cell((target, *column, plan), trials, reasons) for column in columns])
             for plan in sorted({key[3] for key in own})

@@ -75,12 +75,10 @@ function drawDetail() {
   if (row === broken) element("p", "The break first shows here.", detail, "bad");
   element("p", `${row.t.toFixed(3)} s  ${row.text}`, detail);
   element("p", row.note, detail, "faint");
-  if (!row.changed?.length) return;
-  const table = element("table", "", detail), head = table.insertRow();
-  for (const title of ["field", "was", "is"]) element("th", title, head);
-  for (const cells of row.changed) {
-    const line = table.insertRow();
-    for (const text of cells) element("td", text, line);
+  for (const [field, was, is] of row.changed ?? []) {
+    element("div", field, detail);
+    if (was) element("div", `− ${was}`, detail, "value bad");
+    if (is) element("div", `+ ${is}`, detail, "value passed");
   }
 }
 
