@@ -15,14 +15,14 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from reconverge.base.errors import HarnessError
 from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import WRITES, Delivery, Reply, Request
 from reconverge.kube.client import Client, RefusedError, is_webhook_failure
 from reconverge.kube.resources import Resource
-from reconverge.proxies import api_wire, http
+from reconverge.proxies import api_wire, http, upgrade
+from reconverge.tools.relay import dialer
 from reconverge.tools.sandbox.box import Sandbox
 
 _DRAIN = 5.0
@@ -76,8 +76,6 @@ class ApiProxy(http.Front):
             await asyncio.wait(self._sending, timeout=_DRAIN)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        if "Upgrade" in request.headers:
-            raise HarnessError("exec, attach and port-forward do not pass through the proxy.")
         body = await request.content.read()
         exchange = _Exchange(request, self._history.add(self._understand(request, body)), body)
         try:
@@ -107,6 +105,8 @@ class ApiProxy(http.Front):
             lambda: self._send(exchange), lambda patch: self._rival(exchange.request, patch)
         )
         answer = await self._injector.answer(exchange.request, server)
+        if not answer and "Upgrade" in exchange.http.headers:
+            return await self._upgrade(exchange)
         if not answer and exchange.request.verb in WRITES:
             answer = await self._send(exchange)
         if not answer:
@@ -133,6 +133,18 @@ class ApiProxy(http.Front):
             server_hostname=self._around.server_name,
             allow_redirects=False,
         )
+
+    async def _upgrade(self, exchange: _Exchange) -> web.StreamResponse:
+        def began(status: int) -> None:
+            exchange.stored = Answer(status)
+            self._record(exchange, exchange.stored)
+
+        around, url = self._around, URL(self._around.url)
+        far = await dialer(self._sandbox.new_socket, url.host or "", url.port or 0)()
+        server = await asyncio.open_connection(
+            sock=far, ssl=around.tls, server_hostname=around.server_name or url.host
+        )
+        return await upgrade.carry(exchange.http, exchange.body, server, began)
 
     async def _send(self, exchange: _Exchange) -> Answer:
         """A write that has left goes on if its caller leaves, so we still learn what it made."""

@@ -17,6 +17,7 @@ from reconverge.kube.resources import Object
 _PATH = re.compile(r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?P<rest>.+?)/?")
 _BY_NAME = re.compile(r"(?:^|,)metadata\.name==?([^,]+)")
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_STREAMS = ("exec", "attach", "portforward")
 _LENGTH = 4
 
 
@@ -34,7 +35,10 @@ def parse_request(number: int, method: str, path: str, query: Mapping[str, str])
         request.namespace, parts = parts[1], parts[2:]
     request.group, request.version = found["group"] or "", found["version"]
     request.resource, request.name, request.subresource = [*parts, "", ""][:3]
-    if request.verb == "get" and (watching or not request.name):
+    if request.subresource in _STREAMS:
+        # A client opens these with POST or GET, as it likes. They store nothing.
+        request.verb = "get"
+    elif request.verb == "get" and (watching or not request.name):
         request.verb = "watch" if watching else "list"
         if re.fullmatch(r"[0-9]{1,9}", query.get("timeoutSeconds", "")):
             request.timeout = int(query["timeoutSeconds"])

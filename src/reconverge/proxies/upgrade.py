@@ -1,0 +1,70 @@
+"""exec, attach and port-forward: a connection that stops being HTTP, carried byte for byte."""
+
+import asyncio
+from collections.abc import Callable
+from typing import cast
+
+from aiohttp import web
+
+_END_OF_HEAD = b"\r\n\r\n"
+_CHUNK = 2**16
+
+
+class _Client(asyncio.Protocol):
+    """Takes the caller's connection over from aiohttp."""
+
+    def __init__(self, transport: asyncio.Transport, server: asyncio.StreamWriter) -> None:
+        self.writable = asyncio.Event()
+        self.writable.set()
+        self._transport = transport
+        self._server = server
+        self._draining: asyncio.Future[None] | None = None
+
+    def data_received(self, data: bytes) -> None:
+        self._server.write(data)
+        if self._server.transport.get_write_buffer_size() > _CHUNK:
+            self._transport.pause_reading()
+            self._draining = asyncio.ensure_future(self._server.drain())
+            self._draining.add_done_callback(self._drained)
+
+    def _drained(self, draining: asyncio.Future[None]) -> None:
+        if not draining.cancelled() and not draining.exception():
+            self._transport.resume_reading()
+
+    def pause_writing(self) -> None:
+        self.writable.clear()
+
+    def resume_writing(self) -> None:
+        self.writable.set()
+
+    def connection_lost(self, _: Exception | None) -> None:
+        self.writable.set()
+        self._server.close()
+
+
+async def carry(
+    request: web.BaseRequest,
+    body: bytes,
+    server: tuple[asyncio.StreamReader, asyncio.StreamWriter],
+    on_status: Callable[[int], None],
+) -> web.StreamResponse:
+    """Pass the request on as it came, and then everything in both directions until one ends."""
+    reader, writer = server
+    transport = cast(asyncio.Transport, request.transport)
+    lines = [f"{request.method} {request.raw_path} HTTP/1.1".encode()]
+    lines += [name + b": " + value for name, value in request.raw_headers]
+    ours, theirs = _Client(transport, writer), transport.get_protocol()
+    transport.set_protocol(ours)
+    try:
+        writer.write(b"\r\n".join(lines) + _END_OF_HEAD + body)
+        data = await reader.readuntil(_END_OF_HEAD)
+        on_status(int(data.split()[1]))
+        while data and not transport.is_closing():
+            transport.write(data)
+            await ours.writable.wait()
+            data = await reader.read(_CHUNK)
+    finally:
+        writer.close()
+        transport.close()
+        asyncio.get_running_loop().call_soon(theirs.connection_lost, None)
+    return web.Response()
