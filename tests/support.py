@@ -169,6 +169,7 @@ class Story:
             "resource": "widgets",
             "namespace": "trial-0",
             "name": "one",
+            "component": "widgets",
         }
         request = r.Request(t=t, id=number, verb=verb, **where | keys)
         return self.add(request, r.Reply(t=t, id=number, status=status, stored=status))

@@ -137,3 +137,16 @@ def test_fails_by_says_nothing_of_a_history_that_ends_before_its_deadline():
         FailsBy(**ONE, **NOT_READY, deadline=120).judge(Story().widget(1, True).until(30), [])
         is None
     )
+
+
+@pytest.mark.parametrize(("by_the_target", "broken"), [(True, True), (False, False)])
+def test_leaves_alone_with_a_field_blames_only_the_targets_own_write(by_the_target, broken):
+    def holding(version, *finalizers):
+        meta = {"name": "one", "namespace": "trial-0", "uid": "u1", "resourceVersion": version}
+        return {"metadata": meta | {"finalizers": list(finalizers)}}
+
+    where = {"of": "widgets.example.test", "namespace": "trial-0"}
+    story = Story().change(1, holding("1", "theirs")).write(2).change(3, holding("2", "ours"))
+    story.records[-2].uid, story.records[-2].resource_version = "u1", "2" if by_the_target else "1"
+    contract = LeavesAlone(**where, field='.metadata.finalizers[?(@=="theirs")]')
+    assert bool(contract.judge(story.until(5), ())) == broken

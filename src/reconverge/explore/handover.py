@@ -83,8 +83,9 @@ def _test(case: Case, name: str) -> str:
 def _draft(finding: Finding, case: Case, plan: str) -> str:
     text = markdown.text
     steps = enumerate(case.target.workload(case.workload), 1)
+    title = finding.message.partition(f"{finding.contract}: ")[2].partition("\n")[0]
     parts = [
-        f"# {text(finding.message.partition(chr(10))[0].partition(': ')[2])}",
+        f"# {text(title)}",
         f"{text(case.target.name)} {text(case.version)}, unmodified, on a real API server.",
         "## Steps",
         "\n".join(f"{number}. {text(step.describe())}" for number, step in steps),

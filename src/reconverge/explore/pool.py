@@ -57,6 +57,7 @@ class Pool:
         self._arguments = folder, clusters
         self._busy = busy
         self._open = True
+        self._ahead: tuple[Lane, ...] = ("first",)
         self._cores = cores.Gauge()
         self._workers: list[_Worker] = []
         self._lanes: dict[Lane, deque[_Job]] = {
@@ -82,6 +83,10 @@ class Pool:
         self._dispatch()
         asyncio.get_running_loop().call_later(cores.SAMPLE, self.keep_going)
 
+    def wind_down(self) -> None:
+        """From now on, finishing what has been found goes ahead of finding more."""
+        self._ahead = ("first", "refine")
+
     def time_is_up(self) -> None:
         self._open = False
         for lane in self._lanes.values():
@@ -104,7 +109,7 @@ class Pool:
             # While the cores are busy, a job that waits is in nobody's way.
             if len(taken) >= self._busy and not self._cores.take_spare():
                 return
-            lane = "first" if self._lanes["first"] else next(k for k, v in self._lanes.items() if v)
+            lane = next(name for name in (*self._ahead, *self._lanes) if self._lanes[name])
             self._lanes[lane] = self._lanes.pop(lane)
             job = self._lanes[lane].popleft()
             if job.done.done():

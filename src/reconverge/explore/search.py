@@ -41,6 +41,7 @@ class Search:
     async def run(self, budget: float) -> None:
         """Raises BadInputError for a mistake that shows only on a cluster."""
         asyncio.get_running_loop().call_later(budget, self._pool.time_is_up)
+        asyncio.get_running_loop().call_later(budget / 2, self._pool.wind_down)
         self._pool.keep_going()
         try:
             await asyncio.gather(*map(self._learn, self._cases.values()))

@@ -15,7 +15,9 @@ _LONGEST_MESSAGE = 2_000
 
 def text(words: str) -> str:
     """On one line, and with no markup, link or mention in it."""
-    return re.sub(r"[\\`*_\[\]<>|&~$@#!:]|(?<=www)\.", lambda c: f"&#{ord(c[0])};", plain(words))
+    return re.sub(
+        r"[\\`*_\[\]<>|&~$@#!]|:(?=\S)|(?<=www)\.", lambda c: f"&#{ord(c[0])};", plain(words)
+    )
 
 
 def block(content: str, language: str = "text") -> str:

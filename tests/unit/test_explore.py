@@ -1,0 +1,99 @@
+"""What a search derives from histories, and in which order."""
+
+import pytest
+
+from reconverge.contracts.contract import Break
+from reconverge.explore import singles, symptoms
+from reconverge.explore.habits import Habits
+from reconverge.explore.ideas import Agenda, Idea
+from reconverge.explore.pairs import Recoveries
+from reconverge.history import records as r
+
+import support
+
+
+def status(reason):
+    return {"status": {"conditions": [{"type": "Ready", "status": "Unknown", "reason": reason}]}}
+
+
+def report(story, t, reason):
+    meta = {"name": "one", "namespace": "trial-0", "uid": "u1", "resourceVersion": str(t)}
+    story.write(t, subresource="status", body=status(reason))
+    story.add(
+        r.Delivery(
+            t=t + 0.02, id=999, happened=t, event="MODIFIED", namespace="trial-0", name="one"
+        )
+    )
+    return story.change(t + 0.01, {"metadata": meta, **status(reason)})
+
+
+def baseline(*, timeout=300, children=1):
+    story = support.Story().wait(0.1, 2)
+    story.add(
+        r.Request(id=999, verb="watch", group="example.test", resource="widgets", timeout=timeout)
+    )
+    for number in range(children):
+        meta = {"name": f"c{number}", "namespace": "trial-0", "uid": f"c{number}"}
+        story.write(0.5, "create", 201, group="", resource="configmaps", name=meta["name"])
+        story.change(0.6, {"metadata": meta}, "ADDED", "configmaps")
+    return report(story, 1, "Working").until(5, rest=2)
+
+
+def derived(**keys):
+    return singles.derive(Habits([baseline(**keys)] * 3), support.case())
+
+
+def test_every_derived_plan_is_valid_and_can_touch_the_baseline():
+    ideas = derived()
+    assert {"refuse", "lose-reply", "crash", "stall", "hold", "lag", "throttle-restart"} <= {
+        i.kind for i in ideas
+    }
+    assert [i.text for i in ideas if i.plan.why_untouched(baseline())] == []
+
+
+@pytest.mark.parametrize(("timeout", "silenced"), [(0, True), (300, False)])
+def test_a_watch_is_silenced_only_if_it_names_no_time_out(timeout, silenced):
+    assert ("silence" in {idea.kind for idea in derived(timeout=timeout)}) == silenced
+
+
+def test_holds_that_would_catch_the_same_event_are_one():
+    assert [idea.kind for idea in derived()].count("hold") == 1
+
+
+def test_the_seed_decides_the_order_and_the_kinds_take_turns():
+    def order(seed):
+        agenda = Agenda(seed)
+        agenda.add(derived())
+        return list(iter(agenda.take, None))
+
+    assert order(1) == order(1) != order(2)
+    assert len({idea.kind for idea in order(1)[:7]}) == 7
+
+
+def test_the_write_that_takes_back_a_report_of_trouble_is_aimed_at_first():
+    story = support.Story().fault([0.2], 0.4)
+    history = report(report(story, 0.5, "NoImage"), 1, "Working").until(5)
+    first = Idea("create", "refuse", (singles.fault("error", {}, singles.ONCE, status=500),))
+    recoveries = Recoveries(Habits([baseline()]))
+    best = min(recoveries.after(first, history), key=lambda idea: idea.rank)
+    assert best.faults[1]["match"]["body"].endswith(".reason}=Working")
+    assert best.plan.faults[1].start.after == best.plan.faults[0].name
+    assert list(recoveries.after(first, history)) == []
+
+
+def test_baselines_that_differ_too_much_are_refused():
+    assert Habits([baseline(), baseline(children=2)]).unsteadiness() is None
+    assert "between 1 and 4 objects" in Habits([baseline(), baseline(children=4)]).unsteadiness()
+
+
+def test_a_symptom_is_the_same_whatever_the_names_and_times():
+    def symptom(name, since, reason):
+        sentence = f"pods/{name} was not Ready 30 s after {since}."
+        return symptoms.of(
+            [Break("converges", sentence, (("last status", f"Ready=False {reason}"),))]
+        )
+
+    assert symptom("a-x7k2p", "step 2 began", "Stuck") == symptom(
+        "a-9qq4z", "the last fault healed", "Stuck"
+    )
+    assert symptom("a", "step 2 began", "Stuck") != symptom("a", "step 2 began", "NoImage")
