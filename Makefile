@@ -2,6 +2,7 @@
 M ?= smoke
 ARGS ?=
 PYTHON ?= python3
+BENCH ?= overhead path growth reporting endurance parallel
 
 BIN := .venv/bin
 WITH_KIND := $(BIN)/python tests/kind_lab/lab.py
@@ -18,7 +19,7 @@ PART = $(BIN)/reconverge suite -m "$(M)" --shard $(SHARD) $(if $(HAS_PREVIOUS),-
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
-.PHONY: bench bench-search bench-kind lock
+.PHONY: bench bench-search soak lock
 
 e2e: $(READY)
 	@$(BIN)/reconverge suite -m "$(M)" -n auto $(ARGS)
@@ -47,6 +48,7 @@ accept:
 # A failed trial is for the gate to judge.
 candidate: $(READY)
 	@test -n "$(TARGET)" -a -n "$(SOURCE)$(IMAGE)" || { echo "Give TARGET, and SOURCE or IMAGE."; exit 2; }
+	@rm -rf $(OUT)/released $(OUT)/candidate
 	-@$(CANDIDATE) --out $(OUT)/released
 	-@$(CANDIDATE) --out $(OUT)/candidate $(if $(SOURCE),--source $(SOURCE)) $(if $(IMAGE),--image $(IMAGE))
 	@$(BIN)/reconverge report $(OUT)/released $(OUT)/candidate --out $(OUT)/report
@@ -70,16 +72,16 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# Each of BENCH prints its rows of the table in docs/figures.md.
 bench: $(READY)
-	@$(BIN)/python benchmarks/overhead.py $(ARGS)
-	@$(BIN)/python benchmarks/reporting.py
+	@$(BIN)/reconverge suite -m release -qq --cluster embedded --fetch-only
+	@$(foreach name,$(BENCH),$(if $(filter overhead,$(name)),$(WITH_KIND)) $(BIN)/python benchmarks/$(name).py &&) true
 
 bench-search: $(READY)
 	@$(BIN)/python benchmarks/search.py $(ARGS)
 
-bench-kind: $(READY)
-	@$(BIN)/reconverge suite -m "knative_serving and release" -qq --fetch-only
-	@$(WITH_KIND) $(BIN)/python benchmarks/overhead.py --cluster kind $(ARGS)
+soak: $(READY)
+	@$(BIN)/python benchmarks/soak.py $(ARGS)
 
 $(ALLURE)/allure: | $(READY)
 	npm install --silent --no-save --prefix .venv/allure allure@3.18.0

@@ -1,50 +1,55 @@
-"""How much of a trial is the harness's own. Run it with `make bench`."""
+"""How much of a trial is the harness's own. It needs kind."""
 
-import argparse
-import os
-import statistics
-import tempfile
-import time
-from pathlib import Path
+from statistics import median
 
-from reconverge.clusters.choice import Choice
-from reconverge.targets import target as targets
+from reconverge.contracts.converges import Converges
+from reconverge.history import store
 from reconverge.trial.case import Case
-from reconverge.trial.result import Result
 from reconverge.trial.runner import Runner
 
+import rig
 
-def measure(runner: Runner, case: Case, *, fresh: bool) -> tuple[float, Result]:
-    """The seconds that a trial spends outside the target's start, its steps and its rest."""
-    began = time.monotonic()
-    if fresh:
-        runner.close()
-    result = runner.run(case)
-    if not isinstance(result, Result) or result.verdict != "passed":
-        raise SystemExit(f"the trial did not pass: {result}")
-    theirs = sum(result.timings[part] for part in ("start", "work", "rest"))
-    return time.monotonic() - began - theirs, result
+_PLAN = "write-conflict"
+_TRIALS = 3
+
+
+def measure(runner: Runner, case: Case, *, fresh: bool = False) -> tuple[float, float, float]:
+    """Medians: the harness's seconds, the whole trial's, and those that it has to wait."""
+    runner.baselines_for(case)
+    found = []
+    for _ in range(_TRIALS):
+        if fresh:
+            runner.close()
+        seconds, result = rig.timed(runner, case)
+        spans = [f.span for f in store.read(runner.folder / result.folder / store.FILE).firings()]
+        waiting = sum((ended or began) - began for began, ended in spans) + Converges().stays
+        theirs = sum(result.timings[part] for part in ("start", "work", "rest"))
+        found.append((seconds - theirs, seconds, waiting))
+    own, whole, waits = map(median, zip(*found, strict=True))
+    return own, whole, waits
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cluster", default="embedded")
-    parser.add_argument("--target", default="knative-serving")
-    parser.add_argument("--trials", type=int, default=5)
-    given = parser.parse_args()
-    target = targets.load(given.target)
-    workload = next(iter(target.spec.workloads))
-    case = Case(target, target.default_version, workload, target.plan("write-conflict"))
-    clusters = Choice(given.cluster, os.environ.get("RECONVERGE_KIND_IMAGE"))
-    with tempfile.TemporaryDirectory() as run, Runner(Path(run), clusters) as runner:
-        measure(runner, case, fresh=False)  # with the baselines
-        medians = {}
-        for label, fresh in (("a running cluster", False), ("a cluster made for it", True)):
-            trials = [measure(runner, case, fresh=fresh) for _ in range(given.trials)]
-            medians[fresh] = statistics.median(own for own, _ in trials)
-            whole = statistics.median(result.seconds for _, result in trials)
-            print(f"set-up and clean-up on {label}: {medians[fresh]:.2f} s (trial: {whole:.1f} s)")
-        print(f"ratio: {medians[False] / medians[True]:.3f}, from medians of {given.trials}")
+    with rig.runner() as runner:
+        names = ("knative-serving", "cert-manager", "kopf")
+        ours = {name: measure(runner, rig.case(name, _PLAN)) for name in names}
+    shares = {name: own / (whole - waits) for name, (own, whole, waits) in ours.items()}
+    rig.line(
+        "The harness's share of a passing trial",
+        ", ".join(f"{share:.0%} for {name}" for name, share in shares.items()),
+        "under 25%",
+        met=max(shares.values()) < 0.25,
+    )
+    with rig.runner("kind") as runner:
+        theirs = measure(runner, rig.case(names[0], _PLAN), fresh=True)
+    (own, whole, _), (own_on_kind, whole_on_kind, _) = ours[names[0]], theirs
+    rig.line(
+        "Set-up and clean-up, against a kind cluster made for the trial",
+        f"{own_on_kind / own:.0f} times faster ({own:.1f} s, {own_on_kind:.0f} s); "
+        f"the whole trial {whole_on_kind / whole:.1f} times",
+        "20 times",
+        met=own_on_kind >= 20 * own,
+    )
 
 
 if __name__ == "__main__":

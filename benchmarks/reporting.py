@@ -1,7 +1,5 @@
-"""How judging and reporting grow with a history's length. Run it with `make bench`."""
+"""How judging and reporting grow with a history's length."""
 
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,6 +13,8 @@ from reconverge.kube.expectation import Expectation
 from reconverge.reports import report, runs
 from reconverge.reports.summary import Summary
 from reconverge.trial import result, verdict
+
+import rig
 
 RESOURCE = "widgets.example.test"
 _WRITES_TO_EACH = 25
@@ -81,12 +81,12 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as run:
             save(Path(run), events)
             seconds[events] = min(measure(Path(run)) for _ in range(_ROUNDS))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    print(
-        f"judging and reporting, with two baselines as long: {seconds[10_000]:.2f} s for 10,000 "
-        f"events and {seconds[100_000]:.1f} s for 100,000; ratio "
-        f"{seconds[100_000] / seconds[10_000]:.1f} (goal 12), in {megabytes:.0f} MB (goal 500)"
+    ratio, peak = seconds[100_000] / seconds[10_000], rig.peak_megabytes()
+    rig.line(
+        "Judging and reporting 100,000 events, against a tenth",
+        f"{ratio:.1f} times ({seconds[100_000]:.1f} s); {peak:.0f} MB",
+        "12 times, 500 MB",
+        met=ratio <= 12 and peak < 500,
     )
 
 

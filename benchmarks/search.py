@@ -98,7 +98,8 @@ def main() -> None:
     print("| --- " * 6 + "|", flush=True)
     for target, bug in reported():
         every = list(target.spec.versions)
-        later = every[every.index(bug.versions[-1]) + 1 :]
+        having = (v for other in target.bugs if other.link == bug.link for v in other.versions)
+        later = every[max(map(every.index, having)) + 1 :]
         for side, versions in (("affected", bug.versions[:1]), ("fixed", later[:1])):
             if versions and given.side in (None, side) and bug.plan in (given.plans or [bug.plan]):
                 run = given.out.resolve() / f"{bug.plan}-{side}"

@@ -1,5 +1,7 @@
 """Each fault, against a real API server and a sound reconciler."""
 
+import sys
+
 import pytest
 
 from reconverge.history import records as r
@@ -7,6 +9,12 @@ from reconverge.history import records as r
 import support
 
 A_MOMENT = {"duration": "400ms"}
+PING = """
+import http.client, sys
+link = http.client.HTTPConnection(sys.argv[1].partition("/")[0])
+link.request("GET", "/v2/")
+link.getresponse()
+"""
 FIRST_WRITE = {"request": {"verb": "write"}}
 
 
@@ -172,3 +180,17 @@ def test_a_429_can_be_plain_text(runner):
     fault = {"inject": "error", "status": 429, "plain": True, "end": {"count": 1}}
     (reply,) = support.hit_replies(recovered(runner, fault))
     assert (reply.status, reply.message) == (429, "Too many requests, please try again later.")
+
+
+def test_a_resource_may_be_named_as_kubectl_names_it(runner):
+    error = {"inject": "error", "status": 500, "match": {"resource": "cm"}, "end": {"count": 1}}
+    deletion = {"inject": "delete", "of": "ConfigMap/one", "start": "done"}
+    assert len(recovered(runner, support.plan(error, deletion)).of(r.Hit)) == 2
+
+
+def test_the_link_to_the_registry_can_be_slow(runner, tmp_path):
+    ping = [sys.executable, "-c", PING, "{registry}"]
+    support.widgets(tmp_path, workloads={"ask": [{"run": ping}]})
+    slow = {"inject": "latency", "link": "registry", "delay": "300ms", "end": A_MOMENT}
+    history = support.saved(runner, runner.run(support.case(tmp_path, slow)))
+    assert history.of(r.StepEnd)[0].t - history.of(r.Hit)[0].t >= 0.3

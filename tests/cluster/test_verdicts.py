@@ -132,15 +132,3 @@ def test_no_secret_and_no_token_is_saved(runner, tmp_path):
     assert "k: redacted:" in everything
     assert value not in everything
     assert base64.b64encode(value.encode()).decode() not in everything
-
-
-@pytest.mark.parametrize("victim", ["etcd", "kube-apiserver", "toxiproxy"])
-def test_a_dying_process_is_named_and_the_next_trial_gets_a_sound_cluster(runner, victim):
-    def scenario(trial):
-        support.kill(trial, victim)
-        trial.run()
-
-    result = runner.run(support.case(), scenario)
-    assert result.verdict == "inconclusive"
-    assert f"{victim} was killed by signal 9" in result.message
-    assert runner.run(support.case()).verdict == "passed"

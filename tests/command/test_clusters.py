@@ -59,6 +59,13 @@ def test_an_unreachable_cluster(tmp_path, closed_port):
     assert "is unreachable" in refused(tmp_path, "--cluster=kubeconfig:config")
 
 
+def test_a_cluster_behind_a_proxy(tmp_path, closed_port):
+    here = f"127.0.0.1:{closed_port}"
+    cluster = {"server": f"https://{here}", "proxy-url": f"http://{here}"}
+    kubeconfig.save(kubeconfig.single(cluster, {"token": "t"}, "default"), tmp_path / "config")
+    assert "proxy-url" in refused(tmp_path, "--cluster=kubeconfig:config")
+
+
 def test_a_cluster_that_refuses_the_user(tmp_path):
     cluster = embedded.Embedded(Needs())
     cluster.start(tmp_path / "logs")

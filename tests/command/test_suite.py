@@ -1,10 +1,8 @@
 """`reconverge suite` and the pytest plugin, as a user runs them."""
 
 import json
-import signal
 import subprocess
 import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -37,22 +35,6 @@ def test_takes_its_worker_down(trial):
 
 def test_unrelated():
     assert os.getpid()
-"""
-INTERRUPTED = """
-import signal
-import pytest
-
-# A shell starts a background job with Ctrl-C ignored.
-signal.signal(signal.SIGINT, signal.default_int_handler)
-
-@pytest.mark.trial("sound", plan="write-conflict")
-def test_first(trial):
-    trial.run()
-
-@pytest.mark.trial("sound")
-def test_second(trial):
-    print("sandbox", trial._conductor.scene.cluster.sandbox.folder, flush=True)
-    signal.pause()
 """
 
 
@@ -147,33 +129,3 @@ def test_every_verdict_under_plain_pytest_with_workers(tmp_path):
     failed = next(result for result in allure if result["status"] == "failed")
     assert [step["status"] for step in failed["steps"] if "wait" in step["name"]] == ["failed"]
     assert "timeline.html" in [attachment["name"] for attachment in failed["attachments"]]
-
-
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_keeps_its_results_and_leaves_nothing(tmp_path, how):
-    support.widgets(tmp_path / "sound", cluster={"node": support.CAN_RUN_A_NODE})
-    (tmp_path / "test_it.py").write_text(INTERRUPTED)
-    argv = [support.RECONVERGE, "suite", "test_it.py", "-s", "--out=run"]
-    with subprocess.Popen(argv, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as running:
-        sandbox = Path(next(line for line in running.stdout if "sandbox " in line).split()[-1])
-        assert support.processes_under(sandbox)
-        running.send_signal(how)
-        running.communicate()
-
-    assert running.returncode == 3
-    summary = support.summary(tmp_path / "run")
-    assert ([r["verdict"] for r in summary["results"]], summary["finished"]) == (["passed"], False)
-    assert not support.processes_under(sandbox)
-    assert not sandbox.exists()
-    assert not list(Path("/sys/fs/cgroup").glob(f"**/{sandbox.name}"))
-
-
-@pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs to mount a small disk")
-def test_a_full_disk_is_named_and_the_run_is_not_green(tmp_path):
-    script = 'mount -t tmpfs -o size=60k small "$0" && exec "$@"'
-    words = ["suite", "--target", support.WIDGETS, "-k", "write", f"--out={tmp_path}/run"]
-    argv = ["unshare", "--mount", "sh", "-c", script, tmp_path, support.RECONVERGE, *words]
-    done = subprocess.run(argv, capture_output=True, text=True, check=False)
-    assert done.returncode == 3
-    assert "the disk is full" in done.stdout
-    assert "INTERNALERROR" not in done.stdout

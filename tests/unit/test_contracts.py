@@ -143,3 +143,18 @@ def test_a_target_that_stays_down_is_waited_for_and_breaks_quiesces():
     story = Story().add(r.Lifecycle(t=2, component="c", event="exited", code=1))
     until = Quiesces().watch(story.until(3, rest=1), CALM)()
     assert "was not running" in Quiesces().judge(story.until(until, rest=1), CALM).sentence
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "verdict"),
+    [(10, 30, "inconclusive"), (20, 30, "failed"), (-30, 10, "failed")],
+)
+def test_a_deadline_is_not_judged_if_the_machine_was_starved_for_most_of_it(since, until, verdict):
+    history = stuck().add(r.Starved(t=until, since=since)).until(33)
+    assert judge(history, [], []).verdict == verdict
+
+
+def test_starvation_excuses_only_what_has_a_deadline():
+    story = stuck(never={"of": Story.READY.resource, "namespace": "trial-0", "for": "create"})
+    judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])
+    assert (judgement.verdict, [b.contract for b in judgement.breaks]) == ("failed", ["never"])

@@ -48,6 +48,10 @@ def test_the_catalogue_begins_with_the_baseline_and_describes_each_plan():
         ("300ms", "soon", r"target.yaml:15: .*'soon' is not a duration"),
         ("name: converges", "name: converge", r"unknown contract 'converge'. Did you mean"),
         ("[widgets]", "[widgets", r"target.yaml:\d+: not valid YAML"),
+        ("stays: 300ms", "workloads: creat", r"contracts\[0\].workloads: unknown workload 'creat'"),
+        ("for: condition", "condition: condition", r"target.yaml:12: .*unknown key 'condition'"),
+        ("[widgets]", "widgets", r"target.yaml:7: run.command: write a list here"),
+        ("[widgets]", "[!!int x]", r"target.yaml:7: 'x' cannot be read. Quote it"),
         ("./controller", "example.test/x", r"target.yaml:3: .*has no version"),
     ],
 )
@@ -127,3 +131,16 @@ def test_a_manifests_aliases_cannot_expand_without_bound(tmp_path, data):
     path.write_text(f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata:\n  {data}")
     with pytest.raises(BadInputError, match="expands to over"):
         manifests.read(path)
+
+
+def test_a_command_keeps_its_words_as_they_were_typed(tmp_path):
+    typed = GOOD.replace("[widgets]", "[widgets, 0755, 12:30, on, true, 7]") + "images:\n"
+    (support.widgets(tmp_path) / "target.yaml").write_text(typed)
+    assert targets.load(tmp_path).spec.run.command[1:] == ("0755", "12:30", "on", "true", "7")
+
+
+def test_a_drop_that_names_its_subject_spares_the_other_contracts_of_its_name(tmp_path):
+    both = [{"name": "never", "of": of, "for": "delete"} for of in ("widgets/a", "widgets/b")]
+    drop = both[0] | {"drop": True, "reason": "It may go."}
+    contracts = support.case(support.widgets(tmp_path, contracts=[*both, drop])).contracts
+    assert [keys["of"] for name, keys in contracts if name == "never"] == ["widgets/b"]

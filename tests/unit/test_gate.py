@@ -84,9 +84,10 @@ def test_what_is_refused_by_default(gate, results, keys, said):
         ([known("a")], [known("b")], "did not have this: b"),
         ([known("a"), trial(version="2")], [known("a"), known("a", version="2")], "known-bug: t 2"),
         ([trial()], [trial("known-bug")], "known-bug: t 1"),
+        (timed(1, 1.1, 1.2), timed(20, 22, 45), "rose from 1.1 to 22 s"),
         (timed(1, 1.1, 1.2), timed(3.2, 3.3, 3.4, version="2"), "rose from 1.1 to 3.3 s"),
         (timed(20, 21, 22, key="requests"), timed(32, 32, 33, key="requests"), "requests: t 1"),
-        ([], [trial()], "baseline holds no trial"),
+        ([], [trial()], "baseline: The run holds no trial"),
     ],
 )
 def test_what_is_refused_against_a_baseline(gate, before, after, said):

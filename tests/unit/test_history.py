@@ -1,5 +1,6 @@
 """Recording, saving and opening a history."""
 
+import copy
 import gzip
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.history import logs, store
 from reconverge.history import records as r
-from reconverge.history import store
 from reconverge.history.recorder import Recorder
+from reconverge.history.secrets import Secrets
 from reconverge.kube.expectation import Expectation
 
 from support import Story
@@ -50,6 +52,7 @@ def test_records_from_many_threads_are_saved_in_the_order_of_their_times(tmp_pat
     recorder.add(Story().records[0])
     with ThreadPoolExecutor() as pool:
         for thread, count in enumerate(counts):
+            recorder.add(r.Armed(fault=str(thread), family="errors", text=""))
             pool.submit(
                 lambda t=thread, n=count: [
                     recorder.add(r.Hit(fault=str(t), id=i)) for i in range(n)
@@ -103,3 +106,39 @@ def test_an_expectation_still_fits_a_label_that_is_also_a_secret(tmp_path):
     recorder.close()
     wanted = Expectation("pods", "create", selector="app=postgres")
     assert recorder.secrets.as_recorded(wanted).concerns(kept.object)
+
+
+def test_a_secret_that_is_a_common_word_switches_no_contract_off(tmp_path):
+    recorder = Recorder(tmp_path / "h")
+    recorder.secrets.learn("postgres")
+    settings = {"of": "postgresclusters/one", "for": "jsonpath={.spec.postgresUser}=postgres"}
+    promise = recorder.add(r.Promise(contract="never", settings=settings))
+    step = r.Step(number=1, action="apply", text="apply postgres.yaml")
+    baseline = Story().add(copy.copy(step)).until(1, rest=1)
+    recorder.add(step)
+    recorder.add(r.Phase(name="rest"))
+    recorder.close()
+    assert promise.settings["of"] == "postgresclusters/one"
+    assert promise.settings["for"].startswith("jsonpath={.spec.postgresUser}=redacted:")
+    assert recorder.did_the_work_of([baseline])
+
+
+@pytest.mark.parametrize(
+    "seen",
+    ["a%26b%20hunter2", r"a\u0026b hunter2", "YSZiIGh1bnRlcjIK", {"data": {"name": "a&b hunter2"}}],
+)
+def test_a_secret_is_hidden_in_its_other_forms(seen):
+    secrets = Secrets()
+    secrets.learn("a&b hunter2")
+    assert "redacted:" in str(secrets.scrub(seen))
+
+
+def test_a_key_in_a_pods_log_is_hidden_though_each_line_has_a_time(tmp_path):
+    clock, stamp = logs.Clock(tmp_path), "2026-01-01T00:00:00.5Z "
+    clock.stop()
+    lines = ["-----BEGIN PRIVATE KEY-----", "MIIEvQ", "-----END PRIVATE KEY-----", "after"]
+    (tmp_path / "pod.log").write_text("==> c\n" + "".join(f"{stamp}{line}\n" for line in lines))
+    clock.save(tmp_path, Secrets())
+    saved = (tmp_path / "pod.log").read_text()
+    assert "MIIEvQ" not in saved
+    assert saved.endswith(f"{stamp}after\n")

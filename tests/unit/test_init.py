@@ -97,3 +97,22 @@ def test_an_empty_folder_is_told_what_is_looked_for(tmp_path, capsys):
     assert cli.main(["init", str(tmp_path)]) == 2
     assert "holds no PROJECT file" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("listed", "packages"),
+    [("kopf==1.44.0 \\\n    --hash=sha256:00\n", ("kopf==1.44.0",)), ("-r base.txt\n", ("kopf",))],
+)
+def test_a_requirements_file_with_hashes_or_one_that_leans_on_another(tmp_path, listed, packages):
+    files = {"requirements.txt": listed, "op.py": "import kopf\n@kopf.on.create('widgets')\n"}
+    assert drafted(tmp_path, files | {"crd.yaml": CRD}).versions["dev"].pypi == packages
+
+
+def test_a_sample_with_text_of_several_lines_is_written_in_place(tmp_path):
+    deployment = list(yaml.safe_load_all(DEPLOYMENT))
+    for obj in deployment:
+        obj["metadata"]["namespace"] = "operator"
+    sample = yaml.safe_load(SAMPLE) | {"spec": {"script": "one\ntwo\n"}}
+    files = {"install/all.yaml": yaml.safe_dump_all(deployment), "install/crd.yaml": CRD}
+    spec = drafted(tmp_path, files | {"sample.yaml": yaml.safe_dump(sample)})
+    assert spec.workloads["create"][0].apply["spec"] == sample["spec"]

@@ -26,6 +26,14 @@ T = TypeVar("T")
 # Aliases can make a small file expand without bound.
 _MOST_NODES = 100_000
 _MOST_BYTES = 2**20
+# An argument or a variable keeps these as typed. A key that is a switch still takes them.
+_WORDS = ("yes", "no", "on", "off")
+_SHAPES = {
+    "tuple_type": "write a list here, as in [a, b].",
+    "dict_type": "write a mapping here, as in {key: value}.",
+    "model_type": "write a mapping here, as in {key: value}.",
+    "string_type": "write text here, in quotes if it is a number.",
+}
 _MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -35,8 +43,14 @@ class _Float(float):
     text: str
 
 
+class _Int(int):
+    """The same, for one such as 0755 or 12:30."""
+
+    text: str
+
+
 def _as_text(value: object) -> object:
-    if isinstance(value, _Float):
+    if isinstance(value, _Float | _Int):
         return value.text
     if isinstance(value, bool):
         return str(value).lower()
@@ -68,14 +82,17 @@ class Model(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            keys = [field.alias or name for name, field in cls.model_fields.items()]
-            for key in data:
-                if key not in keys and key not in cls.model_fields:
-                    context = {"message": unknown("key", key, keys), "key": key}
-                    raise PydanticCustomError("unknown_key", "{message}", context)
-        return data
+    def _refuse_unknown_keys(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict):
+            return data
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data:
+            # Python may use a field's own name, and a file may not.
+            if key not in keys and (info.context or key not in cls.model_fields):
+                context = {"message": unknown("key", key, keys), "key": key}
+                raise PydanticCustomError("unknown_key", "{message}", context)
+        # A key with nothing after it counts as left out.
+        return {key: value for key, value in data.items() if value is not None}
 
 
 def one_of_several(name: str) -> WithJsonSchema:
@@ -132,7 +149,8 @@ def build(shape: type[T], data: object, caller: str) -> T:
 def _reason_of(problem: ErrorDetails) -> str:
     if problem["type"] == "missing":
         return f"the key {problem['loc'][-1]!r} is missing. Add it."
-    return problem["msg"].removeprefix("Value error, ").rstrip(".") + "."
+    said = problem["msg"].removeprefix("Value error, ").rstrip(".") + "."
+    return _SHAPES.get(problem["type"], said)
 
 
 class _Reader:
@@ -153,11 +171,15 @@ class _Reader:
             return self._mapping(node)
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item) for item in node.value]
-        if node.tag.endswith(":timestamp"):
+        if node.tag.endswith(":timestamp") or node.value.lower() in _WORDS:
             return node.value
-        value = self._scalars.construct_object(node)
-        if isinstance(value, float):
-            value = _Float(value)
+        try:
+            value = self._scalars.construct_object(node)
+        except (ValueError, LookupError):
+            where = f"{shown(self._path)}:{node.start_mark.line + 1}"
+            raise BadInputError(f"{where}: {node.value!r} cannot be read. Quote it.") from None
+        if type(value) is float or (type(value) is int and str(value) != node.value):
+            value = _Float(value) if isinstance(value, float) else _Int(value)
             value.text = node.value
         return value
 

@@ -1,6 +1,7 @@
 """What each command takes."""
 
 import argparse
+import os
 from importlib.metadata import version
 from pathlib import Path
 
@@ -68,7 +69,8 @@ def _trials(parser: argparse.ArgumentParser) -> None:
     add("target", metavar="TARGET", help="a target file, its folder, or a bundled name")
     add("--workload", action="append", default=[], metavar="W", help="only this workload")
     add("--cluster", default="auto", metavar="C", help="auto, embedded, kind or kubeconfig:PATH")
-    add("--kind-image", metavar="IMAGE", help="kind's node image")
+    image = os.environ.get("RECONVERGE_KIND_IMAGE")
+    add("--kind-image", default=image, metavar="IMAGE", help="kind's node image")
     add("--keep-cluster", action="store_true", help="keep the kind cluster, for the next run")
     add("--host-address", metavar="IP", help="where a kubeconfig cluster reaches this machine")
     add("--source", metavar="PATH", help="build the target from this checkout")

@@ -11,6 +11,8 @@ from reconverge.reports import markdown, overview, report, runs
 def run(given: argparse.Namespace) -> int:
     saved = runs.load(given.runs)
     for part in saved[-1] if given.rejudge else ():
+        if (part.folder / report.MARK).exists():
+            raise BadInputError(f"--rejudge: {shown(part.folder)} is a report. Name its runs.")
         before = list(part.summary.results)
         runs.rejudge(part)
         for old, new in zip(before, part.summary.results, strict=True):

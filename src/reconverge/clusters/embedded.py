@@ -1,5 +1,6 @@
 """Real Kubernetes as plain processes, with a real node where we are root on Linux."""
 
+import contextlib
 import socket
 import ssl
 import sys
@@ -22,6 +23,7 @@ _READY = conditions.parse("condition=Ready")
 class Embedded(Cluster):
     name = "embedded"
     _node: node.Node | None = None
+    _api_server: Process | None = None
     _plane: ControlPlane
     _manager: Process
 
@@ -67,6 +69,13 @@ class Embedded(Cluster):
         self._manager = self._spawn("kube-controller-manager", self._plane.controller_manager())
         self._manager.wait_until(self._controllers_run, "working")
 
+    def died(self, process: Process) -> None:
+        super().died(process)
+        # Without etcd, it would keep our requests waiting until they time out.
+        if process.name == "etcd" and self._api_server:
+            with contextlib.suppress(ConnectionError):
+                self._api_server.kill()
+
     def _start(self) -> None:
         self.sandbox = Sandbox(node=self.needs.node, logs=self.logs)
         self._stack.callback(self.sandbox.close)
@@ -79,7 +88,7 @@ class Embedded(Cluster):
         etcd = self._spawn("etcd", plane.etcd())
         # An API server that finds no etcd waits a second before it tries again.
         etcd.wait_until((self.sandbox.folder / "etcd:2379").exists, "listening")
-        api_server = self._spawn("kube-apiserver", plane.api_server())
+        self._api_server = api_server = self._spawn("kube-apiserver", plane.api_server())
         self.registry = Registry(self.sandbox, self.died)
         if self.needs.node:
             self._node = node.Node(self.sandbox, plane, self.registry)

@@ -93,7 +93,8 @@ def chosen(
         if any(wanted and ours.isdisjoint(wanted) for ours, wanted in asked):
             continue
         if scope.drop:
-            found = [entry for entry in found if entry[0] != scope.name]
+            named = clause.settings.items()
+            found = [(n, s) for n, s in found if not (n == scope.name and named <= s.items())]
         elif KINDS[scope.name].by_default:
             found = [(n, s | clause.settings if n == scope.name else s) for n, s in found]
         else:

@@ -9,6 +9,7 @@ from reconverge.base.documents import Model
 from reconverge.history.history import History
 from reconverge.history.records import Change
 from reconverge.history.timeline import name_of
+from reconverge.kube.conditions import Selector
 from reconverge.kube.expectation import Awaited, Expectation
 
 Resolve = Callable[[Awaited], Expectation]
@@ -48,6 +49,8 @@ class Contract(Model):
     name: ClassVar[str]
     by_default: ClassVar[bool] = False
     """Whether it applies to every workload unasked."""
+    is_timed: ClassVar[bool] = True
+    """Whether a slow machine alone could break it."""
     under_a_lasting_fault: ClassVar[Literal["silent", "applies", "decides"]] = "applies"
     """What it has to say if a fault never ends. One that `decides` says what should happen then."""
 
@@ -86,7 +89,7 @@ class About(Contract):
 
     of: str
     namespace: str = ""
-    selector: str = ""
+    selector: Selector = ""
 
     def resolved(self, resolve: Resolve) -> Self:
         found = resolve(

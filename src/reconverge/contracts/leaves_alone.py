@@ -12,7 +12,7 @@ from reconverge.kube import conditions
 
 class LeavesAlone(About):
     name = "leaves-alone"
-
+    is_timed = False
     field: conditions.Path | None = None
     """With this, the target may write to the object, but never change or drop what is there."""
     watch_for: Duration = 2.0

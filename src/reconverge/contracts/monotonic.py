@@ -15,6 +15,7 @@ from reconverge.kube import conditions
 
 class Monotonic(About):
     name = "monotonic"
+    is_timed = False
     field: conditions.Path
 
     def judge(self, history: History, baselines: Sequence[History]) -> Break | None:

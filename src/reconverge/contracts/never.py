@@ -13,6 +13,7 @@ from reconverge.kube import conditions
 
 class Never(About):
     name = "never"
+    is_timed = False
     state: conditions.Condition = Field(alias="for")
     watch_for: Duration = 2.0
     """How long to look on, after the steps and the faults."""

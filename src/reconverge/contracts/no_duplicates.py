@@ -13,6 +13,7 @@ _Group = tuple[str, str]
 
 class NoDuplicates(Contract):
     name = "no-duplicates"
+    is_timed = False
     by_default = True
     under_a_lasting_fault = "silent"
     ignore: Texts = ()

@@ -18,6 +18,7 @@ _WORDS = {
     503: ("ServiceUnavailable", "the server is currently unable to handle the request"),
     504: ("Timeout", "Timeout: request did not complete within the allotted timeout"),
 }
+_TEXT = ("Content-Type", "text/plain; charset=utf-8")
 
 
 def failure(code: int, reason: str, message: str, details: dict[str, Any]) -> Answer:
@@ -51,8 +52,12 @@ class ApiError(ApiFault):
         reason, message = _WORDS[self.status]
         wait = self.retry_after or (1 if self.status == 429 else None)
         if self.plain:
-            kind = ("Content-Type", "text/plain; charset=utf-8")
-            answer = Answer(self.status, f"{message}\n".encode(), [kind])
+            answer = Answer(self.status, f"{message}\n".encode(), [_TEXT])
+        elif self.status == HTTPStatus.GATEWAY_TIMEOUT:
+            # The server's time-out filter writes a Status with no kind, and as text.
+            said = {"metadata": {}, "status": "Failure", "message": message, "reason": reason}
+            body = json.dumps(said | {"details": {}, "code": self.status}, separators=(",", ":"))
+            answer = Answer(self.status, f"{body}\n".encode(), [_TEXT])
         else:
             answer = failure(
                 self.status, reason, message, {"retryAfterSeconds": wait} if wait else {}

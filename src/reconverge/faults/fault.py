@@ -2,9 +2,9 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 from reconverge.base.documents import Model, Text
 from reconverge.faults.rules import End, Match, PullMatch, Start
@@ -104,6 +104,24 @@ class Fault(Model):
     @property
     def nth(self) -> int:
         return 1
+
+    def with_resources(self, name: Callable[[str], str]) -> Self:
+        """With each resource that it names put through `name`."""
+
+        def renamed(match: Match) -> Match:
+            return match.model_copy(update={"resource": tuple(map(name, match.resource))})
+
+        changes: dict[str, Any] = {}
+        if self.start.request:
+            changes["start"] = self.start.model_copy(
+                update={"request": renamed(self.start.request)}
+            )
+        if isinstance(match := getattr(self, "match", None), Match):
+            changes["match"] = renamed(match)
+        if subjects := getattr(self, "of", ()):
+            parts = (subject.partition("/") for subject in subjects)
+            changes["of"] = tuple(name(kind) + slash + rest for kind, slash, rest in parts)
+        return self.model_copy(update=changes)
 
     def _since(self, baseline: History) -> float:
         return 0.0 if self.start.startup else baseline.began("work") or 0.0

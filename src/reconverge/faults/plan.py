@@ -85,6 +85,10 @@ class Plan(documents.Model):
         resources = {r for f in lasting if isinstance(f, RequestFault) for r in f.match.resource}
         return resources | {f.match.repository for f in lasting if isinstance(f, RegistryFault)}
 
+    @property
+    def names_a_resource(self) -> bool:
+        return any(fault.with_resources(lambda _: "") != fault for fault in self.faults)
+
     def why_untouched(self, baseline: History) -> str | None:
         """The reason that this plan cannot touch the workload of a baseline, if there is one."""
         for index, fault in enumerate(self.faults):

@@ -60,7 +60,10 @@ class Comparison:
             )
             if min(len(old), len(new)) >= REPEATS:
                 margin = max(floor, share * median(old))
-                noise = max(max(side) - min(side) for side in (old, new))
+                noise = max(old) - min(old)
+                # The candidate's own spread is no excuse if even its best is far behind.
+                if min(new) - max(old) <= margin:
+                    noise = max(noise, max(new) - min(new))
                 if median(new) - median(old) > max(margin, noise):
                     text = (
                         f"the median rose from {median(old):g} to {median(new):g}{unit}; "
@@ -81,13 +84,15 @@ def _bugs(result: Result) -> list[str]:
 
 
 def _pairs(before: Sequence[Result], after: Sequence[Result]) -> Iterator[tuple[_Trials, _Trials]]:
-    """By target, workload and plan; and by version, where either run holds several."""
+    """By target, workload and plan; and by version, where either run holds several of it."""
     trials: dict[tuple[str, str, str], tuple[_Trials, _Trials]] = defaultdict(lambda: ([], []))
+    versions: dict[tuple[int, str], set[str]] = defaultdict(set)
     for side, results in enumerate((before, after)):
         for result in results:
+            versions[side, result.target].add(result.version)
             trials[result.target, result.workload, result.fault][side].append(result)
-    for old, new in trials.values():
-        if all(len({result.version for result in side}) <= 1 for side in (old, new)):
+    for (target, _, _), (old, new) in trials.items():
+        if all(len(versions[side, target]) <= 1 for side in (0, 1)):
             yield old, new
             continue
         for version in dict.fromkeys(result.version for result in (*old, *new)):

@@ -25,9 +25,7 @@ def decide(
         if r.verdict in ("failed", "inconclusive")
     ]
     if baseline:
-        if not baseline.results:
-            decision.refusals.append("The baseline holds no trial, so nothing can be compared.")
-        decision.notes += [f"Of the baseline: {doubt}" for doubt in baseline.doubts()]
+        decision.refusals += [f"Of the baseline: {doubt}" for doubt in baseline.doubts()]
         comparison = Comparison(baseline, run, policy.margins)
         found += comparison.refusals()
         decision.notes.append(

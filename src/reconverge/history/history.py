@@ -17,6 +17,7 @@ from reconverge.history.records import (
     Step,
     Switch,
 )
+from reconverge.history.secrets import are_alike
 
 R = TypeVar("R", bound=Record)
 
@@ -147,6 +148,6 @@ class History:
         if not baselines:
             return False
         ours, theirs = ([s.text for s in h.of(Step) if not s.expects] for h in (self, baselines[0]))
-        if even_in_part:
-            return ours == theirs[: len(ours)]
-        return ours == theirs and self.began("rest") is not None
+        if len(ours) > len(theirs) or not all(map(are_alike, ours, theirs)):
+            return False
+        return even_in_part or (len(ours) == len(theirs) and self.began("rest") is not None)

@@ -1,6 +1,7 @@
 """A trial's logs. Each line begins with its time, as with `kubectl logs --timestamps`."""
 
 import contextlib
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from reconverge.history.timeline import plain
 # A file that grows sends no event.
 _POLL = 0.025
 _MOST_LINES = 50_000
+_STAMP = re.compile(r"^(?:\d{4}-\d\d-\d\dT\S+ )?", re.MULTILINE)
 
 
 class Clock:
@@ -35,7 +37,11 @@ class Clock:
         for log in self._folder.glob("*.log"):
             content = log.read_bytes()
             stamps = self._stamps(content, self._sizes[log])
-            clean = secrets.scrub(content.decode(errors="replace")).removesuffix("\n").split("\n")
+            raw = content.decode(errors="replace")
+            if not self._sizes[log]:
+                # A pod's own times would break up a secret of several lines.
+                stamps, raw = iter(_STAMP.findall(raw)), _STAMP.sub("", raw)
+            clean = secrets.scrub(raw).removesuffix("\n").split("\n")
             text = "".join(f"{next(stamps, '')}{line}\n" for line in clean) if content else ""
             (into / log.name).write_text(text, encoding="utf-8")
 

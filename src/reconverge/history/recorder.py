@@ -13,7 +13,7 @@ from reconverge.base.errors import HarnessError, explain
 from reconverge.base.files import write_whole
 from reconverge.history import store
 from reconverge.history.history import History
-from reconverge.history.records import Armed, Change, Phase, Record, Request, Step, Trouble
+from reconverge.history.records import Armed, Change, Phase, Promise, Record, Request, Step, Trouble
 from reconverge.history.secrets import Secrets
 
 R = TypeVar("R", bound=Record)
@@ -26,6 +26,7 @@ class Recorder(History):
         super().__init__()
         self.secrets = Secrets()
         self.zero = time.monotonic()
+        self.before_closing: Callable[[], None] = lambda: None
         self._path = path
         self._file = path.open("w", encoding="utf-8", buffering=1)
         self._grown = threading.Condition()
@@ -92,6 +93,7 @@ class Recorder(History):
         with self._grown:
             if self._ended:
                 return
+            self.before_closing()
             self.add(Phase(name="end"))
             self._ended = True
             with contextlib.suppress(OSError):
@@ -118,8 +120,10 @@ class Recorder(History):
             return record, line
         fields = json.loads(line)
         # The fields that hold outside text; the rest are our own words and numbers.
-        for key in {"object", "body", "message", "text", "path", "spec", "settings"} & set(fields):
+        for key in {"object", "body", "message", "text", "path", "spec"} & set(fields):
             setattr(record, key, self.secrets.scrub(fields[key]))
+        if isinstance(record, Promise):
+            record.settings = self.secrets.in_settings(fields["settings"])
         if isinstance(record, Step) and record.expects:
             record.expects = self.secrets.as_recorded(record.expects)
         return record, store.encode(record)

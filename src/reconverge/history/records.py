@@ -220,6 +220,13 @@ class Lifecycle(Record):
 
 
 @dataclass(kw_only=True)
+class Starved(Record):
+    """The end of a stretch in which the machine had next to no time for the trial."""
+
+    since: float
+
+
+@dataclass(kw_only=True)
 class Objection(Record):
     """An `assert` in a scenario that did not hold."""
 

@@ -8,6 +8,7 @@ import json
 import os
 import re
 from typing import Any
+from urllib.parse import quote
 
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object
@@ -23,11 +24,26 @@ _CREDENTIAL = re.compile(
 )
 # Contracts find objects by these, and a Secret may well hold a namespace's name.
 _IDENTITY = {"name", "namespace", "resource", "kind", "apiVersion", "uid", "component", "fault"}
+# A contract's settings that name objects and fields.
+_NAMING = {"of", "wait", "field", "ignore"}
+# The keys in these are anybody's choice.
+_FREE_FORM = ("data", "binaryData", "annotations")
+_GO_ESCAPES = {ord(c): f"\\u{ord(c):04x}" for c in "&<>"}
 
 
 def _mask(value: object) -> str:
     digest = hashlib.blake2b(str(value).encode(), key=_KEY, digest_size=6).hexdigest()
     return f"redacted:{digest}"
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether two texts may have been the same before secrets were hidden in them."""
+
+    def fits(hidden: str, text: str) -> bool:
+        parts = re.split(r"redacted:[0-9a-f]{12}", hidden)
+        return bool(re.fullmatch(".+".join(map(re.escape, parts)), text, re.DOTALL))
+
+    return one == other or fits(one, other) or fits(other, one)
 
 
 def _in_its_place(secret: str) -> str:
@@ -44,10 +60,11 @@ class Secrets:
     def learn(self, value: str) -> None:
         value = value.strip()
         if len(value) >= _SHORTEST:
+            quoted = json.dumps(value)[1:-1]
+            encoded = (base64.b64encode(v.encode()).decode() for v in (value, value + "\n"))
             self._known |= {
-                value,
-                base64.b64encode(value.encode()).decode(),
-                json.dumps(value)[1:-1],
+                *(value, quote(value, safe=""), *encoded),
+                *(quoted, quoted.translate(_GO_ESCAPES), json.dumps(quoted)[1:-1]),
             }
 
     def without_values(self, secret: Any) -> Any:
@@ -77,15 +94,30 @@ class Secrets:
                     value = value.replace(secret, _in_its_place(secret))
             return _CREDENTIAL.sub(lambda found: _in_its_place(found[0]), value)
         if isinstance(value, dict):
-            return {
-                key: item if key in _IDENTITY and isinstance(item, str) else self.scrub(item)
-                for key, item in value.items()
-            }
+            return {key: self._under(key, item) for key, item in value.items()}
         return [self.scrub(item) for item in value] if isinstance(value, list) else value
 
     def as_recorded(self, wanted: Expectation) -> Expectation:
         """An expectation that still fits objects in which a secret has been hidden."""
-        return Expectation(**self.scrub(dataclasses.asdict(wanted)))
+        return Expectation(**self.in_settings(dataclasses.asdict(wanted)))
+
+    def in_settings(self, settings: Object) -> Object:
+        """Only values are hidden. A password such as `postgres` may be in a path or a name too."""
+
+        def hidden(key: str, item: Any) -> Any:
+            if key in ("for", "condition") and isinstance(item, str) and "{" in item:
+                path, brace, value = item.partition("}")
+                return path + brace + self.scrub(value)
+            if isinstance(item, dict):
+                return self.in_settings(item)
+            return item if key in _NAMING else self._under(key, item)
+
+        return {key: hidden(key, item) for key, item in settings.items()}
+
+    def _under(self, key: str, item: Any) -> Any:
+        if key in _FREE_FORM and isinstance(item, dict):
+            return {name: self.scrub(value) for name, value in item.items()}
+        return item if key in _IDENTITY and isinstance(item, str) else self.scrub(item)
 
     def _operation(self, operation: Object) -> Object:
         if not isinstance(operation, dict) or "value" not in operation:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import gzip
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from reconverge.base import saved
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.history.history import History
-from reconverge.history.records import FORMAT, Header, Record
+from reconverge.history.records import FORMAT, Armed, Header, Hit, Record, Switch
 
 FILE = "history.jsonl"
 _KINDS = {kind.__name__.lower(): kind for kind in Record.__subclasses__()}
@@ -47,10 +48,16 @@ def read(path: Path) -> History:
                     records.append(decode(fields))
     except EOFError:
         pass
+    except zlib.error:
+        raise BadInputError(f"{shown(path)}: is damaged. Copy it again.") from None
     except OSError as error:
         raise BadInputError(f"{shown(path)}: cannot be read: {error.strerror or error}.") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BadInputError(f"{shown(path)}:{len(records) + 1}: is not a history record.") from None
     if not records or not isinstance(records[0], Header):
         raise BadInputError(f"{shown(path)}: is not a history: it does not begin with a header.")
-    return History(records)
+    history = History(records)
+    armed = {each.fault for each in history.of(Armed)}
+    if any(r.fault not in armed for r in records if isinstance(r, Hit | Switch)):
+        raise BadInputError(f"{shown(path)}: names a fault that was never armed. Copy it again.")
+    return history

@@ -96,6 +96,8 @@ def mark(record: r.Record) -> tuple[str, str] | None:
             row = "fault", f"{record.fault} {'on' if record.on else 'off'}"
         case r.Waiver():
             row = "trial", f"{record.contract} waived: {record.reason}"
+        case r.Starved():
+            row = "trial", f"the machine was starved for {record.t - record.since:.1f} s"
         case r.Lifecycle():
             row = record.component, record.event + (f" ({record.code})" * (record.code is not None))
         case r.Trouble() | r.Objection():

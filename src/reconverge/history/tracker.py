@@ -19,6 +19,7 @@ class Tracker:
         self.lapse: Change | None = None
         """The change that last made it untrue."""
         self._seen = 0
+        self._unmet: set[str] = set()
         if expectation.holds([]):
             self.spans.append((0.0, None))
 
@@ -50,7 +51,10 @@ class Tracker:
             self.current[uid] = change
         elif not self.current.pop(uid, None):
             return
-        since, holds = self.true_since, self.expectation.holds(self.objects)
+        is_unmet = uid in self.current and self.expectation.unmet_by([change.object])
+        (self._unmet.add if is_unmet else self._unmet.discard)(uid)
+        since = self.true_since
+        holds = not self._unmet if self.current else self.expectation.holds([])
         if holds and since is None:
             self.spans.append((change.t, None))
         elif not holds and since is not None:

@@ -126,6 +126,14 @@ def selector(text: str, *, fields: bool = False) -> Test:
     return lambda obj: all(_satisfies(value(obj, term["key"]), term) for term in terms)
 
 
+def _checked_selector(text: str) -> str:
+    selector(text)
+    return text
+
+
+Selector = Annotated[str, AfterValidator(_checked_selector)]
+
+
 def _satisfies(value: str | None, term: Mapping[str, Any]) -> bool:
     if term["set"]:
         listed = value in [item.strip() for item in term["values"].split(",")]

@@ -57,6 +57,10 @@ def check(manifest: Any) -> None:
     for key in ("apiVersion", "kind", "metadata"):
         if not manifest.get(key):
             raise ValueError(f"a manifest has no {key!r}. Add it")
+    if not isinstance(manifest["apiVersion"], str) or not isinstance(manifest["kind"], str):
+        raise ValueError("apiVersion and kind are text. Write them as in `v1` and `ConfigMap`")
+    if manifest["apiVersion"] == "apiextensions.k8s.io/v1beta1":
+        raise ValueError("Kubernetes no longer serves a v1beta1 CRD. Convert it to v1")
     if not isinstance(manifest["metadata"], dict) or not {"name", "generateName"} & set(
         manifest["metadata"]
     ):
@@ -69,12 +73,21 @@ def parse(source: Path, content: bytes | str) -> list[Object]:
 
 @functools.lru_cache(maxsize=256)
 def _parse(path: Path, content: bytes | str) -> list[Object]:
+    found: list[Object] = []
+    line = 1
     try:
-        return [obj for doc in yaml.load_all(content, _Loader) for obj in _flatten(doc)]
+        loader = _Loader(content)
+        while loader.check_node():
+            node = loader.get_node()
+            line = node.start_mark.line + 1
+            found += _flatten(loader.construct_document(node))
     except yaml.YAMLError as error:
         raise documents.syntax_error(path, error) from None
     except ValueError as error:
-        raise BadInputError(f"{shown(path)}: {error}.") from None
+        raise BadInputError(f"{shown(path)}:{line}: {error}.") from None
+    except RecursionError:
+        raise BadInputError(f"{shown(path)}:{line}: it holds itself. Write it out.") from None
+    return found
 
 
 def _flatten(document: Any) -> Iterator[Object]:

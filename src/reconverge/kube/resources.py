@@ -94,6 +94,14 @@ class Resources:
         near = unknown("resource", name, (resource.plural for resource in self))
         raise BadInputError(f"{near.partition(' Choose')[0]} Is its CRD applied under `setup`?")
 
+    def as_in_requests(self, name: str) -> str:
+        """A resource's plural, with its group if that was given. An unknown name stays as it is."""
+        try:
+            found = self.named(name)
+        except BadInputError:
+            return name
+        return found.key if "." in name else found.plural
+
     def of(self, manifest: Object) -> Resource:
         wanted = (manifest["apiVersion"], manifest["kind"])
         for resource in self._all:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from reconverge.base import documents
@@ -19,6 +20,7 @@ from reconverge.trial.result import Result
 
 EARLIER = "earlier"
 """Where a report keeps the summaries of the runs before its own."""
+_ONE_RUN = timedelta(hours=12)
 
 
 @dataclass
@@ -86,7 +88,10 @@ def _continues(run: list[Part], part: Part) -> bool:
     ours, theirs = merged(run).shards, part.summary.shards
     if not ours or not theirs or (ours.count, ours.division) != (theirs.count, theirs.division):
         return False
-    return not set(ours.present) & set(theirs.present)
+    # Or last night's shard would stand in for one that is missing tonight.
+    began = [datetime.fromisoformat(p.summary.started) for p in (run[0], part) if p.summary.started]
+    apart = bool(began) and began[-1] - began[0] > _ONE_RUN
+    return not apart and not set(ours.present) & set(theirs.present)
 
 
 def _history(folder: Path) -> History:

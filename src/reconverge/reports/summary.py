@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from reconverge.base import saved
 from reconverge.base.files import write_whole
@@ -14,6 +14,12 @@ from reconverge.trial.result import LeftOut, Result
 
 FILE = "summary.json"
 FORMAT = 1
+
+
+def _a_time(text: str) -> str:
+    if text and not datetime.fromisoformat(text).tzinfo:
+        raise ValueError("it has no time zone")
+    return text
 
 
 class Shards(BaseModel):
@@ -27,7 +33,7 @@ class Shards(BaseModel):
 
 class Summary(BaseModel):
     format: Literal[1]
-    started: str = ""
+    started: Annotated[str, AfterValidator(_a_time)] = ""
     finished: bool = True
     """Whether every selected trial was run or left out."""
     shards: Shards | None = None

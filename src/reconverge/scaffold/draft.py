@@ -1,5 +1,6 @@
 """The text of a first target file."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -45,8 +46,8 @@ def _makes_pods(objects: list[Object]) -> bool:
         rule for obj in objects if obj["kind"].endswith("Role") for rule in obj.get("rules") or ()
     )
     return any(
-        {*_MAKE_PODS, "*"} & set(rule.get("resources", ()))
-        and {"", "apps", "batch", "*"} & set(rule.get("apiGroups", ()))
+        {*_MAKE_PODS, "*"} & set(rule.get("resources") or ())
+        and {"", "apps", "batch", "*"} & set(rule.get("apiGroups") or ())
         for rule in rules
     )
 
@@ -104,5 +105,6 @@ def _keys(keys: Mapping[str, Any], guesses: Mapping[str, str]) -> Iterator[str]:
     for key, value in keys.items():
         style = None if isinstance(value, str) else True
         text = yaml.safe_dump(value, default_flow_style=style, sort_keys=False, width=2**20)
+        first, *rest = text.removesuffix("...\n").splitlines()
         guess = f"  {GUESS} {guesses[key]}." if key in guesses else ""
-        yield f"{key}: {text.splitlines()[0]}{guess}"
+        yield f"{key}: {json.dumps(value) if rest else first}{guess}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from reconverge.base import text
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube import manifests
@@ -72,15 +73,12 @@ def _kubebuilder(tree: Tree) -> Project | None:
 
 
 def _python(tree: Tree) -> Project | None:
-    handlers = {p: text for p, text in tree.sources(".py") if re.search(r"(?m)^@kopf\.", text)}
+    handlers = {p: code for p, code in tree.sources(".py") if re.search(r"(?m)^@kopf\.", code)}
     if not handlers:
         return None
     crds = [path for path, found in tree.manifests.items() if any(map(is_crd, found))]
-    listed = tree.root / "requirements.txt"
-    if listed.is_file():
-        lines = listed.read_text(encoding="utf-8-sig").splitlines()
-        packages = [line.partition(" #")[0].strip() for line in lines if line[:1].isalnum()]
-    else:
+    listed = _requirements(tree.root / "requirements.txt")
+    if not (packages := listed):
         imported = re.findall(r"(?m)^(?:import|from) (\w+)", "\n".join(handlers.values()))
         local = {
             part.removesuffix(".py") for path in tree.files for part in Path(tree.name(path)).parts
@@ -99,9 +97,17 @@ def _python(tree: Tree) -> Project | None:
             if is_crd(obj) or "rules" in obj
         ],
         top={"versions": {"dev": {"pypi": packages}}} | ({"setup": setup} if setup else {}),
-        guesses={} if listed.is_file() else {"versions": "the packages that it imports"},
+        guesses={} if listed else {"versions": "the packages that it imports"},
         sign_of_done=r"jsonpath={.metadata.annotations.kopf\.zalando\.org/last-handled-configuration}",
     )
+
+
+def _requirements(path: Path) -> list[str]:
+    """Its packages, without their hashes. None at all if it leans on another file or a checkout."""
+    lines = text.read(path, most_bytes=2**20).splitlines() if path.is_file() else []
+    if any(re.match(r"-[re]|--requirement|--editable", line) for line in lines):
+        return []
+    return [re.split(r" +(?:#|\\|--)", line)[0].strip() for line in lines if line[:1].isalnum()]
 
 
 def _chart(tree: Tree) -> Project | None:

@@ -70,7 +70,7 @@ def _may_watch_everywhere(project: Project, group: str) -> bool:
         o for o in project.objects if o["kind"] == "ClusterRole" and o["metadata"]["name"] in bound
     )
     groups = {
-        g for role in roles for rule in role.get("rules") or () for g in rule.get("apiGroups", ())
+        g for role in roles for rule in role.get("rules") or () for g in rule.get("apiGroups") or ()
     }
     return "cluster-admin" in bound or bool(groups & {group, "*"})
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from reconverge.base.errors import BadInputError
+from reconverge.base.errors import BadInputError, unknown
+from reconverge.kube.conditions import values_at
 from reconverge.kube.resources import WEBHOOK_KINDS, Object
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
@@ -20,6 +21,14 @@ class Deployment:
     others: list[Object]
     """The objects that came with it."""
     namespace: str
+
+    def __post_init__(self) -> None:
+        if not values_at(".spec.template.spec.containers[0].name", self.manifest):
+            raise BadInputError(f"{self._title}: spec.template.spec has no containers. Add one.")
+
+    @property
+    def _title(self) -> str:
+        return f"{self.manifest['kind']} {self.manifest['metadata'].get('name')}"
 
     @property
     def pod(self) -> Object:
@@ -47,6 +56,8 @@ class Deployment:
 
     def port(self, port: int | str) -> int:
         named = {p.get("name"): p["containerPort"] for p in self.container.get("ports") or ()}
+        if port not in named and not str(port).isdecimal():
+            raise BadInputError(f"{self._title}: {unknown('port', str(port), filter(None, named))}")
         return int(named.get(port, port))
 
     def env(
@@ -76,8 +87,8 @@ class Deployment:
             # A process has no limits, so it is told of none.
             elif not source.get("optional") and kind != "resourceFieldRef":
                 raise BadInputError(
-                    f"{self.manifest['kind']} {self.manifest['metadata']['name']}: {name} cannot "
-                    f"be had from its {kind}. Set it under the component's `env`."
+                    f"{self._title}: {name} cannot be had from its {kind}. "
+                    "Set it under the component's `env`."
                 )
         return env | dict(overrides)
 

@@ -148,6 +148,17 @@ class TargetSpec(Model):
         return images
 
     @model_validator(mode="after")
+    def _contracts_apply_somewhere(self) -> Self:
+        for index, clause in enumerate(self.contracts):
+            for what, given, known in (
+                ("workload", clause.scope.workloads, self.workloads),
+                ("version", clause.scope.versions, self.versions),
+            ):
+                for name in set(given) - set(known):
+                    raise ValueError(f"contracts[{index}].{what}s: {unknown(what, name, known)}")
+        return self
+
+    @model_validator(mode="after")
     def _args_have_components(self) -> Self:
         for label, version in self.versions.items():
             for name in version.args.keys() - self.components.keys():

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -123,7 +123,14 @@ def _sources(module: Path) -> list[bytes]:
         raise BadInputError(f"{shown(module)}: holds no go.mod. Run `go mod init` there.")
     replaced = re.findall(r"=> (\.\S*)", (module / "go.mod").read_text())
     folders = [module, *(module / folder for folder in replaced)]
-    return [path.read_bytes() for f in folders for path in sorted(f.rglob("*")) if path.is_file()]
+    return [path.read_bytes() for folder in folders for path in sorted(_files(folder))]
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """Without git's files and our own runs, which change while the program does not."""
+    for parent, below, names in os.walk(folder):
+        below[:] = [n for n in below if n != ".git" and not Path(parent, n, "latest").is_symlink()]
+        yield from filter(Path.is_file, (Path(parent, name) for name in names))
 
 
 def run(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] = ("", "")) -> str:

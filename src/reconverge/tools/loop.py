@@ -1,8 +1,9 @@
 """An asyncio loop on a thread of its own, for the servers that run beside a test."""
 
 import asyncio
+import contextlib
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from reconverge.base.errors import HarnessError
@@ -15,8 +16,19 @@ _PATIENCE = 120.0
 class Loop:
     def __init__(self) -> None:
         self.asyncio = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self.asyncio.run_forever, name="loop", daemon=True)
+        self.on_trouble: Callable[[str], None] = lambda _: None
+        self._closing = False
+        self._thread = threading.Thread(target=self._serve, name="loop", daemon=True)
         self._thread.start()
+
+    def _serve(self) -> None:
+        """Stopped by anything but `close`, it goes on, so that what it serves can be closed."""
+        while True:
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                self.asyncio.run_forever()
+            if self._closing:
+                return
+            self.on_trouble("the thread that runs the proxies was stopped.")
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Do work on the loop, from another thread, and return its result."""
@@ -30,6 +42,7 @@ class Loop:
 
     def close(self) -> None:
         self.run(_cancel_the_rest())
+        self._closing = True
         self.asyncio.call_soon_threadsafe(self.asyncio.stop)
         self._thread.join()
         self.asyncio.close()

@@ -31,6 +31,7 @@ from reconverge.trial.ledger import PREFIX, Ledger
 from reconverge.trial.meddling import Meddling
 from reconverge.trial.path import FaultPath
 from reconverge.trial.performer import Performer, healed_by, unhealed
+from reconverge.trial.pulse import Pulse
 from reconverge.trial.scene import Scene
 from reconverge.trial.stage import Stage
 
@@ -72,6 +73,7 @@ class Conductor:
 
     def start(self) -> None:
         stage, scene, stack = self._stage, self.scene, self._stack
+        Pulse(self._history)
         stage.cluster.on_failure = self._history.trouble
         stack.callback(setattr, stage.cluster, "on_failure", lambda _: None)
         launcher = Launcher(scene, self._path)
@@ -114,7 +116,8 @@ class Conductor:
         self._history.add(Promise(contract=name, settings=resolved))
 
     def arm(self, fault: Fault) -> Live:
-        return self._loop.run(self._injector.arm(fault))
+        resolved = fault.with_resources(self.scene.cluster.observer.resources.as_in_requests)
+        return self._loop.run(self._injector.arm(resolved))
 
     def heal(self, fault: Live) -> None:
         self._loop.run(fault.turn_off())

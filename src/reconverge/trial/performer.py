@@ -5,7 +5,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Literal
 
-from reconverge.base.errors import BadInputError, HarnessError, log_tail
+from reconverge.base.errors import BadInputError, HarnessError, log_tail, unknown
 from reconverge.base.files import shown
 from reconverge.contracts.converges import deadline
 from reconverge.history.history import History
@@ -80,6 +80,8 @@ class Performer:
         elif not self._wait(step, record):
             end.outcome = "abandoned" if self._is_hopeless(step) else "expired"
         self._history.add(end)
+        if end.outcome == "expired" and not self._scene.cluster.client.healthy():
+            self._scene.cluster.suspect("the API server was not healthy when a wait ran out.")
         if end.outcome != "done":
             raise ExpiredError if end.outcome == "expired" else HopelessError
 
@@ -157,6 +159,9 @@ class Performer:
         if isinstance(step.apply, dict):
             return [fill(step.apply, scene.values)]
         found = read_manifests(scene.release.target.folder, step.apply, scene.values)
+        kinds = dict.fromkeys(obj["kind"] for obj in found)
+        if step.only and not kinds.keys() & step.only:
+            raise BadInputError(f"only: {unknown('kind', step.only[0], kinds)}")
         return [obj for obj in found if not step.only or obj["kind"] in step.only]
 
     def _run(self, step: Run) -> None:

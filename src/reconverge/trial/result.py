@@ -59,7 +59,7 @@ class Result(BaseModel):
         said = {
             "verdict": "inconclusive",
             "recovery_seconds": None,
-            "message": f"inconclusive: {why}",
+            "message": _printable(f"inconclusive: {why}"),
         }
         return cls.model_validate({**nothing, **names, **said})
 

@@ -68,7 +68,9 @@ class Runner:
             if reason := self._clusters.why_not(case.needs):
                 return self._leave_out(case, reason)
             release, baselines = self.fetch(case), self.baselines_for(case)
-            if baselines and (reason := case.plan.why_untouched(next(iter(baselines.values())))):
+            reason = case.plan.why_untouched(next(iter(baselines.values()))) if baselines else None
+            # Only a cluster knows what `deploy` stands for, so such a plan is tried all the same.
+            if reason and not (case.by_name and case.plan.names_a_resource):
                 return self._leave_out(case, reason)
             stage = self._stage_for(case)
         except Exception as error:

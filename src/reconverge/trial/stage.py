@@ -20,6 +20,7 @@ class Stage:
         cluster.start(logs)
         try:
             sandbox = cluster.sandbox
+            sandbox.loop.on_trouble = cluster.fail
             self.toxiproxy = Toxiproxy(sandbox, cluster.died)
             self.authority = Authority()
             self.scenery = Scenery(cluster)

@@ -8,12 +8,13 @@ from reconverge.base.errors import explain
 from reconverge.contracts import catalogue
 from reconverge.contracts.contract import Break
 from reconverge.history.history import History
-from reconverge.history.records import Objection, Trouble
+from reconverge.history.records import Header, Objection, Starved, Step, Trouble
 from reconverge.targets.known_bugs import FILE, KnownBug
 from reconverge.targets.target import CANDIDATE
 
 Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
 ASSERTION = "assertion"
+_A_HICCUP = 1.0
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,24 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     if reason := _doubt(history):
         return Judgement("inconclusive", reason=reason)
     try:
-        found = [c.judge(history, baselines) for c in catalogue.in_force(history)]
+        found = [(c, c.judge(history, baselines)) for c in catalogue.in_force(history)]
     except Exception as error:
         return Judgement("inconclusive", reason=f"a contract could not be judged: {explain(error)}")
-    breaks = (*filter(None, found), *(Break(ASSERTION, o.message) for o in history.of(Objection)))
-    header = history.header
+    starved = _starvation(history)
+    breaks = (
+        *(broken for contract, broken in found if broken and not (starved and contract.is_timed)),
+        *(Break(ASSERTION, objection.message) for objection in history.of(Objection)),
+    )
+    judgement = _against_the_record(history.header, breaks, bugs)
+    excused = any(broken and broken not in breaks for _, broken in found)
+    if starved and (judgement.reason or (excused and not breaks)):
+        return Judgement("inconclusive", reason=starved)
+    return judgement
+
+
+def _against_the_record(
+    header: Header, breaks: tuple[Break, ...], bugs: Sequence[KnownBug]
+) -> Judgement:
     on_trial = [bug for bug in bugs if (bug.workload, bug.plan) == (header.workload, header.plan)]
     # A plan that tells an affected version from a fixed one must not be blinded by another bug.
     at_stake = {contract for bug in on_trial for contract in bug.contracts}
@@ -64,6 +78,18 @@ def _doubt(history: History) -> str | None:
     if history.hopeless and not any(c.stance() == "decides" for c in catalogue.in_force(history)):
         return "a fault never ends, and no contract says what should happen then. Add `fails-by`."
     return None
+
+
+def _starvation(history: History) -> str | None:
+    """If the machine was starved for most of the time since the last step and the last fault."""
+    began = max([history.healed() or 0.0, *(step.t for step in history.of(Step))])
+    lost = sum(max(0.0, each.t - max(each.since, began)) for each in history.of(Starved))
+    if lost <= max(_A_HICCUP, (history.end - began) / 2):
+        return None
+    return (
+        f"the machine was too starved to judge a deadline: for {lost:.0f} of the last "
+        f"{history.end - began:.0f} s it had next to no time to give. Lower -n, or free its cores."
+    )
 
 
 def _explains(bug: KnownBug, broken: Break) -> bool:

@@ -85,7 +85,8 @@ class Init:
                 stdin=subprocess.DEVNULL,
                 stdout=stack.enter_context(Path(log).open("ab")),
                 stderr=subprocess.STDOUT,
-                start_new_session=True,
+                # With a session each, Linux would give each the share that all our workers get.
+                process_group=0,
                 # This process has one thread.
                 preexec_fn=functools.partial(view.enter, folders) if folders else None,  # noqa: PLW1509
             )

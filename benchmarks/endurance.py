@@ -1,0 +1,39 @@
+"""Whether a cluster wears: the 200th trial on it, against the first."""
+
+import os
+from pathlib import Path
+from statistics import median
+
+import rig
+
+_TRIALS, _AVERAGED = 200, 5
+
+
+def megabytes(process: int) -> float:
+    """The proportional set size of a process and all that it started. Linux only."""
+    home = Path(f"/proc/{process}")
+    own = int((home / "smaps_rollup").read_text().partition("Pss:")[2].split()[0]) / 1024
+    children = (word for each in home.glob("task/*/children") for word in each.read_text().split())
+    return own + sum(map(megabytes, map(int, children)))
+
+
+def main() -> None:
+    case = rig.case("revision-controller", "write-conflict")
+    with rig.runner() as runner:
+        runner.baselines_for(case)
+        seen = [(rig.timed(runner, case)[0], megabytes(os.getpid())) for _ in range(_TRIALS)]
+    first, last = (
+        [median(each) for each in zip(*part, strict=True)]
+        for part in (seen[:_AVERAGED], seen[-_AVERAGED:])
+    )
+    slower, larger = (after / before - 1 for before, after in zip(first, last, strict=True))
+    rig.line(
+        f"The {_TRIALS}th trial on one cluster, against the first",
+        f"time {slower:+.0%} ({last[0]:.1f} s), memory {larger:+.0%} ({last[1]:.0f} MB)",
+        "within 20%",
+        met=max(slower, larger) <= 0.2,
+    )
+
+
+if __name__ == "__main__":
+    main()

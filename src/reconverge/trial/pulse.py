@@ -1,0 +1,43 @@
+"""Notice when the machine is too starved for a deadline to say anything about the target."""
+
+import hashlib
+import threading
+import time
+
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Starved
+
+_BEAT = 0.5
+# Longer than the head start that a scheduler gives to a thread that has slept.
+_WORK = 0.004
+# Hashing this much lets go of the GIL, so our other threads do not count as a busy machine.
+_BLOCK = bytes(2**20)
+_LEAST_SHARE = 1 / 25
+
+
+class Pulse:
+    """Twice a second it does a little work, and sees what share of a core it was given."""
+
+    def __init__(self, history: Recorder) -> None:
+        self._history = history
+        self._last = history.now()
+        self._stopped = threading.Event()
+        history.before_closing = self._stop
+        threading.Thread(target=self._run, name="pulse", daemon=True).start()
+
+    def _run(self) -> None:
+        while not self._stopped.wait(_BEAT):
+            began = time.thread_time()
+            while (spent := time.thread_time() - began) < _WORK:
+                hashlib.sha256(_BLOCK)
+            self._note(_BEAT + spent / _LEAST_SHARE)
+
+    def _stop(self) -> None:
+        """After a freeze, the deadline may be noticed ahead of the overdue beat."""
+        self._stopped.set()
+        self._note(2 * _BEAT)
+
+    def _note(self, allowed: float) -> None:
+        since, self._last = self._last, self._history.now()
+        if self._last - since > allowed:
+            self._history.add(Starved(since=since))
