@@ -53,7 +53,7 @@ class ApiError(ApiFault):
         wait = self.retry_after or (1 if self.status == 429 else None)
         if self.plain:
             answer = Answer(self.status, f"{message}\n".encode(), [_TEXT])
-        elif self.status == HTTPStatus.GATEWAY_TIMEOUT:
+        elif self.status == 504:
             # The server's time-out filter writes a Status with no kind, and as text.
             said = {"metadata": {}, "status": "Failure", "message": message, "reason": reason}
             body = json.dumps(said | {"details": {}, "code": self.status}, separators=(",", ":"))
