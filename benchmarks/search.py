@@ -10,13 +10,14 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.explore import state
 from reconverge.explore.inquiry import REPLAYS
 from reconverge.faults import plan as plans
+from reconverge.reports import summary
 from reconverge.targets import known_bugs
 from reconverge.targets import target as targets
 from reconverge.targets.known_bugs import KnownBug
@@ -25,64 +26,88 @@ from reconverge.targets.target import Target
 _LOOK_EVERY = 2.0
 
 
-def reported() -> Iterator[tuple[Target, KnownBug]]:
-    """The first record of each upstream report."""
-    for target in map(targets.load, targets.bundled_names()):
-        first = {bug.link: bug for bug in reversed(target.bugs) if bug.link}
-        yield from ((target, bug) for bug in reversed(first.values()))
+@dataclass
+class Search:
+    target: Target
+    bug: KnownBug
+    version: str
+    folder: Path
 
+    @property
+    def run(self) -> Path:
+        return self.folder / "run"
 
-def is_the_bug(finding: state.Finding, target: Target, bug: KnownBug, run: Path) -> bool:
-    shows = any(f"{contract}:" in finding.message for contract in bug.contracts)
-    if not shows or not any(symptom in finding.message for symptom in bug.symptom):
-        return False
-    if not any(
-        other.symptom == bug.symptom and other.link != bug.link
-        for other in target.bugs
-        if other.contracts == bug.contracts
-    ):
-        return True
-    # Two bugs that look the same are told apart by what brings them about.
-    found = plans.load(next((run / finding.folder).glob("*.yaml")))
-    return [f.inject for f in found.faults] == [f.inject for f in target.plan(bug.plan).faults]
+    def findings(self) -> list[state.Finding]:
+        """Those that are the bug."""
+        found = state.read(self.run).findings if (self.run / state.FILE).exists() else []
+        return [f for f in found if self._shows(f.message) and self._has_its_cause(f)]
 
-
-def search(target: Target, bug: KnownBug, version: str, budget: str, run: Path) -> state.State:
-    """It is stopped once the bug has been found and replayed."""
-    with tempfile.TemporaryDirectory() as scratch, Path(f"{run}.log").open("w") as log:
-        bare = Path(scratch, target.name)
-        shutil.copytree(
-            target.folder, bare, ignore=shutil.ignore_patterns("plans", known_bugs.FILE)
-        )
-        argv = [Path(sys.executable).with_name("reconverge"), "explore", bare, f"--out={run}"]
-        argv += [f"--version={version}", f"--workload={bug.workload}", f"--budget={budget}"]
-        with subprocess.Popen(argv, stdout=log, stderr=log) as running:
-            while running.poll() is None:
+    def explore(self, budget: str) -> None:
+        """It is stopped once the bug has been found and shrunk."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+        ignore = shutil.ignore_patterns("plans", known_bugs.FILE)
+        shutil.copytree(self.target.folder, self.folder / "bare", ignore=ignore)
+        with self._start("explore", f"--budget={budget}", out=self.run) as running:
+            while running.poll() is None and not any(f.shrunk for f in self.findings()):
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     running.wait(_LOOK_EVERY)
-                findings = state.read(run).findings if (run / state.FILE).exists() else []
-                replayed = (f for f in findings if f.shrunk and f.replays[1] >= REPLAYS)
-                if any(is_the_bug(f, target, bug, run) for f in replayed):
-                    running.send_signal(signal.SIGTERM)
-                    running.wait()
-    if not (found := state.read(run)).trials:
-        raise SystemExit(f"the search ran no trial. See {run}.log")
-    return found
+            running.send_signal(signal.SIGTERM)
+        if not state.read(self.run).trials:
+            raise SystemExit(f"the search ran no trial. See {self.run}.log")
+
+    def row(self) -> str:
+        found, ours = state.read(self.run), self.findings()
+        cells = [f"not found in {found.trials} trials", "", ""]
+        if ours:
+            first = min(ours, key=lambda finding: finding.confirmed_after_seconds)
+            best = max(ours, key=lambda finding: (finding.shrunk, finding.replays))
+            when = f"{first.confirmed_after_trials}, {first.confirmed_after_seconds / 60:.1f}"
+            cells = [best.faults, when, "{} of {}".format(*self._replays(best))]
+        names = [f"{self.target.name} {self.version}", self.bug.plan]
+        return f"| {' | '.join([*names, *cells, str(len(found.findings) - len(ours))])} |"
+
+    def _replays(self, finding: state.Finding) -> tuple[int, int]:
+        """The search's own count; or, if it had not got to ten, that of ten more trials."""
+        if finding.replays[1] >= REPLAYS:
+            return finding.replays
+        out, words = self.folder / "replays", (f"--repeat={REPLAYS}", f"-n{REPLAYS // 2}")
+        self._start("check", f"--fault={self._plan(finding)}", *words, out=out).wait()
+        return sum(self._shows(result.message) for result in summary.read(out).results), REPLAYS
+
+    def _start(self, command: str, *words: str, out: Path) -> subprocess.Popen[bytes]:
+        argv = [Path(sys.executable).with_name("reconverge"), command, self.folder / "bare", *words]
+        argv += [f"--version={self.version}", f"--workload={self.bug.workload}", f"--out={out}"]
+        with Path(f"{out}.log").open("w") as log:
+            return subprocess.Popen(argv, stdout=log, stderr=log)
+
+    def _plan(self, finding: state.Finding) -> Path:
+        return next((self.run / finding.folder).glob("*.yaml"))
+
+    def _shows(self, message: str) -> bool:
+        breaks = any(f"{contract}:" in message for contract in self.bug.contracts)
+        return breaks and any(symptom in message for symptom in self.bug.symptom)
+
+    def _has_its_cause(self, finding: state.Finding) -> bool:
+        """Two bugs that look the same are told apart by what brings them about."""
+        bug = self.bug
+        twins = (
+            b for b in self.target.bugs if (b.symptom, b.contracts) == (bug.symptom, bug.contracts)
+        )
+        found, recorded = plans.load(self._plan(finding)), self.target.plan(bug.plan)
+        alike = [f.inject for f in found.faults] == [f.inject for f in recorded.faults]
+        return alike or all(twin.link == bug.link for twin in twins)
 
 
-def row(target: Target, bug: KnownBug, version: str, found: state.State, run: Path) -> str:
-    ours = [finding for finding in found.findings if is_the_bug(finding, target, bug, run)]
-    cells = [f"not found in {found.trials} trials", "", ""]
-    for best in sorted(ours, key=lambda finding: finding.confirmed_after_seconds)[:1]:
-        replays = max(finding.replays for finding in ours)
-        minutes = best.confirmed_after_seconds / 60
-        cells = [
-            best.faults,
-            f"{best.confirmed_after_trials}, {minutes:.1f}",
-            "{} of {}".format(*replays),
-        ]
-    names = [f"{target.name} {version}", bug.plan]
-    return f"| {' | '.join([*names, *cells, str(len(found.findings) - len(ours))])} |"
+def searches(out: Path) -> Iterator[tuple[str, Search]]:
+    """For the first record of each upstream report: its first version, and its fix."""
+    for target in map(targets.load, targets.bundled_names()):
+        every = list(target.spec.versions)
+        for link in dict.fromkeys(bug.link for bug in target.bugs if bug.link):
+            bug, *more = (each for each in target.bugs if each.link == link)
+            last = max(every.index(v) for each in (bug, *more) for v in each.versions)
+            for side, versions in (("affected", bug.versions), ("fixed", every[last + 1 :])):
+                for version in versions[:1]:
+                    yield side, Search(target, bug, version, out / f"{bug.plan}-{side}")
 
 
 def main() -> None:
@@ -96,17 +121,10 @@ def main() -> None:
         "| Version | Bug, by its plan | Found under | Trials, minutes | Replays | Other findings |"
     )
     print("| --- " * 6 + "|", flush=True)
-    for target, bug in reported():
-        every = list(target.spec.versions)
-        having = (v for other in target.bugs if other.link == bug.link for v in other.versions)
-        later = every[max(map(every.index, having)) + 1 :]
-        for side, versions in (("affected", bug.versions[:1]), ("fixed", later[:1])):
-            if versions and given.side in (None, side) and bug.plan in (given.plans or [bug.plan]):
-                run = given.out.resolve() / f"{bug.plan}-{side}"
-                shutil.rmtree(run, ignore_errors=True)
-                run.mkdir(parents=True)
-                found = search(target, bug, versions[0], given.budget, run)
-                print(row(target, bug, versions[0], found, run), flush=True)
+    for side, search in searches(given.out.resolve()):
+        if given.side in (None, side) and search.bug.plan in (given.plans or [search.bug.plan]):
+            search.explore(given.budget)
+            print(search.row(), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A trial's logs. Each line begins with its time, as with `kubectl logs --timestamps`."""
 
 import contextlib
+import os
 import re
 import threading
 from collections import defaultdict
@@ -13,7 +14,7 @@ from reconverge.history.secrets import Secrets
 from reconverge.history.timeline import plain
 
 # A file that grows sends no event.
-_POLL = 0.025
+_POLL = 0.05
 _MOST_LINES = 50_000
 _STAMP = re.compile(r"^(?:\d{4}-\d\d-\d\dT\S+ )?", re.MULTILINE)
 
@@ -23,7 +24,7 @@ class Clock:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._sizes: dict[Path, list[tuple[int, datetime]]] = defaultdict(list)
+        self._sizes: dict[str, list[tuple[int, datetime]]] = defaultdict(list)
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._follow, name="logs", daemon=True)
         self._thread.start()
@@ -36,9 +37,9 @@ class Clock:
     def save(self, into: Path, secrets: Secrets) -> None:
         for log in self._folder.glob("*.log"):
             content = log.read_bytes()
-            stamps = self._stamps(content, self._sizes[log])
+            stamps = self._stamps(content, self._sizes[log.name])
             raw = content.decode(errors="replace")
-            if not self._sizes[log]:
+            if not self._sizes[log.name]:
                 # A pod's own times would break up a secret of several lines.
                 stamps, raw = iter(_STAMP.findall(raw)), _STAMP.sub("", raw)
             clean = secrets.scrub(raw).removesuffix("\n").split("\n")
@@ -59,8 +60,9 @@ class Clock:
 
     def _look(self) -> None:
         with contextlib.suppress(OSError):
-            for log in self._folder.glob("*.log"):
-                status, known = log.stat(), self._sizes[log]
+            # pathlib's glob would be a third of all the time that we spend in a quiet trial.
+            for log in (each for each in os.scandir(self._folder) if each.name.endswith(".log")):
+                status, known = log.stat(), self._sizes[log.name]
                 if not known or status.st_size > known[-1][0]:
                     known.append((status.st_size, datetime.fromtimestamp(status.st_mtime, UTC)))
 
