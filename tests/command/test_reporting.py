@@ -125,3 +125,17 @@ def test_a_candidate_from_a_checkout_is_gated_against_its_release(tmp_path):
     assert gate.returncode == 1
     assert "failed: widgets candidate, create under write-throttled" in gate.stdout
     assert "vanished" not in gate.stdout
+
+
+@pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs the embedded node")
+def test_a_candidate_from_an_image_runs_as_a_pod(tmp_path, monkeypatch):
+    support.widgets(tmp_path / "widgets")
+    with support.private_registry(support.widgets_image()) as (address, login):
+        (tmp_path / "config.json").write_text(json.dumps({"auths": {address: {"auth": login}}}))
+        monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+        words = ["widgets", "--fault=lost-reply", f"--image={address}/widgets:next", "--out=run"]
+        done = support.command("check", *words, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    (result,) = support.summary(tmp_path / "run")["results"]
+    assert result["version"] == "candidate"
+    assert list((tmp_path / "run" / result["folder"]).glob("pod-*.log"))

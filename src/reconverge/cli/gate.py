@@ -4,9 +4,9 @@ import argparse
 import datetime
 
 from reconverge.base import documents
+from reconverge.base.printable import plain
 from reconverge.gate.decision import decide
 from reconverge.gate.policy import Policy
-from reconverge.history.timeline import plain
 from reconverge.reports import summary
 
 _WIDTH = 600

@@ -10,9 +10,8 @@ from reconverge.history.history import History
 from reconverge.history.records import Change
 from reconverge.history.timeline import name_of
 from reconverge.kube.conditions import Selector
-from reconverge.kube.expectation import Awaited, Expectation
+from reconverge.kube.expectation import Awaited, Expectation, Resolve
 
-Resolve = Callable[[Awaited], Expectation]
 Fact = tuple[str, str]
 
 

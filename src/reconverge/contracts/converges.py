@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.durations import Duration
+from reconverge.base.printable import plain
 from reconverge.contracts.contract import Break, Contract, first_shown, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Change, Reply, Step, StepEnd
-from reconverge.history.timeline import plain
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 

@@ -9,13 +9,14 @@ from pydantic import AfterValidator, Field
 
 from reconverge.base.documents import Text, Texts
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import About, Break, Fact, Resolve, first_shown, on_each_change
+from reconverge.base.printable import plain
+from reconverge.contracts.contract import About, Break, Fact, first_shown, on_each_change
 from reconverge.history.history import History
 from reconverge.history.records import Change
-from reconverge.history.timeline import name_of, plain
+from reconverge.history.timeline import name_of
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
-from reconverge.kube.expectation import Awaited, Expectation
+from reconverge.kube.expectation import Awaited, Expectation, Resolve
 
 # Kubernetes keeps a start time in whole seconds, and we see the start a little late.
 _EARLY = 2.0

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from reconverge.base.durations import Duration
+from reconverge.base.printable import plain
 from reconverge.contracts.contract import About, Break, first_shown, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Reply
-from reconverge.history.timeline import name_of, plain
+from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
 
 

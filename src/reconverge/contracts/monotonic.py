@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from reconverge.base.errors import BadInputError
+from reconverge.base.printable import plain
 from reconverge.contracts.contract import About, Break, first_shown, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Change, Reply, Request
-from reconverge.history.timeline import name_of, plain
+from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
 
 

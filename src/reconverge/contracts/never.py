@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from pydantic import Field
 
 from reconverge.base.durations import Duration
+from reconverge.base.printable import plain
 from reconverge.contracts.contract import About, Break, first_shown
 from reconverge.history.history import History
-from reconverge.history.timeline import name_of, plain
+from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import Break, Contract, Resolve, first_shown, on_each_change
+from reconverge.contracts.contract import Break, Contract, first_shown, on_each_change
 from reconverge.history.history import History
 from reconverge.history.records import Change, Reply
 from reconverge.history.timeline import name_of
-from reconverge.kube.expectation import Awaited
+from reconverge.kube.expectation import Awaited, Resolve
 
 
 class Recreates(Contract):

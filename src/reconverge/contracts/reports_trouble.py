@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pydantic import Field
 
 from reconverge.base.durations import Duration
+from reconverge.base.printable import plain
 from reconverge.contracts.contract import About, Break, first_shown, on_each_change, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Reply, Request
-from reconverge.history.timeline import plain
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 

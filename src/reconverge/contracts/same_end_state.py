@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
+from reconverge.base.printable import plain
 from reconverge.contracts.contract import Break, Contract, first_shown, on_each_change
 from reconverge.contracts.end_state import EndState, Fields, Name, pooled
 from reconverge.history.history import History
 from reconverge.history.records import Change, StepEnd
-from reconverge.history.timeline import plain
 
 _SHOWN = 4
 _Groups = dict[Name, list[tuple[Change, Fields]]]

@@ -22,9 +22,7 @@ from reconverge.faults.live import Links, Live
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Pull, Record, Request
 from reconverge.history.tracker import Tracker
-from reconverge.kube.expectation import Awaited, Expectation
-
-Resolve = Callable[[Awaited], Expectation]
+from reconverge.kube.expectation import Awaited, Resolve
 
 
 @dataclass

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from reconverge.base.printable import plain
 from reconverge.history.records import Header
 from reconverge.history.secrets import Secrets
-from reconverge.history.timeline import plain
 
 # A file that grows sends no event.
 _POLL = 0.05

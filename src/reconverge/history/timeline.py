@@ -2,21 +2,13 @@
 
 from collections.abc import Iterator
 
+from reconverge.base.printable import plain
 from reconverge.history import records as r
 from reconverge.history.history import History
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
 
 FILE = "timeline.txt"
-_WIDTH = 240
-
-
-def plain(text: object, width: int = _WIDTH) -> str:
-    """Text from a cluster or a log, on one line and with no control characters."""
-    line = str(text).strip()
-    if not line.isprintable():
-        line = "".join(c if c.isprintable() else " " for c in line).strip()
-    return line if len(line) <= width else line[: width - 3] + "..."
 
 
 def name_of(change: r.Change) -> str:

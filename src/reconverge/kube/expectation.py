@@ -1,6 +1,6 @@
 """A state that is waited for, on one object or on all of a kind."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -77,3 +77,6 @@ class Awaited(Model):
         return Expectation(
             resource, self.condition, self.namespace, name, self.selector, self.fields
         )
+
+
+Resolve = Callable[[Awaited], Expectation]

@@ -3,13 +3,12 @@
 import base64
 import json
 import ssl
-import subprocess
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube.resources import Object
-from reconverge.tools import programs
+from reconverge.tools import command, programs
 
 
 def write_private(path: Path, content: bytes) -> Path:
@@ -54,13 +53,12 @@ def flattened(path: Path) -> Object:
         raise BadInputError(f"{shown(path)}: there is no such kubeconfig. Correct the path.")
     argv = [str(programs.kubectl()), f"--kubeconfig={path}", "config", "view"]
     argv += ["--minify", "--flatten", "--output=json"]
-    done = subprocess.run(argv, capture_output=True, text=True, check=False)
-    if done.returncode:
-        said = done.stderr.strip().removeprefix("error: ")
-        raise BadInputError(
-            f"{shown(path)}: {said}. Give a kubeconfig whose current context works."
-        )
-    config: Object = json.loads(done.stdout)
+
+    def refusal(said: str) -> BadInputError:
+        mend = "Give a kubeconfig whose current context works."
+        return BadInputError(f"{shown(path)}: {said.removeprefix('error: ')}. {mend}")
+
+    config: Object = json.loads(command.output(argv, refusal))
     return config
 
 

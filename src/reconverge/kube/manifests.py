@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from reconverge.base import documents, text
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube.resources import Object
-from reconverge.tools import programs
+from reconverge.tools import command, programs
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -33,14 +32,11 @@ for _tag in ("timestamp", "value"):
 def read(path: Path) -> list[Object]:
     """The objects in a file, a kustomization, or the files of a folder."""
     if any((path / name).is_file() for name in _KUSTOMIZATIONS):
-        done = subprocess.run(
-            [programs.kubectl(), "kustomize", path], capture_output=True, check=False
+        printed = command.output(
+            [programs.kubectl(), "kustomize", path],
+            lambda said: BadInputError(f"{shown(path)}: kustomize refused it: {said}"),
         )
-        if done.returncode:
-            raise BadInputError(
-                f"{shown(path)}: kustomize refused it: {done.stderr.decode().strip()}"
-            )
-        return parse(path, done.stdout)
+        return parse(path, printed)
     files = [path]
     if path.is_dir():
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)

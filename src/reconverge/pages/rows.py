@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from reconverge.base.printable import plain
 from reconverge.contracts.end_state import leaves
 from reconverge.history import records as r
 from reconverge.history import timeline
 from reconverge.history.history import History
-from reconverge.history.timeline import name_of, plain
+from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
 
 _MOST_FIELDS = 150

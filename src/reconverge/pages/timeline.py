@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from reconverge.base.printable import plain
 from reconverge.contracts import catalogue
 from reconverge.contracts.contract import Break
 from reconverge.contracts.same_end_state import SameEndState
 from reconverge.history import logs
 from reconverge.history.history import History
 from reconverge.history.records import Change, Step, StepEnd
-from reconverge.history.timeline import name_of, plain
+from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
 from reconverge.pages import render, rows
 

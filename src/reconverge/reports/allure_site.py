@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.reports import allure, folder
 from reconverge.reports.runs import Part
-from reconverge.tools import progress
+from reconverge.tools import command, progress
 from reconverge.trial.result import Result
 
 SITE = "allure"
@@ -42,9 +41,7 @@ def write(saved: Sequence[Sequence[Part]], out: Path) -> bool:
         )
         return False
     argv = [program, "generate", folder.ALLURE, "--output", SITE]
-    done = subprocess.run(argv, cwd=out, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise HarnessError(f"`allure generate` failed: {(done.stdout + done.stderr)[-2000:]}")
+    command.output(argv, lambda said: HarnessError(f"allure failed: {said[-2000:]}"), cwd=out)
     return True
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from reconverge.base.files import write_whole
-from reconverge.history.timeline import plain
+from reconverge.base.printable import plain
 from reconverge.reports.summary import Summary
 
 FILE = "junit.xml"

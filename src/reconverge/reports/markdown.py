@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reconverge.history.timeline import plain
+from reconverge.base.printable import plain
 from reconverge.reports import overview
 from reconverge.reports.summary import Summary
 

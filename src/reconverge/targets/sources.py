@@ -1,7 +1,6 @@
 """A component's objects, from files, a kustomization or a Helm chart."""
 
 import json
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from reconverge.kube import manifests
 from reconverge.kube.resources import Object
 from reconverge.targets.placeholders import fill, read_manifests
 from reconverge.targets.spec import Component
-from reconverge.tools import programs
+from reconverge.tools import command, programs
 
 
 def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, str]) -> list[Object]:
@@ -23,10 +22,12 @@ def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, st
         argv.append(f"--namespace={spec.helm.namespace or values['namespace']}")
         argv += [f"--show-only=templates/{each}" for each in spec.helm.templates]
         given = json.dumps(fill(spec.helm.values, values)).encode()
-        done = subprocess.run(argv, input=given, capture_output=True, check=False)
-        if done.returncode:
-            raise BadInputError(f"{shown(chart)}: helm refused it: {done.stderr.decode().strip()}")
-        rendered = fill(manifests.parse(chart, done.stdout), values)
+        printed = command.output(
+            argv,
+            lambda said: BadInputError(f"{shown(chart)}: helm refused it: {said}"),
+            given=given,
+        )
+        rendered = fill(manifests.parse(chart, printed), values)
         if namespace := spec.helm.namespace:
             made = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
             # The API server ignores the namespace of a cluster-scoped object.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError
-from reconverge.tools import oci
+from reconverge.tools import command, oci
 
 _ANSWERS_WITHIN = 10.0
 _START = {
@@ -26,11 +26,11 @@ class Engine:
     cpus: int
 
     def run(self, *words: str | Path, given: bytes = b"") -> str:
-        done = subprocess.run([self.name, *words], input=given, capture_output=True, check=False)
-        if done.returncode:
-            said = (done.stderr or done.stdout).decode(errors="replace").strip()
-            raise HarnessError(f"`{self.name} {words[0]}` failed: {said}")
-        return done.stdout.decode()
+        return command.output(
+            [self.name, *words],
+            lambda said: HarnessError(f"`{self.name} {words[0]}` failed: {said}"),
+            given=given,
+        ).decode()
 
     def image_id(self, reference: str) -> str | None:
         try:

@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from reconverge.base.files import shown
+from reconverge.base.printable import plain, printable
 from reconverge.contracts.converges import recovery
 from reconverge.history.history import History
 from reconverge.history.records import Phase, Request, Trouble
-from reconverge.history.timeline import plain
 from reconverge.pages import timeline
 from reconverge.trial.verdict import Judgement, Verdict
 
@@ -59,7 +59,7 @@ class Result(BaseModel):
         said = {
             "verdict": "inconclusive",
             "recovery_seconds": None,
-            "message": _printable(f"inconclusive: {why}"),
+            "message": printable(f"inconclusive: {why}"),
         }
         return cls.model_validate({**nothing, **names, **said})
 
@@ -103,7 +103,7 @@ def of(history: History, judgement: Judgement, *, folder: Path, again: str) -> R
         requests=sum(r.t >= work and not r.background for r in history.of(Request)),
         folder=within_the_run(folder),
         again=again,
-        message=_printable("\n".join(_message(history, judgement, folder, again))),
+        message=printable("\n".join(_message(history, judgement, folder, again))),
         bad_input=any(trouble.bad_input for trouble in history.of(Trouble)),
         known_bugs=[Link(title=bug.title, link=bug.link) for bug in judgement.bugs],
         timings=_timings(history),
@@ -133,11 +133,6 @@ def page(
         breaks=judgement.breaks,
         folder=folder,
     )
-
-
-def _printable(text: str) -> str:
-    """A log's escape codes would act on a terminal, and are not allowed in XML."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
 def _timings(history: History) -> dict[str, float]:
