@@ -55,8 +55,8 @@ class ControlPlane:
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
-            "--heartbeat-interval=10",
-            "--election-timeout=50",
+            "--heartbeat-interval=30",
+            "--election-timeout=150",
             "--unsafe-no-fsync",
             "--log-level=warn",
         ]
