@@ -1,17 +1,20 @@
 """How judging and reporting grow with a history's length."""
 
+import contextlib
+import io
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from reconverge import cli
 from reconverge.contracts import catalogue
 from reconverge.history import records as r
 from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.kube.expectation import Expectation
-from reconverge.reports import report, runs
 from reconverge.reports.summary import Summary
+from reconverge.tools import progress
 from reconverge.trial import result, verdict
 
 import rig
@@ -67,16 +70,16 @@ def save(run: Path, events: int) -> None:
 
 def measure(run: Path) -> float:
     began = time.process_time()
-    saved = runs.load([run])
-    runs.rejudge(saved[0][0])
-    summary = report.write(saved, run / "report")
-    if summary.results[0].verdict != "passed":
-        raise SystemExit(f"the trial did not pass: {summary.results[0].message}")
+    with contextlib.redirect_stdout(io.StringIO()) as said:
+        cli.main(["report", str(run), "--rejudge"])
+    if "1 passed" not in said.getvalue():
+        raise SystemExit(f"the trial did not pass: {said.getvalue()}")
     return time.process_time() - began
 
 
 def main() -> None:
     seconds = {}
+    progress.show_on(io.StringIO())
     for events in (10_000, 100_000):
         with tempfile.TemporaryDirectory() as run:
             save(Path(run), events)

@@ -1,6 +1,7 @@
 """`reconverge report`: pages for people, from saved runs."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError
@@ -9,6 +10,15 @@ from reconverge.reports import markdown, overview, report, runs
 
 
 def run(given: argparse.Namespace) -> int:
+    # Histories hold no cycles, and looking for some takes longer the more of them are open.
+    gc.disable()
+    try:
+        return _report(given)
+    finally:
+        gc.enable()
+
+
+def _report(given: argparse.Namespace) -> int:
     saved = runs.load(given.runs)
     for part in saved[-1] if given.rejudge else ():
         if (part.folder / report.MARK).exists():

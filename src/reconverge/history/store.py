@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from reconverge.base import saved
 from reconverge.base.errors import BadInputError
@@ -30,6 +31,14 @@ def decode(fields: dict[str, Any]) -> Record:
     return record
 
 
+def _parse(line: bytes) -> Any:
+    try:
+        # Its records share their keys and short strings, which halves a history's memory.
+        return from_json(line)
+    except ValueError:
+        return json.loads(line)  # This takes half a surrogate pair too.
+
+
 @functools.cache
 def _adapter(kind: str) -> TypeAdapter[Any]:
     return TypeAdapter(_KINDS[kind])
@@ -42,7 +51,7 @@ def read(path: Path) -> History:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             for line in file:
                 if line.endswith(b"\n"):
-                    fields = json.loads(line)
+                    fields = _parse(line)
                     if not records:
                         saved.refuse_if_newer(path, fields, FORMAT)
                     records.append(decode(fields))
