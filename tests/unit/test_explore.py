@@ -4,6 +4,7 @@ import pytest
 
 from reconverge.contracts.contract import Break
 from reconverge.explore import singles, symptoms
+from reconverge.explore.findings import Progress, Suspicion
 from reconverge.explore.habits import Habits
 from reconverge.explore.ideas import Agenda, Idea
 from reconverge.explore.pairs import Recoveries
@@ -97,3 +98,15 @@ def test_a_symptom_is_the_same_whatever_the_names_and_times():
         "a-9qq4z", "the last fault healed", "Stuck"
     )
     assert symptom("a", "step 2 began", "Stuck") != symptom("a", "step 2 began", "NoImage")
+
+
+@pytest.mark.parametrize(("second", "merged"), [("watch-lag", True), ("watch-silent", False)])
+def test_failures_that_look_alike_are_one_finding_only_under_like_faults(second, merged):
+    symptom = symptoms.Symptom("converges", "It was not Ready.", frozenset())
+    ideas = [
+        Idea("create", "k", ({"inject": kind, "match": {"resource": "widgets"}},))
+        for kind in ("watch-hold", second)
+    ]
+    progress = Progress(suspicions=[Suspicion(i, symptom, [symptom], (1, 1.0)) for i in ideas])
+    assert progress.merge(progress.suspicions[1]) == merged
+    assert len(progress.findings) == 2 - merged

@@ -72,6 +72,17 @@ class Progress:
         runs = [t for t in self.trials if t.idea.key == idea.key and t.verdict != "inconclusive"]
         return [tried for tried in runs if tried.shows(symptom)], len(runs)
 
+    def merge(self, suspicion: Suspicion) -> bool:
+        """Put it under another finding, if that explains it now that it has fewer faults."""
+        for other in self.findings if not suspicion.dismissed else ():
+            shown, runs = self.replays(other.idea, other.symptom)
+            is_as_good = other is not suspicion and len(shown) == runs
+            if is_as_good and other.explains(suspicion.idea, suspicion.symptom):
+                other.others += [suspicion.idea, *suspicion.others]
+                suspicion.dismissed = True
+                break
+        return suspicion.dismissed
+
     def is_of_a_finding(self, tried: Tried) -> bool:
         return any(
             any(map(symptom.is_within, each.companions))

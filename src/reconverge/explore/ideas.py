@@ -18,7 +18,6 @@ Spec = dict[str, Any]
 
 # How many plans of one kind count for as much as one step down in rank.
 _PER_RANK = 6
-_WATCHES = {"watch-cut": "ended", "watch-expire": "ended", "watch-silent": "dead"}
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,9 @@ def _place(fault: Spec) -> str:
     if fault["inject"].startswith("registry"):
         return f"registry {match.get('repository')}"
     if fault["inject"].startswith("watch"):
-        # A client deals with events that are late, a watch that ends and a dead one in other ways.
-        return f"{_WATCHES.get(fault['inject'], 'late')} watch {match.get('resource')}"
+        # All others leave a cache stale for a time. A dead watch asks something else of a client.
+        what = "dead watch" if fault["inject"] == "watch-silent" else "events"
+        return f"{what} {match.get('resource')}"
     verbs = match.get("verb", ())
     reads = {*([verbs] if isinstance(verbs, str) else verbs)} & {"get", "list", "watch"}
     return f"{'reads' if reads else 'writes'} {match.get('resource')}"

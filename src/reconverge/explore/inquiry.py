@@ -53,7 +53,10 @@ class Inquiry:
             suspicion.dismissed = not suspicion.confirmed
             return
         bench.confirm(suspicion)
-        await asyncio.gather(self._see_what_heals(), self._shrink())
+        while fewer := await self._first_that_works(_fewer(suspicion.idea), 2):
+            suspicion.idea = fewer
+        if not bench.progress.merge(suspicion):
+            await asyncio.gather(self._see_what_heals(), self._shorten())
 
     async def _always(self, idea: Idea, times: int, lane: Lane = "refine") -> bool:
         """Whether a plan shows the symptom in each of so many trials, with those already run."""
@@ -82,10 +85,8 @@ class Inquiry:
     async def _see_what_heals(self) -> None:
         self._suspicion.heals = await self._bench.what_heals(self._suspicion.idea)
 
-    async def _shrink(self) -> None:
+    async def _shorten(self) -> None:
         suspicion = self._suspicion
-        while fewer := await self._first_that_works(_fewer(suspicion.idea), 2):
-            suspicion.idea = fewer
         # A window at the very edge shows a bug only now and then, so it has to pass the replays.
         suspicion.idea = (
             await self._first_that_works(_shorter(suspicion.idea), REPLAYS) or suspicion.idea

@@ -137,16 +137,7 @@ class Search:
         progress.say(f"looking into {suspicion.symptom.contract} under {tried.idea.text}")
         with contextlib.suppress(OutOfTimeError):
             await Inquiry(self, suspicion, tried).conduct()
-        # Only now that it is shrunk may it turn out to be another's.
-        for other in self.progress.findings:
-            if (
-                other is not suspicion
-                and other.shrunk
-                and other.explains(suspicion.idea, suspicion.symptom)
-            ):
-                other.others += [suspicion.idea, *suspicion.others]
-                suspicion.dismissed = True
-                break
+        self.progress.merge(suspicion)
         self.on_change()
 
     def _pairs(self, tried: Tried, *, again: bool = False) -> Iterator[Idea]:
