@@ -19,7 +19,7 @@ PART = $(BIN)/reconverge suite -m "$(M)" --shard $(SHARD) $(if $(HAS_PREVIOUS),-
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
-.PHONY: bench bench-search soak lock
+.PHONY: bench bench-search soak mutants lock
 
 e2e: $(READY)
 	@$(BIN)/reconverge suite -m "$(M)" -n auto $(ARGS)
@@ -82,6 +82,11 @@ bench-search: $(READY)
 
 soak: $(READY)
 	@$(BIN)/python benchmarks/soak.py $(ARGS)
+
+mutants: $(READY)
+	@$(BIN)/pip install --quiet --disable-pip-version-check mutmut==3.10.0
+	@$(BIN)/mutmut run >/dev/null
+	@$(BIN)/mutmut results
 
 $(ALLURE)/allure: | $(READY)
 	npm install --silent --no-save --prefix .venv/allure allure@3.18.0

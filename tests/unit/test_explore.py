@@ -110,3 +110,10 @@ def test_failures_that_look_alike_are_one_finding_only_under_like_faults(second,
     progress = Progress(suspicions=[Suspicion(i, symptom, [symptom], (1, 1.0)) for i in ideas])
     assert progress.merge(progress.suspicions[1]) == merged
     assert len(progress.findings) == 2 - merged
+
+
+def test_a_likely_plan_that_comes_late_goes_ahead_of_the_unlikely_ones_of_its_kind():
+    agenda, late = Agenda(0), Idea("create", "pair", ({"name": "late"},), -2)
+    agenda.add(Idea("create", "pair", ({"name": str(n)},), 0) for n in range(30))
+    agenda.add([late])
+    assert agenda.take() == late

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import heapq
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -71,21 +71,23 @@ class Agenda:
         self._seed = seed
         self._seen = set(done)
         self._heap: list[tuple[float, str, Idea]] = []
-        self._waiting: Counter[tuple[str, str]] = Counter()
+        self._waiting: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
 
     def add(self, ideas: Iterable[Idea]) -> None:
         fresh = {idea.key: idea for idea in ideas if idea.key not in self._seen}
         self._seen |= fresh.keys()
         for idea in sorted(fresh.values(), key=lambda idea: (idea.rank, self._lot(idea))):
-            turn = self._waiting[idea.workload, idea.kind]
-            self._waiting[idea.workload, idea.kind] += 1
+            # A likely plan that is thought of late does not queue behind the unlikely ones.
+            ranks = self._waiting[idea.workload, idea.kind]
+            turn = sum(count for rank, count in ranks.items() if rank <= idea.rank)
+            ranks[idea.rank] += 1
             heapq.heappush(self._heap, (idea.rank + turn / _PER_RANK, self._lot(idea), idea))
 
     def take(self) -> Idea | None:
         if not self._heap:
             return None
         idea = heapq.heappop(self._heap)[2]
-        self._waiting[idea.workload, idea.kind] -= 1
+        self._waiting[idea.workload, idea.kind][idea.rank] -= 1
         return idea
 
     @property
