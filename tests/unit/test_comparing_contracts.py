@@ -8,35 +8,8 @@ from reconverge.contracts.recreates import Recreates
 from reconverge.contracts.same_end_state import SameEndState
 from reconverge.history import records as r
 
+from stories import CHILD, ending, making, obj
 from support import Story
-
-CHILD = {"group": "", "resource": "configmaps"}
-
-
-def obj(name, uid=None, owner=None, meta=None, **fields):
-    owners = {"ownerReferences": [{"kind": "Widget", "name": owner, "uid": owner}]} if owner else {}
-    return {
-        "metadata": {
-            "name": name,
-            "namespace": "trial-0",
-            "uid": uid or name,
-            **owners,
-            **(meta or {}),
-        },
-        **fields,
-    }
-
-
-def making(*objects, at=1, story=None):
-    story = story or Story()
-    for each in objects:
-        story.write(at, "create", 201, **CHILD, name=each["metadata"]["name"])
-        story.change(at, each, "ADDED", "configmaps")
-    return story
-
-
-def ending(*objects):
-    return making(*objects).until(40, rest=2)
 
 
 def state(version, **fields):
@@ -146,4 +119,86 @@ def test_a_finalizer_hangs_only_once_its_time_is_up(end, holds):
 )
 def test_recreates(then, holds):
     story = making(obj("a", owner="x")).change(3, obj("a", owner="x"), "DELETED", "configmaps")
+    assert (Recreates(of="configmaps").judge(then(story).until(40), []) is None) == holds
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "holds"),
+    [
+        ({"meta": {"labels": {"a": "2"}}}, [{"meta": {"labels": {"a": "1"}}}] * 2, False),
+        ({"meta": {"finalizers": ["f"]}}, [{}] * 2, False),
+        ({"meta": {"finalizers": ["f", "g"]}}, [{"meta": {"finalizers": ["g", "f"]}}] * 2, True),
+        (
+            {"size": 3, "meta": {"generation": 2}},
+            [{"size": 4, "meta": {"generation": 2}}] * 2,
+            False,
+        ),
+        ({"x": [{"name": "a"}] * 2}, [{"x": [{"name": "a"}]}] * 2, False),
+        ({"data": {"c": 1}}, [{"data": {"a": 1}}, {"data": {"b": 1}}], True),
+        ({"data": {"k": 2}}, [{"data": {"k": 1, key: 1}} for key in "ab"], False),
+        ({"more": {"c": 1}}, [{"data": {"a": 1}}, {"data": {"b": 1}}], False),
+        ({"x": [{"name": "c"}]}, [{"x": [{"name": name}]} for name in "ab"], True),
+        ({"key": "plain"}, [{"key": "redacted:0a"}] * 2, True),
+    ],
+)
+def test_what_counts_as_the_same_object(ours, theirs, holds):
+    baselines = [ending(obj("a", **keys)) for keys in theirs]
+    assert (SameEndState().judge(ending(obj("a", **ours)), baselines) is None) == holds
+
+
+def test_a_number_that_the_baselines_differ_in_is_free_and_the_rest_is_still_compared():
+    baselines = [ending(obj("z", size=1), *map(obj, names)) for names in ("a", "bc")]
+    history = ending(obj("z", size=2), *map(obj, "defg"))
+    assert [text for text, _ in SameEndState().differences(history, baselines)] == [
+        "configmaps/z .size is 2, not 1"
+    ]
+    assert SameEndState(ignore="config*s").judge(history, baselines) is None
+
+
+def test_objects_that_share_a_pool_are_counted_by_value():
+    def sized(names, *sizes):
+        return ending(*(obj(name, size=size) for name, size in zip(names, sizes, strict=True)))
+
+    assert SameEndState().judge(sized("ghi", 1, 2, 2), [sized(n, 1, 1, 2) for n in ("abc", "def")])
+
+
+def test_duplicates_are_counted_by_kind_of_owner_if_its_name_is_made_up():
+    baselines = [ending(obj("a", owner=owner)) for owner in "xy"]
+    twice = ending(obj("a", owner="z"), obj("b", owner="z"))
+    assert NoDuplicates().judge(ending(obj("a", owner="z")), baselines) is None
+    assert "2 configmaps for Widget, and 1" in NoDuplicates().judge(twice, baselines).sentence
+    assert NoDuplicates(ignore="configmaps").judge(twice, baselines) is None
+
+
+def test_duplicates_count_in_a_trial_that_got_only_part_of_the_way():
+    assert NoDuplicates().judge(making(obj("a"), obj("b")).until(9), BASELINES)
+
+
+def test_what_went_with_an_owner_that_a_fault_removed_may_be_made_again():
+    story = making(obj("a", "first", "x"), obj("a", "second", "x")).fault([], 2)
+    history = story.add(r.Hit(t=1, fault="f", id=0, uid="x")).until(9, rest=2)
+    assert NoDuplicates().judge(history, [ending(obj("a", owner="x"))] * 2) is None
+
+
+def test_an_object_is_no_orphan_while_one_of_its_owners_stands():
+    child = obj("a", owner="x")
+    child["metadata"]["ownerReferences"] += obj("", owner="y")["metadata"]["ownerReferences"]
+    story = making(child, obj("b")).change(2, obj("x"), "DELETED")
+    assert NoOrphans().judge(story.until(60), []) is None
+    assert NoOrphans().judge(story.change(20, obj("y"), "DELETED").until(60), []) is None
+    assert NoOrphans().judge(story.until(65), []).at == 20
+
+
+@pytest.mark.parametrize(
+    ("then", "holds"),
+    [
+        (lambda story: making(obj("b", meta={"generateName": "a-"}), at=5, story=story), True),
+        (lambda story: story.write(2, "update", **CHILD, name="a"), False),
+        (lambda story: story.write(2, "delete", **CHILD, name="other"), False),
+        (lambda story: story.write(2, "delete", 202, **CHILD, name="a"), True),
+    ],
+)
+def test_recreates_with_a_generated_name(then, holds):
+    made = obj("a", meta={"generateName": "a-"})
+    story = making(made).change(3, made, "DELETED", "configmaps")
     assert (Recreates(of="configmaps").judge(then(story).until(40), []) is None) == holds

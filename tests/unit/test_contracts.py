@@ -2,6 +2,8 @@
 
 import pytest
 
+from reconverge.base.errors import BadInputError
+from reconverge.contracts import catalogue
 from reconverge.contracts.converges import Converges, deadline, recovery
 from reconverge.contracts.quiesces import Quiesces
 from reconverge.history import records as r
@@ -9,8 +11,10 @@ from reconverge.history.history import History
 from reconverge.targets.known_bugs import KnownBug
 from reconverge.trial.verdict import judge
 
+import support
 from support import Story
 
+NEVER_THERE = {"of": Story.READY.resource, "namespace": "trial-0", "for": "create"}
 CALM = [Story().until(5, rest=1)]
 
 
@@ -155,6 +159,91 @@ def test_a_deadline_is_not_judged_if_the_machine_was_starved_for_most_of_it(sinc
 
 
 def test_starvation_excuses_only_what_has_a_deadline():
-    story = stuck(never={"of": Story.READY.resource, "namespace": "trial-0", "for": "create"})
+    story = stuck(never=NEVER_THERE)
     judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])
     assert (judgement.verdict, [b.contract for b in judgement.breaks]) == ("failed", ["never"])
+
+
+def hopeless(**contracts):
+    armed = r.Armed(fault="f", family="registry", text="401", lasting=True)
+    return Story(**contracts).add(armed, r.Hit(t=1, fault="f", id=0))
+
+
+@pytest.mark.parametrize(
+    ("contracts", "verdict"),
+    [
+        ({"converges": {}, "no_orphans": {}}, "inconclusive"),
+        ({"no_orphans": {"during_fault": True}, "quiesces": {}, "converges": {}}, "passed"),
+        ({"no_orphans": {"during_fault": True}, "never": NEVER_THERE}, "failed"),
+    ],
+)
+def test_under_a_fault_that_never_ends_some_contract_has_to_decide(contracts, verdict):
+    exits = (r.Lifecycle(t=t, component="c", event="exited", code=1) for t in (2, 3, 4))
+    story = hopeless(**contracts).widget(1, False).wait(0, 1, "abandoned").add(*exits)
+    assert judge(story.until(9, rest=2), [], []).verdict == verdict
+
+
+def test_a_contract_that_cannot_be_judged_is_inconclusive():
+    story = Story(monotonic={"of": Story.READY.resource, "field": ".nothing"})
+    judgement = judge(story.until(9, rest=2), [], [])
+    assert (judgement.verdict, "Correct `field`" in judgement.reason) == ("inconclusive", True)
+
+
+def test_a_default_contract_that_is_promised_again_has_its_later_settings():
+    story = Story(converges={}).add(r.Promise(t=1, contract="converges", settings={"stays": 9}))
+    assert [contract.stays for contract in catalogue.in_force(story.until(2))] == [9]
+
+
+@pytest.mark.parametrize(
+    ("version", "verdict"), [("1", "failed"), ("2", "passed"), ("candidate", "passed")]
+)
+def test_only_an_affected_release_has_to_show_its_bug(version, verdict):
+    history = Story("own").fault([1], 2).until(5)
+    history.header.version = version
+    judgement = judge(history, [], [bug(versions=["1", "candidate"])])
+    assert (judgement.verdict, "did not show" in judgement.reason) == (verdict, verdict == "failed")
+
+
+def test_a_known_bug_is_reported_with_its_break():
+    judgement = judge(stuck(plan="own").until(33), [], [bug()])
+    assert ([b.contract for b in judgement.breaks], judgement.bugs) == (["converges"], (bug(),))
+
+
+def test_starvation_spoils_neither_a_pass_nor_a_break_long_after_it():
+    starved = r.Starved(t=90, since=0)
+    assert judge(Story(converges={}).add(starved).until(91), [], []).verdict == "passed"
+    for late in (Story(converges={}).wait(90, 120, "expired"), stuck().fault([1], 90, "g")):
+        assert judge(late.add(starved).until(120), [], []).verdict == "failed"
+        assert (
+            "for 16 of the last 30 s"
+            in judge(late.add(r.Starved(t=116, since=100)).until(120), [], []).reason
+        )
+
+
+def test_a_target_file_tunes_and_adds_contracts_within_their_scope(tmp_path):
+    clauses = [
+        {"name": "quiesces", "drop": True, "plans": "other", "reason": "r"},
+        {"name": "converges", "stays": 9, "workloads": "create", "reason": "r"},
+    ]
+    chosen = dict(support.case(support.widgets(tmp_path, contracts=clauses)).contracts)
+    assert {name: keys for name, keys in chosen.items() if keys} == {
+        "converges": {"stays": 9},
+        "recreates": {"of": "configmaps"},
+    }
+    assert len(chosen) == 6
+
+
+@pytest.mark.parametrize(
+    ("clause", "said"),
+    [
+        ({"name": "converges", "stays": 1}, "say why converges is tuned"),
+        ({"name": "never", "drop": True}, "say why never is dropped"),
+        ({"name": "never"}, "'of' is missing"),
+        ({"name": "never", "drop": True, "off": "x", "reason": "r"}, "Did you mean 'of'"),
+        ({"name": "nevr"}, "unknown contract 'nevr'. Did you mean 'never'"),
+        ("never", "as a mapping"),
+    ],
+)
+def test_a_wrong_clause_is_refused(tmp_path, clause, said):
+    with pytest.raises(BadInputError, match=said):
+        support.case(support.widgets(tmp_path, contracts=[clause]))

@@ -170,3 +170,27 @@ def test_a_newer_policy_is_refused(gate):
 
 def test_outside_text_cannot_act_on_the_terminal(gate):
     assert "\x1b" not in gate([trial("failed", target="\x1b[2J", message="\x1b]0;x")])[1]
+
+
+def test_every_reason_is_given_at_once(gate):
+    run = [
+        trial("failed", message="converges: It was not Ready.\nMore."),
+        trial("failed", fault="q", broken=["never"]),
+    ]
+    text = gate(run, [trial(fault="x"), trial(fault="y")], finished=False)[1]
+    assert [line.split(maxsplit=1)[1] for line in text.splitlines() if "refused " in line] == [
+        "The run did not finish.",
+        "failed: t 1, w under p: converges: It was not Ready.",
+        "failed: t 1, w under q: never",
+        *(f"vanished: t 1, w under {p}: it is in the baseline, and not in this run" for p in "xy"),
+    ]
+
+
+def test_a_version_that_the_candidate_adds_does_not_stand_in_for_another(gate):
+    assert gate([trial(version="2"), trial(version="3")], [trial()])[0] == 1
+
+
+def test_each_waiver_that_was_needed_counts_as_used(gate):
+    waivers = [WAIVER | {"plan": plan} for plan in "pq"]
+    code, text = gate([trial("failed", fault=plan) for plan in "pq"], policy={"waivers": waivers})
+    assert (code, "Unused" in text) == (0, False)

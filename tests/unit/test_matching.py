@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from reconverge.faults.injector import Injector
 from reconverge.faults.plan import read_fault
-from reconverge.faults.rules import Match
+from reconverge.faults.rules import Match, PullMatch
 from reconverge.history import records as r
 from reconverge.history.recorder import Recorder
 
@@ -70,3 +70,40 @@ def test_a_fault_takes_its_count_from_the_nth_match_on(
     history.close()
     assert refused == [request.id for request in requests if request.writes][nth - 1 :][:count]
     assert [hit.id for hit in history.of(r.Hit)] == refused
+
+
+@pytest.mark.parametrize(
+    ("keys", "matches"),
+    [
+        ({"resource": "deployments"}, True),
+        ({"resource": "deployments.apps"}, True),
+        ({"resource": "deployments.other"}, False),
+        ({"resource": "pods"}, False),
+        ({"component": "other"}, False),
+        ({"body": "jsonpath={.spec.replicas}=2"}, True),
+        ({"body": "jsonpath={.spec.replicas}=3"}, False),
+    ],
+)
+def test_a_match_by_resource_component_or_body(keys, matches):
+    where = {"group": "apps", "resource": "deployments", "component": "ours"}
+    request = r.Request(id=1, verb="update", body={"spec": {"replicas": 2}}, **where)
+    assert Match(**keys)(request) == matches
+    assert not Match(body="create")(r.Request(id=1, verb="get"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "matches"),
+    [
+        ({}, True),
+        ({"repository": "app*"}, True),
+        ({"repository": "b"}, False),
+        ({"endpoint": "blob"}, False),
+    ],
+)
+def test_a_match_at_the_registry(keys, matches):
+    assert PullMatch(**keys)(r.Pull(id=1, endpoint="manifest", repository="apple")) == matches
+
+
+def test_a_match_in_words():
+    match = Match(verb=["get", "list"], resource="pods", subresource="log", name="a")
+    assert (match.describe(), Match().describe()) == ("get|list pods/log a", "any request")

@@ -110,10 +110,29 @@ def gagged():
         (failing(500, 500, 500).widget(2, False).widget(5, True), None),
         (failing(500, 200, 500, 500), None),
         (gagged(), None),
+        (failing(429, 429, 429), None),
+        (failing(500).write(9, status=500, name="child"), None),
+        (
+            failing(200, 200, 500)
+            .write(3.5, status=500, name="child")
+            .write(4, status=500, name="child"),
+            None,
+        ),
+        (failing(400, 400, 400, name="one"), "was never Ready=False"),
         (failing(500, 500, 500), "was never Ready=False, though a write kept failing for 2.0 s"),
         (failing(500, 500, 500).widget(2, False), "was still Ready=False 30 s after healing"),
     ],
-    ids=["said and cleared", "a success between", "it could not say", "silent", "never cleared"],
+    ids=[
+        "said and cleared",
+        "a success between",
+        "it could not say",
+        "throttled",
+        "twice",
+        "briefly",
+        "refused by the server",
+        "silent",
+        "never cleared",
+    ],
 )
 def test_reports_trouble(story, said):
     broken = ReportsTrouble(**ONE, **NOT_READY).judge(story.until(60, rest=5), [])
@@ -150,3 +169,30 @@ def test_leaves_alone_with_a_field_blames_only_the_targets_own_write(by_the_targ
     story.records[-2].uid, story.records[-2].resource_version = "u1", "2" if by_the_target else "1"
     contract = LeavesAlone(**where, field='.metadata.finalizers[?(@=="theirs")]')
     assert bool(contract.judge(story.until(5), ())) == broken
+
+
+def test_deleting_what_is_gone_already_is_no_trouble():
+    story = Story().widget(0.5, True)
+    for t in (1, 2, 3):
+        story.write(t, "delete", 404)
+    assert ReportsTrouble(**ONE, **NOT_READY).judge(story.until(60, rest=5), []) is None
+
+
+@pytest.mark.parametrize(("event", "holds"), [("MODIFIED", True), ("DELETED", False)])
+def test_never_deleted(event, holds):
+    history = Story().widget(1, True).widget(2, True, event).until(9)
+    assert (Never(**ONE, **{"for": "delete"}).judge(history, []) is None) == holds
+
+
+@pytest.mark.parametrize(
+    "other", [{"of": "widgets.example.test/two"}, {"selector": "a=b"}, {"of": "pods/one"}]
+)
+def test_a_contract_is_about_its_own_objects_only(other):
+    history = Story().widget(1, False, n=2).widget(2, False, n=1).until(9)
+    assert Never(**ONE | other, **NOT_READY).judge(history, []) is None
+    assert Monotonic(**ONE | other, field=".status.n").judge(history, []) is None
+
+
+def test_text_that_vanishes_and_comes_back_lower_has_fallen():
+    story = Story().widget(1, True, n="web-2").widget(2, True).widget(3, True, n="web-1")
+    assert RISES.judge(story.until(9), []).at == 3

@@ -1,0 +1,159 @@
+"""How long each contract has a trial recorded, and what it takes to be still amiss."""
+
+import pytest
+
+from reconverge.contracts import catalogue
+from reconverge.contracts.converges import recovery
+from reconverge.history import records as r
+from reconverge.history.history import History
+from reconverge.kube.expectation import Expectation
+
+from stories import ending, making, obj
+from support import Story
+
+ONE = {"of": "widgets.example.test/one", "namespace": "trial-0"}
+DOWN = ONE | {"for": "condition=Ready=False"}
+CALM = [Story().until(5, rest=1)]
+USUAL = [ending(obj("a", size=1))] * 2
+
+
+def contract(name, **keys):
+    return catalogue.KINDS[name].model_validate(keys)
+
+
+def writing(*times):
+    story = Story()
+    for t in times:
+        story.write(t)
+    return story
+
+
+def deleted():
+    return making(obj("a")).change(3, obj("a"), "DELETED", "configmaps")
+
+
+@pytest.mark.parametrize(
+    ("promise", "story", "baselines", "until", "amiss"),
+    [
+        (contract("converges"), Story().widget(3, True).wait(0, 3), [], 3 + 2, False),
+        (contract("converges"), Story().widget(1, True).wait(3, 3), [], 3 + 2, False),
+        (contract("converges"), Story().widget(1, True).wait(0, 1).fault([2], 4), [], 4 + 2, False),
+        (contract("converges"), Story().widget(1, True).wait(1, 1).widget(2, False), [], 31, True),
+        (contract("converges"), Story().widget(1, False).wait(0, 3, "expired"), [], 0, True),
+        (contract("converges"), Story().widget(3, True).wait(0, 2, "expired"), [], 0, False),
+        (contract("converges"), Story().wait(0, 3, during_fault=True), [], 0, False),
+        (contract("converges"), Story(), [], 0, False),
+        (contract("quiesces"), Story(), CALM, 4 + 2, False),
+        (contract("quiesces"), writing(4.5), CALM, 4.5 + 2, False),
+        (contract("quiesces"), writing(*range(5, 30)), CALM, 5 + 10 + 2, False),
+        (contract("quiesces"), writing(5, *range(9, 40)), [], 9 + 20, False),
+        (
+            contract("quiesces"),
+            Story().add(r.Lifecycle(t=5, component="c", event="started")),
+            CALM,
+            7,
+            False,
+        ),
+        (contract("same-end-state"), making(obj("a", size=1)), USUAL, 0, False),
+        (contract("same-end-state"), making(obj("a", size=2)), USUAL, 4 + 30, True),
+        (contract("no-orphans"), making(obj("a", owner="x")), [], 0, False),
+        (
+            contract("no-orphans"),
+            making(obj("a", owner="x")).change(2, obj("x"), "DELETED"),
+            [],
+            47,
+            True,
+        ),
+        (contract("recreates", of="configmaps"), making(obj("a")), [], 0, False),
+        (contract("recreates", of="configmaps"), deleted(), [], 3 + 30, True),
+        (contract("never", **DOWN), Story(), [], 4 + 2, False),
+        (contract("leaves-alone", **ONE), Story(), [], 4 + 2, False),
+        (contract("monotonic", **ONE, field=".n"), Story(), [], 0, False),
+        (contract("reports-trouble", **DOWN), Story().widget(1, True), [], 0, False),
+        (contract("reports-trouble", **DOWN), Story().widget(1, False), [], 4 + 30, False),
+        (
+            contract("fails-by", **DOWN, deadline=10),
+            Story().widget(1, True),
+            [],
+            1 + 10 + 20,
+            False,
+        ),
+        (contract("fails-by", **DOWN, deadline=10), Story(), [], 4 + 10 + 20, False),
+        (contract("fails-by", **DOWN, deadline=10), Story().widget(1, False), [], 0, False),
+    ],
+)
+def test_a_trial_is_recorded_for_as_long_as_its_contracts_need(
+    promise, story, baselines, until, amiss
+):
+    history = story.until(5, rest=4)
+    assert promise.watch(history, baselines)() == until
+    assert promise.is_amiss(history, baselines) == amiss
+
+
+def test_recording_may_end_once_what_was_amiss_has_come_right():
+    history = History(deleted().until(5, rest=4).records[:-1])
+    until = contract("recreates", of="configmaps").watch(history, [])
+    assert until() == 33
+    for record in making(obj("a", "again"), at=6).records[2:]:
+        history._append(record)
+    assert until() == 0
+
+
+@pytest.mark.parametrize(
+    ("story", "end", "holds"),
+    [
+        (writing(*range(5, 17)), 16.5, True),
+        (writing(*range(5, 18)), 17, False),
+        (writing(*range(5, 18)), 19, True),
+    ],
+)
+def test_a_target_has_its_time_to_come_to_rest(story, end, holds):
+    assert (contract("quiesces").judge(story.until(end, rest=4), CALM) is None) == holds
+
+
+@pytest.mark.parametrize(("rate", "holds"), [(2.5, True), (4, False)])
+def test_a_target_that_never_rests_may_write_a_little_more_than_its_baseline(rate, holds):
+    def at(rate):
+        return writing(*(1.05 + n / rate for n in range(int(60 * rate)))).until(61, rest=1)
+
+    slow = writing(*(1.05 + n / 2 for n in range(10))).until(6, rest=1)
+    assert (contract("quiesces").judge(at(rate), [slow]) is None) == holds
+
+
+@pytest.mark.parametrize(
+    ("story", "seconds"),
+    [
+        (Story().fault([1], 2).widget(3, True).wait(0, 3).widget(4, False).widget(6, True), 4),
+        (Story().fault([1], 2).widget(3, True).wait(0, 3, during_fault=True).widget(4, False), 1),
+        (Story().fault([1], 5).widget(3, True).wait(0, 3), 0),
+        (Story().fault([1], 2).widget(3, True).wait(0, 3).widget(4, False), None),
+        (Story().fault([1], 2).widget(8, True).wait(0, 3, "expired"), None),
+        (Story().widget(3, True).wait(0, 3), None),
+        (Story().fault([1], 2), None),
+    ],
+)
+def test_recovery_counts_from_healing_until_the_last_wait_is_true_for_good(story, seconds):
+    assert recovery(story.until(9)) == seconds
+
+
+def test_a_contract_keeps_the_names_that_the_cluster_gave():
+    def resolve(awaited):
+        kind, _, name = awaited.wait.partition("/")
+        return Expectation(
+            f"{kind}.g", awaited.condition, awaited.namespace or "here", name, awaited.selector
+        )
+
+    since = {"wait": "jobs", "for": "create"}
+    keys = {"of": "w/one", "selector": "a=b", "for": "delete", "deadline": 1, "since": since}
+    made = contract("fails-by", **keys).resolved(resolve)
+    assert (made.of, made.namespace, made.selector, made.since.wait) == (
+        "w.g/one",
+        "here",
+        "a=b",
+        "jobs.g",
+    )
+    assert contract("recreates", of="w/one").resolved(resolve).of == "w.g/one"
+    assert (
+        contract("never", of="w", namespace="n", **{"for": "create"}).resolved(resolve).namespace
+        == "n"
+    )
