@@ -3,6 +3,7 @@
 import base64
 import gzip
 import http.client
+import itertools
 import json
 import os
 import re
@@ -122,7 +123,42 @@ def streams(kubeconfig):
     return found
 
 
-probe = {"requests": requests, "streams": streams}[sys.argv[1]]
+def clients(kubeconfig):
+    """What client-go, through kubectl, and the Python client make of the replies."""
+    import kubernetes  # noqa: PLC0415 (slow to import)
+
+    def kubectl(words):
+        argv = ["kubectl", f"--kubeconfig={kubeconfig}", *words.split()]
+        done = subprocess.run(argv, capture_output=True, text=True, check=False)
+        return done.returncode, VARYING.sub("", done.stdout + done.stderr)
+
+    Path("map.json").write_text('{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"b"}}')
+    found = {
+        words: kubectl(words)
+        for words in (
+            "create configmap a --from-literal=k=1 -ojson",
+            "apply --server-side -f map.json -ojson",
+            "label configmap a b probe=yes",
+            "get configmap -lprobe --chunk-size=1 -ojson",
+            "get configmap none",
+        )
+    }
+    api = kubernetes.client.CoreV1Api(kubernetes.config.new_client_from_config(kubeconfig))
+    here = json.loads(Path(kubeconfig).read_text())["contexts"][0]["context"]["namespace"]
+    listed = api.list_namespaced_config_map(here, label_selector="probe")
+    found["patched"] = api.patch_namespaced_config_map("a", here, {"data": {"k": "2"}}).data
+    found["deleted"] = kubectl("delete configmap a b")
+    events = kubernetes.watch.Watch().stream(
+        api.list_namespaced_config_map,
+        here,
+        resource_version=listed.metadata.resource_version,
+        label_selector="probe",
+    )
+    found["events"] = [(e["type"], e["object"].metadata.name) for e in itertools.islice(events, 3)]
+    return found
+
+
+probe = {"requests": requests, "streams": streams, "clients": clients}[sys.argv[1]]
 both = {"proxied": probe(os.environ["KUBECONFIG"]), "direct": probe("direct.kubeconfig")}
 Path("answers.json").write_text(json.dumps(both))
 subprocess.run(["kubectl", "create", "configmap", "probed"], check=True)

@@ -38,6 +38,13 @@ def test_every_kind_of_request_gets_the_same_reply(runner, tmp_path):
     assert {request.verb for request in history.of(r.Request)} == {*r.WRITES, *r.READS}
 
 
+def test_kubectl_and_the_python_client_get_the_same(runner, tmp_path):
+    proxied, direct, _ = answers(runner, tmp_path, words=["clients"])
+    assert proxied == direct
+    assert proxied["events"] == [["MODIFIED", "a"], ["DELETED", "a"], ["DELETED", "b"]]
+    assert "NotFound" in proxied["get configmap none"][1]
+
+
 @pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs the embedded node")
 def test_logs_exec_and_port_forward(runner, tmp_path):
     pod = {"containers": [{"name": "echo", "image": "{registry}/echo:1"}]}

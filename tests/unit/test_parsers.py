@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 
 import pytest
 from hypothesis import given
@@ -32,6 +33,18 @@ def test_durations(text, value):
 def test_what_is_no_duration(text):
     with pytest.raises(ValueError, match="not a duration"):
         seconds(text)
+
+
+@given(st.text("019.hms -e", max_size=9) | st.floats() | st.integers())
+def test_any_duration_is_refused_or_is_a_time(text):
+    with contextlib.suppress(ValueError):
+        assert 0 <= seconds(text) < math.inf
+
+
+@given(st.text("ab=!,() in", max_size=12), st.booleans())
+def test_any_selector_is_refused_or_can_be_asked(text, fields):
+    with contextlib.suppress(ValueError):
+        assert conditions.selector(text, fields=fields)(POD) in (True, False)
 
 
 @pytest.mark.parametrize(
