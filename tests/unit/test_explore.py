@@ -4,9 +4,10 @@ import pytest
 
 from reconverge.contracts.contract import Break
 from reconverge.explore import singles, symptoms
-from reconverge.explore.findings import Progress, Suspicion
+from reconverge.explore.findings import Progress, Suspicion, Tried
 from reconverge.explore.habits import Habits
 from reconverge.explore.ideas import Agenda, Idea
+from reconverge.explore.jobs import Outcome
 from reconverge.explore.pairs import Recoveries
 from reconverge.history import records as r
 
@@ -117,3 +118,12 @@ def test_a_likely_plan_that_comes_late_goes_ahead_of_the_unlikely_ones_of_its_ki
     agenda.add(Idea("create", "pair", ({"name": str(n)},), 0) for n in range(30))
     agenda.add([late])
     assert agenda.take() == late
+
+
+@pytest.mark.parametrize("still_shown", [True, False])
+def test_a_second_break_that_a_shrunk_plan_no_longer_shows_is_looked_into(still_shown):
+    first, second = (symptoms.Symptom(name, "", frozenset()) for name in ("monotonic", "never"))
+    finding = Suspicion(Idea("create", "k", ()), first, [first, second], (1, 1.0))
+    replay = Tried(finding.idea, Outcome(None, [first, second][: 1 + still_shown]))
+    progress = Progress(trials=[replay], suspicions=[finding])
+    assert progress.left_over(finding) == [second] * (not still_shown)

@@ -83,6 +83,19 @@ class Progress:
                 break
         return suspicion.dismissed
 
+    def left_over(self, suspicion: Suspicion) -> list[Symptom]:
+        """What its first trial broke besides, and no plan shows now that it is shrunk or merged."""
+        standing = [each for each in self.suspicions if not each.dismissed]
+
+        def is_covered(symptom: Symptom) -> bool:
+            return any(
+                symptom.is_within(each.symptom) or self.replays(each.idea, symptom)[0]
+                for each in standing
+            )
+
+        others = (each for each in suspicion.companions if each != suspicion.symptom)
+        return [each for each in others if suspicion.confirmed and not is_covered(each)]
+
     def is_of_a_finding(self, tried: Tried) -> bool:
         return any(
             any(map(symptom.is_within, each.companions))

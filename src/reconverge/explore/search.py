@@ -128,16 +128,20 @@ class Search:
             if earlier := next((s for s in standing if s.explains(tried.idea, symptom)), None):
                 earlier.others += [tried.idea] * (tried.idea not in earlier.others)
             else:
-                suspicion = Suspicion(tried.idea, symptom, tried.outcome.symptoms)
-                self.progress.suspicions.append(suspicion)
-                self._tasks.create_task(self._look_into(suspicion, tried))
+                self._open(Suspicion(tried.idea, symptom, tried.outcome.symptoms), tried)
                 return
+
+    def _open(self, suspicion: Suspicion, tried: Tried) -> None:
+        self.progress.suspicions.append(suspicion)
+        self._tasks.create_task(self._look_into(suspicion, tried))
 
     async def _look_into(self, suspicion: Suspicion, tried: Tried) -> None:
         progress.say(f"looking into {suspicion.symptom.contract} under {tried.idea.text}")
         with contextlib.suppress(OutOfTimeError):
             await Inquiry(self, suspicion, tried).conduct()
         self.progress.merge(suspicion)
+        for symptom in self.progress.left_over(suspicion):
+            self._open(Suspicion(tried.idea, symptom, [symptom]), tried)
         self.on_change()
 
     def _pairs(self, tried: Tried, *, again: bool = False) -> Iterator[Idea]:
