@@ -159,6 +159,12 @@ def clients(kubeconfig):
 
 
 probe = {"requests": requests, "streams": streams, "clients": clients}[sys.argv[1]]
+# The same user asks both ways.
+direct = json.loads(Path("direct.kubeconfig").read_text())
+direct["users"][0]["user"] = json.loads(Path(os.environ["KUBECONFIG"]).read_text())["users"][0][
+    "user"
+]
+Path("direct.kubeconfig").write_text(json.dumps(direct))
 both = {"proxied": probe(os.environ["KUBECONFIG"]), "direct": probe("direct.kubeconfig")}
 Path("answers.json").write_text(json.dumps(both))
 subprocess.run(["kubectl", "create", "configmap", "probed"], check=True)

@@ -98,6 +98,7 @@ def test_the_timeline_shows_late_events_and_what_a_write_changed(report, page):
     search(page, "given late")
     expect(page.locator("#detail")).to_contain_text("was delivered")
     page.locator("#filter").fill("")
+    page.keyboard.press("Enter")
     search(page, "update widgets/one/status")
     expect(page.locator("#detail")).to_contain_text(".status.conditions[Ready].status")
 
