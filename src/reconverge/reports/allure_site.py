@@ -30,7 +30,9 @@ def write(saved: Sequence[Sequence[Part]], out: Path) -> bool:
             elif path.is_file():
                 shutil.copyfile(path, results / path.name)
     shutil.copyfile(bundled.CATEGORIES, results / bundled.CATEGORIES.name)
-    (out / "allurerc.json").write_text(json.dumps(_CONFIG))
+    # Allure 2 finds the categories among the results, and Allure 3 wants them in its settings.
+    categories = {"categories": json.loads(bundled.CATEGORIES.read_bytes())}
+    (out / "allurerc.json").write_text(json.dumps(_CONFIG | categories))
     (out / _HISTORY).unlink(missing_ok=True)
     for earlier in (part.folder / _HISTORY for parts in saved[:-1] for part in parts):
         if earlier.is_file():
