@@ -4,6 +4,9 @@ ARGS ?=
 PYTHON ?= python3
 BENCH ?= overhead path growth reporting endurance parallel
 
+# .venv is compiled as it is used. With this set, each worker would compile it all again.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 WITH_KIND := $(BIN)/python tests/kind_lab/lab.py
 READY := .venv/.ready
