@@ -9,7 +9,7 @@ from reconverge.trial.runner import Runner
 
 import rig
 
-_PLAN = "write-conflict"
+_PLAN = "watch-cut"
 _TRIALS = 3
 
 
