@@ -73,6 +73,8 @@ class Cluster(ABC):
         self.soiled = False
         """Whether a trial left something behind that could sway the next one."""
         self.failure: str | None = None
+        self.suspected = False
+        """Whether a failure is about to be reported."""
         self.on_failure: Callable[[str], None] = lambda _: None
         self._failed = threading.Event()
         self._closing = False
@@ -118,7 +120,7 @@ class Cluster(ABC):
 
     @property
     def sound(self) -> bool:
-        return not self.soiled and not self.failure
+        return not (self.soiled or self.suspected or self.failure)
 
     @property
     def architecture(self) -> str:
@@ -168,6 +170,7 @@ class Cluster(ABC):
 
     def suspect(self, symptom: str) -> None:
         """Fail, but first give a dying process a moment to be reported as the cause."""
+        self.suspected = True
         self._failed.wait(_OBITUARY)
         self.fail(symptom)
 

@@ -1,6 +1,5 @@
-"""Read Kubernetes manifests as kubectl would."""
+"""Read Kubernetes manifests as kubectl would. Callers share the objects, so they change none."""
 
-import copy
 import functools
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,15 +31,11 @@ for _tag in ("timestamp", "value"):
 def read(path: Path) -> list[Object]:
     """The objects in a file, a kustomization, or the files of a folder."""
     if any((path / name).is_file() for name in _KUSTOMIZATIONS):
-        printed = command.output(
-            [programs.kubectl(), "kustomize", path],
-            lambda said: BadInputError(f"{shown(path)}: kustomize refused it: {said}"),
-        )
-        return parse(path, printed)
+        return rendered(path, "kustomize", (str(programs.kubectl()), "kustomize", str(path)))
     files = [path]
     if path.is_dir():
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
-    found = [obj for file in files for obj in parse(file, text.read(file, most_bytes=_MOST_BYTES))]
+    found = [obj for file in files for obj in _parse(file, text.read(file, most_bytes=_MOST_BYTES))]
     if not found:
         raise BadInputError(f"{shown(path)}: holds no Kubernetes object.")
     return found
@@ -63,8 +58,14 @@ def check(manifest: Any) -> None:
         raise ValueError(f"a {manifest['kind']} has no 'metadata.name'. Add it")
 
 
-def parse(source: Path, content: bytes | str) -> list[Object]:
-    return copy.deepcopy(_parse(source, content))
+@functools.lru_cache(maxsize=16)
+def rendered(source: Path, tool: str, argv: tuple[str, ...], given: bytes = b"") -> list[Object]:
+    """The objects that a program prints."""
+
+    def refusal(said: str) -> Exception:
+        return BadInputError(f"{shown(source)}: {tool} refused it: {said}")
+
+    return _parse(source, command.output(argv, refusal, given=given))
 
 
 @functools.lru_cache(maxsize=256)

@@ -53,6 +53,7 @@ class _Exchange:
     body: bytes
     stored: Answer | None = None
     replied: bool = False
+    sending: asyncio.Task[Answer] | None = None
 
 
 class ApiProxy(http.Front):
@@ -85,7 +86,9 @@ class ApiProxy(http.Front):
                 self._injector.passed("api", exchange.request.id, cut=True)
             raise
         finally:
-            if not exchange.replied:
+            if not exchange.replied and exchange.sending and not exchange.sending.done():
+                exchange.sending.add_done_callback(lambda _: self._record(exchange, Answer(0)))
+            elif not exchange.replied:
                 self._record(exchange, Answer(0))
 
     def _understand(self, request: web.BaseRequest, body: bytes) -> Request:
@@ -111,7 +114,7 @@ class ApiProxy(http.Front):
             answer = await self._send(exchange)
         if not answer:
             async with await self._open(exchange) as upstream:
-                if upstream.ok:
+                if upstream.ok and not _is_one_object(exchange.request):
                     exchange.stored = Answer(upstream.status)
                     self._record(exchange, exchange.stored)
                     if exchange.request.verb == "watch":
@@ -148,7 +151,7 @@ class ApiProxy(http.Front):
 
     async def _send(self, exchange: _Exchange) -> Answer:
         """A write that has left goes on if its caller leaves, so we still learn what it made."""
-        task = asyncio.create_task(self._store(exchange))
+        task = exchange.sending = asyncio.create_task(self._store(exchange))
         self._sending.add(task)
         task.add_done_callback(self._sending.discard)
         return await asyncio.shield(task)
@@ -248,6 +251,11 @@ class ApiProxy(http.Front):
 
 def _resource_of(request: Request) -> Resource:
     return Resource(request.group, request.version, request.resource, "", bool(request.namespace))
+
+
+def _is_one_object(request: Request) -> bool:
+    """Such a reply is short, so it is passed on in one write."""
+    return request.verb == "get" and bool(request.name) and not request.subresource
 
 
 async def _whole(upstream: aiohttp.ClientResponse) -> Answer:

@@ -4,13 +4,11 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from reconverge.base.errors import BadInputError
-from reconverge.base.files import shown
 from reconverge.kube import manifests
 from reconverge.kube.resources import Object
 from reconverge.targets.placeholders import fill, read_manifests
 from reconverge.targets.spec import Component
-from reconverge.tools import command, programs
+from reconverge.tools import programs
 
 
 def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, str]) -> list[Object]:
@@ -22,12 +20,7 @@ def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, st
         argv.append(f"--namespace={spec.helm.namespace or values['namespace']}")
         argv += [f"--show-only=templates/{each}" for each in spec.helm.templates]
         given = json.dumps(fill(spec.helm.values, values)).encode()
-        printed = command.output(
-            argv,
-            lambda said: BadInputError(f"{shown(chart)}: helm refused it: {said}"),
-            given=given,
-        )
-        rendered = fill(manifests.parse(chart, printed), values)
+        rendered = fill(manifests.rendered(chart, "helm", tuple(argv), given), values)
         if namespace := spec.helm.namespace:
             made = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
             # The API server ignores the namespace of a cluster-scoped object.

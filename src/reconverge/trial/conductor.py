@@ -76,6 +76,8 @@ class Conductor:
         Pulse(self._history)
         stage.cluster.on_failure = self._history.trouble
         stack.callback(setattr, stage.cluster, "on_failure", lambda _: None)
+        if stage.cluster.failure:
+            raise HarnessError(stage.cluster.failure)
         launcher = Launcher(scene, self._path)
         self._meddling.components = launcher.components
         stage.scenery.set_for(scene.release.key)
@@ -90,6 +92,7 @@ class Conductor:
         for step in (*spec.versions[self._case.version].setup, *spec.setup):
             self._performer.set_up(step)
         launcher.install()
+        scene.ledger.end_the_set_up()
         if any(isinstance(step, Delete) for step in spec.workloads[self._case.workload]):
             stage.scenery.tell_the_collector()
 
@@ -153,6 +156,8 @@ class Conductor:
         watches = [contract.watch(history, baselines) for contract in contracts]
 
         def until() -> float:
+            if self._stage.cluster.suspected:
+                return history.now() + 1
             # A fault may fire for the first time this late.
             if history.healed() is None:
                 if healed_by(history) <= history.now():

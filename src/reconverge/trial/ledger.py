@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from reconverge.base.errors import HarnessError
+from reconverge.history.records import Identity
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import (
     CRDS,
@@ -23,7 +24,6 @@ _SHARED = {(resource.api_version, resource.kind): resource for resource in (NAME
 # These are the cluster's own doing, and go with their namespace.
 _INERT = ("events", "endpoints", "endpointslices.discovery.k8s.io")
 _CLEARING = 15.0
-_Entry = tuple[str, str, str]
 
 
 class Ledger:
@@ -39,7 +39,11 @@ class Ledger:
         self._stage = stage
         self._cluster = stage.cluster
         self._observer = stage.cluster.observer
-        self._made: dict[_Entry, Resource] = {}
+        self._made: dict[Identity, Resource] = {}
+        self._props = stage.scenery.props
+        self._setting_up = True
+        self._set_up: dict[Identity, tuple[Object, Object]] = {}
+        """What the set-up made outside the trial's namespace: as sent, and as stored."""
 
     def open(self) -> None:
         manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}
@@ -53,6 +57,10 @@ class Ledger:
                 lambda: self._observer.get(SERVICE_ACCOUNTS.key, "default", self.namespace),
                 "the namespace's default ServiceAccount",
             )
+
+    def end_the_set_up(self) -> None:
+        self._setting_up = False
+        self._props.discard()
 
     def owns(self, key: str, namespace: str, name: str) -> bool:
         inside = self.namespace == (name if key == NAMESPACES.key else namespace)
@@ -96,8 +104,7 @@ class Ledger:
         """Remove it all. The target has stopped, so its finalizers are taken off, not waited on."""
         if self._cluster.failure and self._cluster.is_ours:
             return
-        watched = {resource.key: resource for resource in self._observer.resources}
-        made = {entry: watched.get(entry[0], used) for entry, used in dict(self._made).items()}
+        made = self._not_kept()
         for entry, resource in made.items():
             # While one of these stands, the stopped target's webhook refuses other deletions.
             if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
@@ -118,7 +125,7 @@ class Ledger:
         # The cluster's own controllers may put something back in the namespace, which is going.
         lasting = [entry for entry in doomed if entry[1] != self.namespace]
 
-        def left() -> list[_Entry]:
+        def left() -> list[Identity]:
             return [
                 (key, ns, name) for key, ns, name in lasting if self._observer.get(key, name, ns)
             ]
@@ -128,7 +135,16 @@ class Ledger:
         except HarnessError as error:
             raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
 
-    def _turn(self, entry: _Entry) -> int:
+    def _not_kept(self) -> dict[Identity, Resource]:
+        """What the trial made, once the next trial has been handed all that it can use."""
+        watched = {resource.key: resource for resource in self._observer.resources}
+        made = {entry: watched.get(entry[0], used) for entry, used in dict(self._made).items()}
+        for entry, (manifest, stored) in self._set_up.items():
+            if self._props.keep(made[entry], manifest, stored):
+                del made[entry]
+        return made
+
+    def _turn(self, entry: Identity) -> int:
         """Kubernetes puts back a pod whose owner stands, and an aggregate role whose parts go."""
         key, namespace, name = entry
         if "aggregationRule" in (self._observer.get(key, name, namespace) or {}):
@@ -139,10 +155,17 @@ class Ledger:
         resource, meta = self._observer.resources.of(manifest), dict(manifest["metadata"])
         namespace = (meta.pop("namespace", "") or self.namespace) if resource.namespaced else ""
         meta |= {"namespace": namespace} if namespace else {}
-        self.claim(resource, namespace, meta.get("name", ""))
-        stored, created = self._cluster.apply(resource, manifest | {"metadata": meta})
+        manifest = manifest | {"metadata": meta}
+        if stored := self._props.take(resource, manifest):
+            self.touched.add(namespace)
+            created = True
+        else:
+            self.claim(resource, namespace, meta.get("name", ""))
+            stored, created = self._cluster.apply(resource, manifest)
         if created:
-            self.note(resource, namespace, stored["metadata"]["name"])
+            self.note(resource, *ref_of(stored))
+            if self._setting_up and namespace != self.namespace:
+                self._set_up[resource.key, *ref_of(stored)] = manifest, stored
         return resource, stored
 
     def _find(self, reference: str, namespace: str) -> tuple[Resource, str, str]:

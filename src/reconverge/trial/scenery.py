@@ -8,6 +8,7 @@ from reconverge.clusters.cluster import Cluster
 from reconverge.kube import conditions
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import CRDS, NAMESPACES, Object, Resource
+from reconverge.trial.props import Props
 
 _ESTABLISHED = conditions.parse("condition=Established")
 _PATIENCE = 30.0
@@ -18,6 +19,7 @@ _POLL = 0.025
 class Scenery:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
+        self.props = Props(cluster)
         self._release = ""
         self._made: dict[tuple[Resource, str], tuple[str, str]] = {}
         """What we sent for each object, and the resourceVersion that it came to rest at."""
@@ -26,12 +28,14 @@ class Scenery:
         self._served: dict[str, int] = {}
 
     def set_for(self, release: str) -> None:
-        """Take away another release's CRDs, which this one must not find."""
+        """Take away another release's objects, which this one must not find."""
         if release != self._release:
+            self.props.discard()
             self._remove(CRDS)
             self._release = release
 
     def strike(self) -> None:
+        self.props.discard()
         self._remove(CRDS)
         self._remove(NAMESPACES)
         observer = self._cluster.observer

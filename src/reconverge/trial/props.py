@@ -1,0 +1,68 @@
+"""Set-up objects that a trial left just as it made them, kept for the release's next trial."""
+
+from reconverge.clusters.cluster import Cluster
+from reconverge.history.records import Identity
+from reconverge.kube.resources import Object, Resource, ref_of
+
+# Nothing happens because one of these exists, so it does not matter since when.
+_PASSIVE = {
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "Role",
+    "RoleBinding",
+    "ServiceAccount",
+    "ConfigMap",
+}
+
+
+class Props:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._kept: dict[Identity, tuple[Resource, Object, Object]] = {}
+
+    def keep(self, resource: Resource, manifest: Object, stored: Object) -> bool:
+        """Take over an object that was `stored` from a manifest, if it can serve again."""
+        fit = self._cluster.is_ours and resource.kind in _PASSIVE and self._is_as(resource, stored)
+        if fit:
+            self._kept[resource.key, *ref_of(stored)] = resource, manifest, stored
+        return fit
+
+    def take(self, resource: Resource, manifest: Object) -> Object | None:
+        """The object that a manifest would make. If there is none, nothing is in its way."""
+        meta = manifest["metadata"]
+        kept = self._kept.pop((resource.key, meta.get("namespace", ""), meta.get("name", "")), None)
+        if not kept:
+            return None
+        _, before, stored = kept
+        if before == manifest and self._is_as(resource, stored):
+            return stored
+        self._remove(resource, stored)
+        return None
+
+    def discard(self) -> None:
+        """Remove those that nobody has taken."""
+        while self._kept:
+            resource, _, stored = self._kept.popitem()[1]
+            self._remove(resource, stored)
+
+    def _is_as(self, resource: Resource, stored: Object) -> bool:
+        now = self._now(resource, stored)
+        return bool(now and _essence(now) == _essence(stored))
+
+    def _now(self, resource: Resource, stored: Object) -> Object | None:
+        namespace, name = ref_of(stored)
+        return self._cluster.observer.get(resource.key, name, namespace)
+
+    def _remove(self, resource: Resource, stored: Object) -> None:
+        self._cluster.client.remove(resource, *ref_of(stored))
+        self._cluster.observer.wait(
+            lambda: not self._now(resource, stored),
+            f"the removal of {resource.plural}/{stored['metadata']['name']}",
+        )
+
+
+def _essence(obj: Object) -> object:
+    """An aggregate role's rules are written by Kubernetes, and follow from the other roles."""
+    if "aggregationRule" not in obj:
+        return obj["metadata"]["resourceVersion"]
+    return obj["aggregationRule"], obj["metadata"] | {"resourceVersion": "", "managedFields": ""}
