@@ -2,14 +2,17 @@
 
 import pytest
 
+from reconverge.clusters.choice import Choice
 from reconverge.contracts.contract import Break
-from reconverge.explore import singles, symptoms
+from reconverge.explore import jobs, singles, symptoms
 from reconverge.explore.findings import Progress, Suspicion, Tried
 from reconverge.explore.habits import Habits
 from reconverge.explore.ideas import Agenda, Idea
 from reconverge.explore.jobs import Outcome
+from reconverge.explore.keeping import Keeper
 from reconverge.explore.pairs import Recoveries
 from reconverge.history import records as r
+from reconverge.reports.summary import Summary
 
 import support
 
@@ -81,6 +84,32 @@ def test_the_write_that_takes_back_a_report_of_trouble_is_aimed_at_first():
     assert best.faults[1]["match"]["body"].endswith(".reason}=Working")
     assert best.plan.faults[1].start.after == best.plan.faults[0].name
     assert list(recoveries.after(first, history)) == []
+
+
+def test_a_fault_can_be_added_to_a_pair():
+    story = support.Story().fault([0.2], 0.4)
+    history = report(report(story, 0.5, "NoImage"), 1, "Working").until(5)
+    idea = Idea("create", "refuse", (singles.fault("error", {}, singles.ONCE, status=500),))
+    for _ in range(3):
+        idea = next(Recoveries(Habits([baseline()])).after(idea, history))
+    assert [fault.start.after for fault in idea.plan.faults[1:]] == ["first", "second", "third"]
+
+
+def test_a_later_search_gets_the_plans_that_were_troubled_or_in_flight(tmp_path):
+    pairs = [
+        Idea("create", "pair", (singles.fault("error", {"nth": n}, singles.ONCE, status=500),))
+        for n in (1, 2, 3)
+    ]
+    sound, troubled, in_flight = pairs
+    agenda = Agenda(0)
+    agenda.add(pairs)
+    assert len(list(iter(agenda.take, None))) == 3
+    lost = jobs.lost(support.case(), "its worker died.")
+    trials = [Tried(sound, Outcome(lost.result)), Tried(troubled, lost)]
+    progress = Progress(trials=trials, swept={t.idea.key: t.idea for t in trials})
+    cases = [support.case()]
+    saved = Keeper(tmp_path, cases, Choice(), progress, agenda, 0, None, Summary.begun()).save()
+    assert (saved.done, saved.due) == ([sound.key], [troubled, in_flight])
 
 
 def test_baselines_that_differ_too_much_are_refused():

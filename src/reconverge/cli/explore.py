@@ -26,7 +26,10 @@ from reconverge.trial.runner import Runner
 def run(given: argparse.Namespace) -> int:
     cases = _cases(given)
     clusters = Choice(given.cluster, given.kind_image, given.keep_cluster, given.host_address)
-    agenda, done = _agenda(given, cases)
+    earlier = _earlier(given.resume, cases[0]) if given.resume else None
+    agenda = Agenda(given.seed, earlier.done if earlier else ())
+    workloads = {case.workload for case in cases}
+    agenda.add(idea for idea in (earlier.due if earlier else ()) if idea.workload in workloads)
     if notice := clusters.check():
         progress.say(notice)
     if reason := clusters.why_not(cases[0].needs):
@@ -42,7 +45,7 @@ def run(given: argparse.Namespace) -> int:
     pool = Pool(out, clusters, busy=busy, most=min(most, 3 * busy))
     search = Search(cases, out, pool, agenda)
     keeper = Keeper(
-        out, cases, clusters, search.progress, agenda, given.seed, done, Summary.begun()
+        out, cases, clusters, search.progress, agenda, given.seed, earlier, Summary.begun()
     )
     search.on_change = keeper.save
     try:
@@ -74,15 +77,11 @@ def _cases(given: argparse.Namespace) -> list[Case]:
     ]
 
 
-def _agenda(given: argparse.Namespace, cases: list[Case]) -> tuple[Agenda, list[str]]:
-    if not given.resume:
-        return Agenda(given.seed), []
-    earlier = state.read(given.resume)
-    if (earlier.target, earlier.version) != (cases[0].target.name, cases[0].version):
+def _earlier(run: Path, case: Case) -> state.State:
+    earlier = state.read(run)
+    if (earlier.target, earlier.version) != (case.target.name, case.version):
         raise BadInputError(
-            f"--resume: {shown(given.resume)} explored {earlier.target} {earlier.version}. "
+            f"--resume: {shown(run)} explored {earlier.target} {earlier.version}. "
             "Name that target and version, or begin afresh."
         )
-    agenda = Agenda(given.seed, earlier.done)
-    agenda.add(idea for idea in earlier.due if idea.workload in {case.workload for case in cases})
-    return agenda, earlier.done
+    return earlier

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from reconverge.reports import markdown
 from reconverge.trial import again
 from reconverge.trial.case import Case
 
-_TEST = '''"""Found by `reconverge explore`. Keep {plan} beside this file."""
+_TEST = '''"""Found by `reconverge explore`. Keep {plan} beside this file.{note}"""
 
 import pytest
 
@@ -54,7 +55,7 @@ def write(
         workload=idea.workload,
         contract=contract,
         faults=idea.text,
-        message=result.message.partition("\n  timeline")[0],
+        message=result.cause,
         replays=(len(showing), runs),
         shrunk=finding.shrunk,
         heals=finding.heals,
@@ -77,7 +78,9 @@ def _test(case: Case, name: str) -> str:
         "version": target.origin.base if target.origin else case.version,
     }
     quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in names.items()}
-    return _TEST.format(**quoted, plan=f"{name}.yaml", name=name.replace("-", "_"))
+    flags = shlex.join(target.origin.arguments()) if target.origin else ""
+    note = f"\n\nIt showed on a candidate, so give pytest: {flags}\n" if flags else ""
+    return _TEST.format(**quoted, plan=f"{name}.yaml", name=name.replace("-", "_"), note=note)
 
 
 def _draft(finding: Finding, case: Case, plan: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from reconverge.base import documents
 from reconverge.base.files import slug
-from reconverge.faults.plan import Plan
+from reconverge.faults.plan import NONE, Plan
 
 Spec = dict[str, Any]
 """A fault, as a plan file has it."""
@@ -35,7 +35,7 @@ class Idea:
 
     @functools.cached_property
     def plan(self) -> Plan:
-        name = slug(f"{self.kind}-{self.key}") if self.faults else "none"
+        name = slug(f"{self.kind}-{self.key}") if self.faults else NONE
         return documents.build(Plan, {"name": name, "faults": self.faults}, "a derived plan")
 
     @property
@@ -68,6 +68,8 @@ class Agenda:
     """The likeliest first, while each kind of plan gets its turn."""
 
     def __init__(self, seed: int, done: Iterable[str] = ()) -> None:
+        self.every: list[Idea] = []
+        """Whether taken yet or not."""
         self._seed = seed
         self._seen = set(done)
         self._heap: list[tuple[float, str, Idea]] = []
@@ -76,6 +78,7 @@ class Agenda:
     def add(self, ideas: Iterable[Idea]) -> None:
         fresh = {idea.key: idea for idea in ideas if idea.key not in self._seen}
         self._seen |= fresh.keys()
+        self.every += fresh.values()
         for idea in sorted(fresh.values(), key=lambda idea: (idea.rank, self._lot(idea))):
             # A likely plan that is thought of late does not queue behind the unlikely ones.
             ranks = self._waiting[idea.workload, idea.kind]

@@ -33,10 +33,9 @@ class Bench(Protocol):
 class Inquiry:
     """Each step leaves the suspicion better than it was, since the budget may end at any."""
 
-    def __init__(self, bench: Bench, suspicion: Suspicion, first: Tried) -> None:
+    def __init__(self, bench: Bench, suspicion: Suspicion) -> None:
         self._bench = bench
         self._suspicion = suspicion
-        self._first = first
 
     async def conduct(self) -> None:
         suspicion, bench = self._suspicion, self._bench
@@ -76,7 +75,8 @@ class Inquiry:
         return None
 
     async def _make_certain(self) -> bool:
-        ideas = itertools.islice(self._bench.additions(self._first), _MOST_ADDITIONS)
+        shown, _ = self._bench.progress.replays(self._suspicion.idea, self._suspicion.symptom)
+        ideas = itertools.islice(self._bench.additions(shown[0]), _MOST_ADDITIONS)
         if better := await self._first_that_works(ideas, 1 + _CONFIRMATIONS):
             self._suspicion.others.append(self._suspicion.idea)
             self._suspicion.idea = better

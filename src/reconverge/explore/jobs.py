@@ -1,7 +1,6 @@
 """What a worker can be asked to do with its runner."""
 
 import contextlib
-import dataclasses
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -9,9 +8,8 @@ from pathlib import Path
 
 from reconverge.explore import symptoms
 from reconverge.explore.symptoms import Symptom
-from reconverge.faults.plan import Plan
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Request
+from reconverge.history.records import Request, Trouble
 from reconverge.trial import aftermath
 from reconverge.trial.attempt import Attempt
 from reconverge.trial.case import Case
@@ -32,11 +30,12 @@ Idle = Callable[[], None]
 class Outcome:
     result: Result | LeftOut
     symptoms: list[Symptom] = field(default_factory=list)
+    troubled: bool = False
+    """Whether trouble in the harness kept the plan from being tried."""
 
 
 def baselines(runner: Runner, case: Case, _: Idle) -> list[Path]:
-    # Under the plan `none`, a failed baseline would be for the trial to report.
-    return list(runner.baselines_for(dataclasses.replace(case, plan=Plan(name="any", faults=()))))
+    return list(runner.baselines_for(case))
 
 
 def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
@@ -45,7 +44,7 @@ def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
         return Outcome(attempt)
     with _telling_when_it_waits(attempt.history, idle):
         result = attempt.play(Trial.run)
-    return Outcome(result, symptoms.of(attempt.breaks))
+    return Outcome(result, symptoms.of(attempt.breaks), bool(attempt.history.of(Trouble)))
 
 
 def healing(runner: Runner, case: Case, idle: Idle) -> str | None:
@@ -79,4 +78,4 @@ def _telling_when_it_waits(history: Recorder, idle: Idle) -> Iterator[None]:
 def lost(case: Case, why: str) -> Outcome:
     """For a trial that its worker could not report on."""
     names = {"target": case.target.name, "version": case.version, "workload": case.workload}
-    return Outcome(Result.without_a_history(names | {"fault": case.plan.name}, why))
+    return Outcome(Result.without_a_history(names | {"fault": case.plan.name}, why), troubled=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from reconverge.clusters.choice import Choice
 from reconverge.explore import handover, state
 from reconverge.explore.findings import Progress
-from reconverge.explore.ideas import Agenda
+from reconverge.explore.ideas import Agenda, Idea
 from reconverge.reports import junit
 from reconverge.reports.summary import Summary
 from reconverge.trial.case import Case
@@ -23,7 +23,8 @@ class Keeper:
     progress: Progress
     agenda: Agenda
     seed: int
-    done_earlier: Sequence[str]
+    earlier: state.State | None
+    """The search that this one goes on from."""
     summary: Summary
 
     def save(self) -> state.State:
@@ -43,7 +44,7 @@ class Keeper:
             self.folder / f.folder for f in findings
         }:
             shutil.rmtree(merged)
-        open_cases = [each.idea for each in progress.suspicions if not each.dismissed]
+        done, due = self._done_and_due()
         saved = state.State(
             format=1,
             target=self.cases[0].target.name,
@@ -60,11 +61,21 @@ class Keeper:
                 if not each.confirmed
             ],
             coverage=state.coverage(progress, self.agenda),
-            done=sorted({*self.done_earlier, *progress.swept} - {idea.key for idea in open_cases}),
-            due=[*open_cases, *(idea for idea in self.agenda.left if idea.kind == "pair")],
+            done=done,
+            due=due,
         )
         saved.write(self.folder)
         return saved
+
+    def _done_and_due(self) -> tuple[list[str], list[Idea]]:
+        progress, earlier = self.progress, self.earlier
+        tried = {each.idea.key for each in progress.trials if not each.outcome.troubled}
+        unsettled = [s.idea for s in progress.suspicions if not (s.confirmed and s.dismissed)]
+        done = {*(earlier.done if earlier else ()), *(tried & progress.swept.keys())}
+        done -= {idea.key for idea in unsettled}
+        pairs = (idea for idea in self.agenda.every if idea.kind == "pair")
+        due = {idea.key: idea for idea in (*unsettled, *(earlier.due if earlier else ()), *pairs)}
+        return sorted(done), [idea for key, idea in due.items() if key not in done]
 
     def _results(self) -> Iterator[Result]:
         for number, tried in enumerate(self.progress.trials, 1):

@@ -12,7 +12,7 @@ from reconverge.history.history import History
 from reconverge.history.records import Change, Identity, Request
 from reconverge.kube import conditions
 
-_FIRST = "first"
+_NAMES = ("first", "second", "third")
 _SECOND_FAULTS: tuple[tuple[str, int, Spec], ...] = (
     ("error", 0, {"status": 500}),
     ("crash", 1, {}),
@@ -37,6 +37,9 @@ class Recoveries:
         firing = history.firings()[-1]
         if not firing.hits or firing.armed.lasting:
             return
+        taken = [each.get("name") for each in first.faults]
+        name = taken[-1] or next(each for each in _NAMES if each not in taken)
+        named = (*first.faults[:-1], first.faults[-1] | {"name": name})
         for write, moves in _moves(history):
             new = [m for m in moves if m not in self._usual and (again or m not in self._aimed_at)]
             is_after = firing.off is not None and write.t > firing.off
@@ -46,8 +49,7 @@ class Recoveries:
             self._aimed_at.update(new)
             since = firing.off if is_after and firing.off else history.began("work") or 0.0
             match = self._match(write, new, history, since)
-            start = {"start": {"after": _FIRST}} if is_after else {}
-            named = (*first.faults[:-1], first.faults[-1] | {"name": _FIRST})
+            start = {"start": {"after": name}} if is_after else {}
             rank = min(map(self._rank, new)) + (write.key not in self._habits.awaited)
             for inject, unusual, keys in _SECOND_FAULTS:
                 second = fault(inject, match, ONCE, **keys, **start)

@@ -114,7 +114,12 @@ class Pool:
             job = self._lanes[lane].popleft()
             if job.done.done():
                 continue
-            if not (case := job.case()):
+            try:
+                case = job.case()
+            except Exception as error:
+                job.done.set_exception(error)
+                continue
+            if not case:
                 job.done.set_result(None)
                 continue
             worker = next((each for each in self._workers if not each.job), None) or self._hire()

@@ -20,6 +20,7 @@ from reconverge.trial.case import Case
 
 # Trials without a fault that may fail before the workload counts as unsteady.
 _MOST_FAILED_CONTROLS = 2
+_MOST_TROUBLE_IN_A_ROW = 8
 _TELL_EVERY = 10
 
 
@@ -138,7 +139,7 @@ class Search:
     async def _look_into(self, suspicion: Suspicion, tried: Tried) -> None:
         progress.say(f"looking into {suspicion.symptom.contract} under {tried.idea.text}")
         with contextlib.suppress(OutOfTimeError):
-            await Inquiry(self, suspicion, tried).conduct()
+            await Inquiry(self, suspicion).conduct()
         self.progress.merge(suspicion)
         for symptom in self.progress.left_over(suspicion):
             self._open(Suspicion(tried.idea, symptom, [symptom]), tried)
@@ -169,16 +170,25 @@ class Search:
         self.progress.trials.append(Tried(chosen[0], outcome))
         if lane == "sweep":
             self.progress.swept[chosen[0].key] = chosen[0]
-        self._stop_if_unsteady()
+        if reason := self._unsteadiness() or self._lasting_trouble():
+            self.progress.stopped = self.progress.stopped or reason
+            self._pool.time_is_up()
         self.on_change()
         return self.progress.trials[-1]
 
-    def _stop_if_unsteady(self) -> None:
+    def _unsteadiness(self) -> str | None:
         controls = [tried for tried in self.progress.trials if not tried.idea.faults]
         failed = [tried.result for tried in controls if tried.result and tried.verdict == "failed"]
-        if len(failed) >= max(_MOST_FAILED_CONTROLS, len(controls) / 2):
-            self.progress.stopped = (
-                f"the workload is too unsteady to compare with: {len(failed)} of {len(controls)} "
-                f"trials without a fault failed. The last:\n{failed[-1].message}"
-            )
-            self._pool.time_is_up()
+        if len(failed) < max(_MOST_FAILED_CONTROLS, len(controls) / 2):
+            return None
+        return (
+            f"the workload is too unsteady to compare with: {len(failed)} of {len(controls)} "
+            f"trials without a fault failed. The last:\n{failed[-1].message}"
+        )
+
+    def _lasting_trouble(self) -> str | None:
+        last = self.progress.trials[-_MOST_TROUBLE_IN_A_ROW:]
+        said = [tried.result.message for tried in last if tried.result and tried.outcome.troubled]
+        if len(said) < _MOST_TROUBLE_IN_A_ROW:
+            return None
+        return f"{len(said)} trials in a row had trouble in the harness. The last:\n{said[-1]}"

@@ -33,8 +33,8 @@ class Finding(BaseModel):
 
 class Coverage(BaseModel):
     tried: int = 0
-    never_fired: int = 0
-    """Of those tried, the ones that proved nothing."""
+    proved_nothing: int = 0
+    """Of those tried. Mostly their fault never fired."""
     not_reached: int = 0
 
 
@@ -71,6 +71,6 @@ def coverage(progress: Progress, agenda: Agenda) -> dict[str, Coverage]:
     idle = Counter(idea.kind for key, idea in progress.swept.items() if key not in conclusive)
     left = Counter(idea.kind for idea in agenda.left)
     return {
-        kind: Coverage(tried=tried[kind], never_fired=idle[kind], not_reached=left[kind])
+        kind: Coverage(tried=tried[kind], proved_nothing=idle[kind], not_reached=left[kind])
         for kind in sorted(tried | left)
     }

@@ -11,7 +11,7 @@ def lines(state: State, run: Path) -> Iterator[str]:
     if state.coverage:
         yield f"  {'plans':<20} tried  proved nothing  not reached"
     for kind, count in state.coverage.items():
-        yield f"  {kind:<20} {count.tried:>5}  {count.never_fired:>14}  {count.not_reached:>11}"
+        yield f"  {kind:<20} {count.tried:>5}  {count.proved_nothing:>14}  {count.not_reached:>11}"
     yield from (f"known bug: {title}" for title in state.known_bugs)
     yield from (f"not confirmed: {text}" for text in state.unconfirmed)
     for finding in state.findings:

@@ -4,7 +4,7 @@ import contextlib
 
 from reconverge.base.errors import HarnessError
 from reconverge.contracts import catalogue
-from reconverge.history.records import Step
+from reconverge.history.records import Step, StepEnd
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import ref_of
 from reconverge.trial.attempt import Attempt
@@ -19,33 +19,50 @@ _POLL = 0.5
 
 def what_heals(attempt: Attempt) -> str | None:
     """Run the trial and go on past its deadline. None if that could not be found out."""
-    conductor, history = attempt.conductor, attempt.history
-
-    def comes_right(patience: float) -> bool:
-        limit = history.now() + patience
-        while any(c.is_amiss(history, attempt.baselines) for c in catalogue.in_force(history)):
-            if history.now() > limit:
-                return False
-            history.pause(_POLL)
-        return True
-
+    conductor = attempt.conductor
     try:
         if not conductor or not attempt.trial:
             return None
         with contextlib.suppress(ExpiredError):
             conductor.advance()
         conductor.let_the_faults_heal()
-        if comes_right(_LATER):
+        if not _has_shown(attempt):
+            return None
+        if _comes_right(attempt, _LATER):
             return "by itself"
         _touch(conductor)
-        if comes_right(_TOUCHED):
+        if _comes_right(attempt, _TOUCHED):
             return "when the object is touched"
         conductor.restart()
-        return "on a restart" if comes_right(_RESTARTED) else "never"
+        return "on a restart" if _comes_right(attempt, _RESTARTED) else "never"
     except HarnessError:
         return None
     finally:
         attempt.conclude(HarnessError("this trial only looked at what heals a finding."))
+
+
+def _is_amiss(attempt: Attempt) -> bool:
+    history = attempt.history
+    return any(c.is_amiss(history, attempt.baselines) for c in catalogue.in_force(history))
+
+
+def _has_shown(attempt: Attempt) -> bool:
+    history = attempt.history
+    untimed = (contract for contract in catalogue.in_force(history) if not contract.is_timed)
+    return all(firing.hits for firing in history.firings()) and (
+        any(end.outcome == "expired" for end in history.of(StepEnd))
+        or _is_amiss(attempt)
+        or any(contract.judge(history, attempt.baselines) for contract in untimed)
+    )
+
+
+def _comes_right(attempt: Attempt, patience: float) -> bool:
+    limit = attempt.history.now() + patience
+    while _is_amiss(attempt):
+        if attempt.history.now() > limit:
+            return False
+        attempt.history.pause(_POLL)
+    return True
 
 
 def _touch(conductor: Conductor) -> None:

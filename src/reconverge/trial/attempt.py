@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from reconverge.base import bundled
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.contracts.contract import Break
 from reconverge.history import store, timeline
@@ -38,6 +39,8 @@ class Attempt:
         self.baselines = list((baselines or {}).values())
         self.conductor: Conductor | None = None
         self.breaks: Sequence[Break] = ()
+        self.doubt = ""
+        """Why a pass would prove nothing."""
         self._stage: Stage | None = None
         self._result: result.Result | None = None
         folder.mkdir(parents=True, exist_ok=True)
@@ -80,7 +83,7 @@ class Attempt:
 
     def suffer(self, error: BaseException) -> None:
         """Record what stopped the trial."""
-        if isinstance(error, AssertionError):
+        if isinstance(error, AssertionError) and not _is_ours(error):
             self.history.add(Objection(message=str(error) or "an assert in the test did not hold"))
         elif not isinstance(error, Exception):
             self.history.trouble("the trial was interrupted.")
@@ -122,6 +125,8 @@ class Attempt:
     def _judge(self, again: str) -> None:
         history, folder = self.history, self.folder
         judgement = verdict.judge(history, self.baselines, self.case.target.bugs)
+        if self.doubt and judgement.verdict == "passed":
+            judgement = verdict.Judgement("inconclusive", reason=self.doubt)
         self.breaks = judgement.breaks
         made = self._result = result.of(history, judgement, folder=folder, again=again)
         made.repeat = self.case.repeat
@@ -139,3 +144,10 @@ class Attempt:
                 self.conductor.close(self.folder)
             made.timings["clean"] = round(time.monotonic() - began, 2)
             made.seconds = round(made.seconds + made.timings["clean"], 2)
+
+
+def _is_ours(error: BaseException) -> bool:
+    """Whether the harness raised it, and not a scenario."""
+    files = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)[-1:]]
+    package = Path(__file__).parents[1]
+    return any(f.is_relative_to(package) and not f.is_relative_to(bundled.SUITES) for f in files)

@@ -68,6 +68,11 @@ class Result(BaseModel):
         return plain(f"{self.target} {self.version}, {self.workload} under {self.fault}")
 
     @property
+    def cause(self) -> str:
+        """Its message, without the lines that say where its files are and how to run it again."""
+        return self.message.partition("\n" + _fact("timeline", ""))[0]
+
+    @property
     def never_began(self) -> bool:
         """Whether something stopped it before its target was started, such as a failed baseline."""
         return self.verdict == "inconclusive" and "start" not in self.timings

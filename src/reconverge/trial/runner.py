@@ -35,6 +35,10 @@ BUILDS = ".builds"
 """Where in a run's folder the targets' `build` commands put what they make."""
 
 
+class _BrokenBaselineError(HarnessError):
+    """The harness was sound, and a baseline did not pass."""
+
+
 class Runner:
     """A context manager. It starts a cluster when it first needs one, and reuses it."""
 
@@ -67,7 +71,7 @@ class Runner:
         try:
             if reason := self._clusters.why_not(case.needs):
                 return self._leave_out(case, reason)
-            release, baselines = self.fetch(case), self.baselines_for(case)
+            release, (baselines, doubt) = self.fetch(case), self._to_compare_with(case)
             reason = case.plan.why_untouched(next(iter(baselines.values()))) if baselines else None
             # Only a cluster knows what `deploy` stands for, so such a plan is tried all the same.
             if reason and not (case.by_name and case.plan.names_a_resource):
@@ -76,8 +80,18 @@ class Runner:
         except Exception as error:
             return self._abandon(case, error)
         attempt = Attempt(case, self._new_folder(case), stage.cluster.name, baselines)
+        attempt.doubt = doubt
         attempt.begin(stage, release)
         return attempt
+
+    def _to_compare_with(self, case: Case) -> tuple[dict[Path, History], str]:
+        try:
+            return self.baselines_for(case), ""
+        except _BrokenBaselineError as error:
+            # Without faults, a broken contract is the target's own failure.
+            if case.plan.name == NONE:
+                return {}, str(error)
+            raise
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:
         """Get programs in the background, one version at a time. A trial waits only for its own."""
@@ -158,9 +172,6 @@ class Runner:
             if folder in self._baselines and (
                 error := _flaw(self._baselines[folder], folder, case)
             ):
-                # Without faults, a broken contract is the target's own failure.
-                if case.plan.name == NONE and not self._baselines[folder].of(Trouble):
-                    return {}
                 raise error
         return {folder: self._baselines[folder] for folder in folders}
 
@@ -185,4 +196,5 @@ def _flaw(baseline: History, folder: Path, case: Case) -> Exception | None:
     if mistakes := [trouble for trouble in baseline.of(Trouble) if trouble.bad_input]:
         return BadInputError(mistakes[0].message)
     why = judgement.reason or judgement.breaks[0].text
-    return HarnessError(f"the baseline failed ({shown(folder / timeline.FILE)}): {why}")
+    kind = HarnessError if baseline.of(Trouble) else _BrokenBaselineError
+    return kind(f"the baseline failed ({shown(folder / timeline.FILE)}): {why}")
