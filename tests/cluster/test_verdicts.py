@@ -5,6 +5,7 @@ import base64
 import pytest
 
 from reconverge.history import records as r
+from reconverge.trial import aftermath
 from reconverge.trial.result import LeftOut
 
 import support
@@ -21,6 +22,28 @@ def test_a_target_that_gives_up_breaks_converges(runner, tmp_path):
     assert lines[0] == "converges: widgets/one was not Ready 2 s after the last fault healed."
     labels = [line[:15].strip() for line in lines[1:]]
     assert labels == ["last status", "first shown", "afterwards", "faults", "timeline"]
+
+
+def test_a_wait_that_runs_out_is_no_pass_without_converges(runner, tmp_path):
+    def scenario(trial):
+        for contract in ("converges", "same-end-state"):
+            trial.waive(contract, reason="To see what is left.")
+
+    target = support.widgets(tmp_path, defect="gives-up", timeout="2s")
+    result = runner.run(support.case(target, ONE_ERROR), scenario)
+    assert (result.verdict, "a wait ran out" in result.message) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("match", "heals"), [({}, "when the object is touched"), ({"name": "nobody"}, None)]
+)
+def test_what_heals_is_told_only_of_a_break_that_showed(
+    runner, tmp_path, monkeypatch, match, heals
+):
+    monkeypatch.setattr(aftermath, "_LATER", 1.0)
+    attempt = runner.begin(support.case(support.widgets(tmp_path, defect="gives-up", timeout="2s")))
+    attempt.trial.inject("error", status=500, match={"verb": "create", **match}, end={"count": 1})
+    assert aftermath.what_heals(attempt) == heals
 
 
 def test_a_recorded_bug_is_known(runner, tmp_path):
@@ -114,6 +137,34 @@ def test_a_trial_finds_nothing_of_the_one_before(runner):
     assert [runner.run(support.case(), s).verdict for s in (leave_a_finalizer, look)] == [
         "passed"
     ] * 2
+
+
+def test_what_a_set_up_made_serves_again_only_as_it_was_made(runner, tmp_path):
+    def role(name):
+        kind = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
+        return {"apply": kind | {"metadata": {"name": name}}}
+
+    def uids(folder, meddle=False):
+        def scenario(trial):
+            for name in ("untouched", "touched"):
+                for each in trial.objects(f"clusterroles/{name}"):
+                    assert "labels" not in each["metadata"]
+                    found[name] = each["metadata"]["uid"]
+            if meddle:
+                trial.patch("clusterroles/touched", {"metadata": {"labels": {"a": "b"}}})
+
+        found = {}
+        result = runner.run(support.case(folder), scenario)
+        assert result.verdict == "passed", result.message
+        return found
+
+    setup = [{"apply": "crd.yaml"}, role("untouched"), role("touched")]
+    contracts = [{"name": "same-end-state", "drop": True, "reason": "The test changes a role."}]
+    target = support.widgets(tmp_path, setup=setup, contracts=contracts)
+    first, second = uids(target, meddle=True), uids(target)
+    assert first["untouched"] == second["untouched"]
+    assert first["touched"] != second["touched"]
+    assert uids(support.WIDGETS) == {}
 
 
 def test_no_secret_and_no_token_is_saved(runner, tmp_path):

@@ -133,7 +133,9 @@ def test_another_bug_does_not_excuse_a_fixed_version_under_a_bugs_own_plan():
 
 def test_a_waived_contract_is_not_judged():
     history = stuck().add(r.Waiver(t=1, contract="converges", reason="x")).until(33)
-    assert judge(history, [], []).verdict == "passed"
+    judgement = judge(history, [], [])
+    assert (judgement.verdict, judgement.breaks) == ("inconclusive", ())
+    assert "a wait ran out" in judgement.reason
 
 
 def test_a_known_bug_does_not_excuse_a_break_without_its_symptom():

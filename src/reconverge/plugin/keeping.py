@@ -118,8 +118,7 @@ class Keeper:
         self.summary.results.append(result)
         if result.verdict == "inconclusive":
             # One cause, such as a failed build, may stop many trials.
-            cause = result.message.partition("\n  timeline")[0]
-            first = self._said.setdefault(cause, report.nodeid)
+            first = self._said.setdefault(result.cause, report.nodeid)
             if first != report.nodeid:
                 report.longrepr = f"inconclusive, for the same reason as {first}"
 

@@ -122,6 +122,8 @@ class Worker:
         error: BaseException | None = None
         try:
             yield
+        except (pytest.xfail.Exception, pytest.exit.Exception):
+            raise
         except pytest.fail.Exception as failure:
             error = AssertionError(failure.msg)
         except Exception as caught:

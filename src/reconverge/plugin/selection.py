@@ -54,6 +54,7 @@ class Selector:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._targets: dict[Path, Target] = {}
+        self._plans: dict[str, None] = {}
         self._failed = False
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -146,6 +147,7 @@ class Selector:
         target.workload(workload)
         own = plans.Plan(name=test.name.removeprefix("test_").replace("_", "-"), faults=())
         chosen = [target.plan(name, near=test.path.parent) for name in keys.plan] or [own]
+        self._plans |= dict.fromkeys(plan.name for plan in chosen)
         versions = dict.fromkeys(map(target.version, (*keys.smoke, *(keys.versions or [None]))))
         for version in self._versions(target, workload, list(versions)):
             smoke = version in keys.smoke or bool(keys.smoke and self._options.versions)
@@ -156,6 +158,7 @@ class Selector:
 
     def _matrix(self, target: Target) -> Iterator[_Choice]:
         named = self._options.plans
+        self._plans |= dict.fromkeys(named)
         for workload in target.spec.workloads:
             for version in self._versions(target, workload, [target.default_version]):
                 for plan in self._named_plans(target) if named else plans.catalogue():
@@ -196,6 +199,7 @@ class Selector:
         for what, given, known in (
             ("version", options.versions, [v for spec in specs for v in spec.versions]),
             ("workload", options.workloads, [w for spec in specs for w in spec.workloads]),
+            ("plan", options.plans, list(self._plans)),
         ):
             for name in set(given) - set(known):
                 raise BadInputError(unknown(what, name, dict.fromkeys(known)))

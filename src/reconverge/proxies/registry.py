@@ -10,7 +10,7 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from reconverge.base.errors import BadInputError
+from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector
 from reconverge.faults.registry import refusal
@@ -131,6 +131,9 @@ class RegistryFront(http.Front):
             # A workload may well name an image that does not exist.
             said = {"errors": [{"code": "NAME_UNKNOWN", "message": str(error)}]}
             return Answer(HTTPStatus.NOT_FOUND, json.dumps(said).encode())
+        except HarnessError as error:
+            self._history.trouble(str(error))
+            return Answer(HTTPStatus.BAD_GATEWAY)
         return Answer(
             HTTPStatus.OK,
             content,

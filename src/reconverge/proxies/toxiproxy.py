@@ -1,6 +1,7 @@
 """The real toxiproxy server. The only module that uses toxiproxy-python."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ class Toxiproxy:
         self._sandbox = sandbox
         self._proxies: dict[Link, list[Any]] = {}
         self._outages: dict[Link, set[str]] = {}
+        _keep_loopback_direct()
         port = sandbox.free_port()
         self._process = sandbox.spawn(
             "toxiproxy",
@@ -82,3 +84,10 @@ class Toxiproxy:
                 raise HarnessError(
                     f"toxiproxy failed: {error!r}.{log_tail(self._process.log)}"
                 ) from error
+
+
+def _keep_loopback_direct() -> None:
+    """toxiproxy-python follows HTTP_PROXY, and has no setting of its own against it."""
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    if not {"*", "127.0.0.1"} & set(direct.split(",")):
+        os.environ["no_proxy"] = f"{direct},127.0.0.1".lstrip(",")

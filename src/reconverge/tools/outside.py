@@ -7,6 +7,7 @@ import functools
 import hashlib
 import io
 import json
+import re
 import shutil
 import subprocess
 import tarfile
@@ -14,11 +15,13 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
-from reconverge.base.errors import BadInputError
+from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import slug
 from reconverge.tools import cache, engine, oci, programs
 
 _GZIP = b"\x1f\x8b"
+# What says nothing about the image, and may be over in a minute.
+_PASSING = re.compile(r"TOOMANYREQUESTS|UNAVAILABLE|status code (429|5\d\d)|connection reset")
 
 
 def image(reference: str, architecture: str) -> oci.Image:
@@ -73,6 +76,8 @@ def _fetch(what: str, reference: str) -> Path:
         done = subprocess.run(argv, stdout=content, stderr=subprocess.PIPE, text=True, check=False)
         if done.returncode:
             said = done.stderr.strip().rpartition("Error: ")[2]
+            if _PASSING.search(said):
+                raise HarnessError(f"the registry of {reference} is in trouble: {said}")
             raise BadInputError(
                 f"the image {reference} cannot be pulled: {said}\n"
                 "Correct its name, log in to its registry, or build it with Docker or Podman."

@@ -38,5 +38,7 @@ class Meddling:
     def seen_dead_by(self) -> float:
         """Until when to wait for the exit of what was killed. A kubelet reports it late."""
         exits = {e.component: e.t for e in self._scene.history.of(Lifecycle) if e.event == "exited"}
-        unseen = (t + _REPORTED for name, t in self._killed.items() if exits.get(name, 0.0) < t)
-        return max(unseen, default=0.0)
+        unseen = {name: t + _REPORTED for name, t in self._killed.items() if exits.get(name, 0) < t}
+        if late := [name for name, limit in unseen.items() if limit <= self._scene.history.now()]:
+            raise HarnessError(f"{late[0]} was killed, but was not seen to end.")
+        return max(unseen.values(), default=0.0)

@@ -8,7 +8,7 @@ from reconverge.base.errors import explain
 from reconverge.contracts import catalogue
 from reconverge.contracts.contract import Break
 from reconverge.history.history import History
-from reconverge.history.records import Header, Objection, Starved, Step, Trouble
+from reconverge.history.records import Header, Objection, Starved, Step, StepEnd, Trouble
 from reconverge.targets.known_bugs import FILE, KnownBug
 from reconverge.targets.target import CANDIDATE
 
@@ -41,8 +41,11 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     )
     judgement = _against_the_record(history.header, breaks, bugs)
     excused = any(broken and broken not in breaks for _, broken in found)
-    if starved and (judgement.reason or (excused and not breaks)):
+    if starved and (judgement.reason or (excused and judgement.verdict != "failed")):
         return Judgement("inconclusive", reason=starved)
+    if judgement.verdict == "passed" and any(e.outcome == "expired" for e in history.of(StepEnd)):
+        reason = "a wait ran out and ended the workload, and `converges` was not there to judge it."
+        return Judgement("inconclusive", reason=reason)
     return judgement
 
 
