@@ -66,6 +66,14 @@ def test_a_cluster_behind_a_proxy(tmp_path, closed_port):
     assert "proxy-url" in refused(tmp_path, "--cluster=kubeconfig:config")
 
 
+def test_a_web_proxy_in_the_environment_is_not_used_for_our_own_servers(tmp_path, closed_port):
+    support.command("suite", "--target", support.WIDGETS, "--fetch-only", cwd=tmp_path)
+    env = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+    env |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{closed_port}")
+    done = support.command("check", support.WIDGETS, "--fault=api-latency", cwd=tmp_path, env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_a_cluster_that_refuses_the_user(tmp_path):
     cluster = embedded.Embedded(Needs())
     cluster.start(tmp_path / "logs")

@@ -33,7 +33,7 @@ def report(story, t, reason):
 
 
 def baseline(*, timeout=300, children=1):
-    story = support.Story().wait(0.1, 2)
+    story = support.Story(recreates={"of": "configmaps"}).wait(0.1, 2)
     story.add(
         r.Request(id=999, verb="watch", group="example.test", resource="widgets", timeout=timeout)
     )
@@ -59,6 +59,16 @@ def test_every_derived_plan_is_valid_and_can_touch_the_baseline():
 @pytest.mark.parametrize(("timeout", "silenced"), [(0, True), (300, False)])
 def test_a_watch_is_silenced_only_if_it_names_no_time_out(timeout, silenced):
     assert ("silence" in {idea.kind for idea in derived(timeout=timeout)}) == silenced
+
+
+@pytest.mark.parametrize("recreates", [["configmaps"], []])
+def test_only_what_the_target_recreates_is_deleted_alone_and_after_other_faults(
+    tmp_path, recreates
+):
+    case = support.case(support.widgets(tmp_path, recreates=recreates))
+    ideas = [i for i in singles.derive(Habits([baseline()] * 3), case) if i.kind == "delete"]
+    firsts = {idea.plan.faults[0].inject for idea in ideas}
+    assert firsts == ({"delete", "error", "watch-hold", "watch-expire"} if recreates else set())
 
 
 def test_holds_that_would_catch_the_same_event_are_one():

@@ -53,6 +53,8 @@ class Idea:
 
 def _place(fault: Spec) -> str:
     match = fault.get("match", {})
+    if fault["inject"] == "delete":
+        return "deletion"
     if fault["inject"].startswith("registry"):
         return f"registry {match.get('repository')}"
     if fault["inject"].startswith("watch"):

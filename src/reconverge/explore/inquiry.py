@@ -114,7 +114,7 @@ def _shorter(idea: Idea) -> Iterator[Idea]:
     """The shortest first. A silence is left alone: its duration is the client's time to notice."""
 
     def duration(fault: Spec) -> float:
-        timed = isinstance(fault["end"], dict) and fault["inject"] != "watch-silent"
+        timed = isinstance(fault.get("end"), dict) and fault["inject"] != "watch-silent"
         return float(fault["end"].get("duration", 0)) if timed else 0.0
 
     for share in (1 / 8, 1 / 4, 1 / 2):

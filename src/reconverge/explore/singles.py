@@ -37,6 +37,7 @@ def derive(habits: Habits, case: Case) -> list[Idea]:
         _on_reads(habits),
         _on_pulls(habits),
         _lasting(habits, case),
+        _deletions(writes, watches) if case.target.spec.recreates else (),
     )
     return [Idea(case.workload, kind, tuple(faults), rank) for kind, rank, faults in drafts]
 
@@ -137,6 +138,22 @@ def _on_pulls(habits: Habits) -> Iterator[_Draft]:
                 refusal = fault("registry-error", match, end, status=status)
                 yield "registry", rank + unusual + briefly, [refusal]
         yield "registry", rank + 2, [fault("registry-slow", match, _LONG)]
+
+
+def _deletions(writes: list[Write], watches: list[Watch]) -> Iterator[_Draft]:
+    """Alone, and after another fault, which may leave the target deaf without any sign."""
+    deletion: Spec = {"inject": "delete"}
+    yield "delete", 0, [deletion]
+    # While steps are still to come, it might take away what one of them acts on.
+    for write in (each for each in writes if each.stored and not each.has_steps_ahead):
+        rank = 0 if write.is_last else 1
+        then = deletion | {"start": {"after": "first"}}
+        yield "delete", rank, [fault("error", write.match, ONCE, status=500, name="first"), then]
+        if Conflict().applies(write.request):
+            yield "delete", rank, [fault("conflict", write.match, ONCE, name="first"), then]
+    for watch in (each for each in watches if each.is_written):
+        for inject, end in (("watch-hold", A_WHILE), ("watch-expire", ONCE)):
+            yield "delete", 1, [fault(inject, {"resource": watch.resource}, end), deletion]
 
 
 def _lasting(habits: Habits, case: Case) -> Iterator[_Draft]:
