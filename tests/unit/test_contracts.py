@@ -160,6 +160,23 @@ def test_a_deadline_is_not_judged_if_the_machine_was_starved_for_most_of_it(sinc
     assert judge(history, [], []).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("spells", "changed", "verdict"),
+    [(1, 31, "inconclusive"), (1, 20, "failed"), (0, 31, "failed")],
+)
+def test_work_that_is_still_under_way_on_a_starved_machine_is_not_blamed(spells, changed, verdict):
+    story = stuck().add(*[r.Starved(t=10, since=9.4)] * spells)
+    story.change(changed, {"metadata": {"name": "p", "uid": "p"}}, "ADDED", "pods")
+    assert judge(story.until(33), [], []).verdict == verdict
+
+
+def test_a_last_write_that_a_fault_refused_is_named():
+    story = stuck().write(1.5, "create")
+    story.records[-1] = r.Reply(t=1.5, id=story.records[-1].id, status=500, stored=0)
+    (broken,) = judge(story.until(33), [], []).breaks
+    assert "create widgets/one got 500, and was not tried again" in broken.text
+
+
 def test_starvation_excuses_only_what_has_a_deadline():
     story = stuck(never=NEVER_THERE)
     judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])

@@ -121,8 +121,10 @@ def _evidence(history: History, wait: Step, tracker: Tracker) -> Iterator[tuple[
 
 
 def _refused(history: History) -> Iterator[tuple[str, str]]:
-    """The target's last write, if the server itself refused it. That is often the cause."""
+    """The target's last write, if it was refused. That is often the cause."""
     replies = {reply.id: reply for reply in history.of(Reply)}
     for write in list(history.writes(after=0.0))[-1:]:
         if (reply := replies.get(write.id)) and reply.stored >= 400:
             yield "last write", plain(f"{write.describe()} got {reply.stored}: {reply.message}")
+        elif reply and reply.status >= 400:
+            yield "last write", f"{write.describe()} got {reply.status}, and was not tried again"

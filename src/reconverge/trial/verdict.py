@@ -8,13 +8,14 @@ from reconverge.base.errors import explain
 from reconverge.contracts import catalogue
 from reconverge.contracts.contract import Break
 from reconverge.history.history import History
-from reconverge.history.records import Header, Objection, Starved, Step, StepEnd, Trouble
+from reconverge.history.records import Change, Header, Objection, Starved, Step, StepEnd, Trouble
 from reconverge.targets.known_bugs import FILE, KnownBug
 from reconverge.targets.target import CANDIDATE
 
 Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
 ASSERTION = "assertion"
 _A_HICCUP = 1.0
+_LATELY = 5.0
 
 
 @dataclass(frozen=True)
@@ -84,15 +85,22 @@ def _doubt(history: History) -> str | None:
 
 
 def _starvation(history: History) -> str | None:
-    """If the machine was starved for most of the time since the last step and the last fault."""
+    """If the machine left the target too little of the time since the last step and fault."""
     began = max([history.healed() or 0.0, *(step.t for step in history.of(Step))])
     lost = sum(max(0.0, each.t - max(each.since, began)) for each in history.of(Starved))
-    if lost <= max(_A_HICCUP, (history.end - began) / 2):
+    if lost > max(_A_HICCUP, (history.end - began) / 2):
+        how = (
+            f"for {lost:.0f} of the last {history.end - began:.0f} s it had next to no time to give"
+        )
+    elif history.of(Starved) and not history.hopeless and _is_under_way(history):
+        how = "at times it had next to no time to give, and objects were still changing at the end"
+    else:
         return None
-    return (
-        f"the machine was too starved to judge a deadline: for {lost:.0f} of the last "
-        f"{history.end - began:.0f} s it had next to no time to give. Lower -n, or free its cores."
-    )
+    return f"the machine was too starved to judge a deadline: {how}. Lower -n, or free its cores."
+
+
+def _is_under_way(history: History) -> bool:
+    return any(change.t > history.end - _LATELY for change in history.of(Change))
 
 
 def _explains(bug: KnownBug, broken: Break) -> bool:
