@@ -12,7 +12,7 @@ from reconverge.explore.pool import Lane
 REPLAYS = 10
 _CONFIRMATIONS = 2
 _MOST_ADDITIONS = 6
-_SHORTEST = 0.25
+_SHORTEST, _LONGEST = 0.25, 24.0
 
 
 class Bench(Protocol):
@@ -77,7 +77,8 @@ class Inquiry:
     async def _make_certain(self) -> bool:
         shown, _ = self._bench.progress.replays(self._suspicion.idea, self._suspicion.symptom)
         ideas = itertools.islice(self._bench.additions(shown[0]), _MOST_ADDITIONS)
-        if better := await self._first_that_works(ideas, 1 + _CONFIRMATIONS):
+        better = await self._first_that_works(_longer(self._suspicion.idea), 1 + _CONFIRMATIONS)
+        if better := better or await self._first_that_works(ideas, 1 + _CONFIRMATIONS):
             self._suspicion.others.append(self._suspicion.idea)
             self._suspicion.idea = better
         return bool(better)
@@ -111,15 +112,23 @@ def _without_a_start(fault: Spec) -> Spec:
 
 
 def _shorter(idea: Idea) -> Iterator[Idea]:
-    """The shortest first. A silence is left alone: its duration is the client's time to notice."""
+    """The shortest first."""
+    longest = max(map(_duration, idea.faults))
+    return (_scaled(idea, share) for share in (1 / 8, 1 / 4, 1 / 2) if longest * share >= _SHORTEST)
 
-    def duration(fault: Spec) -> float:
-        timed = isinstance(fault.get("end"), dict) and fault["inject"] != "watch-silent"
-        return float(fault["end"].get("duration", 0)) if timed else 0.0
 
-    for share in (1 / 8, 1 / 4, 1 / 2):
-        if max(map(duration, idea.faults)) * share >= _SHORTEST:
-            yield idea.having(
-                f | {"end": {"duration": duration(f) * share}} if duration(f) else f
-                for f in idea.faults
-            )
+def _longer(idea: Idea) -> list[Idea]:
+    """A fault that outlasts the target's other work leaves nothing to wake it by chance."""
+    return [_scaled(idea, 4)] if 0 < 4 * max(map(_duration, idea.faults)) <= _LONGEST else []
+
+
+def _scaled(idea: Idea, factor: float) -> Idea:
+    return idea.having(
+        f | {"end": {"duration": _duration(f) * factor}} if _duration(f) else f for f in idea.faults
+    )
+
+
+def _duration(fault: Spec) -> float:
+    """A silence is left alone: its duration is the client's time to notice."""
+    timed = isinstance(fault.get("end"), dict) and fault["inject"] != "watch-silent"
+    return float(fault["end"].get("duration", 0)) if timed else 0.0
