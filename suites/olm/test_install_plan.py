@@ -32,3 +32,8 @@ def test_installs_if_the_registry_heals_in_time(trial):
 @pytest.mark.trial("olm", plan="install-plan-reply-lost")
 def test_makes_one_install_plan(trial):
     trial.run()
+
+
+@pytest.mark.trial("olm", plan="unpack-refused-for-a-while")
+def test_goes_on_after_some_seconds_of_errors(trial):
+    trial.run()

@@ -14,6 +14,11 @@ def test_deleted_samples_come_back(trial):
     trial.run()
 
 
+@pytest.mark.trial("samples-operator", plan="recovery-not-stored")
+def test_says_that_it_has_recovered(trial):
+    trial.run()
+
+
 @pytest.mark.trial("samples-operator")
 def test_a_retagged_stream_is_left_as_the_user_made_it(trial):
     nginx = {"of": "imagestreams/nginx", "namespace": "openshift"}
