@@ -142,7 +142,7 @@ def test_a_trial_finds_nothing_of_the_one_before(runner):
 def test_what_a_set_up_made_serves_again_only_as_it_was_made(runner, tmp_path):
     def role(name):
         kind = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
-        return {"apply": kind | {"metadata": {"name": name}}}
+        return {"apply": kind | {"metadata": {"name": name, "namespace": "has-none"}}}
 
     def uids(folder, meddle=False):
         def scenario(trial):

@@ -153,7 +153,9 @@ class Ledger:
 
     def _apply(self, manifest: Object) -> tuple[Resource, Object]:
         resource, meta = self._observer.resources.of(manifest), dict(manifest["metadata"])
-        namespace = (meta.pop("namespace", "") or self.namespace) if resource.namespaced else ""
+        # Manifests may name a namespace for an object that has none.
+        named = meta.pop("namespace", "")
+        namespace = (named or self.namespace) if resource.namespaced else ""
         meta |= {"namespace": namespace} if namespace else {}
         manifest = manifest | {"metadata": meta}
         if stored := self._props.take(resource, manifest):
