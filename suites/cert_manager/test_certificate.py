@@ -11,3 +11,8 @@ import pytest
 def test_makes_one_request(trial):
     """cert-manager/cert-manager#4956: it gives up waiting for its cache, and asks again."""
     trial.run()
+
+
+@pytest.mark.trial("cert-manager", plan="stale-secrets")
+def test_issues_once(trial):
+    trial.run()
