@@ -71,6 +71,14 @@ def test_only_what_the_target_recreates_is_deleted_alone_and_after_other_faults(
     assert firsts == ({"delete", "error", "watch-hold", "watch-expire"} if recreates else set())
 
 
+def test_a_cache_that_fills_late_still_belongs_to_the_start():
+    asks = [("list", "pods"), ("watch", "pods"), ("list", "secrets"), ("get", "nodes")]
+    late = (r.Request(t=1 + n, id=n, verb=v, resource=what) for n, (v, what) in enumerate(asks))
+    habits = Habits([support.Story().add(*late).until(9)])
+    assert habits.reads(at_start_up=True) == ["pods"]
+    assert habits.reads(at_start_up=False) == ["nodes", "secrets"]
+
+
 def test_holds_that_would_catch_the_same_event_are_one():
     assert [idea.kind for idea in derived()].count("hold") == 1
 

@@ -116,8 +116,14 @@ class Habits:
 
         def read(history: History) -> set[str]:
             work = history.began("work") or 0.0
-            asks = (r for r in history.of(Request) if r.verb in READS and not r.background)
-            return {ask.key for ask in asks if (ask.t < work) == at_start_up}
+            asks = [r for r in history.of(Request) if r.verb in READS and not r.background]
+            opened = {ask.key: ask.t for ask in reversed(asks) if ask.verb == "watch"}
+
+            def is_of_the_start(ask: Request) -> bool:
+                # Whether a cache fills just before the first step or just after it is chance.
+                return ask.t < work or (ask.verb != "get" and ask.t <= opened.get(ask.key, 0.0))
+
+            return {ask.key for ask in asks if is_of_the_start(ask) == at_start_up}
 
         return sorted(set.intersection(*map(read, self.baselines)))
 
