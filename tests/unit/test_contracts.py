@@ -177,6 +177,11 @@ def test_a_last_write_that_a_fault_refused_is_named():
     assert "create widgets/one got 500, and was not tried again" in broken.text
 
 
+def test_a_refused_write_to_what_is_awaited_is_named_though_others_follow():
+    story = stuck().write(1.5, "patch", 422).write(1.6, name="other")
+    assert "patch widgets/one got 422" in judge(story.until(33), [], []).breaks[0].text
+
+
 def test_starvation_excuses_only_what_has_a_deadline():
     story = stuck(never=NEVER_THERE)
     judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])

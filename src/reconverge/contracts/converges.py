@@ -74,7 +74,8 @@ class Converges(Contract):
             healed = not wait.during_fault and (history.healed() or 0.0) > wait.t
             since = "the last fault healed" if healed else f"step {wait.number} began"
             sentence = f"{expects.subject} was not {wanted} {wait.timeout:g} s after {since}."
-        return Break(self.name, sentence, (*_evidence(history, wait, tracker), *_refused(history)))
+        facts = (*_evidence(history, wait, tracker), *_refused(history, tracker))
+        return Break(self.name, sentence, facts)
 
 
 def _expired(history: History) -> Step | None:
@@ -120,11 +121,14 @@ def _evidence(history: History, wait: Step, tracker: Tracker) -> Iterator[tuple[
     yield "afterwards", f"the target made no write to it{after}"
 
 
-def _refused(history: History) -> Iterator[tuple[str, str]]:
-    """The target's last write, if it was refused. That is often the cause."""
+def _refused(history: History, tracker: Tracker) -> Iterator[tuple[str, str]]:
+    """The last write to what is awaited, or else the last of all, if it was refused."""
     replies = {reply.id: reply for reply in history.of(Reply)}
-    for write in list(history.writes(after=0.0))[-1:]:
-        if (reply := replies.get(write.id)) and reply.stored >= 400:
-            yield "last write", plain(f"{write.describe()} got {reply.stored}: {reply.message}")
-        elif reply and reply.status >= 400:
-            yield "last write", f"{write.describe()} got {reply.status}, and was not tried again"
+    awaited = {change.identity for change in tracker.current.values()}
+    writes = list(history.writes(after=0.0))
+    for write in [each for each in writes if each.identity in awaited][-1:] + writes[-1:]:
+        if (reply := replies.get(write.id)) and max(reply.status, reply.stored) >= 400:
+            how = f"{reply.stored}: {reply.message}" if reply.stored >= 400 else ""
+            how = how or f"{reply.status}, and was not tried again"
+            yield "last write", plain(f"{write.describe()} got {how}")
+            return
