@@ -21,7 +21,15 @@ def test_a_target_that_gives_up_breaks_converges(runner, tmp_path):
     lines = result.message.splitlines()
     assert lines[0] == "converges: widgets/one was not Ready 2 s after the last fault healed."
     labels = [line[:15].strip() for line in lines[1:]]
-    assert labels == ["last status", "first shown", "afterwards", "faults", "timeline"]
+    assert labels == [
+        "last status",
+        "first shown",
+        "afterwards",
+        "last write",
+        "faults",
+        "timeline",
+    ]
+    assert lines[4].endswith("got 500, and was not tried again")
 
 
 def test_a_wait_that_runs_out_is_no_pass_without_converges(runner, tmp_path):
