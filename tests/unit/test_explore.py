@@ -1,5 +1,8 @@
 """What a search derives from histories, and in which order."""
 
+import asyncio
+from types import SimpleNamespace
+
 import pytest
 
 from reconverge.clusters.choice import Choice
@@ -8,6 +11,7 @@ from reconverge.explore import jobs, singles, symptoms
 from reconverge.explore.findings import Progress, Suspicion, Tried
 from reconverge.explore.habits import Habits
 from reconverge.explore.ideas import Agenda, Idea
+from reconverge.explore.inquiry import Inquiry
 from reconverge.explore.jobs import Outcome
 from reconverge.explore.keeping import Keeper
 from reconverge.explore.pairs import Recoveries
@@ -174,3 +178,26 @@ def test_a_second_break_that_a_shrunk_plan_no_longer_shows_is_looked_into(still_
     replay = Tried(finding.idea, Outcome(None, [first, second][: 1 + still_shown]))
     progress = Progress(trials=[replay], suspicions=[finding])
     assert progress.left_over(finding) == [second] * (not still_shown)
+
+
+def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
+    (symptom,) = symptoms.of([Break("converges", "It is stuck.")])
+    first = Idea("w", "hold", (singles.fault("watch-hold", {"resource": "pods"}, {"duration": 3}),))
+    progress, suspicion = Progress(), Suspicion(first, symptom, [symptom])
+
+    async def try_out(idea, lane):
+        shows = not progress.trials or any(f["end"]["duration"] >= 12 for f in idea.faults)
+        progress.trials.append(Tried(idea, Outcome(None, [symptom] * shows)))
+        return progress.trials[-1]
+
+    bench = SimpleNamespace(
+        progress=progress,
+        try_out=try_out,
+        additions=lambda _: (),
+        confirm=lambda _: None,
+        what_heals=lambda _: asyncio.sleep(0),
+    )
+    asyncio.run(try_out(first, "sweep"))
+    asyncio.run(Inquiry(bench, suspicion).conduct())
+    assert (suspicion.dismissed, suspicion.idea.faults[0]["end"]) == (False, {"duration": 12})
+    assert progress.replays(suspicion.idea, symptom)[1] == 10
