@@ -161,12 +161,18 @@ def test_a_deadline_is_not_judged_if_the_machine_was_starved_for_most_of_it(sinc
 
 
 @pytest.mark.parametrize(
-    ("spells", "changed", "verdict"),
-    [(1, 31, "inconclusive"), (1, 20, "failed"), (0, 31, "failed")],
+    ("spells", "changed", "what", "verdict"),
+    [
+        (1, 31, "pods", "inconclusive"),
+        (1, 20, "pods", "failed"),
+        (0, 31, "pods", "failed"),
+        (1, 31, "leases.coordination.k8s.io", "failed"),
+        (1, 31, "events", "failed"),
+    ],
 )
-def test_work_that_is_still_under_way_on_a_starved_machine_is_not_blamed(spells, changed, verdict):
+def test_work_still_under_way_on_a_starved_machine_is_not_blamed(spells, changed, what, verdict):
     story = stuck().add(*[r.Starved(t=10, since=9.4)] * spells)
-    story.change(changed, {"metadata": {"name": "p", "uid": "p"}}, "ADDED", "pods")
+    story.change(changed, {"metadata": {"name": "p", "uid": "p"}}, "ADDED", what)
     assert judge(story.until(33), [], []).verdict == verdict
 
 

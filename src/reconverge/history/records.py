@@ -146,6 +146,10 @@ class Change(Record):
     def uid(self) -> str:
         return str(self.object["metadata"]["uid"])
 
+    @property
+    def background(self) -> bool:
+        return self.resource.partition(".")[0] in _BACKGROUND
+
 
 @dataclass(kw_only=True)
 class Step(Record):

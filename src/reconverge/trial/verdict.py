@@ -100,7 +100,8 @@ def _starvation(history: History) -> str | None:
 
 
 def _is_under_way(history: History) -> bool:
-    return any(change.t > history.end - _LATELY for change in history.of(Change))
+    work = (change for change in history.of(Change) if not change.background)
+    return any(change.t > history.end - _LATELY for change in work)
 
 
 def _explains(bug: KnownBug, broken: Break) -> bool:
