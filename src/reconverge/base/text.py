@@ -1,5 +1,6 @@
 """The text of a YAML file, however it was saved or wherever it was copied from."""
 
+import functools
 import json
 import re
 from pathlib import Path
@@ -25,6 +26,12 @@ def read(path: Path, *, most_bytes: int) -> str:
         raise BadInputError(f"{shown(path)}: cannot be read: {error.strerror}.") from None
     if len(content) > most_bytes:
         raise BadInputError(f"{shown(path)}: is over {most_bytes // 2**20} MB. Split it.")
+    return _tidied(path, content)
+
+
+# Every trial reads the same manifests.
+@functools.lru_cache(maxsize=256)
+def _tidied(path: Path, content: bytes) -> str:
     try:
         text = re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content)))
     except UnicodeError:

@@ -18,6 +18,8 @@ from reconverge.tools.relay import dialer
 from reconverge.tools.sandbox.box import Process, Sandbox, why_no_node
 
 _READY = conditions.parse("condition=Ready")
+# Cores run short before memory does.
+_LESS_COLLECTING = {"GOGC": "300"}
 
 
 class Embedded(Cluster):
@@ -114,5 +116,5 @@ class Embedded(Cluster):
         )
 
     def _spawn(self, name: str, command: Command) -> Process:
-        env = self._node.env if self._node else None
+        env = _LESS_COLLECTING | (self._node.env if self._node else {})
         return self.sandbox.spawn(name, command, env=env, on_exit=self.died)

@@ -1,6 +1,7 @@
 """Every object that a trial makes, so that just those can be removed."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 from reconverge.base.errors import HarnessError
 from reconverge.history.records import Identity
@@ -24,6 +25,7 @@ _SHARED = {(resource.api_version, resource.kind): resource for resource in (NAME
 # These are the cluster's own doing, and go with their namespace.
 _INERT = ("events", "endpoints", "endpointslices.discovery.k8s.io")
 _CLEARING = 15.0
+_AT_ONCE = 6
 
 
 class Ledger:
@@ -120,8 +122,11 @@ class Ledger:
             for entry, resource in made.items()
             if entry[1] != self.namespace or resource.key not in _INERT
         }
-        for entry in sorted(doomed, key=self._turn):
-            self._cluster.client.remove(doomed[entry], *entry[1:])
+        turns = {entry: self._turn(entry) for entry in doomed}
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            for turn in sorted(set(turns.values())):
+                due = [(doomed[entry], *entry[1:]) for entry in doomed if turns[entry] == turn]
+                list(pool.map(lambda each: self._cluster.client.remove(*each), due))
         # The cluster's own controllers may put something back in the namespace, which is going.
         lasting = [entry for entry in doomed if entry[1] != self.namespace]
 
