@@ -5,7 +5,8 @@ import base64
 import pytest
 
 from reconverge.history import records as r
-from reconverge.trial import aftermath
+from reconverge.trial import aftermath, meddling
+from reconverge.trial.launch.process import AsProcess
 from reconverge.trial.result import LeftOut
 
 import support
@@ -73,6 +74,27 @@ def test_a_crash_loop_fails_without_faults_and_leaves_the_rest_inconclusive(runn
     faulted = runner.run(support.case(target, ONE_ERROR))
     assert faulted.verdict == "inconclusive"
     assert "the baseline failed" in faulted.message
+
+
+def test_a_pass_without_faults_proves_nothing_if_its_baseline_failed(runner, tmp_path):
+    not_the_first_time = "test -e ran && kubectl create configmap late; touch ran"
+    steps = [
+        {"run": ["sh", "-c", not_the_first_time]},
+        {"wait": "configmaps/late", "for": "create", "timeout": "1s"},
+    ]
+    result = runner.run(support.case(support.widgets(tmp_path, workloads={"create": steps})))
+    assert (result.verdict, "the baseline failed" in result.message) == ("inconclusive", True)
+
+
+def test_a_kill_that_is_never_seen_is_trouble(runner, monkeypatch):
+    def scenario(trial):
+        monkeypatch.setattr(meddling, "_REPORTED", 0.5)
+        monkeypatch.setattr(AsProcess, "kill", lambda _: None)
+        trial.run()
+        trial._conductor.restart()
+
+    result = runner.run(support.case(), scenario)
+    assert (result.verdict, "was not seen to end" in result.message) == ("inconclusive", True)
 
 
 def test_a_plan_that_matches_nothing_is_inconclusive_or_left_out(runner):

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from reconverge.clusters import embedded
 from reconverge.clusters.choice import Choice
 from reconverge.clusters.cluster import Needs
 from reconverge.kube import kubeconfig
-from reconverge.tools import cache, engine
+from reconverge.tools import engine
 from reconverge.tools.sandbox import leftovers
 from reconverge.tools.sandbox.box import Sandbox
 
@@ -143,11 +144,17 @@ def test_clean_removes_a_sandbox_whose_keeper_was_killed_and_no_live_one(tmp_pat
 
 
 @pytest.mark.parametrize("shared", [False, True])
-def test_clean_removes_the_cache_only_if_it_is_all_ours(tmp_path, monkeypatch, shared):
+def test_clean_removes_the_cache_only_if_it_is_idle_and_all_ours(tmp_path, monkeypatch, shared):
     monkeypatch.setenv("RECONVERGE_CACHE", str(tmp_path / "cache"))
     if shared:
         (tmp_path / "cache/go/src").mkdir(parents=True)
-    cache.entry("thing", [], lambda _: None)
+    use = "from reconverge.tools import cache; cache.entry('thing', [], print); input()"
+    pipe = subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-uc", use], stdin=pipe, stdout=pipe) as run:
+        run.stdout.readline()
+        refused = support.command("clean", "--cache", cwd=tmp_path)
+        run.communicate(b"\n")
+    assert ("held other things" if shared else "a run is using the cache") in refused.stderr
     assert support.command("clean", "--cache", cwd=tmp_path).returncode == 2 * shared
     assert [(tmp_path / path).exists() for path in ("cache", "cache/go/src")] == [shared] * 2
 

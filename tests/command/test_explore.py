@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 
+import yaml
+
 import support
 
 
@@ -83,3 +85,15 @@ def test_a_baseline_that_fails_stops_the_search(tmp_path):
     assert (done.returncode, "no licence key" in done.stdout) == (3, True), (
         done.stdout + done.stderr
     )
+
+
+def test_lasting_trouble_in_the_harness_stops_the_search(tmp_path):
+    steps = yaml.safe_load((support.WIDGETS / "target.yaml").read_text())["workloads"]["create"]
+    support.widgets(
+        tmp_path, workloads={"create": [{"run": ["test", "!", "-e", "broken"]}, *steps]}
+    )
+    with exploring(tmp_path, ".") as running:
+        until(running, "derived")
+        (tmp_path / "broken").touch()
+        printed = running.communicate()[0]
+    assert (running.returncode, "8 trials in a row had trouble" in printed) == (3, True), printed

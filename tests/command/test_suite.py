@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from reconverge.base.bundled import SUITES
+
 import support
 
 SCENARIOS = """
@@ -50,6 +52,7 @@ def selected(tmp_path, *words):
         (["-m", "smok"], "unknown marker 'smok'. Did you mean 'smoke'?"),
         (["-m", "not latancy", "-n", "2"], "unknown marker 'latancy'. Did you mean 'latency'?"),
         (["--fault", "registry-402"], "unknown plan 'registry-402'. Did you mean 'registry-401'?"),
+        ([SUITES / "olm", "--fault", "bundle-402"], "Did you mean 'bundle-401'?"),
         (["--target-version", "v0.44"], "unknown version 'v0.44'. Did you mean 'v0.44.0'?"),
         (["--cluster", "embeded"], "unknown cluster 'embeded'. Did you mean 'embedded'?"),
         (["--target", "knative"], "unknown target 'knative'."),

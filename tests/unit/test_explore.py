@@ -13,7 +13,7 @@ from reconverge.explore.habits import Habits
 from reconverge.explore.ideas import Agenda, Idea
 from reconverge.explore.inquiry import Inquiry
 from reconverge.explore.jobs import Outcome
-from reconverge.explore.keeping import Keeper
+from reconverge.explore.keeping import Clerk
 from reconverge.explore.pairs import Recoveries
 from reconverge.history import records as r
 from reconverge.reports.summary import Summary
@@ -130,7 +130,7 @@ def test_a_later_search_gets_the_plans_that_were_troubled_or_in_flight(tmp_path)
     trials = [Tried(sound, Outcome(lost.result)), Tried(troubled, lost)]
     progress = Progress(trials=trials, swept={t.idea.key: t.idea for t in trials})
     cases = [support.case()]
-    saved = Keeper(tmp_path, cases, Choice(), progress, agenda, 0, None, Summary.begun()).save()
+    saved = Clerk(tmp_path, cases, Choice(), progress, agenda, 0, None, Summary.begun()).save()
     assert (saved.done, saved.due) == ([sound.key], [troubled, in_flight])
 
 

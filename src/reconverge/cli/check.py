@@ -50,7 +50,7 @@ class _Plain:
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        from reconverge.plugin import KEEPER  # noqa: PLC0415 (pytest has to import it first)
+        from reconverge.plugin import CLERK  # noqa: PLC0415 (pytest has to import it first)
         from reconverge.plugin.narrating import Narrator  # noqa: PLC0415
 
-        config.pluginmanager.register(Narrator(config, config.stash[KEEPER]), "reconverge-narrator")
+        config.pluginmanager.register(Narrator(config, config.stash[CLERK]), "reconverge-narrator")

@@ -1,9 +1,8 @@
 """`reconverge clean`: remove what killed runs left, and nothing else."""
 
 import argparse
-import shutil
 
-from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.base.errors import BadInputError
 from reconverge.clusters import borrowed, borrowed_leftovers, kind_records
 from reconverge.clusters.choice import Choice
 from reconverge.tools import cache
@@ -31,19 +30,7 @@ def run(given: argparse.Namespace) -> int:
     for folder in leftovers.find():
         leftovers.remove(folder)
         removed.append(f"the sandbox {folder}")
-    if whole_cache:
-        removed += _cache()
+    if whole_cache and cache.remove():
+        removed.append(f"the cache {cache.root()}")
     print("\n".join(f"removed {what}" for what in removed) or "nothing to remove")
     return 0
-
-
-def _cache() -> list[str]:
-    root = cache.root()
-    if not root.exists():
-        return []
-    if not (root / cache.MARK).exists():
-        raise BadInputError(f"{root} held other things before it was our cache. Empty it by hand.")
-    if kind_records.count():
-        raise HarnessError("a run is using a kind cluster, so the cache stays. Let it finish.")
-    shutil.rmtree(root)
-    return [f"the cache {root}"]

@@ -10,7 +10,7 @@ from reconverge.base.files import shown
 from reconverge.clusters.choice import Choice
 from reconverge.explore import state, telling
 from reconverge.explore.ideas import Agenda
-from reconverge.explore.keeping import Keeper
+from reconverge.explore.keeping import Clerk
 from reconverge.explore.pool import Pool
 from reconverge.explore.search import Search
 from reconverge.faults.plan import NONE, Plan
@@ -44,22 +44,22 @@ def run(given: argparse.Namespace) -> int:
     busy = min(most, clusters.capacity() if given.n in (None, "auto") else max(1, int(given.n)))
     pool = Pool(out, clusters, busy=busy, most=min(most, 3 * busy))
     search = Search(cases, out, pool, agenda)
-    keeper = Keeper(
+    clerk = Clerk(
         out, cases, clusters, search.progress, agenda, given.seed, earlier, Summary.begun()
     )
-    search.on_change = keeper.save
+    search.on_change = clerk.save
     try:
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(search.run(given.budget))
-            keeper.summary.finished = not search.progress.stopped
+            clerk.summary.finished = not search.progress.stopped
     finally:
         pool.close()
-        saved = keeper.save()
-        allure.write(keeper.summary.results, out)
+        saved = clerk.save()
+        allure.write(clerk.summary.results, out)
         folder.tidy(out)
     print(*telling.lines(saved, out), sep="\n")
-    proved = any(result.verdict != "inconclusive" for result in keeper.summary.results)
-    return 1 if saved.findings else 0 if proved and keeper.summary.finished else 3
+    proved = any(result.verdict != "inconclusive" for result in clerk.summary.results)
+    return 1 if saved.findings else 0 if proved and clerk.summary.finished else 3
 
 
 def _cases(given: argparse.Namespace) -> list[Case]:

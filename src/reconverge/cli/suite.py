@@ -44,13 +44,13 @@ def through_pytest(arguments: Sequence[str], *plugins: object) -> int:
     witness = _Witness()
     status = pytest.main([*_ALONE, *paths, *arguments], plugins=[witness, *plugins])
 
-    from reconverge.plugin import KEEPER  # noqa: PLC0415 (pytest has to import it first)
+    from reconverge.plugin import CLERK  # noqa: PLC0415 (pytest has to import it first)
 
-    keeper = witness.config.stash.get(KEEPER, None) if witness.config else None
-    if not keeper:
+    clerk = witness.config.stash.get(CLERK, None) if witness.config else None
+    if not clerk:
         return 2 if status else 0
-    if keeper.misused or status == pytest.ExitCode.USAGE_ERROR:
+    if clerk.misused or status == pytest.ExitCode.USAGE_ERROR:
         return 2
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         print("inconclusive: the selection holds no trial. Widen -m, -k or the other options.")
-    return keeper.summary.exit_code or (3 if status else 0)
+    return clerk.summary.exit_code or (3 if status else 0)

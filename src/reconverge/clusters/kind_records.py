@@ -118,7 +118,3 @@ def idle() -> Iterator[Record]:
         except (BlockingIOError, FileNotFoundError, PermissionError):
             continue
         yield record
-
-
-def count() -> int:
-    return len(list(_folder().glob(f"{_PREFIX}*")))

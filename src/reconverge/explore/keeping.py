@@ -16,7 +16,7 @@ from reconverge.trial.result import LeftOut, Result
 
 
 @dataclass
-class Keeper:
+class Clerk:
     folder: Path
     cases: Sequence[Case]
     clusters: Choice

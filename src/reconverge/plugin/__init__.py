@@ -7,12 +7,12 @@ import pytest
 
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.plugin import markers, options
-from reconverge.plugin.keeping import Keeper
+from reconverge.plugin.keeping import Clerk
 from reconverge.plugin.running import Worker
 from reconverge.plugin.selection import Selector
 from reconverge.trial.handle import Trial
 
-KEEPER = pytest.StashKey[Keeper]()
+CLERK = pytest.StashKey[Clerk]()
 _WORKER = pytest.StashKey[Worker]()
 
 
@@ -45,8 +45,8 @@ def pytest_configure(config: pytest.Config) -> None:
     try:
         chosen = options.read(config)
         if not hasattr(config, "workerinput") and not chosen.dry:
-            config.stash[KEEPER] = Keeper(chosen)
-            config.pluginmanager.register(config.stash[KEEPER], "reconverge-keeper")
+            config.stash[CLERK] = Clerk(chosen)
+            config.pluginmanager.register(config.stash[CLERK], "reconverge-clerk")
     except (BadInputError, HarnessError) as error:
         raise pytest.UsageError(str(error)) from None
     config.stash[_WORKER] = Worker(config, chosen)

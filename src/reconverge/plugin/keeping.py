@@ -1,4 +1,4 @@
-"""Keep the run's summary. There is one Keeper, in the process that the user started."""
+"""Keep the run's summary. There is one Clerk, in the process that the user started."""
 
 import contextlib
 import json
@@ -22,7 +22,7 @@ _STATUS = {
 }
 
 
-class Keeper:
+class Clerk:
     def __init__(self, options: Options) -> None:
         self.summary = Summary.begun()
         self.misused = False

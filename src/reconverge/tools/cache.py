@@ -2,6 +2,8 @@
 
 import atexit
 import contextlib
+import fcntl
+import functools
 import hashlib
 import os
 import shutil
@@ -13,12 +15,12 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from reconverge.base.errors import HarnessError, explain, log_tail
+from reconverge.base.errors import BadInputError, HarnessError, explain, log_tail
 from reconverge.base.files import slug
 from reconverge.tools import progress
 
-MARK = ".reconverge"
-"""In the cache's folder, if that was empty when we first used it."""
+# In the cache's folder, if that was empty when we first used it.
+_MARK = ".reconverge"
 _LOWEST = 19
 _COMPLETE = ".complete"
 # Below this, a tool's obscure error is most likely a full disk.
@@ -32,6 +34,32 @@ def root() -> Path:
         if chosen
         else platformdirs.user_cache_path("reconverge")
     )
+
+
+@functools.cache
+def _hold(folder: Path) -> None:
+    """Say, for as long as this process lives, that it uses the cache."""
+    with contextlib.suppress(OSError):
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def remove() -> bool:
+    """Remove the whole cache. Return whether there was one."""
+    if not root().exists():
+        return False
+    if not (root() / _MARK).exists():
+        raise BadInputError(
+            f"{root()} held other things before it was our cache. Empty it by hand."
+        )
+    handle = os.open(root(), os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        shutil.rmtree(root())
+    except BlockingIOError:
+        raise HarnessError("a run is using the cache, so it stays. Let the run finish.") from None
+    finally:
+        os.close(handle)
+    return True
 
 
 @dataclass(frozen=True)
@@ -103,11 +131,13 @@ def entry(
         return (folder / _COMPLETE).exists() and intact(folder)
 
     if whole():
+        _hold(root())
         return folder
     try:
         root().mkdir(parents=True, exist_ok=True)
+        _hold(root())
         if not any(root().iterdir()):
-            (root() / MARK).touch()
+            (root() / _MARK).touch()
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not whole():
