@@ -13,6 +13,7 @@ import urllib3
 from kubernetes.watch.watch import iter_resp_lines
 
 from reconverge.base.errors import HarnessError
+from reconverge.kube import idle
 from reconverge.kube.resources import CRDS, Object, Resource, Resources
 
 MANAGER = "reconverge"
@@ -93,6 +94,7 @@ class Client:
         settings.no_proxy = f"{settings.no_proxy or ''},127.0.0.1"
         self._api = kubernetes.client.ApiClient(settings)
         self._api.user_agent = MANAGER
+        idle.limit(self._api.rest_client.pool_manager)
 
     def close(self) -> None:
         self._api.close()
