@@ -13,11 +13,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from reconverge.clusters.choice import Choice
 from reconverge.reports import summary
 
 import rig
 
 _SELECTION = ("-m", "smoke or regression")
+_WORKERS = min(3 * (os.cpu_count() or 1), Choice().room())
 # It ends when its parent does, however that ends.
 _SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
 
@@ -42,14 +44,14 @@ def half(run: Path, repeat: int, workers: str, *, busy: bool) -> Counter[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=500, help="at least so many in all")
-    parser.add_argument("-n", default="auto")
+    parser.add_argument("-n", default=str(_WORKERS), help="the default is more than `auto` takes")
     parser.add_argument("--out", type=Path, default=Path("reports/soak"))
     given = parser.parse_args()
     rig.suite(*_SELECTION, "--fetch-only", out=given.out / "fetch")
     rig.suite(*_SELECTION, "--collect-only", "-q", out=given.out / "list")
     repeat = math.ceil(given.trials / 2 / (given.out / "list.log").read_text().count("::"))
-    counts = half(given.out / "idle", repeat, given.n, busy=False)
-    counts += half(given.out / "busy", repeat, given.n, busy=True)
+    counts = half(given.out / "busy", repeat, given.n, busy=True)
+    counts += half(given.out / "idle", repeat, given.n, busy=False)
     wrong, doubtful, total = counts["failed"], counts["inconclusive"], counts.total()
     print(f"{total} trials: {wrong} wrong (goal 0), {doubtful} inconclusive (goal 1%)")
     return int(bool(wrong) or doubtful > total / 100)
