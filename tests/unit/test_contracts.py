@@ -168,6 +168,7 @@ def test_a_deadline_is_not_judged_if_the_machine_was_starved_for_most_of_it(sinc
         (0, 31, "pods", "failed"),
         (1, 31, "leases.coordination.k8s.io", "failed"),
         (1, 31, "events", "failed"),
+        (1, 31, "nodes", "failed"),
     ],
 )
 def test_work_still_under_way_on_a_starved_machine_is_not_blamed(spells, changed, what, verdict):

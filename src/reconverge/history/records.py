@@ -148,7 +148,8 @@ class Change(Record):
 
     @property
     def background(self) -> bool:
-        return self.resource.partition(".")[0] in _BACKGROUND
+        """Whether such an object changes by itself, as a Node does with its heartbeat."""
+        return self.resource.partition(".")[0] in (*_BACKGROUND, "nodes")
 
 
 @dataclass(kw_only=True)
