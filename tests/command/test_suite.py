@@ -39,6 +39,21 @@ def test_unrelated():
     assert os.getpid()
 """
 
+FORGETTING = """
+import gc
+import weakref
+import pytest
+
+histories = []
+
+@pytest.mark.trial("sound")
+@pytest.mark.parametrize("number", range(3))
+def test_earlier_histories_are_gone(trial, number):
+    gc.collect()
+    assert [history() for history in histories[:-1]] == [None] * (number - 1)
+    histories.append(weakref.ref(trial._conductor.scene.history))
+"""
+
 
 def selected(tmp_path, *words):
     done = support.command("suite", "--collect-only", "-q", *words, cwd=tmp_path)
@@ -132,3 +147,11 @@ def test_every_verdict_under_plain_pytest_with_workers(tmp_path):
     failed = next(result for result in allure if result["status"] == "failed")
     assert [step["status"] for step in failed["steps"] if "wait" in step["name"]] == ["failed"]
     assert "timeline.html" in [attachment["name"] for attachment in failed["attachments"]]
+
+
+def test_a_long_run_does_not_keep_its_histories_in_memory(tmp_path):
+    support.widgets(tmp_path / "sound")
+    (tmp_path / "test_it.py").write_text(FORGETTING)
+    argv = [sys.executable, "-m", "pytest", "-p", "reconverge.plugin"]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "3 passed" in done.stdout, done.stdout

@@ -108,6 +108,8 @@ class Worker:
             item.stash[_OUTCOME] = attempt
             pytest.skip(attempt.reason)
         item.stash[_ATTEMPT] = attempt
+        # pytest keeps every item to the end of the run, and a history takes megabytes.
+        request.addfinalizer(functools.partial(item.stash.__delitem__, _ATTEMPT))
         if not attempt.trial:
             self._conclude(item, None)
         assert attempt.trial
