@@ -90,6 +90,8 @@ mutants: $(READY)
 	@$(BIN)/pip install --quiet --disable-pip-version-check mutmut==3.10.0
 	@$(BIN)/mutmut run >/dev/null
 	@$(BIN)/mutmut results
+	@$(BIN)/mutmut export-cicd-stats >/dev/null
+	@$(BIN)/python benchmarks/mutants.py
 
 $(ALLURE)/allure: | $(READY)
 	npm install --silent --no-save --prefix .venv/allure allure@3.18.0

@@ -16,8 +16,12 @@ jobs:
 
   slow-tests:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 150
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test-nightly, soak, mutants]
     steps:
       - uses: actions/checkout@v4
       # The embedded node needs root.
-      - run: sudo make test-nightly
+      - run: sudo make ${{ matrix.target }}

@@ -194,3 +194,14 @@ def test_each_waiver_that_was_needed_counts_as_used(gate):
     waivers = [WAIVER | {"plan": plan} for plan in "pq"]
     code, text = gate([trial("failed", fault=plan) for plan in "pq"], policy={"waivers": waivers})
     assert (code, "Unused" in text) == (0, False)
+
+
+@pytest.mark.parametrize(("seconds", "code"), [(149.8, 0), (150.2, 1)])
+def test_a_margin_is_just_the_percentage_given(gate, seconds, code):
+    policy = {"margins": {"recovery": "50%"}}
+    assert gate(timed(*[seconds] * 3), timed(100, 100, 100), policy)[0] == code
+
+
+@pytest.mark.parametrize(("best", "code"), [(10, 0), (20, 1)])
+def test_a_wide_spread_excuses_a_candidate_only_if_its_best_keeps_up(gate, best, code):
+    assert gate(timed(best, 30, 90), timed(10, 10, 10))[0] == code
