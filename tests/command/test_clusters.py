@@ -1,5 +1,6 @@
 """A cluster, an image or manifests that cannot be had: one message, before anything is made."""
 
+import fcntl
 import os
 import socket
 import subprocess
@@ -127,6 +128,11 @@ def test_auto_picks_kind_only_where_embedded_cannot_serve(
         )
 
 
+# `clean` sweeps up after every run of this user, so no two tests may call it at once.
+calls_clean = pytest.mark.xdist_group("clean")
+
+
+@calls_clean
 def test_clean_removes_a_sandbox_whose_keeper_was_killed_and_no_live_one(tmp_path):
     dead, live = (Sandbox(node=support.CAN_RUN_A_NODE, logs=tmp_path) for _ in range(2))
     try:
@@ -134,6 +140,10 @@ def test_clean_removes_a_sandbox_whose_keeper_was_killed_and_no_live_one(tmp_pat
         dead._keeper.kill()
         dead._requests.close()
         process.ended.wait()
+        # A dying process closes its pipes and gives up its locks in no set order.
+        handle = os.open(dead.folder, os.O_RDONLY)
+        fcntl.flock(handle, fcntl.LOCK_SH)
+        os.close(handle)
         assert dead.folder in set(leftovers.find())
         assert support.command("clean", cwd=tmp_path).returncode == 0
         assert (dead.folder.exists(), live.folder.exists()) == (False, True)
@@ -143,6 +153,7 @@ def test_clean_removes_a_sandbox_whose_keeper_was_killed_and_no_live_one(tmp_pat
         live.close()
 
 
+@calls_clean
 @pytest.mark.parametrize("shared", [False, True])
 def test_clean_removes_the_cache_only_if_it_is_idle_and_all_ours(tmp_path, monkeypatch, shared):
     monkeypatch.setenv("RECONVERGE_CACHE", str(tmp_path / "cache"))
