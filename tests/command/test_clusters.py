@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -151,6 +152,17 @@ def test_clean_removes_a_sandbox_whose_keeper_was_killed_and_no_live_one(tmp_pat
     finally:
         dead.close()
         live.close()
+
+
+def test_several_who_clean_at_once_do_not_trip_each_other(tmp_path):
+    folder = tmp_path / "sandbox"
+    folder.mkdir()
+    (folder / "sandbox.json").write_text("{}")
+    for number in range(500):
+        (folder / str(number)).touch()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(leftovers.remove, [folder] * 8))
+    assert not folder.exists()
 
 
 @calls_clean

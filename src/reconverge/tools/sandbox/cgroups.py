@@ -1,12 +1,15 @@
 """A child of our own cgroup in each hierarchy, for the node to treat as its root."""
 
+import errno
 import os
+import time
 from pathlib import Path
 
 from reconverge.tools.sandbox import linux
 
 ROOT = Path("/sys/fs/cgroup")
 _NEEDED = {"cpu", "cpuset", "memory", "pids"}
+_PATIENCE, _POLL = 10, 0.01
 
 
 def unified() -> bool:
@@ -69,7 +72,19 @@ def mount(groups: dict[str, Path], *, alone: bool) -> None:
 def remove(groups: dict[str, Path]) -> None:
     for group in groups.values():
         for folder, _, _ in os.walk(group, topdown=False):
-            Path(folder).rmdir()
+            _remove_when_empty(Path(folder))
+
+
+def _remove_when_empty(group: Path) -> None:
+    """A killed process stays in its group a while, and cgroup v1 has no event for its leaving."""
+    deadline = time.monotonic() + _PATIENCE
+    while group.exists():
+        try:
+            group.rmdir()
+        except OSError as error:
+            if error.errno != errno.EBUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(_POLL)
 
 
 def _delegate(group: Path, *, leaf: str) -> None:

@@ -34,9 +34,16 @@ def find() -> Iterator[Path]:
 
 
 def remove(folder: Path) -> None:
-    groups = json.loads((folder / _MARK).read_text())
-    cgroups.remove({name: Path(path) for name, path in groups.items()})
-    shutil.rmtree(folder)
+    """Remove it, unless another `clean` does so first."""
+    try:
+        marked = (folder / _MARK).open()
+    except FileNotFoundError:
+        return
+    with marked:
+        fcntl.flock(marked, fcntl.LOCK_EX)
+        if folder.exists():
+            cgroups.remove({name: Path(path) for name, path in json.load(marked).items()})
+            shutil.rmtree(folder)
 
 
 def _idle(folder: Path) -> bool:
