@@ -1,6 +1,8 @@
 """Whether a cluster wears: the 200th trial on it, against the first."""
 
 import os
+import sys
+from collections import Counter
 from pathlib import Path
 from statistics import median
 
@@ -9,12 +11,13 @@ import rig
 _TRIALS, _AVERAGED = 200, 5
 
 
-def megabytes(process: int) -> float:
-    """The proportional set size of a process and all that it started. Linux only."""
+def megabytes(process: int) -> Counter[str]:
+    """The proportional set size of a process and all that it started, by program. Linux only."""
     home = Path(f"/proc/{process}")
     own = int((home / "smaps_rollup").read_text().partition("Pss:")[2].split()[0]) / 1024
     children = (word for each in home.glob("task/*/children") for word in each.read_text().split())
-    return own + sum(map(megabytes, map(int, children)))
+    name = (home / "comm").read_text().strip()
+    return sum(map(megabytes, map(int, children)), Counter({name: own}))
 
 
 def main() -> None:
@@ -22,9 +25,13 @@ def main() -> None:
     with rig.runner() as runner:
         runner.baselines_for(case)
         seen = [(rig.timed(runner, case)[0], megabytes(os.getpid())) for _ in range(_TRIALS)]
+    ends = seen[:_AVERAGED], seen[-_AVERAGED:]
+    for name in seen[-1][1]:
+        early, late = (median(memory[name] for _, memory in end) for end in ends)
+        print(f"{name}: {early:.0f} MB, then {late:.0f} MB", file=sys.stderr)
     first, last = (
-        [median(each) for each in zip(*part, strict=True)]
-        for part in (seen[:_AVERAGED], seen[-_AVERAGED:])
+        (median(seconds for seconds, _ in end), median(memory.total() for _, memory in end))
+        for end in ends
     )
     slower, larger = (after / before - 1 for before, after in zip(first, last, strict=True))
     rig.line(

@@ -13,13 +13,14 @@ _GOALS = {"smoke": 2, "nightly": 3}
 
 
 def main() -> None:
+    unsound = []
     for marker in sys.argv[1:] or _GOALS:
-        scratch, seconds = Path(tempfile.mkdtemp()), {}
+        scratch, seconds, before = Path(tempfile.mkdtemp()), {}, len(unsound)
         rig.suite("-m", marker, "--fetch-only", out=scratch / "fetch")
         for workers in ("auto", "0"):
             seconds[workers] = rig.suite("-m", marker, "-n", workers, out=scratch / workers)
             if (run := summary.read(scratch / workers)).exit_code:
-                raise SystemExit(f"the run did not pass. See {scratch / workers}.log")
+                unsound.append(f"{scratch / workers}.log")
         together, alone = seconds.values()
         gain = alone / together
         rig.line(
@@ -28,7 +29,10 @@ def main() -> None:
             f"{_GOALS[marker]} times",
             met=gain >= _GOALS[marker],
         )
-        shutil.rmtree(scratch)
+        if len(unsound) == before:
+            shutil.rmtree(scratch)
+    if unsound:
+        raise SystemExit(f"a figure above is of a run that did not pass. See {', '.join(unsound)}")
 
 
 if __name__ == "__main__":
