@@ -20,7 +20,11 @@ def test_a_target_that_gives_up_breaks_converges(runner, tmp_path):
     result = runner.run(support.case(target, ONE_ERROR))
     assert (result.verdict, result.broken) == ("failed", ["converges"])
     lines = result.message.splitlines()
-    assert lines[0] == "converges: widgets/one was not Ready 2 s after the last fault healed."
+    # The target may meet the fault before the wait begins. The deadline counts from the later.
+    history = support.saved(runner, result)
+    _, wait = history.of(r.Step)
+    later = "the last fault healed" if history.healed() > wait.t else "step 2 began"
+    assert lines[0] == f"converges: widgets/one was not Ready 2 s after {later}."
     labels = [line[:15].strip() for line in lines[1:]]
     assert labels == [
         "last status",
