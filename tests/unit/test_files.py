@@ -48,7 +48,8 @@ def test_the_catalogue_begins_with_the_baseline_and_describes_each_plan():
         ("300ms", "soon", r"target.yaml:15: .*'soon' is not a duration"),
         ("name: converges", "name: converge", r"unknown contract 'converge'. Did you mean"),
         ("[widgets]", "[widgets", r"target.yaml:\d+: not valid YAML"),
-        ("stays: 300ms", "workloads: creat", r"contracts\[0\].workloads: unknown workload 'creat'"),
+        ("stays: 300ms", "workloads: creat", r":15: contracts\[0\].workloads: unknown workload"),
+        ("{go:", "{args: {widget: [-v]}, go:", r":3: versions.sound.args.widget: unknown compo"),
         ("for: condition", "condition: condition", r"target.yaml:12: .*unknown key 'condition'"),
         ("[widgets]", "widgets", r"target.yaml:7: run.command: write a list here"),
         ("[widgets]", "[!!int x]", r"target.yaml:7: 'x' cannot be read. Quote it"),
@@ -81,12 +82,13 @@ def test_an_unquoted_version_keeps_its_zero(tmp_path):
         ("{inject: error, status: 500}", "needs an end"),
         ("{inject: error, status: 418, end: {count: 1}}", r"faults\[0\].status"),
         ("{inject: stall, match: {verb: post}, end: {count: 1}}", "unknown verb 'post'"),
-        ("{inject: stall, start: {after: x}, end: {count: 1}}", "unknown earlier fault 'x'"),
+        ("{inject: stall, start: {after: x}, end: {count: 1}}", "after: unknown earlier fault"),
+        ("&a {name: a, inject: stall, end: {count: 1}}\n  - *a", r"\[1\].name: two faults are"),
     ],
 )
 def test_a_mistake_in_a_plan_is_located(tmp_path, fault, said):
     (tmp_path / "p.yaml").write_text(f"faults:\n  - {fault}\n")
-    with pytest.raises(BadInputError, match=rf"p.yaml:\d: .*{said}"):
+    with pytest.raises(BadInputError, match=rf"p.yaml:2: .*{said}"):
         plans.load(tmp_path / "p.yaml")
 
 

@@ -73,6 +73,11 @@ Texts = Annotated[
 ]
 
 
+def mistake(message: str, *, at: Sequence[int | str]) -> ValueError:
+    """For a validator to raise about a key below its own, so that that key's line is named."""
+    return PydanticCustomError("below", "{message}", {"at": at, "message": message})
+
+
 class Model(BaseModel):
     """A part of a file. It refuses keys that it does not know, and suggests the nearest."""
 
@@ -89,8 +94,7 @@ class Model(BaseModel):
         for key in data:
             # Python may use a field's own name, and a file may not.
             if key not in keys and (info.context or key not in cls.model_fields):
-                context = {"message": unknown("key", key, keys), "key": key}
-                raise PydanticCustomError("unknown_key", "{message}", context)
+                raise mistake(unknown("key", key, keys), at=(key,))
         # A key with nothing after it counts as left out.
         return {key: value for key, value in data.items() if value is not None}
 
@@ -204,9 +208,7 @@ class _Reader:
 
 
 def _locate(path: Path, root: yaml.Node, problem: ErrorDetails) -> str:
-    steps: Sequence[int | str] = problem["loc"]
-    if problem["type"] == "unknown_key":
-        steps = (*steps, problem["ctx"]["key"])
+    steps = (*problem["loc"], *problem.get("ctx", {}).get("at", ()))
     node, line, keys = root, root.start_mark.line, ""
     for step in steps:
         if isinstance(node, yaml.SequenceNode) and isinstance(step, int):

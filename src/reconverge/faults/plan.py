@@ -64,13 +64,13 @@ class Plan(documents.Model):
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
         earlier: list[str] = []
-        for fault in self.faults:
+        for index, fault in enumerate(self.faults):
             if fault.start.after and fault.start.after not in earlier:
-                raise ValueError(
-                    f"start.after: {unknown('earlier fault', fault.start.after, earlier)}"
-                )
+                said = unknown("earlier fault", fault.start.after, earlier)
+                raise documents.mistake(said, at=("faults", index, "start", "after"))
             if fault.name in earlier:
-                raise ValueError(f"two faults are named {fault.name!r}. Rename one")
+                said = f"two faults are named {fault.name!r}. Rename one"
+                raise documents.mistake(said, at=("faults", index, "name"))
             earlier += [fault.name] if fault.name else []
         return self
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from reconverge.base.documents import Model, Text, Texts
+from reconverge.base.documents import Model, Text, Texts, mistake
 from reconverge.base.errors import unknown
 from reconverge.contracts.catalogue import Clause
 from reconverge.kube.expectation import Awaited
@@ -155,14 +155,13 @@ class TargetSpec(Model):
                 ("version", clause.scope.versions, self.versions),
             ):
                 for name in set(given) - set(known):
-                    raise ValueError(f"contracts[{index}].{what}s: {unknown(what, name, known)}")
+                    raise mistake(unknown(what, name, known), at=("contracts", index, f"{what}s"))
         return self
 
     @model_validator(mode="after")
     def _args_have_components(self) -> Self:
         for label, version in self.versions.items():
             for name in version.args.keys() - self.components.keys():
-                raise ValueError(
-                    f"versions.{label}.args: {unknown('component', name, self.components)}"
-                )
+                said = unknown("component", name, self.components)
+                raise mistake(said, at=("versions", label, "args", name))
         return self
