@@ -177,6 +177,28 @@ def test_work_still_under_way_on_a_starved_machine_is_not_blamed(spells, changed
     assert judge(story.until(33), [], []).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("spans", "faulted", "verdict"),
+    [
+        ([(3, None)], False, "inconclusive"),
+        ([(3, 12), (12, 21)], False, "inconclusive"),
+        ([(3, 13), (3, 13), (4, 5)], False, "failed"),
+        ([(-30, 10)], False, "failed"),
+        ([(3, None)], True, "failed"),
+    ],
+    ids=["unanswered", "in turn", "side by side", "before the deadline's start", "under a fault"],
+)
+def test_time_that_the_harness_took_to_get_an_image_is_not_blamed(spans, faulted, verdict):
+    story = stuck()
+    for number, (asked, answered) in enumerate(spans, 900):
+        story.add(r.Pull(t=asked, id=number, endpoint="blob", repository="library/big"))
+        story.add(*[r.Reply(t=answered, id=number, status=200)] * bool(answered))
+        story.add(*[r.Hit(t=asked, id=number, fault="f")] * faulted)
+    judgement = judge(story.until(33), [], [])
+    assert judgement.verdict == verdict
+    assert ("still getting the image library/big" in judgement.reason) == (verdict != "failed")
+
+
 def test_a_last_write_that_a_fault_refused_is_named():
     story = stuck().write(1.5, "create")
     story.records[-1] = r.Reply(t=1.5, id=story.records[-1].id, status=500, stored=0)

@@ -8,14 +8,13 @@ from reconverge.base.errors import explain
 from reconverge.contracts import catalogue
 from reconverge.contracts.contract import Break
 from reconverge.history.history import History
-from reconverge.history.records import Change, Header, Objection, Starved, Step, StepEnd, Trouble
+from reconverge.history.records import Header, Objection, StepEnd, Trouble
 from reconverge.targets.known_bugs import FILE, KnownBug
 from reconverge.targets.target import CANDIDATE
+from reconverge.trial import excuses
 
 Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
 ASSERTION = "assertion"
-_A_HICCUP = 1.0
-_LATELY = 5.0
 
 
 @dataclass(frozen=True)
@@ -35,15 +34,15 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
         found = [(c, c.judge(history, baselines)) for c in catalogue.in_force(history)]
     except Exception as error:
         return Judgement("inconclusive", reason=f"a contract could not be judged: {explain(error)}")
-    starved = _starvation(history)
+    excuse = excuses.excuse(history)
     breaks = (
-        *(broken for contract, broken in found if broken and not (starved and contract.is_timed)),
+        *(broken for contract, broken in found if broken and not (excuse and contract.is_timed)),
         *(Break(ASSERTION, objection.message) for objection in history.of(Objection)),
     )
     judgement = _against_the_record(history.header, breaks, bugs)
     excused = any(broken and broken not in breaks for _, broken in found)
-    if starved and (judgement.reason or (excused and judgement.verdict != "failed")):
-        return Judgement("inconclusive", reason=starved)
+    if excuse and (judgement.reason or (excused and judgement.verdict != "failed")):
+        return Judgement("inconclusive", reason=excuse)
     if judgement.verdict == "passed" and any(e.outcome == "expired" for e in history.of(StepEnd)):
         reason = "a wait ran out and ended the workload, and `converges` was not there to judge it."
         return Judgement("inconclusive", reason=reason)
@@ -82,26 +81,6 @@ def _doubt(history: History) -> str | None:
     if history.hopeless and not any(c.stance() == "decides" for c in catalogue.in_force(history)):
         return "a fault never ends, and no contract says what should happen then. Add `fails-by`."
     return None
-
-
-def _starvation(history: History) -> str | None:
-    """If the machine left the target too little of the time since the last step and fault."""
-    began = max([history.healed() or 0.0, *(step.t for step in history.of(Step))])
-    lost = sum(max(0.0, each.t - max(each.since, began)) for each in history.of(Starved))
-    if lost > max(_A_HICCUP, (history.end - began) / 2):
-        how = (
-            f"for {lost:.0f} of the last {history.end - began:.0f} s it had next to no time to give"
-        )
-    elif history.of(Starved) and not history.hopeless and _is_under_way(history):
-        how = "at times it had next to no time to give, and objects were still changing at the end"
-    else:
-        return None
-    return f"the machine was too starved to judge a deadline: {how}. Lower -n, or free its cores."
-
-
-def _is_under_way(history: History) -> bool:
-    work = (change for change in history.of(Change) if not change.background)
-    return any(change.t > history.end - _LATELY for change in work)
 
 
 def _explains(bug: KnownBug, broken: Break) -> bool:
