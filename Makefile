@@ -58,7 +58,7 @@ candidate: $(READY)
 	@$(BIN)/reconverge gate $(OUT)/candidate --baseline $(OUT)/released --policy reports/gate.yaml
 
 test: $(READY)
-	@$(BIN)/pytest tests/unit tests/cluster tests/command -n auto --dist loadgroup $(ARGS)
+	@$(BIN)/pytest tests/unit tests/released tests/cluster tests/command -n auto --dist loadgroup $(ARGS)
 
 test-browser: $(READY)
 	@$(BIN)/pytest tests/browser $(ARGS)
