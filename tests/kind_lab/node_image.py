@@ -13,10 +13,10 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from reconverge.tools import cache, go, oci, programs
+from reconverge.tools import cache, go, kubernetes, oci, programs
 from reconverge.tools.sandbox.mounts import KUBELET_WANTS
 
-NAME = f"localhost/reconverge-node:v{programs.KUBERNETES}"
+NAME = f"localhost/reconverge-node:v{kubernetes.DEFAULT}"
 DEBIAN = ["systemd-sysv", "dbus", "runc", "containerd", "containernetworking-plugins", "iptables"]
 DEBIAN += ["iproute2", "conntrack", "ethtool", "kmod", "procps"]
 # Every other unit of Debian's stays off: many would act on the machine's kernel.
@@ -130,7 +130,7 @@ def add_programs(root):
 
 
 def add_settings(job, root):
-    write(root, "kind/version", f"v{programs.KUBERNETES}")
+    write(root, "kind/version", f"v{kubernetes.DEFAULT}")
     for name, value in KUBELET_WANTS.items():
         write(root, f"kind/settings/{name}", f"{value}\n")
     (root / "etc/kubernetes/manifests").mkdir(parents=True)
@@ -186,7 +186,7 @@ def add_images(job, root):
             "config",
             "images",
             "list",
-            f"--kubernetes-version=v{programs.KUBERNETES}",
+            f"--kubernetes-version=v{kubernetes.DEFAULT}",
         ]
     )
     names = {name.rpartition("/")[2].partition(":")[0]: [name] for name in listed.split()}

@@ -6,6 +6,7 @@ import pytest
 
 from reconverge.base import bundled
 from reconverge.cli import suite
+from reconverge.targets import release
 from reconverge.targets import target as targets
 
 _QUIET = ("-qq", "--tb=no", "--disable-warnings", "--override-ini=console_output_style=classic")
@@ -20,6 +21,9 @@ def run(given: argparse.Namespace) -> int:
         target.workload(workload)
     for plan in given.fault:
         target.plan(plan)
+    for version in given.version or [target.default_version]:
+        if target.spec.versions[version].kubernetes:
+            release.kubernetes_of(target, version)
     trials = len(given.fault) * given.repeat * len(given.workload or target.spec.workloads)
     workers = given.n or ("0" if trials * max(1, len(given.version)) == 1 else "auto")
     named = {

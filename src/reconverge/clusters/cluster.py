@@ -14,6 +14,7 @@ from reconverge.base.errors import HarnessError
 from reconverge.clusters.observer import Observer
 from reconverge.kube.client import Client, UnreachableError
 from reconverge.kube.resources import Object, Resource
+from reconverge.tools import kubernetes as releases
 from reconverge.tools import oci
 from reconverge.tools.registry import Registry
 from reconverge.tools.sandbox.box import Process, Sandbox
@@ -37,6 +38,10 @@ class Needs:
     """Whether a pod of the target's has to reach beyond the cluster."""
     manifests: bool = field(default=False, compare=False)
     """Whether some of the target comes with a pod's files and Services."""
+
+    @property
+    def release(self) -> str:
+        return self.kubernetes or releases.DEFAULT
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reconverge.clusters.cluster import Needs
 from reconverge.kube.kubeconfig import write_kubeconfig, write_private
-from reconverge.tools import programs
+from reconverge.tools import kubernetes, programs
 from reconverge.tools.certificates import Authority
 from reconverge.tools.sandbox import addresses
 from reconverge.tools.sandbox.box import Sandbox
@@ -21,7 +21,8 @@ class ControlPlane:
     """Keys, addresses and flags. The files live in the sandbox's folder, which is private."""
 
     def __init__(self, sandbox: Sandbox, needs: Needs) -> None:
-        self.bin = programs.kubernetes(needs.kubernetes or programs.KUBERNETES)
+        self.release = needs.release
+        self._bin = kubernetes.install(needs.release)
         self.authority = Authority()
         self.port = sandbox.free_port()
         self._sandbox = sandbox
@@ -64,7 +65,7 @@ class ControlPlane:
     def api_server(self) -> Command:
         isolated = self._sandbox.isolated
         return [
-            self.bin / "kube-apiserver",
+            self._bin / "kube-apiserver",
             "--etcd-servers=unix://etcd:2379",
             f"--bind-address={'0.0.0.0' if isolated else '127.0.0.1'}",
             f"--advertise-address={self._sandbox.address}",
@@ -91,7 +92,7 @@ class ControlPlane:
     def controller_manager(self) -> Command:
         controllers = ",".join(["*", *(f"-{name}" for name in self._needs.without)])
         return [
-            self.bin / "kube-controller-manager",
+            self._bin / "kube-controller-manager",
             *self._as_sole_client(),
             f"--controllers={controllers}",
             f"--service-account-private-key-file={self._signer.key}",
@@ -100,7 +101,7 @@ class ControlPlane:
         ]
 
     def scheduler(self) -> Command:
-        return [self.bin / "kube-scheduler", *self._as_sole_client()]
+        return [self._bin / "kube-scheduler", *self._as_sole_client()]
 
     def _as_sole_client(self) -> list[str]:
         return [

@@ -12,7 +12,7 @@ from reconverge.clusters.cluster import Cluster, Upstream
 from reconverge.clusters.control_plane import Command, ControlPlane
 from reconverge.kube import conditions
 from reconverge.kube.resources import NODES, SERVICE_ACCOUNTS
-from reconverge.tools import nft, programs
+from reconverge.tools import kubernetes, nft, programs
 from reconverge.tools.registry import Registry
 from reconverge.tools.relay import dialer
 from reconverge.tools.sandbox.box import Process, Sandbox, why_no_node
@@ -38,11 +38,11 @@ class Embedded(Cluster):
         return f"the target runs pods, and {reason}" if reason else None
 
     def fetch(self) -> None:
-        programs.kubernetes(self.needs.kubernetes or programs.KUBERNETES)
+        kubernetes.install(self.needs.release)
         programs.etcd()
         programs.registry()
         if self.needs.node:
-            node.fetch()
+            node.fetch(self.needs.release)
 
     def publish(self, host: str, port: int) -> Callable[[], None]:
         if not self.address:

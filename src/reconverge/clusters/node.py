@@ -7,7 +7,7 @@ from pathlib import Path
 
 from reconverge.clusters import hosts
 from reconverge.clusters.control_plane import Command, ControlPlane
-from reconverge.tools import nft, oci, programs
+from reconverge.tools import kubernetes, nft, oci, programs
 from reconverge.tools.registry import Registry
 from reconverge.tools.sandbox import addresses
 from reconverge.tools.sandbox.box import Sandbox
@@ -33,7 +33,9 @@ cni.conf_dir = {networks}
 """
 
 
-def fetch() -> None:
+def fetch(release: str) -> None:
+    kubernetes.kubelet(release)
+    kubernetes.kube_proxy(release)
     for program in (programs.runtime, programs.containerd, programs.pause, nft.install):
         program()
 
@@ -86,7 +88,6 @@ class Node:
         config = {
             "apiVersion": "kubelet.config.k8s.io/v1beta1",
             "kind": "KubeletConfiguration",
-            "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
             "cgroupDriver": "cgroupfs",
             "cgroupsPerQOS": False,
             "enforceNodeAllocatable": [],
@@ -112,7 +113,10 @@ class Node:
             "authorization": {"mode": "AlwaysAllow"},
         }
         return [
-            self._plane.bin / "kubelet",
+            kubernetes.kubelet(self._plane.release),
+            "--container-runtime-endpoint=unix:///run/containerd/containerd.sock",
+            # Up to 1.23 the default is Docker.
+            *["--container-runtime=remote"] * (kubernetes.minor(self._plane.release) < 24),
             f"--config={self._write('kubelet.json', json.dumps(config))}",
             f"--kubeconfig={self._plane.kubeconfig}",
             f"--node-ip={addresses.HOST}",
@@ -120,7 +124,7 @@ class Node:
 
     def kube_proxy(self) -> Command:
         return [
-            self._plane.bin / "kube-proxy",
+            kubernetes.kube_proxy(self._plane.release),
             f"--kubeconfig={self._plane.kubeconfig}",
             "--proxy-mode=nftables",
             f"--cluster-cidr={addresses.PODS}",

@@ -134,7 +134,7 @@ class _Follower:
     def _list(self) -> None:
         found = self._client.call("GET", self._resource.path())
         kind = {"apiVersion": self._resource.api_version, "kind": self._resource.kind}
-        objects = {ref_of(obj): kind | obj for obj in found["items"] or ()}
+        objects = {ref_of(obj): kind | obj for obj in found.get("items") or ()}
         if self.listed and _versions(objects) != _versions(self.objects):
             raise HarnessError("its watch expired, and changes were missed.")
         with self._observer.changed:

@@ -18,7 +18,9 @@ from reconverge.kube.resources import CRDS, Object, Resource, Resources
 
 MANAGER = "reconverge"
 _JSON = "application/json"
-_DISCOVERY = f"{_JSON};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+# Aggregated discovery is v2 from 1.30 and v2beta1 from 1.27. Older servers list only the groups.
+_AGGREGATED = f"{_JSON};g=apidiscovery.k8s.io;v={{}};as=APIGroupDiscoveryList"
+_DISCOVERY = ",".join([_AGGREGATED.format("v2"), _AGGREGATED.format("v2beta1"), _JSON])
 _TIMEOUT = 45.0
 _FORGETTING = 5.0
 # One connection for each watch, and a cluster has about 70 resources before any CRD.
@@ -100,8 +102,17 @@ class Client:
         self._api.close()
 
     def discover(self) -> Resources:
-        lists = (self.call("GET", path, accept=_DISCOVERY) for path in ("/api", "/apis"))
-        return Resources(group for found in lists for group in found["items"])
+        core, others = (self.call("GET", path, accept=_DISCOVERY) for path in ("/api", "/apis"))
+        if "items" in core:
+            return Resources.from_aggregated([*core["items"], *(others.get("items") or ())])
+        # Each group lists its preferred version first.
+        paths = [f"/apis/{v['groupVersion']}" for g in others["groups"] for v in g["versions"]]
+        lists = []
+        for path in ("/api/v1", *paths):
+            # An aggregated server that is down is left out, as aggregated discovery does.
+            with contextlib.suppress(RefusedError):
+                lists.append(self.call("GET", path))
+        return Resources.from_lists(lists)
 
     def healthy(self) -> bool:
         try:
@@ -139,7 +150,7 @@ class Client:
                 _past_webhooks(lambda: self.patch(path, {"metadata": {"finalizers": None}}))
 
     def objects(self, resource: Resource, *, label: str = "") -> list[Object]:
-        return json.loads(self.text(resource.path(), {"labelSelector": label}))["items"] or []
+        return json.loads(self.text(resource.path(), {"labelSelector": label})).get("items") or []
 
     def text(self, path: str, query: Mapping[str, str]) -> str:
         return str(self._send("GET", path, query=query).read().decode(errors="replace"))

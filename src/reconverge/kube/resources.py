@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from reconverge.base.errors import BadInputError, unknown
 
@@ -56,8 +56,13 @@ WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration
 class Resources:
     """What one cluster serves, with each group's preferred version first."""
 
-    def __init__(self, discovery: Iterable[Object]) -> None:
-        self._all = [
+    def __init__(self, resources: Iterable[Resource]) -> None:
+        self._all = list(resources)
+
+    @classmethod
+    def from_aggregated(cls, groups: Iterable[Object]) -> Self:
+        """From the items of an APIGroupDiscoveryList."""
+        return cls(
             Resource(
                 group=group["metadata"].get("name", ""),
                 version=version["version"],
@@ -67,11 +72,29 @@ class Resources:
                 verbs=tuple(entry["verbs"]),
                 aliases=(entry["singularResource"], *entry.get("shortNames", ())),
             )
-            for group in discovery
+            for group in groups
             for version in group["versions"]
             for entry in version.get("resources", ())
             if entry.get("responseKind")
-        ]
+        )
+
+    @classmethod
+    def from_lists(cls, lists: Iterable[Object]) -> Self:
+        """From an APIResourceList for each version of each group."""
+        return cls(
+            Resource(
+                group=found["groupVersion"].rpartition("/")[0],
+                version=found["groupVersion"].rpartition("/")[2],
+                plural=entry["name"],
+                kind=entry["kind"],
+                namespaced=entry["namespaced"],
+                verbs=tuple(entry["verbs"]),
+                aliases=(entry.get("singularName", ""), *entry.get("shortNames", ())),
+            )
+            for found in lists
+            for entry in found.get("resources") or ()
+            if "/" not in entry["name"]
+        )
 
     def __iter__(self) -> Iterator[Resource]:
         """Each resource once, in its preferred version."""

@@ -14,7 +14,7 @@ from reconverge.targets.deployment import Deployment
 from reconverge.targets.placeholders import fill
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
-from reconverge.tools import checkout, conda, go, oci, outside, programs, pypi
+from reconverge.tools import checkout, conda, go, kubernetes, oci, outside, pypi
 
 # Stand-ins for what only a trial knows, to check manifests ahead of it.
 _EARLY = {
@@ -169,14 +169,21 @@ def _python(target: Target, version: str, builds: Path) -> list[Path]:
     return [pypi.install(title, [str(target.source), *others], builds)]
 
 
+def kubernetes_of(target: Target, version: str) -> Path:
+    """The programs of a version's Kubernetes release."""
+    try:
+        return kubernetes.install(target.spec.versions[version].kubernetes or kubernetes.DEFAULT)
+    except BadInputError as error:
+        raise BadInputError(f"{shown(target.path)}: versions.{version}.{error}") from None
+
+
 def fetch(target: Target, version: str, builds: Path) -> Release:
     """`builds` is a folder that the workers of one run share."""
     spec, title = target.spec.versions[version], f"{target.name} {version}"
+    cluster_programs = kubernetes_of(target, version)
     installed = [conda.install(title, spec.conda)] if spec.conda else []
     installed += _python(target, version, builds)
-    installed.append(
-        programs.kubernetes(spec.kubernetes) if spec.kubernetes else programs.kubectl().parent
-    )
+    installed.append(cluster_programs)
     digest = hashlib.sha256(f"{target.path}\0{version}".encode()).hexdigest()[:8]
     output = builds / f"{target.name}-{digest}"
     release = Release(target, version, _build(target, version, builds), tuple(installed), output)

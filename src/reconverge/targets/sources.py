@@ -8,7 +8,7 @@ from reconverge.kube import manifests
 from reconverge.kube.resources import Object
 from reconverge.targets.placeholders import fill, read_manifests
 from reconverge.targets.spec import Component
-from reconverge.tools import programs
+from reconverge.tools import kubernetes, programs
 
 
 def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, str]) -> list[Object]:
@@ -16,7 +16,7 @@ def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, st
     if spec.helm:
         chart = folder / fill(spec.helm.chart, values)
         argv = [str(programs.helm()), "template", name, str(chart), "--values=-"]
-        argv += ["--include-crds", "--skip-tests", f"--kube-version={programs.KUBERNETES}"]
+        argv += ["--include-crds", "--skip-tests", f"--kube-version={kubernetes.DEFAULT}"]
         argv.append(f"--namespace={spec.helm.namespace or values['namespace']}")
         argv += [f"--show-only=templates/{each}" for each in spec.helm.templates]
         given = json.dumps(fill(spec.helm.values, values)).encode()

@@ -38,6 +38,16 @@ def install(name: str, specs: Sequence[str]) -> Path:
     return cache.entry(name, [*specs, platform, json.dumps(locked)], make, intact=intact) / "bin"
 
 
+def versions(name: str) -> list[str]:
+    """Those of a package that the channel has for this machine. None, if it cannot be reached."""
+    gateway = rattler.Gateway(cache_dir=cache.root() / "conda" / "index")
+    asking = gateway.query([_CHANNEL], [rattler.Subdir.current()], [name], recursive=False)
+    try:
+        return sorted({str(record.version) for found in asyncio.run(asking) for record in found})
+    except Exception:  # rattler's errors share no base class
+        return []
+
+
 def pin(specs: Sequence[str], platform: str) -> list[Package]:
     """Solve specs for a platform, as the lock file holds them."""
     system = ("__osx", "12.0") if platform.startswith("osx") else ("__glibc", "2.28")

@@ -3,26 +3,16 @@
 import json
 from pathlib import Path
 
-from reconverge.tools import conda, go
+from reconverge.tools import conda, go, kubernetes
 
 PINS = Path(__file__).parent / "pins"
-KUBERNETES = "1.34.3"
 _RUNTIME = ["runc ==1.4.1", "cni-plugins ==1.3.0"]
 _HELM = ["kubernetes-helm ==4.2.0"]
 _PROTOC = ["libprotobuf ==7.35.1"]
 
 
-def _kubernetes(release: str) -> list[str]:
-    return [f"kubernetes-server ={release}", f"kubernetes-client ={release}"]
-
-
-def kubernetes(release: str) -> Path:
-    """The folder with the control plane, the kubelet, kube-proxy and kubectl."""
-    return conda.install(f"Kubernetes {release}", _kubernetes(release))
-
-
 def kubectl() -> Path:
-    return kubernetes(KUBERNETES) / "kubectl"
+    return kubernetes.install(kubernetes.DEFAULT) / "kubectl"
 
 
 def helm() -> Path:
@@ -85,7 +75,7 @@ def api_sources() -> dict[str, Path]:
 def relock() -> None:
     """Rewrite the conda lock file. A platform that lacks a package is left out, and named."""
     lock: dict[str, dict[str, list[conda.Package]]] = {}
-    for specs in (_kubernetes(KUBERNETES), _RUNTIME, _PROTOC, _HELM, go.TOOLCHAIN):
+    for specs in (kubernetes.specs(kubernetes.DEFAULT), _RUNTIME, _PROTOC, _HELM, go.TOOLCHAIN):
         for platform in ("linux-64", "linux-aarch64", "osx-64", "osx-arm64"):
             try:
                 lock.setdefault(" ".join(specs), {})[platform] = conda.pin(specs, platform)

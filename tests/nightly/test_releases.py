@@ -1,0 +1,34 @@
+"""`check` reaches verdicts on each sort of Kubernetes release that it accepts."""
+
+import pytest
+
+import support
+
+# Legacy discovery; built from source; aggregated discovery in beta; lists without `items`.
+RELEASES = ["1.23", "1.26", "1.29", "1.30"]
+POD = {
+    "apiVersion": "v1",
+    "kind": "Pod",
+    "metadata": {"name": "p"},
+    "spec": {"containers": [{"name": "c", "image": "{registry}/echo:1"}]},
+}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_sound_and_a_buggy_target_get_their_verdicts(tmp_path, release):
+    version = {"go": ["./controller", "./echo"], "kubernetes": release}
+    versions = {"sound": version, "buggy": version | {"args": {"widgets": "-defect=gives-up"}}}
+    steps = [
+        {"run": ["sh", "-c", f"kubectl get --raw /version | grep '\"v{release}\\.'"]},
+        {"apply": "widget.yaml"},
+        {"wait": "widgets/one", "for": "condition=Ready", "timeout": "3s"},
+    ]
+    keys = {}
+    if support.CAN_RUN_A_NODE:
+        keys = {"cluster": {"node": True}, "images": {"echo:1": {"programs": ["echo"]}}}
+        steps += [{"apply": POD}, {"wait": "pods/p", "for": "condition=Ready"}]
+    support.widgets(tmp_path, versions=versions, workloads={"create": steps}, **keys)
+    words = ["--version=sound", "--version=buggy", "--fault=write-throttled", "-n0", "--out=run"]
+    done = support.command("check", ".", *words, cwd=tmp_path)
+    verdicts = {r["version"]: r["verdict"] for r in support.summary(tmp_path / "run")["results"]}
+    assert verdicts == {"sound": "passed", "buggy": "failed"}, done.stdout
