@@ -22,7 +22,7 @@ PART = $(BIN)/reconverge suite -m "$(M)" --shard $(SHARD) $(if $(HAS_PREVIOUS),-
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
-.PHONY: bench bench-search soak mutants lock
+.PHONY: verdicts bench bench-search soak mutants lock
 
 e2e: $(READY)
 	@$(BIN)/reconverge suite -m "$(M)" -n auto $(ARGS)
@@ -59,6 +59,9 @@ candidate: $(READY)
 
 test: $(READY)
 	@$(BIN)/pytest tests/unit tests/released tests/cluster tests/command -n auto --dist loadgroup $(ARGS)
+
+verdicts: $(READY)
+	@$(BIN)/pytest tests/verdicts -n 4 $(ARGS)
 
 test-browser: $(READY)
 	@$(BIN)/pytest tests/browser $(ARGS)

@@ -1,4 +1,5 @@
-description: The first write to each resource is stored, and its reply is lost.
+description: The first write of each kind that the workload causes is stored, and its reply is lost.
 faults:
   - inject: lost-reply
-    end: {count: 1, per: resource}
+    match: {for_workload: true}
+    end: {count: 1, per: kind}

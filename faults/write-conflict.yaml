@@ -1,4 +1,5 @@
-description: The first three writes that carry a resourceVersion meet a real conflict.
+description: Of the writes that the workload causes, the first three that carry a resourceVersion meet a real conflict.
 faults:
   - inject: conflict
+    match: {for_workload: true}
     end: {count: 3}

@@ -1,6 +1,7 @@
-description: Every write gets 500 for 3 s.
+description: From the first write that the workload causes, every write gets 500 for 3 s.
 faults:
   - inject: error
     status: 500
     match: {verb: write}
+    start: {request: {verb: write, for_workload: true}}
     end: {duration: 3s}

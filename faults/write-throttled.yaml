@@ -1,6 +1,6 @@
-description: The first three writes get 429, with Retry-After.
+description: The first three writes that the workload causes get 429, with Retry-After.
 faults:
   - inject: error
     status: 429
-    match: {verb: write}
+    match: {verb: write, for_workload: true}
     end: {count: 3}

@@ -1,4 +1,11 @@
-"""Histories in which a target makes ConfigMaps, for the tests of contracts."""
+"""Written histories in which a target makes objects, for the tests of contracts."""
+
+import copy
+import uuid
+
+from reconverge.contracts import catalogue
+from reconverge.history import records as r
+from reconverge.history.history import History
 
 from support import Story
 
@@ -29,3 +36,120 @@ def making(*objects, at=1, story=None):
 
 def ending(*objects):
     return making(*objects).until(40, rest=2)
+
+
+WIDGETS = Story.READY.resource
+READY = {"type": "Ready", "status": "True"}
+DIGEST = "redacted:0123456789ab"
+
+
+class Run:
+    """A whole trial under the default contracts, one event after another.
+
+    It begins with the user's claim and Widget applied, and a wait for the Widget to be Ready.
+    """
+
+    def __init__(self):
+        self.story = Story(
+            **{name: {} for name, kind in catalogue.KINDS.items() if kind.by_default}
+        )
+        self.now, self.version, self.objects, self.after = 0.0, 0, {}, []
+        self.story.add(r.Request(id=0, verb="watch", group="example.test", resource="widgets"))
+        self.story.add(
+            r.Step(number=1, action="apply", text="apply", objects=[(WIDGETS, "trial-0", "one")])
+        )
+        self.store("persistentvolumeclaims", obj("data", spec={"size": "1Gi"}), "ADDED")
+        self.store(WIDGETS, obj("one", spec={"size": 2}), "ADDED")
+        self.add(r.StepEnd(number=1, outcome="done"))
+        self.add(r.Step(number=2, action="wait", text="wait", expects=Story.READY, timeout=30))
+
+    def add(self, record, pause=0.125):
+        record.t = self.now = self.now + pause
+        self.story.add(record)
+        return self
+
+    def store(self, resource, thing, event):
+        """A change by anybody."""
+        self.version += 1
+        thing = copy.deepcopy(thing)
+        thing["metadata"]["resourceVersion"] = str(self.version)
+        self.objects[resource, thing["metadata"]["name"]] = thing
+        return self.add(r.Change(event=event, resource=resource, object=thing))
+
+    def ask(self, verb, resource, name="", *, status=200, pause=0.125, uid="", **keys):
+        """A request of the target's, and its reply."""
+        plural, _, group = resource.partition(".")
+        number, where = len(self.story.records), {"namespace": "trial-0", "component": "c"}
+        self.add(
+            r.Request(
+                id=number, verb=verb, group=group, resource=plural, name=name, **where, **keys
+            ),
+            pause,
+        )
+        said = {"uid": uid, "resource_version": str(self.version + 1)}
+        return self.add(r.Reply(id=number, status=status, stored=status, name=name, **said), 0)
+
+    def create(self, resource, name, owner="one", meta=None, **fields):
+        thing = obj(name, str(uuid.UUID(int=self.version)), owner, meta, **fields)
+        self.ask("create", resource, name, status=201, uid=thing["metadata"]["uid"], body=thing)
+        return self.store(resource, thing, "ADDED")
+
+    def update(self, resource, name, **fields):
+        thing = self.objects[resource, name] | fields
+        self.ask("update", resource, name, uid=thing["metadata"]["uid"], body=thing)
+        return self.store(resource, thing, "MODIFIED")
+
+    def delete(self, resource, name, verb="delete"):
+        self.ask(verb, resource, name if verb == "delete" else "")
+        return self.store(resource, self.objects[resource, name], "DELETED")
+
+    def set_up(self):
+        self.create("secrets", "one-login", data={"password": DIGEST})
+        return self.create("deployments.apps", "one-server", spec={"replicas": 2, "image": "a:1"})
+
+    def scale(self, replicas, image="a:1"):
+        return self.update(
+            "deployments.apps", "one-server", spec={"replicas": replicas, "image": image}
+        )
+
+    def report(self, *conditions, **status):
+        return self.update(WIDGETS, "one", status={"conditions": list(conditions), **status})
+
+    def ready(self, *conditions, says=None, **status):
+        self.report(READY | (says or {}), *conditions, **status)
+        return self.add(r.StepEnd(number=2, outcome="done"))
+
+    def fail(self, times=1, every=0.5, family="errors", **keys):
+        """A fault refuses one write."""
+        self.add(r.Armed(fault="f", family=family, text="500"))
+        for _ in range(times):
+            self.ask("create", "secrets", "one-login", status=500, pause=every, **keys)
+            self.add(r.Hit(fault="f", id=self.story.records[-1].id), 0)
+        return self
+
+    def exit(self, code, message=""):
+        self.add(r.Lifecycle(component="c", event="exited", code=code, message=message))
+        return self.add(r.Lifecycle(component="c", event="started"))
+
+    def tell(self, key):
+        """It puts the value of a Secret's key into an Event."""
+        self.after.append(
+            r.SecretValue(digest=DIGEST, namespace="trial-0", name="one-login", key=key)
+        )
+        return self.ask("create", "events", body={"message": f"cannot log in with {DIGEST}"})
+
+    def probe(self, *, hears=True, acts=True):
+        where = {"resource": WIDGETS, "namespace": "trial-0", "began": 0}
+        self.after += [r.Probe(action="annotate", name="one", **where)]
+        self.after += [r.Probe(action="copy", name="probe", **where)]
+        self.after += [r.Delivery(id=0, happened=0, event="MODIFIED", name="one")] * hears
+        self.after += [r.Request(id=-1, verb="get", name="probe")] * (hears and acts)
+        return self
+
+    def end(self, after=50):
+        records = self.story.until(self.now + after, rest=self.now).records
+        for record in self.after:
+            record.t = self.now + after
+            if isinstance(record, r.Probe):
+                record.began = record.t
+        return History([*records, *self.after])

@@ -180,6 +180,11 @@ class Story:
         return History(sorted(records, key=lambda record: record.t))
 
 
+def violation(contract, history, baselines):
+    """The first violation that a contract finds, or None."""
+    return next(iter(contract.judge(history, baselines).violations), None)
+
+
 def kill(trial, name):
     """End one of the cluster's own processes, without the harness knowing why."""
     running = trial._conductor.scene.cluster.sandbox._running.values()

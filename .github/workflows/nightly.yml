@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-nightly, soak, mutants]
+        target: [test-nightly, verdicts, soak, mutants]
     steps:
       - uses: actions/checkout@v4
       # The embedded node needs root.

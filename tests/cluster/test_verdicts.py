@@ -31,6 +31,7 @@ def test_a_target_that_gives_up_breaks_converges(runner, tmp_path):
         "first shown",
         "afterwards",
         "last write",
+        "to allow it",
         "faults",
         "timeline",
     ]

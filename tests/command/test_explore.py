@@ -60,7 +60,7 @@ def test_an_interruption_keeps_a_finding_whose_plan_and_test_replay_it(tmp_path)
 
 def test_known_bugs_are_recognised_and_a_later_search_goes_on(tmp_path):
     bug = {"title": "Twins", "versions": "sound", "contracts": ["no-duplicates", "same-end-state"]}
-    bugs = [bug | {"workload": "create", "plan": "lost-reply"}]
+    bugs = [bug | {"workload": "create", "plan": "lost-reply", "match": {"resource": "configmaps"}}]
     support.widgets(tmp_path, defect="random-names", bugs=bugs)
     for words, last in (
         (["--out=first"], "known bug"),
@@ -88,12 +88,33 @@ def test_a_baseline_that_fails_stops_the_search(tmp_path):
 
 
 def test_lasting_trouble_in_the_harness_stops_the_search(tmp_path):
-    steps = yaml.safe_load((support.WIDGETS / "target.yaml").read_text())["workloads"]["create"]
-    support.widgets(
-        tmp_path, workloads={"create": [{"run": ["test", "!", "-e", "broken"]}, *steps]}
-    )
+    setup = [{"apply": "crd.yaml"}, {"run": ["test", "!", "-e", "broken"]}]
+    support.widgets(tmp_path, setup=setup)
     with exploring(tmp_path, ".") as running:
         until(running, "derived")
         (tmp_path / "broken").touch()
         printed = running.communicate()[0]
     assert (running.returncode, "8 trials in a row had trouble" in printed) == (3, True), printed
+
+
+def test_a_failure_that_needs_no_fault_is_a_finding(tmp_path):
+    support.widgets(tmp_path, defect="forgets", timeout="1s")
+    spec = yaml.safe_load((tmp_path / "target.yaml").read_text())
+    comes_back = {"wait": "configmaps/one", "for": "create", "timeout": "1s"}
+    spec["workloads"]["create"] += [{"delete": "configmaps/one"}, comes_back]
+    (tmp_path / "target.yaml").write_text(yaml.safe_dump(spec))
+    done = support.command("explore", ".", "-n1", "--out=run", cwd=tmp_path)
+    assert done.returncode == 1, done.stdout + done.stderr
+    (finding,) = state(tmp_path / "run")["findings"]
+    assert (finding["contract"], finding["faults"]) == ("converges", "no fault")
+
+
+def test_a_failure_that_is_not_confirmed_is_no_success(tmp_path):
+    steps = yaml.safe_load((support.WIDGETS / "target.yaml").read_text())["workloads"]["create"]
+    fails_once = {"run": ["sh", "-c", "! rm fail-next"]}
+    support.widgets(tmp_path, workloads={"create": [fails_once, *steps]})
+    with exploring(tmp_path, ".", "--budget=30s", "--out=run") as running:
+        until(running, "derived")
+        (tmp_path / "fail-next").touch()
+        printed = running.communicate()[0]
+    assert (running.returncode, "not confirmed: converges" in printed) == (3, True), printed

@@ -23,7 +23,8 @@ REJUDGED = {
     "failed": "failed",
     "known-bug": "known-bug",
     "inconclusive": "inconclusive",
-    "stuck-on-the-first-fault": "inconclusive",
+    # It was inconclusive, as its second fault never fired. But the first had stopped it for good.
+    "stuck-on-the-first-fault": "failed",
 }
 
 

@@ -12,7 +12,8 @@ from reconverge.targets.known_bugs import KnownBug
 from reconverge.trial.verdict import judge
 
 import support
-from support import Story
+from stories import obj
+from support import Story, violation
 
 NEVER_THERE = {"of": Story.READY.resource, "namespace": "trial-0", "for": "create"}
 CALM = [Story().until(5, rest=1)]
@@ -29,27 +30,28 @@ def bug(**keys):
         "contracts": "converges",
         "workload": "w",
         "plan": "own",
+        "match": {"name": "one"},
     }
     return KnownBug(**usual | keys)
 
 
 def test_converges_holds_when_the_wait_came_true_and_stayed():
     history = Story().fault([1], 2).widget(1, False).widget(5, True).wait(0, 5).until(7)
-    assert Converges().judge(history, []) is None
+    assert violation(Converges(), history, []) is None
     assert recovery(history) == 3
 
 
 def test_converges_breaks_when_the_wait_expired():
-    broken = Converges().judge(stuck().until(33), [])
+    broken = violation(Converges(), stuck().until(33), [])
     assert broken.sentence == "widgets/one was not Ready 30 s after the last fault healed."
-    assert dict(broken.facts)["last status"] == "Ready=False Stuck, unchanged since 1.0 s"
+    assert dict(broken.evidence)["last status"] == "Ready=False Stuck, unchanged since 1.0 s"
 
 
 @pytest.mark.parametrize(("back", "holds"), [(None, False), (10, True), (31, False)])
 def test_a_lapse_must_be_over_by_the_deadline(back, holds):
     story = Story().widget(1, True).wait(0, 1).widget(2, False)
     history = (story.widget(back, True) if back else story).until(35)
-    assert (Converges().judge(history, []) is None) == holds
+    assert (violation(Converges(), history, []) is None) == holds
 
 
 def test_the_deadline_counts_from_healing_and_grows_by_what_faults_lasted():
@@ -66,7 +68,7 @@ def test_quiesces_allows_a_burst_after_healing():
     story = Story()
     for t in (1.5, 2, 3, 4):
         story.write(t)
-    assert Quiesces().judge(story.until(6, rest=1), CALM) is None
+    assert violation(Quiesces(), story.until(6, rest=1), CALM) is None
 
 
 @pytest.mark.parametrize(("baseline_writes", "holds"), [(False, False), (True, True)])
@@ -75,7 +77,7 @@ def test_quiesces_compares_with_the_baseline_at_rest(baseline_writes, holds):
     for tick in range(50):
         story.write(1 + tick / 2)
     history = story.until(25.6, rest=1)
-    assert (Quiesces().judge(history, [history] if baseline_writes else CALM) is None) == holds
+    assert (violation(Quiesces(), history, [history] if baseline_writes else CALM) is None) == holds
 
 
 @pytest.mark.parametrize(
@@ -84,7 +86,7 @@ def test_quiesces_compares_with_the_baseline_at_rest(baseline_writes, holds):
 def test_three_exits_after_healing_are_a_crash_loop(exits, holds):
     story = Story().fault([0.5], 2)
     story.add(*(r.Lifecycle(t=t, component="c", event="exited", code=1) for t in exits))
-    assert (Quiesces().judge(story.until(6, rest=2), CALM) is None) == holds
+    assert (violation(Quiesces(), story.until(6, rest=2), CALM) is None) == holds
 
 
 @pytest.mark.parametrize(
@@ -108,7 +110,7 @@ def test_a_known_bug_does_not_hide_another_break():
 
 @pytest.mark.parametrize(("plan", "verdict"), [("own", "failed"), ("other", "passed")])
 def test_a_bug_has_to_show_under_its_own_plan(plan, verdict):
-    history = Story(plan, converges={}).fault([1], 2).widget(3, True).wait(0, 3).until(5)
+    history = Story(plan, converges={}).fault([1], 2).write(2.5).widget(3, True).wait(0, 3).until(5)
     assert judge(history, [], [bug()]).verdict == verdict
 
 
@@ -134,21 +136,21 @@ def test_another_bug_does_not_excuse_a_fixed_version_under_a_bugs_own_plan():
 def test_a_waived_contract_is_not_judged():
     history = stuck().add(r.Waiver(t=1, contract="converges", reason="x")).until(33)
     judgement = judge(history, [], [])
-    assert (judgement.verdict, judgement.breaks) == ("inconclusive", ())
+    assert (judgement.verdict, judgement.violations) == ("inconclusive", [])
     assert "a wait ran out" in judgement.reason
 
 
 def test_a_known_bug_does_not_excuse_a_break_without_its_symptom():
     history = stuck().add(r.Objection(t=3, message="no")).until(33)
-    both = {"contracts": ["converges", "assertion"]}
+    both = {"contracts": ["converges", "assertion"], "match": []}
     bugs = (bug(**both, symptom="Stuck"), bug(**both, symptom=["Stuck", "assertion: no"]))
     assert [judge(history, [], [each]).verdict for each in bugs] == ["failed", "known-bug"]
 
 
 def test_a_target_that_stays_down_is_waited_for_and_breaks_quiesces():
     story = Story().add(r.Lifecycle(t=2, component="c", event="exited", code=1))
-    until = Quiesces().watch(story.until(3, rest=1), CALM)()
-    assert "was not running" in Quiesces().judge(story.until(until, rest=1), CALM).sentence
+    until = Quiesces().record_until(story.until(3, rest=1), CALM)()
+    assert "was not running" in violation(Quiesces(), story.until(until, rest=1), CALM).sentence
 
 
 @pytest.mark.parametrize(
@@ -202,19 +204,19 @@ def test_time_that_the_harness_took_to_get_an_image_is_not_blamed(spans, faulted
 def test_a_last_write_that_a_fault_refused_is_named():
     story = stuck().write(1.5, "create")
     story.records[-1] = r.Reply(t=1.5, id=story.records[-1].id, status=500, stored=0)
-    (broken,) = judge(story.until(33), [], []).breaks
+    (broken,) = judge(story.until(33), [], []).violations
     assert "create widgets/one got 500, and was not tried again" in broken.text
 
 
 def test_a_refused_write_to_what_is_awaited_is_named_though_others_follow():
     story = stuck().write(1.5, "patch", 422).write(1.6, name="other")
-    assert "patch widgets/one got 422" in judge(story.until(33), [], []).breaks[0].text
+    assert "patch widgets/one got 422" in judge(story.until(33), [], []).violations[0].text
 
 
 def test_starvation_excuses_only_what_has_a_deadline():
     story = stuck(never=NEVER_THERE)
     judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])
-    assert (judgement.verdict, [b.contract for b in judgement.breaks]) == ("failed", ["never"])
+    assert (judgement.verdict, [b.contract for b in judgement.violations]) == ("failed", ["never"])
 
 
 def hopeless(**contracts):
@@ -233,11 +235,15 @@ def hopeless(**contracts):
 def test_under_a_fault_that_never_ends_some_contract_has_to_decide(contracts, verdict):
     exits = (r.Lifecycle(t=t, component="c", event="exited", code=1) for t in (2, 3, 4))
     story = hopeless(**contracts).widget(1, False).wait(0, 1, "abandoned").add(*exits)
+    story.change(1.5, obj("gone"), "DELETED", "configmaps")
     assert judge(story.until(9, rest=2), [], []).verdict == verdict
 
 
 def test_a_contract_that_cannot_be_judged_is_inconclusive():
-    story = Story(monotonic={"of": Story.READY.resource, "field": ".nothing"})
+    story = Story(
+        monotonic={"of": Story.READY.resource, "field": ".nothing", "namespace": "trial-0"}
+    )
+    story.write(1).widget(1, True)
     judgement = judge(story.until(9, rest=2), [], [])
     assert (judgement.verdict, "Correct `field`" in judgement.reason) == ("inconclusive", True)
 
@@ -251,7 +257,7 @@ def test_a_default_contract_that_is_promised_again_has_its_later_settings():
     ("version", "verdict"), [("1", "failed"), ("2", "passed"), ("candidate", "passed")]
 )
 def test_only_an_affected_release_has_to_show_its_bug(version, verdict):
-    history = Story("own").fault([1], 2).until(5)
+    history = Story("own", never=NEVER_THERE).fault([1], 2).write(3).until(5)
     history.header.version = version
     judgement = judge(history, [], [bug(versions=["1", "candidate"])])
     assert (judgement.verdict, "did not show" in judgement.reason) == (verdict, verdict == "failed")
@@ -259,12 +265,14 @@ def test_only_an_affected_release_has_to_show_its_bug(version, verdict):
 
 def test_a_known_bug_is_reported_with_its_break():
     judgement = judge(stuck(plan="own").until(33), [], [bug()])
-    assert ([b.contract for b in judgement.breaks], judgement.bugs) == (["converges"], (bug(),))
+    assert ([b.contract for b in judgement.violations], judgement.bugs) == (["converges"], (bug(),))
 
 
 def test_starvation_spoils_neither_a_pass_nor_a_break_long_after_it():
     starved = r.Starved(t=90, since=0)
-    assert judge(Story(converges={}).add(starved).until(91), [], []).verdict == "passed"
+    assert (
+        judge(Story(never=NEVER_THERE).write(1).add(starved).until(91), [], []).verdict == "passed"
+    )
     for late in (Story(converges={}).wait(90, 120, "expired"), stuck().fault([1], 90, "g")):
         assert judge(late.add(starved).until(120), [], []).verdict == "failed"
         assert (
@@ -278,12 +286,12 @@ def test_a_target_file_tunes_and_adds_contracts_within_their_scope(tmp_path):
         {"name": "quiesces", "drop": True, "plans": "other", "reason": "r"},
         {"name": "converges", "stays": 9, "workloads": "create", "reason": "r"},
     ]
-    chosen = dict(support.case(support.widgets(tmp_path, contracts=clauses)).contracts)
+    chosen = dict(support.case(support.widgets(tmp_path, contracts=clauses)).contracts.chosen)
     assert {name: keys for name, keys in chosen.items() if keys} == {
         "converges": {"stays": 9},
         "recreates": {"of": "configmaps"},
     }
-    assert len(chosen) == 6
+    assert len(chosen) == 12
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from reconverge.history.history import History
 from reconverge.kube.expectation import Expectation
 
 from stories import ending, making, obj
-from support import Story
+from support import Story, violation
 
 ONE = {"of": "widgets.example.test/one", "namespace": "trial-0"}
 DOWN = ONE | {"for": "condition=Ready=False"}
@@ -45,7 +45,7 @@ def deleted():
         (contract("converges"), Story(), [], 0, False),
         (contract("quiesces"), Story(), CALM, 4 + 2, False),
         (contract("quiesces"), writing(4.5), CALM, 4.5 + 2, False),
-        (contract("quiesces"), writing(*range(5, 30)), CALM, 5 + 10 + 2, False),
+        (contract("quiesces"), writing(*range(5, 30)), CALM, 5 + 10, False),
         (contract("quiesces"), writing(5, *range(9, 40)), [], 9 + 20, False),
         (
             contract("quiesces"),
@@ -85,14 +85,14 @@ def deleted():
 def test_a_trial_is_recorded_for_as_long_as_its_contracts_need(
     promise, story, baselines, until, amiss
 ):
-    history = story.until(5, rest=4)
-    assert promise.watch(history, baselines)() == until
-    assert promise.is_amiss(history, baselines) == amiss
+    history = story.until(50, rest=4)
+    assert promise.record_until(history, baselines)() == until
+    assert promise.is_broken_now(history, baselines) == amiss
 
 
 def test_recording_may_end_once_what_was_amiss_has_come_right():
     history = History(deleted().until(5, rest=4).records[:-1])
-    until = contract("recreates", of="configmaps").watch(history, [])
+    until = contract("recreates", of="configmaps").record_until(history, [])
     assert until() == 33
     for record in making(obj("a", "again"), at=6).records[2:]:
         history._append(record)
@@ -102,13 +102,13 @@ def test_recording_may_end_once_what_was_amiss_has_come_right():
 @pytest.mark.parametrize(
     ("story", "end", "holds"),
     [
-        (writing(*range(5, 17)), 16.5, True),
-        (writing(*range(5, 18)), 17, False),
-        (writing(*range(5, 18)), 19, True),
+        (writing(*range(5, 15)), 14.5, True),
+        (writing(*range(5, 16)), 15, False),
+        (writing(*range(5, 16)), 17, True),
     ],
 )
 def test_a_target_has_its_time_to_come_to_rest(story, end, holds):
-    assert (contract("quiesces").judge(story.until(end, rest=4), CALM) is None) == holds
+    assert (violation(contract("quiesces"), story.until(end, rest=4), CALM) is None) == holds
 
 
 @pytest.mark.parametrize(("rate", "holds"), [(2.5, True), (4, False)])
@@ -117,7 +117,7 @@ def test_a_target_that_never_rests_may_write_a_little_more_than_its_baseline(rat
         return writing(*(1.05 + n / rate for n in range(int(60 * rate)))).until(61, rest=1)
 
     slow = writing(*(1.05 + n / 2 for n in range(10))).until(6, rest=1)
-    assert (contract("quiesces").judge(at(rate), [slow]) is None) == holds
+    assert (violation(contract("quiesces"), at(rate), [slow]) is None) == holds
 
 
 @pytest.mark.parametrize(

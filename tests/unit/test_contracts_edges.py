@@ -8,7 +8,7 @@ from reconverge.kube.expectation import Expectation
 from reconverge.trial.verdict import judge
 
 from stories import ending, making, obj
-from support import Story
+from support import Story, violation
 
 ONE = {"of": "widgets.example.test/one", "namespace": "trial-0"}
 DOWN = ONE | {"for": "condition=Ready=False"}
@@ -20,7 +20,7 @@ def contract(name, **keys):
 
 
 def breaks(promise, story, baselines=(), end=70):
-    return bool(promise.judge(story.until(end, rest=4), baselines))
+    return bool(violation(promise, story.until(end, rest=4), baselines))
 
 
 def test_a_selector_is_kept_when_names_are_resolved():
@@ -89,7 +89,7 @@ def test_exits_from_before_the_first_step_are_no_crash_loop(work, broken):
 
 def test_writes_at_the_baselines_rate_do_not_prolong_the_recording():
     baseline, story = Story().write(4).write(4.5).until(5, rest=1), Story().write(5).write(9)
-    assert contract("quiesces").watch(story.until(70, rest=4), [baseline])() == 4 + 2
+    assert contract("quiesces").record_until(story.until(70, rest=4), [baseline])() == 4 + 2
 
 
 @pytest.mark.parametrize(("namespace", "broken"), [("trial-0", False), ("other", True)])
@@ -103,7 +103,9 @@ def test_a_namesake_in_another_namespace_is_no_replacement(namespace, broken):
 @pytest.mark.parametrize(("outcome", "amiss"), [("done", True), ("expired", False)])
 def test_the_end_state_is_amiss_only_once_every_step_is_done(outcome, amiss):
     history = making(obj("a", size=2)).wait(1, 2, outcome).until(9)
-    assert contract("same-end-state").is_amiss(history, [ending(obj("a", size=1))] * 2) == amiss
+    assert (
+        contract("same-end-state").is_broken_now(history, [ending(obj("a", size=1))] * 2) == amiss
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,7 @@ def test_the_end_state_is_amiss_only_once_every_step_is_done(outcome, amiss):
     [
         ({"ref": {"resourceVersion": "1"}}, {"ref": {"resourceVersion": "2"}}, False),
         ({"all": [{"name": "a", "n": 1}] * 2}, {"all": [{"name": "a", "n": 1}]}, True),
-        ({"all": [{"name": "a"}, {"n": 1}]}, {"all": [{"n": 1}, {"name": "a"}]}, True),
+        ({"all": [{"name": "a"}, {"n": 1}]}, {"all": [{"n": 1}, {"name": "a"}]}, False),
     ],
 )
 def test_what_counts_as_the_same_end_state(usual, ours, broken):

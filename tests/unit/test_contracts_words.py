@@ -5,7 +5,7 @@ from pathlib import Path
 from reconverge.contracts import catalogue
 from reconverge.history import records as r
 
-from stories import ending, making, obj
+from stories import Run, ending, making, obj
 from support import Story
 
 ONE = {"of": "widgets.example.test/one", "namespace": "trial-0"}
@@ -18,6 +18,17 @@ def writing(story, times, **keys):
     for t in times:
         story.write(t, **keys)
     return story
+
+
+BASELINES = [Run().set_up().ready().probe().end()] * 2
+EXAMPLES = {
+    "keeps-data": lambda run: run.set_up().ready().delete("persistentvolumeclaims", "data"),
+    "no-harmful-states": lambda run: run.set_up().scale(0).scale(2).ready(),
+    "backs-off": lambda run: run.fail(times=150, every=0.02).set_up().ready(),
+    "stays-up": lambda run: run.set_up().exit(2, "no such key").ready(),
+    "hides-secrets": lambda run: run.set_up().tell("password").ready(),
+    "keeps-listening": lambda run: run.set_up().ready().probe(hears=False),
+}
 
 
 def exits(*times):
@@ -78,13 +89,20 @@ def breaks():
     yield "reports-trouble", DOWN, Story().widget(1, False)
 
 
-def lines():
+def violations():
     for name, keys, story in breaks():
-        broken = catalogue.KINDS[name].model_validate(keys).judge(story.until(70, rest=4), USUAL)
-        yield f"{broken.contract}: {broken.sentence} [opens at {broken.at}]"
-        yield from (f"  {label}: {text}" for label, text in broken.facts)
+        contract = catalogue.KINDS[name].model_validate(keys)
+        yield from contract.judge(story.until(70, rest=4), USUAL).violations
+    for name, bug in EXAMPLES.items():
+        yield from catalogue.KINDS[name]().judge(bug(Run()).end(), BASELINES).violations
+
+
+def lines():
+    for each in violations():
+        yield f"{each.contract}: {each.sentence} [opens at {each.time}]"
+        yield from (f"  {label}: {text}" for label, text in each.evidence)
 
 
 def test_each_contract_says_what_broke_and_where_it_first_shows():
     assert list(lines()) == Path(__file__).with_name("breaks.txt").read_text().splitlines()
-    assert {name for name, _, _ in breaks()} == set(catalogue.KINDS)
+    assert {each.contract for each in violations()} == set(catalogue.KINDS)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from reconverge.clusters.choice import Choice
-from reconverge.contracts.contract import Break
+from reconverge.contracts.outcome import ObjectRef, Violation
 from reconverge.explore import jobs, singles, symptoms
 from reconverge.explore.findings import Progress, Suspicion, Tried
 from reconverge.explore.habits import Habits
@@ -141,10 +141,9 @@ def test_baselines_that_differ_too_much_are_refused():
 
 def test_a_symptom_is_the_same_whatever_the_names_and_times():
     def symptom(name, since, reason):
-        sentence = f"pods/{name} was not Ready 30 s after {since}."
-        return symptoms.of(
-            [Break("converges", sentence, (("last status", f"Ready=False {reason}"),))]
-        )
+        wording, subject = "{object} was not Ready after {since}.", ObjectRef("pods", name=name)
+        found = Violation("converges", wording, subject, reason=reason, details={"since": since})
+        return symptoms.of([found])
 
     assert symptom("a-x7k2p", "step 2 began", "Stuck") == symptom(
         "a-9qq4z", "the last fault healed", "Stuck"
@@ -154,7 +153,7 @@ def test_a_symptom_is_the_same_whatever_the_names_and_times():
 
 @pytest.mark.parametrize(("second", "merged"), [("watch-lag", True), ("watch-silent", False)])
 def test_failures_that_look_alike_are_one_finding_only_under_like_faults(second, merged):
-    symptom = symptoms.Symptom("converges", "It was not Ready.", frozenset())
+    symptom = symptoms.Symptom("converges", "It was not Ready.", "", frozenset())
     ideas = [
         Idea("create", "k", ({"inject": kind, "match": {"resource": "widgets"}},))
         for kind in ("watch-hold", second)
@@ -173,7 +172,7 @@ def test_a_likely_plan_that_comes_late_goes_ahead_of_the_unlikely_ones_of_its_ki
 
 @pytest.mark.parametrize("still_shown", [True, False])
 def test_a_second_break_that_a_shrunk_plan_no_longer_shows_is_looked_into(still_shown):
-    first, second = (symptoms.Symptom(name, "", frozenset()) for name in ("monotonic", "never"))
+    first, second = (symptoms.Symptom(name, "", "", frozenset()) for name in ("monotonic", "never"))
     finding = Suspicion(Idea("create", "k", ()), first, [first, second], (1, 1.0))
     replay = Tried(finding.idea, Outcome(None, [first, second][: 1 + still_shown]))
     progress = Progress(trials=[replay], suspicions=[finding])
@@ -181,7 +180,7 @@ def test_a_second_break_that_a_shrunk_plan_no_longer_shows_is_looked_into(still_
 
 
 def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
-    (symptom,) = symptoms.of([Break("converges", "It is stuck.")])
+    (symptom,) = symptoms.of([Violation("converges", "It is stuck.")])
     first = Idea("w", "hold", (singles.fault("watch-hold", {"resource": "pods"}, {"duration": 3}),))
     progress, suspicion = Progress(), Suspicion(first, symptom, [symptom])
 

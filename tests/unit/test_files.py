@@ -144,5 +144,5 @@ def test_a_command_keeps_its_words_as_they_were_typed(tmp_path):
 def test_a_drop_that_names_its_subject_spares_the_other_contracts_of_its_name(tmp_path):
     both = [{"name": "never", "of": of, "for": "delete"} for of in ("widgets/a", "widgets/b")]
     drop = both[0] | {"drop": True, "reason": "It may go."}
-    contracts = support.case(support.widgets(tmp_path, contracts=[*both, drop])).contracts
+    contracts = support.case(support.widgets(tmp_path, contracts=[*both, drop])).contracts.chosen
     assert [keys["of"] for name, keys in contracts if name == "never"] == ["widgets/b"]

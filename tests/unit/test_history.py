@@ -16,6 +16,7 @@ from reconverge.history.recorder import Recorder
 from reconverge.history.secrets import Secrets
 from reconverge.kube.expectation import Expectation
 
+from stories import obj
 from support import Story
 
 HISTORY = Story().fault([1], 2).widget(1, False).write(2).wait(0, 3).until(4)
@@ -40,7 +41,7 @@ def test_a_history_cut_anywhere_opens_to_its_last_whole_record(tmp_path_factory,
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "h").write_bytes(SAVED.replace(b'"format":1', b'"format":2'))
+    (tmp_path / "h").write_bytes(SAVED.replace(b'"format":2', b'"format":3'))
     with pytest.raises(BadInputError, match="Upgrade reconverge"):
         store.read(tmp_path / "h")
 
@@ -68,7 +69,9 @@ def test_records_from_many_threads_are_saved_in_the_order_of_their_times(tmp_pat
 def test_a_changed_secret_shows_as_changed_and_no_more(tmp_path):
     recorder = Recorder(tmp_path / "h")
     kept = [
-        recorder.add(r.Change(event="MODIFIED", resource="secrets", object={"data": {"k": value}}))
+        recorder.add(
+            r.Change(event="MODIFIED", resource="secrets", object=obj("s", data={"k": value}))
+        )
         for value in ("aHVudGVyMmh1bnRlcjI=", "aHVudGVyMmh1bnRlcjI=", "b3RoZXI=")
     ]
     recorder.trouble("the password is hunter2hunter2")
@@ -120,7 +123,7 @@ def test_a_secret_that_is_a_common_word_switches_no_contract_off(tmp_path):
     recorder.close()
     assert promise.settings["of"] == "postgresclusters/one"
     assert promise.settings["for"].startswith("jsonpath={.spec.postgresUser}=redacted:")
-    assert recorder.did_the_work_of([baseline])
+    assert recorder.ran_only_steps_of(baseline)
 
 
 @pytest.mark.parametrize(
@@ -134,11 +137,12 @@ def test_a_secret_is_hidden_in_its_other_forms(seen):
 
 
 def test_a_key_in_a_pods_log_is_hidden_though_each_line_has_a_time(tmp_path):
-    clock, stamp = logs.Clock(tmp_path), "2026-01-01T00:00:00.5Z "
+    clock, stamp = logs.LogFolder(tmp_path), "2026-01-01T00:00:00.5Z "
     clock.stop()
     lines = ["-----BEGIN PRIVATE KEY-----", "MIIEvQ", "-----END PRIVATE KEY-----", "after"]
     (tmp_path / "pod.log").write_text("==> c\n" + "".join(f"{stamp}{line}\n" for line in lines))
-    clock.save(tmp_path, Secrets())
-    saved = (tmp_path / "pod.log").read_text()
+    (tmp_path / "saved").mkdir()
+    clock.save(tmp_path / "saved", Secrets())
+    saved = (tmp_path / "saved" / "pod.log").read_text()
     assert "MIIEvQ" not in saved
     assert saved.endswith(f"{stamp}after\n")

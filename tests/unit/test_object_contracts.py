@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconverge.base.errors import BadInputError
 from reconverge.contracts.fails_by import FailsBy
 from reconverge.contracts.leaves_alone import LeavesAlone
 from reconverge.contracts.monotonic import Monotonic
@@ -12,7 +11,7 @@ from reconverge.contracts.never import Never
 from reconverge.contracts.reports_trouble import ReportsTrouble
 from reconverge.history import records as r
 
-from support import Story
+from support import Story, violation
 
 ONE = {"of": "widgets.example.test/one", "namespace": "trial-0"}
 RISES = Monotonic(**ONE, field=".status.n")
@@ -24,7 +23,7 @@ def test_monotonic_holds_just_for_sorted_values(values, spell):
     story = Story()
     for t, value in enumerate(values):
         story.widget(t + 1, True, n=spell(value))
-    assert (RISES.judge(story.until(9), []) is None) == (values == sorted(values))
+    assert (violation(RISES, story.until(9), []) is None) == (values == sorted(values))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +40,7 @@ def test_monotonic_holds_just_for_sorted_values(values, spell):
 )
 def test_monotonic_judges_an_attempt_that_could_have_been_stored(body, holds):
     history = Story().widget(1, True, n=2).write(2, "patch", 422, body=body).until(9)
-    assert (RISES.judge(history, []) is None) == holds
+    assert (violation(RISES, history, []) is None) == holds
 
 
 @pytest.mark.parametrize(
@@ -60,14 +59,14 @@ def test_monotonic_judges_an_attempt_that_could_have_been_stored(body, holds):
 def test_fails_by(failed_at, keys, said):
     story = Story().widget(1, True, "ADDED", note="pulling")
     history = (story.widget(failed_at, False) if failed_at else story).until(20, rest=2)
-    broken = FailsBy(**ONE, **NOT_READY, deadline=10, grace=5, **keys).judge(history, [])
+    broken = violation(FailsBy(**ONE, **NOT_READY, deadline=10, grace=5, **keys), history, [])
     assert said in broken.sentence if said else broken is None
 
 
 def test_fails_by_wants_a_reason():
-    history = Story().widget(1, True).widget(12, True, phase="Failed").until(20)
-    broken = FailsBy(**ONE, **{"for": "jsonpath={.status.phase}=Failed"}, deadline=10).judge(
-        history, []
+    history = Story().widget(1, True).widget(12, True, phase="Failed").until(40)
+    broken = violation(
+        FailsBy(**ONE, **{"for": "jsonpath={.status.phase}=Failed"}, deadline=10), history, []
     )
     assert "gave no reason" in broken.sentence
 
@@ -77,7 +76,7 @@ def test_fails_by_wants_a_reason():
 )
 def test_leaves_alone_counts_from_when_it_was_promised(t, name, holds):
     history = Story().widget(0.5, True).write(t, name=name).until(9)
-    assert (LeavesAlone(**ONE).made_at(2).judge(history, []) is None) == holds
+    assert (violation(LeavesAlone(**ONE).made_at(2), history, []) is None) == holds
 
 
 @pytest.mark.parametrize(
@@ -87,7 +86,7 @@ def test_never_counts_the_state_at_the_promise_and_after(states, holds):
     story = Story()
     for t, state in enumerate(states):
         story.widget(t + 1, state == "T")
-    assert (Never(**ONE, **NOT_READY).made_at(2.5).judge(story.until(9), []) is None) == holds
+    assert (violation(Never(**ONE, **NOT_READY).made_at(2.5), story.until(9), []) is None) == holds
 
 
 def failing(*statuses, name="child"):
@@ -135,27 +134,25 @@ def gagged():
     ],
 )
 def test_reports_trouble(story, said):
-    broken = ReportsTrouble(**ONE, **NOT_READY).judge(story.until(60, rest=5), [])
+    broken = violation(ReportsTrouble(**ONE, **NOT_READY), story.until(60, rest=5), [])
     assert said in broken.sentence if said else broken is None
 
 
 def test_a_number_that_vanishes_has_fallen_to_zero():
     assert (
         "from 2 to 0"
-        in RISES.judge(Story().widget(1, True, n=2).widget(2, True).until(9), []).sentence
+        in violation(RISES, Story().widget(1, True, n=2).widget(2, True).until(9), []).sentence
     )
 
 
-def test_a_field_that_never_shows_is_a_mistake():
-    with pytest.raises(BadInputError, match="Correct `field`"):
-        RISES.judge(Story().widget(1, True).until(9, rest=2), [])
+def test_a_field_that_never_shows_is_unknown():
+    outcome = RISES.judge(Story().widget(1, True).until(9, rest=2), [])
+    assert (outcome.status, "Correct `field`" in outcome.reason) == ("unknown", True)
 
 
-def test_fails_by_says_nothing_of_a_history_that_ends_before_its_deadline():
-    assert (
-        FailsBy(**ONE, **NOT_READY, deadline=120).judge(Story().widget(1, True).until(30), [])
-        is None
-    )
+def test_fails_by_cannot_tell_from_a_history_that_ends_before_its_deadline():
+    contract = FailsBy(**ONE, **NOT_READY, deadline=120)
+    assert contract.judge(Story().widget(1, True).until(30), []).status == "unknown"
 
 
 @pytest.mark.parametrize(("by_the_target", "broken"), [(True, True), (False, False)])
@@ -168,20 +165,20 @@ def test_leaves_alone_with_a_field_blames_only_the_targets_own_write(by_the_targ
     story = Story().change(1, holding("1", "theirs")).write(2).change(3, holding("2", "ours"))
     story.records[-2].uid, story.records[-2].resource_version = "u1", "2" if by_the_target else "1"
     contract = LeavesAlone(**where, field='.metadata.finalizers[?(@=="theirs")]')
-    assert bool(contract.judge(story.until(5), ())) == broken
+    assert bool(violation(contract, story.until(5), ())) == broken
 
 
 def test_deleting_what_is_gone_already_is_no_trouble():
     story = Story().widget(0.5, True)
     for t in (1, 2, 3):
         story.write(t, "delete", 404)
-    assert ReportsTrouble(**ONE, **NOT_READY).judge(story.until(60, rest=5), []) is None
+    assert violation(ReportsTrouble(**ONE, **NOT_READY), story.until(60, rest=5), []) is None
 
 
 @pytest.mark.parametrize(("event", "holds"), [("MODIFIED", True), ("DELETED", False)])
 def test_never_deleted(event, holds):
     history = Story().widget(1, True).widget(2, True, event).until(9)
-    assert (Never(**ONE, **{"for": "delete"}).judge(history, []) is None) == holds
+    assert (violation(Never(**ONE, **{"for": "delete"}), history, []) is None) == holds
 
 
 @pytest.mark.parametrize(
@@ -189,10 +186,10 @@ def test_never_deleted(event, holds):
 )
 def test_a_contract_is_about_its_own_objects_only(other):
     history = Story().widget(1, False, n=2).widget(2, False, n=1).until(9)
-    assert Never(**ONE | other, **NOT_READY).judge(history, []) is None
-    assert Monotonic(**ONE | other, field=".status.n").judge(history, []) is None
+    assert violation(Never(**ONE | other, **NOT_READY), history, []) is None
+    assert violation(Monotonic(**ONE | other, field=".status.n"), history, []) is None
 
 
 def test_text_that_vanishes_and_comes_back_lower_has_fallen():
     story = Story().widget(1, True, n="web-2").widget(2, True).widget(3, True, n="web-1")
-    assert RISES.judge(story.until(9), []).at == 3
+    assert violation(RISES, story.until(9), []).time == 3

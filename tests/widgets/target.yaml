@@ -15,4 +15,5 @@ contracts:
   - {name: converges, stays: 300ms, reason: "It reacts within milliseconds."}
   - {name: quiesces, window: 300ms, within: 2s, reason: "It reacts within milliseconds."}
   - {name: same-end-state, within: 2s, reason: "It reacts within milliseconds."}
+  - {name: no-duplicates, watch_for: 300ms, reason: "It reacts within milliseconds."}
   - {name: no-orphans, within: 5s, reason: "It reacts within milliseconds."}

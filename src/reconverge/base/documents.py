@@ -61,7 +61,7 @@ def _as_number(value: object) -> object:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -69,7 +69,7 @@ Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | flo
 NUMERAL = BeforeValidator(_as_number)
 """Lets a choice among numbers be written in quotes."""
 Texts = Annotated[
-    tuple[Text, ...], BeforeValidator(_as_list, json_schema_input_type=Text | list[Text])
+    tuple[Text, ...], BeforeValidator(as_list, json_schema_input_type=Text | list[Text])
 ]
 
 

@@ -35,9 +35,21 @@ def run(given: argparse.Namespace) -> int:
     if reason := clusters.why_not(cases[0].needs):
         raise HarnessError(f"{reason}.")
     out = Path(given.out).resolve() if given.out else folder.fresh_under(Path.cwd() / "reports")
-    folder.make_room(out)
-    if not given.out:
-        folder.point_latest_at(out)
+    with folder.taken(out):
+        if not given.out:
+            folder.point_latest_at(out)
+        return _search(given, cases, clusters, out, agenda=agenda, earlier=earlier)
+
+
+def _search(
+    given: argparse.Namespace,
+    cases: list[Case],
+    clusters: Choice,
+    out: Path,
+    *,
+    agenda: Agenda,
+    earlier: state.State | None,
+) -> int:
     # Getting the programs is not part of the budget.
     Runner(out, clusters).fetch(cases[0])
     most = clusters.room()
@@ -59,7 +71,10 @@ def run(given: argparse.Namespace) -> int:
         folder.tidy(out)
     print(*telling.lines(saved, out), sep="\n")
     proved = any(result.verdict != "inconclusive" for result in clerk.summary.results)
-    return 1 if saved.findings else 0 if proved and clerk.summary.finished else 3
+    # Without a finding, any failure is one that could not be confirmed.
+    failed = any(tried.verdict == "failed" for tried in search.progress.trials)
+    is_settled = proved and clerk.summary.finished and not failed
+    return 1 if saved.findings else 0 if is_settled else 3
 
 
 def _cases(given: argparse.Namespace) -> list[Case]:

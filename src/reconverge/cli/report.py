@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.reports import markdown, overview, report, runs
+from reconverge.reports import folder, markdown, overview, report, runs
 
 
 def run(given: argparse.Namespace) -> int:
@@ -21,13 +21,14 @@ def run(given: argparse.Namespace) -> int:
 def _report(given: argparse.Namespace) -> int:
     saved = runs.load(given.runs)
     for part in saved[-1] if given.rejudge else ():
-        if (part.folder / report.MARK).exists():
+        if (part.folder / folder.REPORT_MARK).exists():
             raise BadInputError(f"--rejudge: {shown(part.folder)} is a report. Name its runs.")
         before = list(part.summary.results)
         runs.rejudge(part)
         for old, new in zip(before, part.summary.results, strict=True):
             if old.verdict != new.verdict:
-                print(f"{new.title}: was {old.verdict}, is {new.verdict}")
+                why = new.message.partition("\n")[0].removeprefix(f"{new.verdict}: ")
+                print(f"{new.title}: was {old.verdict}, is {new.verdict}" + f": {why}" * bool(why))
     out: Path = given.out or saved[-1][0].folder / "report"
     try:
         summary = report.write(saved, out)

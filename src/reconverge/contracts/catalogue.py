@@ -8,18 +8,24 @@ from pydantic import PlainValidator
 
 from reconverge.base.documents import Model, Texts, one_of_several
 from reconverge.base.errors import unknown
+from reconverge.contracts.backs_off import BacksOff
 from reconverge.contracts.contract import Contract
 from reconverge.contracts.converges import Converges
 from reconverge.contracts.fails_by import FailsBy
+from reconverge.contracts.hides_secrets import HidesSecrets
+from reconverge.contracts.keeps_data import KeepsData
+from reconverge.contracts.keeps_listening import KeepsListening
 from reconverge.contracts.leaves_alone import LeavesAlone
 from reconverge.contracts.monotonic import Monotonic
 from reconverge.contracts.never import Never
 from reconverge.contracts.no_duplicates import NoDuplicates
+from reconverge.contracts.no_harmful_states import NoHarmfulStates
 from reconverge.contracts.no_orphans import NoOrphans
 from reconverge.contracts.quiesces import Quiesces
 from reconverge.contracts.recreates import Recreates
 from reconverge.contracts.reports_trouble import ReportsTrouble
 from reconverge.contracts.same_end_state import SameEndState
+from reconverge.contracts.stays_up import StaysUp
 from reconverge.faults.plan import Plan
 from reconverge.history.history import History
 from reconverge.history.records import Promise, Waiver
@@ -28,6 +34,7 @@ KINDS: dict[str, type[Contract]] = {
     kind.name: kind
     for kind in (
         *(Converges, SameEndState, NoDuplicates, NoOrphans, Quiesces),
+        *(KeepsData, NoHarmfulStates, BacksOff, StaysUp, HidesSecrets, KeepsListening),
         *(Monotonic, FailsBy, Recreates, LeavesAlone, Never, ReportsTrouble),
     )
 }
@@ -74,10 +81,20 @@ def _read(data: Any) -> _Clause:
 Clause = Annotated[_Clause, PlainValidator(_read), one_of_several("Clause")]
 
 
-def chosen(
+@dataclass(frozen=True)
+class Selection:
+    """The contracts of one trial."""
+
+    chosen: list[tuple[str, dict[str, Any]]]
+    """The name and the settings of each."""
+    dropped: dict[str, str]
+    """The reason for each that the target file drops."""
+
+
+def select(
     clauses: Sequence[Clause], recreates: Sequence[str], *, plan: Plan, workload: str, version: str
-) -> list[tuple[str, dict[str, Any]]]:
-    """The name and settings of each contract of one trial."""
+) -> Selection:
+    dropped = {}
     found: list[tuple[str, dict[str, Any]]] = [
         (name, {}) for name, kind in KINDS.items() if kind.by_default
     ]
@@ -93,25 +110,37 @@ def chosen(
         if any(wanted and ours.isdisjoint(wanted) for ours, wanted in asked):
             continue
         if scope.drop:
+            dropped[scope.name] = scope.reason
             named = clause.settings.items()
             found = [(n, s) for n, s in found if not (n == scope.name and named <= s.items())]
         elif KINDS[scope.name].by_default:
             found = [(n, s | clause.settings if n == scope.name else s) for n, s in found]
         else:
             found.append((scope.name, clause.settings))
+    return Selection(found, dropped)
+
+
+def promised(history: History) -> list[Contract | Waiver]:
+    """Each contract of a history, and each waiver that still stands in the place of one."""
+    found: list[Contract | Waiver] = []
+    for record in history.records:
+        if isinstance(record, Promise | Waiver):
+            kind = KINDS[record.contract]
+            if isinstance(record, Waiver) or kind.by_default:
+                found = [each for each in found if _name_of(each) != kind.name]
+            found.append(
+                record
+                if isinstance(record, Waiver)
+                else kind.model_validate(record.settings).made_at(record.t)
+            )
     return found
 
 
 def in_force(history: History) -> list[Contract]:
     """The contracts that a history is to be judged by."""
-    found: list[Contract] = []
-    for record in history.records:
-        if isinstance(record, Promise | Waiver):
-            kind = KINDS[record.contract]
-            if isinstance(record, Waiver) or kind.by_default:
-                found = [contract for contract in found if not isinstance(contract, kind)]
-            if isinstance(record, Promise):
-                found.append(kind.model_validate(record.settings).made_at(record.t))
-    return [
-        contract for contract in found if not (history.hopeless and contract.stance() == "silent")
-    ]
+    contracts = (each for each in promised(history) if isinstance(each, Contract))
+    return [each for each in contracts if not (history.hopeless and each.stance() == "silent")]
+
+
+def _name_of(entry: Contract | Waiver) -> str:
+    return entry.contract if isinstance(entry, Waiver) else entry.name

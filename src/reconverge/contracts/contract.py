@@ -1,45 +1,23 @@
-"""What every contract is, and what it reports."""
+"""The base classes of the contracts."""
 
+import dataclasses
+import difflib
+import functools
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
 from reconverge.base.documents import Model
+from reconverge.contracts.outcome import Outcome
 from reconverge.history.history import History
-from reconverge.history.records import Change
+from reconverge.history.records import Change, StepEnd
 from reconverge.history.timeline import name_of
 from reconverge.kube.conditions import Selector
 from reconverge.kube.expectation import Awaited, Expectation, Resolve
 
-Fact = tuple[str, str]
-
-
-class _Moment(str):
-    """Evidence that points at a time in the history."""
-
-    t: float
-
-
-@dataclass(frozen=True)
-class Break:
-    """A promise that was not kept."""
-
-    contract: str
-    sentence: str
-    facts: tuple[Fact, ...] = ()
-    """Labelled lines of evidence."""
-
-    @property
-    def at(self) -> float | None:
-        """When it first shows."""
-        return next((text.t for _, text in self.facts if isinstance(text, _Moment)), None)
-
-    @property
-    def text(self) -> str:
-        return " ".join(
-            [f"{self.contract}: {self.sentence}", *(f"{k}: {v}." for k, v in self.facts)]
-        )
+OWN_WRITES = "the scenario made writes of its own, and no baseline did the same work."
+STOPPED = "the workload did not run to its end."
 
 
 class Contract(Model):
@@ -47,27 +25,30 @@ class Contract(Model):
 
     name: ClassVar[str]
     by_default: ClassVar[bool] = False
-    """Whether it applies to every workload unasked."""
-    is_timed: ClassVar[bool] = True
-    """Whether a slow machine alone could break it."""
+    """Whether it applies to every workload unless it is dropped."""
     under_a_lasting_fault: ClassVar[Literal["silent", "applies", "decides"]] = "applies"
-    """What it has to say if a fault never ends. One that `decides` says what should happen then."""
+    """Under a fault that never ends: it is skipped, applies as usual, or says what must happen."""
 
     _made: float = 0.0
 
     @abstractmethod
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
-        """A baseline is judged with no baselines."""
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        """A baseline is judged with no baselines. The history may have been cut short."""
 
-    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+    @property
+    def subject(self) -> str:
+        """What tells it from other contracts of its kind in one trial."""
+        return ""
+
+    def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
         """Whether the objects, as they now stand, are not as it promises. It has no deadline."""
         return False
 
     def stance(self) -> str:
-        """`under_a_lasting_fault`, with its settings."""
+        """`under_a_lasting_fault`, unless one of its settings changes that."""
         return self.under_a_lasting_fault
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         """For a trial whose steps are done and whose faults have healed.
 
         The result tells, as the history grows, the time until which it must be recorded.
@@ -83,12 +64,47 @@ class Contract(Model):
         return self
 
 
-class About(Contract):
+class ComparingContract(Contract):
+    """A contract that asks the target to do as it did in the baselines."""
+
+    by_default = True
+    needs_every_step: ClassVar[bool] = False
+    """Whether it can say nothing of a trial that stopped part of the way."""
+
+    @abstractmethod
+    def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
+        """There is at least one baseline, and it did the same work."""
+
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        return self.why_not_compared(history, baselines) or self.compare(history, baselines)
+
+    def why_not_compared(self, history: History, baselines: Sequence[History]) -> Outcome | None:
+        stopped = any(end.outcome != "done" for end in history.of(StepEnd))
+        if stopped and (self.needs_every_step or not baselines):
+            return Outcome.not_applicable(STOPPED)
+        if not baselines:
+            return Outcome.unknown("there is no baseline to compare with.")
+        if not history.ran_only_steps_of(baselines[0]):
+            return Outcome.not_applicable(OWN_WRITES)
+        if self.needs_every_step and not history.ran_every_step:
+            return (
+                Outcome.unknown(STOPPED)
+                if history.is_cut_short
+                else Outcome.not_applicable(STOPPED)
+            )
+        return None
+
+
+class ObjectContract(Contract):
     """A contract about one object, or about each of a kind."""
 
     of: str
     namespace: str = ""
     selector: Selector = ""
+
+    @property
+    def subject(self) -> str:
+        return self._expect().subject
 
     def resolved(self, resolve: Resolve) -> Self:
         found = resolve(
@@ -105,29 +121,50 @@ class About(Contract):
         resource, _, name = self.of.partition("/")
         return Expectation(resource, condition, self.namespace, name, self.selector)
 
-    def _changes(self, history: History) -> Iterator[Change]:
+    def _changes(self, history: History, namespace: str | None = None) -> Iterator[Change]:
         subject = self._expect()
+        subject = (
+            subject if namespace is None else dataclasses.replace(subject, namespace=namespace)
+        )
         return (
             c
             for c in history.of(Change)
             if c.resource == subject.resource and subject.concerns(c.object)
         )
 
+    def _in_any_run(self, history: History, baselines: Sequence[History]) -> Iterator[Change]:
+        """The changes to its objects, and to their counterparts in each baseline's namespace."""
+        for run in (history, *baselines):
+            theirs = self.namespace.replace(history.header.namespace, run.header.namespace)
+            yield from self._changes(run, theirs)
 
-def first_shown(history: History, change: Change) -> Fact:
-    version = change.object["metadata"].get("resourceVersion")
-    where = f"{name_of(change)} {change.event} at resourceVersion {version}"
-    return shown_at(history, change.t, where)
+    def _never_existed(self, history: History, baselines: Sequence[History]) -> Outcome | None:
+        """`unknown`, if no run had an object that this contract is about."""
+        if any(self._in_any_run(history, baselines)):
+            return None
+        return no_such_object(history, self._expect().resource, self.subject)
 
 
-def shown_at(history: History, t: float, what: str) -> Fact:
-    moment = _Moment(f"{history.clock(t):.1f} s, {what}")
-    moment.t = t
-    return "first shown", moment
+def no_such_object(history: History, resource: str, subject: str) -> Outcome:
+    seen = {name_of(change) for change in history.of(Change) if change.resource == resource}
+    near = difflib.get_close_matches(subject, seen - {subject}, n=1, cutoff=0)
+    hint = f" The nearest is {near[0]}." if near else ""
+    hint = " There is one in another namespace." if subject in seen else hint
+    return Outcome.unknown(
+        f"there was never any {subject}, so nothing was checked.{hint} "
+        "Correct `of`, or limit the contract with `workloads`."
+    )
+
+
+@functools.cache
+def ignoring(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    """A test for a contract's `ignore`. A pattern covers all below it, and `*` is any text."""
+    options = (".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
+    return re.compile(rf"(?:{'|'.join(options) or '(?!)'})(?:$|[.\[/])").match
 
 
 def on_each_change(history: History, compute: Callable[[], float]) -> Callable[[], float]:
-    """A `watch` that is worked out again only when an object changes or a fault heals."""
+    """A `record_until` that is worked out again only when an object changes or a fault heals."""
     seen, answer = None, 0.0
 
     def until() -> float:

@@ -1,18 +1,27 @@
-"""`converges`: what the workload waits for comes true in time, and the last of it stays true."""
+"""`converges`: each step of the workload succeeds in time, and the last wait stays true."""
 
 from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
-from reconverge.contracts.contract import Break, Contract, first_shown, shown_at
+from reconverge.contracts import waits
+from reconverge.contracts.contract import OWN_WRITES, Contract
+from reconverge.contracts.outcome import (
+    ENDED_EARLY,
+    HELD,
+    ObjectRef,
+    Outcome,
+    Violation,
+    shown_at,
+)
 from reconverge.history.history import History
-from reconverge.history.records import Change, Reply, Step, StepEnd
+from reconverge.history.records import Change, NotReady, Step, StepEnd
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 
 
 def deadline(history: History, wait: Step) -> float | None:
-    """When a wait expires; None while a fault still stands in its way."""
+    """When a wait expires. None while a fault still stands in its way."""
     if wait.during_fault:
         return wait.t + wait.timeout
     return None if history.healed() is None else history.deadline(wait.t, wait.timeout)
@@ -20,11 +29,11 @@ def deadline(history: History, wait: Step) -> float | None:
 
 def recovery(history: History) -> float | None:
     """Seconds from the last fault's end until the last wait came true for good."""
-    waits, healed = [step for step in history.of(Step) if step.expects], history.healed()
-    if not waits or not healed or _expired(history) or history.hopeless:
+    steps, healed = [step for step in history.of(Step) if step.expects], history.healed()
+    if not steps or not healed or _expired(history) or history.hopeless:
         return None
-    tracker = _track(history, waits[-1])
-    reached = tracker.true_since if _lasting(history) else tracker.first_true(waits[-1].t)
+    tracker = waits.track(history, steps[-1])
+    reached = tracker.true_since if _lasting(history) else tracker.first_true(steps[-1].t)
     return None if reached is None else max(0.0, reached - healed)
 
 
@@ -34,23 +43,30 @@ class Converges(Contract):
     stays: Duration = 2.0
     """How long the last state has to hold."""
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
-        if wait := _expired(history):
-            ended = next(end.t for end in history.of(StepEnd) if end.number == wait.number)
-            return self._broken(history, wait, _track(history, wait, until=ended), lapsed=False)
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if stuck := history.of(NotReady):
+            return Outcome.of([self._not_ready(history, stuck[0])])
+        for step, end in zip(history.of(Step), history.of(StepEnd), strict=False):
+            if end.outcome == "failed":
+                return self._failed_command(history, baselines, step, end)
+            if end.outcome == "expired":
+                tracker = waits.track(history, step, until=end.t)
+                return Outcome.of(self._unmet(history, baselines, step, tracker, lapsed=False))
         if wait := _lasting(history):
-            tracker = _track(history, wait)
+            tracker = waits.track(history, wait)
             since, limit = tracker.true_since, deadline(history, wait)
             relapsed = tracker.lapse is not None and tracker.lapse.t > wait.t
+            if since is None and (limit is None or history.end < limit):
+                return ENDED_EARLY
             if since is None or (relapsed and limit is not None and since > limit):
-                return self._broken(history, wait, tracker, lapsed=relapsed)
-        return None
+                return Outcome.of(self._unmet(history, baselines, wait, tracker, lapsed=relapsed))
+        return _checked_something(history)
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         wait = None if _expired(history) else _lasting(history)
         if not wait:
             return lambda: 0.0
-        tracker = _track(history, wait)
+        tracker = waits.track(history, wait)
 
         def until() -> float:
             since = tracker.follow(history.of(Change)).true_since
@@ -61,21 +77,108 @@ class Converges(Contract):
 
         return until
 
-    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+    def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
         wait = _expired(history) or _lasting(history)
-        return wait is not None and _track(history, wait).true_since is None
+        return wait is not None and waits.track(history, wait).true_since is None
 
-    def _broken(self, history: History, wait: Step, tracker: Tracker, *, lapsed: bool) -> Break:
-        expects = tracker.expectation
-        wanted = conditions.phrase(expects.condition)
-        if lapsed:
-            sentence = f"{expects.subject} was {wanted}, but did not stay so."
-        else:
-            healed = not wait.during_fault and (history.healed() or 0.0) > wait.t
-            since = "the last fault healed" if healed else f"step {wait.number} began"
-            sentence = f"{expects.subject} was not {wanted} {wait.timeout:g} s after {since}."
-        facts = (*_evidence(history, wait, tracker), *_refused(history, tracker))
-        return Break(self.name, sentence, facts)
+    def _unmet(
+        self,
+        history: History,
+        baselines: Sequence[History],
+        wait: Step,
+        tracker: Tracker,
+        *,
+        lapsed: bool,
+    ) -> Iterator[Violation]:
+        """One for each object that the wait is about and that does not meet it."""
+        expects, healed = tracker.expectation, history.healed() or 0.0
+        began = wait.t if wait.during_fault else max(wait.t, healed)
+        since = "the last fault healed" if began > wait.t else f"step {wait.number} began"
+        wording = "{subject} was not {expected} {timeout:g} s after {since}."
+        unmet = [c for c in tracker.current.values() if expects.unmet_by([c.object])]
+        culprits: list[Change | None] = [*(unmet or [*tracker.current.values()][:1])]
+        for change in culprits or [None]:
+            found = waits.Evidence(history, wait, tracker, change)
+            yield Violation(
+                self.name,
+                "{subject} was {expected}, but did not stay so." if lapsed else wording,
+                ObjectRef.of(change) if change else ObjectRef(*_identity(wait)),
+                expected=conditions.phrase(expects.condition),
+                actual=found.state,
+                reason=conditions.reasons(change.object, expects.condition) if change else "",
+                last_reply=found.last_reply,
+                time=found.time,
+                evidence=tuple(found.facts),
+                details={
+                    "subject": expects.subject,
+                    "timeout": wait.timeout,
+                    "since": since,
+                    "step": wait.number,
+                },
+                deadline=(began, min(deadline(history, wait) or history.end, history.end)),
+                # A scenario may wait for what only its fault brings about.
+                rests_on_fault=wait.during_fault or not _is_the_workloads(wait, baselines),
+            )
+
+    def _not_ready(self, history: History, stuck: NotReady) -> Violation:
+        began = history.healed() or 0.0
+        return Violation(
+            self.name,
+            "{component} was not ready {timeout:.0f} s after a fault at its start had healed.",
+            actual=plain(stuck.message),
+            last_reply=waits.last_refusal(history),
+            time=began,
+            evidence=(("because", plain(stuck.message)), shown_at(history, began, "at its start")),
+            details={"component": stuck.component, "timeout": stuck.timeout},
+            deadline=(began, stuck.t),
+        )
+
+    def _failed_command(
+        self, history: History, baselines: Sequence[History], step: Step, end: StepEnd
+    ) -> Outcome:
+        if not baselines or not history.ran_only_steps_of(baselines[0]):
+            why = OWN_WRITES if baselines else "there is no baseline in which it succeeded."
+            return Outcome.unknown(f"`{step.text}` failed, but {why}")
+        violation = Violation(
+            self.name,
+            "step {step}, `{expected}`, failed. It succeeds in the baseline.",
+            expected=plain(step.text),
+            actual=plain(end.message),
+            time=step.t,
+            evidence=(("how", _briefly(end.message)), shown_at(history, step.t, "when it began")),
+            details={"step": step.number},
+            deadline=(step.t, end.t),
+        )
+        return Outcome.of([violation])
+
+
+def _checked_something(history: History) -> Outcome:
+    steps = history.of(Step)
+    if history.hopeless and any(end.outcome == "abandoned" for end in history.of(StepEnd)):
+        return Outcome.not_applicable("a fault that never ends stood in the workload's way.")
+    if any(step.action == "run" or waits.needed_the_target(history, step) for step in steps):
+        return HELD
+    if not (idle := [step.text for step in steps if step.expects]):
+        return Outcome.not_applicable("the workload waits for nothing.")
+    return Outcome.unknown(
+        f"each wait would have come true with no target at all ({plain('; '.join(idle))}). "
+        "Wait for something that the target does, such as a condition that it sets."
+    )
+
+
+def _briefly(failure: str) -> str:
+    """How a command ended, and the last line that it printed."""
+    first, *log = failure.split("\n")
+    return plain(" ".join([first, *map(str.strip, log[-1:])]), 400)
+
+
+def _identity(wait: Step) -> tuple[str, str, str]:
+    assert wait.expects
+    return wait.expects.resource, wait.expects.namespace, wait.expects.name
+
+
+def _is_the_workloads(wait: Step, baselines: Sequence[History]) -> bool:
+    return any(step.text == wait.text for each in baselines[:1] for step in each.of(Step))
 
 
 def _expired(history: History) -> Step | None:
@@ -87,48 +190,3 @@ def _lasting(history: History) -> Step | None:
     """The wait that has to stay true: the last step, unless it is about the fault's time."""
     last = [] if history.hopeless else history.of(Step)[-1:]
     return last[0] if last and last[0].expects and not last[0].during_fault else None
-
-
-def _track(history: History, wait: Step, until: float = float("inf")) -> Tracker:
-    assert wait.expects
-    return Tracker(wait.expects).follow([c for c in history.of(Change) if c.t <= until])
-
-
-def _evidence(history: History, wait: Step, tracker: Tracker) -> Iterator[tuple[str, str]]:
-    expects = tracker.expectation
-    if not tracker.current:
-        yield "last status", "no such object"
-        if tracker.lapse:
-            yield shown_at(history, tracker.lapse.t, "when it was deleted")
-        else:
-            yield shown_at(history, wait.t, f"when step {wait.number} began to wait for it")
-        return
-    obj = (expects.unmet_by(tracker.objects) or tracker.objects)[0]
-    uid, state = obj["metadata"]["uid"], conditions.observed(expects.condition, obj)
-    first = last = tracker.current[uid]
-    for change in reversed(history.of(Change)):
-        if change.t <= last.t and change.object["metadata"]["uid"] == uid:
-            if conditions.observed(expects.condition, change.object) != state:
-                break
-            first = change
-    since = f"{history.clock(first.t):.1f} s"
-    yield "last status", f"{plain(state)}, unchanged since {since}"
-    if message := conditions.message_of(expects.condition, obj):
-        yield "it says", plain(message)
-    yield first_shown(history, first)
-    writes = [write for write in history.writes(after=0.0) if write.identity == last.identity]
-    after = f" after {history.clock(writes[-1].t):.1f} s" if writes else ""
-    yield "afterwards", f"the target made no write to it{after}"
-
-
-def _refused(history: History, tracker: Tracker) -> Iterator[tuple[str, str]]:
-    """The last write to what is awaited, or else the last of all, if it was refused."""
-    replies = {reply.id: reply for reply in history.of(Reply)}
-    awaited = {change.identity for change in tracker.current.values()}
-    writes = list(history.writes(after=0.0))
-    for write in [each for each in writes if each.identity in awaited][-1:] + writes[-1:]:
-        if (reply := replies.get(write.id)) and max(reply.status, reply.stored) >= 400:
-            how = f"{reply.stored}: {reply.message}" if reply.stored >= 400 else ""
-            how = how or f"{reply.status}, and was not tried again"
-            yield "last write", plain(f"{write.describe()} got {how}")
-            return

@@ -1,5 +1,6 @@
 """`fails-by`: hopeless work fails, with a reason, by its deadline and not before."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -10,10 +11,18 @@ from pydantic import AfterValidator, Field
 from reconverge.base.documents import Text, Texts
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
-from reconverge.contracts.contract import About, Break, Fact, first_shown, on_each_change
+from reconverge.contracts.contract import ObjectContract, on_each_change
+from reconverge.contracts.outcome import (
+    ENDED_EARLY,
+    HELD,
+    Fact,
+    ObjectRef,
+    Outcome,
+    Violation,
+    first_shown,
+)
 from reconverge.history.history import History
 from reconverge.history.records import Change
-from reconverge.history.timeline import name_of
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 from reconverge.kube.expectation import Awaited, Expectation, Resolve
@@ -30,7 +39,7 @@ def _pattern(text: str) -> str:
     return text
 
 
-class FailsBy(About):
+class FailsBy(ObjectContract):
     name = "fails-by"
     under_a_lasting_fault = "decides"
     failed: conditions.Condition = Field(alias="for")
@@ -48,33 +57,55 @@ class FailsBy(About):
         since = Awaited.of(resolve(self.since)) if self.since else None
         return super().resolved(resolve).model_copy(update={"since": since})
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         began, failure = self._began(history), self._failure(history)
-        names = [self._expect().subject, *map(name_of, self._changes(history))]
-        subject, wanted = names[-1], conditions.phrase(self.failed)
-        if not failure and history.end < (began or history.calm) + self.deadline + self.grace:
-            return None  # Something else cut the trial short.
+        due = (began or history.calm) + self.deadline + self.grace
+        if not failure and history.end < due:
+            return ENDED_EARLY
+        last = next(reversed([*self._changes(history)]), None)
+        subject = self._expect()
+        violation = functools.partial(
+            Violation,
+            self.name,
+            object=ObjectRef.of(last) if last else ObjectRef(subject.resource, "", subject.name),
+            expected=conditions.phrase(self.failed),
+            deadline=(began or history.calm, due),
+            rests_on_fault=True,
+        )
         if began is None:
-            return Break(self.name, f"the work never began: there was no {self._start().subject}.")
+            wording = "the work never began: there was no {start}."
+            return Outcome.of([violation(wording, details={"start": self._start().subject})])
         clock = ("clock", f"began at {history.clock(began):.1f} s, with {self._start().subject}")
-        if not failure or failure.t > began + self.deadline + self.grace:
-            sentence = (
-                f"{subject} was not {wanted} {self.grace:g} s after "
-                f"its deadline of {self.deadline:g} s."
+        limits = {"grace": self.grace, "deadline": self.deadline}
+        if not failure or failure.t > due:
+            status = (
+                plain(conditions.observed(self.failed, last.object)) if last else "no such object"
             )
-            return Break(self.name, sentence, (clock, *self._last(history)))
-        facts = (clock, first_shown(history, failure), ("it says", plain(_status(failure))))
+            shown: list[Fact] = [first_shown(history, last)] if last else []
+            late = violation(
+                "{object} was not {expected} {grace:g} s after its deadline of {deadline:g} s.",
+                actual=status,
+                time=last.t if last else None,
+                evidence=(clock, ("last status", status), *shown),
+                details=limits,
+            )
+            return Outcome.of([late])
+        violation = functools.partial(
+            violation,
+            reason=conditions.reasons(failure.object),
+            time=failure.t,
+            evidence=(clock, first_shown(history, failure), ("it says", plain(_status(failure)))),
+        )
         if failure.t < began + self.deadline - _EARLY:
-            sentence = (
-                f"{subject} failed after {failure.t - began:.1f} s, "
-                f"before its deadline of {self.deadline:g} s."
-            )
-            return Break(self.name, sentence, facts)
-        if lack := self._unsaid(history, failure):
-            return Break(self.name, f"{subject} failed on time, but {lack}.", facts)
-        return None
+            wording = "{object} failed after {took:.1f} s, before its deadline of {deadline:g} s."
+            return Outcome.of([violation(wording, details=limits | {"took": failure.t - began})])
+        if not (lack := self._unsaid(history, failure)):
+            return HELD
+        # It may still say so until the grace has passed.
+        unsaid = violation("{object} failed on time, but {actual}.", actual=lack)
+        return Outcome.of([unsaid]) if history.end >= due else ENDED_EARLY
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         def until() -> float:
             failure = self._failure(history)
             if failure and not self._unsaid(history, failure):
@@ -106,14 +137,6 @@ class FailsBy(About):
         if self.meanwhile and not any(re.search(self.meanwhile, status) for status in before):
             return f"never said why it was waiting ({self.meanwhile})"
         return None
-
-    def _last(self, history: History) -> list[Fact]:
-        for last in list(self._changes(history))[-1:]:
-            return [
-                ("last status", plain(conditions.observed(self.failed, last.object))),
-                first_shown(history, last),
-            ]
-        return [("last status", "no such object")]
 
 
 def _status(change: Change) -> str:

@@ -2,24 +2,44 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from reconverge.base.errors import BadInputError
 from reconverge.base.printable import plain
-from reconverge.contracts.contract import About, Break, first_shown, shown_at
+from reconverge.contracts.contract import ObjectContract
+from reconverge.contracts.outcome import (
+    ObjectRef,
+    Outcome,
+    Violation,
+    exchange,
+    first_shown,
+    shown_at,
+)
 from reconverge.history.history import History
 from reconverge.history.records import Change, Reply, Request
-from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
 
 
-class Monotonic(About):
+class Monotonic(ObjectContract):
     name = "monotonic"
-    is_timed = False
     field: conditions.Path
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
+    @property
+    def subject(self) -> str:
+        return f"{super().subject} {self.field}"
+
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        first: dict[str, Violation] = {}
+        for violation in self._falls(history):
+            first.setdefault(violation.object.uid, violation)
+        values = (self._value(change.object) for change in self._in_any_run(history, baselines))
+        if not first and all(value is None for value in values):
+            return self._never_existed(history, baselines) or Outcome.unknown(
+                f"no {self.of} ever had {self.field}. Correct `field`."
+            )
+        return Outcome.of(first.values())
+
+    def _falls(self, history: History) -> Iterator[Violation]:
         mine = set(map(id, self._changes(history)))
         stored: dict[tuple[str, str, str], Change] = {}
         highest: dict[str, Any] = {}
@@ -29,47 +49,49 @@ class Monotonic(About):
                 value, before = self._value(record.object), highest.get(record.uid)
                 if value is None and isinstance(before, int | float):
                     value = 0  # Go leaves a zero out.
-                if _falls(before, value) and record.t >= self._made:
-                    sentence = f"{self.field} of {name_of(record)} fell from {before} to {value}."
-                    return Break(self.name, sentence, (first_shown(history, record),))
+                if _is_lower(value, before) and record.t >= self._made:
+                    yield Violation(
+                        self.name,
+                        "{field} of {object} fell from {expected} to {actual}.",
+                        ObjectRef.of(record),
+                        self.field,
+                        str(before),
+                        str(value),
+                        reason=conditions.reasons(record.object),
+                        time=record.t,
+                        evidence=(first_shown(history, record),),
+                    )
                 highest[record.uid] = before if value is None else value
             elif isinstance(record, Request) and record.verb in ("update", "patch"):
                 current = stored.get(record.identity)
-                if (
-                    current
-                    and record.t >= self._made
-                    and (broken := self._attempt(history, record, current))
-                ):
-                    return broken
-        if history.began("rest") is not None and all(value is None for value in highest.values()):
-            raise BadInputError(
-                f"{self.name}: no {self.of} ever had {self.field}. Correct `field`."
-            )
-        return None
+                if current and record.t >= self._made and not record.dry_run:
+                    yield from self._attempt(history, record, current)
 
-    def _attempt(self, history: History, write: Request, current: Change) -> Break | None:
+    def _attempt(self, history: History, write: Request, current: Change) -> Iterator[Violation]:
         before, value = self._value(current.object), self._sent(write.body)
         meta = write.body.get("metadata") if isinstance(write.body, dict) else None
         # A write that names an older version cannot be stored, so it is harmless.
         based_on = (meta or {}).get("resourceVersion")
-        if not _falls(before, value) or based_on not in (
-            None,
-            "",
-            current.object["metadata"]["resourceVersion"],
-        ):
-            return None
+        if not _is_lower(value, before) or based_on not in (None, "", current.version):
+            return
         reply = next((reply for reply in history.of(Reply) if reply.id == write.id), None)
         sent = write.body.get("status", write.body) if isinstance(write.body, dict) else write.body
-        facts = (
-            shown_at(history, write.t, write.describe()),
-            ("it sent", plain(json.dumps(sent, separators=(",", ":")))),
-            ("it got", plain(f"{reply.status} {reply.message}" if reply else "no reply")),
+        yield Violation(
+            self.name,
+            "the target tried to lower {field} of {object} from {expected} to {actual}.",
+            ObjectRef.of(current),
+            self.field,
+            str(before),
+            str(value),
+            reason=conditions.reasons(write.body),
+            last_reply=exchange(write, reply),
+            time=write.t,
+            evidence=(
+                shown_at(history, write.t, write.describe()),
+                ("it sent", plain(json.dumps(sent, separators=(",", ":")))),
+                ("it got", plain(f"{reply.status} {reply.message}" if reply else "no reply")),
+            ),
         )
-        sentence = (
-            f"the target tried to lower {self.field} of "
-            f"{name_of(current)} from {before} to {value}."
-        )
-        return Break(self.name, sentence, facts)
 
     def _value(self, obj: Any) -> Any:
         return next(iter(conditions.values_at(self.field, obj)), None)
@@ -89,7 +111,7 @@ class Monotonic(About):
         return None
 
 
-def _falls(before: Any, after: Any) -> bool:
+def _is_lower(after: Any, before: Any) -> bool:
     if before in (None, "") or after in (None, ""):
         return False
     if isinstance(before, int | float) and isinstance(after, int | float):

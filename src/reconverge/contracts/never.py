@@ -6,34 +6,44 @@ from pydantic import Field
 
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
-from reconverge.contracts.contract import About, Break, first_shown
+from reconverge.contracts.contract import ObjectContract
+from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
-from reconverge.history.timeline import name_of
+from reconverge.history.records import Change
 from reconverge.kube import conditions
 
 
-class Never(About):
+class Never(ObjectContract):
     name = "never"
-    is_timed = False
     state: conditions.Condition = Field(alias="for")
     watch_for: Duration = 2.0
-    """How long to look on, after the steps and the faults."""
+    """How long to go on recording, after the steps and the faults."""
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if self.state != "create" and (absent := self._never_existed(history, baselines)):
+            return absent
         changes, test = list(self._changes(history)), conditions.parse(self.state)
-        # An object may be in that state already when the promise is made.
+        # An object may be in that state already when the contract is added.
         earlier = {c.uid: c for c in changes if c.t < self._made}
         candidates = [c for c in earlier.values() if c.event != "DELETED"]
+        first: dict[str, Change] = {}
         for change in candidates + [c for c in changes if c.t >= self._made]:
             gone = change.event == "DELETED"
             if gone if self.state == "delete" else not gone and test(change.object):
-                sentence = (
-                    f"{name_of(change)} was {conditions.phrase(self.state)}, "
-                    "which it must never be."
-                )
-                status = ("status", plain(conditions.observed(self.state, change.object)))
-                return Break(self.name, sentence, (status, first_shown(history, change)))
-        return None
+                first.setdefault(change.uid, change)
+        return Outcome.of(self._violation(history, change) for change in first.values())
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         return lambda: history.calm + self.watch_for
+
+    def _violation(self, history: History, change: Change) -> Violation:
+        status = plain(conditions.observed(self.state, change.object))
+        return Violation(
+            self.name,
+            "{object} was {actual}, which it must never be.",
+            ObjectRef.of(change),
+            actual=conditions.phrase(self.state),
+            reason=conditions.reasons(change.object, self.state),
+            time=change.t,
+            evidence=(("status", status), first_shown(history, change)),
+        )

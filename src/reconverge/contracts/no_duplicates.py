@@ -1,49 +1,100 @@
 """`no-duplicates`: the target creates no more objects than in the baseline, per kind and owner."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.documents import Texts
-from reconverge.contracts.contract import Break, Contract, first_shown
+from reconverge.base.durations import Duration
+from reconverge.contracts.authorship import Authorship, Roles, owners_of
+from reconverge.contracts.contract import ComparingContract
+from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit
+from reconverge.history.records import Change, Hit, Reply
 
 _Group = tuple[str, str]
 
 
-class NoDuplicates(Contract):
+class NoDuplicates(ComparingContract):
     name = "no-duplicates"
-    is_timed = False
-    by_default = True
     under_a_lasting_fault = "silent"
     ignore: Texts = ()
     """Resources that the target may create any number of."""
+    watch_for: Duration = 6.0
+    """How long to go on recording after a fault made a request fail. A retry may come late."""
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
-        if not history.did_the_work_of(baselines, even_in_part=True):
-            return None
-        # An owner whose name is made up afresh in each run is known only by its kind.
+    def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
+        return Outcome.of(self._duplicates(history, baselines))
+
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+        if not baselines:
+            # A baseline has to show what the target does that late by itself.
+            return lambda: history.calm + self.watch_for
+        hit = {each.id for each in history.of(Hit)}
+        failures = (r.t for r in history.of(Reply) if r.id in hit and not 0 < r.status < 400)
+        until = max((moment + self.watch_for for moment in failures), default=0.0)
+        return lambda: until
+
+    def _duplicates(self, history: History, baselines: Sequence[History]) -> Iterator[Violation]:
+        # An owner whose name is generated in each run is known only by its kind.
         named = set.intersection(*({_owner(b, c) for c in b.created()} for b in baselines))
         usual = [_grouped(baseline, named) for baseline in baselines]
-        removed = {hit.uid for hit in history.of(Hit)}
-        for group, changes in _grouped(history, named).items():
-            allowed = max(len(each.get(group, ())) for each in usual)
-            counted = [change for change in changes if not _was_removed(change, removed)]
-            if len(counted) > allowed and group[0] not in self.ignore:
-                whose = f" for {group[1]}" if group[1] else ""
-                sentence = (
-                    f"the target created {len(counted)} {group[0]}{whose}, "
-                    f"and {allowed} in the baseline."
+        for (resource, owner), changes in _grouped(history, named).items():
+            allowed = max(len(each.get((resource, owner), ())) for each in usual)
+            plural = resource.partition(".")[0]
+            if len(changes) <= allowed or plural in self.ignore:
+                continue
+            counted = list(_counted(changes, history, baselines))
+            if len(counted) > allowed:
+                names = ", ".join(change.identity[2] for change in counted)
+                yield Violation(
+                    self.name,
+                    "the target created {actual} {plural}{whose}, and {expected} in the baseline.",
+                    ObjectRef.of(counted[allowed]),
+                    expected=str(allowed),
+                    actual=str(len(counted)),
+                    time=counted[allowed].t,
+                    evidence=(("created", names), first_shown(history, counted[allowed])),
+                    details={"plural": plural, "whose": f" for {owner}" if owner else ""},
+                    may_be_chance=True,
+                    ignore=plural,
                 )
-                names = ("created", ", ".join(change.identity[2] for change in counted))
-                return Break(self.name, sentence, (names, first_shown(history, counted[allowed])))
-        return None
 
 
-def _was_removed(change: Change, removed: set[str]) -> bool:
-    """By a fault, or with an owner that a fault removed."""
-    meta = change.object["metadata"]
-    return any(each["uid"] in removed for each in (meta, *meta.get("ownerReferences", ())))
+def _counted(
+    made: list[Change], history: History, baselines: Sequence[History]
+) -> Iterator[Change]:
+    """Without what a fault removed, scratch objects, and what the target rolled back unused."""
+    removed = {hit.uid for hit in history.of(Hit)}
+    roles, authorship = Roles(baselines), Authorship(history)
+    lasting = {
+        roles.of(baseline, change)
+        for baseline, gone in ((each, Authorship(each).deleted) for each in baselines)
+        for change in baseline.created()
+        if change.uid not in gone
+    }
+    for change in made:
+        if removed.intersection((change.uid, *owners_of(change))):
+            continue
+        role = roles.of(history, change)
+        if change.uid not in authorship.deleted:
+            # A trial that was cut short gave the target no time to remove a scratch object.
+            if role in lasting or not history.is_cut_short:
+                yield change
+        elif role in lasting:
+            ended, published = (
+                authorship.deleted[change.uid][0].t,
+                authorship.published_at(change.uid),
+            )
+            twins = (c for c in made if c is not change and roles.of(history, c) == role)
+            overlaps = any(c.t < ended and _end_of(c, authorship) > change.t for c in twins)
+            was_twin = overlaps and role[1] != change.identity[2]
+            if was_twin or (published is not None and published < ended):
+                yield change
+
+
+def _end_of(change: Change, authorship: Authorship) -> float:
+    deletion = authorship.deleted.get(change.uid)
+    return deletion[0].t if deletion else float("inf")
 
 
 def _owner(history: History, change: Change) -> str:
@@ -56,6 +107,5 @@ def _grouped(history: History, named: set[str]) -> dict[_Group, list[Change]]:
     groups = defaultdict(list)
     for change in history.created():
         owner = _owner(history, change)
-        key = owner if owner in named else owner.partition("/")[0]
-        groups[change.resource.partition(".")[0], key].append(change)
+        groups[change.resource, owner if owner in named else owner.partition("/")[0]].append(change)
     return groups

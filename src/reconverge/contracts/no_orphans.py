@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import Break, Contract, first_shown, on_each_change
+from reconverge.contracts.contract import STOPPED, Contract, on_each_change
+from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change
 from reconverge.history.timeline import name_of
+
+_HELD = "{object} was deleted, but {actual} still held it {within:g} s later."
+_LEFT = "{owner} was deleted, but its {object} was still there {within:g} s later."
 
 
 class NoOrphans(Contract):
@@ -21,20 +25,34 @@ class NoOrphans(Contract):
     def stance(self) -> str:
         return "decides" if self.during_fault else super().stance()
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
-        for cause, sentence in _lingering(history):
-            if history.deadline(cause.t, self.within) <= history.end:
-                return Break(
-                    self.name,
-                    f"{sentence} {self.within:g} s later.",
-                    (first_shown(history, cause),),
-                )
-        return None
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if not any(_is_deletion(change) for change in history.of(Change)):
+            return Outcome.not_applicable("nothing was deleted.")
+        lingering = [
+            (*pair, history.deadline(pair[0].t, self.within)) for pair in _lingering(history)
+        ]
+        overdue = Outcome.of(
+            Violation(
+                self.name,
+                _HELD if cause.uid == left.uid else _LEFT,
+                ObjectRef.of(left),
+                actual=", ".join(left.object["metadata"].get("finalizers", ())),
+                time=cause.t,
+                evidence=(first_shown(history, cause),),
+                details={"within": self.within, "owner": name_of(cause)},
+                deadline=(cause.t, due),
+            )
+            for cause, left, due in lingering
+            if due <= history.end
+        )
+        if lingering and not overdue.violations:
+            return ENDED_EARLY if history.ran_every_step else Outcome.not_applicable(STOPPED)
+        return overdue
 
-    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+    def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
         return any(_lingering(history))
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         def until() -> float:
             limits = (history.deadline(cause.t, self.within) for cause, _ in _lingering(history))
             return min(limits, default=0.0)
@@ -42,24 +60,22 @@ class NoOrphans(Contract):
         return on_each_change(history, until)
 
 
-def _lingering(history: History) -> Iterator[tuple[Change, str]]:
-    """Each object that should be gone, with the change that doomed it."""
+def _is_deletion(change: Change) -> bool:
+    marked = "deletionTimestamp" in change.object["metadata"] and change.event != "EXISTING"
+    return marked or change.event == "DELETED"
+
+
+def _lingering(history: History) -> Iterator[tuple[Change, Change]]:
+    """For each object that should be gone: the deletion that doomed it, and its last state."""
     deleted: dict[str, Change] = {}
     marked: dict[str, Change] = {}
-    for change in history.of(Change):
-        if change.event == "DELETED":
-            deleted[change.uid] = change
-        elif "deletionTimestamp" in change.object["metadata"] and change.event != "EXISTING":
-            marked.setdefault(change.uid, change)
+    for change in filter(_is_deletion, history.of(Change)):
+        (deleted if change.event == "DELETED" else marked).setdefault(change.uid, change)
     for change in history.standing():
         meta = change.object["metadata"]
         owners = [deleted.get(owner["uid"]) for owner in meta.get("ownerReferences", ())]
         if change.uid in marked:
-            if finalizers := ", ".join(meta.get("finalizers", ())):
-                yield (
-                    marked[change.uid],
-                    f"{name_of(change)} was deleted, but {finalizers} still held it",
-                )
+            if meta.get("finalizers"):
+                yield marked[change.uid], change
         elif owners and all(owners):
-            last = max(filter(None, owners), key=lambda owner: owner.t)
-            yield last, f"{name_of(last)} was deleted, but its {name_of(change)} was still there"
+            yield max(filter(None, owners), key=lambda owner: owner.t), change

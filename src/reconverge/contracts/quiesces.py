@@ -1,18 +1,31 @@
-"""`quiesces`: after healing, the target comes to rest and stays up."""
+"""`quiesces`: after healing, the target comes to rest, and is not in a crash loop."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import Break, Contract, shown_at
+from reconverge.contracts.contract import STOPPED, Contract
+from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Lifecycle
+from reconverge.history.records import READS, Lifecycle, Request
 
 _CRASH_LOOP = 3
 # A kubelet waits 10, 20 and then 40 s before it restarts a container.
 _RESTART = 60.0
 # Two runs of a target that never rests do not write at just the same rate.
 _NOISE = 1.25
+_WRITES = "writes"
+
+
+@dataclass
+class _Load:
+    """The requests of one sort since the faults healed: all writes, or one repeated read."""
+
+    sort: str
+    requests: list[Request]
+    allowed: int
+    """How many of them one window may hold."""
 
 
 class Quiesces(Contract):
@@ -20,74 +33,125 @@ class Quiesces(Contract):
     by_default = True
     under_a_lasting_fault = "silent"
     window: Duration = 2.0
-    """The stretch over which writes are counted."""
+    """The stretch over which requests are counted."""
     within: Duration = 10.0
     """How much longer than in the baseline the target may take to come to rest."""
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
-        if exits := _crash_loop(history):
-            name, times = exits[0].component, len(exits)
-            sentence = f"{name} is in a crash loop: it exited {times} times with no fault on."
-            first = shown_at(history, exits[0].t, f"when it exited with {exits[0].code}")
-            return Break(self.name, sentence, (first,))
-        for last in _down(history):
-            if last.t + _RESTART <= history.end:
-                shown = shown_at(history, last.t, f"when it exited with {last.code}")
-                sentence = f"{last.component} exited, and was not running {_RESTART:g} s later."
-                return Break(self.name, sentence, (shown,))
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if found := [*self._exits(history)]:
+            return Outcome.of(found)
+        if history.began("rest") is None:
+            return Outcome.not_applicable(STOPPED)
         if not baselines:
-            return None
-        allowed, patience = self._allowed(baselines), self._patience(baselines)
-        began, ended = self._last_busy(history, allowed)
-        if ended <= history.end or history.end < began + patience:
-            return None
-        writes = Counter(w.describe() for w in history.writes(after=history.end - self.window))
-        commonest, times = writes.most_common(1)[0]
-        facts = (
-            (
-                "writes",
-                f"{writes.total()} in the last {self.window:g} s; the baseline allows {allowed}",
-            ),
-            ("mostly", f"{commonest} ({times} times)"),
-            shown_at(history, began, "and it has not paused since"),
-        )
-        return Break(
-            self.name,
-            f"the target was still writing {patience:.0f} s after its work was done.",
-            facts,
-        )
+            return Outcome.unknown("there is no baseline to compare with.")
+        patience, restless = self._patience(baselines), []
+        for load in self._loads(history, self._at_rest(baselines), reads=True):
+            began, ended = self._last_busy(load)
+            if history.end < ended and history.end >= began + patience:
+                restless.append(self._restless(history, load, began, patience))
+        # A loop that writes also reads, so its writes say it all.
+        return Outcome.of(restless[:1] if restless and restless[0].field == _WRITES else restless)
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        allowed, patience = self._allowed(baselines), self._patience(baselines)
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+        at_rest, patience = self._at_rest(baselines), self._patience(baselines)
+        counted, busy_until = -1, 0.0
 
         def until() -> float:
-            if _crash_loop(history):
+            nonlocal counted, busy_until
+            if crash_loop(history):
                 return 0.0
-            began, ended = self._last_busy(history, allowed)
+            if counted != len(history.of(Request)):
+                counted = len(history.of(Request))
+                # A baseline does not wait for reads to stop, since a target may poll for ever.
+                loads = self._loads(history, at_rest, reads=bool(baselines))
+                spans = map(self._last_busy, loads)
+                busy_until = max(min(ended, began + patience) for began, ended in spans)
             restarts = (event.t for event in history.of(Lifecycle))
             steady = max(history.calm, *restarts, 0.0) + self.window
-            back = (last.t + _RESTART for last in _down(history))
-            return max(steady, *back, min(ended, began + patience))
+            return max(steady, *(last.t + _RESTART for last in _down(history)), busy_until)
 
         return until
 
+    def _exits(self, history: History) -> Iterator[Violation]:
+        looping = crash_loop(history)
+        for last in looping[:1] or [e for e in _down(history) if e.t + _RESTART <= history.end]:
+            yield Violation(
+                self.name,
+                "{component} is in a crash loop: it exited {times} times with no fault on."
+                if looping
+                else "{component} exited, and was not running {restart:g} s later.",
+                actual=f"exit {last.code}",
+                time=last.t,
+                evidence=(shown_at(history, last.t, f"when it exited with {last.code}"),),
+                details={"component": last.component, "times": len(looping), "restart": _RESTART},
+                deadline=None if looping else (last.t, last.t + _RESTART),
+            )
+
+    def _restless(self, history: History, load: _Load, began: float, patience: float) -> Violation:
+        last = [each for each in load.requests if each.t > history.end - self.window]
+        commonest, times = Counter(each.describe() for each in last).most_common(1)[0]
+        sort = _WRITES if load.sort == _WRITES else "reads"
+        rate = f"{len(last)} in the last {self.window:g} s; the baseline allows {load.allowed}"
+        return Violation(
+            self.name,
+            "the target was still {doing} {patience:.0f} s after its work was done.",
+            ObjectRef(*next(each.identity for each in last if each.describe() == commonest)),
+            sort,
+            expected=str(load.allowed),
+            actual=commonest,
+            time=began,
+            evidence=(
+                (sort, rate),
+                ("mostly", f"{commonest} ({times} times)"),
+                shown_at(history, began, "and it has not paused since"),
+            ),
+            details={"patience": patience, "doing": "writing" if sort == _WRITES else "reading"},
+            deadline=(began, began + patience),
+        )
+
     def _patience(self, baselines: Sequence[History]) -> float:
         """A baseline has nothing to go by, so it is given twice as long."""
-        settling = (baseline.end - baseline.calm - self.window for baseline in baselines)
-        return self.within + max(0.0, *settling) if baselines else 2 * self.within
+        if not baselines:
+            return 2 * self.within
+        settling = (w.t - each.calm for each in baselines for w in each.writes(after=each.calm))
+        return self.within + max(settling, default=0.0)
 
-    def _allowed(self, baselines: Sequence[History]) -> int:
-        at_rest = (len(list(b.writes(after=b.end - self.window))) for b in baselines)
-        return int(max(at_rest, default=0) * _NOISE)
+    def _at_rest(self, baselines: Sequence[History]) -> Counter[str]:
+        """The most requests of each sort that a baseline made in its last window."""
+        most: Counter[str] = Counter()
+        for each in baselines:
+            most |= Counter(map(_sort, _requests(each, after=each.end - self.window)))
+        return most
 
-    def _last_busy(self, history: History, allowed: int) -> tuple[float, float]:
-        """The last unbroken stretch in which the window held more writes than allowed."""
-        times = [write.t for write in history.writes(after=history.calm)]
+    def _loads(self, history: History, at_rest: Counter[str], *, reads: bool) -> Iterator[_Load]:
+        sorts: dict[str, list[Request]] = defaultdict(list)
+        for request in _requests(history, after=history.calm):
+            sorts[_sort(request)].append(request)
+        yield _Load(_WRITES, sorts.pop(_WRITES, []), int(at_rest[_WRITES] * _NOISE))
+        for sort, requests in sorts.items() if reads else ():
+            yield _Load(sort, requests, 2 * at_rest[sort] + 1)
+
+    def _last_busy(self, load: _Load) -> tuple[float, float]:
+        """The last unbroken stretch in which the window held more requests than allowed."""
         began = ended = 0.0
-        for oldest, newest in zip(times, times[allowed:], strict=False):
-            if newest < oldest + self.window:
-                began, ended = (began if newest <= ended else newest), oldest + self.window
+        for oldest, newest in zip(load.requests, load.requests[load.allowed :], strict=False):
+            if newest.t < oldest.t + self.window:
+                began, ended = (began if newest.t <= ended else newest.t), oldest.t + self.window
         return began, ended
+
+
+def _requests(history: History, *, after: float) -> list[Request]:
+    found = []
+    for request in reversed(history.of(Request)):
+        if request.t <= after:
+            break
+        if request.writes or (request.verb in READS and not request.background):
+            found.append(request)
+    return found[::-1]
+
+
+def _sort(request: Request) -> str:
+    return _WRITES if request.writes else f"{request.verb} {request.key or request.path}"
 
 
 def _down(history: History) -> list[Lifecycle]:
@@ -95,7 +159,8 @@ def _down(history: History) -> list[Lifecycle]:
     return [event for event in latest.values() if event.event == "exited"]
 
 
-def _crash_loop(history: History) -> list[Lifecycle]:
+def crash_loop(history: History) -> list[Lifecycle]:
+    """The exits of a component that keeps exiting after the faults have healed."""
     since = max(history.began("work") or 0.0, history.healed() or 0.0)
     exits = [e for e in history.of(Lifecycle) if e.event == "exited" and e.t > since]
     for component, count in Counter(e.component for e in exits).most_common(1):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import Break, Contract, first_shown, on_each_change
+from reconverge.contracts.contract import STOPPED, Contract, no_such_object, on_each_change
+from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change, Reply
-from reconverge.history.timeline import name_of
 from reconverge.kube.expectation import Awaited, Resolve
 
 
@@ -22,24 +22,40 @@ class Recreates(Contract):
         found = resolve(Awaited(wait=self.of, condition="create"))
         return self.model_copy(update={"of": "/".join(filter(None, (found.resource, found.name)))})
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
-        for gone in self._missing(history):
-            if history.deadline(gone.t, self.within) <= history.end:
-                sentence = (
-                    f"{name_of(gone)} was deleted, and had not come back {self.within:g} s later."
-                )
-                tried = sum(write.key == gone.resource for write in history.writes(after=gone.t))
-                afterwards = (
-                    "afterwards",
-                    f"the target made {tried or 'no'} writes to its resource",
-                )
-                return Break(self.name, sentence, (first_shown(history, gone), afterwards))
-        return None
+    @property
+    def subject(self) -> str:
+        return str(ObjectRef(self.of.partition("/")[0], name=self.of.partition("/")[2]))
 
-    def is_amiss(self, history: History, baselines: Sequence[History]) -> bool:
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if "/" in self.of and not any(run.created(self.of) for run in (history, *baselines)):
+            return no_such_object(history, self.of.partition("/")[0], self.subject)
+        if not any(self._taken(history)):
+            return Outcome.not_applicable("nobody else deleted one that the target had made.")
+        missing = [(gone, history.deadline(gone.t, self.within)) for gone in self._missing(history)]
+        overdue = [self._violation(history, *each) for each in missing if each[1] <= history.end]
+        if missing and not overdue:
+            return ENDED_EARLY if history.ran_every_step else Outcome.not_applicable(STOPPED)
+        return Outcome.of(overdue)
+
+    def _violation(self, history: History, gone: Change, due: float) -> Violation:
+        tried = sum(write.key == gone.resource for write in history.writes(after=gone.t))
+        return Violation(
+            self.name,
+            "{object} was deleted, and had not come back {within:g} s later.",
+            ObjectRef.of(gone),
+            time=gone.t,
+            evidence=(
+                first_shown(history, gone),
+                ("afterwards", f"the target made {tried or 'no'} writes to its resource"),
+            ),
+            details={"within": self.within},
+            deadline=(gone.t, due),
+        )
+
+    def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
         return any(self._missing(history))
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         def until() -> float:
             return min(
                 (history.deadline(gone.t, self.within) for gone in self._missing(history)),
@@ -50,7 +66,13 @@ class Recreates(Contract):
 
     def _missing(self, history: History) -> Iterator[Change]:
         made = history.created(self.of)
-        born = {change.uid: change.t for change in made}
+        for gone in self._taken(history):
+            if _role(gone) not in (_role(change) for change in made if change.t > gone.t):
+                yield gone
+
+    def _taken(self, history: History) -> Iterator[Change]:
+        """The deletions that were not the target's own, and did not follow from an owner's."""
+        born = {change.uid: change.t for change in history.created(self.of)}
         stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 202)}
         own = [w for w in history.writes(after=0.0) if w.verb == "delete" and w.id in stored]
         deleted = {c.uid: c for c in history.of(Change) if c.event == "DELETED"}
@@ -61,9 +83,7 @@ class Recreates(Contract):
                 w.identity == gone.identity and born[gone.uid] <= w.t <= gone.t for w in own
             )
             if due and not any(owner["uid"] in deleted for owner in owners):
-                later = (change for change in made if change.t > gone.t)
-                if _role(gone) not in map(_role, later):
-                    yield gone
+                yield gone
 
 
 def _role(change: Change) -> tuple[str, str]:

@@ -6,7 +6,17 @@ from pydantic import Field
 
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
-from reconverge.contracts.contract import About, Break, first_shown, on_each_change, shown_at
+from reconverge.contracts.contract import STOPPED, ObjectContract
+from reconverge.contracts.outcome import (
+    ENDED_EARLY,
+    HELD,
+    ObjectRef,
+    Outcome,
+    Violation,
+    exchange,
+    first_shown,
+    shown_at,
+)
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Reply, Request
 from reconverge.history.tracker import Tracker
@@ -15,47 +25,103 @@ from reconverge.kube import conditions
 _Failure = tuple[Request, Reply]
 
 
-class ReportsTrouble(About):
+class ReportsTrouble(ObjectContract):
     name = "reports-trouble"
     under_a_lasting_fault = "decides"
     trouble: conditions.Condition = Field(alias="for")
     after: Duration = 2.0
     """How long one write may keep failing before that has to show."""
     clears_within: Duration = 30.0
+    """Under a fault that never ends, this is also the most that the trouble may take to show."""
 
-    def judge(self, history: History, baselines: Sequence[History]) -> Break | None:
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if absent := self._never_existed(history, baselines):
+            return absent
         tracker = self._track(history)
-        subject, wanted = tracker.expectation.subject, conditions.phrase(self.trouble)
+        if violation := self._unreported(history, tracker):
+            return Outcome.of([violation])
+        if history.hopeless:
+            return self._under_a_lasting_fault(history, tracker)
+        if not (limit := self._clears_by(history, tracker)):
+            return HELD
+        if limit > history.end:
+            return ENDED_EARLY if history.ran_every_step else Outcome.not_applicable(STOPPED)
+        return Outcome.of(
+            Violation(
+                self.name,
+                "{object} was still {actual} {within:g} s after healing.",
+                ObjectRef.of(change),
+                actual=conditions.phrase(self.trouble),
+                reason=conditions.reasons(change.object, self.trouble),
+                time=change.t,
+                evidence=(first_shown(history, change),),
+                details={"within": self.clears_within},
+                deadline=(history.calm, limit),
+            )
+            for change in tracker.current.values()
+        )
+
+    def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
+        tracker = self._track(history)
+
+        def until() -> float:
+            tracker.follow(history.of(Change))
+            if not history.hopeless:
+                return self._clears_by(history, tracker)
+            began = _lasting_since(history)
+            decided = tracker.first_true(began) is not None or self._unreported(history, tracker)
+            return 0.0 if decided else began + self.after + self.clears_within
+
+        return until
+
+    def _unreported(self, history: History, tracker: Tracker) -> Violation | None:
         for failures in self._stretches(history):
             (write, reply), ended = failures[0], failures[-1][1].t
             shown = tracker.first_true(write.t)
-            if (shown is None or shown > ended) and not self._was_gagged(history, write.t, ended):
-                sentence = (
-                    f"{subject} was never {wanted}, though a write kept "
-                    f"failing for {ended - write.t:.1f} s."
+            if (shown is None or shown > ended) and not self._could_not_report(
+                history, write.t, ended
+            ):
+                failing = (
+                    f"{write.describe()}, {len(failures)} times: {reply.status} {reply.message}"
                 )
-                facts = (
-                    (
-                        "failing",
-                        plain(
-                            f"{write.describe()}, {len(failures)} times: "
-                            f"{reply.status} {reply.message}"
-                        ),
+                return Violation(
+                    self.name,
+                    "{object} was never {expected}, though a write kept failing for {long:.1f} s.",
+                    self._object(tracker),
+                    expected=conditions.phrase(self.trouble),
+                    last_reply=exchange(write, reply),
+                    time=write.t,
+                    evidence=(
+                        ("failing", plain(failing)),
+                        shown_at(history, write.t, "with the first of them"),
                     ),
-                    shown_at(history, write.t, "with the first of them"),
+                    details={"long": ended - write.t},
+                    deadline=(write.t, ended),
                 )
-                return Break(self.name, sentence, facts)
-        if (limit := self._clears_by(history, tracker)) and limit <= history.end:
-            sentence = f"{subject} was still {wanted} {self.clears_within:g} s after healing."
-            return Break(
-                self.name,
-                sentence,
-                tuple(first_shown(history, c) for c in tracker.current.values()),
-            )
         return None
 
-    def watch(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        return on_each_change(history, lambda: self._clears_by(history, self._track(history)))
+    def _under_a_lasting_fault(self, history: History, tracker: Tracker) -> Outcome:
+        """The work cannot succeed, so the trouble has to show even if the target stops trying."""
+        began = _lasting_since(history)
+        due = began + self.after + self.clears_within
+        if tracker.first_true(began) is not None:
+            return HELD
+        if self._could_not_report(history, began - self.after, history.end):
+            return Outcome.unknown("the fault refused the writes that could have reported it.")
+        silent = Violation(
+            self.name,
+            "{object} was never {expected}, though a fault stood in its way for {long:.0f} s.",
+            self._object(tracker),
+            expected=conditions.phrase(self.trouble),
+            time=began,
+            evidence=(shown_at(history, began, "with the fault's first hit"),),
+            details={"long": due - began},
+            deadline=(began, due),
+        )
+        return Outcome.of([silent]) if due <= history.end else ENDED_EARLY
+
+    def _object(self, tracker: Tracker) -> ObjectRef:
+        return ObjectRef(tracker.expectation.resource, self.namespace, tracker.expectation.name)
 
     def _track(self, history: History) -> Tracker:
         return Tracker(self._expect(self.trouble)).follow(history.of(Change))
@@ -80,7 +146,7 @@ class ReportsTrouble(About):
                 running.pop(write.describe(), None)
         return (each for each in stretches if _keeps_failing(each, self.after))
 
-    def _was_gagged(self, history: History, began: float, ended: float) -> bool:
+    def _could_not_report(self, history: History, began: float, ended: float) -> bool:
         """Whether a fault refused the very writes with which it could have said so."""
         hit = {hit.id for hit in history.of(Hit)}
         mine = {change.identity for change in self._changes(history)}
@@ -88,6 +154,10 @@ class ReportsTrouble(About):
             w.id in hit and w.identity in mine and w.t <= ended
             for w in history.writes(after=began - 1e-6)
         )
+
+
+def _lasting_since(history: History) -> float:
+    return min(each.hits[0] for each in history.firings() if each.hits and each.armed.lasting)
 
 
 def _is_failure(write: Request, reply: Reply) -> bool:

@@ -38,6 +38,8 @@ class Suspicion:
     confirmed: tuple[int, float] | None = None
     """After how many trials and seconds."""
     dismissed: bool = False
+    needs_no_fault: bool = False
+    """Whether it was dismissed because it shows without its plan too."""
     shrunk: bool = False
     heals: str | None = None
     others: list[Idea] = field(default_factory=list)

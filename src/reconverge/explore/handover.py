@@ -64,7 +64,7 @@ def write(
         other_plans=list(dict.fromkeys(other.text for other in finding.others)),
         again=again.check(dataclasses.replace(case, plan=plans.find(str(path))), clusters),
     )
-    write_whole(folder / "report.md", _draft(made, case, text))
+    write_whole(folder / "report.md", _draft(made, case, text, has_faults=bool(idea.faults)))
     return made
 
 
@@ -83,7 +83,7 @@ def _test(case: Case, name: str) -> str:
     return _TEST.format(**quoted, plan=f"{name}.yaml", name=name.replace("-", "_"), note=note)
 
 
-def _draft(finding: Finding, case: Case, plan: str) -> str:
+def _draft(finding: Finding, case: Case, plan: str, *, has_faults: bool) -> str:
     text = markdown.text
     steps = enumerate(case.target.workload(case.workload), 1)
     title = finding.message.partition(f"{finding.contract}: ")[2].partition("\n")[0]
@@ -96,8 +96,9 @@ def _draft(finding: Finding, case: Case, plan: str) -> str:
         markdown.block(plan, "yaml"),
         "## What happens",
         markdown.block(finding.message),
-        f"It showed in {finding.replays[0]} of {finding.replays[1]} trials, and not in one without "
-        "the fault beside them." + (f" It heals: {finding.heals}." if finding.heals else ""),
+        f"It showed in {finding.replays[0]} of {finding.replays[1]} trials"
+        + (", and not in one without the fault beside them." if has_faults else ".")
+        + (f" It heals: {finding.heals}." if finding.heals else ""),
         "## To see it",
         markdown.block(finding.again, "sh"),
         f"{timeline.FILE} shows each request and event.",

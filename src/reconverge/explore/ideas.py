@@ -40,7 +40,7 @@ class Idea:
 
     @property
     def text(self) -> str:
-        return ", then ".join(fault.describe() for fault in self.plan.faults)
+        return ", then ".join(fault.describe() for fault in self.plan.faults) or "no fault"
 
     @property
     def places(self) -> set[str]:

@@ -37,18 +37,38 @@ class Inquiry:
         self._bench = bench
         self._suspicion = suspicion
 
-    async def conduct(self) -> None:
+    async def conduct(self) -> Tried | None:
+        """If a trial with no fault shows the same symptom, return it, to be looked into instead."""
         suspicion, bench = self._suspicion, self._bench
+        if not suspicion.idea.faults:
+            await self._confirm_without_a_fault()
+            return None
         control, certain = await asyncio.gather(
             bench.try_out(suspicion.idea.having(()), "first"),
             self._always(suspicion.idea, 1 + _CONFIRMATIONS, "first"),
         )
         if control.verdict == "inconclusive" or control.shows(suspicion.symptom):
             suspicion.dismissed = True
-            return
+            suspicion.needs_no_fault = control.shows(suspicion.symptom)
+            return control if suspicion.needs_no_fault else None
+        await self._refine(is_certain=certain)
+        return None
+
+    async def _confirm_without_a_fault(self) -> None:
+        """With no fault to make a race certain, it is enough that it shows a second time."""
+        suspicion, bench = self._suspicion, self._bench
+        for _ in range(REPLAYS):
+            if len(bench.progress.replays(suspicion.idea, suspicion.symptom)[0]) > 1:
+                suspicion.shrunk = True
+                bench.confirm(suspicion)
+                return
+            await bench.try_out(suspicion.idea, "first")
+
+    async def _refine(self, *, is_certain: bool) -> None:
+        suspicion, bench = self._suspicion, self._bench
         if len(bench.progress.replays(suspicion.idea, suspicion.symptom)[0]) > 1:
             bench.confirm(suspicion)
-        if not certain and not await self._make_certain():
+        if not is_certain and not await self._make_certain():
             suspicion.dismissed = not suspicion.confirmed
             return
         bench.confirm(suspicion)

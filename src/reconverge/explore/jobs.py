@@ -44,7 +44,7 @@ def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
         return Outcome(attempt)
     with _telling_when_it_waits(attempt.history, idle):
         result = attempt.play(Trial.run)
-    return Outcome(result, symptoms.of(attempt.breaks), bool(attempt.history.of(Trouble)))
+    return Outcome(result, symptoms.of(attempt.violations), bool(attempt.history.of(Trouble)))
 
 
 def healing(runner: Runner, case: Case, idle: Idle) -> str | None:

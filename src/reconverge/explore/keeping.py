@@ -58,7 +58,7 @@ class Clerk:
             unconfirmed=[
                 f"{each.symptom.contract} under {each.idea.text}"
                 for each in progress.suspicions
-                if not each.confirmed
+                if not (each.confirmed or each.needs_no_fault)
             ],
             coverage=state.coverage(progress, self.agenda),
             done=done,

@@ -19,7 +19,7 @@ from reconverge.clusters.choice import Choice
 from reconverge.explore.jobs import Idle
 from reconverge.tools import cores
 from reconverge.trial.case import Case
-from reconverge.trial.runner import Runner
+from reconverge.trial.runner import BrokenBaselineError, Runner
 
 T = TypeVar("T")
 Work = Callable[[Runner, Case, Idle], T]
@@ -168,7 +168,8 @@ def _serve(pipe: Connection, folder: Path, clusters: Choice) -> None:
             try:
                 pipe.send(("done", work(runner, case, lambda: pipe.send(("idle", None)))))
             except Exception as error:
-                kind = BadInputError if isinstance(error, BadInputError) else HarnessError
+                is_ours = isinstance(error, BadInputError | BrokenBaselineError)
+                kind = type(error) if is_ours else HarnessError
                 pipe.send(("error", kind(explain(error))))
 
 

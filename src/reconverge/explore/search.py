@@ -14,9 +14,11 @@ from reconverge.explore.ideas import Agenda, Idea
 from reconverge.explore.inquiry import Inquiry
 from reconverge.explore.pairs import Recoveries
 from reconverge.explore.pool import BASELINES, Lane, OutOfTimeError, Pool
+from reconverge.faults.plan import NONE
 from reconverge.history import store
 from reconverge.tools import progress
 from reconverge.trial.case import Case
+from reconverge.trial.runner import BrokenBaselineError
 
 # Trials without a fault that may fail before the workload counts as unsteady.
 _MOST_FAILED_CONTROLS = 2
@@ -38,6 +40,8 @@ class Search:
         self._tasks = asyncio.TaskGroup()
         self._sweepers = 0
         self._recognised: set[str] = set()
+        self._broken: dict[str, str] = {}
+        """Why, for each workload that fails with no fault."""
 
     async def run(self, budget: float) -> None:
         """Raises BadInputError for a mistake that shows only on a cluster."""
@@ -53,7 +57,11 @@ class Search:
         else:
             progress.say(f"derived {len(self._agenda.left)} plans from the baselines")
             async with self._tasks:
+                for workload in self._broken:
+                    self._tasks.create_task(self._without_a_fault(workload))
                 self._add_sweepers()
+            for reason in self._broken.values():
+                self.progress.stopped = self.progress.stopped or reason
 
     async def try_out(self, idea: Idea, lane: Lane) -> Tried:
         tried = await self._try(lambda: idea, lane)
@@ -89,12 +97,27 @@ class Search:
     async def _learn(self, case: Case) -> None:
         # Each of these does the baselines that no other has begun.
         asked = (self._pool.run(jobs.baselines, lambda: case, "first") for _ in range(BASELINES))
-        folders = (await asyncio.gather(*asked))[0] or []
+        try:
+            folders = (await asyncio.gather(*asked))[0] or []
+        except BrokenBaselineError as error:
+            self._broken[case.workload] = str(error)
+            return
         habits = self._habits[case.workload] = Habits([store.read(f / store.FILE) for f in folders])
         if reason := habits.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
         self._recoveries[case.workload] = Recoveries(habits)
         self._agenda.add(singles.derive(habits, case))
+
+    async def _without_a_fault(self, workload: str) -> None:
+        """No plan can be judged on a workload whose baseline fails. That failure is the finding."""
+        with contextlib.suppress(OutOfTimeError):
+            for _ in range(BASELINES):
+                tried = await self.try_out(Idea(workload, NONE, ()), "first")
+                self._tell(tried)
+                if tried.verdict == "failed":
+                    self._suspect(tried)
+                if tried.verdict in ("failed", "known-bug"):
+                    return
 
     def _add_sweepers(self) -> None:
         while self._sweepers < self._pool.most:
@@ -139,7 +162,8 @@ class Search:
     async def _look_into(self, suspicion: Suspicion, tried: Tried) -> None:
         progress.say(f"looking into {suspicion.symptom.contract} under {tried.idea.text}")
         with contextlib.suppress(OutOfTimeError):
-            await Inquiry(self, suspicion).conduct()
+            if control := await Inquiry(self, suspicion).conduct():
+                self._suspect(control)
         self.progress.merge(suspicion)
         for symptom in self.progress.left_over(suspicion):
             self._open(Suspicion(tried.idea, symptom, [symptom]), tried)
@@ -177,7 +201,10 @@ class Search:
         return self.progress.trials[-1]
 
     def _unsteadiness(self) -> str | None:
-        controls = [tried for tried in self.progress.trials if not tried.idea.faults]
+        if any(not (each.idea.faults or each.confirmed) for each in self.progress.suspicions):
+            return None  # The failure without a fault is still being confirmed.
+        trials = (each for each in self.progress.trials if each.idea.workload not in self._broken)
+        controls = [tried for tried in trials if not tried.idea.faults]
         failed = [tried.result for tried in controls if tried.result and tried.verdict == "failed"]
         if len(failed) < max(_MOST_FAILED_CONTROLS, len(controls) / 2):
             return None

@@ -168,7 +168,7 @@ def _lasting(habits: Habits, case: Case) -> Iterator[_Draft]:
                 401 if endpoint == "token" else 404,
             )
             yield "lasting", 0, [fault("registry-error", match, "never", status=status)]
-    carries_on = any(settings.get("during_fault") for _, settings in case.contracts)
+    carries_on = any(settings.get("during_fault") for _, settings in case.contracts.chosen)
     for resource in habits.reads(at_start_up=True):
         # Only what a webhook converts, or another server serves, can be broken for good by itself.
         is_custom = resource.count(".") > 1 and not resource.endswith(".k8s.io")

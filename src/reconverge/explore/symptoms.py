@@ -4,34 +4,35 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reconverge.contracts.contract import Break
+from reconverge.contracts.outcome import Violation
 from reconverge.contracts.same_end_state import SameEndState
 
-_VARYING = re.compile(r"-[a-z0-9]{5,10}\b(?:-[a-z0-9]{5}\b)?|\d+(?:\.\d+)?|after (step|the last).*")
-_REASON = re.compile(r"\b((?<==False )\w+|(?:[A-Z][a-z]+){2,})\b(?!\.\.\.)")
+# The generated part of a name, and any number.
+_VARYING = re.compile(r"-[a-z0-9]{5,10}\b(?:-[a-z0-9]{5}\b)?|\d+(?:\.\d+)?")
 
 
 @dataclass(frozen=True)
 class Symptom:
     contract: str
-    sentence: str
+    wording: str
+    place: str
+    """The object and the field."""
     reasons: frozenset[str]
     """Those that the object, or the write, gave."""
 
     def is_within(self, other: "Symptom") -> bool:
-        alike = (self.contract, self.sentence) == (other.contract, other.sentence)
-        return alike and self.reasons <= other.reasons
+        ours, theirs = ((each.contract, each.wording, each.place) for each in (self, other))
+        return ours == theirs and self.reasons <= other.reasons
 
 
-def of(breaks: Sequence[Break]) -> list[Symptom]:
-    """Another end state mostly follows from another break, and then says nothing of its own."""
-    telling = [broken for broken in breaks if broken.contract != SameEndState.name] or breaks
-    return list(map(_symptom, telling))
+def of(violations: Sequence[Violation]) -> list[Symptom]:
+    """Another end state mostly follows from another violation, and is then left out."""
+    telling = [each for each in violations if each.contract != SameEndState.name] or violations
+    return list(dict.fromkeys(map(_symptom, telling)))
 
 
-def _symptom(broken: Break) -> Symptom:
-    facts = dict(reversed(broken.facts))
-    where = re.split(r" is |: ", facts.get("differs", ""))[0]
-    state = " ".join(facts.get(label, "") for label in ("last status", "status", "it sent"))
-    sentence = _VARYING.sub("", f"{broken.sentence} {where}").strip()
-    return Symptom(broken.contract, sentence, frozenset(_REASON.findall(state)))
+def _symptom(violation: Violation) -> Symptom:
+    place = _VARYING.sub("", f"{violation.object} {violation.field}")
+    return Symptom(
+        violation.contract, violation.wording, place, frozenset(violation.reason.split())
+    )

@@ -105,23 +105,23 @@ class Fault(Model):
     def nth(self) -> int:
         return 1
 
-    def with_resources(self, name: Callable[[str], str]) -> Self:
-        """With each resource that it names put through `name`."""
-
-        def renamed(match: Match) -> Match:
-            return match.model_copy(update={"resource": tuple(map(name, match.resource))})
-
+    def with_matches(self, change: Callable[[Match], Match]) -> Self:
+        """With each of its matches for API requests put through `change`."""
         changes: dict[str, Any] = {}
         if self.start.request:
-            changes["start"] = self.start.model_copy(
-                update={"request": renamed(self.start.request)}
-            )
+            changes["start"] = self.start.model_copy(update={"request": change(self.start.request)})
         if isinstance(match := getattr(self, "match", None), Match):
-            changes["match"] = renamed(match)
-        if subjects := getattr(self, "of", ()):
-            parts = (subject.partition("/") for subject in subjects)
-            changes["of"] = tuple(name(kind) + slash + rest for kind, slash, rest in parts)
+            changes["match"] = change(match)
         return self.model_copy(update=changes)
+
+    def with_resources(self, name: Callable[[str], str]) -> Self:
+        """With each resource that it names put through `name`."""
+        renamed = self.with_matches(
+            lambda match: match.model_copy(update={"resource": tuple(map(name, match.resource))})
+        )
+        parts = [subject.partition("/") for subject in getattr(self, "of", ())]
+        subjects = tuple(name(kind) + slash + rest for kind, slash, rest in parts)
+        return renamed.model_copy(update={"of": subjects}) if subjects else renamed
 
     def _since(self, baseline: History) -> float:
         return 0.0 if self.start.startup else baseline.began("work") or 0.0

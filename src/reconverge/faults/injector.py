@@ -127,7 +127,7 @@ class Injector:
             fault = live.fault
             if not isinstance(fault, WatchFault) or not fault.concerns(watch, self._written):
                 continue
-            if claim := live.claim(watch.id, watch.key):
+            if claim := live.claim(watch.id, watch):
                 with claim:
                     if ending := await fault.meet(claim, self._history.now() - happened):
                         return ending
@@ -211,7 +211,7 @@ class _Call:
             fault = live.fault
             if not isinstance(fault, ApiFault) or not fault.applies(self.request):
                 continue
-            if claim := live.claim(self.request.id, self.request.key):
+            if claim := live.claim(self.request.id, self.request):
                 with claim:
                     if answer := await fault.intercept(self, claim):
                         return answer

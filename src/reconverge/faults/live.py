@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from reconverge.faults.fault import DriftFault, Fault, Link, LinkFault, Meddler, Toxic
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Armed, Hit, Switch
+from reconverge.history.records import Armed, Hit, Request, Switch
 
 
 class Links(Protocol):
@@ -90,18 +90,20 @@ class Live:
                 self._history.add(Switch(fault=self.name, on=False))
             self.over.set()
 
-    def claim(self, request: int, resource: str = "") -> "Claim | None":
+    def claim(self, request: int, about: Request | None = None) -> "Claim | None":
         """Offer it a request that it matches. It takes no more than its count, even at once."""
         if not self.on:
             return None
         self._matches += 1
-        end = self.fault.end
-        bucket = resource if end.per else ""
-        if self._matches < self.fault.nth or (end.count and self._claims[bucket] >= end.count):
+        end, buckets = self.fault.end, [""]
+        if about and end.per:
+            buckets = [*about.kinds] if end.per == "kind" and about.kinds else [about.key]
+        is_spent = end.count and all(self._claims[each] >= end.count for each in buckets)
+        if self._matches < self.fault.nth or is_spent:
             return None
-        self._claims[bucket] += 1
+        self._claims.update(buckets)
         self._in_flight += 1
-        return Claim(self, request, bucket)
+        return Claim(self, request, buckets)
 
     def record_hit(self, request: int) -> None:
         self._hits += 1
@@ -109,10 +111,10 @@ class Live:
         if self._hits == 1 and self.fault.end.duration:
             self._later(self._last(self.fault.end.duration))
 
-    def release(self, bucket: str, *, used: bool) -> None:
+    def release(self, buckets: list[str], *, used: bool) -> None:
         self._in_flight -= 1
         if not used:
-            self._claims[bucket] -= 1
+            self._claims.subtract(buckets)
         end = self.fault.end
         if end.count and not end.per and self._hits >= end.count and not self._in_flight:
             self._later(self.turn_off())
@@ -125,11 +127,11 @@ class Live:
 class Claim:
     """A fault's hold on one request. Unless it comes to a hit, it does not count."""
 
-    def __init__(self, live: Live, request: int, bucket: str) -> None:
+    def __init__(self, live: Live, request: int, buckets: list[str]) -> None:
         self.over = live.over
         self._live = live
         self._request = request
-        self._bucket = bucket
+        self._buckets = buckets
         self._used = False
 
     def hit(self) -> None:
@@ -142,4 +144,4 @@ class Claim:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        self._live.release(self._bucket, used=self._used)
+        self._live.release(self._buckets, used=self._used)

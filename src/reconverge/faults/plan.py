@@ -89,6 +89,14 @@ class Plan(documents.Model):
     def names_a_resource(self) -> bool:
         return any(fault.with_resources(lambda _: "") != fault for fault in self.faults)
 
+    def for_any_write(self) -> Self:
+        """Without `for_workload`, for a target with no write that can be traced to the workload."""
+        faults = tuple(
+            fault.with_matches(lambda match: match.model_copy(update={"for_workload": False}))
+            for fault in self.faults
+        )
+        return self.model_copy(update={"faults": faults})
+
     def why_untouched(self, baseline: History) -> str | None:
         """The reason that this plan cannot touch the workload of a baseline, if there is one."""
         for index, fault in enumerate(self.faults):

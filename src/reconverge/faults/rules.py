@@ -25,6 +25,8 @@ class Match(Model):
     name: Text = "*"
     component: str = ""
     body: conditions.Condition | None = None
+    for_workload: bool = False
+    """Only the writes that the workload causes, and not the target's own housekeeping."""
     nth: Count = 1
 
     @field_validator("verb")
@@ -37,8 +39,11 @@ class Match(Model):
 
     def __call__(self, request: Request) -> bool:
         named = request.resource in self.resource or request.key in self.resource
+        # A leader lock in a ConfigMap is matched only by its name.
+        named = named and not request.dry_run and (not request.on_lock or self.name != "*")
         return (
             (named if self.resource else not request.background)
+            and (request.for_workload or not self.for_workload)
             and (not self.verb or any(request.verb in _VERBS[verb] for verb in self.verb))
             and self.subresource in (None, request.subresource)
             and fnmatchcase(request.name, self.name)
@@ -94,7 +99,8 @@ class End(Model):
     """When a fault turns off: at whichever comes first. With nothing given: when it is healed."""
 
     count: Count | None = None
-    per: Literal["resource"] | None = None
+    per: Literal["resource", "kind"] | None = None
+    """Count for each resource, or for each kind of write: a verb, a resource and a field."""
     duration: Annotated[Duration, Field(gt=0)] | None = None
     event: Awaited | None = None
     never: bool = False

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from reconverge.history.labels import RequestLabels
 from reconverge.history.records import (
     Armed,
     Change,
+    ExtraBaseline,
     Header,
     Hit,
     Identity,
@@ -15,7 +17,9 @@ from reconverge.history.records import (
     Reply,
     Request,
     Step,
+    StepEnd,
     Switch,
+    Trouble,
 )
 from reconverge.history.secrets import are_alike
 
@@ -39,15 +43,53 @@ class Firing:
 
 
 class History:
-    def __init__(self, records: Sequence[Record] = ()) -> None:
+    """`records` runs up to the phase `end`. What follows that is kept apart, in `epilogue`."""
+
+    def __init__(self, records: Sequence[Record] = (), *, lacks_its_end: bool = False) -> None:
         self.records: list[Record] = []
+        self.epilogue: list[Record] = []
+        """The probe of `keeps-listening`, and notes from the clean-up."""
+        self._lacks_its_end = lacks_its_end
+        self._ended = False
         self._by_kind: dict[type[Record], list[Record]] = {}
+        self._labels = RequestLabels()
         for record in records:
             self._append(record)
 
     def _append(self, record: Record) -> None:
+        self._labels.see(record)
+        if self._ended:
+            self.epilogue.append(record)
+            return
         self.records.append(record)
         self._by_kind.setdefault(type(record), []).append(record)
+        self._ended = isinstance(record, Phase) and record.name == "end"
+
+    def afterwards(self, kind: type[R]) -> list[R]:
+        """The records of one kind in the epilogue."""
+        return [record for record in self.epilogue if isinstance(record, kind)]
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether it stops before the trial's end, or its file stops before its last record."""
+        return self._lacks_its_end or not self._ended
+
+    @property
+    def baseline_folders(self) -> list[str]:
+        return [*self.header.baselines, *(each.folder for each in self.afterwards(ExtraBaseline))]
+
+    def before_trouble(self) -> "History":
+        """The part that can be trusted: up to the first trouble in the harness."""
+        if not (troubles := self.of(Trouble)):
+            return self
+        limit = troubles[0].t
+        if "was not healthy when a wait ran out" in troubles[0].message:
+            # Format 1 records this just after the wait's end, which it puts in doubt.
+            expired = (end.t for end in self.of(StepEnd) if end.outcome == "expired")
+            limit = min(limit, next(expired, limit))
+        part = History([each for each in self.records if each.t < limit or each is self.header])
+        part.epilogue = self.epilogue
+        return part
 
     def of(self, kind: type[R]) -> Sequence[R]:
         """The records of one kind, in order."""
@@ -141,13 +183,12 @@ class History:
             and change.identity in ours
         ]
 
-    def did_the_work_of(
-        self, baselines: Sequence["History"], *, even_in_part: bool = False
-    ) -> bool:
-        """Whether it can be compared with them. A scenario may have done other things."""
-        if not baselines:
-            return False
-        ours, theirs = ([s.text for s in h.of(Step) if not s.expects] for h in (self, baselines[0]))
-        if len(ours) > len(theirs) or not all(map(are_alike, ours, theirs)):
-            return False
-        return even_in_part or (len(ours) == len(theirs) and self.began("rest") is not None)
+    @property
+    def ran_every_step(self) -> bool:
+        done = all(end.outcome == "done" for end in self.of(StepEnd))
+        return done and self.began("rest") is not None
+
+    def ran_only_steps_of(self, baseline: "History") -> bool:
+        """Whether each of its writing steps is the baseline's. A scenario may add its own."""
+        ours, theirs = ([s.text for s in h.of(Step) if not s.expects] for h in (self, baseline))
+        return len(ours) <= len(theirs) and all(map(are_alike, ours, theirs))

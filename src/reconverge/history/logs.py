@@ -1,5 +1,6 @@
 """A trial's logs. Each line begins with its time, as with `kubectl logs --timestamps`."""
 
+import bisect
 import contextlib
 import os
 import re
@@ -8,18 +9,33 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import BinaryIO
 
 from reconverge.base.printable import plain
 from reconverge.history.records import Header
 from reconverge.history.secrets import Secrets
 
+HEAD, TAIL = 2**20, 3 * 2**20
+"""Of a longer log, this many bytes of its beginning and of its end are saved."""
+# This much more is read at each cut and then dropped, so that no half of a secret is saved.
+_MARGIN = 2**16
 # A file that grows sends no event.
 _POLL = 0.05
-_MOST_LINES = 50_000
+MOST_LINES = 50_000
 _STAMP = re.compile(r"^(?:\d{4}-\d\d-\d\dT\S+ )?", re.MULTILINE)
+_CHUNK = 2**20
+_MOST_PANICS = 5
+_LONGEST_LINE = 4000
+TRACEBACK = "Traceback (most recent call last)"
+_PANIC_WORDS = (b"panic", b"fatal error: ", b"Exception in thread ")
+# Go's runtime, controller-runtime, client-go, net/http, Rust, Python and Java.
+_PANIC = re.compile(
+    rb"^(?:\S+Z )?(?:panic: |fatal error: |Exception in thread )"
+    rb"|Observed a panic|http: panic serving|thread .* panicked at "
+)
 
 
-class Clock:
+class LogFolder:
     """Notes when the logs in a folder grow, since the programs write them directly."""
 
     def __init__(self, folder: Path) -> None:
@@ -36,22 +52,52 @@ class Clock:
 
     def save(self, into: Path, secrets: Secrets) -> None:
         for log in self._folder.glob("*.log"):
-            content = log.read_bytes()
-            stamps = self._stamps(content, self._sizes[log.name])
-            raw = content.decode(errors="replace")
-            if not self._sizes[log.name]:
-                # A pod's own times would break up a secret of several lines.
-                stamps, raw = iter(_STAMP.findall(raw)), _STAMP.sub("", raw)
-            clean = secrets.scrub(raw).removesuffix("\n").split("\n")
-            text = "".join(f"{next(stamps, '')}{line}\n" for line in clean) if content else ""
-            (into / log.name).write_text(text, encoding="utf-8")
+            size = log.stat().st_size
+            with log.open("rb") as raw, (into / log.name).open("w", encoding="utf-8") as saved:
+                if size <= HEAD + TAIL + 2 * _MARGIN:
+                    saved.writelines(self._lines(log.name, raw, 0, size, secrets))
+                    continue
+                head = list(self._lines(log.name, raw, 0, HEAD + _MARGIN, secrets))
+                saved.writelines(_without_margin(head[::-1])[::-1])
+                saved.write(f"... about {(size - HEAD - TAIL) / 2**20:.1f} MB are left out ...\n")
+                tail = self._lines(log.name, raw, size - TAIL - _MARGIN, size, secrets)
+                saved.writelines(_without_margin(list(tail)))
 
-    def _stamps(self, content: bytes, sizes: list[tuple[int, datetime]]) -> Iterator[str]:
+    def panics(self, name: str) -> Iterator[tuple[datetime, str]]:
+        """When a log reported each of its first panics, and in which words."""
+        with contextlib.suppress(FileNotFoundError), (self._folder / name).open("rb") as file:
+            for (offset, line), _ in zip(_panics(file), range(_MOST_PANICS), strict=False):
+                text = line.decode(errors="replace")
+                stamp, _, rest = text.partition(" ")
+                if moment := self._written_at(name, offset):
+                    yield moment, text
+                elif _STAMP.findall(text)[0]:
+                    yield datetime.fromisoformat(stamp), rest
+
+    def _lines(
+        self, name: str, file: BinaryIO, start: int, end: int, secrets: Secrets
+    ) -> Iterator[str]:
+        file.seek(start)
+        content = file.read(end - start)
+        stamps, text = self._stamps(name, content, start), content.decode(errors="replace")
+        if not self._sizes[name]:
+            # A pod's own times would break up a secret of several lines.
+            stamps, text = iter(_STAMP.findall(text)), _STAMP.sub("", text)
+        for line in secrets.scrub(text).removesuffix("\n").split("\n") if content else ():
+            yield f"{next(stamps, '')}{line}\n"
+
+    def _stamps(self, name: str, content: bytes, start: int) -> Iterator[str]:
         begins = 0
-        for size, moment in sizes:
-            while begins < size:
-                yield f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z "
+        for size, moment in self._sizes[name]:
+            stamp = f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z "
+            while start + begins < size and begins <= len(content):
+                yield stamp
                 begins = content.find(b"\n", begins) + 1 or len(content) + 1
+
+    def _written_at(self, name: str, offset: int) -> datetime | None:
+        sizes = self._sizes[name]
+        index = bisect.bisect(sizes, offset, key=lambda each: each[0])
+        return sizes[index][1] if index < len(sizes) else None
 
     def _follow(self) -> None:
         while not self._stopped.wait(_POLL):
@@ -67,15 +113,49 @@ class Clock:
                     known.append((status.st_size, datetime.fromtimestamp(status.st_mtime, UTC)))
 
 
+def _without_margin(lines: list[str]) -> list[str]:
+    """Drop the first lines, which are those at the cut, and any that are over the limit."""
+    count = dropped = 0
+    while dropped < _MARGIN and count < len(lines):
+        dropped, count = dropped + len(lines[count]), count + 1
+    return lines[max(count, len(lines) - MOST_LINES) :]
+
+
+def _panics(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Each line that reports a panic, with its offset. It reads a chunk at a time."""
+    offset = 0
+    while chunk := file.read(_CHUNK) + file.readline(_MARGIN):
+        if any(word in chunk for word in _PANIC_WORDS):
+            for line in chunk.split(b"\n"):
+                if any(word in line for word in _PANIC_WORDS) and _PANIC.search(line):
+                    yield offset + chunk.index(line), line
+        offset += len(chunk)
+
+
+def ending(log: Path) -> str:
+    """A log's last line. If it ends with a Python traceback, that traceback's first line too."""
+    with contextlib.suppress(OSError), log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _MARGIN))
+        *earlier, last = file.read().decode(errors="replace").rstrip().split("\n")
+        before = next((line for line in reversed(earlier) if not line.startswith(" ")), "")
+        last = last if len(last) < _LONGEST_LINE else "(a very long line)"
+        return f"{before}\n{last}" if before.startswith(TRACEBACK) else last
+    return ""
+
+
 def lines(header: Header, folder: Path) -> Iterator[tuple[float, str, str]]:
     """The time on the history's clock, the log's name and the text of each log's last lines."""
     for log in sorted(folder.glob("*.log")) if header.started else ():
         zero = datetime.fromisoformat(header.started)
-        for line in log.read_text(encoding="utf-8", errors="replace").split("\n")[-_MOST_LINES:]:
-            stamp, _, text = line.partition(" ")
+        with log.open("rb") as file:
+            # The first release saved logs of any size.
+            file.seek(max(0, log.stat().st_size - 2 * (HEAD + TAIL)))
+            text = file.read().decode(errors="replace")
+        for line in text.split("\n")[-MOST_LINES:]:
+            stamp, _, said = line.partition(" ")
             with contextlib.suppress(ValueError, TypeError):
                 yield (
                     (datetime.fromisoformat(stamp) - zero).total_seconds(),
                     log.stem,
-                    plain(text, 2000),
+                    plain(said, 2000),
                 )

@@ -5,7 +5,7 @@ import itertools
 import json
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,26 +13,40 @@ from reconverge.base.errors import HarnessError, explain
 from reconverge.base.files import write_whole
 from reconverge.history import store
 from reconverge.history.history import History
-from reconverge.history.records import Armed, Change, Phase, Promise, Record, Request, Step, Trouble
+from reconverge.history.records import (
+    Armed,
+    Change,
+    Closed,
+    Phase,
+    Promise,
+    Record,
+    Request,
+    SecretValue,
+    Step,
+    Trouble,
+)
 from reconverge.history.secrets import Secrets
 
 R = TypeVar("R", bound=Record)
 
 
 class Recorder(History):
-    """Each record is on disk as soon as it is added, so a crash loses none."""
+    """Each record is on disk as soon as it is added, so a crash loses none.
+
+    After `finish`, `add` keeps nothing, except within `reopened`. `note` still works until `close`.
+    """
 
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.secrets = Secrets()
         self.zero = time.monotonic()
-        self.before_closing: Callable[[], None] = lambda: None
+        self.before_finishing: Callable[[], None] = lambda: None
         self._path = path
         self._file = path.open("w", encoding="utf-8", buffering=1)
         self._grown = threading.Condition()
         self._listeners: list[Callable[[Record], None]] = []
         self._ids = itertools.count(1)
-        self._ended = False
+        self._reopened = False
 
     def now(self) -> float:
         return round(time.monotonic() - self.zero, 6)
@@ -50,14 +64,21 @@ class Recorder(History):
     def add(self, record: R) -> R:
         """Stamp a record and keep it, without its secrets. Return it as it was kept."""
         with self._grown:
-            record.t = self.now()
-            if self._ended:
+            if self._ended and not self._reopened:
+                record.t = self.now()
                 return record
+            record = self.note(record)
+            for listener in () if self._ended else self._listeners:
+                listener(record)
+        return record
+
+    def note(self, record: R) -> R:
+        """Like `add`, for what is learnt after the end."""
+        with self._grown:
+            record.t = self.now()
             record, line = self._without_secrets(record)
             self._append(record)
             self._write(line)
-            for listener in self._listeners:
-                listener(record)
             self._grown.notify_all()
         return record
 
@@ -71,7 +92,7 @@ class Recorder(History):
         """
         with self._grown:
             while True:
-                if troubles := self.of(Trouble):
+                if troubles := self.of(Trouble) or self.afterwards(Trouble):
                     raise HarnessError(troubles[0].message)
                 moment = until()
                 if moment is None or moment <= self.now():
@@ -83,27 +104,50 @@ class Recorder(History):
         moment = self.now() + seconds
         self.wait(lambda: moment)
 
-    def close_when(self, until: Callable[[], float | None]) -> None:
-        """Wait, and end the history before anything else can be added to it."""
+    def finish_when(self, until: Callable[[], float | None]) -> None:
+        """Wait, and add the phase `end` before anything else can be added."""
         with self._grown:
             self.wait(until)
-            self.close()
+            self.finish()
+
+    def finish(self) -> None:
+        with self._grown:
+            if not self._ended:
+                self.before_finishing()
+                self.add(Phase(name="end"))
+
+    @contextlib.contextmanager
+    def reopened(self) -> Iterator[None]:
+        """Record into the epilogue."""
+        self._reopened = True
+        try:
+            yield
+        finally:
+            with self._grown:
+                self.add(Phase(name="probed"))
+                self._reopened = False
+
+    def hide_late_secrets(self) -> None:
+        """Scrub it all again, since a value may be seen elsewhere before it is put into a Secret.
+
+        Then note which Secret each digest in other objects stands for.
+        """
+        with self._grown, contextlib.suppress(OSError):
+            if self.secrets.appear_in(self._path.read_text(encoding="utf-8")):
+                lines = [self._scrubbed(each)[1] for each in (*self.records, *self.epilogue)]
+                write_whole(self._path, "".join(f"{line}\n" for line in lines))
+                self._file.close()
+                self._file = self._path.open("a", encoding="utf-8", buffering=1)
+        for digest, (namespace, name, key) in self.secrets.sources_of_hidden():
+            self.note(SecretValue(digest=digest, namespace=namespace, name=name, key=key))
 
     def close(self) -> None:
         with self._grown:
-            if self._ended:
-                return
-            self.before_closing()
-            self.add(Phase(name="end"))
-            self._ended = True
-            with contextlib.suppress(OSError):
-                self._file.close()
-                self._hide_what_was_learnt_late()
-
-    def _hide_what_was_learnt_late(self) -> None:
-        """A value may be seen elsewhere before it is put into a Secret."""
-        if self.secrets.appear_in(self._path.read_text(encoding="utf-8")):
-            write_whole(self._path, "".join(self._scrubbed(r)[1] + "\n" for r in self.records))
+            if not self._file.closed:
+                self.finish()
+                self.note(Closed(records=len(self.records) + len(self.epilogue)))
+                with contextlib.suppress(OSError):
+                    self._file.close()
 
     def _without_secrets(self, record: R) -> tuple[R, str]:
         if isinstance(record, Change) and record.resource == "secrets":
@@ -132,6 +176,6 @@ class Recorder(History):
         try:
             self._file.write(line + "\n")
         except OSError as error:
-            if not self.of(Trouble):
+            if not (self.of(Trouble) or self.afterwards(Trouble)):
                 error.filename = self._path
                 self._append(Trouble(t=self.records[-1].t, message=explain(error)))

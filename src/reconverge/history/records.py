@@ -1,12 +1,14 @@
-"""The kinds of record in a history. Their names and fields are the saved format."""
+"""The kinds of record in a history. Their `saved_as` names and fields are the saved format."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
+from reconverge.kube import locks
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object, ref_of, resource_key
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 added the records that follow the phase `end`."""
 Identity = tuple[str, str, str]
 """An object's resource, namespace and name."""
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
@@ -18,12 +20,17 @@ _REVIEWS = ("authentication.k8s.io", "authorization.k8s.io")
 
 @dataclass(kw_only=True)
 class Record:
+    saved_as: ClassVar[str]
+    derived: ClassVar[tuple[str, ...]] = ()
+    """The fields that are not saved, because a History works them out from earlier records."""
+
     t: float = 0.0
     """Seconds since the trial began."""
 
 
 @dataclass(kw_only=True)
 class Header(Record):
+    saved_as = "header"
     format: int = FORMAT
     target: str
     version: str
@@ -42,12 +49,17 @@ class Header(Record):
 class Phase(Record):
     """The beginning of a part of the trial. A history without `end` was cut short."""
 
-    name: Literal["start", "work", "rest", "end"]
+    saved_as = "phase"
+
+    name: Literal["start", "work", "rest", "end", "probed"]
+    """`probed` comes after `end`, when the probe of `keeps-listening` is over."""
 
 
 @dataclass(kw_only=True)
 class Request(Record):
     """A request of the target's to the API server."""
+
+    saved_as = "request"
 
     id: int
     component: str = ""
@@ -62,6 +74,15 @@ class Request(Record):
     body: Any = None
     timeout: int = 0
     """After how many seconds it asks the server to end a watch."""
+    dry_run: bool = False
+
+    derived = ("on_lock", "for_workload", "kinds")
+    on_lock: bool = False
+    """Whether it is about a leader lock that is kept in a ConfigMap or Endpoints."""
+    for_workload: bool = False
+    """Whether it is a write that the workload caused, and not the target's own housekeeping."""
+    kinds: tuple[str, ...] = ()
+    """For a write, each thing that it changes, such as `update widgets/status .size`."""
 
     @property
     def key(self) -> str:
@@ -69,7 +90,10 @@ class Request(Record):
 
     @property
     def background(self) -> bool:
-        return self.resource in _BACKGROUND or self.group in _REVIEWS
+        """Whether it is no part of the target's work: a Lease, lock, Event, review or dry run."""
+        return (
+            self.resource in _BACKGROUND or self.group in _REVIEWS or self.on_lock or self.dry_run
+        )
 
     @property
     def writes(self) -> bool:
@@ -89,6 +113,8 @@ class Request(Record):
 class Pull(Record):
     """A request to the registry, from the target or from the node."""
 
+    saved_as = "pull"
+
     id: int
     endpoint: Literal["ping", "token", "manifest", "blob", "other"]
     method: str = "GET"
@@ -103,6 +129,8 @@ class Pull(Record):
 @dataclass(kw_only=True)
 class Reply(Record):
     """How a Request or a Pull ended. For a watch, how it began."""
+
+    saved_as = "reply"
 
     id: int
     status: int
@@ -121,6 +149,8 @@ class Reply(Record):
 class Delivery(Record):
     """A watch event, at the moment that it was given to the target."""
 
+    saved_as = "delivery"
+
     id: int
     """The watch's Request."""
     happened: float
@@ -133,6 +163,8 @@ class Delivery(Record):
 @dataclass(kw_only=True)
 class Change(Record):
     """An object's new state, as the observer saw it. EXISTING is its state from before."""
+
+    saved_as = "change"
 
     event: Literal["EXISTING", "ADDED", "MODIFIED", "DELETED"]
     resource: str
@@ -149,29 +181,47 @@ class Change(Record):
     @property
     def background(self) -> bool:
         """Whether such an object changes by itself, as a Node does with its heartbeat."""
-        return self.resource.partition(".")[0] in (*_BACKGROUND, "nodes")
+        return self.plural in (*_BACKGROUND, "nodes") or locks.is_lock(self.resource, self.object)
+
+    @property
+    def plural(self) -> str:
+        return self.resource.partition(".")[0]
+
+    @property
+    def version(self) -> str:
+        return str(self.object["metadata"].get("resourceVersion", ""))
 
 
 @dataclass(kw_only=True)
 class Step(Record):
+    saved_as = "step"
     number: int
     action: Literal["apply", "patch", "delete", "wait", "run"]
     text: str
     expects: Expectation | None = None
     timeout: float = 0.0
     during_fault: bool = False
+    objects: list[Identity] = field(default_factory=list)
+    """The objects that it writes. Those of a `run` step are not known."""
 
 
 @dataclass(kw_only=True)
 class StepEnd(Record):
+    saved_as = "stepend"
     number: int
-    outcome: Literal["done", "expired", "abandoned"]
-    """A wait is abandoned when a fault that never ends makes it hopeless."""
+    outcome: Literal["done", "expired", "abandoned", "failed"]
+    """A wait may expire, and a command may fail. A fault that never ends abandons either."""
+    message: str = ""
+    """How the command failed."""
+    webhook: bool = False
+    """Whether the API server called one of the target's webhooks meanwhile."""
 
 
 @dataclass(kw_only=True)
 class Promise(Record):
     """A contract that the trial is judged by, from this moment on."""
+
+    saved_as = "promise"
 
     contract: str
     settings: dict[str, Any] = field(default_factory=dict)
@@ -179,7 +229,9 @@ class Promise(Record):
 
 @dataclass(kw_only=True)
 class Waiver(Record):
-    """A scenario's word that a contract does not apply to it."""
+    """A scenario or the target file has dropped a contract."""
+
+    saved_as = "waiver"
 
     contract: str
     reason: str
@@ -188,6 +240,8 @@ class Waiver(Record):
 @dataclass(kw_only=True)
 class Armed(Record):
     """A fault that is meant to fire in this trial."""
+
+    saved_as = "armed"
 
     fault: str
     family: str
@@ -203,6 +257,8 @@ class Armed(Record):
 class Switch(Record):
     """A fault turning on or off."""
 
+    saved_as = "switch"
+
     fault: str
     on: bool
 
@@ -210,6 +266,8 @@ class Switch(Record):
 @dataclass(kw_only=True)
 class Hit(Record):
     """A fault touching a request. This is what tells an injected error from a real one."""
+
+    saved_as = "hit"
 
     fault: str
     id: int
@@ -219,14 +277,30 @@ class Hit(Record):
 
 @dataclass(kw_only=True)
 class Lifecycle(Record):
+    saved_as = "lifecycle"
     component: str
     event: Literal["started", "ready", "exited"]
     code: int | None = None
+    message: str = ""
+    """For an exit, the end of its log."""
+
+
+@dataclass(kw_only=True)
+class NotReady(Record):
+    """A component that met a fault at its start did not become ready in time."""
+
+    saved_as = "notready"
+
+    component: str
+    timeout: float
+    message: str
 
 
 @dataclass(kw_only=True)
 class Starved(Record):
     """The end of a stretch in which the machine had next to no time for the trial."""
+
+    saved_as = "starved"
 
     since: float
 
@@ -235,6 +309,8 @@ class Starved(Record):
 class Objection(Record):
     """An `assert` in a scenario that did not hold."""
 
+    saved_as = "objection"
+
     message: str
 
 
@@ -242,6 +318,72 @@ class Objection(Record):
 class Trouble(Record):
     """Something wrong with the harness, which makes the trial inconclusive."""
 
+    saved_as = "trouble"
+
     message: str
     bad_input: bool = False
     """Whether the cause is a mistake in one of the user's files."""
+
+
+@dataclass(kw_only=True)
+class FailedBaseline(Record):
+    """The trial has no baseline, because that broke a contract. So it cannot pass."""
+
+    saved_as = "failedbaseline"
+
+    message: str
+
+
+@dataclass(kw_only=True)
+class Probe(Record):
+    """A change that the harness made after the end, to see whether the target still listens."""
+
+    saved_as = "probe"
+
+    action: Literal["annotate", "copy"]
+    resource: str
+    namespace: str
+    name: str
+    began: float
+
+
+@dataclass(kw_only=True)
+class Panic(Record):
+    """A line in a component's log that reports a panic or an unhandled exception."""
+
+    saved_as = "panic"
+
+    component: str
+    happened: float
+    message: str
+
+
+@dataclass(kw_only=True)
+class SecretValue(Record):
+    """The Secret and key that a digest in this history stands for."""
+
+    saved_as = "secretvalue"
+
+    digest: str
+    namespace: str
+    name: str
+    key: str
+
+
+@dataclass(kw_only=True)
+class ExtraBaseline(Record):
+    """One more baseline to compare with, taken because the first ones may agree by chance."""
+
+    saved_as = "extrabaseline"
+
+    folder: str
+
+
+@dataclass(kw_only=True)
+class Closed(Record):
+    """The last record of a whole file."""
+
+    saved_as = "closed"
+
+    records: int
+    """How many come before it."""

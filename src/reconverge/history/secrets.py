@@ -1,7 +1,7 @@
 """Keep Secrets' values and credentials out of what is saved."""
 
 import base64
-import binascii
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -12,6 +12,9 @@ from urllib.parse import quote
 
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object
+
+Source = tuple[str, str, str]
+"""A Secret's namespace and name, and one of its keys."""
 
 # A digest shows that a value changed. It is keyed, so that a weak password cannot be guessed.
 _KEY = os.urandom(16)
@@ -46,26 +49,34 @@ def are_alike(one: str, other: str) -> bool:
     return one == other or fits(one, other) or fits(other, one)
 
 
-def _in_its_place(secret: str) -> str:
-    """With as many lines, so that those of a log keep their times."""
-    return _mask(secret) + "\n" * secret.count("\n")
+def _in_its_place(secret: str, digest: str) -> str:
+    """The digest with the secret's line breaks, so that a log's lines keep their times."""
+    return digest + "\n" * secret.count("\n")
 
 
 class Secrets:
     """Learns secret values as they pass, and hides them wherever they turn up later."""
 
     def __init__(self) -> None:
-        self._known: frozenset[str] = frozenset()
+        self._known: dict[str, str] = {}
+        """Each spelling of each value, with the value's digest. It is replaced, never changed."""
+        self._sources: dict[str, set[Source]] = {}
+        self._hidden: set[str] = set()
 
-    def learn(self, value: str) -> None:
+    def learn(self, value: str, digest: str = "") -> None:
         value = value.strip()
-        if len(value) >= _SHORTEST:
+        if len(value) >= _SHORTEST and value not in self._known:
             quoted = json.dumps(value)[1:-1]
             encoded = (base64.b64encode(v.encode()).decode() for v in (value, value + "\n"))
-            self._known |= {
+            spellings = (
                 *(value, quote(value, safe=""), *encoded),
                 *(quoted, quoted.translate(_GO_ESCAPES), json.dumps(quoted)[1:-1]),
-            }
+            )
+            self._known = dict.fromkeys(spellings, digest or _mask(value)) | self._known
+
+    def sources_of_hidden(self) -> list[tuple[str, Source]]:
+        """The digests that `scrub` has put into text, each with a Secret that holds its value."""
+        return sorted((d, s) for d in tuple(self._hidden) for s in self._sources.get(d, ()))
 
     def without_values(self, secret: Any) -> Any:
         """A Secret, or a patch of one, with a digest in place of each value."""
@@ -73,11 +84,13 @@ class Secrets:
             return [self._operation(operation) for operation in secret]
         if not isinstance(secret, dict):
             return secret
-        clean = dict(secret)
-        for key in ("data", "stringData"):
-            if isinstance(secret.get(key), dict):
-                clean[key] = {name: self._hide(value) for name, value in secret[key].items()}
-        meta = secret.get("metadata") or {}
+        clean, meta = dict(secret), secret.get("metadata") or {}
+        for part in ("data", "stringData"):
+            if isinstance(secret.get(part), dict):
+                clean[part] = {key: self._hide(value) for key, value in secret[part].items()}
+                for key, digest in clean[part].items() if meta.get("uid") else ():
+                    source = (meta.get("namespace", ""), meta.get("name", ""), key)
+                    self._sources.setdefault(digest, set()).add(source)
         if applied := (meta.get("annotations") or {}).get(_LAST_APPLIED):
             annotations = meta["annotations"] | {_LAST_APPLIED: _mask(applied)}
             clean["metadata"] = meta | {"annotations": annotations}
@@ -91,8 +104,9 @@ class Secrets:
         if isinstance(value, str):
             for secret in sorted(self._known, key=len, reverse=True):
                 if secret in value:
-                    value = value.replace(secret, _in_its_place(secret))
-            return _CREDENTIAL.sub(lambda found: _in_its_place(found[0]), value)
+                    self._hidden.add(self._known[secret])
+                    value = value.replace(secret, _in_its_place(secret, self._known[secret]))
+            return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], _mask(found[0])), value)
         if isinstance(value, dict):
             return {key: self._under(key, item) for key, item in value.items()}
         return [self.scrub(item) for item in value] if isinstance(value, list) else value
@@ -128,10 +142,11 @@ class Secrets:
         return operation | {"value": self._hide(value)}
 
     def _hide(self, value: object) -> str | None:
-        if isinstance(value, str):
-            self.learn(value)
-            try:
-                self.learn(base64.b64decode(value, validate=True).decode())
-            except (binascii.Error, ValueError):
-                return _mask(value)
-        return None if value is None else _mask(value)
+        """Learn one value of a Secret, and return the digest that all of its spellings share."""
+        if not isinstance(value, str):
+            return None if value is None else _mask(value)
+        digest = self._known.get(value) or _mask(value)
+        self.learn(value, digest)
+        with contextlib.suppress(ValueError):
+            self.learn(base64.b64decode(value, validate=True).decode(), digest)
+        return digest

@@ -15,14 +15,16 @@ from reconverge.base import saved
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.history.history import History
-from reconverge.history.records import FORMAT, Armed, Header, Hit, Record, Switch
+from reconverge.history.records import FORMAT, Armed, Closed, Header, Hit, Record, Switch
 
 FILE = "history.jsonl"
-_KINDS = {kind.__name__.lower(): kind for kind in Record.__subclasses__()}
+_KINDS = {kind.saved_as: kind for kind in Record.__subclasses__()}
 
 
 def encode(record: Record) -> str:
-    fields = {"record": type(record).__name__.lower(), **vars(record)}
+    fields = {"record": record.saved_as, **vars(record)}
+    for name in record.derived:
+        del fields[name]
     return json.dumps(fields, separators=(",", ":"), default=dataclasses.asdict)
 
 
@@ -63,9 +65,20 @@ def read(path: Path) -> History:
         raise BadInputError(f"{shown(path)}: cannot be read: {error.strerror or error}.") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BadInputError(f"{shown(path)}:{len(records) + 1}: is not a history record.") from None
+    return _checked(path, records)
+
+
+def _checked(path: Path, records: list[Record]) -> History:
     if not records or not isinstance(records[0], Header):
         raise BadInputError(f"{shown(path)}: is not a history: it does not begin with a header.")
-    history = History(records)
+    last = records[-1]
+    if isinstance(last, Closed) and last.records != len(records) - 1:
+        raise BadInputError(
+            f"{shown(path)}: is damaged: it holds {len(records) - 1} records, and was saved with "
+            f"{last.records}. Copy it again."
+        )
+    # Format 1 has no closing record, so there only the phase `end` tells that it is whole.
+    history = History(records, lacks_its_end=records[0].format > 1 and not isinstance(last, Closed))
     armed = {each.fault for each in history.of(Armed)}
     if any(r.fault not in armed for r in records if isinstance(r, Hit | Switch)):
         raise BadInputError(f"{shown(path)}: names a fault that was never armed. Copy it again.")

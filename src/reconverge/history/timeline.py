@@ -12,7 +12,7 @@ FILE = "timeline.txt"
 
 
 def name_of(change: r.Change) -> str:
-    return f"{change.resource.partition('.')[0]}/{change.object['metadata']['name']}"
+    return f"{change.plural}/{change.object['metadata']['name']}"
 
 
 def render(history: History) -> str:
@@ -83,7 +83,7 @@ def mark(record: r.Record) -> tuple[str, str] | None:
         case r.Step():
             row = "step", f"{record.number}. {record.text}"
         case r.StepEnd():
-            row = "step", f"{record.number}. {record.outcome}"
+            row = "step", f"{record.number}. {record.outcome} {record.message}".strip()
         case r.Switch():
             row = "fault", f"{record.fault} {'on' if record.on else 'off'}"
         case r.Waiver():
@@ -92,8 +92,10 @@ def mark(record: r.Record) -> tuple[str, str] | None:
             row = "trial", f"the machine was starved for {record.t - record.since:.1f} s"
         case r.Lifecycle():
             row = record.component, record.event + (f" ({record.code})" * (record.code is not None))
+        case r.NotReady():
+            row = record.component, f"not ready: {record.message}"
         case r.Trouble() | r.Objection():
-            row = type(record).__name__.lower(), record.message
+            row = record.saved_as, record.message
         case _:
             return None
     return row

@@ -102,6 +102,19 @@ def message_of(text: str, obj: Object) -> str:
     return str(_condition(obj, found[1]).get("message", "")) if found else ""
 
 
+def reasons(obj: Any, text: str = "") -> str:
+    """The reason of the condition that `text` names; without one, those of all its conditions."""
+    found = _CONDITION.fullmatch(text)
+    chosen = (
+        [_condition(obj, found[1])]
+        if found
+        else conditions_of(obj)
+        if isinstance(obj, dict)
+        else []
+    )
+    return " ".join(dict.fromkeys(str(each["reason"]) for each in chosen if each.get("reason")))
+
+
 def spell(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from reconverge.base.printable import plain
-from reconverge.contracts.end_state import leaves
+from reconverge.contracts.fields import leaves
 from reconverge.history import records as r
 from reconverge.history import timeline
 from reconverge.history.history import History
@@ -136,7 +136,7 @@ def _version(change: r.Change) -> tuple[str, str]:
 def _fields(obj: Any) -> dict[str, str]:
     if isinstance(obj, dict) and isinstance(obj.get("metadata"), dict):
         obj = obj | {"metadata": {k: v for k, v in obj["metadata"].items() if k not in _UNSHOWN}}
-    return {path: conditions.spell(value) for path, value in leaves("", obj)}
+    return {path: conditions.spell(value) for _, path, value in leaves(obj)}
 
 
 def _compare(before: dict[str, str], after: dict[str, str]) -> list[Difference]:

@@ -1,11 +1,11 @@
 """A trial's timeline: lanes on one clock, over a list of everything that happened."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from reconverge.base.printable import plain
 from reconverge.contracts import catalogue
-from reconverge.contracts.contract import Break
+from reconverge.contracts.outcome import Violation
 from reconverge.contracts.same_end_state import SameEndState
 from reconverge.history import logs
 from reconverge.history.history import History
@@ -28,11 +28,12 @@ def of(
     *,
     verdict: str,
     message: str,
-    breaks: Sequence[Break],
+    outcomes: Sequence[Mapping[str, object]],
+    violations: Sequence[Violation],
     folder: Path,
 ) -> str:
     """`folder` holds the trial's logs."""
-    moments = [broken.at for broken in breaks if broken.at is not None]
+    moments = [each.time for each in violations if each.time is not None]
     zero = history.began("work") or 0.0
     data = {
         "rows": rows.of(history, logs.lines(history.header, folder)),
@@ -49,6 +50,7 @@ def of(
         header=history.header,
         verdict=verdict,
         message=message,
+        outcomes=outcomes,
         differences=_differences(history, baselines),
         data=data,
     )
@@ -56,11 +58,11 @@ def of(
 
 def _differences(history: History, baselines: Sequence[History]) -> list[str] | None:
     """None if there is nothing to compare with."""
-    if not baselines:
+    if not baselines or any(each.is_cut_short for each in baselines):
         return None
     tuned = (each for each in catalogue.in_force(history) if isinstance(each, SameEndState))
     found = next(tuned, SameEndState()).differences(history, baselines)
-    return [plain(text) for text, _ in found[:_MOST_DIFFERENCES]]
+    return [plain(each) for each in found[:_MOST_DIFFERENCES]]
 
 
 def _bands(history: History) -> Iterator[tuple[str, list[Span]]]:

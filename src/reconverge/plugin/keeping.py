@@ -34,8 +34,9 @@ class Clerk:
         self._unsaved: str | None = None
         if notice := options.clusters.check():
             progress.say(notice)
+        self._stack = contextlib.ExitStack()
         if options.run_is_named:
-            folder.make_room(options.run)
+            self._stack.enter_context(folder.taken(options.run))
 
     @property
     def selected(self) -> int:
@@ -96,6 +97,9 @@ class Clerk:
             folder.tidy(self._options.run)
             if self.summary.exit_code and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_unconfigure(self) -> None:
+        self._stack.close()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if not self._selected:

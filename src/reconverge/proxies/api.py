@@ -18,10 +18,11 @@ from yarl import URL
 from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import WRITES, Delivery, Reply, Request
+from reconverge.history.records import WRITES, Reply, Request
 from reconverge.kube.client import Client, RefusedError, is_webhook_failure
 from reconverge.kube.resources import Resource
 from reconverge.proxies import api_wire, http, upgrade
+from reconverge.proxies.watch import WatchRelay
 from reconverge.tools.relay import dialer
 from reconverge.tools.sandbox.box import Sandbox
 
@@ -70,6 +71,7 @@ class ApiProxy(http.Front):
         self._history = history
         self._injector = injector
         self._around = around
+        self._watches = WatchRelay(history, injector)
         self._sending: set[asyncio.Task[Answer]] = set()
 
     async def _drain(self) -> None:
@@ -99,8 +101,10 @@ class ApiProxy(http.Front):
         asked.component = self._around.component_of(token)
         if body:
             asked.body = api_wire.decode_body(body, request.headers.get("Content-Type", ""))
-        if not asked.name and isinstance(asked.body, dict):
-            asked.name = (asked.body.get("metadata") or {}).get("name") or ""
+        if isinstance(asked.body, dict):
+            asked.name = asked.name or (asked.body.get("metadata") or {}).get("name") or ""
+            # A delete has its options in its body.
+            asked.dry_run |= asked.verb.startswith("delete") and bool(asked.body.get("dryRun"))
         return asked
 
     async def _serve(self, exchange: _Exchange) -> web.StreamResponse:
@@ -109,7 +113,8 @@ class ApiProxy(http.Front):
         )
         answer = await self._injector.answer(exchange.request, server)
         if not answer and "Upgrade" in exchange.http.headers:
-            return await self._upgrade(exchange)
+            is_watch = exchange.request.verb == "watch"
+            return await (self._websocket(exchange) if is_watch else self._upgrade(exchange))
         if not answer and exchange.request.verb in WRITES:
             answer = await self._send(exchange)
         if not answer:
@@ -118,7 +123,9 @@ class ApiProxy(http.Front):
                     exchange.stored = Answer(upstream.status)
                     self._record(exchange, exchange.stored)
                     if exchange.request.verb == "watch":
-                        return await self._watch(exchange, upstream)
+                        return await self._watches.over_http(
+                            exchange.request, exchange.http, upstream
+                        )
                     return await http.stream(exchange.http, upstream)
                 answer = exchange.stored = await _whole(upstream)
         self._record(exchange, answer)
@@ -136,6 +143,30 @@ class ApiProxy(http.Front):
             server_hostname=self._around.server_name,
             allow_redirects=False,
         )
+
+    async def _websocket(self, exchange: _Exchange) -> web.StreamResponse:
+        """A watch over WebSocket."""
+        headers = exchange.http.headers
+        try:
+            upstream = await self._session.ws_connect(
+                URL(self._around.url + exchange.http.raw_path, encoded=True),
+                headers=[
+                    (name, value)
+                    for name, value in http.passable(headers.items(), "upgrade")
+                    if not name.lower().startswith("sec-websocket-")
+                ],
+                protocols=headers.get("Sec-WebSocket-Protocol", "").replace(",", " ").split(),
+                ssl=self._around.tls,
+                server_hostname=self._around.server_name,
+                max_msg_size=0,
+            )
+        except aiohttp.WSServerHandshakeError:
+            # aiohttp drops the body of a refusal, so ask again and pass it on as it comes.
+            return await self._upgrade(exchange)
+        async with upstream:
+            exchange.stored = Answer(HTTPStatus.SWITCHING_PROTOCOLS.value)
+            self._record(exchange, exchange.stored)
+            return await self._watches.over_websocket(exchange.request, exchange.http, upstream)
 
     async def _upgrade(self, exchange: _Exchange) -> web.StreamResponse:
         def began(status: int) -> None:
@@ -160,7 +191,9 @@ class ApiProxy(http.Front):
         async with await self._open(exchange) as upstream:
             answer = exchange.stored = await _whole(upstream)
         request = exchange.request
-        created = answer.status == HTTPStatus.CREATED and not request.subresource
+        created = answer.status == HTTPStatus.CREATED and not (
+            request.subresource or request.dry_run
+        )
         if created and (name := api_wire.glance(answer).get("metadata", {}).get("name")):
             self._around.on_created(_resource_of(request), request.namespace, name)
         return answer
@@ -195,58 +228,6 @@ class ApiProxy(http.Front):
         self._history.add(reply)
         if webhook:
             self._injector.passed("webhook", request.id)
-
-    async def _watch(
-        self, exchange: _Exchange, upstream: aiohttp.ClientResponse
-    ) -> web.StreamResponse:
-        """Keep reading while an event is withheld, to learn when the later ones happened."""
-        frames = api_wire.WatchFrames(upstream.headers.get("Content-Type", ""))
-        queue: asyncio.Queue[tuple[float, bytes] | None] = asyncio.Queue()
-
-        async def read() -> None:
-            try:
-                async for chunk in upstream.content.iter_any():
-                    for frame in frames.feed(chunk):
-                        queue.put_nowait((self._history.now(), frame))
-            finally:
-                queue.put_nowait(None)
-
-        response = await http.begin(exchange.http, upstream)
-        reading = asyncio.create_task(read())
-        try:
-            while item := await queue.get():
-                happened, frame = item
-                event, watch = frames.decode(frame), exchange.request
-                ending = (
-                    None
-                    if event["type"] == "BOOKMARK"
-                    else await self._injector.before_event(watch, happened)
-                )
-                if ending == "silent":
-                    await asyncio.Event().wait()
-                if ending == "expired":
-                    await response.write(frames.expired(event))
-                if ending:
-                    return response
-                await response.write(frame)
-                self._delivered(watch, happened, event)
-            await reading
-        finally:
-            if not reading.cancel() and not reading.cancelled():
-                reading.exception()
-        return response
-
-    def _delivered(self, watch: Request, happened: float, event: dict[str, Any]) -> None:
-        meta = event["object"].get("metadata") or {}
-        delivery = Delivery(
-            id=watch.id,
-            happened=happened,
-            event=event["type"],
-            namespace=meta.get("namespace", ""),
-            name=meta.get("name", ""),
-            resource_version=meta.get("resourceVersion", ""),
-        )
-        self._history.add(delivery)
 
 
 def _resource_of(request: Request) -> Resource:

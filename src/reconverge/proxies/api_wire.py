@@ -18,7 +18,7 @@ _PATH = re.compile(r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?P<rest>
 _BY_NAME = re.compile(r"(?:^|,)metadata\.name==?([^,]+)")
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 _STREAMS = ("exec", "attach", "portforward")
-_LENGTH = 4
+LENGTH = 4
 
 
 def parse_request(number: int, method: str, path: str, query: Mapping[str, str]) -> Request:
@@ -27,6 +27,7 @@ def parse_request(number: int, method: str, path: str, query: Mapping[str, str])
     found = _PATH.fullmatch(path)
     if not found:
         return request
+    request.dry_run = bool(query.get("dryRun"))
     parts = found["rest"].split("/")
     watching = query.get("watch", "false").lower() not in ("false", "0")
     if parts[0] == "watch" and parts[1:]:
@@ -90,25 +91,36 @@ class WatchFrames:
             del self._buffer[:size]
             yield frame
 
-    def decode(self, frame: bytes) -> Object:
-        if self._protobuf:
-            return protobuf.decoder().watch_event(frame[_LENGTH:])
-        event: Object = json.loads(frame)
-        return event
-
-    def expired(self, missed: Object) -> bytes:
-        """What the server sends in place of an event when a watch has fallen too far behind."""
-        version = int(missed["object"]["metadata"]["resourceVersion"])
-        status = json.loads(
-            failure(410, "Expired", f"too old resource version: {version - 1} ({version})", {}).body
-        )
-        if not self._protobuf:
-            return json.dumps({"type": "ERROR", "object": status}).encode() + b"\n"
-        event = protobuf.decoder().error_event(status)
-        return len(event).to_bytes(_LENGTH) + event
-
     def _next_size(self) -> int:
         if not self._protobuf:
             return self._buffer.find(b"\n") + 1
-        size = _LENGTH + int.from_bytes(self._buffer[:_LENGTH])
+        size = LENGTH + int.from_bytes(self._buffer[:LENGTH])
         return size if len(self._buffer) >= size else 0
+
+
+def is_json(frame: bytes) -> bool:
+    """One in protobuf begins with its length, which is never that large."""
+    return frame.startswith(b"{")
+
+
+def decode_event(frame: bytes) -> Object:
+    event: Object = (
+        json.loads(frame) if is_json(frame) else protobuf.decoder().watch_event(frame[LENGTH:])
+    )
+    return event
+
+
+def expired(missed: bytes) -> bytes:
+    """What the server sends in place of an event when a watch has fallen too far behind."""
+    version = int(decode_event(missed)["object"]["metadata"]["resourceVersion"])
+    status = json.loads(
+        failure(410, "Expired", f"too old resource version: {version - 1} ({version})", {}).body
+    )
+    if is_json(missed):
+        return json.dumps({"type": "ERROR", "object": status}).encode() + b"\n"
+    return with_length(protobuf.decoder().error_event(status))
+
+
+def with_length(event: bytes) -> bytes:
+    """A protobuf event as a frame."""
+    return len(event).to_bytes(LENGTH) + event

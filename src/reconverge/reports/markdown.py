@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reconverge.base.printable import plain
-from reconverge.reports import overview
+from reconverge.reports import gaps, overview
 from reconverge.reports.summary import Summary
 
 FILE = "summary.md"
@@ -13,10 +13,10 @@ _MOST_FAILURES = 15
 _LONGEST_MESSAGE = 2_000
 
 
-def text(words: str) -> str:
+def text(words: str, width: int = 240) -> str:
     """On one line, and with no markup, link or mention in it."""
     return re.sub(
-        r"[\\`*_\[\]<>|&~$@#!]|:(?=\S)|(?<=www)\.", lambda c: f"&#{ord(c[0])};", plain(words)
+        r"[\\`*_\[\]<>|&~$@#!]|:(?=\S)|(?<=www)\.", lambda c: f"&#{ord(c[0])};", plain(words, width)
     )
 
 
@@ -37,8 +37,14 @@ def _parts(runs: Sequence[Summary]) -> Iterator[str]:
     for result in trouble[:_MOST_FAILURES]:
         yield f"**{result.verdict}**: {text(result.title)}"
         yield block(result.message[:_LONGEST_MESSAGE])
+        if result.contracts:
+            yield text("; ".join(f"{each.name} {each.outcome}" for each in result.contracts), 1000)
     if more := trouble[_MOST_FAILURES:]:
         yield f"{len(more)} more need a look. They are in {overview.FILE}."
+    if unchecked := [f"- {text(gap, 500)}" for gap in gaps.of(latest)][:_MOST_FAILURES]:
+        yield (
+            "<details><summary>Not checked</summary>\n\n" + "\n".join(unchecked) + "\n\n</details>"
+        )
     for table in overview.tables(runs[-1:]):
         heads = ["plan", *(text(f"{workload} {version}") for version, workload in table.columns)]
         rows = [[text(plan), *map(_cell, cells)] for plan, cells in table.rows]

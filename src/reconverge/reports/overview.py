@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from reconverge.pages import render
+from reconverge.reports import gaps
 from reconverge.reports.summary import Summary
 from reconverge.trial.result import LeftOut, Result
 
@@ -52,6 +53,7 @@ def page(runs: Sequence[Summary], *, pages: Collection[str], allure: bool) -> st
         runs=len(runs),
         doubts=list(latest.doubts()),
         trouble=needing_a_look(latest),
+        gaps=list(gaps.of(latest)),
         tables=list(tables(runs)),
         bugs={bug.title: bug for r in latest.results for bug in r.known_bugs}.values(),
         pages=pages,

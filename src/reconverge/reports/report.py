@@ -11,7 +11,6 @@ from reconverge.reports import allure_site, folder, junit, markdown, overview, r
 from reconverge.reports.summary import Summary
 
 _MOST_EARLIER = 30
-MARK = ".report"
 _OURS = ("trials", runs.EARLIER, folder.ALLURE, allure_site.SITE)
 
 
@@ -34,12 +33,12 @@ def write(saved: Sequence[Sequence[runs.Part]], out: Path) -> Summary:
 def _make_room(saved: Sequence[Sequence[runs.Part]], out: Path) -> None:
     if any(part.folder.resolve() == out.resolve() for parts in saved for part in parts):
         raise BadInputError(f"--out: {shown(out)} is one of the runs. Name another folder.")
-    if out.is_dir() and any(out.iterdir()) and not (out / MARK).exists():
+    if out.is_dir() and any(out.iterdir()) and not (out / folder.REPORT_MARK).exists():
         raise BadInputError(f"--out: {shown(out)} holds other things. Name a new or empty folder.")
     for name in _OURS:
         shutil.rmtree(out / name, ignore_errors=True)
     out.mkdir(parents=True, exist_ok=True)
-    (out / MARK).touch()
+    (out / folder.REPORT_MARK).touch()
 
 
 def _bring_timelines(part: runs.Part, out: Path) -> list[str]:

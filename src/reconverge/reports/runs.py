@@ -70,7 +70,7 @@ def rejudge(part: Part) -> None:
         # A trial whose worker died left no record of its folder.
         if old.folder or old.verdict != "inconclusive":
             history = _history(inside(part.folder, old.folder))
-            baselines = list(map(read, history.header.baselines))
+            baselines = list(map(read, history.baseline_folders))
             new = _judged(part, old.folder, history, baselines, old.again)
             kept = {key: getattr(old, key) for key in ("repeat", "test", "seconds", "timings")}
             part.summary.results[index] = new.model_copy(update=kept | {"families": old.families})
@@ -105,7 +105,7 @@ def _judged(
     where = part.folder / folder
     bugs = documents.build(list[KnownBug], history.header.bugs, shown(where / store.FILE))
     judgement = verdict.judge(history, baselines, bugs)
-    made = results.of(history, judgement, folder=where, again=again)
+    made = results.of(history, baselines, judgement, folder=where, again=again)
     part.pages[folder] = results.page(made, judgement, history, baselines, where)
     return made
 
@@ -117,7 +117,7 @@ def _add_the_cut_short(part: Part) -> None:
             history = _history(part.folder / folder)
         except BadInputError:
             continue  # It had not got as far as its first record.
-        if history.began("end") is None:
+        if history.is_cut_short:
             part.summary.results.append(_judged(part, folder, history, (), ""))
 
 

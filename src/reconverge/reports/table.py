@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from reconverge.faults.plan import UNTOUCHED
+from reconverge.reports import gaps
 from reconverge.reports.summary import Summary
 from reconverge.trial.result import Result
 
@@ -63,6 +64,7 @@ def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
             ", ".join(sorted(set(plans))) if len(set(plans)) <= _NAMED else f"{len(plans)} trials"
         )
         yield f"left out: {subject}: {which}: {reason}", None
+    yield from ((gap, None) for gap in gaps.of(summary))
     if not results:
         yield "inconclusive: no trial was run.", "inconclusive"
         return

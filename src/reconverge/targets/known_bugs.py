@@ -1,10 +1,54 @@
-"""Upstream bugs, recorded beside a target."""
+"""Upstream bugs, recorded beside a target, and which violations each of them explains."""
 
-from pydantic import Field
+import re
+from typing import Annotated, Self
 
-from reconverge.base.documents import Model, Text, Texts
+from pydantic import BeforeValidator, Field, model_validator
+
+from reconverge.base.documents import Model, Text, Texts, as_list
+from reconverge.contracts.outcome import Violation
 
 FILE = "known-bugs.yaml"
+
+
+class Pattern(Model):
+    """The violations that have all of these fields. In each, `*` is any text."""
+
+    contract: Text = "*"
+    resource: Text = "*"
+    """The object's resource, by its plural."""
+    name: Text = "*"
+    field: Text = "*"
+    """This field, or one below it."""
+    expected: Text = "*"
+    actual: Text = "*"
+    reason: Text = "*"
+    """One of the reasons in the object's conditions."""
+    last_reply: Text = "*"
+    """How the request that bears on it began and was answered: `patch widgets/one 422`."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if set(dict(self).values()) == {"*"}:
+            raise ValueError("it would match any violation. Give resource, name, field or reason")
+        return self
+
+    def fits(self, violation: Violation) -> bool:
+        subject = violation.object
+        return (
+            _fits(self.contract, violation.contract)
+            and (_fits(self.resource, subject.plural) or _fits(self.resource, subject.resource))
+            and _fits(self.name, subject.name)
+            and _fits(self.field, violation.field, then=r"([.\[].*)?")
+            and _fits(self.expected, violation.expected)
+            and _fits(self.actual, violation.actual)
+            and any(_fits(self.reason, each) for each in violation.reason.split(" "))
+            and _fits(self.last_reply, violation.last_reply, then="( .*)?")
+        )
+
+
+def _fits(pattern: str, text: str, then: str = "") -> bool:
+    return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))) + then, text, re.DOTALL))
 
 
 class KnownBug(Model):
@@ -15,11 +59,25 @@ class KnownBug(Model):
     versions: Texts
     contracts: Texts = Field(min_length=1)
     """The contracts that it breaks."""
+    match: Annotated[
+        tuple[Pattern, ...],
+        BeforeValidator(as_list, json_schema_input_type=Pattern | list[Pattern]),
+    ] = ()
+    """Each violation must fit one of these, so that another bug is not taken for this one."""
     symptom: Texts = ("",)
-    """Each break must show one of these, so that another bug is not taken for this one."""
+    """Each violation's message must hold one of these. `match` is more exact."""
     workload: Text
     plan: Text
     """With `workload`, the trial that shows it every time."""
+
+    def explains(self, violation: Violation, *, in_own_trial: bool) -> bool:
+        """One with no `match` and no `symptom` can be recognised only in its own trial."""
+        return (
+            violation.contract in self.contracts
+            and (in_own_trial or bool(self.match) or all(self.symptom))
+            and (not self.match or any(pattern.fits(violation) for pattern in self.match))
+            and any(text in violation.text for text in self.symptom)
+        )
 
 
 class KnownBugs(Model):

@@ -43,16 +43,18 @@ def what_heals(attempt: Attempt) -> str | None:
 
 def _is_amiss(attempt: Attempt) -> bool:
     history = attempt.history
-    return any(c.is_amiss(history, attempt.baselines) for c in catalogue.in_force(history))
+    return any(c.is_broken_now(history, attempt.baselines) for c in catalogue.in_force(history))
 
 
 def _has_shown(attempt: Attempt) -> bool:
     history = attempt.history
-    untimed = (contract for contract in catalogue.in_force(history) if not contract.is_timed)
+    outcomes = (
+        contract.judge(history, attempt.baselines) for contract in catalogue.in_force(history)
+    )
     return all(firing.hits for firing in history.firings()) and (
         any(end.outcome == "expired" for end in history.of(StepEnd))
         or _is_amiss(attempt)
-        or any(contract.judge(history, attempt.baselines) for contract in untimed)
+        or any(outcome.violations for outcome in outcomes)
     )
 
 

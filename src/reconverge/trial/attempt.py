@@ -3,17 +3,17 @@
 import contextlib
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from reconverge.base import bundled
 from reconverge.base.errors import BadInputError, HarnessError, explain
-from reconverge.contracts.contract import Break
+from reconverge.contracts.outcome import Violation
 from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Header, Objection, Trouble
+from reconverge.history.records import ExtraBaseline, Header, Objection, Trouble
 from reconverge.pages import timeline as pages
 from reconverge.targets.release import Release
 from reconverge.trial import result, verdict
@@ -31,16 +31,18 @@ class Attempt:
         folder: Path,
         cluster: str,
         baselines: Mapping[Path, History] | None = None,
+        more_baselines: Iterable[tuple[Path, History]] = (),
     ) -> None:
+        """Each of `more_baselines` is run only when it is asked for."""
         self.case = case
         self.folder = folder
         self.trial: Trial | None = None
         """Set once the target is ready."""
         self.baselines = list((baselines or {}).values())
         self.conductor: Conductor | None = None
-        self.breaks: Sequence[Break] = ()
-        self.doubt = ""
-        """Why a pass would prove nothing."""
+        self.violations: Sequence[Violation] = ()
+        """Those that no known bug explains."""
+        self._more_baselines = iter(more_baselines)
         self._stage: Stage | None = None
         self._result: result.Result | None = None
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,14 +56,14 @@ class Attempt:
             namespace=new_namespace(),
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             baselines=list(map(result.within_the_run, baselines or ())),
-            bugs=[bug.model_dump(mode="json") for bug in case.target.bugs],
+            bugs=[bug.model_dump(mode="json", exclude_defaults=True) for bug in case.target.bugs],
         )
         self.history.add(header)
 
     def begin(self, stage: Stage, release: Release) -> None:
         self._stage = stage
         try:
-            self.conductor = Conductor(stage, self.case, release, self.history)
+            self.conductor = Conductor(stage, self.case, release, self.history, self.baselines)
             self.conductor.start()
         except Exception as error:
             self.suffer(error)
@@ -86,14 +88,14 @@ class Attempt:
         if isinstance(error, AssertionError) and not _is_ours(error):
             self.history.add(Objection(message=str(error) or "an assert in the test did not hold"))
         elif not isinstance(error, Exception):
-            self.history.trouble("the trial was interrupted.")
+            self.history.note(Trouble(message="the trial was interrupted."))
         elif not isinstance(error, ExpiredError):
             if self._stage:
                 self._stage.cluster.look_into(error)
             if not isinstance(error, BadInputError | HarnessError | OSError):
                 trace = "".join(traceback.format_exception(error))
                 (self.folder / "traceback.log").write_text(self.history.secrets.scrub(trace))
-            self.history.add(
+            self.history.note(
                 Trouble(message=explain(error), bad_input=isinstance(error, BadInputError))
             )
 
@@ -103,7 +105,7 @@ class Attempt:
             try:
                 self._finish(error)
             finally:
-                self.history.close()
+                self.history.finish()
                 self._judge(again)
         assert self._result
         return self._result
@@ -116,34 +118,50 @@ class Attempt:
                 if not error:
                     with contextlib.suppress(HopelessError):
                         self.conductor.advance()
-                self.conductor.rest(self.baselines)
+                self.conductor.rest()
             except BaseException as late:
                 self.suffer(late)
                 if not isinstance(late, Exception):
                     raise
 
     def _judge(self, again: str) -> None:
-        history, folder = self.history, self.folder
-        judgement = verdict.judge(history, self.baselines, self.case.target.bugs)
-        if self.doubt and judgement.verdict == "passed":
-            judgement = verdict.Judgement("inconclusive", reason=self.doubt)
-        self.breaks = judgement.breaks
-        made = self._result = result.of(history, judgement, folder=folder, again=again)
+        history, folder, began = self.history, self.folder, time.monotonic()
+        try:
+            with contextlib.suppress(OSError):
+                if self.conductor:
+                    self.conductor.close(folder)
+            history.hide_late_secrets()
+            cleaning = round(time.monotonic() - began, 2)
+            judgement = self._with_enough_baselines()
+        finally:
+            history.close()
+        self.violations = judgement.unexplained
+        made = self._result = result.of(
+            history, self.baselines, judgement, folder=folder, again=again
+        )
         made.repeat = self.case.repeat
         made.families = made.families or self.case.plan.families
-        self._clean(made)
+        if self.conductor:
+            made.timings["clean"] = cleaning
+            made.seconds = round(made.seconds + cleaning, 2)
         with contextlib.suppress(OSError):
             (folder / timeline.FILE).write_text(timeline.render(history), encoding="utf-8")
             page = result.page(made, judgement, history, self.baselines, folder)
             (folder / pages.FILE).write_text(page, encoding="utf-8")
 
-    def _clean(self, made: result.Result) -> None:
-        if self.conductor:
-            began = time.monotonic()
-            with contextlib.suppress(OSError):
-                self.conductor.close(self.folder)
-            made.timings["clean"] = round(time.monotonic() - began, 2)
-            made.seconds = round(made.seconds + made.timings["clean"], 2)
+    def _with_enough_baselines(self) -> verdict.Judgement:
+        """Judge. While all that fails it could be chance, add a baseline and judge again."""
+        history = self.history
+        while True:
+            judgement = verdict.judge(history, self.baselines, self.case.target.bugs)
+            is_chance = judgement.unexplained and all(
+                v.may_be_chance for v in judgement.unexplained
+            )
+            troubled = history.of(Trouble) or history.afterwards(Trouble)
+            if not is_chance or troubled or not (more := next(self._more_baselines, None)):
+                return judgement
+            history.note(ExtraBaseline(folder=result.within_the_run(more[0])))
+            self.baselines.append(more[1])
 
 
 def _is_ours(error: BaseException) -> bool:

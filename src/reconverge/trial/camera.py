@@ -34,7 +34,9 @@ class Camera:
                     self._introduce(expectation.resource, obj)
 
     def _widen(self, record: Record) -> None:
-        if isinstance(record, Request) and record.writes:
+        if not isinstance(record, Request):
+            return
+        if record.writes or (record.verb, record.resource) == ("create", "leases"):
             self._namespaces.add(record.namespace)
 
     def _see(self, change: Change, before: Object | None) -> None:

@@ -1,11 +1,11 @@
 """What a trial is to do, before it is run."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from reconverge.base.files import slug
 from reconverge.clusters.cluster import Needs
 from reconverge.contracts import catalogue
+from reconverge.contracts.no_duplicates import NoDuplicates
 from reconverge.faults.plan import NONE, Plan
 from reconverge.targets.target import Target
 
@@ -19,6 +19,8 @@ class Case:
     repeat: int = 1
     by_name: bool = True
     """Whether somebody asked for this very trial, so that it may not be left out quietly."""
+    watch_for: float | None = None
+    """Takes the place of the `watch_for` of `no-duplicates`, to keep an extra baseline short."""
 
     def __repr__(self) -> str:
         """Allure shows this, and tells a test from its siblings by it."""
@@ -47,12 +49,22 @@ class Case:
         return slug(f"{self.target.name}-{self.version}-{self.workload}")
 
     @property
-    def contracts(self) -> list[tuple[str, dict[str, Any]]]:
+    def contracts(self) -> catalogue.Selection:
         spec = self.target.spec
         version = self.target.origin.base if self.target.origin else self.version
-        return catalogue.chosen(
+        selection = catalogue.select(
             spec.contracts, spec.recreates, plan=self.plan, workload=self.workload, version=version
         )
+        for name, settings in selection.chosen:
+            if name == NoDuplicates.name and self.watch_for is not None:
+                settings["watch_for"] = self.watch_for
+        return selection
 
     def without_faults(self) -> "Case":
-        return Case(self.target, self.version, self.workload, Plan(name=NONE, faults=()))
+        return Case(
+            self.target,
+            self.version,
+            self.workload,
+            Plan(name=NONE, faults=()),
+            watch_for=self.watch_for,
+        )

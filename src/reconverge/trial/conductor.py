@@ -5,6 +5,7 @@ import json
 import secrets
 import shutil
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,13 @@ from reconverge.faults.live import Live
 from reconverge.history import logs
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Phase, Promise
+from reconverge.history.records import Panic, Phase, Promise, Waiver
 from reconverge.kube.expectation import Awaited, Expectation
 from reconverge.kube.kubeconfig import in_namespace
 from reconverge.targets.placeholders import fill
 from reconverge.targets.release import Release
 from reconverge.targets.steps import AnyStep, Delete
-from reconverge.trial import images
+from reconverge.trial import images, listening
 from reconverge.trial.camera import Camera
 from reconverge.trial.case import Case
 from reconverge.trial.launch.launcher import Launcher
@@ -43,11 +44,20 @@ def new_namespace() -> str:
 class Conductor:
     """Call `start`, then the steps, then `rest`; and `close` whatever happens."""
 
-    def __init__(self, stage: Stage, case: Case, release: Release, history: Recorder) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        case: Case,
+        release: Release,
+        history: Recorder,
+        baselines: Sequence[History],
+    ) -> None:
         cluster, namespace = stage.cluster, history.header.namespace
         self._stage = stage
         self._case = case
         self._history = history
+        self._baselines = baselines
+        self._own_logs: dict[str, str] = {}
         self._loop = cluster.sandbox.loop
         self._stack = contextlib.ExitStack()
         self._done = 0
@@ -65,15 +75,21 @@ class Conductor:
         for credential in json.loads(cluster.kubeconfig.read_bytes())["users"][0]["user"].values():
             history.secrets.learn(str(credential))
         self.scene = Scene(cluster, release, history, ledger, values, scratch)
-        self._logs = logs.Clock(scratch)
+        self._logs = logs.LogFolder(scratch)
         self._camera = Camera(cluster.observer, history, ledger.touched)
         self._meddling = Meddling(self.scene)
         self._injector = Injector(history, stage.toxiproxy, self._meddling, self._resolve)
-        self._performer = Performer(self.scene, self._camera, self._count_webhook_refusal)
+        self._performer = Performer(
+            self.scene,
+            self._camera,
+            self._count_webhook_refusal,
+            self._path.webhook_called_since,
+            has_baseline=bool(baselines),
+        )
 
     def start(self) -> None:
         stage, scene, stack = self._stage, self.scene, self._stack
-        Pulse(self._history)
+        stack.callback(Pulse(self._history).stop)
         stage.cluster.on_failure = self._history.trouble
         stack.callback(setattr, stage.cluster, "on_failure", lambda _: None)
         if stage.cluster.failure:
@@ -89,6 +105,7 @@ class Conductor:
         self._path.open(self._injector, scene.release.key)
         scene.ledger.await_account()
         spec = self._case.target.spec
+        stack.callback(self._performer.end_commands)
         for step in (*spec.versions[self._case.version].setup, *spec.setup):
             self._performer.set_up(step)
         launcher.install()
@@ -101,15 +118,23 @@ class Conductor:
         stack.callback(lambda: self._loop.run(self._injector.close()))
         for fault in self._case.plan.faults:
             self.arm(fault)
+        contracts = self._case.contracts
+        for name, reason in contracts.dropped.items():
+            self._history.add(Waiver(contract=name, reason=reason))
+        # The default contracts name no object, so they can judge the target's start too.
+        for name, settings in contracts.chosen:
+            if catalogue.KINDS[name].by_default:
+                self.promise(name, settings)
         self._history.add(Phase(name="start"))
         # The logs of pods come with times of their own.
-        stack.callback(launcher.save_pod_logs)
+        stack.callback(lambda: self._own_logs.update(launcher.save_logs()))
         stack.callback(self._logs.stop)
         stack.callback(launcher.stop)
-        launcher.start()
+        launcher.start(self._baselines)
         stage.scenery.follow_crds()
-        for name, settings in self._case.contracts:
-            self.promise(name, settings)
+        for name, settings in contracts.chosen:
+            if not catalogue.KINDS[name].by_default:
+                self.promise(name, settings)
 
     def promise(self, name: str, settings: dict[str, Any]) -> None:
         if name not in catalogue.KINDS:
@@ -147,13 +172,16 @@ class Conductor:
         for component in self._meddling.components:
             self._meddling.kill(component.name)
 
-    def rest(self, baselines: Sequence[History]) -> None:
-        """Let the faults heal, and record for as long as any contract has a use for it."""
+    def rest(self) -> None:
+        """Let the faults heal, and record for as long as any contract has a use for it.
+
+        Then see whether the target still listens.
+        """
         history = self._history
         self.let_the_faults_heal()
         history.add(Phase(name="rest"))
         contracts = catalogue.in_force(history)
-        watches = [contract.watch(history, baselines) for contract in contracts]
+        watches = [contract.record_until(history, self._baselines) for contract in contracts]
 
         def until() -> float:
             if self._stage.cluster.suspected:
@@ -165,7 +193,9 @@ class Conductor:
                 return healed_by(history)
             return max([self._meddling.seen_dead_by(), *(watch() for watch in watches)])
 
-        history.close_when(until)
+        history.finish_when(until)
+        self._loop.run(self._injector.close())
+        listening.probe(self.scene, self._baselines)
 
     def close(self, folder: Path) -> None:
         """Stop the target, keep its logs in `folder`, and clean the cluster for the next trial."""
@@ -180,6 +210,11 @@ class Conductor:
     def _keep_logs(self, folder: Path) -> None:
         self._logs.stop()
         self._logs.save(folder, self._history.secrets)
+        zero = datetime.fromisoformat(self._history.header.started)
+        for log, component in self._own_logs.items():
+            for moment, line in self._logs.panics(log):
+                happened = (moment - zero).total_seconds()
+                self._history.note(Panic(component=component, happened=happened, message=line))
         shutil.rmtree(self.scene.scratch, ignore_errors=True)
 
     def _resolve(self, awaited: Awaited) -> Expectation:

@@ -1,9 +1,10 @@
 """Every object that a trial makes, so that just those can be removed."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from reconverge.base.errors import HarnessError
+from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.history.records import Identity
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import (
@@ -38,6 +39,8 @@ class Ledger:
         self.touched = {namespace}
         """The namespaces that the trial has to do with."""
         self.applied: list[Object] = []
+        self.manifests: dict[Identity, Object] = {}
+        """The last that was applied for each object, apart from namespaces and CRDs."""
         self._stage = stage
         self._cluster = stage.cluster
         self._observer = stage.cluster.observer
@@ -82,6 +85,22 @@ class Ledger:
         written = [self._apply(manifest) for resource, manifest in typed if not resource]
         for resource, stored in written:
             self._observer.catch_up(resource, stored)
+
+    def identities_of(self, manifests: Iterable[Object]) -> list[Identity]:
+        """Those of the objects whose kind the cluster serves already."""
+        found = []
+        for manifest in manifests:
+            with contextlib.suppress(BadInputError):
+                resource, meta = self._observer.resources.of(manifest), manifest["metadata"]
+                namespace = (meta.get("namespace") or self.namespace) if resource.namespaced else ""
+                name = meta.get("name") or meta.get("generateName", "").strip("-")
+                found.append((resource.key, namespace, name))
+        return found
+
+    def identity_of(self, reference: str, namespace: str) -> Identity:
+        kind, _, name = reference.partition("/")
+        resource = self._observer.resources.named(kind)
+        return resource.key, (namespace or self.namespace) if resource.namespaced else "", name
 
     def patch(self, reference: str, namespace: str, patch: Object, subresource: str = "") -> None:
         resource, namespace, name = self._find(reference, namespace)
@@ -169,6 +188,7 @@ class Ledger:
         else:
             self.claim(resource, namespace, meta.get("name", ""))
             stored, created = self._cluster.apply(resource, manifest)
+        self.manifests[resource.key, *ref_of(stored)] = manifest
         if created:
             self.note(resource, *ref_of(stored))
             if self._setting_up and namespace != self.namespace:
@@ -176,9 +196,8 @@ class Ledger:
         return resource, stored
 
     def _find(self, reference: str, namespace: str) -> tuple[Resource, str, str]:
-        kind, _, name = reference.partition("/")
-        resource = self._observer.resources.named(kind)
-        namespace = (namespace or self.namespace) if resource.namespaced else ""
+        _, namespace, name = self.identity_of(reference, namespace)
+        resource = self._observer.resources.named(reference.partition("/")[0])
         self.claim(resource, namespace, name)
         return resource, namespace, name
 

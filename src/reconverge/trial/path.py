@@ -49,7 +49,7 @@ class FaultPath:
             rival=cluster.client,
             may_rival=lambda *identity: cluster.is_ours or self._ledger.owns(*identity),
             on_created=self._ledger.note,
-            webhook_called_since=lambda moment: any(tap.last_sent >= moment for tap in self._taps),
+            webhook_called_since=self.webhook_called_since,
             component_of=self._component_of,
         )
         api = ApiProxy(sandbox, cluster.suspect, history=history, injector=injector, around=around)
@@ -72,6 +72,10 @@ class FaultPath:
 
     def close(self) -> None:
         self._stack.close()
+
+    def webhook_called_since(self, moment: float) -> bool:
+        """`moment` is a time of `time.monotonic`."""
+        return any(tap.last_sent >= moment for tap in self._taps)
 
     def sandbox_on(self, network: str) -> Sandbox:
         """Where to run a process, by its component's `network`."""

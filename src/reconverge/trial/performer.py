@@ -1,5 +1,6 @@
 """Carry out steps: those of a target's set-up, and those of a workload."""
 
+import contextlib
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
@@ -9,12 +10,13 @@ from reconverge.base.errors import BadInputError, HarnessError, log_tail, unknow
 from reconverge.base.files import shown
 from reconverge.contracts.converges import deadline
 from reconverge.history.history import History
-from reconverge.history.records import Change, Step, StepEnd
+from reconverge.history.records import Change, Identity, Step, StepEnd
 from reconverge.history.tracker import Tracker
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object
 from reconverge.targets.placeholders import fill, read_manifests
 from reconverge.targets.steps import TIMEOUT, AnyStep, Apply, Delete, Patch, Run, Wait
+from reconverge.tools.sandbox import families
 from reconverge.trial.camera import Camera
 from reconverge.trial.scene import Scene
 
@@ -25,7 +27,11 @@ _EVENT_PATIENCE = 60.0
 
 
 class ExpiredError(Exception):
-    """A wait ran out, so the remaining steps are skipped."""
+    """A wait ran out or a command failed, so the remaining steps are skipped."""
+
+
+class _CommandError(HarnessError):
+    """A `run` step exited with an error, or took too long."""
 
 
 class HopelessError(Exception):
@@ -52,8 +58,17 @@ def unhealed(history: History) -> HarnessError:
 
 class Performer:
     def __init__(
-        self, scene: Scene, camera: Camera, on_webhook_refusal: Callable[[], None]
+        self,
+        scene: Scene,
+        camera: Camera,
+        on_webhook_refusal: Callable[[], None],
+        webhook_called_since: Callable[[float], bool],
+        *,
+        has_baseline: bool,
     ) -> None:
+        self._webhook_called_since = webhook_called_since
+        self._has_baseline = has_baseline
+        self._family = families.new()
         self._scene = scene
         self._camera = camera
         self._on_webhook_refusal = on_webhook_refusal
@@ -74,16 +89,64 @@ class Performer:
         action: Literal["apply", "patch", "delete", "wait", "run"] = type(step).__name__.lower()  # type: ignore[assignment]
         record = Step(number=len(self._history.of(Step)) + 1, action=action, text=step.describe())
         end = StepEnd(number=record.number, outcome="done")
-        if not isinstance(step, Wait):
+        if isinstance(step, Wait):
+            if not self._wait(step, record):
+                end.outcome = "abandoned" if self._is_hopeless(step) else "expired"
+        else:
+            record.objects = self._objects_of(step)
             self._history.add(record)
-            self._act_when_admitted(step)
-        elif not self._wait(step, record):
-            end.outcome = "abandoned" if self._is_hopeless(step) else "expired"
+            if isinstance(step, Run):
+                end.message = self._try_command(step)
+            else:
+                self._act_when_admitted(step)
+            if end.message:
+                end.outcome = "abandoned" if self._history.hopeless else "failed"
+            end.webhook = self._webhook_called_since(self._history.zero + record.t)
+        # This comes first, because only what comes before trouble can count against the target.
+        if end.outcome in ("expired", "failed") and not self._scene.cluster.client.healthy():
+            self._scene.cluster.suspect("the API server was not healthy when a step ran out.")
         self._history.add(end)
-        if end.outcome == "expired" and not self._scene.cluster.client.healthy():
-            self._scene.cluster.suspect("the API server was not healthy when a wait ran out.")
         if end.outcome != "done":
-            raise ExpiredError if end.outcome == "expired" else HopelessError
+            raise HopelessError if end.outcome == "abandoned" else ExpiredError
+
+    def end_commands(self) -> None:
+        """Kill whatever the `run` steps left running."""
+        self._scene.cluster.sandbox.end_family(self._family)
+
+    def _objects_of(self, step: Apply | Patch | Delete | Run) -> list[Identity]:
+        ledger, values = self._scene.ledger, self._scene.values
+        # The step itself reports a mistake in it.
+        with contextlib.suppress(BadInputError):
+            if isinstance(step, Apply):
+                return ledger.identities_of(self._manifests(step))
+            if not isinstance(step, Run):
+                reference = step.patch if isinstance(step, Patch) else step.delete
+                return [ledger.identity_of(fill(reference, values), fill(step.namespace, values))]
+        return []
+
+    def _try_command(self, step: Run) -> str:
+        """Run a command, and return how it failed. Without a baseline, a failure is trouble.
+
+        One that fails while a fault stands is run again after healing, until its timeout.
+        """
+        history, limit = self._history, 0.0
+        while True:
+            stood = history.healed() is None
+            try:
+                self._act(step)
+            except _CommandError as error:
+                if not self._has_baseline:
+                    raise
+                if not limit and (stood or history.healed() is None):
+                    history.wait(lambda: healed_by(history))
+                    if history.healed() is None:
+                        raise unhealed(history) from None
+                    limit = history.deadline(history.now(), step.timeout)
+                if history.now() > limit:
+                    return str(error)
+                history.pause(_BETWEEN_ATTEMPTS)
+            else:
+                return ""
 
     def _is_hopeless(self, step: Wait) -> bool:
         return self._history.hopeless and not step.during_fault
@@ -111,7 +174,7 @@ class Performer:
             raise unhealed(history)
         return came_true()
 
-    def _act_when_admitted(self, step: Apply | Patch | Delete | Run) -> None:
+    def _act_when_admitted(self, step: Apply | Patch | Delete) -> None:
         """A user whose write is refused because a webhook is down sends it again."""
         history, began = self._history, self._history.now()
         while True:
@@ -173,13 +236,14 @@ class Performer:
             env=scene.environment(Path(scene.values["kubeconfig"])),
             cwd=scene.release.target.folder,
             log=scene.scratch / "steps.log",
+            family=self._family,
         )
         try:
             if not process.ended.wait(step.timeout):
-                raise HarnessError(
+                raise _CommandError(
                     f"{process.name} took over {step.timeout:g} s.{log_tail(process.log)}"
                 )
         finally:
             process.stop()
         if process.code:
-            raise HarnessError(process.obituary())
+            raise _CommandError(process.obituary())

@@ -22,8 +22,11 @@ class Pulse:
         self._history = history
         self._last = history.now()
         self._stopped = threading.Event()
-        history.before_closing = self._stop
+        history.before_finishing = self._catch_up
         threading.Thread(target=self._run, name="pulse", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
 
     def _run(self) -> None:
         while not self._stopped.wait(_BEAT):
@@ -32,9 +35,8 @@ class Pulse:
                 hashlib.sha256(_BLOCK)
             self._note(_BEAT + spent / _LEAST_SHARE)
 
-    def _stop(self) -> None:
+    def _catch_up(self) -> None:
         """After a freeze, the deadline may be noticed ahead of the overdue beat."""
-        self._stopped.set()
         self._note(2 * _BEAT)
 
     def _note(self, allowed: float) -> None:

@@ -1,19 +1,22 @@
 """What a trial came to, as summary.json keeps it and as a person reads it."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from reconverge.base.files import shown
 from reconverge.base.printable import plain, printable
 from reconverge.contracts.converges import recovery
+from reconverge.contracts.outcome import Status, Violation
 from reconverge.history.history import History
-from reconverge.history.records import Phase, Request, Trouble
+from reconverge.history.records import Hit, Phase, Request, Trouble
 from reconverge.pages import timeline
-from reconverge.trial.verdict import Judgement, Verdict
+from reconverge.trial import message
+from reconverge.trial.verdict import Judged, Judgement, Verdict
+
+_MOST_VIOLATIONS = 20
 
 
 class Link(BaseModel):
@@ -23,6 +26,32 @@ class Link(BaseModel):
     @property
     def is_web(self) -> bool:
         return self.link.startswith(("https://", "http://"))
+
+
+class SavedViolation(BaseModel):
+    """A violation's sentence, and the fields that a known bug's `match` can name."""
+
+    sentence: str
+    resource: str = ""
+    namespace: str = ""
+    name: str = ""
+    field: str = ""
+    expected: str = ""
+    actual: str = ""
+    reason: str = ""
+    last_reply: str = ""
+    seconds: float | None = None
+    """When it first shows, counted from the first step."""
+    known_bug: bool = False
+
+
+class ContractResult(BaseModel):
+    name: str
+    subject: str = ""
+    outcome: Status
+    reason: str = ""
+    """Why it is unknown or not applicable."""
+    violations: list[SavedViolation] = []
 
 
 class Result(BaseModel):
@@ -52,6 +81,9 @@ class Result(BaseModel):
     known_bugs: list[Link] = []
     timings: dict[str, float] = {}
     """Seconds spent in each part of the trial."""
+    contracts: list[ContractResult] = []
+    untouched_writes: list[str] | None = None
+    """The kinds of write that the workload causes in every baseline, and that no fault hit here."""
 
     @classmethod
     def without_a_history(cls, names: Mapping[str, Any], why: str) -> "Result":
@@ -70,7 +102,7 @@ class Result(BaseModel):
     @property
     def cause(self) -> str:
         """Its message, without the lines that say where its files are and how to run it again."""
-        return self.message.partition("\n" + _fact("timeline", ""))[0]
+        return self.message.partition("\n" + message.fact("timeline", ""))[0]
 
     @property
     def never_began(self) -> bool:
@@ -88,10 +120,17 @@ class LeftOut(BaseModel):
     reason: str
 
 
-def of(history: History, judgement: Judgement, *, folder: Path, again: str) -> Result:
+def of(
+    history: History,
+    baselines: Sequence[History],
+    judgement: Judgement,
+    *,
+    folder: Path,
+    again: str,
+) -> Result:
     """`again` is the command that repeats the trial."""
     header, firings = history.header, history.firings()
-    work = history.began("work") or 0.0
+    work, timings = history.began("work") or 0.0, _timings(history)
     recovered = recovery(history) if judgement.verdict == "passed" else None
     return Result(
         target=header.target,
@@ -101,17 +140,19 @@ def of(history: History, judgement: Judgement, *, folder: Path, again: str) -> R
         fault=header.plan,
         families=list(dict.fromkeys(firing.armed.family for firing in firings)),
         verdict=judgement.verdict,
-        broken=list(dict.fromkeys(b.contract for b in judgement.breaks)),
+        broken=list(dict.fromkeys(each.contract for each in judgement.violations)),
         hits=sum(len(firing.hits) for firing in firings),
-        seconds=round(history.end, 2),
+        seconds=round(sum(timings.values()), 2),
         recovery_seconds=None if recovered is None else round(recovered, 2),
         requests=sum(r.t >= work and not r.background for r in history.of(Request)),
         folder=within_the_run(folder),
         again=again,
-        message=printable("\n".join(_message(history, judgement, folder, again))),
+        message=printable("\n".join(message.lines(history, judgement, folder, again))),
         bad_input=any(trouble.bad_input for trouble in history.of(Trouble)),
         known_bugs=[Link(title=bug.title, link=bug.link) for bug in judgement.bugs],
-        timings=_timings(history),
+        timings=timings,
+        contracts=[_saved(each, judgement, history) for each in judgement.contracts],
+        untouched_writes=_untouched(history, baselines) if baselines else None,
     )
 
 
@@ -127,55 +168,67 @@ def page(
     folder: Path,
 ) -> str:
     """The trial's timeline."""
-    message = "\n".join(
-        line for line in result.message.split("\n") if not line.startswith(_fact("timeline", ""))
+    said = "\n".join(
+        line
+        for line in result.message.split("\n")
+        if not line.startswith(message.fact("timeline", ""))
     )
     return timeline.of(
         history,
         baselines,
         verdict=result.verdict,
-        message=message,
-        breaks=judgement.breaks,
+        message=said,
+        outcomes=[each.model_dump() for each in result.contracts],
+        violations=judgement.violations,
         folder=folder,
     )
 
 
 def _timings(history: History) -> dict[str, float]:
     phases = [("prepare", 0.0), *((phase.name, phase.t) for phase in history.of(Phase))]
-    return {
+    timings = {
         name: round(ended - began, 2) for (name, began), (_, ended) in itertools.pairwise(phases)
     }
+    if probed := history.afterwards(Phase):
+        timings["probe"] = round(probed[-1].t - history.end, 2)
+    return timings
 
 
-def _message(history: History, judgement: Judgement, folder: Path, again: str) -> Iterator[str]:
-    if judgement.verdict == "passed":
-        return
-    if judgement.reason:
-        yield f"{judgement.verdict}: {judgement.reason}"
-    for broken in judgement.breaks:
-        yield f"{broken.contract}: {broken.sentence}"
-        yield from (_fact(*fact) for fact in broken.facts)
-    if faults := "; ".join(_faults(history)):
-        yield _fact("faults", faults)
-    for bug in judgement.bugs:
-        yield _fact("known bug", f"{bug.title} ({bug.link or 'not yet reported'})")
-    yield _fact("timeline", shown(folder / timeline.FILE))
-    if again:
-        yield _fact("run again", again)
+def _saved(judged: Judged, judgement: Judgement, history: History) -> ContractResult:
+    def saved(violation: Violation) -> SavedViolation:
+        said = ("sentence", "field", "expected", "actual", "reason", "last_reply")
+        return SavedViolation(
+            **{key: plain(getattr(violation, key), 500) for key in said},
+            resource=violation.object.resource,
+            namespace=violation.object.namespace,
+            name=violation.object.name,
+            seconds=None if violation.time is None else round(history.clock(violation.time), 2),
+            known_bug=outcome.status == "broken" and violation not in judgement.unexplained,
+        )
+
+    outcome = judged.outcome
+    return ContractResult(
+        name=judged.name,
+        subject=plain(judged.contract.subject) if judged.contract else "",
+        outcome=outcome.status,
+        reason=plain(outcome.reason, 500),
+        violations=list(map(saved, outcome.violations[:_MOST_VIOLATIONS])),
+    )
 
 
-def _fact(label: str, text: str) -> str:
-    return f"  {label:<12} {text}"
+def _untouched(history: History, baselines: Sequence[History]) -> list[str]:
+    """A fault on a link, such as latency, touches every request alike, so it does not count."""
 
+    def kinds(run: History) -> dict[str, None]:
+        writes = list(run.writes(after=run.began("work") or 0.0))
+        caused = [write for write in writes if write.for_workload] or writes
+        return dict.fromkeys(kind for write in caused for kind in write.kinds)
 
-def _faults(history: History) -> Iterator[str]:
-    for firing in history.firings():
-        if not firing.hits:
-            yield f"{firing.armed.text} (never fired)"
-            continue
-        began, ended = firing.span
-        times = [
-            f"{history.clock(t):.1f}" for t in (began, history.end if ended is None else ended)
-        ]
-        hits = f"{len(firing.hits)} hit{'s' * (len(firing.hits) > 1)}"
-        yield f"{firing.armed.text} ({hits}, {'-'.join(dict.fromkeys(times))} s)"
+    armed = (firing.armed for firing in history.firings())
+    aimed = {a.fault for a in armed if a.family != "latency" or a.spec.get("inject") == "stall"}
+    hit = {each.id for each in history.of(Hit) if each.fault in aimed}
+    touched = {
+        kind for write in history.writes(after=0.0) if write.id in hit for kind in write.kinds
+    }
+    first, *others = map(kinds, baselines)
+    return [plain(k) for k in first if k not in touched and all(k in each for each in others)]

@@ -1,9 +1,10 @@
 """Runs trials one after another. Several runners may share one run's folder, and its baselines."""
 
 import contextlib
+import dataclasses
 import itertools
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Self
@@ -11,18 +12,17 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from reconverge.base.errors import BadInputError, HarnessError
-from reconverge.base.files import shown, slug, unused
+from reconverge.base.files import slug, unused
 from reconverge.clusters.choice import Choice
 from reconverge.clusters.cluster import Needs
 from reconverge.faults.plan import NONE
 from reconverge.history import store
 from reconverge.history.history import History
-from reconverge.history.records import Trouble
+from reconverge.history.records import FailedBaseline, Trouble
 from reconverge.kube import protobuf
-from reconverge.pages import timeline
 from reconverge.targets import release as releases
 from reconverge.tools import programs
-from reconverge.trial import verdict
+from reconverge.trial import message, verdict
 from reconverge.trial.attempt import Attempt
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
@@ -31,11 +31,14 @@ from reconverge.trial.stage import Stage
 
 # Two, to learn what differs from run to run when nothing goes wrong.
 _BASELINES = 2
+# If a trial differs only in what may be chance, more are taken. For a choice between two values,
+# eight baselines agree and the trial does not once in 256 times.
+_MOST_BASELINES = 8
 BUILDS = ".builds"
 """Where in a run's folder the targets' `build` commands put what they make."""
 
 
-class _BrokenBaselineError(HarnessError):
+class BrokenBaselineError(HarnessError):
     """The harness was sound, and a baseline did not pass."""
 
 
@@ -50,6 +53,7 @@ class Runner:
         self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
         self._baselines: dict[Path, History] = {}
+        self._flaws: dict[Path, Exception | None] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -72,6 +76,9 @@ class Runner:
             if reason := self._clusters.why_not(case.needs):
                 return self._leave_out(case, reason)
             release, (baselines, doubt) = self.fetch(case), self._to_compare_with(case)
+            usual = (write for each in baselines.values() for write in each.writes(after=0.0))
+            if not any(write.for_workload for write in usual):
+                case = dataclasses.replace(case, plan=case.plan.for_any_write())
             reason = case.plan.why_untouched(next(iter(baselines.values()))) if baselines else None
             # Only a cluster knows what `deploy` stands for, so such a plan is tried all the same.
             if reason and not (case.by_name and case.plan.names_a_resource):
@@ -79,15 +86,18 @@ class Runner:
             stage = self._stage_for(case)
         except Exception as error:
             return self._abandon(case, error)
-        attempt = Attempt(case, self._new_folder(case), stage.cluster.name, baselines)
-        attempt.doubt = doubt
+        attempt = Attempt(
+            case, self._new_folder(case), stage.cluster.name, baselines, self._more_baselines(case)
+        )
+        if doubt:
+            attempt.history.add(FailedBaseline(message=doubt))
         attempt.begin(stage, release)
         return attempt
 
     def _to_compare_with(self, case: Case) -> tuple[dict[Path, History], str]:
         try:
             return self.baselines_for(case), ""
-        except _BrokenBaselineError as error:
+        except BrokenBaselineError as error:
             # Without faults, a broken contract is the target's own failure.
             if case.plan.name == NONE:
                 return {}, str(error)
@@ -160,20 +170,37 @@ class Runner:
         return unused(self.folder / "trials" / f"{case.subject}-{slug(case.plan.name)}")
 
     def baselines_for(self, case: Case) -> dict[Path, History]:
+        folders = self._baseline_folders(case)[: self._baselines_wanted]
+        # Do first those that no other worker has begun, and then wait for the rest.
+        for patience, folder in itertools.product((0, -1), folders):
+            with contextlib.suppress(Timeout):
+                self._take(case, folder, patience)
+        return {folder: self._baselines[folder] for folder in folders}
+
+    def _more_baselines(self, case: Case) -> Iterator[tuple[Path, History]]:
+        """One at a time, until one cannot be had."""
+        with contextlib.suppress(HarnessError, BadInputError, OSError):
+            # The first baselines have shown how long after its steps the target still writes.
+            first = self.baselines_for(case).values()
+            late = [write.t - each.calm for each in first for write in each.writes(after=each.calm)]
+            short = dataclasses.replace(case, watch_for=2 * max(late, default=0.0))
+            for folder in self._baseline_folders(case)[self._baselines_wanted :]:
+                yield folder, self._take(short, folder, -1)
+
+    def _baseline_folders(self, case: Case) -> list[Path]:
         root = self.folder / "baselines"
         root.mkdir(parents=True, exist_ok=True)
         name = slug(f"{self.fetch(case).key}-{case.version}-{case.workload}")
-        folders = [root / f"{name}-{number + 1}" for number in range(self._baselines_wanted)]
-        # Do first those that no other worker has begun, and then wait for the rest.
-        for patience, folder in itertools.product((0, -1), folders):
-            if folder not in self._baselines:
-                with contextlib.suppress(Timeout), FileLock(f"{folder}.lock", timeout=patience):
-                    self._baselines[folder] = self._baseline(case, folder)
-            if folder in self._baselines and (
-                error := _flaw(self._baselines[folder], folder, case)
-            ):
-                raise error
-        return {folder: self._baselines[folder] for folder in folders}
+        return [root / f"{name}-{number + 1}" for number in range(_MOST_BASELINES)]
+
+    def _take(self, case: Case, folder: Path, patience: float) -> History:
+        if folder not in self._baselines:
+            with FileLock(f"{folder}.lock", timeout=patience):
+                self._baselines[folder] = self._baseline(case, folder)
+            self._flaws[folder] = _flaw(self._baselines[folder], folder, case)
+        if error := self._flaws[folder]:
+            raise error
+        return self._baselines[folder]
 
     def _baseline(self, case: Case, folder: Path) -> History:
         path = folder / store.FILE
@@ -188,13 +215,9 @@ class Runner:
 
 
 def _flaw(baseline: History, folder: Path, case: Case) -> Exception | None:
-    # A known race may show without a fault. That is no flaw if the work still got done.
-    done = baseline.began("rest") is not None
-    judgement = verdict.judge(baseline, (), case.target.bugs if done else ())
-    if judgement.verdict in ("passed", "known-bug"):
-        return None
     if mistakes := [trouble for trouble in baseline.of(Trouble) if trouble.bad_input]:
         return BadInputError(mistakes[0].message)
-    why = judgement.reason or judgement.breaks[0].text
-    kind = HarnessError if baseline.of(Trouble) else _BrokenBaselineError
-    return kind(f"the baseline failed ({shown(folder / timeline.FILE)}): {why}")
+    if not (flaw := verdict.flaw_of(baseline, case.target.bugs)):
+        return None
+    kind = HarnessError if baseline.of(Trouble) else BrokenBaselineError
+    return kind(message.of_baseline(baseline, flaw, folder))

@@ -1,14 +1,27 @@
-"""From a saved history to a verdict. Nothing here needs a cluster."""
+"""From saved histories to a verdict. Nothing here needs a cluster, and nothing else gives one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from reconverge.base.errors import explain
 from reconverge.contracts import catalogue
-from reconverge.contracts.contract import Break
+from reconverge.contracts.contract import Contract
+from reconverge.contracts.outcome import Outcome, Violation
 from reconverge.history.history import History
-from reconverge.history.records import Header, Objection, StepEnd, Trouble
+from reconverge.history.records import (
+    WRITES,
+    Delivery,
+    FailedBaseline,
+    Header,
+    NotReady,
+    Objection,
+    Request,
+    Step,
+    StepEnd,
+    Trouble,
+    Waiver,
+)
 from reconverge.targets.known_bugs import FILE, KnownBug
 from reconverge.targets.target import CANDIDATE
 from reconverge.trial import excuses
@@ -18,70 +31,190 @@ ASSERTION = "assertion"
 
 
 @dataclass(frozen=True)
+class Judged:
+    """One contract's outcome."""
+
+    name: str
+    outcome: Outcome
+    contract: Contract | None = None
+    """None for a scenario's asserts, and for a contract that was dropped."""
+
+
+@dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
-    breaks: tuple[Break, ...] = ()
+    contracts: tuple[Judged, ...] = ()
     reason: str = ""
     """Why it is inconclusive, or why it failed though nothing broke."""
     bugs: tuple[KnownBug, ...] = ()
+    """The known bugs that showed."""
+    unexplained: tuple[Violation, ...] = ()
+    """The violations that are none of those."""
+
+    @property
+    def violations(self) -> list[Violation]:
+        return _proved(self.contracts)
 
 
 def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBug]) -> Judgement:
-    """`bugs` are those recorded for the history's target."""
-    if reason := _doubt(history):
-        return Judgement("inconclusive", reason=reason)
-    try:
-        found = [(c, c.judge(history, baselines)) for c in catalogue.in_force(history)]
-    except Exception as error:
-        return Judgement("inconclusive", reason=f"a contract could not be judged: {explain(error)}")
-    excuse = excuses.excuse(history)
-    breaks = (
-        *(broken for contract, broken in found if broken and not (excuse and contract.is_timed)),
-        *(Break(ASSERTION, objection.message) for objection in history.of(Objection)),
+    """A violation that no known bug explains fails the trial, whatever else is in doubt.
+
+    `bugs` are those recorded for the history's target.
+    """
+    contracts = _outcomes(
+        history, [] if any(each.is_cut_short for each in baselines) else baselines
     )
-    judgement = _against_the_record(history.header, breaks, bugs)
-    excused = any(broken and broken not in breaks for _, broken in found)
-    if excuse and (judgement.reason or (excused and judgement.verdict != "failed")):
-        return Judgement("inconclusive", reason=excuse)
-    if judgement.verdict == "passed" and any(e.outcome == "expired" for e in history.of(StepEnd)):
-        reason = "a wait ran out and ended the workload, and `converges` was not there to judge it."
-        return Judgement("inconclusive", reason=reason)
-    return judgement
+    violations = _proved(contracts)
+    shown, unexplained = _against_the_record(history.header, violations, bugs)
+    if unexplained:
+        return Judgement("failed", contracts, bugs=shown, unexplained=unexplained)
+    if doubt := next(_doubts(history, baselines, contracts), None):
+        return Judgement("inconclusive", contracts, doubt, shown)
+    version = history.header.version
+    for bug in _on_trial(history.header, bugs):
+        # A candidate may well have cured it.
+        if version in set(bug.versions) - {CANDIDATE} and bug not in shown:
+            reason = (
+                f'the known bug "{bug.title}" did not show under the plan that is recorded as '
+                f"showing it every time. If {version} is cured of it, say so in {FILE}."
+            )
+            return Judgement("failed", contracts, reason, shown)
+    return Judgement("known-bug" if violations else "passed", contracts, bugs=shown)
+
+
+def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | Violation | None:
+    """Why a baseline cannot serve: a doubt, or the violation in it."""
+    if doubt := next(_harness_doubts(baseline, ()), None):
+        return doubt
+    contracts = _outcomes(baseline, ())
+    # A known race may show without a fault. That is no flaw if the work still got done.
+    known = bugs if baseline.ran_every_step else ()
+    _, unexplained = _against_the_record(baseline.header, _proved(contracts), known)
+    unproved = (c.outcome.reason for c in contracts if c.outcome.violations and c.outcome.reason)
+    flaws: list[str | Violation] = [*unexplained, *unproved, *_cut_workload(baseline, contracts)]
+    return flaws[0] if flaws else None
+
+
+def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, ...]:
+    trusted, found = history.before_trouble(), []
+    for entry in catalogue.promised(history):
+        if isinstance(entry, Waiver):
+            found.append(Judged(entry.contract, Outcome.not_applicable(f"dropped: {entry.reason}")))
+        else:
+            found.append(Judged(entry.name, _outcome(entry, trusted, baselines), entry))
+    asserts = [
+        Violation(ASSERTION, "{actual}", actual=each.message, time=each.t, rests_on_fault=True)
+        for each in trusted.of(Objection)
+    ]
+    if asserts:
+        found.append(Judged(ASSERTION, _without_unproved(Outcome.of(asserts), trusted)))
+    return tuple(found)
+
+
+def _outcome(contract: Contract, history: History, baselines: Sequence[History]) -> Outcome:
+    if history.hopeless and contract.stance() == "silent":
+        return Outcome.not_applicable("a fault never ends.")
+    try:
+        outcome = contract.judge(history, baselines)
+    except Exception as error:
+        return Outcome.unknown(f"it could not be judged: {explain(error)}")
+    if outcome.status == "held" and history.is_cut_short:
+        return Outcome.unknown("the trial was cut short.")
+    return _without_unproved(outcome, history)
+
+
+def _without_unproved(outcome: Outcome, history: History) -> Outcome:
+    doubts = [excuses.why_unproved(violation, history) for violation in outcome.violations]
+    if doubts and all(doubts):
+        return Outcome("unknown", outcome.violations, str(doubts[0]))
+    proved = (each for each, doubt in zip(outcome.violations, doubts, strict=True) if not doubt)
+    return Outcome(outcome.status, tuple(proved), outcome.reason)
+
+
+def _proved(contracts: Sequence[Judged]) -> list[Violation]:
+    broken = (each.outcome for each in contracts if each.outcome.status == "broken")
+    return [violation for outcome in broken for violation in outcome.violations]
+
+
+def _on_trial(header: Header, bugs: Sequence[KnownBug]) -> list[KnownBug]:
+    return [bug for bug in bugs if (bug.workload, bug.plan) == (header.workload, header.plan)]
 
 
 def _against_the_record(
-    header: Header, breaks: tuple[Break, ...], bugs: Sequence[KnownBug]
-) -> Judgement:
-    on_trial = [bug for bug in bugs if (bug.workload, bug.plan) == (header.workload, header.plan)]
+    header: Header, violations: Sequence[Violation], bugs: Sequence[KnownBug]
+) -> tuple[tuple[KnownBug, ...], tuple[Violation, ...]]:
+    """The bugs that showed, and the violations that none of them explains."""
+    on_trial = _on_trial(header, bugs)
     # A plan that tells an affected version from a fixed one must not be blinded by another bug.
     at_stake = {contract for bug in on_trial for contract in bug.contracts}
     eligible = (bug for bug in bugs if bug in on_trial or not at_stake & set(bug.contracts))
     affecting = [bug for bug in eligible if header.version in bug.versions]
-    shown = tuple(bug for bug in affecting if any(_explains(bug, broken) for broken in breaks))
-    if not all(any(_explains(bug, broken) for bug in shown) for broken in breaks):
-        return Judgement("failed", breaks)
-    for bug in on_trial:
-        # A candidate may well have cured it.
-        if header.version in bug.versions and bug not in shown and header.version != CANDIDATE:
-            reason = (
-                f'the known bug "{bug.title}" did not show under the plan that is recorded as '
-                f"showing it every time. If {header.version} is cured of it, say so in {FILE}."
-            )
-            return Judgement("failed", breaks, reason)
-    return Judgement("known-bug" if breaks else "passed", breaks, bugs=shown)
+    causes = [
+        [bug for bug in affecting if bug.explains(violation, in_own_trial=bug in on_trial)]
+        for violation in violations
+    ]
+    return (
+        tuple(bug for bug in affecting if any(bug in each for each in causes)),
+        tuple(each for each, known in zip(violations, causes, strict=True) if not known),
+    )
 
 
-def _doubt(history: History) -> str | None:
-    if troubles := history.of(Trouble):
-        return troubles[0].message
-    if history.began("end") is None:
-        return "the trial was cut short."
+def _doubts(
+    history: History, baselines: Sequence[History], contracts: Sequence[Judged]
+) -> Iterator[str]:
+    """Each reason why the trial cannot pass, the most telling first."""
+    yield from _harness_doubts(history, baselines)
     if idle := [f'"{firing.armed.text}"' for firing in history.firings() if not firing.hits]:
-        return f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
-    if history.hopeless and not any(c.stance() == "decides" for c in catalogue.in_force(history)):
-        return "a fault never ends, and no contract says what should happen then. Add `fails-by`."
-    return None
+        yield f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
+    unknown = [each for each in contracts if each.outcome.status == "unknown"]
+    yield from (f"{c.name}: {c.outcome.reason}" for c in unknown if c.outcome.violations)
+    if not _proved(contracts):
+        yield from (each.message for each in history.of(FailedBaseline))
+    if not _proved(contracts) and not any(_cut_workload(history, contracts)):
+        yield from _unanswered(history)
+    yield from (f"{each.name}: {each.outcome.reason}" for each in unknown)
+    yield from _cut_workload(history, contracts)
+    deciding = (c for c in contracts if c.contract and c.contract.stance() == "decides")
+    if history.hopeless and all(each.outcome.status == "not applicable" for each in deciding):
+        yield "a fault never ends, and no contract says what should happen then. Add `fails-by`."
+    if all(each.outcome.status == "not applicable" for each in contracts):
+        yield "no contract applied, so nothing was checked."
 
 
-def _explains(bug: KnownBug, broken: Break) -> bool:
-    return broken.contract in bug.contracts and any(text in broken.text for text in bug.symptom)
+def _harness_doubts(history: History, baselines: Sequence[History]) -> Iterator[str]:
+    yield from (trouble.message for trouble in history.of(Trouble))
+    if history.is_cut_short:
+        yield f"the trial's history was cut short, after {_size(history)} records."
+    for index, baseline in enumerate(baselines):
+        if baseline.is_cut_short:
+            name = "".join(history.baseline_folders[index : index + 1]) or "a baseline"
+            yield f"the history of {name} was cut short, after {_size(baseline)} records."
+
+
+def _size(history: History) -> int:
+    return len(history.records) + len(history.epilogue)
+
+
+def _cut_workload(history: History, contracts: Sequence[Judged]) -> Iterator[str]:
+    stopped = any(end.outcome in ("expired", "failed") for end in history.of(StepEnd))
+    is_judged = any(each.name == "converges" and each.contract for each in contracts)
+    if (stopped or history.of(NotReady)) and not is_judged:
+        yield "a wait ran out and ended the workload, and `converges` was not there to judge it."
+
+
+def _unanswered(history: History) -> Iterator[str]:
+    """A target that ignores the workload keeps every contract, and that proves nothing."""
+    work = history.began("work") or 0.0
+    asked = (request for request in history.of(Request) if request.t >= work)
+    wrote = any(r.writes or (r.verb in WRITES and r.resource == "events") for r in asked)
+    admitted = any(end.webhook for end in history.of(StepEnd))
+    # A target may act only outside the cluster, where a last `run` step looks for its work.
+    is_probed = any(step.action == "run" for step in history.of(Step)[1:][-1:])
+    was_told = any(event.t >= work and event.event != "BOOKMARK" for event in history.of(Delivery))
+    if not (wrote or admitted or (is_probed and was_told) or history.hopeless):
+        watched = {r.namespace or "all" for r in history.of(Request) if r.verb == "watch"}
+        yield (
+            "the target never answered the workload: it wrote nothing after the first step. "
+            f"The namespaces that it watches are: {', '.join(sorted(watched)) or 'none'}. "
+            "Give it objects that it acts on, where it looks for them."
+        )

@@ -153,11 +153,13 @@ class Sandbox:
         log: Path | None = None,
         slot: int | None = None,
         folders: Mapping[str, Path] | None = None,
+        family: int | None = None,
     ) -> Process:
         """Start a program. `on_exit` hears of an exit that we did not cause.
 
         With a `slot` it gets a network of its own, where no other program holds its ports.
         For it alone, each of `folders` appears at another path, if the sandbox has namespaces.
+        With a `family`, `end_family` ends whatever it starts, even in a session of its own.
         """
         number = next(self._numbers)
         log = log or self.logs / f"{name}.log"
@@ -172,6 +174,7 @@ class Sandbox:
                 cwd=str(cwd or self.folder),
                 log=str(log),
                 slot=slot,
+                family=family,
                 folders=dict(folders or {}) if self.has_namespaces else {},
             )
         except (FileNotFoundError, PermissionError) as error:
@@ -184,6 +187,11 @@ class Sandbox:
             del self._running[number]
             raise HarnessError(f"{name} could not be given its volumes.{log_tail(log)}") from None
         return process
+
+    def end_family(self, family: int) -> None:
+        # If the sandbox has ended, so has the family.
+        with contextlib.suppress(ConnectionError):
+            self._ask("end_family", family=family)
 
     def address_of(self, slot: int | None) -> str:
         return addresses.guest(slot) if slot is not None and self.isolated else self.address

@@ -1,7 +1,6 @@
 """Process 1 of a sandbox. It serves its owner's requests, and ends when the owner does."""
 
 import contextlib
-import functools
 import os
 import signal
 import socket
@@ -12,7 +11,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.reduction import send_handle
 from pathlib import Path
 
-from reconverge.tools.sandbox import view
+from reconverge.tools.sandbox import families, view
 
 
 class Init:
@@ -54,6 +53,8 @@ class Init:
                 made = socket.socket()
             elif action == "spawn":
                 self._spawn(**arguments)
+            elif action == "end_family":
+                families.end(**arguments)
             else:
                 self._kill(**arguments)
         except (OSError, subprocess.SubprocessError) as error:
@@ -74,7 +75,14 @@ class Init:
         log: str,
         slot: int | None,
         folders: dict[str, Path],
+        family: int | None,
     ) -> None:
+        def prepare() -> None:
+            if family:
+                families.join(family)
+            if folders:
+                view.enter(folders)
+
         with contextlib.ExitStack() as stack:
             if slot is not None and self._inside:
                 stack.enter_context(self._inside(slot))
@@ -88,7 +96,7 @@ class Init:
                 # With a session each, Linux would give each the share that all our workers get.
                 process_group=0,
                 # This process has one thread.
-                preexec_fn=functools.partial(view.enter, folders) if folders else None,  # noqa: PLW1509
+                preexec_fn=prepare if folders or family else None,  # noqa: PLW1509
             )
 
     def _kill(self, number: int) -> None:

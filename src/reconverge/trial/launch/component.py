@@ -60,11 +60,11 @@ class Running(ABC):
     def last_words(self) -> str:
         return log_tail(self.log)
 
-    def _exited(self, code: int | None, obituary: Callable[[], str]) -> None:
+    def _exited(self, code: int | None, obituary: Callable[[], str], log_end: str = "") -> None:
         history = self._scene.history
         faulted = any(firing.hits for firing in history.firings())
         if history.began("work") is None and not faulted:
             history.trouble(f"the target did not start: {obituary()}")
         held = leases.held_by(self._scene, self.name)
-        history.add(Lifecycle(component=self.name, event="exited", code=code))
+        history.add(Lifecycle(component=self.name, event="exited", code=code, message=log_end))
         leases.release(self._scene, held)

@@ -1,10 +1,11 @@
 """All the components of a target: installed, started, and waited for."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reconverge.base.errors import HarnessError
-from reconverge.history.records import Lifecycle, Request
+from reconverge.history.history import History
+from reconverge.history.records import Lifecycle, NotReady, Request
 from reconverge.kube.resources import PODS, Object
 from reconverge.targets.deployment import webhook_ports
 from reconverge.trial.launch import pod_logs, pod_spec, services
@@ -13,9 +14,12 @@ from reconverge.trial.launch.component import Running
 from reconverge.trial.launch.pod import AsPod
 from reconverge.trial.launch.process import AsProcess
 from reconverge.trial.path import FaultPath
+from reconverge.trial.performer import ExpiredError
 from reconverge.trial.scene import Scene
 
 _PATIENCE = 120.0
+# After a fault at its start, a target has this long, and three times what a baseline took.
+_AFTER_A_FAULT = 30.0
 # A probe that turns good sends no event.
 _POLL = 0.05
 _QUIET = 0.3
@@ -67,18 +71,14 @@ class Launcher:
                     places[port["port"]] = self._path.lead_to(dial, is_webhook=is_webhook)
             ledger.apply(services.endpoints(service, cluster.address, places))
 
-    def start(self) -> None:
+    def start(self, baselines: Sequence[History]) -> None:
         history = self._scene.history
         for component in self.components:
             component.start()
         for component in self.components:
-            deadline = history.now() + _PATIENCE
+            began = history.now()
             while lack := self._lack(component):
-                if history.now() > deadline:
-                    raise HarnessError(
-                        f"{component.name} was not ready after {_PATIENCE:.0f} s: {lack}."
-                        + component.last_words()
-                    )
+                self._give_up_if_late(component, lack, began, baselines)
                 history.pause(_POLL)
             history.add(Lifecycle(component=component.name, event="ready"))
         latest = history.now() + _RESTLESS
@@ -88,14 +88,42 @@ class Launcher:
         for component in self.components:
             component.stop()
 
-    def save_pod_logs(self) -> None:
-        """Those of the target's pods, and of the pods that it made."""
-        scene = self._scene
+    def save_logs(self) -> dict[str, str]:
+        """Fetch the logs of the target's pods, and of the pods that it made.
+
+        Return the component that wrote each log, by file name, for the target's own logs.
+        """
+        scene, own = self._scene, {each.log.name: each.name for each in self.components}
         for pod in () if scene.cluster.failure else scene.cluster.observer.objects(PODS.key):
-            meta = pod["metadata"]
-            ours = pod_spec.LABEL in (meta.get("labels") or {})
-            if meta["namespace"] in (scene.ledger.touched if ours else [scene.ledger.namespace]):
-                pod_logs.save(scene.cluster.client, pod, scene.scratch / f"pod-{meta['name']}.log")
+            meta, log = pod["metadata"], scene.scratch / f"pod-{pod['metadata']['name']}.log"
+            component = (meta.get("labels") or {}).get(pod_spec.LABEL)
+            if meta["namespace"] in (
+                scene.ledger.touched if component else [scene.ledger.namespace]
+            ):
+                pod_logs.save(scene.cluster.client, pod, log)
+                own |= {log.name: component} if component else {}
+        return own
+
+    def _give_up_if_late(
+        self, component: Running, lack: str, began: float, baselines: Sequence[History]
+    ) -> None:
+        """A target that starts in the baselines, and not after a fault, has broken `converges`."""
+        history = self._scene.history
+        if baselines and history.healed() and not history.hopeless:
+            usual = max(
+                (each.began("work") or 0.0) - (each.began("start") or 0.0) for each in baselines
+            )
+            # A kubelet waits longer and longer before it restarts a container.
+            restarts = component.is_pod and any(e.event == "exited" for e in history.of(Lifecycle))
+            timeout = _PATIENCE if restarts else _AFTER_A_FAULT + 3 * usual
+            if history.now() > history.deadline(began, timeout):
+                history.add(NotReady(component=component.name, timeout=timeout, message=lack))
+                raise ExpiredError
+        elif history.now() > began + _PATIENCE:
+            raise HarnessError(
+                f"{component.name} was not ready after {_PATIENCE:.0f} s: {lack}."
+                + component.last_words()
+            )
 
     def _components(self) -> Iterator[Running]:
         scene = self._scene

@@ -1,33 +1,55 @@
-"""A dead leader's Leases. To have its successor wait them out would test only a clock."""
+"""Release the leader locks of a component that has exited, so that it need not wait for them to
+expire after its restart. A lock is a Lease, or a record on a ConfigMap or Endpoints.
+"""
 
 import contextlib
+import json
+from collections.abc import Iterator
 
 from reconverge.base.errors import HarnessError
 from reconverge.history.records import WRITES, Reply, Request
-from reconverge.kube.resources import Object, Resource, ref_of
+from reconverge.kube import locks
+from reconverge.kube.resources import Object
 from reconverge.trial.scene import Scene
 
-_LEASES = Resource("coordination.k8s.io", "v1", "leases", "Lease", namespaced=True)
-_HOLDER = "/spec/holderIdentity"
+_LEASES = "leases.coordination.k8s.io"
+_RECORD = "/metadata/annotations/" + locks.ANNOTATION.replace("/", "~1")
+
+Release = tuple[str, list[Object]]
+"""A lock's path, and the JSON patch that frees it if its holder is still the same."""
 
 
-def held_by(scene: Scene, component: str) -> list[Object]:
-    history = scene.history
+def held_by(scene: Scene, component: str) -> list[Release]:
+    history, observer = scene.history, scene.cluster.observer
     stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 201)}
     writes = (r for r in history.of(Request) if r.verb in WRITES and r.id in stored)
     mine = {
-        (w.name, w.namespace) for w in writes if (w.component, w.key) == (component, _LEASES.key)
+        w.identity for w in writes if w.component == component and (w.key == _LEASES or w.on_lock)
     }
-    found = (scene.cluster.observer.get(_LEASES.key, *each) for each in mine)
-    return [lease for lease in found if lease and lease["spec"].get("holderIdentity")]
+    return [
+        (observer.resources.named(key).path(namespace, name), patch)
+        for key, namespace, name in mine
+        for patch in _freeing(observer.get(key, name, namespace) or {})
+    ]
 
 
-def release(scene: Scene, leases: list[Object]) -> None:
-    for lease in leases:
-        patch = [
-            {"op": "test", "path": _HOLDER, "value": lease["spec"]["holderIdentity"]},
-            {"op": "replace", "path": _HOLDER, "value": ""},
-        ]
+def release(scene: Scene, held: list[Release]) -> None:
+    for path, patch in held:
         # It is refused if the successor holds it already. A dead cluster is reported elsewhere.
         with contextlib.suppress(HarnessError):
-            scene.cluster.client.patch(_LEASES.path(*ref_of(lease)), patch)
+            scene.cluster.client.patch(path, patch)
+
+
+def _freeing(lock: Object) -> Iterator[list[Object]]:
+    if holder := lock.get("spec", {}).get("holderIdentity"):
+        yield _swap("/spec/holderIdentity", holder, "")
+    if record := lock.get("metadata", {}).get("annotations", {}).get(locks.ANNOTATION):
+        with contextlib.suppress(ValueError, TypeError):
+            yield _swap(_RECORD, record, json.dumps(json.loads(record) | {"holderIdentity": ""}))
+
+
+def _swap(path: str, old: str, new: str) -> list[Object]:
+    return [
+        {"op": "test", "path": path, "value": old},
+        {"op": "replace", "path": path, "value": new},
+    ]

@@ -4,8 +4,12 @@ import contextlib
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError
+from reconverge.history import logs
 from reconverge.kube.client import Client
 from reconverge.kube.resources import PODS, Object, ref_of
+
+# A kubelet begins a new file at this size, but it looks only every 10 s.
+_MOST_BYTES = 10 * 2**20
 
 
 def save(client: Client, pod: Object, path: Path) -> None:
@@ -18,6 +22,7 @@ def save(client: Client, pod: Object, path: Path) -> None:
         for earlier, state in ((True, container.get("lastState")), (False, container["state"])):
             if state and "waiting" not in state:
                 query = {"container": name, "previous": str(earlier).lower(), "timestamps": "true"}
+                query |= {"tailLines": str(logs.MOST_LINES), "limitBytes": str(_MOST_BYTES)}
                 # The kubelet may have removed the container already.
                 with contextlib.suppress(HarnessError):
                     text = client.text(PODS.path(*ref_of(pod), "log"), query)

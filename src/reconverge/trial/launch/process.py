@@ -8,11 +8,13 @@ import threading
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError
+from reconverge.history import logs
 from reconverge.history.records import Lifecycle
 from reconverge.kube.kubeconfig import write_kubeconfig
 from reconverge.kube.resources import SERVICE_ACCOUNTS, Object
 from reconverge.targets.placeholders import fill
 from reconverge.tools.relay import dialer
+from reconverge.tools.sandbox import families
 from reconverge.tools.sandbox.box import Process
 from reconverge.trial.launch import accounts, volumes
 from reconverge.trial.launch.component import Running
@@ -33,6 +35,7 @@ class AsProcess(Running):
         self._lock = threading.Lock()
         self._stopped = False
         self._exits = 0
+        self._family = families.new()
 
     def start(self) -> None:
         scene, deployed = self._scene, self.deployment
@@ -77,6 +80,7 @@ class AsProcess(Running):
             self._stopped = True
         if self._process:
             self._process.stop()
+            self._sandbox.end_family(self._family)
 
     def kill(self) -> None:
         if self._process:
@@ -128,12 +132,15 @@ class AsProcess(Running):
                     cwd=self._scene.release.target.folder,
                     log=self.log,
                     slot=self._slot,
+                    family=self._family,
                     folders=self._folders,
                     on_exit=self._on_exit,
                 )
 
     def _on_exit(self, process: Process) -> None:
-        self._exited(process.code, process.obituary)
+        # As in a container, what it started ends with it.
+        self._sandbox.end_family(self._family)
+        self._exited(process.code, process.obituary, logs.ending(self.log))
         timer = threading.Timer(_BACK_OFF[min(self._exits, len(_BACK_OFF) - 1)], self._restart)
         self._exits += 1
         timer.daemon = True

@@ -1,0 +1,85 @@
+"""`backs-off`: a request that keeps failing under a fault is not repeated in a hot loop."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from reconverge.base.documents import Texts
+from reconverge.base.printable import plain
+from reconverge.contracts.contract import Contract, ignoring
+from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, exchange, shown_at
+from reconverge.history.history import History
+from reconverge.history.records import Hit, Reply, Request
+
+# An exponential back-off begins at a few milliseconds, so a shorter run of failures shows nothing.
+_LONG_ENOUGH = 2.0
+# After a pause this long, the next failure begins a new run.
+_PAUSE = 1.0
+
+_Try = tuple[Request, Reply]
+
+
+class BacksOff(Contract):
+    name = "backs-off"
+    by_default = True
+    per_second: Annotated[float, Field(gt=0)] = 15.0
+    """How often one failing request may still be repeated, once it has failed for a second."""
+    ignore: Texts = ()
+    """Resources that the target may ask for at any rate."""
+
+    def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if not (hits := history.of(Hit)):
+            return Outcome.not_applicable("no fault fired.")
+        first: dict[str, Violation] = {}
+        for tries in _runs_of_failures(history, since=hits[0].t):
+            (request, reply), ended = tries[0], tries[-1][0].t
+            half = (ended - request.t) / 2
+            if 2 * half < _LONG_ENOUGH or ignoring(self.ignore)(request.resource):
+                continue
+            rate = sum(each.t > ended - half for each, _ in tries) / half
+            if rate > self.per_second and request.describe() not in first:
+                failing = f"{len(tries)} times in {2 * half:.1f} s: {reply.status} {reply.message}"
+                first[request.describe()] = Violation(
+                    self.name,
+                    "the target did not back off: it tried `{request}` {actual} times a second.",
+                    ObjectRef(*request.identity),
+                    expected=f"{self.per_second:g}",
+                    actual=f"{rate:.0f}",
+                    last_reply=exchange(request, reply),
+                    time=request.t,
+                    evidence=(
+                        ("failing", plain(failing)),
+                        shown_at(history, request.t, "with the first of them"),
+                    ),
+                    details={"request": request.describe()},
+                    ignore=request.resource,
+                )
+        return Outcome.of(first.values())
+
+
+def _runs_of_failures(history: History, *, since: float) -> Iterator[list[_Try]]:
+    """The failed tries of each request, where each began after the one before it had ended."""
+    replies = {reply.id: reply for reply in history.of(Reply)}
+    hit = {each.id for each in history.of(Hit)}
+    running: dict[tuple[object, ...], list[_Try]] = defaultdict(list)
+    for request in history.of(Request):
+        reply = replies.get(request.id)
+        if not reply or reply.t < since or request.background:
+            continue
+        key = (request.component, request.verb, request.path, request.name, _stem(request))
+        tries = running[key]
+        # A watch that a fault cuts has begun with 200.
+        was_cut = request.verb == "watch" and request.id in hit
+        failed = was_cut or (not 0 < reply.status < 400 and reply.status != 404)
+        if tries and (not failed or request.t > tries[-1][1].t + _PAUSE):
+            yield running.pop(key)
+        if failed and (not running[key] or running[key][-1][1].t <= request.t):
+            running[key].append((request, reply))
+    yield from filter(None, running.values())
+
+
+def _stem(request: Request) -> object:
+    meta = request.body.get("metadata") if isinstance(request.body, dict) else None
+    return str(meta.get("generateName")) if isinstance(meta, dict) else None

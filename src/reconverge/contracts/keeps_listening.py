@@ -1,0 +1,117 @@
+"""`keeps-listening`: after the faults have healed, the target still hears of changes and acts."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reconverge.base.documents import Texts
+from reconverge.base.durations import Duration
+from reconverge.contracts.contract import ComparingContract, ignoring
+from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, exchange, shown_at
+from reconverge.history.history import History
+from reconverge.history.records import Delivery, Hit, Probe, Reply, Request, Trouble
+
+_DEAF = "{object} was changed after the faults had healed, and {component} had not heard of it"
+_IDLE = "a new {plural} object was made after the faults had healed, and {component} had not acted"
+
+
+class Response(NamedTuple):
+    """What one component did about one change of the probe."""
+
+    action: str
+    """To `annotate` it listened. On a `copy` it acted."""
+    resource: str
+    component: str
+
+
+class KeepsListening(ComparingContract):
+    """The harness probes the target once all else has been recorded. See `trial/listening.py`."""
+
+    name = "keeps-listening"
+    needs_every_step = True
+    under_a_lasting_fault = "silent"
+    within: Duration = 30.0
+    """How long the target may take to respond. A client may wait that long to watch again."""
+    ignore: Texts = ()
+    """Resources that the target need not listen to."""
+
+    def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if troubles := history.afterwards(Trouble):
+            return Outcome.unknown(troubles[0].message)
+        if history.is_cut_short:
+            return Outcome.unknown("the trial was cut short.")
+        if not (expected := self.expected(history, baselines)):
+            return Outcome.not_applicable("the baseline did not respond to the probe.")
+        probes: dict[tuple[str, str], Probe] = {
+            (probe.action, probe.resource): probe for probe in history.afterwards(Probe)
+        }
+        missing = sorted(expected - set(responses(history)))
+        deaf = {each.resource for each in missing if each.action == "annotate"}
+        return Outcome.of(
+            self._violation(history, probes[each[:2]], each.component)
+            for each in missing
+            if each.action == "annotate" or each.resource not in deaf
+        )
+
+    def expected(self, history: History, baselines: Sequence[History]) -> set[Response]:
+        """The responses that every baseline gave, to the changes that this trial's probe made."""
+        made = {(probe.action, probe.resource) for probe in history.afterwards(Probe)}
+        spared, ignored = _awaiting_a_time_out(history), ignoring(self.ignore)
+        return {
+            each
+            for each in set.intersection(*(set(responses(baseline)) for baseline in baselines))
+            if each[:2] in made and each.resource not in spared and not ignored(each.resource)
+        }
+
+    def deadline(self, history: History) -> float:
+        return history.deadline(history.afterwards(Probe)[-1].t, self.within)
+
+    def _violation(self, history: History, probe: Probe, component: str) -> Violation:
+        replies = {reply.id: reply for reply in history.of(Reply)}
+        watches = [w for w in history.of(Request) if (w.verb, w.key) == ("watch", probe.resource)]
+        last = "".join(exchange(watch, replies.get(watch.id)) for watch in watches[-1:])
+        opened = [("last watch", f"{last}, at {history.clock(w.t):.1f} s") for w in watches[-1:]]
+        subject = ObjectRef(probe.resource, probe.namespace, probe.name)
+        return Violation(
+            self.name,
+            (_DEAF if probe.action == "annotate" else _IDLE) + " {within:g} s later.",
+            subject,
+            actual="not heard" if probe.action == "annotate" else "not acted on",
+            last_reply=last,
+            time=history.end,
+            evidence=(*opened, shown_at(history, probe.began, "when the change was made")),
+            details={
+                "component": component or "the target",
+                "within": self.within,
+                "plural": subject.plural,
+            },
+            deadline=(probe.began, self.deadline(history)),
+            ignore=subject.plural,
+        )
+
+
+def responses(history: History) -> Iterator[Response]:
+    asked = history.afterwards(Request)
+    watches = {r.id: r for r in (*history.of(Request), *asked) if r.verb == "watch"}
+    for probe in history.afterwards(Probe):
+        later = [request for request in asked if request.t >= probe.began]
+        if probe.action == "copy":
+            others = (r for r in later if r.verb != "watch")
+            heard = [r for r in others if probe.name in r.name or probe.name in json.dumps(r.body)]
+        else:
+            heard = [r for r in later if (r.verb, r.key) == ("list", probe.resource)]
+            heard += [
+                watches[event.id]
+                for event in history.afterwards(Delivery)
+                if event.t >= probe.began and event.name == probe.name and event.id in watches
+                if watches[event.id].key == probe.resource
+            ]
+        yield from (Response(probe.action, probe.resource, each.component) for each in heard)
+
+
+def _awaiting_a_time_out(history: History) -> set[str]:
+    """The resources with a watch that a fault silenced, and that its own time-out will end."""
+    faults = (each.armed for each in history.firings())
+    silent = {each.fault for each in faults if each.spec.get("inject") == "watch-silent"}
+    hit = {each.id for each in history.of(Hit) if each.fault in silent}
+    return {watch.key for watch in history.of(Request) if watch.id in hit and watch.timeout}

@@ -1,0 +1,112 @@
+"""What a history shows about a `wait` step: who made it come true, or why nobody did."""
+
+from collections.abc import Iterator
+
+from reconverge.base.printable import plain
+from reconverge.contracts.authorship import Authorship
+from reconverge.contracts.outcome import Fact, exchange, first_shown, shown_at
+from reconverge.history.history import History
+from reconverge.history.records import Change, Delivery, Reply, Request, Step, StepEnd
+from reconverge.history.tracker import Tracker
+from reconverge.kube import conditions
+
+
+def track(history: History, wait: Step, until: float = float("inf")) -> Tracker:
+    assert wait.expects
+    return Tracker(wait.expects).follow([c for c in history.of(Change) if c.t <= until])
+
+
+def cause_of(history: History, wait: Step) -> Change | None:
+    """The change that made a wait come true. None if it never did, or was true from the first."""
+    tracker = track(history, wait)
+    began = next((a for a, b in tracker.spans if b is None or b > wait.t), None)
+    changes = (c for c in history.of(Change) if c.resource == tracker.expectation.resource)
+    return next((c for c in changes if c.t == began and c.event != "EXISTING"), None)
+
+
+def needed_the_target(history: History, step: Step) -> bool:
+    """Whether a step is a wait that the target may have had a part in making true."""
+    if not step.expects:
+        return False
+    if not (cause := cause_of(history, step)):
+        # An object that was there already may have been set up by the target as it started.
+        return any(w.key == step.expects.resource and w.t < step.t for w in history.writes(after=0))
+    if Authorship(history).is_the_targets(cause):
+        return True
+    for own, end in zip(history.of(Step), history.of(StepEnd), strict=False):
+        if not own.expects and own.t <= cause.t <= end.t:
+            return end.webhook
+    asked = (each for each in history.of(Request) if each.writes or each.resource == "events")
+    return any(request.t <= cause.t for request in asked)
+
+
+def last_refusal(history: History) -> str:
+    """The target's last request that got an error or no answer."""
+    asked = {request.id: request for request in history.of(Request)}
+    replies = (r for r in reversed(history.of(Reply)) if r.id in asked and r.status != 404)
+    return next((exchange(asked[r.id], r) for r in replies if not 0 < r.status < 400), "")
+
+
+class Evidence:
+    """Why one object does not meet a wait. `last` is its last state, or None if it is absent."""
+
+    def __init__(self, history: History, wait: Step, tracker: Tracker, last: Change | None) -> None:
+        self._history = history
+        self._replies = {reply.id: reply for reply in history.of(Reply)}
+        self.state = "no such object"
+        self.last_reply = ""
+        self.time = tracker.lapse.t if tracker.lapse else wait.t
+        when = "it was deleted" if tracker.lapse else f"step {wait.number} began to wait for it"
+        self.facts: list[Fact] = (
+            list(self._of_object(tracker.expectation.condition, last))
+            if last
+            else [("last status", self.state), shown_at(history, self.time, f"when {when}")]
+        )
+        self.facts += self._refused_write(last)
+        self.facts += self._unheard(last) if last else ()
+
+    def _of_object(self, condition: str, last: Change) -> Iterator[Fact]:
+        history, state, first = self._history, conditions.observed(condition, last.object), last
+        for change in reversed(history.of(Change)):
+            if change.t <= last.t and change.uid == last.uid:
+                if conditions.observed(condition, change.object) != state:
+                    break
+                first = change
+        self.state, self.time = plain(state), first.t
+        yield "last status", f"{self.state}, unchanged since {history.clock(first.t):.1f} s"
+        if message := conditions.message_of(condition, last.object):
+            yield "it says", plain(message)
+        yield first_shown(history, first)
+        writes = [write for write in history.writes(after=0.0) if write.identity == last.identity]
+        after = f" after {history.clock(writes[-1].t):.1f} s" if writes else ""
+        yield "afterwards", f"the target made no write to it{after}"
+
+    def _refused_write(self, last: Change | None) -> Iterator[Fact]:
+        """The last write to the object, or else the last of all, if it did not succeed."""
+        writes = list(self._history.writes(after=0.0))
+        own = [write for write in writes if last and write.identity == last.identity]
+        for write in own[-1:] + writes[-1:]:
+            reply = self._replies.get(write.id)
+            if reply and (reply.stored >= 400 or not 0 < reply.status < 400):
+                how = f"{reply.stored}: {reply.message}" if reply.stored >= 400 else ""
+                how = how or f"{reply.status or 'no reply'}, and was not tried again"
+                self.last_reply = exchange(write, reply)
+                yield "last write", plain(f"{write.describe()} got {how}")
+                return
+
+    def _unheard(self, last: Change) -> Iterator[Fact]:
+        """The target's last watch on the resource, if it was not told of the last state."""
+        history = self._history
+        reads = [r for r in history.of(Request) if r.key == last.resource and r.verb != "get"]
+        watches = {read.id: read for read in reads if read.verb == "watch"}
+        told = any(
+            (each.name, each.resource_version) == (last.identity[2], last.version)
+            for each in history.of(Delivery)
+            if each.id in watches
+        )
+        lists = (self._replies.get(r.id) for r in reads if r.verb == "list" and r.t > last.t)
+        if watches and not told and not any(reply and reply.status == 200 for reply in lists):
+            watch = watches[max(watches)]
+            self.last_reply = exchange(watch, self._replies.get(watch.id))
+            opened = f"{plain(self.last_reply)}, at {history.clock(watch.t):.1f} s"
+            yield "last watch", f"{opened}. No watch or list gave the target this state"

@@ -1,0 +1,32 @@
+"""What a run did not check, though its verdicts may not show it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from reconverge.contracts.contract import OWN_WRITES
+from reconverge.reports.summary import Summary
+from reconverge.trial.result import Result
+
+_NAMED = 6
+
+
+def of(summary: Summary) -> Iterator[str]:
+    """A line for each scenario that turned contracts off, and for each workload's unhit writes."""
+    workloads: dict[str, list[Result]] = defaultdict(list)
+    scenarios = {}
+    for result in summary.results:
+        if off := [each.name for each in result.contracts if each.reason == OWN_WRITES]:
+            scenarios[result.title] = ", ".join(off)
+        if result.untouched_writes is not None:
+            workloads[f"{result.target} {result.version}, {result.workload}"].append(result)
+    for title, names in sorted(scenarios.items()):
+        yield f"not applicable: {title}: {names}: {OWN_WRITES}"
+    for subject, (first, *others) in sorted(workloads.items()):
+        kinds = [
+            kind
+            for kind in first.untouched_writes or ()
+            if all(kind in (each.untouched_writes or ()) for each in others)
+        ]
+        if kinds and any(result.hits for result in (first, *others)):
+            more = f"; and {len(kinds) - _NAMED} more" if kinds[_NAMED:] else ""
+            yield f"no fault touched these writes: {subject}: {'; '.join(kinds[:_NAMED])}{more}"

@@ -1,0 +1,102 @@
+"""A run's folder belongs to one run, and keeps the user's own files where they are."""
+
+import tracemalloc
+
+import pytest
+
+from reconverge.base.errors import BadInputError
+from reconverge.history import logs
+from reconverge.history.secrets import Secrets
+from reconverge.reports import folder, junit
+from reconverge.reports.summary import Summary
+
+
+def files(root):
+    return {str(p.relative_to(root)): p.read_text() for p in root.rglob("*") if p.is_file()}
+
+
+def put(root, name):
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    (root / name).write_text('{"mine": 1}')
+
+
+def a_run(root):
+    put(root, "trials/a/history.jsonl")
+    put(root, "clusters/embedded/etcd.log")
+    Summary.begun().write(root)
+    junit.write(Summary.begun(), root)
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with folder.taken(tmp_path), pytest.raises(BadInputError, match="another run is using"):
+        folder.taken(tmp_path).__enter__()
+    with folder.taken(tmp_path):
+        pass
+
+
+@pytest.mark.parametrize("beside_a_run", [False, True])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("summary.json", "junit.xml", "explore.json", "clusters/prod.yaml", "report/q3.txt"),
+        *("trials/notes/a.txt", "baselines/a.csv", "findings/a.md", "allure-results/mine.txt"),
+    ],
+)
+def test_the_users_files_are_neither_moved_nor_overwritten(tmp_path, name, beside_a_run):
+    if beside_a_run:
+        a_run(tmp_path)
+    put(tmp_path, name)
+    before = files(tmp_path)
+    with pytest.raises(BadInputError, match=name.partition("/")[0]), folder.taken(tmp_path):
+        pass
+    assert files(tmp_path) == before
+
+
+def test_an_earlier_run_is_moved_aside_and_other_files_stay(tmp_path):
+    a_run(tmp_path)
+    put(tmp_path, "notes.txt")
+    with folder.taken(tmp_path):
+        assert {path.name[:8] for path in tmp_path.iterdir()} == {"earlier-", "notes.tx"}
+
+
+def test_a_folder_of_the_users_that_is_called_latest_stays(tmp_path):
+    put(tmp_path, "latest/q3.txt")
+    folder.point_latest_at(tmp_path / "run")
+    assert list(files(tmp_path)) == ["latest/q3.txt"]
+
+
+@pytest.mark.parametrize("line", ["x" * 99 + "\n", "x" * 100], ids=["many lines", "one line"])
+def test_a_long_log_is_saved_in_part_with_little_memory(tmp_path, line):
+    (tmp_path / "saved").mkdir()
+    with (tmp_path / "c.log").open("w") as log:
+        log.write("first\n")
+        for half in range(2):
+            log.writelines(line * 10_000 for _ in range(100))
+            log.write("\nlast\n" if half else "\npanic: in the middle\n")
+    followed = logs.LogFolder(tmp_path)
+    followed.stop()
+    tracemalloc.start()
+    followed.save(tmp_path / "saved", Secrets())
+    panics = [text for _, text in followed.panics("c.log")]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    (tmp_path / "c.log").unlink()
+    saved = (tmp_path / "saved" / "c.log").read_text()
+    assert (panics, peak < 50 * 2**20, len(saved) < 6 * 2**20) == (
+        ["panic: in the middle"],
+        True,
+        True,
+    )
+    assert saved.split("\n")[0].endswith(" first")
+    assert saved.endswith(" last\n")
+    assert "MB are left out" in saved
+
+
+def test_a_key_that_lies_across_the_cut_is_not_saved_in_part(tmp_path):
+    key = "-----BEGIN PRIVATE KEY-----\n" + "MIIEvQ\n" * 200 + "-----END PRIVATE KEY-----\n"
+    (tmp_path / "saved").mkdir()
+    (tmp_path / "c.log").write_text(key * 4000)
+    followed = logs.LogFolder(tmp_path)
+    followed.stop()
+    followed.save(tmp_path / "saved", Secrets())
+    assert "MIIEvQ" not in (tmp_path / "saved" / "c.log").read_text()

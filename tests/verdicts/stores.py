@@ -1,0 +1,317 @@
+"""An operator for Stores, with behaviours that can be switched on: `stores.py [BEHAVIOUR...]`.
+
+With none it is sound. For each Store it keeps a ConfigMap, a Secret and a Deployment, and then
+reports Ready. test_planted.py says which behaviours are bugs, and which are their sound twins.
+"""
+
+import asyncio
+import base64
+import contextlib
+import json
+import os
+import random
+import secrets
+import ssl
+import sys
+import time
+from pathlib import Path
+
+import aiohttp
+
+ON = set(sys.argv[1:])
+KUBECONFIG = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
+SERVER = KUBECONFIG["clusters"][0]["cluster"]
+NAMESPACE = KUBECONFIG["contexts"][0]["context"]["namespace"]
+API = {
+    "stores": "apis/example.test/v1",
+    "deployments": "apis/apps/v1",
+    "leases": "apis/coordination.k8s.io/v1",
+}
+LOCK = "control-plane.alpha.kubernetes.io/leader"
+FAILURES = (aiohttp.ClientError, OSError)
+
+
+class Operator:
+    def __init__(self, session):
+        self.session = session
+        self.queue = asyncio.Queue()
+        self.tasks = set()
+        self.errors = []
+        self.password = secrets.token_hex(10)
+        self.zones = random.sample(["a", "b", "c", "d", "e", "f"], 6)
+        self.peer = f"Peer-{secrets.token_hex(3)}"
+
+    def later(self, work):
+        self.tasks.add(asyncio.create_task(work))
+
+    def url(self, path):
+        group = API.get(path.partition("?")[0].partition("/")[0], "api/v1")
+        return f"{SERVER['server']}/{group}/namespaces/{NAMESPACE}/{path}"
+
+    async def ask(self, method, path, body=None):
+        """None stands for 404."""
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        if "dry-runs" in ON and method != "GET" and "dryRun" not in path:
+            await self.ask(method, f"{path}?dryRun=All", body)
+        data = body and json.dumps(body)
+        try:
+            async with self.session.request(
+                method, self.url(path), data=data, headers={"Content-Type": kind}
+            ) as reply:
+                if reply.status == 404:
+                    return None
+                reply.raise_for_status()
+                return await reply.json()
+        except FAILURES:
+            if "hangs" in ON and method != "GET" and "dryRun" not in path:
+                await asyncio.Event().wait()
+            raise
+
+    # Watching.
+
+    async def follow(self):
+        while True:
+            try:
+                found = await self.ask("GET", "stores")
+                for store in found["items"]:
+                    self.queue.put_nowait(store["metadata"]["name"])
+                since = found["metadata"]["resourceVersion"]
+                async for event in self.events(f"stores?watch=true&resourceVersion={since}"):
+                    self.queue.put_nowait(event["object"]["metadata"].get("name", "none"))
+            except FAILURES as error:
+                print("the watch ended:", error, flush=True)
+            if "watches-once" in ON:
+                return
+            await asyncio.sleep(0.25)
+
+    async def events(self, path):
+        if "websocket" in ON:
+            async with self.session.ws_connect(self.url(path), origin=SERVER["server"]) as socket:
+                async for message in socket:
+                    yield json.loads(message.data)
+            return
+        async with self.session.get(self.url(path), raise_for_status=True) as reply:
+            async for line in reply.content:
+                yield json.loads(line)
+
+    # Reconciling.
+
+    async def work(self):
+        while True:
+            name, store = await self.queue.get(), None
+            try:
+                if store := await self.ask("GET", f"stores/{name}"):
+                    await self.with_scratch_objects(store)
+            except FAILURES as error:
+                self.errors.append(f"{type(error).__name__}: request failed")
+                with contextlib.suppress(*FAILURES):
+                    await self.after_an_error(store)
+                if "gives-up" not in ON:
+                    await asyncio.sleep(0 if "no-back-off" in ON else 0.3)
+                    self.queue.put_nowait(name)
+            else:
+                if "stops-working" in ON and self.errors and store and store.get("status"):
+                    return
+
+    async def with_scratch_objects(self, store):
+        resource = "leases" if "leaks" in ON else "configmaps" if "scratch" in ON else None
+        if not resource:
+            return await self.reconcile(store)
+        meta = {"generateName": "scratch-"} | (owned(store, "") if "scratch" in ON else {})
+        made = await self.ask("POST", resource, {"metadata": meta | {"name": ""}})
+        path = f"{resource}/{made['metadata']['name']}"
+        try:
+            await self.reconcile(store)
+        except FAILURES:
+            if "scratch" in ON:
+                await self.ask("DELETE", path)
+            raise
+        return await self.ask("DELETE", path)
+
+    async def reconcile(self, store):
+        size, troubled = store["spec"]["size"], bool(self.errors)
+        if "ready-too-soon" in ON and troubled:
+            await self.report(store, self.status(store))
+        if "new-password" in ON and troubled and store.get("status"):
+            self.password = secrets.token_hex(10)
+            self.errors.clear()
+        secret = {"password": base64.b64encode(self.password.encode()).decode()}
+        await self.keep(store, "secrets", "login", {"data": secret}, update="new-password" in ON)
+        if not ("skips-config" in ON and troubled):
+            settings = {"size": "0" if "wrong-size" in ON and troubled else str(size)}
+            await self.keep(store, "configmaps", "settings", {"data": settings})
+        await self.keep(store, "deployments", "server", deployment(size))
+        await self.report(store, self.status(store))
+
+    async def keep(self, store, resource, role, content, *, update=True):
+        meta = owned(store, role)
+        if not (found := await self.ask("GET", f"{resource}/{meta['name']}")):
+            await self.ask("POST", resource, {"metadata": meta, **content})
+        elif update and not holds(found, content):
+            await self.ask("PATCH", f"{resource}/{meta['name']}", content)
+
+    async def report(self, store, status):
+        if not holds(store.get("status", {}), status):
+            await self.ask(
+                "PATCH", f"stores/{store['metadata']['name']}/status", {"status": status}
+            )
+
+    def status(self, store):
+        troubled, ready = bool(self.errors), {"type": "Ready", "status": "True"}
+        status = {"size": store["spec"]["size"], "conditions": [ready]}
+        if "address" in ON:
+            wrong = "wrong-address" in ON and troubled
+            status["address"] = "198.51.100.2" if wrong else store["spec"]["address"]
+        if "timed-message" in ON:
+            stale = "stale-message" in ON and troubled
+            ready["message"] = self.errors[0] if stale else f"up since {os.getpid()}.{id(self)}"
+        if "peers" in ON:
+            status["conditions"] += [{"type": self.peer, "status": "True"}]
+            status["conditions"] += [{"type": "Link-203.0.113.1", "status": "True"}]
+            if not ("loses-condition" in ON and troubled):
+                status["conditions"] += [{"type": "Link-203.0.113.2", "status": "True"}]
+        if "reports-trouble" in ON and troubled:
+            still = str("stays-degraded" in ON)
+            status["conditions"] += [{"type": "Degraded", "status": still}]
+        more = {
+            "shuffles": {"zones": self.zones, "summary": ",".join(self.zones)},
+            "counts-attempts": {"failedAttempts": len(self.errors)},
+            "miscounts": {"failedReplicas": len(self.errors)},
+        }
+        for behaviour in ON & more.keys():
+            status |= more[behaviour]
+        if "remembers" in ON and troubled:
+            status["recovering"] = True
+        if "takes-turns" in ON:
+            status["side"] = side()
+        return status
+
+    async def after_an_error(self, store):
+        if "exits" in ON:
+            os._exit(1)
+        if "panics" in ON:
+            print("Observed a panic: runtime error: nil pointer dereference", flush=True)
+        for behaviour in sorted(ON & REACTIONS.keys()) if store else ():
+            await REACTIONS[behaviour](self, store, store["metadata"]["name"])
+
+    # What runs beside the work.
+
+    async def housekeeping(self):
+        """It rotates a certificate all the time, from its start."""
+        await self.ask("POST", "secrets", {"metadata": {"name": "serving-cert"}})
+        while True:
+            with contextlib.suppress(*FAILURES):
+                patch = {"metadata": {"annotations": {"rotated": str(time.time())}}}
+                await self.ask("PATCH", "secrets/serving-cert", patch)
+            await asyncio.sleep(0.02)
+
+    async def lead(self):
+        """It renews a leader lock in a ConfigMap, and counts the changes of leader in it."""
+        found = await self.ask("GET", "configmaps/lock")
+        before = json.loads(found["metadata"]["annotations"][LOCK]) if found else {}
+        assert not before.get("holderIdentity"), "the lock of the dead leader was not released"
+        record = {"holderIdentity": self.peer, "leaderTransitions": len(before)}
+        while True:
+            meta = {"name": "lock", "annotations": {LOCK: json.dumps(record | {"at": time.time()})}}
+            with contextlib.suppress(*FAILURES):
+                path = ("PATCH", "configmaps/lock") if found else ("POST", "configmaps")
+                found = await self.ask(*path, {"metadata": meta})
+            await asyncio.sleep(0.5)
+
+    async def poll(self, pause):
+        while True:
+            with contextlib.suppress(*FAILURES):
+                await self.ask("GET", "secrets")
+            await asyncio.sleep(pause)
+
+    async def duplicate(self, store):
+        await asyncio.sleep(5)
+        meta = owned(store, f"settings-{secrets.token_hex(3)}")
+        await self.ask("POST", "configmaps", {"metadata": meta})
+
+    async def event(self, store, message):
+        about = {"kind": "Store", "name": store["metadata"]["name"], "namespace": NAMESPACE}
+        body = {"metadata": {"generateName": "store-"}, "involvedObject": about}
+        await self.ask("POST", "events", body | {"message": message})
+
+    async def start(self, work):
+        self.later(work)
+
+    async def roll_back(self, store, name):
+        for path in (
+            () if store.get("status") else (f"secrets/{name}-login", f"configmaps/{name}-settings")
+        ):
+            await self.ask("DELETE", path)
+
+
+REACTIONS = {
+    "deletes-claim": lambda o, _, name: o.ask("DELETE", f"persistentvolumeclaims/{name}-data"),
+    "deletes-collection": lambda o, *_: o.ask("DELETE", "configmaps?labelSelector=backup"),
+    "overwrites": lambda o, *_: o.ask("PATCH", "configmaps/backup", {"data": {"rows": "0"}}),
+    "rolls-back": Operator.roll_back,
+    "always-rolls-back": lambda o, _, name: o.ask("DELETE", f"secrets/{name}-login"),
+    "scales-to-zero": lambda o, _, name: o.ask(
+        "PATCH", f"deployments/{name}-server", deployment(0)
+    ),
+    "reverts": lambda o, _, name: o.ask(
+        "PATCH", f"configmaps/{name}-settings", {"data": {"size": "1"}}
+    ),
+    "late-duplicate": lambda o, store, _: o.start(o.duplicate(store)),
+    "hot-list": lambda o, *_: o.start(o.poll(0.01)),
+    "tells-password": lambda o, store, _: o.event(store, f"cannot log in as admin:{o.password}"),
+    "tells-error": lambda o, store, _: o.event(store, "cannot log in as admin"),
+    "password-in-status": lambda o, store, _: o.report(store, {"dsn": f"admin:{o.password}@db"}),
+    "reports-trouble": lambda o, store, _: o.report(
+        store, {"conditions": [{"type": "Degraded", "status": "True"}]}
+    ),
+}
+
+
+def side():
+    """A choice that is the same in the first two runs, and then another: chance, as it may fall."""
+    runs = Path("runs.txt")
+    if NAMESPACE not in (seen := runs.read_text().split() if runs.exists() else []):
+        runs.write_text(" ".join(seen := [*seen, NAMESPACE]))
+    return "right" if seen.index(NAMESPACE) in (2, 4) else "left"
+
+
+def owned(store, role):
+    meta = store["metadata"]
+    owner = {"apiVersion": "example.test/v1", "kind": "Store", "name": meta["name"]}
+    return {"name": f"{meta['name']}-{role}", "ownerReferences": [owner | {"uid": meta["uid"]}]}
+
+
+def deployment(replicas):
+    labels = {"app": "store"}
+    pod = {"containers": [{"name": "server", "image": "store.invalid/store:1"}]}
+    template = {"metadata": {"labels": labels}, "spec": pod}
+    return {
+        "spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
+    }
+
+
+def holds(found, wanted):
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and all(holds(found.get(k), v) for k, v in wanted.items())
+    if isinstance(wanted, list):
+        return len(found or ()) == len(wanted) and all(map(holds, found, wanted))
+    return found == wanted
+
+
+async def main():
+    authority = base64.b64decode(SERVER["certificate-authority-data"]).decode()
+    token = KUBECONFIG["users"][0]["user"]["token"]
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cadata=authority)),
+        headers={"Authorization": f"Bearer {token}"},
+        timeout=aiohttp.ClientTimeout(),
+    ) as session:
+        operator = Operator(session)
+        beside = {"rotates": operator.housekeeping, "leads": operator.lead}
+        beside["polls"] = lambda: operator.poll(0.4)
+        work = [] if "idle" in ON else [operator.work()]
+        work += [start() for name, start in beside.items() if name in ON]
+        await asyncio.gather(operator.follow(), *work, asyncio.Event().wait())
+
+
+asyncio.run(main())
