@@ -27,3 +27,9 @@ def test_keeps_another_finalizer(trial):
 def test_notices_a_silent_watch(trial):
     """nolar/kopf#957: with the default time-outs, it waits on a dead connection for ever."""
     trial.run()
+
+
+@pytest.mark.trial("kopf-namespace", plan="none", versions=["1.41.1", "1.42.1"])
+def test_lets_a_namespace_be_deleted(trial):
+    """nolar/kopf#1088: it takes no fault. Nobody is left to take kopf's finalizer off."""
+    trial.run()

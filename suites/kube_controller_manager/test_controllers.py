@@ -17,3 +17,9 @@ def test_a_job_runs_once(trial):
 def test_collects_garbage_past_a_broken_resource(trial):
     """kubernetes/kubernetes#101078: the collector waits until every cache has synced."""
     trial.run()
+
+
+@pytest.mark.trial("taint-eviction", plan="taint-eviction")
+def test_evicts_a_pod_after_some_seconds_of_errors(trial):
+    """kubernetes/kubernetes#140639: its few tries are over at once, and it makes no more."""
+    trial.run()
