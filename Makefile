@@ -103,7 +103,7 @@ $(ALLURE)/allure: | $(READY)
 lock: $(READY)
 	uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
 		--python-version 3.11 pyproject.toml --group dev --output-file requirements.lock
-	$(BIN)/python -c "from reconverge.tools import programs; programs.relock()"
+	$(BIN)/python -c "from reconverge.programs import pinned; pinned.relock()"
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "reconverge needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from reconverge.reports import summary
+from reconverge.results import summary
 
 import rig
 

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reconverge import cli
+from reconverge.base import progress
 from reconverge.contracts import catalogue
 from reconverge.history import records as r
 from reconverge.history import store
 from reconverge.history.history import History
+from reconverge.judge import verdict
 from reconverge.kube.expectation import Expectation
-from reconverge.reports.summary import Summary
-from reconverge.tools import progress
-from reconverge.trial import result, verdict
+from reconverge.results import result
+from reconverge.results.summary import Summary
 
 import rig
 

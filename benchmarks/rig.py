@@ -14,9 +14,9 @@ from pathlib import Path
 import yaml
 
 from reconverge.clusters.choice import Choice
+from reconverge.results.result import Result
 from reconverge.targets import target as targets
 from reconverge.trial.case import Case
-from reconverge.trial.result import Result
 from reconverge.trial.runner import Runner
 
 

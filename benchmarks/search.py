@@ -15,12 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.explore import state
-from reconverge.explore.inquiry import REPLAYS
+from reconverge.explore.confirmation import REPLAYS
 from reconverge.faults import plan as plans
-from reconverge.reports import summary
-from reconverge.targets import known_bugs
+from reconverge.judge import known_bugs
+from reconverge.judge.known_bugs import KnownBug
+from reconverge.results import summary
 from reconverge.targets import target as targets
-from reconverge.targets.known_bugs import KnownBug
 from reconverge.targets.target import Target
 
 _LOOK_EVERY = 2.0

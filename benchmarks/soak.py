@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from reconverge.clusters.choice import Choice
-from reconverge.reports import summary
+from reconverge.results import summary
 
 import rig
 

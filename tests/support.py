@@ -12,17 +12,17 @@ from pathlib import Path
 
 import yaml
 
-from reconverge.base import documents
+from reconverge.base import documents, machine
 from reconverge.faults.plan import Plan
 from reconverge.history import records as r
 from reconverge.history import store
 from reconverge.history.history import History
+from reconverge.images import oci
 from reconverge.kube.expectation import Expectation
+from reconverge.sandbox.sandbox import why_no_node
 from reconverge.targets import release
 from reconverge.targets import target as targets
 from reconverge.targets.spec import ImageSpec
-from reconverge.tools import oci
-from reconverge.tools.sandbox.box import why_no_node
 from reconverge.trial.case import Case
 
 WIDGETS = Path(__file__).parent / "widgets"
@@ -194,7 +194,7 @@ def kill(trial, name):
 def widgets_image():
     spec = ImageSpec(programs=("widgets",))
     return release.fetch(targets.load(WIDGETS), "sound", WIDGETS / "unused").image(
-        spec, oci.architecture()
+        spec, machine.architecture()
     )
 
 

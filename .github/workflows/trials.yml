@@ -45,7 +45,7 @@ jobs:
           path: |
             .reconverge_cache/programs
             .reconverge_cache/go/modules
-          key: tools-${{ matrix.shard }}-${{ hashFiles('fixtures/**', 'src/reconverge/tools/pins/**') }}
+          key: tools-${{ matrix.shard }}-${{ hashFiles('fixtures/**', 'src/reconverge/programs/pins/**') }}
           restore-keys: tools-${{ matrix.shard }}-
       - uses: actions/cache/restore@v4
         with:

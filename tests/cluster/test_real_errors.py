@@ -13,14 +13,14 @@ import pytest
 
 from reconverge.clusters.cluster import Needs
 from reconverge.clusters.embedded import Embedded
+from reconverge.environment.shared_objects import Scenery
 from reconverge.faults.plan import read_fault
 from reconverge.faults.registry import refusal
 from reconverge.history import records as r
+from reconverge.images import oci
 from reconverge.kube import manifests
 from reconverge.kube.resources import CRDS
 from reconverge.proxies.api_wire import WatchFrames
-from reconverge.tools import oci
-from reconverge.trial.scenery import Scenery
 
 import support
 

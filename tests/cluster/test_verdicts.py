@@ -4,10 +4,11 @@ import base64
 
 import pytest
 
+from reconverge.deploy.process import AsProcess
+from reconverge.explore import healing
 from reconverge.history import records as r
-from reconverge.trial import aftermath, meddling
-from reconverge.trial.launch.process import AsProcess
-from reconverge.trial.result import LeftOut
+from reconverge.results.result import LeftOut
+from reconverge.trial import fault_actions
 
 import support
 
@@ -54,10 +55,10 @@ def test_a_wait_that_runs_out_is_no_pass_without_converges(runner, tmp_path):
 def test_what_heals_is_told_only_of_a_break_that_showed(
     runner, tmp_path, monkeypatch, match, heals
 ):
-    monkeypatch.setattr(aftermath, "_LATER", 1.0)
+    monkeypatch.setattr(healing, "_LATER", 1.0)
     attempt = runner.begin(support.case(support.widgets(tmp_path, defect="gives-up", timeout="2s")))
     attempt.trial.inject("error", status=500, match={"verb": "create", **match}, end={"count": 1})
-    assert aftermath.what_heals(attempt) == heals
+    assert healing.what_heals(attempt) == heals
 
 
 def test_a_recorded_bug_is_known(runner, tmp_path):
@@ -93,7 +94,7 @@ def test_a_pass_without_faults_proves_nothing_if_its_baseline_failed(runner, tmp
 
 def test_a_kill_that_is_never_seen_is_trouble(runner, monkeypatch):
     def scenario(trial):
-        monkeypatch.setattr(meddling, "_REPORTED", 0.5)
+        monkeypatch.setattr(fault_actions, "_REPORTED", 0.5)
         monkeypatch.setattr(AsProcess, "kill", lambda _: None)
         trial.run()
         trial._conductor.restart()

@@ -13,10 +13,10 @@ import pytest
 from reconverge.clusters import embedded
 from reconverge.clusters.choice import Choice
 from reconverge.clusters.cluster import Needs
+from reconverge.images import engine
 from reconverge.kube import kubeconfig
-from reconverge.tools import engine
-from reconverge.tools.sandbox import leftovers
-from reconverge.tools.sandbox.box import Sandbox
+from reconverge.sandbox import leftovers
+from reconverge.sandbox.sandbox import Sandbox
 
 import support
 
@@ -171,7 +171,7 @@ def test_clean_removes_the_cache_only_if_it_is_idle_and_all_ours(tmp_path, monke
     monkeypatch.setenv("RECONVERGE_CACHE", str(tmp_path / "cache"))
     if shared:
         (tmp_path / "cache/go/src").mkdir(parents=True)
-    use = "from reconverge.tools import cache; cache.entry('thing', [], print); input()"
+    use = "from reconverge.programs import cache; cache.entry('thing', [], print); input()"
     pipe = subprocess.PIPE
     with subprocess.Popen([sys.executable, "-uc", use], stdin=pipe, stdout=pipe) as run:
         run.stdout.readline()

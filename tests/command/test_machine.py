@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from reconverge.tools.sandbox import addresses
+from reconverge.sandbox import addresses
 
 import support
 

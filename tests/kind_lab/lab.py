@@ -19,9 +19,9 @@ from filelock import FileLock
 
 from reconverge.base.errors import HarnessError
 from reconverge.kube import protobuf
-from reconverge.tools import cache, debian, programs
-from reconverge.tools.sandbox import cgroups, linux, mounts
-from reconverge.tools.sandbox.box import why_no_node
+from reconverge.programs import cache, debian, pinned
+from reconverge.sandbox import cgroups, linux, mounts
+from reconverge.sandbox.sandbox import why_no_node
 
 import node_image
 
@@ -139,10 +139,10 @@ def be_init(command):
 def in_lab(command):
     # Nothing can be fetched from inside.
     for program in (
-        programs.registry,
-        programs.toxiproxy,
-        programs.crane,
-        programs.helm,
+        pinned.registry,
+        pinned.toxiproxy,
+        pinned.crane,
+        pinned.helm,
         protobuf.decoder,
     ):
         program()

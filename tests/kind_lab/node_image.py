@@ -13,8 +13,10 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from reconverge.tools import cache, go, kubernetes, oci, programs
-from reconverge.tools.sandbox.mounts import KUBELET_WANTS
+from reconverge.base import machine
+from reconverge.images import oci
+from reconverge.programs import cache, go, kubernetes, pinned
+from reconverge.sandbox.mounts import KUBELET_WANTS
 
 NAME = f"localhost/reconverge-node:v{kubernetes.DEFAULT}"
 DEBIAN = ["systemd-sysv", "dbus", "runc", "containerd", "containernetworking-plugins", "iptables"]
@@ -43,7 +45,7 @@ exec /usr/bin/kubeadm "$@"
 def assemble(tools):
     """The image's file system, as a tar archive."""
     debian = cache.entry("Debian for the kind lab", DEBIAN, lambda job: bootstrap(job, tools))
-    parts = [programs.kind(), programs.etcd(), programs.containerd(), programs.kubectl(), debian]
+    parts = [pinned.kind(), pinned.etcd(), pinned.containerd(), pinned.kubectl(), debian]
     inputs = [*map(str, parts), Path(__file__).read_bytes()]
     return (
         cache.entry("the kind lab's node image", inputs, lambda job: build(job, debian / "root"))
@@ -99,7 +101,7 @@ def bootstrap(job, tools):
 def build(job, debian):
     root = job.folder / "root"
     job.run(["cp", "--archive", debian, root])
-    kind = go.build("kind", module=programs.PINS / "kind").modules["sigs.k8s.io/kind"]
+    kind = go.build("kind", module=pinned.PINS / "kind").modules["sigs.k8s.io/kind"]
     shutil.copytree(
         kind / "images/base/files", root, dirs_exist_ok=True, copy_function=shutil.copyfile
     )
@@ -119,8 +121,8 @@ def write(root, path, content):
 
 def add_programs(root):
     for name in ("kubeadm", "kubelet", "kubectl"):
-        shutil.copy(programs.kubectl().with_name(name), root / "usr/bin")
-    for program in programs.containerd().iterdir():
+        shutil.copy(pinned.kubectl().with_name(name), root / "usr/bin")
+    for program in pinned.containerd().iterdir():
         shutil.copy(program, root / "usr/local/bin")
     write(root, "usr/local/bin/kubeadm", KUBEADM)
     write(root, "kind/bin/first", FIRST)
@@ -179,7 +181,7 @@ def with_libraries(job, root, *paths):
 
 def add_images(job, root):
     """What kubeadm runs, put into the node's containerd under the names that it expects."""
-    kubernetes = programs.kubectl().parent
+    kubernetes = pinned.kubectl().parent
     listed = job.run(
         [
             kubernetes / "kubeadm",
@@ -212,12 +214,12 @@ def add_images(job, root):
     contents["kube-proxy"]["/usr/local/bin/kube-proxy"] = contents["kube-proxy"].pop(
         "/bin/kube-proxy"
     )
-    contents |= {"etcd": {"/bin/etcd": programs.etcd()}, "pause": {"/bin/pause": programs.pause()}}
+    contents |= {"etcd": {"/bin/etcd": pinned.etcd()}, "pause": {"/bin/pause": pinned.pause()}}
 
     with tarfile.open(root / "kind/images.tar", "w") as archive:
         listing = []
         for name, files in contents.items():
-            image = oci.build(files, [f"/bin/{name}"], oci.architecture(), user="0")
+            image = oci.build(files, [f"/bin/{name}"], machine.architecture(), user="0")
             manifest = json.loads(image.manifest)
             for digest, blob in image.blobs.items():
                 add_file(archive, digest, blob)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from reconverge.images import engine
 from reconverge.kube import kubeconfig
-from reconverge.tools import engine, programs
+from reconverge.programs import pinned
 
 import support
 
@@ -40,7 +41,7 @@ def containers():
 def theirs(tmp_path_factory):
     """The kubeconfig of a cluster that kind itself was asked for."""
     name, path = f"theirs-{secrets.token_hex(4)}", tmp_path_factory.mktemp("theirs") / "config"
-    kind = [programs.kind(), f"--name={name}", f"--kubeconfig={path}"]
+    kind = [pinned.kind(), f"--name={name}", f"--kubeconfig={path}"]
     image = os.environ.get("RECONVERGE_KIND_IMAGE")
     output(
         kind[0], "create", "cluster", "--wait=2m", *kind[1:], *[f"--image={image}"] * bool(image)
@@ -50,7 +51,7 @@ def theirs(tmp_path_factory):
 
 
 def kubectl(config, *words):
-    return output(programs.kubectl(), f"--kubeconfig={config}", *words)
+    return output(pinned.kubectl(), f"--kubeconfig={config}", *words)
 
 
 def listing(config):
@@ -109,7 +110,7 @@ def test_a_pod_in_a_users_cluster_reaches_the_host_address(theirs, tmp_path):
     engine.find().run("import", '--change=ENTRYPOINT ["/bin/widgets"]', "-", image, given=layer)
     engine.find().run("save", "--output", tmp_path / "image.tar", image)
     engine.find().run("rmi", image)
-    output(programs.kind(), "load", "image-archive", tmp_path / "image.tar", f"--name={name}")
+    output(pinned.kind(), "load", "image-archive", tmp_path / "image.tar", f"--name={name}")
     gateway = (
         engine.find()
         .run("exec", f"{name}-control-plane", "ip", "-4", "route", "show", "default")

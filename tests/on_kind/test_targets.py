@@ -3,7 +3,7 @@
 import secrets
 
 from reconverge.history import records as r
-from reconverge.tools import engine
+from reconverge.images import engine
 
 import support
 from pod_cases import *  # noqa: F403

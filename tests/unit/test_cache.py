@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reconverge.base.errors import HarnessError
-from reconverge.tools import cache, go
+from reconverge.programs import cache, go
 
 
 @pytest.fixture

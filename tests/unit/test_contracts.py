@@ -8,8 +8,8 @@ from reconverge.contracts.converges import Converges, deadline, recovery
 from reconverge.contracts.quiesces import Quiesces
 from reconverge.history import records as r
 from reconverge.history.history import History
-from reconverge.targets.known_bugs import KnownBug
-from reconverge.trial.verdict import judge
+from reconverge.judge.known_bugs import KnownBug
+from reconverge.judge.verdict import judge
 
 import support
 from stories import obj

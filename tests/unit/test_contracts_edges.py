@@ -4,8 +4,8 @@ import pytest
 
 from reconverge.contracts import catalogue
 from reconverge.history import records as r
+from reconverge.judge.verdict import judge
 from reconverge.kube.expectation import Expectation
-from reconverge.trial.verdict import judge
 
 from stories import ending, making, obj
 from support import Story, violation

@@ -8,7 +8,7 @@ import itertools
 import pytest
 
 from reconverge.history import records as r
-from reconverge.trial.verdict import judge
+from reconverge.judge.verdict import judge
 
 from stories import READY, Run, obj
 

@@ -8,15 +8,15 @@ import pytest
 from reconverge.clusters.choice import Choice
 from reconverge.contracts.outcome import ObjectRef, Violation
 from reconverge.explore import jobs, singles, symptoms
+from reconverge.explore.baseline_behaviour import Habits
+from reconverge.explore.confirmation import Inquiry
+from reconverge.explore.derived_plans import Agenda, Idea
 from reconverge.explore.findings import Progress, Suspicion, Tried
-from reconverge.explore.habits import Habits
-from reconverge.explore.ideas import Agenda, Idea
-from reconverge.explore.inquiry import Inquiry
 from reconverge.explore.jobs import Outcome
-from reconverge.explore.keeping import Clerk
 from reconverge.explore.pairs import Recoveries
+from reconverge.explore.search_writer import Clerk
 from reconverge.history import records as r
-from reconverge.reports.summary import Summary
+from reconverge.results.summary import Summary
 
 import support
 

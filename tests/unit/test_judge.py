@@ -6,10 +6,10 @@ from reconverge.base.errors import BadInputError
 from reconverge.history import records as r
 from reconverge.history import store
 from reconverge.history.history import History
+from reconverge.judge.known_bugs import KnownBug
+from reconverge.judge.verdict import flaw_of, judge
 from reconverge.kube.expectation import Expectation
-from reconverge.targets.known_bugs import KnownBug
-from reconverge.trial import result as results
-from reconverge.trial.verdict import flaw_of, judge
+from reconverge.results import result as results
 
 import support
 from stories import WIDGETS, Run, obj

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from reconverge.base import bundled
 from reconverge.plugin import shards
+from reconverge.programs import conda
 from reconverge.reports import markdown
-from reconverge.tools import conda
 
 
 @given(st.lists(st.floats(0.1, 100), min_size=5, max_size=60), st.integers(1, 5))

@@ -7,8 +7,9 @@ import pytest
 from reconverge.base.errors import BadInputError
 from reconverge.history import logs
 from reconverge.history.secrets import Secrets
-from reconverge.reports import folder, junit
-from reconverge.reports.summary import Summary
+from reconverge.reports import junit
+from reconverge.results import folder
+from reconverge.results.summary import Summary
 
 
 def files(root):

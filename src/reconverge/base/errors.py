@@ -1,4 +1,4 @@
-"""The two ways in which reconverge itself, rather than a target, can go wrong."""
+"""The errors that stop a trial or a command, and their wording."""
 
 import difflib
 import errno
@@ -17,6 +17,10 @@ class BadInputError(Exception):
 
 class HarnessError(Exception):
     """Something that a trial needs did not work, so the trial proves nothing."""
+
+
+class ExpiredError(Exception):
+    """The target missed a deadline or failed a command, so the remaining steps are skipped."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

@@ -55,6 +55,6 @@ class _Plain:
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         from reconverge.plugin import CLERK  # noqa: PLC0415 (pytest has to import it first)
-        from reconverge.plugin.narrating import Narrator  # noqa: PLC0415
+        from reconverge.plugin.check_output import Narrator  # noqa: PLC0415
 
         config.pluginmanager.register(Narrator(config, config.stash[CLERK]), "reconverge-narrator")

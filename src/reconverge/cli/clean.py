@@ -3,10 +3,10 @@
 import argparse
 
 from reconverge.base.errors import BadInputError
-from reconverge.clusters import borrowed, borrowed_leftovers, kind_records
+from reconverge.clusters import kind_records, kubeconfig_cluster, kubeconfig_leftovers
 from reconverge.clusters.choice import Choice
-from reconverge.tools import cache
-from reconverge.tools.sandbox import leftovers
+from reconverge.programs import cache
+from reconverge.sandbox import leftovers
 
 
 def run(given: argparse.Namespace) -> int:
@@ -16,8 +16,8 @@ def run(given: argparse.Namespace) -> int:
         path = Choice(cluster).kubeconfig
         if not path:
             raise BadInputError("--cluster: only kubeconfig:PATH has to be named. Leave it out.")
-        print(f"using {borrowed.check(path)}")
-        removed += borrowed_leftovers.remove(path)
+        print(f"using {kubeconfig_cluster.check(path)}")
+        removed += kubeconfig_leftovers.remove(path)
     for record in kind_records.idle():
         try:
             if record.kept_for and not (kept or whole_cache):

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterator
 
 from reconverge.clusters import kind, kind_records
-from reconverge.tools import cache, engine, go, nft
-from reconverge.tools.sandbox import leftovers
-from reconverge.tools.sandbox.box import why_no_node
+from reconverge.images import engine
+from reconverge.programs import cache, go, nft
+from reconverge.sandbox import leftovers
+from reconverge.sandbox.sandbox import why_no_node
 
 # The bundled targets, with Go's own caches.
 _ROOM = 15 * 2**30

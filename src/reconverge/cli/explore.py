@@ -5,20 +5,22 @@ import asyncio
 import contextlib
 from pathlib import Path
 
+from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.clusters.choice import Choice
-from reconverge.explore import state, telling
-from reconverge.explore.ideas import Agenda
-from reconverge.explore.keeping import Clerk
+from reconverge.explore import output, state
+from reconverge.explore.derived_plans import Agenda
 from reconverge.explore.pool import Pool
 from reconverge.explore.search import Search
+from reconverge.explore.search_writer import Clerk
 from reconverge.faults.plan import NONE, Plan
-from reconverge.reports import allure, folder
-from reconverge.reports.summary import Summary
+from reconverge.history.records import CANDIDATE
+from reconverge.reports import allure
+from reconverge.results import folder
+from reconverge.results.summary import Summary
 from reconverge.targets import candidate
 from reconverge.targets import target as targets
-from reconverge.tools import progress
 from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner
 
@@ -69,7 +71,7 @@ def _search(
         saved = clerk.save()
         allure.write(clerk.summary.results, out)
         folder.tidy(out)
-    print(*telling.lines(saved, out), sep="\n")
+    print(*output.lines(saved, out), sep="\n")
     proved = any(result.verdict != "inconclusive" for result in clerk.summary.results)
     # Without a finding, any failure is one that could not be confirmed.
     failed = any(tried.verdict == "failed" for tried in search.progress.trials)
@@ -82,7 +84,7 @@ def _cases(given: argparse.Namespace) -> list[Case]:
     version = target.version(given.version)
     if given.source or given.image:
         source = Path(given.source).resolve() if given.source else None
-        target, version = candidate.of(target, version, source, given.image), targets.CANDIDATE
+        target, version = candidate.of(target, version, source, given.image), CANDIDATE
     for workload in given.workload:
         target.workload(workload)
     none = Plan(name=NONE, faults=())

@@ -7,7 +7,7 @@ from reconverge.base import documents
 from reconverge.base.printable import plain
 from reconverge.gate.decision import decide
 from reconverge.gate.policy import Policy
-from reconverge.reports import summary
+from reconverge.results import summary
 
 _WIDTH = 600
 

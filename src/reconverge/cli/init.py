@@ -10,7 +10,7 @@ from reconverge.base.files import shown
 from reconverge.scaffold import draft
 from reconverge.targets import schema
 from reconverge.targets import target as targets
-from reconverge.trial import again
+from reconverge.trial import rerun
 
 _SCHEMA = "target.schema.json"
 
@@ -30,6 +30,6 @@ def run(given: argparse.Namespace) -> int:
     except OSError as error:
         raise BadInputError(f"{shown(path)}: cannot be written: {error.strerror}.") from None
     print(f"Wrote {shown(path)}:\n\n{text}")
-    command = f"{again.program('reconverge')} check {shlex.quote(shown(folder))}"
+    command = f"{rerun.program('reconverge')} check {shlex.quote(shown(folder))}"
     print(f"Look over the lines marked {draft.GUESS.strip('#: ')}, then run: {command}")
     return 0

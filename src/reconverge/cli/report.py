@@ -6,7 +6,8 @@ from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.reports import folder, markdown, overview, report, runs
+from reconverge.reports import markdown, overview, report, runs
+from reconverge.results import folder
 
 
 def run(given: argparse.Namespace) -> int:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError, unknown
-from reconverge.clusters import borrowed, kind
+from reconverge.clusters import kind, kubeconfig_cluster
 from reconverge.clusters.cluster import Cluster, Needs
 from reconverge.clusters.embedded import Embedded
-from reconverge.tools import engine
+from reconverge.images import engine
 
 _BORROWED = "kubeconfig:"
 _KIND_FIRST = "kind,embedded"
@@ -55,10 +55,10 @@ class Choice:
         if not self.kubeconfig:
             return None
         return (
-            f"using {borrowed.check(self.kubeconfig)}. Each trial creates a namespace, a "
+            f"using {kubeconfig_cluster.check(self.kubeconfig)}. Each trial creates a namespace, a "
             "ServiceAccount bound to cluster-admin unless the target brings its own, and the "
-            f"objects in the target file, all labelled {borrowed.LABEL}. Those are removed, with "
-            "what the target creates."
+            f"objects in the target file, all labelled {kubeconfig_cluster.LABEL}. "
+            "Those are removed, with what the target creates."
         )
 
     def capacity(self) -> int:
@@ -76,7 +76,9 @@ class Choice:
     def pick(self, needs: Needs) -> Cluster:
         """A cluster that has not been started."""
         if self.kubeconfig:
-            return borrowed.Borrowed(needs, path=self.kubeconfig, address=self.host_address)
+            return kubeconfig_cluster.Borrowed(
+                needs, path=self.kubeconfig, address=self.host_address
+            )
         embedded = Embedded(needs)
         on_kind = kind.Kind(needs, image=self.kind_image, keep=self.keep)
         if self.name == _KIND_FIRST:

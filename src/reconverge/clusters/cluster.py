@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
+from reconverge.base import machine
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.observer import Observer
+from reconverge.images.registry import Registry
 from reconverge.kube.client import Client, UnreachableError
 from reconverge.kube.resources import Object, Resource
-from reconverge.tools import kubernetes as releases
-from reconverge.tools import oci
-from reconverge.tools.registry import Registry
-from reconverge.tools.sandbox.box import Process, Sandbox
+from reconverge.programs import kubernetes as releases
+from reconverge.sandbox.sandbox import Process, Sandbox
 
 _OBITUARY = 1.0
 _NOT_OURS = "that takes access to the cluster's node. Use --cluster embedded or kind."
@@ -129,7 +129,7 @@ class Cluster(ABC):
 
     @property
     def architecture(self) -> str:
-        return oci.architecture()
+        return machine.architecture()
 
     @property
     def own_images(self) -> str:

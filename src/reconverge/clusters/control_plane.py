@@ -4,11 +4,11 @@ import secrets
 from pathlib import Path
 
 from reconverge.clusters.cluster import Needs
+from reconverge.kube.certificates import Authority
 from reconverge.kube.kubeconfig import write_kubeconfig, write_private
-from reconverge.tools import kubernetes, programs
-from reconverge.tools.certificates import Authority
-from reconverge.tools.sandbox import addresses
-from reconverge.tools.sandbox.box import Sandbox
+from reconverge.programs import kubernetes, pinned
+from reconverge.sandbox import addresses
+from reconverge.sandbox.sandbox import Sandbox
 
 Command = list[str | Path]
 
@@ -49,7 +49,7 @@ class ControlPlane:
         # etcd names a Unix socket like a host and port, in its working folder.
         client, peer = "unix://etcd:2379", "unix://etcd:2380"
         return [
-            programs.etcd(),
+            pinned.etcd(),
             "--data-dir=etcd",
             f"--listen-client-urls={client}",
             f"--advertise-client-urls={client}",

@@ -10,12 +10,12 @@ from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, node
 from reconverge.clusters.cluster import Cluster, Upstream
 from reconverge.clusters.control_plane import Command, ControlPlane
+from reconverge.images.registry import Registry
 from reconverge.kube import conditions
 from reconverge.kube.resources import NODES, SERVICE_ACCOUNTS
-from reconverge.tools import kubernetes, nft, programs
-from reconverge.tools.registry import Registry
-from reconverge.tools.relay import dialer
-from reconverge.tools.sandbox.box import Process, Sandbox, why_no_node
+from reconverge.programs import kubernetes, nft, pinned
+from reconverge.sandbox.relay import dialer
+from reconverge.sandbox.sandbox import Process, Sandbox, why_no_node
 
 _READY = conditions.parse("condition=Ready")
 # Cores run short before memory does.
@@ -39,8 +39,8 @@ class Embedded(Cluster):
 
     def fetch(self) -> None:
         kubernetes.install(self.needs.release)
-        programs.etcd()
-        programs.registry()
+        pinned.etcd()
+        pinned.registry()
         if self.needs.node:
             node.fetch(self.needs.release)
 

@@ -9,17 +9,19 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, kind_records
 from reconverge.clusters.cluster import Cluster, Needs, Upstream
+from reconverge.images import engine
+from reconverge.images.registry import Registry
 from reconverge.kube import conditions, kubeconfig
 from reconverge.kube.resources import NODES, Object
-from reconverge.tools import cache, engine, programs, progress
-from reconverge.tools.registry import Registry
-from reconverge.tools.relay import dialer
-from reconverge.tools.sandbox import addresses
-from reconverge.tools.sandbox.box import Sandbox
-from reconverge.tools.tunnel import Tunnel
+from reconverge.programs import cache, pinned
+from reconverge.sandbox import addresses
+from reconverge.sandbox.relay import dialer
+from reconverge.sandbox.sandbox import Sandbox
+from reconverge.sandbox.tunnel import Tunnel
 
 _READY = conditions.parse("condition=Ready")
 _HOSTS = "/etc/containerd/certs.d"
@@ -69,9 +71,9 @@ class Kind(Cluster):
         return engine.why_none()
 
     def fetch(self) -> None:
-        programs.kind()
-        programs.registry()
-        programs.tunnel(self.architecture)
+        pinned.kind()
+        pinned.registry()
+        pinned.tunnel(self.architecture)
 
     def fits(self, needs: Needs) -> bool:
         return (needs.kubernetes, needs.without) == (self.needs.kubernetes, self.needs.without)
@@ -180,7 +182,7 @@ class Kind(Cluster):
 
     def _dig_tunnel(self) -> None:
         self._on_node("rm", "-f", _TUNNEL)
-        self._on_node("dd", f"of={_TUNNEL}", given=programs.tunnel(self.architecture).read_bytes())
+        self._on_node("dd", f"of={_TUNNEL}", given=pinned.tunnel(self.architecture).read_bytes())
         self._on_node("chmod", "755", _TUNNEL)
         # Pods reach this address through their node, and nothing beyond the node can.
         self._on_node(

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError, log_tail
-from reconverge.tools import cache, programs
+from reconverge.programs import cache, pinned
 
 _TRACE = r"\s|[\w./-]+\.[\w.()*]+$|[IW]\d{4} |$"
 _PREFIX = "reconverge-"
@@ -59,7 +59,7 @@ class Record:
     def kind(self, *words: str, log: Path, given: str = "") -> None:
         """Run a kind command on this cluster, with our kubeconfig in place of the user's."""
         argv = [
-            str(programs.kind()),
+            str(pinned.kind()),
             *words,
             f"--name={self.name}",
             f"--kubeconfig={self.kubeconfig}",

@@ -5,12 +5,14 @@ import os
 import resource
 from pathlib import Path
 
+from reconverge.base import machine
 from reconverge.clusters import hosts
 from reconverge.clusters.control_plane import Command, ControlPlane
-from reconverge.tools import kubernetes, nft, oci, programs
-from reconverge.tools.registry import Registry
-from reconverge.tools.sandbox import addresses
-from reconverge.tools.sandbox.box import Sandbox
+from reconverge.images import oci
+from reconverge.images.registry import Registry
+from reconverge.programs import kubernetes, nft, pinned
+from reconverge.sandbox import addresses
+from reconverge.sandbox.sandbox import Sandbox
 
 _PAUSE = "pause:1"
 # Lowering a score takes a capability that containers often lack.
@@ -36,7 +38,7 @@ cni.conf_dir = {networks}
 def fetch(release: str) -> None:
     kubernetes.kubelet(release)
     kubernetes.kube_proxy(release)
-    for program in (programs.runtime, programs.containerd, programs.pause, nft.install):
+    for program in (pinned.runtime, pinned.containerd, pinned.pause, nft.install):
         program()
 
 
@@ -46,12 +48,13 @@ class Node:
         self._plane = plane
         self._registry = registry
         self._hosts = sandbox.folder / "hosts"
-        folders = (programs.containerd(), programs.runtime(), nft.install(), "/usr/sbin", "/sbin")
+        folders = (pinned.containerd(), pinned.runtime(), nft.install(), "/usr/sbin", "/sbin")
         self.env = {"PATH": ":".join([*map(str, folders), os.environ.get("PATH", os.defpath)])}
 
     def push_pause(self) -> None:
         self._registry.ensure(
-            _PAUSE, lambda: oci.build({"/pause": programs.pause()}, ["/pause"], oci.architecture())
+            _PAUSE,
+            lambda: oci.build({"/pause": pinned.pause()}, ["/pause"], machine.architecture()),
         )
 
     def trust_registry(self, address: str, serving: str) -> None:
@@ -72,14 +75,14 @@ class Node:
         values = {
             "pause": f"{registry}/{_PAUSE}",
             "hosts": self._hosts,
-            "plugins": programs.runtime().parent / "lib" / "cni",
+            "plugins": pinned.runtime().parent / "lib" / "cni",
             "networks": networks,
         }
         config = _CONTAINERD.format(
             **{k: json.dumps(str(v), ensure_ascii=False) for k, v in values.items()}
         )
         return [
-            programs.containerd() / "containerd",
+            pinned.containerd() / "containerd",
             "--config",
             self._write("containerd.toml", config),
         ]

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reconverge.base.documents import Texts
+from reconverge.comparison.fields import leaves
 from reconverge.contracts.contract import Contract, ignoring
-from reconverge.contracts.fields import leaves
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import WRITES, Change, Request, SecretValue

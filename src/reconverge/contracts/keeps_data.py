@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
-from reconverge.contracts.authorship import Authorship, Role, Roles, owners_of
+from reconverge.comparison.authorship import Authorship, Role, Roles, owners_of
+from reconverge.comparison.fields import Key, leaves
 from reconverge.contracts.contract import ComparingContract, ignoring
-from reconverge.contracts.fields import Key, leaves
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
-from reconverge.contracts.authorship import Authorship, Roles, owners_of
+from reconverge.comparison.authorship import Authorship, Roles, owners_of
 from reconverge.contracts.contract import ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History

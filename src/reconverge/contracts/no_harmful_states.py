@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
-from reconverge.contracts import meaning, waits
-from reconverge.contracts.authorship import Authorship, Role, Roles, owners_of
+from reconverge.comparison import meaning
+from reconverge.comparison.authorship import Authorship, Role, Roles, owners_of
+from reconverge.comparison.fields import SECRET, Field, Key, Normaliser
+from reconverge.contracts import waits
 from reconverge.contracts.contract import ComparingContract, ignoring
-from reconverge.contracts.fields import SECRET, Field, Key, Normaliser
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Step

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
-from reconverge.contracts import meaning
+from reconverge.comparison import meaning
+from reconverge.comparison.end_state import Comparison, Difference, EndState
 from reconverge.contracts.contract import ComparingContract, ignoring, on_each_change
-from reconverge.contracts.end_state import Comparison, Difference, EndState
 from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import StepEnd

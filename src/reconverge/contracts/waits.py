@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reconverge.base.printable import plain
-from reconverge.contracts.authorship import Authorship
+from reconverge.comparison.authorship import Authorship
 from reconverge.contracts.outcome import Fact, exchange, first_shown, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Change, Delivery, Reply, Request, Step, StepEnd

@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass, field
 
-from reconverge.explore.ideas import Idea
+from reconverge.explore.derived_plans import Idea
 from reconverge.explore.jobs import Outcome
 from reconverge.explore.symptoms import Symptom
-from reconverge.trial.result import Result
+from reconverge.results.result import Result
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from reconverge.explore.state import Finding
 from reconverge.faults import plan as plans
 from reconverge.pages import timeline
 from reconverge.reports import markdown
-from reconverge.trial import again
+from reconverge.trial import rerun
 from reconverge.trial.case import Case
 
 _TEST = '''"""Found by `reconverge explore`. Keep {plan} beside this file.{note}"""
@@ -62,7 +62,7 @@ def write(
         confirmed_after_trials=finding.confirmed[0],
         confirmed_after_seconds=round(finding.confirmed[1], 1),
         other_plans=list(dict.fromkeys(other.text for other in finding.others)),
-        again=again.check(dataclasses.replace(case, plan=plans.find(str(path))), clusters),
+        again=rerun.check(dataclasses.replace(case, plan=plans.find(str(path))), clusters),
     )
     write_whole(folder / "report.md", _draft(made, case, text, has_faults=bool(idea.faults)))
     return made

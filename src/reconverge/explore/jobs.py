@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reconverge.explore import symptoms
+from reconverge.explore import healing, symptoms
 from reconverge.explore.symptoms import Symptom
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Request, Trouble
-from reconverge.trial import aftermath
+from reconverge.results.result import LeftOut, Result
 from reconverge.trial.attempt import Attempt
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
-from reconverge.trial.result import LeftOut, Result
 from reconverge.trial.runner import Runner
 
 _QUIET = 3.0
@@ -47,12 +46,12 @@ def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
     return Outcome(result, symptoms.of(attempt.violations), bool(attempt.history.of(Trouble)))
 
 
-def healing(runner: Runner, case: Case, idle: Idle) -> str | None:
+def what_heals(runner: Runner, case: Case, idle: Idle) -> str | None:
     attempt = runner.begin(case)
     if not isinstance(attempt, Attempt):
         return None
     with _telling_when_it_waits(attempt.history, idle):
-        return aftermath.what_heals(attempt)
+        return healing.what_heals(attempt)
 
 
 @contextlib.contextmanager

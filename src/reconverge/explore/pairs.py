@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from reconverge.explore.habits import Habits
-from reconverge.explore.ideas import Idea, Spec
+from reconverge.explore.baseline_behaviour import Habits
+from reconverge.explore.derived_plans import Idea, Spec
 from reconverge.explore.singles import ONCE, fault
 from reconverge.faults.rules import Match
 from reconverge.history.history import History

@@ -14,10 +14,10 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from reconverge.base import cores
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import Choice
 from reconverge.explore.jobs import Idle
-from reconverge.tools import cores
 from reconverge.trial.case import Case
 from reconverge.trial.runner import BrokenBaselineError, Runner
 

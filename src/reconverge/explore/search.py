@@ -6,17 +6,17 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.explore import jobs, singles
+from reconverge.explore.baseline_behaviour import Habits
+from reconverge.explore.confirmation import Inquiry
+from reconverge.explore.derived_plans import Agenda, Idea
 from reconverge.explore.findings import Progress, Suspicion, Tried
-from reconverge.explore.habits import Habits
-from reconverge.explore.ideas import Agenda, Idea
-from reconverge.explore.inquiry import Inquiry
 from reconverge.explore.pairs import Recoveries
 from reconverge.explore.pool import BASELINES, Lane, OutOfTimeError, Pool
 from reconverge.faults.plan import NONE
 from reconverge.history import store
-from reconverge.tools import progress
 from reconverge.trial.case import Case
 from reconverge.trial.runner import BrokenBaselineError
 
@@ -72,7 +72,7 @@ class Search:
         if any(fault.end.never for fault in idea.plan.faults):
             return None
         with contextlib.suppress(HarnessError):
-            return await self._pool.run(jobs.healing, lambda: self._case(idea), "refine")
+            return await self._pool.run(jobs.what_heals, lambda: self._case(idea), "refine")
         return None
 
     def additions(self, tried: Tried) -> Iterator[Idea]:

@@ -4,8 +4,8 @@ import bisect
 import itertools
 from collections.abc import Iterator
 
-from reconverge.explore.habits import Habits, Watch, Write
-from reconverge.explore.ideas import Idea, Spec
+from reconverge.explore.baseline_behaviour import Habits, Watch, Write
+from reconverge.explore.derived_plans import Idea, Spec
 from reconverge.faults.conflict import AlreadyExists, Conflict, QuotaConflict
 from reconverge.trial.case import Case
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from reconverge.base import saved
 from reconverge.base.files import write_whole
+from reconverge.explore.derived_plans import Agenda, Idea
 from reconverge.explore.findings import Progress
-from reconverge.explore.ideas import Agenda, Idea
 
 FILE = "explore.json"
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reconverge.base.errors import BadInputError, explain, unknown
+from reconverge.faults.armed import Links, Live
 from reconverge.faults.fault import (
     Answer,
     ApiFault,
@@ -18,7 +19,6 @@ from reconverge.faults.fault import (
     RegistryFault,
     WatchFault,
 )
-from reconverge.faults.live import Links, Live
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Pull, Record, Request
 from reconverge.history.tracker import Tracker

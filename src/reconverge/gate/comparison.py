@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import median
 
 from reconverge.gate.policy import Margins
-from reconverge.reports.summary import Summary
-from reconverge.trial.result import Result
+from reconverge.results.result import Result
+from reconverge.results.summary import Summary
 
 REPEATS = 3
 """With fewer, the noise is not known."""

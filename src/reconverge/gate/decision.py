@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from reconverge.gate.comparison import REPEATS, Comparison, Refusal
 from reconverge.gate.policy import Policy
-from reconverge.reports.summary import Summary
+from reconverge.results.summary import Summary
 
 
 @dataclass

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 from reconverge.base.documents import Model, Text, Texts
 from reconverge.base.durations import Duration
 from reconverge.base.errors import unknown
-from reconverge.trial.result import Result
+from reconverge.results.result import Result
 
 FORMAT = 1
 KINDS = ("failed", "inconclusive", "vanished", "known-bug", "recovery", "requests")

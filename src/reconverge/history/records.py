@@ -9,6 +9,8 @@ from reconverge.kube.resources import Object, ref_of, resource_key
 
 FORMAT = 2
 """Format 2 added the records that follow the phase `end`."""
+CANDIDATE = "candidate"
+"""The version of a target that was built from a checkout, or given as an image."""
 Identity = tuple[str, str, str]
 """An object's resource, namespace and name."""
 WRITES = ("create", "update", "patch", "delete", "deletecollection")

@@ -7,7 +7,7 @@ import json
 import re
 from pathlib import Path
 
-from reconverge.tools import cache, programs
+from reconverge.programs import cache, pinned
 
 DESCRIPTORS = "descriptors.pb"
 SHAPES = "shapes.json"
@@ -19,7 +19,7 @@ _GROUP = re.compile(r'GroupName\s*=\s*"([^"]*)"')
 
 def compiled() -> Path:
     """A folder with the descriptor set, and with each message's JSON shape."""
-    modules = programs.api_sources()
+    modules = pinned.api_sources()
     inputs: list[str | bytes] = [*map(str, modules.values()), Path(__file__).read_bytes()]
     return cache.entry("the protobuf descriptors", inputs, lambda job: _compile(job, modules))
 
@@ -32,7 +32,7 @@ def _compile(job: cache.Job, modules: dict[str, Path]) -> None:
     }
     roots = [f"--proto_path={module}={folder}" for module, folder in modules.items()]
     output = f"--descriptor_set_out={job.folder / DESCRIPTORS}"
-    job.run([programs.protoc(), output, "--include_imports", *roots, *files])
+    job.run([pinned.protoc(), output, "--include_imports", *roots, *files])
 
     packages: dict[str, str] = {}
     messages: dict[str, dict[str, tuple[str, bool]]] = {}

@@ -5,10 +5,11 @@ import json
 import ssl
 from pathlib import Path
 
+from reconverge.base import command
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube.resources import Object
-from reconverge.tools import command, programs
+from reconverge.programs import pinned
 
 
 def write_private(path: Path, content: bytes) -> Path:
@@ -51,7 +52,7 @@ def flattened(path: Path) -> Object:
     """Just the current context of a kubeconfig, with the files that it names read in."""
     if not path.is_file():
         raise BadInputError(f"{shown(path)}: there is no such kubeconfig. Correct the path.")
-    argv = [str(programs.kubectl()), f"--kubeconfig={path}", "config", "view"]
+    argv = [str(pinned.kubectl()), f"--kubeconfig={path}", "config", "view"]
     argv += ["--minify", "--flatten", "--output=json"]
 
     def refusal(said: str) -> BadInputError:

@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
-from reconverge.base import documents, text
+from reconverge.base import command, documents, text
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube.resources import Object
-from reconverge.tools import command, programs
+from reconverge.programs import pinned
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -31,7 +31,7 @@ for _tag in ("timestamp", "value"):
 def read(path: Path) -> list[Object]:
     """The objects in a file, a kustomization, or the files of a folder."""
     if any((path / name).is_file() for name in _KUSTOMIZATIONS):
-        return rendered(path, "kustomize", (str(programs.kubectl()), "kustomize", str(path)))
+        return rendered(path, "kustomize", (str(pinned.kubectl()), "kustomize", str(path)))
     files = [path]
     if path.is_dir():
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from reconverge.base.printable import plain
-from reconverge.contracts.fields import leaves
+from reconverge.comparison.fields import leaves
 from reconverge.history import records as r
 from reconverge.history import timeline
 from reconverge.history.history import History

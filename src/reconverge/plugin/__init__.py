@@ -7,9 +7,9 @@ import pytest
 
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.plugin import markers, options
-from reconverge.plugin.keeping import Clerk
-from reconverge.plugin.running import Worker
 from reconverge.plugin.selection import Selector
+from reconverge.plugin.summary_writer import Clerk
+from reconverge.plugin.worker import Worker
 from reconverge.trial.handle import Trial
 
 CLERK = pytest.StashKey[Clerk]()

@@ -12,8 +12,8 @@ from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.clusters.choice import Choice
 from reconverge.plugin.shards import Shard
-from reconverge.reports import folder, summary
-from reconverge.trial.result import Result
+from reconverge.results import folder, summary
+from reconverge.results.result import Result
 
 RUN_KEY = "reconverge_run"
 """How an xdist worker learns the run's folder."""

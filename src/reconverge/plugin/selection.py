@@ -10,12 +10,13 @@ import pytest
 from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.faults import plan as plans
+from reconverge.history.records import CANDIDATE
 from reconverge.plugin import markers
 from reconverge.plugin.options import Options
-from reconverge.reports.summary import Shards
+from reconverge.results.summary import Shards
 from reconverge.targets import candidate
 from reconverge.targets import target as targets
-from reconverge.targets.target import CANDIDATE, Target
+from reconverge.targets.target import Target
 from reconverge.trial.case import Case
 
 FIXTURE = "trial"

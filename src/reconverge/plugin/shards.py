@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from statistics import mean, median
 
 from reconverge.base.errors import BadInputError
-from reconverge.reports.summary import Shards
+from reconverge.results.result import Result
+from reconverge.results.summary import Shards
 from reconverge.trial.case import Case
-from reconverge.trial.result import Result
 
 
 @dataclass(frozen=True)

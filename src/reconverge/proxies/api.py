@@ -23,8 +23,8 @@ from reconverge.kube.client import Client, RefusedError, is_webhook_failure
 from reconverge.kube.resources import Resource
 from reconverge.proxies import api_wire, http, upgrade
 from reconverge.proxies.watch import WatchRelay
-from reconverge.tools.relay import dialer
-from reconverge.tools.sandbox.box import Sandbox
+from reconverge.sandbox.relay import dialer
+from reconverge.sandbox.sandbox import Sandbox
 
 _DRAIN = 5.0
 

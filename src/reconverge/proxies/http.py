@@ -12,7 +12,7 @@ from aiohttp import web
 
 from reconverge.base.errors import explain
 from reconverge.faults.fault import Answer
-from reconverge.tools.sandbox.box import Sandbox
+from reconverge.sandbox.sandbox import Sandbox
 
 _HOP_BY_HOP = {"connection", "keep-alive", "transfer-encoding", "te", "trailer", "host", "expect"}
 # A Go client tries TLS on a registry's plain port first, which aiohttp would log as an error.

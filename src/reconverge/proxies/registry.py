@@ -16,9 +16,10 @@ from reconverge.faults.injector import Injector
 from reconverge.faults.registry import refusal
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Pull, Reply
+from reconverge.images import oci
+from reconverge.images import pull as outside
 from reconverge.proxies import http
-from reconverge.tools import oci, outside
-from reconverge.tools.sandbox.box import Sandbox
+from reconverge.sandbox.sandbox import Sandbox
 
 _CONTENT = re.compile(r"/v2/(?P<name>.+)/(?P<kind>manifests|blobs|tags)/(?P<reference>[^/]+)")
 _SCOPE = re.compile(r"repository:([^:]+):")

@@ -11,8 +11,8 @@ import toxiproxy
 
 from reconverge.base.errors import HarnessError, log_tail
 from reconverge.faults.fault import Link, Toxic
-from reconverge.tools import programs
-from reconverge.tools.sandbox.box import Process, Sandbox
+from reconverge.programs import pinned
+from reconverge.sandbox.sandbox import Process, Sandbox
 
 # toxiproxy-python keeps the server's address in a global, so one call goes at a time.
 _ONE_AT_A_TIME = threading.Lock()
@@ -27,7 +27,7 @@ class Toxiproxy:
         port = sandbox.free_port()
         self._process = sandbox.spawn(
             "toxiproxy",
-            [programs.toxiproxy(), "-host=127.0.0.1", f"-port={port}"],
+            [pinned.toxiproxy(), "-host=127.0.0.1", f"-port={port}"],
             env={"LOG_LEVEL": "error"},
             on_exit=on_exit,
         )

@@ -24,8 +24,8 @@ from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Step, StepEnd
 from reconverge.pages import timeline
-from reconverge.reports.folder import ALLURE
-from reconverge.trial.result import Result
+from reconverge.results.folder import ALLURE
+from reconverge.results.result import Result
 
 TEST = "reconverge.test"
 """The label that ties one of Allure's results to one of the summary's."""

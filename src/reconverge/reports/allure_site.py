@@ -5,13 +5,13 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from reconverge.base import bundled
+from reconverge.base import bundled, command, progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
-from reconverge.reports import allure, folder
+from reconverge.reports import allure
 from reconverge.reports.runs import Part
-from reconverge.tools import command, progress
-from reconverge.trial.result import Result
+from reconverge.results import folder
+from reconverge.results.result import Result
 
 SITE = "allure"
 _HISTORY = "allure-history.jsonl"

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from reconverge.contracts.contract import OWN_WRITES
-from reconverge.reports.summary import Summary
-from reconverge.trial.result import Result
+from reconverge.results.result import Result
+from reconverge.results.summary import Summary
 
 _NAMED = 6
 

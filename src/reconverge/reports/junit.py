@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from reconverge.base.files import write_whole
 from reconverge.base.printable import plain
-from reconverge.reports.summary import Summary
+from reconverge.results.summary import Summary
 
 FILE = "junit.xml"
 _TAGS = {"failed": "failure", "inconclusive": "error", "known-bug": "skipped"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from reconverge.base.printable import plain
 from reconverge.reports import gaps, overview
-from reconverge.reports.summary import Summary
+from reconverge.results.summary import Summary
 
 FILE = "summary.md"
 # GitHub takes 65,536 characters in a comment.

@@ -7,8 +7,8 @@ from statistics import median
 
 from reconverge.pages import render
 from reconverge.reports import gaps
-from reconverge.reports.summary import Summary
-from reconverge.trial.result import LeftOut, Result
+from reconverge.results.result import LeftOut, Result
+from reconverge.results.summary import Summary
 
 FILE = "index.html"
 _WORST_FIRST = ("failed", "inconclusive", "known-bug", "passed")

@@ -11,12 +11,12 @@ from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.history import store
 from reconverge.history.history import History
-from reconverge.reports import summary as summaries
-from reconverge.reports.summary import Summary
-from reconverge.targets.known_bugs import KnownBug
-from reconverge.trial import result as results
-from reconverge.trial import verdict
-from reconverge.trial.result import Result
+from reconverge.judge import verdict
+from reconverge.judge.known_bugs import KnownBug
+from reconverge.results import result as results
+from reconverge.results import summary as summaries
+from reconverge.results.result import Result
+from reconverge.results.summary import Summary
 
 EARLIER = "earlier"
 """Where a report keeps the summaries of the runs before its own."""

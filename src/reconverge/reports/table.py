@@ -5,8 +5,8 @@ from itertools import groupby
 
 from reconverge.faults.plan import UNTOUCHED
 from reconverge.reports import gaps
-from reconverge.reports.summary import Summary
-from reconverge.trial.result import Result
+from reconverge.results.result import Result
+from reconverge.results.summary import Summary
 
 _HEADINGS = ("plan", "verdict", "hits", "recovery", "trial")
 _NAMED = 7

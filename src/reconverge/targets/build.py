@@ -5,8 +5,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError
-from reconverge.tools import cache, progress
+from reconverge.programs import cache
 
 
 def once(title: str, argv: Sequence[str], *, folder: Path, path: str, output: Path) -> None:

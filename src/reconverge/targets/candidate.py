@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError, unknown
+from reconverge.history.records import CANDIDATE
 from reconverge.targets.spec import Component, RunSpec
-from reconverge.targets.target import CANDIDATE, Origin, Target
+from reconverge.targets.target import Origin, Target
 
 _BUILD_FILES = ("go.mod", "pyproject.toml", "setup.py")
 

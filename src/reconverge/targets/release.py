@@ -9,12 +9,13 @@ from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+from reconverge.images import oci, pull
+from reconverge.programs import checkout, conda, go, kubernetes, pypi
 from reconverge.targets import build, deployment, sources
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.placeholders import fill
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
-from reconverge.tools import checkout, conda, go, kubernetes, oci, outside, pypi
 
 # Stand-ins for what only a trial knows, to check manifests ahead of it.
 _EARLY = {
@@ -93,7 +94,7 @@ class Release:
 
     def image(self, spec: ImageSpec, architecture: str) -> oci.Image:
         if spec.source:
-            return outside.image(spec.source, architecture)
+            return pull.image(spec.source, architecture)
         for_nodes = _build(self.target, self.version, self.output.parent, architecture)
         files = {
             f"/bin/{Path(n).name}": _among(for_nodes, n) or self.program(n) for n in spec.programs
@@ -116,7 +117,7 @@ class Release:
             _build(self.target, self.version, self.output.parent, architecture)
             for reference in fill(references, _EARLY):
                 if reference and not reference.startswith(_EARLY["registry"]):
-                    outside.image(reference, architecture)
+                    pull.image(reference, architecture)
 
 
 def _among(built: tuple[go.Built, ...], name: str) -> Path | None:

@@ -8,8 +8,8 @@ from pydantic.json_schema import models_json_schema
 
 from reconverge.contracts import catalogue
 from reconverge.faults import plan
+from reconverge.judge.known_bugs import KnownBugs
 from reconverge.targets import steps
-from reconverge.targets.known_bugs import KnownBugs
 from reconverge.targets.spec import TargetSpec
 
 FILES: dict[str, type[BaseModel]] = {

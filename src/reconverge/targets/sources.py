@@ -6,16 +6,16 @@ from pathlib import Path
 
 from reconverge.kube import manifests
 from reconverge.kube.resources import Object
+from reconverge.programs import kubernetes, pinned
 from reconverge.targets.placeholders import fill, read_manifests
 from reconverge.targets.spec import Component
-from reconverge.tools import kubernetes, programs
 
 
 def objects_of(name: str, spec: Component, folder: Path, values: Mapping[str, str]) -> list[Object]:
     found = read_manifests(folder, spec.manifests, values)
     if spec.helm:
         chart = folder / fill(spec.helm.chart, values)
-        argv = [str(programs.helm()), "template", name, str(chart), "--values=-"]
+        argv = [str(pinned.helm()), "template", name, str(chart), "--values=-"]
         argv += ["--include-crds", "--skip-tests", f"--kube-version={kubernetes.DEFAULT}"]
         argv.append(f"--namespace={spec.helm.namespace or values['namespace']}")
         argv += [f"--show-only=templates/{each}" for each in spec.helm.templates]

@@ -8,11 +8,10 @@ from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
 from reconverge.contracts import catalogue
 from reconverge.faults import plan as plans
-from reconverge.targets import known_bugs
+from reconverge.judge import known_bugs
 from reconverge.targets.spec import TargetSpec
 from reconverge.targets.steps import Steps
 
-CANDIDATE = "candidate"
 _FILES = ("target.yaml", "target.yml", "target.json")
 
 

@@ -8,20 +8,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from reconverge.base import bundled
-from reconverge.base.errors import BadInputError, HarnessError, explain
+from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, explain
 from reconverge.contracts.outcome import Violation
+from reconverge.environment.shared_cluster import Stage
 from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import ExtraBaseline, Header, Objection, Trouble
+from reconverge.judge import verdict
 from reconverge.pages import timeline as pages
+from reconverge.results import result
 from reconverge.targets.release import Release
-from reconverge.trial import result, verdict
 from reconverge.trial.case import Case
-from reconverge.trial.conductor import Conductor, new_namespace
 from reconverge.trial.handle import Trial
-from reconverge.trial.performer import ExpiredError, HopelessError
-from reconverge.trial.stage import Stage
+from reconverge.trial.running import Conductor, new_namespace
+from reconverge.trial.steps import HopelessError
 
 
 class Attempt:

@@ -12,7 +12,7 @@ from reconverge.history.records import Waiver
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
 from reconverge.targets.steps import TIMEOUT, Apply, Delete, Patch, Wait
-from reconverge.trial.conductor import Conductor
+from reconverge.trial.running import Conductor
 
 
 class Injected:

@@ -8,14 +8,14 @@ target must act on. The baselines get the same probe, and show which of these it
 import contextlib
 from collections.abc import Iterator, Sequence
 
+from reconverge.comparison.authorship import owners_of
 from reconverge.contracts import catalogue
-from reconverge.contracts.authorship import owners_of
 from reconverge.contracts.keeps_listening import KeepsListening, responses
+from reconverge.environment.environment import Scene
 from reconverge.history.history import History
 from reconverge.history.records import Change, Probe, Request, Step
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import CRDS, NAMESPACES, Object
-from reconverge.trial.scene import Scene
 
 _COPY = "reconverge-probe"
 _ANNOTATION = {"metadata": {"annotations": {"reconverge/probe": "true"}}}

@@ -15,27 +15,27 @@ from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import slug, unused
 from reconverge.clusters.choice import Choice
 from reconverge.clusters.cluster import Needs
+from reconverge.environment.shared_cluster import Stage
 from reconverge.faults.plan import NONE
 from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import FailedBaseline, Trouble
+from reconverge.judge import verdict
 from reconverge.kube import protobuf
+from reconverge.programs import pinned
+from reconverge.results import message
+from reconverge.results.folder import BUILDS
+from reconverge.results.result import LeftOut, Result
 from reconverge.targets import release as releases
-from reconverge.tools import programs
-from reconverge.trial import message, verdict
 from reconverge.trial.attempt import Attempt
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
-from reconverge.trial.result import LeftOut, Result
-from reconverge.trial.stage import Stage
 
 # Two, to learn what differs from run to run when nothing goes wrong.
 _BASELINES = 2
 # If a trial differs only in what may be chance, more are taken. For a choice between two values,
 # eight baselines agree and the trial does not once in 256 times.
 _MOST_BASELINES = 8
-BUILDS = ".builds"
-"""Where in a run's folder the targets' `build` commands put what they make."""
 
 
 class BrokenBaselineError(HarnessError):
@@ -134,7 +134,7 @@ class Runner:
         has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)
         release.fetch_images(cluster.architecture if has_node else None)
         cluster.fetch()
-        programs.toxiproxy()
+        pinned.toxiproxy()
         protobuf.decoder()
         return release
 

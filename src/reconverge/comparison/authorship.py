@@ -1,0 +1,125 @@
+"""Which changes were the target's doing, and since when each of its objects is in use."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from reconverge.comparison.fields import Normaliser
+from reconverge.history.history import History
+from reconverge.history.records import Change, Reply, Request, Step, StepEnd
+
+Role = tuple[str, str]
+"""A resource, and a name or the stem of a generated one. It is the same in every run."""
+
+# The observer may hear of a deletion a little after the target has got its reply.
+_LAG = 2.0
+
+
+def owners_of(change: Change) -> list[str]:
+    return [owner["uid"] for owner in change.object["metadata"].get("ownerReferences", ())]
+
+
+class Authorship:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        replies = {reply.id: reply for reply in history.of(Reply) if 200 <= reply.stored < 300}
+        stored = [(w, replies[w.id]) for w in history.writes(after=0.0) if w.id in replies]
+        # A write that changes nothing is answered with the version that somebody else made.
+        seen = {(c.uid, c.version): c.t for c in history.of(Change)}
+        self._versions = {
+            (reply.uid, reply.resource_version)
+            for write, reply in stored
+            if seen.get((reply.uid, reply.resource_version), write.t) >= write.t
+        }
+        self._deletions: dict[str, list[tuple[Request, Reply]]] = defaultdict(list)
+        for write, reply in stored:
+            if write.verb in ("delete", "deletecollection") or write.subresource == "eviction":
+                self._deletions[write.key].append((write, reply))
+
+    def is_the_targets(self, change: Change) -> bool:
+        gone = change.event == "DELETED" and change.uid in self.deleted
+        return gone or (change.uid, change.version) in self._versions
+
+    @functools.cached_property
+    def lives(self) -> dict[str, list[Change]]:
+        """The changes to each object, by its UID."""
+        found = defaultdict(list)
+        for change in self._history.of(Change):
+            found[change.uid].append(change)
+        return dict(found)
+
+    @functools.cached_property
+    def deleted(self) -> dict[str, tuple[Change, Request]]:
+        """What the target deleted, itself or through an owner: the first sign, and the request."""
+        signs = {uid: sign for uid, life in self.lives.items() if (sign := _deletion_in(life))}
+        found = {uid: (s, asked) for uid, s in signs.items() if (asked := self._request_for(s))}
+        for uid, sign in sorted(signs.items(), key=lambda pair: pair[1].t) * 2:
+            for owner in owners_of(self.lives[uid][-1]) if uid not in found else ():
+                if owner in found:
+                    found[uid] = sign, found[owner][1]
+        return found
+
+    def published_at(self, uid: str) -> float | None:
+        """When a wait first came true that this object had a part in.
+
+        From then on it is in use. Before, it may be rolled back. An object with no owner counts
+        for any wait, and one that was there before the trial is in use from the first.
+        """
+        life = self.lives[uid]
+        if life[0].event == "EXISTING":
+            return 0.0
+        family = set(self._with_owners(uid))
+        for moment, step in self._waits:
+            assert step.expects
+            concerned = (self.lives[each][-1] for each in family if each in self.lives)
+            is_about_it = len(family) == 1 or any(
+                c.resource == step.expects.resource and step.expects.concerns(c.object)
+                for c in concerned
+            )
+            if moment >= life[0].t and is_about_it:
+                return moment
+        return None
+
+    @functools.cached_property
+    def _waits(self) -> list[tuple[float, Step]]:
+        ends = zip(self._history.of(Step), self._history.of(StepEnd), strict=False)
+        return [(end.t, step) for step, end in ends if step.expects and end.outcome == "done"]
+
+    def _with_owners(self, uid: str, depth: int = 5) -> Iterator[str]:
+        yield uid
+        for owner in owners_of(self.lives[uid][-1]) if uid in self.lives and depth else ():
+            yield from self._with_owners(owner, depth - 1)
+
+    def _request_for(self, sign: Change) -> Request | None:
+        _, namespace, name = sign.identity
+        for write, reply in self._deletions.get(sign.resource, ()):
+            fits = write.namespace in ("", namespace) and write.name in ("", name)
+            if fits and write.t <= sign.t <= (
+                float("inf") if reply.uid == sign.uid else reply.t + _LAG
+            ):
+                return write
+        return None
+
+
+def _deletion_in(life: list[Change]) -> Change | None:
+    signs = (c for c in life if c.event == "DELETED" or "deletionTimestamp" in c.object["metadata"])
+    return next((sign for sign in signs if sign.event != "EXISTING"), None)
+
+
+class Roles:
+    """Names that hold from run to run. A name that not every baseline has is known by its stem."""
+
+    def __init__(self, baselines: Sequence[History]) -> None:
+        names = ({self._name(each, change) for change in each.of(Change)} for each in baselines)
+        self._shared = set.intersection(*names)
+
+    def of(self, history: History, change: Change) -> Role:
+        resource, name = self._name(history, change)
+        if (resource, name) in self._shared:
+            return resource, name
+        generated = change.object["metadata"].get("generateName")
+        return resource, f"{generated}*" if generated else f"{name.rpartition('-')[0]}-?"
+
+    @staticmethod
+    def _name(history: History, change: Change) -> Role:
+        return change.resource, Normaliser.name(history, change.identity[2])

@@ -1,0 +1,70 @@
+"""What a component is, whether it runs as a process or as a pod."""
+
+import socket
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
+
+from reconverge.base.errors import log_tail
+from reconverge.deploy import leader_locks
+from reconverge.environment.environment import Scene
+from reconverge.environment.fault_path import FaultPath
+from reconverge.history.records import Lifecycle
+from reconverge.targets.deployment import Deployment
+from reconverge.targets.spec import Component
+
+
+class Running(ABC):
+    is_pod: ClassVar[bool]
+
+    def __init__(
+        self,
+        name: str,
+        spec: Component,
+        deployment: Deployment | None,
+        *,
+        scene: Scene,
+        path: FaultPath,
+    ) -> None:
+        self.name = name
+        self.spec = spec
+        self.deployment = deployment
+        self.log = scene.scratch / f"{name}.log"
+        self._scene = scene
+        self._path = path
+        self.prepare()
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Set what it needs before it is started."""
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def stop(self) -> None:
+        """End it for good."""
+
+    @abstractmethod
+    def kill(self) -> None:
+        """End it as a crash would. It is restarted."""
+
+    @abstractmethod
+    def passes_probe(self) -> bool | None:
+        """What its readiness probe says; None if it has none."""
+
+    @abstractmethod
+    async def dial(self, port: int) -> socket.socket:
+        """Connect to one of its ports."""
+
+    def last_words(self) -> str:
+        return log_tail(self.log)
+
+    def _exited(self, code: int | None, obituary: Callable[[], str], log_end: str = "") -> None:
+        history = self._scene.history
+        faulted = any(firing.hits for firing in history.firings())
+        if history.began("work") is None and not faulted:
+            history.trouble(f"the target did not start: {obituary()}")
+        held = leader_locks.held_by(self._scene, self.name)
+        history.add(Lifecycle(component=self.name, event="exited", code=code, message=log_end))
+        leader_locks.release(self._scene, held)

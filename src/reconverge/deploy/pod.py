@@ -1,0 +1,165 @@
+"""A component as a pod, from its own manifests where it has them."""
+
+import copy
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.deploy import accounts, images, pod_logs, pod_spec
+from reconverge.deploy.component import Running
+from reconverge.history.records import Change, Lifecycle, Record
+from reconverge.kube import conditions
+from reconverge.kube.resources import PODS, Object, ref_of
+from reconverge.targets.placeholders import fill
+
+_READY = conditions.parse("condition=Ready")
+_NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+
+
+class AsPod(Running):
+    is_pod = True
+
+    def prepare(self) -> None:
+        self._stopped = False
+        self._started: set[str] = set()
+        self._ended: set[str] = set()
+        self._reports = ThreadPoolExecutor(1)
+        """Keeps exits and starts in their order, outside the history's lock."""
+
+    @property
+    def namespace(self) -> str:
+        return self.deployment.namespace if self.deployment else self._scene.ledger.namespace
+
+    def start(self) -> None:
+        scene = self._scene
+        if self.deployment:
+            workload = copy.deepcopy(self.deployment.manifest)
+        else:
+            workload = pod_spec.plain_deployment(self.name, accounts.almighty(scene.ledger))
+        self._fill_in(workload)
+        self._probed = any("readinessProbe" in c for c in pod_spec.containers(workload))
+        self._workload = scene.cluster.observer.resources.of(workload), workload["metadata"]["name"]
+        self._path.recognise_pods(self.namespace, workload["metadata"]["name"], self.name)
+        scene.ledger.touched.add(self.namespace)
+        scene.history.listen(self._follow)
+        scene.ledger.apply(
+            pod_spec.behind_proxy(
+                workload,
+                component=self.name,
+                namespace=self.namespace,
+                host=scene.cluster.address,
+                port=self._path.api_port,
+                ca=self._path.ca,
+            )
+        )
+
+    def stop(self) -> None:
+        """The ledger removes its pods at once, without the grace that they ask for."""
+        self._stopped = True
+        observer, ledger = self._scene.cluster.observer, self._scene.ledger
+        for kind in ("replicasets.apps", PODS.key):
+            for obj in filter(self._is_mine, observer.objects(kind)):
+                ledger.note(observer.resources.named(kind), *ref_of(obj))
+
+    def kill(self) -> None:
+        running = [
+            status["containerID"].rpartition("/")[2]
+            for pod in self._pods()
+            for status in _statuses(pod)
+            if status["name"] == pod["spec"]["containers"][0]["name"]
+            and "running" in status["state"]
+        ]
+        if not running:
+            raise HarnessError(f"{self.name} has no running container to kill.")
+        for container in running:
+            self._scene.cluster.kill_container(container)
+
+    def last_words(self) -> str:
+        states = (
+            f"{status['name']}: {waiting.get('reason')} {waiting.get('message', '')}"
+            for pod in self._pods()
+            for status in _statuses(pod)
+            if (waiting := status["state"].get("waiting"))
+        )
+        for pod in self._pods():
+            pod_logs.save(self._scene.cluster.client, pod, self.log)
+        return "".join(f" {state.strip()}." for state in states) + super().last_words()
+
+    async def dial(self, port: int) -> socket.socket:
+        for pod in filter(_READY, self._pods()):
+            return await self._scene.cluster.dial_pod(pod["status"]["podIP"], port)
+        raise ConnectionRefusedError
+
+    def passes_probe(self) -> bool | None:
+        pods = self._pods()
+        self._refuse_the_hopeless(pods)
+        if not pods or not all(map(_READY, pods)):
+            return False
+        return True if self._probed else None
+
+    def _fill_in(self, workload: Object) -> None:
+        scene, spec = self._scene, self.spec
+        values = scene.values | {"kubeconfig": pod_spec.KUBECONFIG}
+        main, *others = pod_spec.containers(workload)
+        if spec.command:
+            program, *arguments = fill(spec.command, values)
+            main["command"] = [program]
+            main["args"] = arguments or main.get("args")
+        main["args"] = [
+            *(main.get("args") or ()),
+            *fill(scene.release.arguments(self.name), values),
+        ]
+        pod_spec.set_env(main, fill(spec.env, values))
+        if spec.command and not spec.image:
+            images.use_program(scene, main, spec.command[0])
+        else:
+            images.use(scene, main, fill(spec.image, values) or main["image"])
+        for container in others:
+            images.use(scene, container, container["image"])
+
+    def _refuse_the_hopeless(self, pods: list[Object]) -> None:
+        for status in (status for pod in pods for status in _statuses(pod)):
+            waiting = status["state"].get("waiting", {})
+            if waiting.get("reason") in _NO_IMAGE:
+                raise BadInputError(
+                    f"{self.name}: the image {status['image']} cannot be pulled: "
+                    f"{waiting.get('message')}. Correct its name, or give the pod a pull secret."
+                )
+        resource, name = self._workload
+        workload = self._scene.cluster.observer.get(resource.key, name, self.namespace) or {}
+        if refusal := conditions.message_of("condition=ReplicaFailure", workload):
+            raise HarnessError(f"{self.name}: its pod could not be created: {refusal}")
+
+    def _is_mine(self, obj: Object) -> bool:
+        meta = obj["metadata"]
+        label = (meta.get("labels") or {}).get(pod_spec.LABEL)
+        return (meta.get("namespace"), label) == (self.namespace, self.name)
+
+    def _pods(self) -> list[Object]:
+        return list(filter(self._is_mine, self._scene.cluster.observer.objects(PODS.key)))
+
+    def _follow(self, record: Record) -> None:
+        """Turn what the kubelet reports into starts and exits. It is called under a lock."""
+        if not (isinstance(record, Change) and record.resource == PODS.key):
+            return
+        if self._stopped or record.event == "DELETED" or not self._is_mine(record.object):
+            return
+        for status in record.object["status"].get("containerStatuses", ()):
+            for state in (status.get("lastState", {}), status["state"]):
+                ended = state.get("terminated")
+                if ended and ended.get("containerID") not in self._ended:
+                    self._ended.add(ended.get("containerID"))
+                    self._reports.submit(self._on_exit, ended["exitCode"])
+            if "running" in status["state"] and status["containerID"] not in self._started:
+                self._started.add(status["containerID"])
+                self._reports.submit(
+                    self._scene.history.add, Lifecycle(component=self.name, event="started")
+                )
+
+    def _on_exit(self, code: int) -> None:
+        self._exited(code, lambda: f"{self.name} exited with {code}.{self.last_words()}")
+
+
+def _statuses(pod: Object) -> list[Object]:
+    status = pod["status"]
+    return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]

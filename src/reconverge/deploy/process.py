@@ -1,0 +1,153 @@
+"""A component as a process. Given manifests, it has its pod's account, files and ports."""
+
+import contextlib
+import http.client
+import socket
+import ssl
+import threading
+from pathlib import Path
+
+from reconverge.base.errors import HarnessError
+from reconverge.deploy import accounts, volumes
+from reconverge.deploy.component import Running
+from reconverge.history import logs
+from reconverge.history.records import Lifecycle
+from reconverge.kube.kubeconfig import write_kubeconfig
+from reconverge.kube.resources import SERVICE_ACCOUNTS, Object
+from reconverge.sandbox import families
+from reconverge.sandbox.relay import dialer
+from reconverge.sandbox.sandbox import Process
+from reconverge.targets.placeholders import fill
+
+# A kubelet backs off for up to five minutes. That would test the kubelet.
+_BACK_OFF = (0.1, 0.5, 1.0)
+_A_DAY = 86_400
+
+
+class AsProcess(Running):
+    is_pod = False
+
+    def prepare(self) -> None:
+        self._sandbox = self._path.sandbox_on(self.spec.network)
+        self._slot = next(self._path.slots) if self.deployment else None
+        self._folders: dict[str, Path] = {}
+        self._process: Process | None = None
+        self._lock = threading.Lock()
+        self._stopped = False
+        self._exits = 0
+        self._family = families.new()
+
+    def start(self) -> None:
+        scene, deployed = self._scene, self.deployment
+        namespace = deployed.namespace if deployed else scene.ledger.namespace
+        account = deployed.account if deployed else accounts.almighty(scene.ledger)
+        request = {"spec": {"expirationSeconds": _A_DAY}}
+        granted = scene.cluster.client.call(
+            "POST", SERVICE_ACCOUNTS.path(namespace, account, "token"), request
+        )
+        token, port = granted["status"]["token"], self._path.api_port_in(self._sandbox)
+        self._path.recognise(token, self.name)
+        kubeconfig = write_kubeconfig(
+            scene.scratch / f"{self.name}.kubeconfig",
+            server=f"https://{self._sandbox.address}:{port}",
+            ca=self._path.ca,
+            token=token,
+            namespace=namespace,
+        )
+        values = scene.values | {"kubeconfig": str(kubeconfig)}
+        env, command = fill(self.spec.env, values), fill(self.spec.command, values)
+        arguments = list(command[1:])
+        if deployed:
+            address = self._sandbox.address_of(self._slot)
+            env = deployed.env(
+                pod=f"{self.name}-0",
+                address=address,
+                overrides=env,
+                read=volumes.reader(scene, namespace),
+            )
+            arguments = arguments or deployed.args(env)
+            if self._sandbox.has_namespaces:
+                self._folders = volumes.lay_out(scene, self.name, deployed, token, self._path.ca)
+                env["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
+                env["KUBERNETES_SERVICE_PORT"] = str(port)
+        arguments += fill(scene.release.arguments(self.name), values)
+        self._argv = [str(scene.release.program(command[0])), *arguments]
+        self._env = scene.environment(kubeconfig) | env
+        self._spawn()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+        if self._process:
+            self._process.stop()
+            self._sandbox.end_family(self._family)
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    async def dial(self, port: int) -> socket.socket:
+        return await dialer(self._sandbox.new_socket, *self._place(port))()
+
+    def _place(self, port: int) -> tuple[str, int]:
+        return self._sandbox.address_of(self._slot), port
+
+    def passes_probe(self) -> bool | None:
+        if not self.deployment:
+            return None
+        probe = self.deployment.container.get("readinessProbe", {})
+        if check := probe.get("tcpSocket"):
+            return self._sandbox.accepts(*self._place(self.deployment.port(check["port"])))
+        if check := probe.get("httpGet"):
+            return self._answers(self._place(self.deployment.port(check["port"])), check)
+        return None
+
+    def _answers(self, address: tuple[str, int], check: Object) -> bool:
+        headers = {"User-Agent": "kube-probe/1"}
+        headers |= {header["name"]: header["value"] for header in check.get("httpHeaders", ())}
+        with (
+            contextlib.suppress(OSError, http.client.HTTPException),
+            contextlib.closing(http.client.HTTPConnection(*address)) as connection,
+        ):
+            connection.sock = self._sandbox.new_socket()
+            connection.sock.settimeout(1)
+            connection.sock.connect(address)
+            if check.get("scheme") == "HTTPS":
+                # A kubelet checks no certificate either.
+                tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+                connection.sock = tls.wrap_socket(connection.sock)
+            connection.request("GET", check.get("path", "/"), headers=headers)
+            return connection.getresponse().status < http.client.BAD_REQUEST
+        return False
+
+    def _spawn(self) -> None:
+        with self._lock:
+            if not self._stopped:
+                self._scene.history.add(Lifecycle(component=self.name, event="started"))
+                self._process = self._sandbox.spawn(
+                    self.name,
+                    self._argv,
+                    env=self._env,
+                    cwd=self._scene.release.target.folder,
+                    log=self.log,
+                    slot=self._slot,
+                    family=self._family,
+                    folders=self._folders,
+                    on_exit=self._on_exit,
+                )
+
+    def _on_exit(self, process: Process) -> None:
+        # As in a container, what it started ends with it.
+        self._sandbox.end_family(self._family)
+        self._exited(process.code, process.obituary, logs.ending(self.log))
+        timer = threading.Timer(_BACK_OFF[min(self._exits, len(_BACK_OFF) - 1)], self._restart)
+        self._exits += 1
+        timer.daemon = True
+        timer.start()
+
+    def _restart(self) -> None:
+        try:
+            self._spawn()
+        except (HarnessError, OSError) as error:
+            self._scene.history.trouble(f"{self.name} could not be restarted: {error}")

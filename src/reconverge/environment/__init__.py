@@ -1,0 +1,1 @@
+"""What a trial runs in: the shared cluster, the trial's own objects and the proxies."""

@@ -1,0 +1,57 @@
+"""Put the changes that concern one trial into its history."""
+
+from reconverge.clusters.observer import Observer
+from reconverge.environment.trial_objects import PREFIX
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Change, Record, Request
+from reconverge.kube.expectation import Expectation
+from reconverge.kube.resources import NAMESPACES, Object
+
+
+class Camera:
+    def __init__(self, observer: Observer, history: Recorder, namespaces: set[str]) -> None:
+        """`namespaces` grows with those that the trial turns out to concern."""
+        self._observer = observer
+        self._history = history
+        self._namespaces = namespaces
+        self._seen: set[str] = set()
+
+    def start(self) -> None:
+        for secret in self._observer.objects("secrets"):
+            self._history.secrets.without_values(secret)
+        self._history.listen(self._widen)
+        self._observer.listener = self._see
+
+    def stop(self) -> None:
+        self._observer.listener = None
+
+    def focus(self, expectation: Expectation) -> None:
+        """Record the objects that an expectation concerns, if they have not changed yet."""
+        with self._observer.changed:
+            self._namespaces.add(expectation.namespace)
+            for obj in self._observer.objects(expectation.resource):
+                if expectation.concerns(obj):
+                    self._introduce(expectation.resource, obj)
+
+    def _widen(self, record: Record) -> None:
+        if not isinstance(record, Request):
+            return
+        if record.writes or (record.verb, record.resource) == ("create", "leases"):
+            self._namespaces.add(record.namespace)
+
+    def _see(self, change: Change, before: Object | None) -> None:
+        meta = change.object["metadata"]
+        namespace = meta.get("namespace", "")
+        if change.resource == NAMESPACES.key and meta["name"].startswith(PREFIX):
+            namespace = meta["name"]
+        if namespace and namespace not in self._namespaces:
+            return
+        if before:
+            self._introduce(change.resource, before)
+        self._seen.add(meta["uid"])
+        self._history.add(change)
+
+    def _introduce(self, resource: str, obj: Object) -> None:
+        if obj["metadata"]["uid"] not in self._seen:
+            self._seen.add(obj["metadata"]["uid"])
+            self._history.add(Change(event="EXISTING", resource=resource, object=obj))

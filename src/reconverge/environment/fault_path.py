@@ -1,0 +1,126 @@
+"""One trial's fault path: toxiproxy in front of the API proxy, the registry front and webhooks."""
+
+import contextlib
+import itertools
+import socket
+import ssl
+
+from reconverge.environment.shared_cluster import Stage
+from reconverge.environment.trial_objects import PREFIX, Ledger
+from reconverge.faults.injector import Injector
+from reconverge.history.recorder import Recorder
+from reconverge.kube import tokens
+from reconverge.proxies.api import ApiProxy, Surroundings
+from reconverge.proxies.http import Front
+from reconverge.proxies.registry import RegistryFront, Shelf
+from reconverge.sandbox.relay import Dial, Relay, dialer
+from reconverge.sandbox.sandbox import Sandbox
+
+
+class FaultPath:
+    def __init__(self, stage: Stage, history: Recorder, ledger: Ledger, *, pods: bool) -> None:
+        """`pods` says whether any of the target runs as a pod."""
+        self._stage = stage
+        self._history = history
+        self._ledger = ledger
+        self._pods = pods
+        self._sandbox = stage.cluster.sandbox
+        self._taps: list[Relay] = []
+        self._tokens: dict[str, str] = {}
+        self._workloads: dict[tuple[str, str], str] = {}
+        self._stack = contextlib.ExitStack()
+        self.api_port = self._sandbox.free_port()
+        self.authority = stage.authority
+        self.ca = stage.authority.pem
+        self.slots = itertools.count()
+        """For processes that need a network of their own."""
+        host = stage.cluster.address if pods else self._sandbox.address
+        self.registry = f"{host}:{stage.registry_port}/{ledger.namespace}"
+        """What {registry} stands for."""
+
+    def open(self, injector: Injector, shelf: str) -> None:
+        """`shelf` is the folder of the registry that holds the target's images."""
+        stage, sandbox, history = self._stage, self._sandbox, self._history
+        cluster, upstream = stage.cluster, stage.cluster.upstream
+        around = Surroundings(
+            url=upstream.url,
+            tls=upstream.tls,
+            server_name=upstream.server_name,
+            rival=cluster.client,
+            may_rival=lambda *identity: cluster.is_ours or self._ledger.owns(*identity),
+            on_created=self._ledger.note,
+            webhook_called_since=self.webhook_called_since,
+            component_of=self._component_of,
+        )
+        api = ApiProxy(sandbox, cluster.suspect, history=history, injector=injector, around=around)
+        self._serve(
+            api,
+            stage.authority.server_context(
+                *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
+            ),
+        )
+        where = Shelf(cluster.registry.port, self._ledger.namespace, shelf, PREFIX)
+        front = RegistryFront(
+            sandbox, cluster.suspect, history=history, injector=injector, shelf=where
+        )
+        self._serve(front, None)
+        self._stack.callback(stage.toxiproxy.clear)
+        stage.toxiproxy.carry("api", f"{sandbox.address}:{self.api_port}", api.port)
+        stage.toxiproxy.carry("registry", f"{sandbox.address}:{stage.registry_port}", front.port)
+        if self._pods:
+            self._stack.callback(cluster.publish(sandbox.address, self.api_port))
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def webhook_called_since(self, moment: float) -> bool:
+        """`moment` is a time of `time.monotonic`."""
+        return any(tap.last_sent >= moment for tap in self._taps)
+
+    def sandbox_on(self, network: str) -> Sandbox:
+        """Where to run a process, by its component's `network`."""
+        return self._stage.open_sandbox if network == "host" else self._sandbox
+
+    def api_port_in(self, sandbox: Sandbox) -> int:
+        """The port on a sandbox's own address that leads to the API server, past the faults."""
+        if sandbox is self._sandbox:
+            return self.api_port
+        dial = dialer(self._sandbox.new_socket, self._sandbox.address, self.api_port)
+        return self._relay(sandbox.listen(), dial).port
+
+    def recognise(self, token: str, component: str) -> None:
+        self._history.secrets.learn(token)
+        self._tokens[token] = component
+
+    def recognise_pods(self, namespace: str, workload: str, component: str) -> None:
+        self._workloads[namespace, workload] = component
+
+    def lead_to(self, dial: Dial, *, is_webhook: bool) -> int:
+        """A port on the cluster's address for us. A webhook's goes through toxiproxy."""
+        sandbox, public = self._sandbox, self._sandbox.free_port()
+        listener = sandbox.listen() if is_webhook else sandbox.listen(sandbox.address, public)
+        relay = self._relay(listener, dial)
+        if is_webhook:
+            self._taps.append(relay)
+            self._stage.toxiproxy.carry("webhook", f"{sandbox.address}:{public}", relay.port)
+        self._stack.callback(self._stage.cluster.publish(sandbox.address, public))
+        return public
+
+    def _relay(self, listener: socket.socket, dial: Dial) -> Relay:
+        relay, loop = Relay(listener, dial), self._sandbox.loop
+        loop.run(relay.start())
+        self._stack.callback(lambda: loop.run(relay.close()))
+        return relay
+
+    def _serve(self, server: Front, tls: ssl.SSLContext | None) -> None:
+        self._sandbox.loop.run(server.start(tls))
+        self._stack.callback(lambda: self._sandbox.loop.run(server.close()))
+
+    def _component_of(self, token: str) -> str:
+        if token not in self._tokens:
+            namespace, pod = tokens.pod_of(token)
+            owners = [
+                key for key in self._workloads if key[0] == namespace and pod.startswith(key[1])
+            ]
+            self._tokens[token] = self._workloads[max(owners)] if owners else ""
+        return self._tokens[token]

@@ -1,0 +1,60 @@
+"""A cluster that serves one trial after another, with what those trials share."""
+
+import contextlib
+import functools
+from pathlib import Path
+
+from reconverge.base.errors import HarnessError
+from reconverge.clusters.cluster import Cluster
+from reconverge.environment.shared_objects import Scenery
+from reconverge.kube.certificates import Authority
+from reconverge.proxies.toxiproxy import Toxiproxy
+from reconverge.sandbox.sandbox import Sandbox
+
+
+class Stage:
+    def __init__(self, cluster: Cluster, logs: Path) -> None:
+        self.cluster = cluster
+        self._stack = contextlib.ExitStack()
+        self._stack.callback(cluster.close)
+        cluster.start(logs)
+        try:
+            sandbox = cluster.sandbox
+            sandbox.loop.on_trouble = cluster.fail
+            self.toxiproxy = Toxiproxy(sandbox, cluster.died)
+            self.authority = Authority()
+            self.scenery = Scenery(cluster)
+            self.registry_port = sandbox.free_port()
+            if cluster.is_ours and cluster.address:
+                cluster.publish(sandbox.address, self.registry_port)
+                for host in {sandbox.address, cluster.address}:
+                    cluster.trust_registry(f"{host}:{self.registry_port}")
+                cluster.trust_registry(
+                    f"{cluster.address}:{self.registry_port}", for_every_image=True
+                )
+        except BaseException:
+            cluster.close()
+            raise
+
+    @functools.cached_property
+    def open_sandbox(self) -> Sandbox:
+        """For processes that need the machine's network."""
+        sandbox = Sandbox(node=False, logs=self.cluster.logs, isolate=False)
+        self._stack.callback(sandbox.close)
+        return sandbox
+
+    def scratch(self, name: str) -> Path:
+        """A private folder that goes with the cluster, for keys and raw logs."""
+        folder = self.cluster.sandbox.folder / "trials" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def close(self) -> None:
+        cluster = self.cluster
+        try:
+            if cluster.outlives_the_run and not (cluster.failure and cluster.is_ours):
+                self.scenery.strike()
+        except HarnessError as error:
+            cluster.left_behind(error)
+        finally:
+            self._stack.close()

@@ -1,0 +1,214 @@
+"""Every object that a trial makes, so that just those can be removed."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.environment.shared_cluster import Stage
+from reconverge.history.records import Identity
+from reconverge.kube.client import absent_is_fine
+from reconverge.kube.resources import (
+    CRDS,
+    NAMESPACES,
+    PODS,
+    SERVICE_ACCOUNTS,
+    WEBHOOK_KINDS,
+    Object,
+    Resource,
+    ref_of,
+)
+
+PREFIX = "reconverge-"
+"""How the name of every trial's namespace begins."""
+
+_SHARED = {(resource.api_version, resource.kind): resource for resource in (NAMESPACES, CRDS)}
+# These are the cluster's own doing, and go with their namespace.
+_INERT = ("events", "endpoints", "endpointslices.discovery.k8s.io")
+_CLEARING = 15.0
+_AT_ONCE = 6
+
+
+class Ledger:
+    """The harness's own writes. They go straight to the API server, past every fault."""
+
+    def __init__(self, stage: Stage, namespace: str) -> None:
+        self.namespace = namespace
+        self.adapt: Callable[[Object], Object] = lambda manifest: manifest
+        """Has the last word on each manifest."""
+        self.touched = {namespace}
+        """The namespaces that the trial has to do with."""
+        self.applied: list[Object] = []
+        self.manifests: dict[Identity, Object] = {}
+        """The last that was applied for each object, apart from namespaces and CRDs."""
+        self._stage = stage
+        self._cluster = stage.cluster
+        self._observer = stage.cluster.observer
+        self._made: dict[Identity, Resource] = {}
+        self._props = stage.scenery.props
+        self._setting_up = True
+        self._set_up: dict[Identity, tuple[Object, Object]] = {}
+        """What the set-up made outside the trial's namespace: as sent, and as stored."""
+
+    def open(self) -> None:
+        manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}
+        self._cluster.apply(NAMESPACES, manifest)
+        self._stage.scenery.expect_to_go(self.namespace)
+
+    def await_account(self) -> None:
+        """No pod can be made in a namespace until it has its default ServiceAccount."""
+        if self._cluster.makes_accounts:
+            self._observer.wait(
+                lambda: self._observer.get(SERVICE_ACCOUNTS.key, "default", self.namespace),
+                "the namespace's default ServiceAccount",
+            )
+
+    def end_the_set_up(self) -> None:
+        self._setting_up = False
+        self._props.discard()
+
+    def owns(self, key: str, namespace: str, name: str) -> bool:
+        inside = self.namespace == (name if key == NAMESPACES.key else namespace)
+        return inside or (key, namespace, name) in self._made
+
+    def note(self, resource: Resource, namespace: str, name: str) -> None:
+        self._made[resource.key, namespace if resource.namespaced else "", name] = resource
+
+    def apply(self, manifests: Iterable[Object]) -> None:
+        """Namespaces and CRDs go first, since the rest may need them."""
+        typed = [(_SHARED.get((m["apiVersion"], m["kind"])), self.adapt(m)) for m in manifests]
+        self.applied += [manifest for _, manifest in typed]
+        if shared := [(resource, manifest) for resource, manifest in typed if resource]:
+            self._stage.scenery.put(
+                [pair for pair in shared if pair[1]["metadata"]["name"] != self.namespace]
+            )
+        written = [self._apply(manifest) for resource, manifest in typed if not resource]
+        for resource, stored in written:
+            self._observer.catch_up(resource, stored)
+
+    def identities_of(self, manifests: Iterable[Object]) -> list[Identity]:
+        """Those of the objects whose kind the cluster serves already."""
+        found = []
+        for manifest in manifests:
+            with contextlib.suppress(BadInputError):
+                resource, meta = self._observer.resources.of(manifest), manifest["metadata"]
+                namespace = (meta.get("namespace") or self.namespace) if resource.namespaced else ""
+                name = meta.get("name") or meta.get("generateName", "").strip("-")
+                found.append((resource.key, namespace, name))
+        return found
+
+    def identity_of(self, reference: str, namespace: str) -> Identity:
+        kind, _, name = reference.partition("/")
+        resource = self._observer.resources.named(kind)
+        return resource.key, (namespace or self.namespace) if resource.namespaced else "", name
+
+    def patch(self, reference: str, namespace: str, patch: Object, subresource: str = "") -> None:
+        resource, namespace, name = self._find(reference, namespace)
+        stored = self._cluster.client.patch(resource.path(namespace, name, subresource), patch)
+        self._observer.catch_up(resource, stored)
+
+    def delete(self, reference: str, namespace: str) -> None:
+        resource, namespace, name = self._find(reference, namespace)
+        before = self._observer.get(resource.key, name, namespace)
+        self._cluster.client.delete(resource.path(namespace, name))
+
+        def seen() -> bool:
+            now = self._observer.get(resource.key, name, namespace)
+            if not before or not now:
+                return True
+            meta = now["metadata"]
+            return meta["uid"] != before["metadata"]["uid"] or "deletionTimestamp" in meta
+
+        self._observer.wait(seen, f"the deletion of {reference}")
+
+    def clear(self) -> None:
+        """Remove it all. The target has stopped, so its finalizers are taken off, not waited on."""
+        if self._cluster.failure and self._cluster.is_ours:
+            return
+        made = self._not_kept()
+        for entry, resource in made.items():
+            # While one of these stands, the stopped target's webhook refuses other deletions.
+            if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
+                self._cluster.client.remove(resource, *entry[1:])
+        with absent_is_fine():
+            self._cluster.client.delete(NAMESPACES.path(name=self.namespace))
+        for resource in self._observer.resources:
+            for obj in self._observer.objects(resource.key) if resource.key not in _INERT else ():
+                if obj["metadata"].get("namespace") == self.namespace:
+                    made.setdefault((resource.key, *ref_of(obj)), resource)
+        doomed = {
+            entry: resource
+            for entry, resource in made.items()
+            if entry[1] != self.namespace or resource.key not in _INERT
+        }
+        turns = {entry: self._turn(entry) for entry in doomed}
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            for turn in sorted(set(turns.values())):
+                due = [(doomed[entry], *entry[1:]) for entry in doomed if turns[entry] == turn]
+                list(pool.map(lambda each: self._cluster.client.remove(*each), due))
+        # The cluster's own controllers may put something back in the namespace, which is going.
+        lasting = [entry for entry in doomed if entry[1] != self.namespace]
+
+        def left() -> list[Identity]:
+            return [
+                (key, ns, name) for key, ns, name in lasting if self._observer.get(key, name, ns)
+            ]
+
+        try:
+            self._observer.wait(lambda: not left(), "the removal of the trial's objects", _CLEARING)
+        except HarnessError as error:
+            raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
+
+    def _not_kept(self) -> dict[Identity, Resource]:
+        """What the trial made, once the next trial has been handed all that it can use."""
+        watched = {resource.key: resource for resource in self._observer.resources}
+        made = {entry: watched.get(entry[0], used) for entry, used in dict(self._made).items()}
+        for entry, (manifest, stored) in self._set_up.items():
+            if self._props.keep(made[entry], manifest, stored):
+                del made[entry]
+        return made
+
+    def _turn(self, entry: Identity) -> int:
+        """Kubernetes puts back a pod whose owner stands, and an aggregate role whose parts go."""
+        key, namespace, name = entry
+        if "aggregationRule" in (self._observer.get(key, name, namespace) or {}):
+            return -1
+        return key in (PODS.key, CRDS.key)
+
+    def _apply(self, manifest: Object) -> tuple[Resource, Object]:
+        resource, meta = self._observer.resources.of(manifest), dict(manifest["metadata"])
+        # Manifests may name a namespace for an object that has none.
+        named = meta.pop("namespace", "")
+        namespace = (named or self.namespace) if resource.namespaced else ""
+        meta |= {"namespace": namespace} if namespace else {}
+        manifest = manifest | {"metadata": meta}
+        if stored := self._props.take(resource, manifest):
+            self.touched.add(namespace)
+            created = True
+        else:
+            self.claim(resource, namespace, meta.get("name", ""))
+            stored, created = self._cluster.apply(resource, manifest)
+        self.manifests[resource.key, *ref_of(stored)] = manifest
+        if created:
+            self.note(resource, *ref_of(stored))
+            if self._setting_up and namespace != self.namespace:
+                self._set_up[resource.key, *ref_of(stored)] = manifest, stored
+        return resource, stored
+
+    def _find(self, reference: str, namespace: str) -> tuple[Resource, str, str]:
+        _, namespace, name = self.identity_of(reference, namespace)
+        resource = self._observer.resources.named(reference.partition("/")[0])
+        self.claim(resource, namespace, name)
+        return resource, namespace, name
+
+    def claim(self, resource: Resource, namespace: str, name: str) -> None:
+        """Before a write. If the object is not the trial's, the cluster is changed for good."""
+        self.touched.add(namespace)
+        if not self.owns(resource.key, namespace, name) and self._observer.get(
+            resource.key, name, namespace
+        ):
+            if not self._stage.scenery.owns(
+                NAMESPACES, name if resource == NAMESPACES else namespace
+            ):
+                self._cluster.refuse_to_replace(resource, name)
+            self._cluster.soiled = True

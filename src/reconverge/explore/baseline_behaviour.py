@@ -1,0 +1,167 @@
+"""What a target does in every run without faults."""
+
+import bisect
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reconverge.explore.derived_plans import Spec
+from reconverge.history.history import History
+from reconverge.history.records import READS, Change, Delivery, Pull, Reply, Request, Step
+
+# A write that follows an event within this long is taken to have been set off by it.
+_REACTION = 0.25
+_LEAST_SHARED = 0.5
+
+_Kind = tuple[str, str, str, str]
+"""A write's verb, resource, subresource and name."""
+
+
+@dataclass(frozen=True)
+class Write:
+    match: Spec
+    request: Request
+    """As the first baseline had it."""
+    nth: int
+    is_last: bool
+    stored: bool
+    """Whether it changed anything."""
+    has_steps_ahead: bool
+
+
+@dataclass(frozen=True)
+class Watch:
+    resource: str
+    events: list[float]
+    """When the first baseline was given each event about the trial's objects."""
+    is_written: bool
+    sets_off_writes: bool
+    has_time_out: bool
+
+
+class Habits:
+    def __init__(self, baselines: Sequence[History]) -> None:
+        self.baselines = baselines
+        self._first = baselines[0]
+        self._names = set.intersection(*({w.name for w in _writes(b)} for b in baselines))
+        self._counts = [Counter(map(self._kind, _writes(baseline))) for baseline in baselines]
+
+    @property
+    def awaited(self) -> set[str]:
+        """The resources that the workload waits on."""
+        return {step.expects.resource for step in self._first.of(Step) if step.expects}
+
+    @property
+    def acting_steps(self) -> list[Step]:
+        return [step for step in self._first.of(Step) if not step.expects]
+
+    def unsteadiness(self) -> str | None:
+        """Why the baselines are too different for a fault's effect to be told from chance."""
+        made = [len(baseline.created()) for baseline in self.baselines]
+        if max(made) > 2 * min(made) + 1:
+            return f"the target created between {min(made)} and {max(made)} objects"
+        kinds = [set(count) for count in self._counts]
+        shared, every = len(set.intersection(*kinds)), len(set.union(*kinds))
+        if shared < _LEAST_SHARED * every:
+            return f"only {shared} of the target's {every} kinds of write were made every time"
+        return None
+
+    def writes(self) -> Iterator[Write]:
+        """Each write that every baseline made, without those that none got stored."""
+        replies = {reply.id: reply for reply in self._first.of(Reply)}
+        versions = {(c.uid, _version(c)): c.t for c in self._first.of(Change)}
+        seen: Counter[_Kind] = Counter()
+        for request in _writes(self._first):
+            kind, reply = self._kind(request), replies.get(request.id)
+            seen[kind] += 1
+            always = min(count[kind] for count in self._counts)
+            if reply and seen[kind] <= always:
+                changed = versions.get((reply.uid, reply.resource_version), request.t) >= request.t
+                yield Write(
+                    self.match(request) | ({"nth": seen[kind]} if seen[kind] > 1 else {}),
+                    request,
+                    nth=seen[kind],
+                    is_last=seen[kind] == always,
+                    stored=200 <= reply.stored < 300 and changed,
+                    has_steps_ahead=bool(self.acting_steps[1:])
+                    and request.t < self.acting_steps[-1].t + _REACTION,
+                )
+
+    def match(self, request: Request) -> Spec:
+        verb, resource, subresource, name = self._kind(request)
+        named = {"name": name} if name else {}
+        return {"verb": verb, "resource": resource, "subresource": subresource, **named}
+
+    def watches(self) -> Iterator[Watch]:
+        every = [_events(baseline) for baseline in self.baselines]
+        writes = [write.t for write in _writes(self._first)]
+        written = {write.key for write in _writes(self._first)}
+        opened = [ask for ask in self._first.of(Request) if ask.verb == "watch"]
+        for resource, times in every[0].items():
+            if all(resource in events for events in every):
+                following = (bisect.bisect(writes, t) for t in times)
+                yield Watch(
+                    resource,
+                    times,
+                    is_written=resource in written,
+                    sets_off_writes=any(
+                        n < len(writes) and writes[n] - t < _REACTION
+                        for n, t in zip(following, times, strict=True)
+                    ),
+                    has_time_out=any(ask.timeout for ask in opened if ask.key == resource),
+                )
+
+    def reads(self, *, at_start_up: bool) -> list[str]:
+        """The resources that every baseline read. The empty name stands for discovery."""
+
+        def read(history: History) -> set[str]:
+            work = history.began("work") or 0.0
+            asks = [r for r in history.of(Request) if r.verb in READS and not r.background]
+            opened = {ask.key: ask.t for ask in reversed(asks) if ask.verb == "watch"}
+
+            def is_of_the_start(ask: Request) -> bool:
+                # Whether a cache fills just before the first step or just after it is chance.
+                return ask.t < work or (ask.verb != "get" and ask.t <= opened.get(ask.key, 0.0))
+
+            return {ask.key for ask in asks if is_of_the_start(ask) == at_start_up}
+
+        return sorted(set.intersection(*map(read, self.baselines)))
+
+    def pulls(self) -> list[tuple[str, str, bool]]:
+        """Each registry call's endpoint and repository, and whether the target itself makes it."""
+
+        def pulled(history: History) -> set[tuple[str, str]]:
+            calls = (p for p in history.of(Pull) if p.t >= (history.began("work") or 0.0))
+            return {
+                (p.endpoint, p.repository) for p in calls if p.repository and p.endpoint != "other"
+            }
+
+        own = {p.repository for p in self._first.of(Pull) if not p.agent.startswith("containerd")}
+        every = sorted(set.intersection(*map(pulled, self.baselines)))
+        return [(endpoint, repository, repository in own) for endpoint, repository in every]
+
+    def changes(self, resource: str) -> bool:
+        return any(change.resource == resource for change in self._first.of(Change))
+
+    def _kind(self, request: Request) -> _Kind:
+        """A name that is made up afresh in each run is left out."""
+        name = request.name if request.name in self._names else ""
+        return request.verb, request.key, request.subresource, name
+
+
+def _writes(history: History) -> Iterator[Request]:
+    return history.writes(after=history.began("work") or 0.0)
+
+
+def _version(change: Change) -> str:
+    return str(change.object["metadata"].get("resourceVersion"))
+
+
+def _events(history: History) -> dict[str, list[float]]:
+    watches = {r.id: r.key for r in history.of(Request) if r.verb == "watch" and not r.background}
+    ours, work = {change.identity for change in history.of(Change)}, history.began("work") or 0.0
+    found = defaultdict(list)
+    for event in history.of(Delivery):
+        if event.t >= work and (watches.get(event.id), event.namespace, event.name) in ours:
+            found[watches[event.id]].append(event.t)
+    return found

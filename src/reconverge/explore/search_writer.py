@@ -1,0 +1,89 @@
+"""Keep a search's run folder true to what is known, so that it may be stopped at any time."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reconverge.clusters.choice import Choice
+from reconverge.explore import handover, state
+from reconverge.explore.derived_plans import Agenda, Idea
+from reconverge.explore.findings import Progress
+from reconverge.reports import junit
+from reconverge.results.result import LeftOut, Result
+from reconverge.results.summary import Summary
+from reconverge.trial.case import Case
+
+
+@dataclass
+class Clerk:
+    folder: Path
+    cases: Sequence[Case]
+    clusters: Choice
+    progress: Progress
+    agenda: Agenda
+    seed: int
+    earlier: state.State | None
+    """The search that this one goes on from."""
+    summary: Summary
+
+    def save(self) -> state.State:
+        progress, summary = self.progress, self.summary
+        summary.results = list(self._results())
+        summary.left_out = [
+            r for t in progress.trials if isinstance(r := t.outcome.result, LeftOut)
+        ]
+        summary.write(self.folder)
+        junit.write(summary, self.folder)
+        cases = {case.workload: case for case in self.cases}
+        findings = [
+            handover.write(each, progress, cases[each.idea.workload], self.clusters, self.folder)
+            for each in progress.findings
+        ]
+        for merged in set(self.folder.glob("findings/*")) - {
+            self.folder / f.folder for f in findings
+        }:
+            shutil.rmtree(merged)
+        done, due = self._done_and_due()
+        saved = state.State(
+            format=1,
+            target=self.cases[0].target.name,
+            version=self.cases[0].version,
+            seed=self.seed,
+            seconds=round(progress.seconds, 1),
+            trials=len(progress.trials),
+            stopped=progress.stopped,
+            findings=findings,
+            known_bugs=sorted({bug.title for r in summary.results for bug in r.known_bugs}),
+            unconfirmed=[
+                f"{each.symptom.contract} under {each.idea.text}"
+                for each in progress.suspicions
+                if not (each.confirmed or each.needs_no_fault)
+            ],
+            coverage=state.coverage(progress, self.agenda),
+            done=done,
+            due=due,
+        )
+        saved.write(self.folder)
+        return saved
+
+    def _done_and_due(self) -> tuple[list[str], list[Idea]]:
+        progress, earlier = self.progress, self.earlier
+        tried = {each.idea.key for each in progress.trials if not each.outcome.troubled}
+        unsettled = [s.idea for s in progress.suspicions if not (s.confirmed and s.dismissed)]
+        done = {*(earlier.done if earlier else ()), *(tried & progress.swept.keys())}
+        done -= {idea.key for idea in unsettled}
+        pairs = (idea for idea in self.agenda.every if idea.kind == "pair")
+        due = {idea.key: idea for idea in (*unsettled, *(earlier.due if earlier else ()), *pairs)}
+        return sorted(done), [idea for key, idea in due.items() if key not in done]
+
+    def _results(self) -> Iterator[Result]:
+        for number, tried in enumerate(self.progress.trials, 1):
+            if result := tried.result:
+                changes = {"test": f"explore::{number}[{result.workload}-{result.fault}]"}
+                if result.verdict == "failed" and not self.progress.is_of_a_finding(tried):
+                    message = (
+                        f"inconclusive: this failure has not been confirmed.\n{result.message}"
+                    )
+                    changes |= {"verdict": "inconclusive", "message": message}
+                yield result.model_copy(update=changes)

@@ -1,0 +1,1 @@
+"""Build, fetch and serve container images."""

@@ -1,0 +1,111 @@
+"""Images from beyond the sandbox: from the user's engine if it has them, else from their registry.
+
+crane fetches them, so the user's own registry credentials and credential helpers apply.
+"""
+
+import functools
+import hashlib
+import io
+import json
+import re
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import IO, Any
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.base.files import slug
+from reconverge.images import engine, oci
+from reconverge.programs import cache, pinned
+
+_GZIP = b"\x1f\x8b"
+# What says nothing about the image, and may be over in a minute.
+_PASSING = re.compile(r"TOOMANYREQUESTS|UNAVAILABLE|status code (429|5\d\d)|connection reset")
+
+
+def image(reference: str, architecture: str) -> oci.Image:
+    """A whole image, for one architecture of Linux."""
+    repository, content = _repository(reference), manifest(reference)
+    while "manifests" in (found := json.loads(content)):
+        wanted = {"os": "linux", "architecture": architecture}.items()
+        fitting = [m for m in found["manifests"] if wanted <= m.get("platform", {}).items()]
+        if not fitting:
+            raise BadInputError(f"the image {reference} has no build for linux/{architecture}.")
+        content = manifest(f"{repository}@{fitting[0]['digest']}")
+    digests = (part["digest"] for part in (found["config"], *found["layers"]))
+    return oci.Image(content, {digest: blob(repository, digest) for digest in digests})
+
+
+@functools.cache
+def manifest(reference: str) -> bytes:
+    """What a tag or a digest stands for. A tag is looked up once in a run."""
+    digest = reference.partition("@")[2]
+    if digest and _stored(digest).exists():
+        return _stored(digest).read_bytes()
+    if not digest and not engine.why_none() and (local := engine.find().image_id(reference)):
+        return _from_engine(reference, local)
+    return _fetch("manifest", reference).read_bytes()
+
+
+def blob(repository: str, digest: str) -> Path:
+    return _stored(digest) if _stored(digest).exists() else _fetch("blob", f"{repository}@{digest}")
+
+
+def _repository(reference: str) -> str:
+    folders, slash, name = reference.partition("@")[0].rpartition("/")
+    return folders + slash + name.partition(":")[0]
+
+
+def _stored(digest: str) -> Path:
+    return cache.root() / "images" / slug(digest)
+
+
+def _keep(source: IO[bytes]) -> Path:
+    (cache.root() / "images").mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=cache.root() / "images", delete=False) as draft:
+        shutil.copyfileobj(source, draft)
+    with Path(draft.name).open("rb") as whole:
+        digest = hashlib.file_digest(whole, "sha256").hexdigest()
+    return Path(draft.name).replace(_stored(f"sha256:{digest}"))
+
+
+def _fetch(what: str, reference: str) -> Path:
+    with tempfile.TemporaryFile() as content:
+        argv = [str(pinned.crane()), what, "--", reference]
+        done = subprocess.run(argv, stdout=content, stderr=subprocess.PIPE, text=True, check=False)
+        if done.returncode:
+            said = done.stderr.strip().rpartition("Error: ")[2]
+            if _PASSING.search(said):
+                raise HarnessError(f"the registry of {reference} is in trouble: {said}")
+            raise BadInputError(
+                f"the image {reference} cannot be pulled: {said}\n"
+                "Correct its name, log in to its registry, or build it with Docker or Podman."
+            )
+        content.seek(0)
+        return _keep(content)
+
+
+def _from_engine(reference: str, identity: str) -> bytes:
+    def save(job: cache.Job) -> None:
+        archive = job.folder / "image.tar"
+        engine.find().run("save", "--output", archive, reference)
+        with tarfile.open(archive) as tar:
+
+            def part(name: str) -> Path:
+                return _keep(tar.extractfile(name) or io.BytesIO())
+
+            listing = json.loads(part("manifest.json").read_bytes())[0]
+            layers = [_describe(part(name), "layer.v1.tar") for name in listing["Layers"]]
+            content = oci.manifest(_describe(part(listing["Config"]), "config.v1+json"), layers)
+        archive.unlink()
+        shutil.copy(_keep(io.BytesIO(content)), job.folder / "manifest.json")
+
+    return (cache.entry(f"the image {reference}", [identity], save) / "manifest.json").read_bytes()
+
+
+def _describe(part: Path, kind: str) -> dict[str, Any]:
+    with part.open("rb") as file:
+        zipped = file.read(len(_GZIP)) == _GZIP
+    return oci.descriptor(kind + "+gzip" * zipped, part.name.replace("-", ":"), part.stat().st_size)

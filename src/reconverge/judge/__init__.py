@@ -1,0 +1,1 @@
+"""From saved histories to a verdict. It needs no cluster."""

@@ -1,0 +1,66 @@
+"""When a violation was seen but is not proved, because it may not be the target's doing."""
+
+from reconverge.comparison.fields import Normaliser
+from reconverge.contracts.outcome import Violation
+from reconverge.history.history import History
+from reconverge.history.records import Change, Hit, Pull, Reply, Starved
+
+_A_HICCUP = 1.0
+_LATELY = 5.0
+
+
+def why_unproved(violation: Violation, history: History) -> str | None:
+    if violation.rests_on_fault and not all(firing.hits for firing in history.firings()):
+        return "it depends on a fault that never fired."
+    if not violation.deadline:
+        return None
+    began, due = violation.deadline
+    return _starvation(history, began, due) or _download(history, began, due)
+
+
+def _is_most(lost: float, began: float, due: float) -> bool:
+    return lost > max(_A_HICCUP, (due - began) / 2)
+
+
+def _starvation(history: History, began: float, due: float) -> str | None:
+    spells = (*history.of(Starved), *history.afterwards(Starved))
+    lost = sum(max(0.0, min(each.t, due) - max(each.since, began)) for each in spells)
+    if _is_most(lost, began, due):
+        how = f"for {lost:.0f} of the last {due - began:.0f} s it had next to no time to give"
+    elif lost and not history.hopeless and _made_progress(history, due):
+        how = "at times it had next to no time to give, and objects were still changing at the end"
+    else:
+        return None
+    return f"the machine was too starved to judge a deadline: {how}. Lower -n, or free its cores."
+
+
+def _made_progress(history: History, due: float) -> bool:
+    """Whether an object reached a new state just before a deadline. A heartbeat is no new state."""
+    normaliser, seen = Normaliser(history), set()
+    for change in (each for each in history.of(Change) if not each.background and each.t <= due):
+        # Numbers are left out, so that a loop that counts its turns is no progress either.
+        words = (f for f in normaliser.fields(change) if not f.value.isdecimal())
+        state = (change.uid, change.event == "DELETED", frozenset((f.key, f.value) for f in words))
+        if state not in seen and change.t > due - _LATELY:
+            return True
+        seen.add(state)
+    return False
+
+
+def _download(history: History, began: float, due: float) -> str | None:
+    """The harness gets an image from outside only when a pod first asks for it."""
+    faulted = {hit.id for hit in history.of(Hit)}
+    answered = {reply.id: reply.t for reply in history.of(Reply)}
+    lost, reached, image = 0.0, began, ""
+    for pull in (each for each in history.of(Pull) if each.t < due):
+        until = min(answered.get(pull.id, due), due)
+        # Layers are pulled side by side, and such time counts once.
+        if pull.id not in faulted and until > reached:
+            lost += until - max(pull.t, reached)
+            reached, image = until, pull.repository
+    if not _is_most(lost, began, due):
+        return None
+    return (
+        f"for {lost:.0f} of the last {due - began:.0f} s the harness was still getting the "
+        f"image {image}. Pull it with Docker or Podman first, or give the wait a longer timeout."
+    )

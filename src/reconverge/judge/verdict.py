@@ -1,0 +1,220 @@
+"""From saved histories to a verdict. Nothing here needs a cluster, and nothing else gives one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from reconverge.base.errors import explain
+from reconverge.contracts import catalogue
+from reconverge.contracts.contract import Contract
+from reconverge.contracts.outcome import Outcome, Violation
+from reconverge.history.history import History
+from reconverge.history.records import (
+    CANDIDATE,
+    WRITES,
+    Delivery,
+    FailedBaseline,
+    Header,
+    NotReady,
+    Objection,
+    Request,
+    Step,
+    StepEnd,
+    Trouble,
+    Waiver,
+)
+from reconverge.judge import doubts
+from reconverge.judge.known_bugs import FILE, KnownBug
+
+Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
+ASSERTION = "assertion"
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One contract's outcome."""
+
+    name: str
+    outcome: Outcome
+    contract: Contract | None = None
+    """None for a scenario's asserts, and for a contract that was dropped."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    contracts: tuple[Judged, ...] = ()
+    reason: str = ""
+    """Why it is inconclusive, or why it failed though nothing broke."""
+    bugs: tuple[KnownBug, ...] = ()
+    """The known bugs that showed."""
+    unexplained: tuple[Violation, ...] = ()
+    """The violations that are none of those."""
+
+    @property
+    def violations(self) -> list[Violation]:
+        return _proved(self.contracts)
+
+
+def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBug]) -> Judgement:
+    """A violation that no known bug explains fails the trial, whatever else is in doubt.
+
+    `bugs` are those recorded for the history's target.
+    """
+    contracts = _outcomes(
+        history, [] if any(each.is_cut_short for each in baselines) else baselines
+    )
+    violations = _proved(contracts)
+    shown, unexplained = _against_the_record(history.header, violations, bugs)
+    if unexplained:
+        return Judgement("failed", contracts, bugs=shown, unexplained=unexplained)
+    if doubt := next(_doubts(history, baselines, contracts), None):
+        return Judgement("inconclusive", contracts, doubt, shown)
+    version = history.header.version
+    for bug in _on_trial(history.header, bugs):
+        # A candidate may well have cured it.
+        if version in set(bug.versions) - {CANDIDATE} and bug not in shown:
+            reason = (
+                f'the known bug "{bug.title}" did not show under the plan that is recorded as '
+                f"showing it every time. If {version} is cured of it, say so in {FILE}."
+            )
+            return Judgement("failed", contracts, reason, shown)
+    return Judgement("known-bug" if violations else "passed", contracts, bugs=shown)
+
+
+def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | Violation | None:
+    """Why a baseline cannot serve: a doubt, or the violation in it."""
+    if doubt := next(_harness_doubts(baseline, ()), None):
+        return doubt
+    contracts = _outcomes(baseline, ())
+    # A known race may show without a fault. That is no flaw if the work still got done.
+    known = bugs if baseline.ran_every_step else ()
+    _, unexplained = _against_the_record(baseline.header, _proved(contracts), known)
+    unproved = (c.outcome.reason for c in contracts if c.outcome.violations and c.outcome.reason)
+    flaws: list[str | Violation] = [*unexplained, *unproved, *_cut_workload(baseline, contracts)]
+    return flaws[0] if flaws else None
+
+
+def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, ...]:
+    trusted, found = history.before_trouble(), []
+    for entry in catalogue.promised(history):
+        if isinstance(entry, Waiver):
+            found.append(Judged(entry.contract, Outcome.not_applicable(f"dropped: {entry.reason}")))
+        else:
+            found.append(Judged(entry.name, _outcome(entry, trusted, baselines), entry))
+    asserts = [
+        Violation(ASSERTION, "{actual}", actual=each.message, time=each.t, rests_on_fault=True)
+        for each in trusted.of(Objection)
+    ]
+    if asserts:
+        found.append(Judged(ASSERTION, _without_unproved(Outcome.of(asserts), trusted)))
+    return tuple(found)
+
+
+def _outcome(contract: Contract, history: History, baselines: Sequence[History]) -> Outcome:
+    if history.hopeless and contract.stance() == "silent":
+        return Outcome.not_applicable("a fault never ends.")
+    try:
+        outcome = contract.judge(history, baselines)
+    except Exception as error:
+        return Outcome.unknown(f"it could not be judged: {explain(error)}")
+    if outcome.status == "held" and history.is_cut_short:
+        return Outcome.unknown("the trial was cut short.")
+    return _without_unproved(outcome, history)
+
+
+def _without_unproved(outcome: Outcome, history: History) -> Outcome:
+    reasons = [doubts.why_unproved(violation, history) for violation in outcome.violations]
+    if reasons and all(reasons):
+        return Outcome("unknown", outcome.violations, str(reasons[0]))
+    proved = (each for each, why in zip(outcome.violations, reasons, strict=True) if not why)
+    return Outcome(outcome.status, tuple(proved), outcome.reason)
+
+
+def _proved(contracts: Sequence[Judged]) -> list[Violation]:
+    broken = (each.outcome for each in contracts if each.outcome.status == "broken")
+    return [violation for outcome in broken for violation in outcome.violations]
+
+
+def _on_trial(header: Header, bugs: Sequence[KnownBug]) -> list[KnownBug]:
+    return [bug for bug in bugs if (bug.workload, bug.plan) == (header.workload, header.plan)]
+
+
+def _against_the_record(
+    header: Header, violations: Sequence[Violation], bugs: Sequence[KnownBug]
+) -> tuple[tuple[KnownBug, ...], tuple[Violation, ...]]:
+    """The bugs that showed, and the violations that none of them explains."""
+    on_trial = _on_trial(header, bugs)
+    # A plan that tells an affected version from a fixed one must not be blinded by another bug.
+    at_stake = {contract for bug in on_trial for contract in bug.contracts}
+    eligible = (bug for bug in bugs if bug in on_trial or not at_stake & set(bug.contracts))
+    affecting = [bug for bug in eligible if header.version in bug.versions]
+    causes = [
+        [bug for bug in affecting if bug.explains(violation, in_own_trial=bug in on_trial)]
+        for violation in violations
+    ]
+    return (
+        tuple(bug for bug in affecting if any(bug in each for each in causes)),
+        tuple(each for each, known in zip(violations, causes, strict=True) if not known),
+    )
+
+
+def _doubts(
+    history: History, baselines: Sequence[History], contracts: Sequence[Judged]
+) -> Iterator[str]:
+    """Each reason why the trial cannot pass, the most telling first."""
+    yield from _harness_doubts(history, baselines)
+    if idle := [f'"{firing.armed.text}"' for firing in history.firings() if not firing.hits]:
+        yield f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
+    unknown = [each for each in contracts if each.outcome.status == "unknown"]
+    yield from (f"{c.name}: {c.outcome.reason}" for c in unknown if c.outcome.violations)
+    if not _proved(contracts):
+        yield from (each.message for each in history.of(FailedBaseline))
+    if not _proved(contracts) and not any(_cut_workload(history, contracts)):
+        yield from _unanswered(history)
+    yield from (f"{each.name}: {each.outcome.reason}" for each in unknown)
+    yield from _cut_workload(history, contracts)
+    deciding = (c for c in contracts if c.contract and c.contract.stance() == "decides")
+    if history.hopeless and all(each.outcome.status == "not applicable" for each in deciding):
+        yield "a fault never ends, and no contract says what should happen then. Add `fails-by`."
+    if all(each.outcome.status == "not applicable" for each in contracts):
+        yield "no contract applied, so nothing was checked."
+
+
+def _harness_doubts(history: History, baselines: Sequence[History]) -> Iterator[str]:
+    yield from (trouble.message for trouble in history.of(Trouble))
+    if history.is_cut_short:
+        yield f"the trial's history was cut short, after {_size(history)} records."
+    for index, baseline in enumerate(baselines):
+        if baseline.is_cut_short:
+            name = "".join(history.baseline_folders[index : index + 1]) or "a baseline"
+            yield f"the history of {name} was cut short, after {_size(baseline)} records."
+
+
+def _size(history: History) -> int:
+    return len(history.records) + len(history.epilogue)
+
+
+def _cut_workload(history: History, contracts: Sequence[Judged]) -> Iterator[str]:
+    stopped = any(end.outcome in ("expired", "failed") for end in history.of(StepEnd))
+    is_judged = any(each.name == "converges" and each.contract for each in contracts)
+    if (stopped or history.of(NotReady)) and not is_judged:
+        yield "a wait ran out and ended the workload, and `converges` was not there to judge it."
+
+
+def _unanswered(history: History) -> Iterator[str]:
+    """A target that ignores the workload keeps every contract, and that proves nothing."""
+    work = history.began("work") or 0.0
+    asked = (request for request in history.of(Request) if request.t >= work)
+    wrote = any(r.writes or (r.verb in WRITES and r.resource == "events") for r in asked)
+    admitted = any(end.webhook for end in history.of(StepEnd))
+    # A target may act only outside the cluster, where a last `run` step looks for its work.
+    is_probed = any(step.action == "run" for step in history.of(Step)[1:][-1:])
+    was_told = any(event.t >= work and event.event != "BOOKMARK" for event in history.of(Delivery))
+    if not (wrote or admitted or (is_probed and was_told) or history.hopeless):
+        watched = {r.namespace or "all" for r in history.of(Request) if r.verb == "watch"}
+        yield (
+            "the target never answered the workload: it wrote nothing after the first step. "
+            f"The namespaces that it watches are: {', '.join(sorted(watched)) or 'none'}. "
+            "Give it objects that it acts on, where it looks for them."
+        )

@@ -1,0 +1,137 @@
+"""Keep the run's summary. There is one Clerk, in the process that the user started."""
+
+import contextlib
+import json
+from typing import Any
+
+import pytest
+
+from reconverge.base import progress
+from reconverge.base.errors import explain
+from reconverge.base.files import shown
+from reconverge.plugin.options import RUN_KEY, Options
+from reconverge.plugin.worker import SELECTED
+from reconverge.reports import junit, table
+from reconverge.results import folder
+from reconverge.results.result import LeftOut, Result
+from reconverge.results.summary import Shards, Summary
+
+_COLOURS = {"passed": "green", "failed": "red", "known-bug": "yellow", "inconclusive": "purple"}
+_STATUS = {
+    "known-bug": ("xfailed", "x", ("KNOWN-BUG", {"yellow": True})),
+    "inconclusive": ("error", "E", ("INCONCLUSIVE", {"purple": True})),
+}
+
+
+class Clerk:
+    def __init__(self, options: Options) -> None:
+        self.summary = Summary.begun()
+        self.misused = False
+        """Whether the tests could not even be collected."""
+        self._options = options
+        self._selected: dict[str, dict[str, Any]] | None = None
+        self._accounted: set[str] = set()
+        self._said: dict[str, str] = {}
+        self._unsaved: str | None = None
+        if notice := options.clusters.check():
+            progress.say(notice)
+        self._stack = contextlib.ExitStack()
+        if options.run_is_named:
+            self._stack.enter_context(folder.taken(options.run))
+
+    @property
+    def selected(self) -> int:
+        return len(self._selected or ())
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[RUN_KEY] = str(self._options.run)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.misused |= report.failed
+
+    def pytest_runtest_logstart(self) -> None:
+        if self._selected is None:
+            path = self._options.run / SELECTED
+            found = json.loads(path.read_text()) if path.exists() else {}
+            self._selected = found.get("trials", {})
+            self.summary.shards = Shards(**found["shards"]) if found.get("shards") else None
+            if self._selected and not self._options.run_is_named:
+                with contextlib.suppress(OSError):
+                    folder.point_latest_at(self._options.run)
+            self._save()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.nodeid not in (self._selected or {}) or report.nodeid in self._accounted:
+            return
+        outcome = getattr(report, "reconverge", None)
+        if not outcome and report.passed:
+            return
+        self._accounted.add(report.nodeid)
+        if outcome and "verdict" in outcome:
+            self._keep(Result(**outcome), report)
+        elif outcome or report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "xfail"
+            self.summary.left_out.append(
+                LeftOut(**(outcome or self._names(report) | {"reason": reason}))
+            )
+        else:
+            # Its worker died, or another fixture failed.
+            names = self._names(report) | {"test": report.nodeid}
+            result = Result.without_a_history(names, report.longreprtext)
+            report.reconverge = result.model_dump()  # type: ignore[attr-defined]
+            self._keep(result, report)
+        self._save()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> object:
+        return _STATUS.get(getattr(report, "reconverge", {}).get("verdict", ""))
+
+    # After xdist has ended its workers.
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._selected:
+            self.summary.finished = self._accounted >= self._selected.keys()
+            self._save()
+            (self._options.run / SELECTED).unlink(missing_ok=True)
+            folder.tidy(self._options.run)
+            if self.summary.exit_code and session.exitstatus == pytest.ExitCode.OK:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_unconfigure(self) -> None:
+        self._stack.close()
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if not self._selected:
+            return
+        shown_once = {r.known_bugs[0].title: r for r in self.summary.results if r.known_bugs}
+        if shown_once:
+            terminalreporter.section("known bugs")
+        for result in shown_once.values():
+            terminalreporter.line(f"{result.target} {result.version}, {result.fault}", bold=True)
+            terminalreporter.line(result.message)
+        terminalreporter.section("reconverge")
+        for line, verdict in table.lines(self.summary):
+            terminalreporter.line(line, **({_COLOURS[verdict]: True} if verdict else {}))
+        terminalreporter.line(self._unsaved or f"The run is in {shown(self._options.run)}")
+
+    def _names(self, report: pytest.TestReport) -> dict[str, Any]:
+        return (self._selected or {})[report.nodeid]
+
+    def _keep(self, result: Result, report: pytest.TestReport) -> None:
+        self.summary.results.append(result)
+        if result.verdict == "inconclusive":
+            # One cause, such as a failed build, may stop many trials.
+            first = self._said.setdefault(result.cause, report.nodeid)
+            if first != report.nodeid:
+                report.longrepr = f"inconclusive, for the same reason as {first}"
+
+    def _save(self) -> None:
+        if self._selected:
+            try:
+                self.summary.write(self._options.run)
+                junit.write(self.summary, self._options.run)
+            except OSError as error:
+                self._unsaved = f"inconclusive: the run could not be saved: {explain(error)}"
+                self.summary.finished = False

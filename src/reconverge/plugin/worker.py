@@ -1,0 +1,200 @@
+"""Run each test that uses `trial` as a trial. There is one Worker in each pytest process."""
+
+import contextlib
+import functools
+import json
+import os
+import tempfile
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import allure_commons
+import pytest
+from allure_pytest.listener import AllureListener
+
+from reconverge.base import bundled, progress
+from reconverge.base.errors import BadInputError, HarnessError, explain
+from reconverge.base.files import shown, write_whole
+from reconverge.plugin.options import Options
+from reconverge.plugin.selection import SHARDS, case_of
+from reconverge.reports import allure
+from reconverge.results import folder
+from reconverge.results.result import LeftOut, Result
+from reconverge.trial import rerun
+from reconverge.trial.attempt import Attempt
+from reconverge.trial.case import Case
+from reconverge.trial.handle import Trial
+from reconverge.trial.runner import Runner
+
+SELECTED = ".selected.json"
+"""Who is who among the run's tests, for when a worker dies and cannot say."""
+
+_ATTEMPT = pytest.StashKey[Attempt]()
+_OUTCOME = pytest.StashKey[Result | LeftOut]()
+
+
+class InconclusiveError(Exception):
+    """The trial proves nothing."""
+
+
+class Worker:
+    def __init__(self, config: pytest.Config, options: Options) -> None:
+        self._config = config
+        self._options = options
+        self._runner = Runner(options.run, options.clusters)
+        config.add_cleanup(self._runner.close)
+        # Nothing is being captured at this moment, so this stays the user's terminal.
+        terminal = os.fdopen(os.dup(2), "w")
+        progress.show_on(terminal)
+        config.add_cleanup(terminal.close)
+        config.add_cleanup(lambda: progress.show_on(None))
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        cases = {item.nodeid: case for item in session.items if (case := case_of(item))}
+        if not cases or self._options.dry:
+            return
+        names = {
+            test: {
+                "target": case.target.name,
+                "version": case.version,
+                "cluster": self._options.clusters.pick(case.needs).name,
+                "workload": case.workload,
+                "fault": case.plan.name,
+                "families": case.plan.families,
+                "repeat": case.repeat,
+            }
+            for test, case in cases.items()
+        }
+        clusters, shards = self._options.clusters, self._config.stash.get(SHARDS, None)
+        if (
+            clusters.name == "auto"
+            and getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0"
+        ):
+            needs = [case.needs for case in self._runnable(session)]
+            picks = dict.fromkeys(f"{clusters.pick(n).name}, {clusters.reason(n)}" for n in needs)
+            progress.say(f"cluster: {'; for the rest, '.join(picks) or 'none can serve here'}")
+        try:
+            self._options.run.mkdir(parents=True, exist_ok=True)
+            write_whole(
+                self._options.run / SELECTED,
+                json.dumps({"trials": names, "shards": shards and shards.model_dump()}),
+            )
+            self._start_allure()
+        except OSError as error:
+            pytest.exit(f"the run cannot be saved: {explain(error)}", pytest.ExitCode.TESTS_FAILED)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        if not self._config.option.fetch_only or session.testsfailed:
+            return None
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                runner = Runner(Path(scratch), self._options.clusters)
+                for case in self._runnable(session):
+                    runner.fetch(case)
+        except (BadInputError, HarnessError) as error:
+            raise pytest.UsageError(str(error)) from None
+        return True
+
+    def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
+        item = request.node
+        self._runner.fetch_ahead(self._runnable(request.session))
+        try:
+            attempt = self._runner.begin(request.param)
+        except OSError as error:
+            raise pytest.fail.Exception(explain(error), pytrace=False) from None
+        if isinstance(attempt, LeftOut):
+            item.stash[_OUTCOME] = attempt
+            pytest.skip(attempt.reason)
+        item.stash[_ATTEMPT] = attempt
+        # pytest keeps every item to the end of the run, and a history takes megabytes.
+        request.addfinalizer(functools.partial(item.stash.__delitem__, _ATTEMPT))
+        if not attempt.trial:
+            self._conclude(item, None)
+        assert attempt.trial
+        yield attempt.trial
+        # Only a test that never ran to its end gets here with its trial still open.
+        attempt.conclude(KeyboardInterrupt())
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+        if _ATTEMPT not in pyfuncitem.stash:
+            return (yield)
+        error: BaseException | None = None
+        try:
+            yield
+        except (pytest.xfail.Exception, pytest.exit.Exception):
+            raise
+        except pytest.fail.Exception as failure:
+            error = AssertionError(failure.msg)
+        except Exception as caught:
+            error = caught
+        self._conclude(pyfuncitem, error)
+        return True
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if outcome := item.stash.get(_OUTCOME, None):
+            del item.stash[_OUTCOME]
+            # xdist carries a report's attributes to the process that keeps the summary.
+            report.reconverge = outcome.model_dump()  # type: ignore[attr-defined]
+            if report.failed and isinstance(outcome, Result):
+                report.longrepr = outcome.message
+        return report
+
+    # After pytest has torn down the fixture of a trial that was interrupted.
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        self._runner.close()
+
+    def _conclude(self, item: pytest.Item, error: BaseException | None) -> None:
+        attempt = item.stash[_ATTEMPT]
+        result = attempt.conclude(error, again=self._again(item))
+        result.test = item.nodeid
+        item.stash[_OUTCOME] = result
+        with contextlib.suppress(OSError):
+            self._tell_allure(attempt, result)
+        if result.verdict == "failed":
+            pytest.fail(result.message, pytrace=False)
+        if result.verdict == "known-bug":
+            pytest.xfail("known bug: " + "; ".join(bug.title for bug in result.known_bugs))
+        if result.verdict == "inconclusive":
+            raise InconclusiveError(result.message) from None
+
+    def _runnable(self, session: pytest.Session) -> list[Case]:
+        cases = filter(None, map(case_of, session.items))
+        return [case for case in cases if not self._options.clusters.why_not(case.needs)]
+
+    def _again(self, item: pytest.Item) -> str:
+        case, ours = case_of(item), item.path.is_relative_to(bundled.SUITES)
+        if case and ours and item.get_closest_marker("matrix"):
+            return rerun.check(case, self._options.clusters)
+        start = f"{rerun.program('reconverge')} suite" if ours else rerun.program("pytest")
+        test = f"{shown(item.path)}::{item.nodeid.partition('::')[2]}"
+        return f'{start} "{test}" {self._options.to_repeat()}'.strip()
+
+    def _start_allure(self) -> None:
+        """As --alluredir would, but only now that the run is known to hold trials."""
+        config = self._config
+        if config.pluginmanager.has_plugin("allure_listener") or not hasattr(
+            config.option, "allure_report_dir"
+        ):
+            return
+        results = self._options.run / folder.ALLURE
+        listener = AllureListener(config)
+        results.mkdir(exist_ok=True)
+        write_whole(results / bundled.CATEGORIES.name, bundled.CATEGORIES.read_text())
+        config.pluginmanager.register(listener, "allure_listener")
+        for plugin in (listener, allure.Files(results)):
+            allure_commons.plugin_manager.register(plugin)
+            config.add_cleanup(functools.partial(allure_commons.plugin_manager.unregister, plugin))
+
+    def _tell_allure(self, attempt: Attempt, result: Result) -> None:
+        listener: Any = self._config.pluginmanager.get_plugin("allure_listener")
+        if listener:
+            listener.allure_logger.get_test(None).steps.extend(allure.steps(attempt.history))
+            allure.describe(result, attempt.folder)

@@ -1,0 +1,1 @@
+"""Fetch and build pinned programs, and keep them in the cache."""

@@ -1,0 +1,33 @@
+"""Debian packages, unpacked into the cache. Nothing is installed on the system."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from reconverge.programs import cache
+
+
+def unpack(job: cache.Job, packages: Sequence[str]) -> Path:
+    """A tree with the packages, and with those of their dependencies that the system lacks.
+
+    apt checks and downloads into the job's folder. The system's own state is only read.
+    """
+    state, tree = job.folder / "apt", job.folder / "tree"
+    for folder in ("lists/partial", "archives/partial"):
+        (state / folder).mkdir(parents=True)
+    hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
+    (state / "apt.conf").write_text("".join(f"#clear APT::Update::{hook};\n" for hook in hooks))
+    options = [
+        f"--config-file={state / 'apt.conf'}",
+        f"-oDir::State::Lists={state / 'lists'}",
+        f"-oDir::Cache={state}",
+        "-oDebug::NoLocking=1",
+        "-oAPT::Sandbox::User=root",
+    ]
+    job.run(["apt-get", "update", *options])
+    download = ["--download-only", "--no-install-recommends", "--reinstall", "--yes"]
+    job.run(["apt-get", "install", *options, *download, *packages])
+    for package in (state / "archives").glob("*.deb"):
+        job.run(["dpkg-deb", "--extract", package, tree])
+    shutil.rmtree(state)
+    return tree

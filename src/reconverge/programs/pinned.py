@@ -1,0 +1,84 @@
+"""The programs that the engine itself runs, and their pins."""
+
+import json
+from pathlib import Path
+
+from reconverge.programs import conda, go, kubernetes
+
+PINS = Path(__file__).parent / "pins"
+_RUNTIME = ["runc ==1.4.1", "cni-plugins ==1.3.0"]
+_HELM = ["kubernetes-helm ==4.2.0"]
+_PROTOC = ["libprotobuf ==7.35.1"]
+
+
+def kubectl() -> Path:
+    return kubernetes.install(kubernetes.DEFAULT) / "kubectl"
+
+
+def helm() -> Path:
+    return conda.install("Helm", _HELM) / "helm"
+
+
+def kind() -> Path:
+    return go.build("kind", module=PINS / "kind").bin / "kind"
+
+
+def crane() -> Path:
+    return go.build("crane", module=PINS / "crane").bin / "crane"
+
+
+def tunnel(architecture: str) -> Path:
+    return (
+        go.build(
+            "the tunnel", module=PINS / "tunnel", how=go.Settings(for_linux_on=architecture)
+        ).bin
+        / "tunnel"
+    )
+
+
+def runtime() -> Path:
+    """The folder with runc and the CNI plugins."""
+    return conda.install("runc and the CNI plugins", _RUNTIME)
+
+
+def protoc() -> Path:
+    return conda.install("protoc", _PROTOC) / "protoc"
+
+
+def containerd() -> Path:
+    """The folder with containerd and its shim."""
+    return go.build("containerd", module=PINS / "containerd").bin
+
+
+def etcd() -> Path:
+    # conda-forge's etcd is too old to serve streaming lists.
+    return go.build("etcd", module=PINS / "etcd").bin / "server"
+
+
+def toxiproxy() -> Path:
+    return go.build("toxiproxy", module=PINS / "toxiproxy").bin / "server"
+
+
+def registry() -> Path:
+    return go.build("the registry", module=PINS / "registry").bin / "registry"
+
+
+def pause() -> Path:
+    return go.build("pause", module=PINS / "pause").bin / "pause"
+
+
+def api_sources() -> dict[str, Path]:
+    """The modules that define Kubernetes' built-in types."""
+    return go.build("the Kubernetes API types", module=PINS / "api").modules
+
+
+def relock() -> None:
+    """Rewrite the conda lock file. A platform that lacks a package is left out, and named."""
+    lock: dict[str, dict[str, list[conda.Package]]] = {}
+    for specs in (kubernetes.specs(kubernetes.DEFAULT), _RUNTIME, _PROTOC, _HELM, go.TOOLCHAIN):
+        for platform in ("linux-64", "linux-aarch64", "osx-64", "osx-arm64"):
+            try:
+                lock.setdefault(" ".join(specs), {})[platform] = conda.pin(specs, platform)
+            except Exception as error:  # rattler's errors share no base class
+                print(f"left out {specs} on {platform}: {str(error).splitlines()[0]}")
+    conda.LOCK.write_text(json.dumps(lock, indent=1) + "\n")

@@ -1,0 +1,1 @@
+"""A trial's result, summary.json and the run's folder."""

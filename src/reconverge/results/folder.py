@@ -1,0 +1,126 @@
+"""The folder of a run. One run has it at a time, and nothing of the user's in it is touched."""
+
+import contextlib
+import fcntl
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown, unused
+from reconverge.history import store
+
+ALLURE = "allure-results"
+BUILDS = ".builds"
+"""Where in a run's folder the targets' `build` commands put what they make."""
+REPORT_MARK = ".report"
+"""A report's folder has this file in it."""
+_LATEST = "latest"
+
+
+def _begins_with(pattern: str) -> Callable[[Path], bool]:
+    def test(path: Path) -> bool:
+        with path.open("rb") as file:
+            return bool(re.match(pattern, file.read(200).decode(errors="replace")))
+
+    return test
+
+
+def _each(test: Callable[[Path], object]) -> Callable[[Path], bool]:
+    return lambda folder: all(map(test, folder.iterdir()))
+
+
+def _is_a_trial(path: Path) -> bool:
+    if not path.is_dir():
+        return path.suffix == ".lock"
+    return not any(path.iterdir()) or any(path.glob(f"{store.FILE}*"))
+
+
+def _is_a_cluster(path: Path) -> bool:
+    is_named = re.fullmatch(r"(embedded|kind|kubeconfig)(-\d+)?", path.name)
+    return bool(is_named) and all(each.suffix == ".log" for each in path.iterdir())
+
+
+_RUN_FILES: dict[str, Callable[[Path], bool]] = {
+    "summary.json": _begins_with(r'\{\s*"format": ?\d+,\s*"started"'),
+    "explore.json": _begins_with(r'\{\s*"format": ?\d+,\s*"target"'),
+    "junit.xml": _begins_with(r'<\?xml[^>]*>\s*<testsuites>\s*<testsuite name="reconverge"'),
+    ALLURE: _each(lambda path: re.match(r"categories\.json|\.?[0-9a-f-]{36}-", path.name)),
+    "trials": _each(_is_a_trial),
+    "baselines": _each(_is_a_trial),
+    "clusters": _each(_is_a_cluster),
+    "findings": _each(lambda path: (path / "report.md").exists()),
+    "report": lambda folder: (folder / REPORT_MARK).exists(),
+    BUILDS: Path.is_dir,
+}
+"""What a run puts into its folder, each with a test for whether a run made it."""
+
+
+def _stamp() -> str:
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}"
+
+
+def fresh_under(reports: Path) -> Path:
+    return reports / _stamp()
+
+
+def point_latest_at(run: Path) -> None:
+    """If `latest` is a folder or a file, and no run, it is the user's and stays."""
+    latest = run.with_name(_LATEST)
+    if latest.exists() and not latest.is_symlink():
+        if not latest.is_dir() or not all(map(_is_ours, latest.iterdir())):
+            return
+        latest.rename(run.with_name(f"earlier-{_stamp()}"))
+    draft = run.with_name(f".{_LATEST}.{os.getpid()}")
+    draft.symlink_to(run.name)
+    draft.replace(latest)
+
+
+def tidy(run: Path) -> None:
+    """Remove what only the running trials had a use for."""
+    shutil.rmtree(run / BUILDS, ignore_errors=True)
+    for lock in run.glob("baselines/*.lock"):
+        lock.unlink()
+
+
+@contextlib.contextmanager
+def taken(run: Path) -> Iterator[None]:
+    """Have a folder for one run. An earlier run in it is moved aside, so that it is not lost."""
+    with contextlib.ExitStack() as stack:
+        try:
+            run.mkdir(parents=True, exist_ok=True)
+            handle = os.open(run, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _move_aside(run)
+        except BlockingIOError:
+            raise BadInputError(
+                f"--out: another run is using {shown(run)}. Let it finish, or name another folder."
+            ) from None
+        except OSError as error:
+            raise BadInputError(
+                f"--out: {shown(run)}: {error.strerror}. Name a folder that you can write to."
+            ) from None
+        yield
+
+
+def _move_aside(run: Path) -> None:
+    earlier = [run / name for name in _RUN_FILES if os.path.lexists(run / name)]
+    if theirs := [shown(path) for path in earlier if not _is_ours(path)]:
+        raise BadInputError(
+            f"--out: a run would write to {', '.join(theirs)}, where there are other things "
+            "already. Nothing was changed. Name a new or empty folder."
+        )
+    aside = unused(run / f"earlier-{_stamp()}") if earlier else run
+    for path in earlier:
+        path.rename(aside / path.name)
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        return path.name in _RUN_FILES and not path.is_symlink() and _RUN_FILES[path.name](path)
+    except OSError:
+        return False

@@ -1,0 +1,120 @@
+"""A judgement in words: what broke, what was injected, and what to do next."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import yaml
+
+from reconverge.base.files import shown
+from reconverge.base.printable import plain
+from reconverge.contracts import waits
+from reconverge.contracts.outcome import Violation
+from reconverge.history import logs
+from reconverge.history.history import History
+from reconverge.history.records import Lifecycle
+from reconverge.judge.verdict import Judged, Judgement
+from reconverge.pages import timeline
+
+_SHOWN = 4
+_WHY = "Say why."
+
+
+def fact(label: str, text: str) -> str:
+    return f"  {label:<12} {text}"
+
+
+def lines(history: History, judgement: Judgement, folder: Path, again: str) -> Iterator[str]:
+    if judgement.verdict == "passed":
+        return
+    if judgement.reason:
+        yield f"{judgement.verdict}: {judgement.reason}"
+    broken = [each for each in judgement.contracts if each.outcome.status == "broken"]
+    # What no known bug explains comes first.
+    for judged in sorted(broken, key=lambda each: not _new(each, judgement)):
+        new = _new(judged, judgement)
+        yield from _violations([*new, *(v for v in judged.outcome.violations if v not in new)], new)
+        if new and (line := _way_to_allow(judged, new, history)):
+            yield line
+    if faults := "; ".join(_faults(history)):
+        yield fact("faults", faults)
+    for bug in judgement.bugs:
+        yield fact("known bug", f"{bug.title} ({bug.link or 'not yet reported'})")
+    yield fact("timeline", shown(folder / timeline.FILE))
+    if again:
+        yield fact("run again", again)
+
+
+def of_baseline(baseline: History, flaw: str | Violation, folder: Path) -> str:
+    """Why a baseline failed, with what the target itself had to say."""
+    if isinstance(flaw, str):
+        return f"the baseline failed ({shown(folder / timeline.FILE)}): {flaw}"
+    work = baseline.began("work") or 0.0
+    writes = list(dict.fromkeys(write.describe() for write in baseline.writes(after=work)))
+    exits = [f"{e.component} with {e.code}" for e in baseline.of(Lifecycle) if e.event == "exited"]
+    logged = [f"{name}: {text}" for _, name, text in logs.lines(baseline.header, folder)]
+    facts = {
+        "it wrote": plain(", ".join(writes)) or "nothing after the first step",
+        "last refusal": plain(waits.last_refusal(baseline)),
+        "it exited": plain(", ".join(exits)),
+        "its log ends": plain("".join(logged[-1:])),
+    }
+    first = f"the baseline failed, with no fault ({shown(folder / timeline.FILE)}):"
+    said = (fact(label, text) for label, text in (*flaw.evidence, *facts.items()) if text)
+    return "\n".join([f"{first} {flaw.contract}: {flaw.sentence}", *said])
+
+
+def _new(judged: Judged, judgement: Judgement) -> list[Violation]:
+    return [each for each in judged.outcome.violations if each in judgement.unexplained]
+
+
+def _violations(found: Sequence[Violation], new: Sequence[Violation]) -> Iterator[str]:
+    """Violations with one sentence share it, and the moment at which the first of them shows."""
+    for sentence, group in itertools.groupby(found[:_SHOWN], lambda each: each.sentence):
+        alike = list(group)
+        yield f"{alike[0].contract}: {sentence}"
+        if not alike[1:]:
+            yield from (fact(*each) for each in alike[0].evidence)
+            continue
+        for each in alike:
+            label, text = each.evidence[0] if each.evidence else ("", "")
+            name = "" if str(each.object) in text or label == "differs" else f"{each.object}: "
+            yield fact(label, name + text + " (a known bug)" * bool(new and each not in new))
+        earliest = min(alike, key=lambda each: float("inf") if each.time is None else each.time)
+        yield from (fact(*each) for each in earliest.evidence if each[0] == "first shown")
+    if found[_SHOWN:]:
+        yield fact("and", f"{len(found) - _SHOWN} more")
+
+
+def _way_to_allow(judged: Judged, new: Sequence[Violation], history: History) -> str | None:
+    """The line of the target file with which these violations would not count."""
+    if not judged.contract:
+        return None
+    if "step" in new[0].details and (timeout := new[0].details.get("timeout")):
+        longer = f"timeout: {2 * float(str(timeout)):g}s"
+        return fact(
+            "to allow it", f"if it is only slow, give step {new[0].details['step']} `{longer}`"
+        )
+    entry: dict[str, object] = {"name": judged.name}
+    if all(each.ignore for each in new):
+        # A later `ignore` takes the place of an earlier one, so it repeats that.
+        patterns = (*getattr(judged.contract, "ignore", ()), *(each.ignore for each in new))
+        entry["ignore"] = list(dict.fromkeys(patterns))
+    else:
+        entry |= {"drop": True, "plans": [history.header.plan]}
+    entry["reason"] = _WHY
+    line = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2**20).strip()
+    return fact("to ignore it", f"add under `contracts`: - {line}")
+
+
+def _faults(history: History) -> Iterator[str]:
+    for firing in history.firings():
+        if not firing.hits:
+            yield f"{firing.armed.text} (never fired)"
+            continue
+        began, ended = firing.span
+        times = [
+            f"{history.clock(t):.1f}" for t in (began, history.end if ended is None else ended)
+        ]
+        hits = f"{len(firing.hits)} hit{'s' * (len(firing.hits) > 1)}"
+        yield f"{firing.armed.text} ({hits}, {'-'.join(dict.fromkeys(times))} s)"

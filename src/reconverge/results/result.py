@@ -1,0 +1,234 @@
+"""What a trial came to, as summary.json keeps it and as a person reads it."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from reconverge.base.printable import plain, printable
+from reconverge.contracts.converges import recovery
+from reconverge.contracts.outcome import Status, Violation
+from reconverge.history.history import History
+from reconverge.history.records import Hit, Phase, Request, Trouble
+from reconverge.judge.verdict import Judged, Judgement, Verdict
+from reconverge.pages import timeline
+from reconverge.results import message
+
+_MOST_VIOLATIONS = 20
+
+
+class Link(BaseModel):
+    title: str
+    link: str
+
+    @property
+    def is_web(self) -> bool:
+        return self.link.startswith(("https://", "http://"))
+
+
+class SavedViolation(BaseModel):
+    """A violation's sentence, and the fields that a known bug's `match` can name."""
+
+    sentence: str
+    resource: str = ""
+    namespace: str = ""
+    name: str = ""
+    field: str = ""
+    expected: str = ""
+    actual: str = ""
+    reason: str = ""
+    last_reply: str = ""
+    seconds: float | None = None
+    """When it first shows, counted from the first step."""
+    known_bug: bool = False
+
+
+class ContractResult(BaseModel):
+    name: str
+    subject: str = ""
+    outcome: Status
+    reason: str = ""
+    """Why it is unknown or not applicable."""
+    violations: list[SavedViolation] = []
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    target: str
+    version: str
+    cluster: str
+    workload: str
+    fault: str
+    families: list[str]
+    verdict: Verdict
+    broken: list[str]
+    hits: int
+    seconds: float
+    recovery_seconds: float | None
+    requests: int | None = None
+    """How many the target made from the first step on, without Leases and Events."""
+    repeat: int = 1
+    test: str = ""
+    folder: str = ""
+    """Where its history and logs are, within the run."""
+    message: str = ""
+    again: str = ""
+    """The command that repeats it."""
+    bad_input: bool = False
+    known_bugs: list[Link] = []
+    timings: dict[str, float] = {}
+    """Seconds spent in each part of the trial."""
+    contracts: list[ContractResult] = []
+    untouched_writes: list[str] | None = None
+    """The kinds of write that the workload causes in every baseline, and that no fault hit here."""
+
+    @classmethod
+    def without_a_history(cls, names: Mapping[str, Any], why: str) -> "Result":
+        nothing = {"cluster": "", "families": [], "broken": [], "hits": 0, "seconds": 0.0}
+        said = {
+            "verdict": "inconclusive",
+            "recovery_seconds": None,
+            "message": printable(f"inconclusive: {why}"),
+        }
+        return cls.model_validate({**nothing, **names, **said})
+
+    @property
+    def title(self) -> str:
+        return plain(f"{self.target} {self.version}, {self.workload} under {self.fault}")
+
+    @property
+    def cause(self) -> str:
+        """Its message, without the lines that say where its files are and how to run it again."""
+        return self.message.partition("\n" + message.fact("timeline", ""))[0]
+
+    @property
+    def never_began(self) -> bool:
+        """Whether something stopped it before its target was started, such as a failed baseline."""
+        return self.verdict == "inconclusive" and "start" not in self.timings
+
+
+class LeftOut(BaseModel):
+    """A trial of the matrix that could prove nothing here."""
+
+    target: str
+    version: str
+    workload: str
+    fault: str
+    reason: str
+
+
+def of(
+    history: History,
+    baselines: Sequence[History],
+    judgement: Judgement,
+    *,
+    folder: Path,
+    again: str,
+) -> Result:
+    """`again` is the command that repeats the trial."""
+    header, firings = history.header, history.firings()
+    work, timings = history.began("work") or 0.0, _timings(history)
+    recovered = recovery(history) if judgement.verdict == "passed" else None
+    return Result(
+        target=header.target,
+        version=header.version,
+        cluster=header.cluster,
+        workload=header.workload,
+        fault=header.plan,
+        families=list(dict.fromkeys(firing.armed.family for firing in firings)),
+        verdict=judgement.verdict,
+        broken=list(dict.fromkeys(each.contract for each in judgement.violations)),
+        hits=sum(len(firing.hits) for firing in firings),
+        seconds=round(sum(timings.values()), 2),
+        recovery_seconds=None if recovered is None else round(recovered, 2),
+        requests=sum(r.t >= work and not r.background for r in history.of(Request)),
+        folder=within_the_run(folder),
+        again=again,
+        message=printable("\n".join(message.lines(history, judgement, folder, again))),
+        bad_input=any(trouble.bad_input for trouble in history.of(Trouble)),
+        known_bugs=[Link(title=bug.title, link=bug.link) for bug in judgement.bugs],
+        timings=timings,
+        contracts=[_saved(each, judgement, history) for each in judgement.contracts],
+        untouched_writes=_untouched(history, baselines) if baselines else None,
+    )
+
+
+def within_the_run(folder: Path) -> str:
+    return "/".join(folder.parts[-2:])
+
+
+def page(
+    result: Result,
+    judgement: Judgement,
+    history: History,
+    baselines: Sequence[History],
+    folder: Path,
+) -> str:
+    """The trial's timeline."""
+    said = "\n".join(
+        line
+        for line in result.message.split("\n")
+        if not line.startswith(message.fact("timeline", ""))
+    )
+    return timeline.of(
+        history,
+        baselines,
+        verdict=result.verdict,
+        message=said,
+        outcomes=[each.model_dump() for each in result.contracts],
+        violations=judgement.violations,
+        folder=folder,
+    )
+
+
+def _timings(history: History) -> dict[str, float]:
+    phases = [("prepare", 0.0), *((phase.name, phase.t) for phase in history.of(Phase))]
+    timings = {
+        name: round(ended - began, 2) for (name, began), (_, ended) in itertools.pairwise(phases)
+    }
+    if probed := history.afterwards(Phase):
+        timings["probe"] = round(probed[-1].t - history.end, 2)
+    return timings
+
+
+def _saved(judged: Judged, judgement: Judgement, history: History) -> ContractResult:
+    def saved(violation: Violation) -> SavedViolation:
+        said = ("sentence", "field", "expected", "actual", "reason", "last_reply")
+        return SavedViolation(
+            **{key: plain(getattr(violation, key), 500) for key in said},
+            resource=violation.object.resource,
+            namespace=violation.object.namespace,
+            name=violation.object.name,
+            seconds=None if violation.time is None else round(history.clock(violation.time), 2),
+            known_bug=outcome.status == "broken" and violation not in judgement.unexplained,
+        )
+
+    outcome = judged.outcome
+    return ContractResult(
+        name=judged.name,
+        subject=plain(judged.contract.subject) if judged.contract else "",
+        outcome=outcome.status,
+        reason=plain(outcome.reason, 500),
+        violations=list(map(saved, outcome.violations[:_MOST_VIOLATIONS])),
+    )
+
+
+def _untouched(history: History, baselines: Sequence[History]) -> list[str]:
+    """A fault on a link, such as latency, touches every request alike, so it does not count."""
+
+    def kinds(run: History) -> dict[str, None]:
+        writes = list(run.writes(after=run.began("work") or 0.0))
+        caused = [write for write in writes if write.for_workload] or writes
+        return dict.fromkeys(kind for write in caused for kind in write.kinds)
+
+    armed = (firing.armed for firing in history.firings())
+    aimed = {a.fault for a in armed if a.family != "latency" or a.spec.get("inject") == "stall"}
+    hit = {each.id for each in history.of(Hit) if each.fault in aimed}
+    touched = {
+        kind for write in history.writes(after=0.0) if write.id in hit for kind in write.kinds
+    }
+    first, *others = map(kinds, baselines)
+    return [plain(k) for k in first if k not in touched and all(k in each for each in others)]

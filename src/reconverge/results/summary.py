@@ -1,0 +1,78 @@
+"""summary.json: every result of a run."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from reconverge.base import saved
+from reconverge.base.files import write_whole
+from reconverge.results.result import LeftOut, Result
+
+FILE = "summary.json"
+FORMAT = 1
+
+
+def _a_time(text: str) -> str:
+    if text and not datetime.fromisoformat(text).tzinfo:
+        raise ValueError("it has no time zone")
+    return text
+
+
+class Shards(BaseModel):
+    """Which parts of a divided run are here."""
+
+    count: int = Field(ge=1)
+    present: list[int]
+    division: str
+    """The same for all shards that were cut from one selection in one way."""
+
+
+class Summary(BaseModel):
+    format: Literal[1]
+    started: Annotated[str, AfterValidator(_a_time)] = ""
+    finished: bool = True
+    """Whether every selected trial was run or left out."""
+    shards: Shards | None = None
+    results: list[Result]
+    left_out: list[LeftOut] = []
+
+    @classmethod
+    def begun(cls) -> "Summary":
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        return cls(format=1, started=now, finished=False, results=[])
+
+    def write(self, folder: Path) -> None:
+        write_whole(folder / FILE, self.model_dump_json(indent=1) + "\n")
+
+    @property
+    def exit_code(self) -> int:
+        verdicts = {result.verdict for result in self.results}
+        if "failed" in verdicts:
+            return 1
+        if any(result.bad_input for result in self.results):
+            return 2
+        return 3 if "inconclusive" in verdicts or not verdicts or not self.finished else 0
+
+    @property
+    def headline(self) -> str:
+        counts = Counter(result.verdict for result in self.results)
+        return ", ".join(f"{n} {verdict}" for verdict, n in sorted(counts.items())) or "no trials"
+
+    def doubts(self) -> Iterator[str]:
+        """Why it is not a whole run."""
+        if not self.results:
+            yield "The run holds no trial."
+        if not self.finished:
+            yield "The run did not finish."
+        if shards := self.shards:
+            for number in sorted(set(range(1, shards.count + 1)) - set(shards.present)):
+                yield f"Shard {number} of {shards.count} is missing."
+
+
+def read(path: Path) -> Summary:
+    """A summary's file, or the one in a run's folder."""
+    return saved.read(path / FILE if path.is_dir() else path, Summary, FORMAT)

@@ -1,0 +1,58 @@
+"""The sandbox's network. It has no default route, so nothing in it can dial out."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pyroute2 import IPRoute
+
+from reconverge.sandbox import addresses, linux
+
+_LOOPBACK = 1
+
+
+def _current() -> int:
+    return os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+
+
+class Network:
+    def __init__(self) -> None:
+        self._home = _current()
+        self._guests: dict[int, int] = {}
+        with IPRoute() as ip:
+            ip.link("set", index=_LOOPBACK, state="up")
+            ip.addr("add", index=_LOOPBACK, address=addresses.HOST, prefixlen=32)
+            # A packet needs some route before kube-proxy's rules get to redirect it.
+            ip.route("add", dst=addresses.SERVICES, oif=_LOOPBACK, prefsrc=addresses.HOST)
+        Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
+
+    @contextmanager
+    def inside(self, slot: int) -> Iterator[None]:
+        """Be in a slot's own network, as a pod would, with the sandbox as its gateway."""
+        if slot not in self._guests:
+            self._add(slot)
+        linux.enter_network(self._guests[slot])
+        try:
+            yield
+        finally:
+            linux.enter_network(self._home)
+
+    def _add(self, slot: int) -> None:
+        linux.unshare(linux.NEW_NET)
+        self._guests[slot] = _current()
+        linux.enter_network(self._home)
+        with IPRoute() as ip:
+            peer = {"ifname": "eth0", "net_ns_fd": self._guests[slot]}
+            ip.link("add", ifname=f"guest{slot}", kind="veth", peer=peer)
+            _bring_up(ip, f"guest{slot}", addresses.gateway(slot))
+        with self.inside(slot), IPRoute() as ip:
+            ip.link("set", index=_LOOPBACK, state="up")
+            _bring_up(ip, "eth0", addresses.guest(slot))
+            ip.route("add", dst="0.0.0.0/0", gateway=addresses.gateway(slot))
+
+
+def _bring_up(ip: IPRoute, name: str, address: str) -> None:
+    (index,) = ip.link_lookup(ifname=name)
+    ip.addr("add", index=index, address=address, prefixlen=24)
+    ip.link("set", index=index, state="up")

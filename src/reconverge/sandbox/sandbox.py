@@ -1,0 +1,278 @@
+"""Start processes in a sandbox, and reach its network from outside."""
+
+import contextlib
+import itertools
+import multiprocessing
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from multiprocessing.reduction import recv_handle
+from pathlib import Path
+from typing import Any
+
+from reconverge.base.errors import HarnessError, log_tail
+from reconverge.sandbox import addresses, cgroups, leftovers
+from reconverge.sandbox.loop import Loop
+from reconverge.sandbox.relay import Relay, dialer
+
+_KILLED = -9
+_PATIENCE = 60.0
+# A port that opens, or a health check that turns good, sends no event.
+_POLL = 0.025
+_CAP_SYS_ADMIN = 21
+# Below those that the kernel gives to outgoing connections, and below NodePorts.
+_PORTS = range(20_000, 30_000)
+
+
+def why_no_node() -> str | None:
+    """The reason that this process cannot run a kubelet, if there is one."""
+    if sys.platform != "linux":
+        return "the embedded node needs Linux"
+    if os.geteuid():
+        return "the embedded node needs root"
+    held = Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0]
+    if not int(held, 16) >> _CAP_SYS_ADMIN & 1:
+        return "the embedded node needs CAP_SYS_ADMIN, as in a privileged container"
+    return None
+
+
+class Process:
+    """A program in a sandbox."""
+
+    def __init__(self, name: str, log: Path, kill: Callable[[], object]) -> None:
+        self.name = name
+        self.log = log
+        self.code: int | None = None
+        self.stopped = False
+        """Whether we ended it ourselves."""
+        self.ended = threading.Event()
+        self.kill = kill
+        """Ends it as a crash would."""
+
+    def stop(self) -> None:
+        self.stopped = True
+        if not self.ended.is_set():
+            self.kill()
+            self.ended.wait(_PATIENCE)
+
+    def obituary(self) -> str:
+        code = self.code or 0
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+        return f"{self.name} {how}.{log_tail(self.log)}"
+
+    def wait_until(self, ready: Callable[[], bool], what: str) -> None:
+        """Wait until the program is `what`; fail with the end of its log if it never is."""
+        deadline = time.monotonic() + _PATIENCE
+        while not ready():
+            if self.ended.wait(_POLL):
+                raise HarnessError(self.obituary())
+            if time.monotonic() > deadline:
+                raise HarnessError(
+                    f"{self.name} was not {what} after {_PATIENCE:.0f} s.{log_tail(self.log)}"
+                )
+
+
+class Sandbox:
+    """Private namespaces where the system allows them; else plain processes on loopback."""
+
+    def __init__(self, *, node: bool, logs: Path, isolate: bool = True) -> None:
+        """Without `isolate`, it shares the machine's network."""
+        self.logs = logs
+        self._lock = threading.Lock()
+        self._numbers = itertools.count()
+        self._running: dict[int, tuple[Process, Callable[[Process], None]]] = {}
+        self._ports: deque[int] = deque(maxlen=len(_PORTS) // 2)
+        self._relays: list[Relay] = []
+        self._closed = False
+        logs.mkdir(parents=True, exist_ok=True)
+        self.folder = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=leftovers.PARENT))
+        self._start_keeper("node" if node else "isolated" if isolate else "open")
+        self.loop = Loop()
+        try:
+            self.has_namespaces: bool = self._requests.recv()
+        except BaseException as error:
+            self.close()
+            if not isinstance(error, EOFError):
+                raise
+            tail = log_tail(logs / "sandbox.log")
+            raise HarnessError(f"could not make the cluster's namespaces.{tail}") from None
+        self.isolated = isolate and self.has_namespaces
+        self.address = addresses.HOST if self.isolated else "127.0.0.1"
+        """Where processes and pods in the sandbox reach one another."""
+        threading.Thread(target=self._follow_exits, name="exits", daemon=True).start()
+
+    def _start_keeper(self, mode: str) -> None:
+        self._requests, their_requests = multiprocessing.Pipe()
+        self._exits, their_exits = multiprocessing.Pipe()
+        theirs = [their_requests.fileno(), their_exits.fileno()]
+        argv = [sys.executable, "-m", f"{__package__}.keeper", str(self.folder), *map(str, theirs)]
+        if mode == "node" and cgroups.unified() and Path("/run/systemd/system").is_dir():
+            argv = ["systemd-run", "--quiet", "--scope", "--property=Delegate=yes", *argv]
+        with their_requests, their_exits, (self.logs / "sandbox.log").open("ab") as log:
+            self._keeper = subprocess.Popen(
+                [*argv, mode],
+                cwd="/",
+                pass_fds=theirs,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def close(self) -> None:
+        """End every process, and wait until nothing of the sandbox is left."""
+        if self._closed:
+            return
+        self._closed = True
+        for process, _ in list(self._running.values()):
+            process.stopped = True
+        with self._lock:
+            self._requests.close()
+        self._keeper.wait(_PATIENCE)
+        shutil.rmtree(self.folder, ignore_errors=True)
+        for relay in self._relays:
+            self.loop.run(relay.close())
+        self.loop.close()
+
+    def spawn(
+        self,
+        name: str,
+        argv: Sequence[str | Path],
+        *,
+        on_exit: Callable[[Process], None] = lambda _: None,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        log: Path | None = None,
+        slot: int | None = None,
+        folders: Mapping[str, Path] | None = None,
+        family: int | None = None,
+    ) -> Process:
+        """Start a program. `on_exit` hears of an exit that we did not cause.
+
+        With a `slot` it gets a network of its own, where no other program holds its ports.
+        For it alone, each of `folders` appears at another path, if the sandbox has namespaces.
+        With a `family`, `end_family` ends whatever it starts, even in a session of its own.
+        """
+        number = next(self._numbers)
+        log = log or self.logs / f"{name}.log"
+        process = Process(name, log, lambda: self._ask("kill", number=number))
+        self._running[number] = (process, on_exit)
+        try:
+            self._ask(
+                "spawn",
+                number=number,
+                argv=[str(argument) for argument in argv],
+                env={"PATH": os.environ.get("PATH", os.defpath), **(env or {})},
+                cwd=str(cwd or self.folder),
+                log=str(log),
+                slot=slot,
+                family=family,
+                folders=dict(folders or {}) if self.has_namespaces else {},
+            )
+        except (FileNotFoundError, PermissionError) as error:
+            del self._running[number]
+            raise HarnessError(
+                f"{name} could not start: {error.filename}: {error.strerror}. "
+                "Install the program, or correct its name or its permissions."
+            ) from None
+        except subprocess.SubprocessError:
+            del self._running[number]
+            raise HarnessError(f"{name} could not be given its volumes.{log_tail(log)}") from None
+        return process
+
+    def end_family(self, family: int) -> None:
+        # If the sandbox has ended, so has the family.
+        with contextlib.suppress(ConnectionError):
+            self._ask("end_family", family=family)
+
+    def address_of(self, slot: int | None) -> str:
+        return addresses.guest(slot) if slot is not None and self.isolated else self.address
+
+    def new_socket(self) -> socket.socket:
+        """A TCP socket that belongs to the sandbox's network, wherever it is used."""
+        made = socket.socket(fileno=self._ask("socket"))
+        made.set_inheritable(False)
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return made
+
+    def listen(self, host: str = "127.0.0.1", port: int = 0) -> socket.socket:
+        """A listening socket in the sandbox."""
+        listener = self.new_socket()
+        listener.bind((host, port))
+        listener.listen(1024)
+        return listener
+
+    def free_port(self) -> int:
+        """A port for a program to listen on. It is not handed out again for a long time."""
+        while True:
+            port = random.SystemRandom().choice(_PORTS)
+            with self.new_socket() as probe:
+                try:
+                    probe.bind((self.address, port))
+                except OSError:
+                    continue
+            if port not in self._ports:
+                self._ports.append(port)
+                return port
+
+    def accepts(self, host: str, port: int) -> bool:
+        with self.new_socket() as probe:
+            probe.settimeout(1)
+            return probe.connect_ex((host, port)) == 0
+
+    def forward(self, port: int) -> int:
+        """A port on the machine's loopback that leads to `port` on the sandbox's."""
+        if not self.isolated:
+            return port
+        listener = socket.create_server(("127.0.0.1", 0))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return self._relay(Relay(listener, dialer(self.new_socket, "127.0.0.1", port)))
+
+    def lead_out(self, port: int) -> int:
+        """A port on the sandbox's loopback that leads to `port` on the machine's."""
+        if not self.isolated:
+            return port
+        return self._relay(Relay(self.listen(), dialer(socket.socket, "127.0.0.1", port)))
+
+    def _relay(self, relay: Relay) -> int:
+        self.loop.run(relay.start())
+        self._relays.append(relay)
+        return relay.port
+
+    def _ask(self, action: str, **arguments: Any) -> Any:
+        with self._lock:
+            try:
+                self._requests.send((action, arguments))
+                error = self._requests.recv()
+                handle = recv_handle(self._requests) if action == "socket" and not error else None
+            except (EOFError, OSError):
+                raise ConnectionError("the cluster's sandbox has ended") from None
+            except BaseException:
+                # Interrupted between a question and its answer, the two would pair up wrongly.
+                self._requests.close()
+                raise
+        if error:
+            raise error
+        return handle
+
+    def _follow_exits(self) -> None:
+        with contextlib.suppress(EOFError, OSError), self._exits:
+            while True:
+                self._ended(*self._exits.recv())
+        for number in list(self._running):
+            self._ended(number, _KILLED)
+
+    def _ended(self, number: int, code: int) -> None:
+        process, on_exit = self._running.pop(number)
+        process.code = code
+        process.ended.set()
+        if not process.stopped:
+            on_exit(process)

@@ -1,1 +1,0 @@
-"""Fetch programs, build them and run them."""

@@ -1,1 +1,0 @@
-"""Run a target's components behind the fault path, and keep them running."""

@@ -1,0 +1,245 @@
+"""Carry out steps: those of a target's set-up, and those of a workload."""
+
+import contextlib
+from collections.abc import Callable
+from http import HTTPStatus
+from pathlib import Path
+from typing import Literal
+
+from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, log_tail, unknown
+from reconverge.base.files import shown
+from reconverge.contracts.converges import deadline
+from reconverge.environment.change_recorder import Camera
+from reconverge.environment.environment import Scene
+from reconverge.history.history import History
+from reconverge.history.records import Change, Identity, Step, StepEnd
+from reconverge.history.tracker import Tracker
+from reconverge.kube.client import RefusedError
+from reconverge.kube.resources import Object
+from reconverge.sandbox import families
+from reconverge.targets.placeholders import fill, read_manifests
+from reconverge.targets.steps import TIMEOUT, AnyStep, Apply, Delete, Patch, Run, Wait
+
+_MISTAKES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
+_BETWEEN_ATTEMPTS = 0.2
+# How long a fault that ends on an event may wait for it.
+_EVENT_PATIENCE = 60.0
+
+
+class _CommandError(HarnessError):
+    """A `run` step exited with an error, or took too long."""
+
+
+class HopelessError(Exception):
+    """A fault that never ends stands in a wait's way, so the remaining steps are skipped."""
+
+
+def healed_by(history: History) -> float:
+    """The time at which we stop waiting for the faults that still stand."""
+    limits = [0.0]
+    for firing in history.firings():
+        if firing.hits and firing.span[1] is None and not firing.armed.lasting:
+            end = firing.armed.spec.get("end", {})
+            limits.append(firing.hits[0] + end.get("duration", 0.0) + _EVENT_PATIENCE)
+    return max(limits)
+
+
+def unhealed(history: History) -> HarnessError:
+    standing = [f.armed.text for f in history.firings() if f.hits and f.span[1] is None]
+    return HarnessError(
+        f'"{standing[0]}" never healed, so recovery cannot be judged. Heal it first, give it an '
+        "end that comes, or mark the wait `during_fault`."
+    )
+
+
+class Performer:
+    def __init__(
+        self,
+        scene: Scene,
+        camera: Camera,
+        on_webhook_refusal: Callable[[], None],
+        webhook_called_since: Callable[[float], bool],
+        *,
+        has_baseline: bool,
+    ) -> None:
+        self._webhook_called_since = webhook_called_since
+        self._has_baseline = has_baseline
+        self._family = families.new()
+        self._scene = scene
+        self._camera = camera
+        self._on_webhook_refusal = on_webhook_refusal
+        self._history = scene.history
+
+    def set_up(self, step: AnyStep) -> None:
+        """Do a step that is no part of the history."""
+        if not isinstance(step, Wait):
+            self._act(step)
+            return
+        expectation = self._scene.resolve(step)
+        what = f"the set-up step `{step.describe()}`"
+        self._scene.cluster.observer.wait(
+            lambda: self._scene.holds(expectation), what, step.timeout
+        )
+
+    def perform(self, step: AnyStep) -> None:
+        action: Literal["apply", "patch", "delete", "wait", "run"] = type(step).__name__.lower()  # type: ignore[assignment]
+        record = Step(number=len(self._history.of(Step)) + 1, action=action, text=step.describe())
+        end = StepEnd(number=record.number, outcome="done")
+        if isinstance(step, Wait):
+            if not self._wait(step, record):
+                end.outcome = "abandoned" if self._is_hopeless(step) else "expired"
+        else:
+            record.objects = self._objects_of(step)
+            self._history.add(record)
+            if isinstance(step, Run):
+                end.message = self._try_command(step)
+            else:
+                self._act_when_admitted(step)
+            if end.message:
+                end.outcome = "abandoned" if self._history.hopeless else "failed"
+            end.webhook = self._webhook_called_since(self._history.zero + record.t)
+        # This comes first, because only what comes before trouble can count against the target.
+        if end.outcome in ("expired", "failed") and not self._scene.cluster.client.healthy():
+            self._scene.cluster.suspect("the API server was not healthy when a step ran out.")
+        self._history.add(end)
+        if end.outcome != "done":
+            raise HopelessError if end.outcome == "abandoned" else ExpiredError
+
+    def end_commands(self) -> None:
+        """Kill whatever the `run` steps left running."""
+        self._scene.cluster.sandbox.end_family(self._family)
+
+    def _objects_of(self, step: Apply | Patch | Delete | Run) -> list[Identity]:
+        ledger, values = self._scene.ledger, self._scene.values
+        # The step itself reports a mistake in it.
+        with contextlib.suppress(BadInputError):
+            if isinstance(step, Apply):
+                return ledger.identities_of(self._manifests(step))
+            if not isinstance(step, Run):
+                reference = step.patch if isinstance(step, Patch) else step.delete
+                return [ledger.identity_of(fill(reference, values), fill(step.namespace, values))]
+        return []
+
+    def _try_command(self, step: Run) -> str:
+        """Run a command, and return how it failed. Without a baseline, a failure is trouble.
+
+        One that fails while a fault stands is run again after healing, until its timeout.
+        """
+        history, limit = self._history, 0.0
+        while True:
+            stood = history.healed() is None
+            try:
+                self._act(step)
+            except _CommandError as error:
+                if not self._has_baseline:
+                    raise
+                if not limit and (stood or history.healed() is None):
+                    history.wait(lambda: healed_by(history))
+                    if history.healed() is None:
+                        raise unhealed(history) from None
+                    limit = history.deadline(history.now(), step.timeout)
+                if history.now() > limit:
+                    return str(error)
+                history.pause(_BETWEEN_ATTEMPTS)
+            else:
+                return ""
+
+    def _is_hopeless(self, step: Wait) -> bool:
+        return self._history.hopeless and not step.during_fault
+
+    def _wait(self, step: Wait, record: Step) -> bool:
+        history = self._history
+        record.expects = self._scene.resolve(step)
+        record.timeout, record.during_fault = step.timeout, step.during_fault
+        self._camera.focus(record.expects)
+        record.expects = history.secrets.as_recorded(record.expects)
+        history.add(record)
+        tracker = Tracker(record.expects)
+
+        def came_true() -> bool:
+            return tracker.follow(history.of(Change)).first_true(record.t) is not None
+
+        def until() -> float | None:
+            if came_true() or self._is_hopeless(step):
+                return None
+            limit = deadline(history, record)
+            return max(healed_by(history), record.t + step.timeout) if limit is None else limit
+
+        history.wait(until)
+        if not came_true() and not history.hopeless and deadline(history, record) is None:
+            raise unhealed(history)
+        return came_true()
+
+    def _act_when_admitted(self, step: Apply | Patch | Delete) -> None:
+        """A user whose write is refused because a webhook is down sends it again."""
+        history, began = self._history, self._history.now()
+        while True:
+            try:
+                self._act(step)
+            except RefusedError as error:
+                if not error.by_absent_webhook:
+                    raise
+                self._on_webhook_refusal()
+                healed = history.healed()
+                limit = healed_by(history) if healed is None else max(began, healed) + TIMEOUT
+                if history.now() > limit:
+                    raise
+                history.pause(_BETWEEN_ATTEMPTS)
+            else:
+                return
+
+    def _act(self, step: Apply | Patch | Delete | Run) -> None:
+        scene, values = self._scene, self._scene.values
+        try:
+            if isinstance(step, Apply):
+                scene.ledger.apply(self._manifests(step))
+            elif isinstance(step, Patch):
+                where = fill(step.patch, values), fill(step.namespace, values)
+                scene.ledger.patch(*where, fill(step.changes, values), step.subresource)
+            elif isinstance(step, Delete):
+                scene.ledger.delete(fill(step.delete, values), fill(step.namespace, values))
+            else:
+                self._run(step)
+        except RefusedError as error:
+            # A field that the schema lacks comes back from server-side apply as a 500.
+            if error.status in _MISTAKES or "failed to create typed patch" in error.message:
+                raise self._mistake(step, error) from None
+            raise
+        except BadInputError as error:
+            raise self._mistake(step, error) from None
+
+    def _mistake(self, step: AnyStep, error: Exception) -> BadInputError:
+        return BadInputError(
+            f"{shown(self._scene.release.target.path)}: {step.describe()}: {error}"
+        )
+
+    def _manifests(self, step: Apply) -> list[Object]:
+        scene = self._scene
+        if isinstance(step.apply, dict):
+            return [fill(step.apply, scene.values)]
+        found = read_manifests(scene.release.target.folder, step.apply, scene.values)
+        kinds = dict.fromkeys(obj["kind"] for obj in found)
+        if step.only and not kinds.keys() & step.only:
+            raise BadInputError(f"only: {unknown('kind', step.only[0], kinds)}")
+        return [obj for obj in found if not step.only or obj["kind"] in step.only]
+
+    def _run(self, step: Run) -> None:
+        scene = self._scene
+        command = fill(step.run, scene.values)
+        process = scene.cluster.sandbox.spawn(
+            f"`{step.describe()}`",
+            [scene.release.program(command[0]), *command[1:]],
+            env=scene.environment(Path(scene.values["kubeconfig"])),
+            cwd=scene.release.target.folder,
+            log=scene.scratch / "steps.log",
+            family=self._family,
+        )
+        try:
+            if not process.ended.wait(step.timeout):
+                raise _CommandError(
+                    f"{process.name} took over {step.timeout:g} s.{log_tail(process.log)}"
+                )
+        finally:
+            process.stop()
+        if process.code:
+            raise _CommandError(process.obituary())
