@@ -29,7 +29,9 @@ def _records(events: int) -> Iterator[r.Record]:
     """A made-up trial: each write has its reply, its change and its delivery."""
     names = {"target": "t", "version": "1", "cluster": "c", "workload": "w", "plan": "p"}
     yield r.Header(**names, namespace="trial", baselines=["baselines/1", "baselines/2"])
-    yield from (r.Promise(contract=n) for n, kind in catalogue.KINDS.items() if kind.by_default)
+    yield from (
+        r.ContractAdded(contract=n) for n, kind in catalogue.KINDS.items() if kind.by_default
+    )
     yield r.Request(id=0, verb="watch", group="example.test", resource="widgets")
     yield r.Phase(name="work")
     ready = Expectation(RESOURCE, "condition=Ready", "trial")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.results.result import Result
 from reconverge.targets import target as targets
 from reconverge.trial.case import Case
@@ -22,7 +22,7 @@ from reconverge.trial.runner import Runner
 
 @contextlib.contextmanager
 def runner(cluster: str = "embedded", *, baselines: int = 2) -> Iterator[Runner]:
-    clusters = Choice(cluster, os.environ.get("RECONVERGE_KIND_IMAGE"))
+    clusters = ClusterChoice(cluster, os.environ.get("RECONVERGE_KIND_IMAGE"))
     with (
         tempfile.TemporaryDirectory() as run,
         Runner(Path(run), clusters, baselines=baselines) as running,

@@ -13,13 +13,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.results import summary
 
 import rig
 
 _SELECTION = ("-m", "smoke or regression")
-_WORKERS = min(3 * (os.cpu_count() or 1), Choice().room())
+_WORKERS = min(3 * (os.cpu_count() or 1), ClusterChoice().room())
 # It ends when its parent does, however that ends.
 _SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
 

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.trial.runner import Runner
 
 pytest.register_assert_rewrite("pod_cases")
@@ -14,5 +14,5 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def runner(tmp_path_factory):
     """Runs trials on one embedded cluster."""
-    with Runner(tmp_path_factory.mktemp("run"), Choice("embedded")) as running:
+    with Runner(tmp_path_factory.mktemp("run"), ClusterChoice("embedded")) as running:
         yield running

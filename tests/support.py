@@ -120,7 +120,7 @@ class Story:
             "namespace": "trial-0",
         }
         promises = [
-            r.Promise(contract=n.replace("_", "-"), settings=k) for n, k in contracts.items()
+            r.ContractAdded(contract=n.replace("_", "-"), settings=k) for n, k in contracts.items()
         ]
         self.records = [r.Header(**names, plan=plan), *promises, r.Phase(name="work")]
         self._steps = 0
@@ -187,7 +187,7 @@ def violation(contract, history, baselines):
 
 def kill(trial, name):
     """End one of the cluster's own processes, without the harness knowing why."""
-    running = trial._conductor.scene.cluster.sandbox._running.values()
+    running = trial._running.env.cluster.sandbox._running.values()
     next(process for process, _ in running if process.name == name).kill()
 
 

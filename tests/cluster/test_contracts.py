@@ -100,7 +100,7 @@ def test_a_finalizer_that_hangs_breaks_no_orphans(runner, tmp_path):
 
 
 def test_a_target_that_never_gives_up_breaks_fails_by(runner, tmp_path):
-    promise = {
+    add_contract = {
         "name": "fails-by",
         "plans": "ad-hoc",
         **WIDGET,
@@ -108,7 +108,7 @@ def test_a_target_that_never_gives_up_breaks_fails_by(runner, tmp_path):
         "deadline": "1s",
         "grace": "1s",
     }
-    target = support.widgets(tmp_path, more_contracts=[promise])
+    target = support.widgets(tmp_path, more_contracts=[add_contract])
     result = runner.run(support.case(target, ON_CHILDREN | {"end": "never"}))
     assert (result.verdict, result.broken) == ("failed", ["fails-by"])
 

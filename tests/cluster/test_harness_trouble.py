@@ -25,16 +25,16 @@ def spoilt_by(runner, harm, folder=support.WIDGETS):
 
 
 def cluster_of(trial):
-    return trial._conductor.scene.cluster
+    return trial._running.env.cluster
 
 
 @pytest.mark.parametrize(
     "victim", ["etcd", "kube-apiserver", "toxiproxy", pytest.param("kubelet", marks=NEEDS_A_NODE)]
 )
-def test_a_process_dies(runner, tmp_path, victim):
-    target = support.widgets(tmp_path, cluster={"node": True}) if victim == "kubelet" else None
-    said = spoilt_by(runner, lambda trial: support.kill(trial, victim), target or support.WIDGETS)
-    assert f"{victim} was killed by signal 9" in said
+def test_a_process_dies(runner, tmp_path, change):
+    target = support.widgets(tmp_path, cluster={"node": True}) if change == "kubelet" else None
+    said = spoilt_by(runner, lambda trial: support.kill(trial, change), target or support.WIDGETS)
+    assert f"{change} was killed by signal 9" in said
 
 
 def test_the_proxies_stop(runner):

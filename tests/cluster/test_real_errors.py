@@ -13,7 +13,7 @@ import pytest
 
 from reconverge.clusters.cluster import Needs
 from reconverge.clusters.embedded import Embedded
-from reconverge.environment.shared_objects import Scenery
+from reconverge.environment.shared_objects import SharedObjects
 from reconverge.faults.plan import read_fault
 from reconverge.faults.registry import refusal
 from reconverge.history import records as r
@@ -62,8 +62,8 @@ def real(cluster, *words, **headers):
 
 def injected(kind, **keys):
     call = SimpleNamespace(request=r.Request(id=1, verb="create", namespace="default"))
-    shot = SimpleNamespace(hit=lambda: None)
-    answer = asyncio.run(read_fault(kind, keys).intercept(call, shot))
+    claim = SimpleNamespace(hit=lambda: None)
+    answer = asyncio.run(read_fault(kind, keys).intercept(call, claim))
     return seen(answer.status, answer.headers, answer.body)
 
 
@@ -123,7 +123,7 @@ def test_a_quotas_conflict(cluster):
 
 def test_an_expired_watch(cluster):
     # A new resource's cache begins long after version 1.
-    Scenery(cluster).put([(CRDS, *manifests.read(support.WIDGETS / "crd.yaml"))])
+    SharedObjects(cluster).put([(CRDS, *manifests.read(support.WIDGETS / "crd.yaml"))])
     path = "/apis/example.test/v1/widgets?watch=1&resourceVersion=1&timeoutSeconds=5"
     answers = (real(cluster, "GET", path) for _ in itertools.count())
     theirs = next(answer["said"] for answer in answers if answer["status"] != 429)

@@ -97,7 +97,7 @@ def test_a_kill_that_is_never_seen_is_trouble(runner, monkeypatch):
         monkeypatch.setattr(fault_actions, "_REPORTED", 0.5)
         monkeypatch.setattr(AsProcess, "kill", lambda _: None)
         trial.run()
-        trial._conductor.restart()
+        trial._running.restart()
 
     result = runner.run(support.case(), scenario)
     assert (result.verdict, "was not seen to end" in result.message) == ("inconclusive", True)

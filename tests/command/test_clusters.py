@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from reconverge.clusters import embedded
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.clusters.cluster import Needs
 from reconverge.images import engine
 from reconverge.kube import kubeconfig
@@ -119,7 +119,7 @@ def test_auto_picks_kind_only_where_embedded_cannot_serve(
 ):
     monkeypatch.setattr(embedded, "why_no_node", lambda: None if root else "it needs root")
     monkeypatch.setattr(engine, "why_none", lambda: None if has_engine else "no engine.")
-    choice, needs = Choice(), Needs(node=node)
+    choice, needs = ClusterChoice(), Needs(node=node)
     if picked:
         assert (choice.pick(needs).name, choice.why_not(needs)) == (picked, None)
     else:

@@ -104,7 +104,7 @@ def test_a_bug_is_known_only_if_it_is_the_one_recorded(bugs, verdict):
 
 
 def test_a_known_bug_does_not_hide_another_break():
-    history = stuck().add(r.Objection(t=3, message="no")).until(33)
+    history = stuck().add(r.AssertionFailed(t=3, message="no")).until(33)
     assert judge(history, [], [bug()]).verdict == "failed"
 
 
@@ -141,7 +141,7 @@ def test_a_waived_contract_is_not_judged():
 
 
 def test_a_known_bug_does_not_excuse_a_break_without_its_symptom():
-    history = stuck().add(r.Objection(t=3, message="no")).until(33)
+    history = stuck().add(r.AssertionFailed(t=3, message="no")).until(33)
     both = {"contracts": ["converges", "assertion"], "match": []}
     bugs = (bug(**both, symptom="Stuck"), bug(**both, symptom=["Stuck", "assertion: no"]))
     assert [judge(history, [], [each]).verdict for each in bugs] == ["failed", "known-bug"]
@@ -249,7 +249,9 @@ def test_a_contract_that_cannot_be_judged_is_inconclusive():
 
 
 def test_a_default_contract_that_is_promised_again_has_its_later_settings():
-    story = Story(converges={}).add(r.Promise(t=1, contract="converges", settings={"stays": 9}))
+    story = Story(converges={}).add(
+        r.ContractAdded(t=1, contract="converges", settings={"stays": 9})
+    )
     assert [contract.stays for contract in catalogue.in_force(story.until(2))] == [9]
 
 

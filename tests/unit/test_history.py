@@ -115,7 +115,7 @@ def test_a_secret_that_is_a_common_word_switches_no_contract_off(tmp_path):
     recorder = Recorder(tmp_path / "h")
     recorder.secrets.learn("postgres")
     settings = {"of": "postgresclusters/one", "for": "jsonpath={.spec.postgresUser}=postgres"}
-    promise = recorder.add(r.Promise(contract="never", settings=settings))
+    promise = recorder.add(r.ContractAdded(contract="never", settings=settings))
     step = r.Step(number=1, action="apply", text="apply postgres.yaml")
     baseline = Story().add(copy.copy(step)).until(1, rest=1)
     recorder.add(step)

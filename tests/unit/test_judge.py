@@ -29,7 +29,7 @@ def stuck(run=None):
 
 
 def promise(run, name, **settings):
-    run.story.records.insert(1, r.Promise(contract=name, settings=settings))
+    run.story.records.insert(1, r.ContractAdded(contract=name, settings=settings))
     return run
 
 

@@ -9,7 +9,7 @@ _SPARE = 0.2
 _STAT = Path("/proc/stat")
 
 
-class Gauge:
+class IdleCores:
     def __init__(self) -> None:
         self._when, self._ticks = time.monotonic(), _ticks()
 

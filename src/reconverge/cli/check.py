@@ -45,16 +45,18 @@ def run(given: argparse.Namespace) -> int:
     words = [f"{flag}={v}" for flag, values in named.items() for v in values if v is not None]
     words += ["--keep-cluster"] * given.keep_cluster
     return suite.through_pytest(
-        [str(bundled.SUITES / "test_conformance.py"), *words, *_QUIET], _Plain()
+        [str(bundled.SUITES / "test_conformance.py"), *words, *_QUIET], _UseCheckOutput()
     )
 
 
-class _Plain:
+class _UseCheckOutput:
     """Has our lines take the place of pytest's."""
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        from reconverge.plugin import CLERK  # noqa: PLC0415 (pytest has to import it first)
-        from reconverge.plugin.check_output import Narrator  # noqa: PLC0415
+        from reconverge.plugin import SUMMARY_WRITER  # noqa: PLC0415 (pytest has to import it first)
+        from reconverge.plugin.check_output import CheckOutput  # noqa: PLC0415
 
-        config.pluginmanager.register(Narrator(config, config.stash[CLERK]), "reconverge-narrator")
+        config.pluginmanager.register(
+            CheckOutput(config, config.stash[SUMMARY_WRITER]), "reconverge-check-output"
+        )

@@ -4,7 +4,7 @@ import argparse
 
 from reconverge.base.errors import BadInputError
 from reconverge.clusters import kind_records, kubeconfig_cluster, kubeconfig_leftovers
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.programs import cache
 from reconverge.sandbox import leftovers
 
@@ -13,7 +13,7 @@ def run(given: argparse.Namespace) -> int:
     cluster, kept, whole_cache = given.cluster, given.kept, given.cache
     removed = []
     if cluster:
-        path = Choice(cluster).kubeconfig
+        path = ClusterChoice(cluster).kubeconfig
         if not path:
             raise BadInputError("--cluster: only kubeconfig:PATH has to be named. Leave it out.")
         print(f"using {kubeconfig_cluster.check(path)}")

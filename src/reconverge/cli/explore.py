@@ -8,12 +8,12 @@ from pathlib import Path
 from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore import output, state
-from reconverge.explore.derived_plans import Agenda
+from reconverge.explore.derived_plans import PlanQueue
 from reconverge.explore.pool import Pool
 from reconverge.explore.search import Search
-from reconverge.explore.search_writer import Clerk
+from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, Plan
 from reconverge.history.records import CANDIDATE
 from reconverge.reports import allure
@@ -27,11 +27,15 @@ from reconverge.trial.runner import Runner
 
 def run(given: argparse.Namespace) -> int:
     cases = _cases(given)
-    clusters = Choice(given.cluster, given.kind_image, given.keep_cluster, given.host_address)
+    clusters = ClusterChoice(
+        given.cluster, given.kind_image, given.keep_cluster, given.host_address
+    )
     earlier = _earlier(given.resume, cases[0]) if given.resume else None
-    agenda = Agenda(given.seed, earlier.done if earlier else ())
+    queue = PlanQueue(given.seed, earlier.done if earlier else ())
     workloads = {case.workload for case in cases}
-    agenda.add(idea for idea in (earlier.due if earlier else ()) if idea.workload in workloads)
+    queue.add(
+        derived for derived in (earlier.due if earlier else ()) if derived.workload in workloads
+    )
     if notice := clusters.check():
         progress.say(notice)
     if reason := clusters.why_not(cases[0].needs):
@@ -40,16 +44,16 @@ def run(given: argparse.Namespace) -> int:
     with folder.taken(out):
         if not given.out:
             folder.point_latest_at(out)
-        return _search(given, cases, clusters, out, agenda=agenda, earlier=earlier)
+        return _search(given, cases, clusters, out, queue=queue, earlier=earlier)
 
 
 def _search(
     given: argparse.Namespace,
     cases: list[Case],
-    clusters: Choice,
+    clusters: ClusterChoice,
     out: Path,
     *,
-    agenda: Agenda,
+    queue: PlanQueue,
     earlier: state.State | None,
 ) -> int:
     # Getting the programs is not part of the budget.
@@ -57,25 +61,25 @@ def _search(
     most = clusters.room()
     busy = min(most, clusters.capacity() if given.n in (None, "auto") else max(1, int(given.n)))
     pool = Pool(out, clusters, busy=busy, most=min(most, 3 * busy))
-    search = Search(cases, out, pool, agenda)
-    clerk = Clerk(
-        out, cases, clusters, search.progress, agenda, given.seed, earlier, Summary.begun()
+    search = Search(cases, out, pool, queue)
+    writer = SearchWriter(
+        out, cases, clusters, search.progress, queue, given.seed, earlier, Summary.begun()
     )
-    search.on_change = clerk.save
+    search.on_change = writer.save
     try:
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(search.run(given.budget))
-            clerk.summary.finished = not search.progress.stopped
+            writer.summary.finished = not search.progress.stopped
     finally:
         pool.close()
-        saved = clerk.save()
-        allure.write(clerk.summary.results, out)
+        saved = writer.save()
+        allure.write(writer.summary.results, out)
         folder.tidy(out)
     print(*output.lines(saved, out), sep="\n")
-    proved = any(result.verdict != "inconclusive" for result in clerk.summary.results)
+    proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
     # Without a finding, any failure is one that could not be confirmed.
     failed = any(tried.verdict == "failed" for tried in search.progress.trials)
-    is_settled = proved and clerk.summary.finished and not failed
+    is_settled = proved and writer.summary.finished and not failed
     return 1 if saved.findings else 0 if is_settled else 3
 
 

@@ -23,7 +23,7 @@ _ALONE = (
 )
 
 
-class _Witness:
+class _ConfigCapture:
     config: pytest.Config | None = None
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -41,16 +41,16 @@ def run(given: argparse.Namespace) -> int:
 
 def through_pytest(arguments: Sequence[str], *plugins: object) -> int:
     paths = [] if any(map(_names_tests, arguments)) else [str(bundled.SUITES)]
-    witness = _Witness()
-    status = pytest.main([*_ALONE, *paths, *arguments], plugins=[witness, *plugins])
+    capture = _ConfigCapture()
+    status = pytest.main([*_ALONE, *paths, *arguments], plugins=[capture, *plugins])
 
-    from reconverge.plugin import CLERK  # noqa: PLC0415 (pytest has to import it first)
+    from reconverge.plugin import SUMMARY_WRITER  # noqa: PLC0415 (pytest has to import it first)
 
-    clerk = witness.config.stash.get(CLERK, None) if witness.config else None
-    if not clerk:
+    writer = capture.config.stash.get(SUMMARY_WRITER, None) if capture.config else None
+    if not writer:
         return 2 if status else 0
-    if clerk.misused or status == pytest.ExitCode.USAGE_ERROR:
+    if writer.misused or status == pytest.ExitCode.USAGE_ERROR:
         return 2
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         print("inconclusive: the selection holds no trial. Widen -m, -k or the other options.")
-    return clerk.summary.exit_code or (3 if status else 0)
+    return writer.summary.exit_code or (3 if status else 0)

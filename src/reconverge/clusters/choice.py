@@ -19,7 +19,7 @@ _MEMORY = 3 * 2**29
 
 
 @dataclass(frozen=True)
-class Choice:
+class ClusterChoice:
     name: str = "auto"
     kind_image: str | None = None
     keep: bool = False
@@ -76,7 +76,7 @@ class Choice:
     def pick(self, needs: Needs) -> Cluster:
         """A cluster that has not been started."""
         if self.kubeconfig:
-            return kubeconfig_cluster.Borrowed(
+            return kubeconfig_cluster.KubeconfigCluster(
                 needs, path=self.kubeconfig, address=self.host_address
             )
         embedded = Embedded(needs)

@@ -19,7 +19,7 @@ from reconverge.kube.resources import Object, Resource
 from reconverge.programs import kubernetes as releases
 from reconverge.sandbox.sandbox import Process, Sandbox
 
-_OBITUARY = 1.0
+_EXIT_REPORT_WAIT = 1.0
 _NOT_OURS = "that takes access to the cluster's node. Use --cluster embedded or kind."
 
 
@@ -75,7 +75,7 @@ class Cluster(ABC):
 
     def __init__(self, needs: Needs) -> None:
         self.needs = needs
-        self.soiled = False
+        self.dirty = False
         """Whether a trial left something behind that could sway the next one."""
         self.failure: str | None = None
         self.suspected = False
@@ -117,7 +117,7 @@ class Cluster(ABC):
             self._start()
         except BaseException as error:
             cause = self.failure
-            self.soiled = True
+            self.dirty = True
             self.close()
             if cause and isinstance(error, Exception):
                 raise HarnessError(cause) from error
@@ -125,7 +125,7 @@ class Cluster(ABC):
 
     @property
     def sound(self) -> bool:
-        return not (self.soiled or self.suspected or self.failure)
+        return not (self.dirty or self.suspected or self.failure)
 
     @property
     def architecture(self) -> str:
@@ -155,14 +155,14 @@ class Cluster(ABC):
     def refuse_to_replace(self, resource: Resource, name: str) -> None:  # noqa: B027
         """Raise if an object that we did not make may not be changed."""
 
-    def left_behind(self, error: Exception) -> None:
+    def note_leftovers(self, error: Exception) -> None:
         """Hear that something could not be removed."""
-        self.soiled = True
+        self.dirty = True
 
     def restart_controllers(self) -> None:  # noqa: B027
         """If that is quick to do."""
 
-    def look_into(self, error: Exception) -> None:
+    def check_for_failure(self, error: Exception) -> None:
         """If an error may come from the cluster's own death, let that be reported first."""
         if isinstance(error, UnreachableError | ConnectionError):
             self.suspect(str(error))
@@ -176,11 +176,11 @@ class Cluster(ABC):
     def suspect(self, symptom: str) -> None:
         """Fail, but first give a dying process a moment to be reported as the cause."""
         self.suspected = True
-        self._failed.wait(_OBITUARY)
+        self._failed.wait(_EXIT_REPORT_WAIT)
         self.fail(symptom)
 
     def died(self, process: Process) -> None:
-        self.fail(process.obituary())
+        self.fail(process.exit_message())
 
     def _connect(self, kubeconfig: Path) -> None:
         self.client = Client(kubeconfig)

@@ -38,7 +38,7 @@ def capacity() -> int:
 
 
 @contextlib.contextmanager
-def _network_to_oneself() -> Iterator[None]:
+def _network_lock() -> Iterator[None]:
     """On Podman, two kinds that both find their network missing both make it, and one fails."""
     name = os.environ.get(f"KIND_EXPERIMENTAL_{engine.find().name.upper()}_NETWORK", "kind")
     with FileLock(cache.root() / "locks" / "kind-network"):
@@ -104,11 +104,11 @@ class Kind(Cluster):
             self._record = kind_records.Record.new(engine.find().name)
         self._stack.callback(self._let_go)
         if not reused:
-            with _network_to_oneself():
+            with _network_lock():
                 self._create()
         config = kubeconfig.flattened(self._record.kubeconfig)
         server = config["clusters"][0]["cluster"]
-        port = self.sandbox.lead_out(urlsplit(server["server"]).port or 0)
+        port = self.sandbox.forward_out(urlsplit(server["server"]).port or 0)
         server["server"] = f"https://127.0.0.1:{port}"
         self.kubeconfig = kubeconfig.save(config, self.sandbox.folder / "inside.kubeconfig")
         self.upstream = Upstream(server["server"], kubeconfig.trust_of(server))

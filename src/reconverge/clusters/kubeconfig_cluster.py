@@ -65,7 +65,7 @@ def one_run_at_a_time(path: Path) -> FileLock:
     return FileLock(cache.root() / "locks" / hashlib.sha256(server.encode()).hexdigest()[:12])
 
 
-class Borrowed(Cluster):
+class KubeconfigCluster(Cluster):
     name = "kubeconfig"
     outlives_the_run = True
     is_ours = False
@@ -104,8 +104,8 @@ class Borrowed(Cluster):
             f"left it: {self._cleaning}"
         )
 
-    def left_behind(self, error: Exception) -> None:
-        super().left_behind(error)
+    def note_leftovers(self, error: Exception) -> None:
+        super().note_leftovers(error)
         progress.say(f"not everything could be removed: {error}\nRun: {self._cleaning}")
 
     @property

@@ -28,7 +28,7 @@ from reconverge.contracts.same_end_state import SameEndState
 from reconverge.contracts.stays_up import StaysUp
 from reconverge.faults.plan import Plan
 from reconverge.history.history import History
-from reconverge.history.records import Promise, Waiver
+from reconverge.history.records import ContractAdded, Waiver
 
 KINDS: dict[str, type[Contract]] = {
     kind.name: kind
@@ -105,7 +105,7 @@ def select(
             ({plan.name}, scope.plans),
             ({workload}, scope.workloads),
             ({version}, scope.versions),
-            (plan.broken_for_good, scope.while_failing),
+            (plan.lasting_subjects, scope.while_failing),
         )
         if any(wanted and ours.isdisjoint(wanted) for ours, wanted in asked):
             continue
@@ -124,7 +124,7 @@ def promised(history: History) -> list[Contract | Waiver]:
     """Each contract of a history, and each waiver that still stands in the place of one."""
     found: list[Contract | Waiver] = []
     for record in history.records:
-        if isinstance(record, Promise | Waiver):
+        if isinstance(record, ContractAdded | Waiver):
             kind = KINDS[record.contract]
             if isinstance(record, Waiver) or kind.by_default:
                 found = [each for each in found if _name_of(each) != kind.name]
@@ -139,7 +139,11 @@ def promised(history: History) -> list[Contract | Waiver]:
 def in_force(history: History) -> list[Contract]:
     """The contracts that a history is to be judged by."""
     contracts = (each for each in promised(history) if isinstance(each, Contract))
-    return [each for each in contracts if not (history.hopeless and each.stance() == "silent")]
+    return [
+        each
+        for each in contracts
+        if not (history.has_lasting_fault and each.lasting_fault_rule() == "silent")
+    ]
 
 
 def _name_of(entry: Contract | Waiver) -> str:

@@ -44,7 +44,7 @@ class Contract(Model):
         """Whether the objects, as they now stand, are not as it promises. It has no deadline."""
         return False
 
-    def stance(self) -> str:
+    def lasting_fault_rule(self) -> str:
         """`under_a_lasting_fault`, unless one of its settings changes that."""
         return self.under_a_lasting_fault
 

@@ -30,7 +30,7 @@ def deadline(history: History, wait: Step) -> float | None:
 def recovery(history: History) -> float | None:
     """Seconds from the last fault's end until the last wait came true for good."""
     steps, healed = [step for step in history.of(Step) if step.expects], history.healed()
-    if not steps or not healed or _expired(history) or history.hopeless:
+    if not steps or not healed or _expired(history) or history.has_lasting_fault:
         return None
     tracker = waits.track(history, steps[-1])
     reached = tracker.true_since if _lasting(history) else tracker.first_true(steps[-1].t)
@@ -154,7 +154,7 @@ class Converges(Contract):
 
 def _checked_something(history: History) -> Outcome:
     steps = history.of(Step)
-    if history.hopeless and any(end.outcome == "abandoned" for end in history.of(StepEnd)):
+    if history.has_lasting_fault and any(end.outcome == "abandoned" for end in history.of(StepEnd)):
         return Outcome.not_applicable("a fault that never ends stood in the workload's way.")
     if any(step.action == "run" or waits.needed_the_target(history, step) for step in steps):
         return HELD
@@ -188,5 +188,5 @@ def _expired(history: History) -> Step | None:
 
 def _lasting(history: History) -> Step | None:
     """The wait that has to stay true: the last step, unless it is about the fault's time."""
-    last = [] if history.hopeless else history.of(Step)[-1:]
+    last = [] if history.has_lasting_fault else history.of(Step)[-1:]
     return last[0] if last and last[0].expects and not last[0].during_fault else None

@@ -59,7 +59,7 @@ class FailsBy(ObjectContract):
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         began, failure = self._began(history), self._failure(history)
-        due = (began or history.calm) + self.deadline + self.grace
+        due = (began or history.rest_began) + self.deadline + self.grace
         if not failure and history.end < due:
             return ENDED_EARLY
         last = next(reversed([*self._changes(history)]), None)
@@ -69,7 +69,7 @@ class FailsBy(ObjectContract):
             self.name,
             object=ObjectRef.of(last) if last else ObjectRef(subject.resource, "", subject.name),
             expected=conditions.phrase(self.failed),
-            deadline=(began or history.calm, due),
+            deadline=(began or history.rest_began, due),
             rests_on_fault=True,
         )
         if began is None:
@@ -110,7 +110,7 @@ class FailsBy(ObjectContract):
             failure = self._failure(history)
             if failure and not self._unsaid(history, failure):
                 return 0.0
-            return (self._began(history) or history.calm) + self.deadline + self.grace
+            return (self._began(history) or history.rest_began) + self.deadline + self.grace
 
         return on_each_change(history, until)
 

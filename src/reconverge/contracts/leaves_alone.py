@@ -29,7 +29,7 @@ class LeavesAlone(ObjectContract):
         return Outcome.of(self._in_field(history, self.field))
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        return lambda: history.calm + self.watch_for
+        return lambda: history.rest_began + self.watch_for
 
     def _writes(self, history: History) -> Iterator[Violation]:
         theirs = {change.identity: change for change in self._changes(history)}

@@ -34,7 +34,7 @@ class Never(ObjectContract):
         return Outcome.of(self._violation(history, change) for change in first.values())
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        return lambda: history.calm + self.watch_for
+        return lambda: history.rest_began + self.watch_for
 
     def _violation(self, history: History, change: Change) -> Violation:
         status = plain(conditions.observed(self.state, change.object))

@@ -28,7 +28,7 @@ class NoDuplicates(ComparingContract):
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         if not baselines:
             # A baseline has to show what the target does that late by itself.
-            return lambda: history.calm + self.watch_for
+            return lambda: history.rest_began + self.watch_for
         hit = {each.id for each in history.of(Hit)}
         failures = (r.t for r in history.of(Reply) if r.id in hit and not 0 < r.status < 400)
         until = max((moment + self.watch_for for moment in failures), default=0.0)

@@ -22,8 +22,8 @@ class NoOrphans(Contract):
     during_fault: bool = False
     """Whether it also holds under a fault that never ends."""
 
-    def stance(self) -> str:
-        return "decides" if self.during_fault else super().stance()
+    def lasting_fault_rule(self) -> str:
+        return "decides" if self.during_fault else super().lasting_fault_rule()
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         if not any(_is_deletion(change) for change in history.of(Change)):

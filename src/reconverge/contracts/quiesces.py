@@ -67,7 +67,7 @@ class Quiesces(Contract):
                 spans = map(self._last_busy, loads)
                 busy_until = max(min(ended, began + patience) for began, ended in spans)
             restarts = (event.t for event in history.of(Lifecycle))
-            steady = max(history.calm, *restarts, 0.0) + self.window
+            steady = max(history.rest_began, *restarts, 0.0) + self.window
             return max(steady, *(last.t + _RESTART for last in _down(history)), busy_until)
 
         return until
@@ -113,7 +113,9 @@ class Quiesces(Contract):
         """A baseline has nothing to go by, so it is given twice as long."""
         if not baselines:
             return 2 * self.within
-        settling = (w.t - each.calm for each in baselines for w in each.writes(after=each.calm))
+        settling = (
+            w.t - each.rest_began for each in baselines for w in each.writes(after=each.rest_began)
+        )
         return self.within + max(settling, default=0.0)
 
     def _at_rest(self, baselines: Sequence[History]) -> Counter[str]:
@@ -125,7 +127,7 @@ class Quiesces(Contract):
 
     def _loads(self, history: History, at_rest: Counter[str], *, reads: bool) -> Iterator[_Load]:
         sorts: dict[str, list[Request]] = defaultdict(list)
-        for request in _requests(history, after=history.calm):
+        for request in _requests(history, after=history.rest_began):
             sorts[_sort(request)].append(request)
         yield _Load(_WRITES, sorts.pop(_WRITES, []), int(at_rest[_WRITES] * _NOISE))
         for sort, requests in sorts.items() if reads else ():

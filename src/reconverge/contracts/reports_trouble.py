@@ -40,7 +40,7 @@ class ReportsTrouble(ObjectContract):
         tracker = self._track(history)
         if violation := self._unreported(history, tracker):
             return Outcome.of([violation])
-        if history.hopeless:
+        if history.has_lasting_fault:
             return self._under_a_lasting_fault(history, tracker)
         if not (limit := self._clears_by(history, tracker)):
             return HELD
@@ -56,7 +56,7 @@ class ReportsTrouble(ObjectContract):
                 time=change.t,
                 evidence=(first_shown(history, change),),
                 details={"within": self.clears_within},
-                deadline=(history.calm, limit),
+                deadline=(history.rest_began, limit),
             )
             for change in tracker.current.values()
         )
@@ -66,7 +66,7 @@ class ReportsTrouble(ObjectContract):
 
         def until() -> float:
             tracker.follow(history.of(Change))
-            if not history.hopeless:
+            if not history.has_lasting_fault:
                 return self._clears_by(history, tracker)
             began = _lasting_since(history)
             decided = tracker.first_true(began) is not None or self._unreported(history, tracker)
@@ -127,9 +127,9 @@ class ReportsTrouble(ObjectContract):
         return Tracker(self._expect(self.trouble)).follow(history.of(Change))
 
     def _clears_by(self, history: History, tracker: Tracker) -> float:
-        if tracker.true_since is None or history.hopeless:
+        if tracker.true_since is None or history.has_lasting_fault:
             return 0.0
-        return history.deadline(history.calm, self.clears_within)
+        return history.deadline(history.rest_began, self.clears_within)
 
     def _stretches(self, history: History) -> Iterator[list[_Failure]]:
         """Each long run of failures of one write, with no success in between."""

@@ -29,7 +29,7 @@ class SameEndState(ComparingContract):
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         found, due = (
             self.differences(history, baselines),
-            history.deadline(history.calm, self.within),
+            history.deadline(history.rest_began, self.within),
         )
         if found and history.end < due:
             return ENDED_EARLY
@@ -51,7 +51,7 @@ class SameEndState(ComparingContract):
 
         def until() -> float:
             differs = any(comparison.differences(state))
-            return history.deadline(history.calm, self.within) if differs else 0.0
+            return history.deadline(history.rest_began, self.within) if differs else 0.0
 
         return on_each_change(history, until)
 
@@ -70,7 +70,7 @@ class SameEndState(ComparingContract):
             time=change.t if change else None,
             evidence=(*(("differs", plain(each)) for each in group), *shown),
             details={"within": self.within},
-            deadline=(history.calm, due),
+            deadline=(history.rest_began, due),
             may_be_chance=not meaning.error_words(main.actual),
             ignore=main.plural + re.sub(r"\[\d+\]", "[*]", place),
         )

@@ -1,20 +1,20 @@
 """An identity for a component whose manifests name none."""
 
-from reconverge.environment.trial_objects import Ledger
+from reconverge.environment.trial_objects import TrialObjects
 
 _NAME = "target"
 _RBAC = "rbac.authorization.k8s.io"
 
 
-def almighty(ledger: Ledger) -> str:
+def cluster_admin(objects: TrialObjects) -> str:
     """A ServiceAccount in the trial's namespace that may do anything. Return its name."""
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": _NAME}}
     binding = {
         "apiVersion": f"{_RBAC}/v1",
         "kind": "ClusterRoleBinding",
-        "metadata": {"name": ledger.namespace},
+        "metadata": {"name": objects.namespace},
         "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"kind": "ServiceAccount", "name": _NAME, "namespace": ledger.namespace}],
+        "subjects": [{"kind": "ServiceAccount", "name": _NAME, "namespace": objects.namespace}],
     }
-    ledger.apply([account, binding])
+    objects.apply([account, binding])
     return _NAME

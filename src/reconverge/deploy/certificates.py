@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.deploy.component import Running
-from reconverge.environment.environment import Scene
+from reconverge.deploy.component import RunningComponent
+from reconverge.environment.environment import Environment
 from reconverge.kube.certificates import Authority
 from reconverge.kube.resources import Object
 from reconverge.targets.deployment import client_configs, service_of
@@ -18,12 +18,12 @@ class Certificates:
 
     def __init__(
         self,
-        scene: Scene,
-        components: Sequence[Running],
+        env: Environment,
+        components: Sequence[RunningComponent],
         objects: Sequence[Object],
         authority: Authority,
     ) -> None:
-        self._scene = scene
+        self._env = env
         self._authority = authority
         self._services: dict[tuple[str, str], list[str]] = {}
         """The names of the Services that each Secret is for, by its namespace and name."""
@@ -37,13 +37,13 @@ class Certificates:
         for (namespace, name), services in self._services.items():
             if not services:
                 raise BadInputError(
-                    f"{shown(self._scene.release.target.path)}: certificate: no Service in the "
-                    f"manifests selects the pod that {name} is for. Add one, or remove the key."
+                    f"{shown(self._env.release.target.path)}: certificate: no Service in "
+                    f"the manifests selects the pod that {name} is for. Add one, or remove the key."
                 )
             hosts = [
                 f"{s}.{namespace}.svc{end}" for s in services for end in ("", ".cluster.local")
             ]
-            pair = self._authority.issue(self._scene.scratch / "serving", *hosts)
+            pair = self._authority.issue(self._env.scratch / "serving", *hosts)
             files = {
                 "tls.crt": pair.certificate.read_bytes(),
                 "tls.key": pair.key.read_bytes(),

@@ -7,14 +7,14 @@ from typing import ClassVar
 
 from reconverge.base.errors import log_tail
 from reconverge.deploy import leader_locks
-from reconverge.environment.environment import Scene
+from reconverge.environment.environment import Environment
 from reconverge.environment.fault_path import FaultPath
 from reconverge.history.records import Lifecycle
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.spec import Component
 
 
-class Running(ABC):
+class RunningComponent(ABC):
     is_pod: ClassVar[bool]
 
     def __init__(
@@ -23,14 +23,14 @@ class Running(ABC):
         spec: Component,
         deployment: Deployment | None,
         *,
-        scene: Scene,
+        env: Environment,
         path: FaultPath,
     ) -> None:
         self.name = name
         self.spec = spec
         self.deployment = deployment
-        self.log = scene.scratch / f"{name}.log"
-        self._scene = scene
+        self.log = env.scratch / f"{name}.log"
+        self._env = env
         self._path = path
         self.prepare()
 
@@ -57,14 +57,14 @@ class Running(ABC):
     async def dial(self, port: int) -> socket.socket:
         """Connect to one of its ports."""
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
         return log_tail(self.log)
 
-    def _exited(self, code: int | None, obituary: Callable[[], str], log_end: str = "") -> None:
-        history = self._scene.history
+    def _exited(self, code: int | None, exit_message: Callable[[], str], log_end: str = "") -> None:
+        history = self._env.history
         faulted = any(firing.hits for firing in history.firings())
         if history.began("work") is None and not faulted:
-            history.trouble(f"the target did not start: {obituary()}")
-        held = leader_locks.held_by(self._scene, self.name)
+            history.trouble(f"the target did not start: {exit_message()}")
+        held = leader_locks.held_by(self._env, self.name)
         history.add(Lifecycle(component=self.name, event="exited", code=code, message=log_end))
-        leader_locks.release(self._scene, held)
+        leader_locks.release(self._env, held)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.deploy import pod_logs, pod_spec, services
 from reconverge.deploy.certificates import Certificates
-from reconverge.deploy.component import Running
+from reconverge.deploy.component import RunningComponent
 from reconverge.deploy.pod import AsPod
 from reconverge.deploy.process import AsProcess
-from reconverge.environment.environment import Scene
+from reconverge.environment.environment import Environment
 from reconverge.environment.fault_path import FaultPath
 from reconverge.history.history import History
 from reconverge.history.records import Lifecycle, NotReady, Request
@@ -27,21 +27,24 @@ _RESTLESS = 5.0
 
 
 class Launcher:
-    def __init__(self, scene: Scene, path: FaultPath) -> None:
-        self._scene = scene
+    def __init__(self, env: Environment, path: FaultPath) -> None:
+        self._env = env
         self._path = path
         self.components = list(self._components())
         self._others = [o for c in self.components if c.deployment for o in c.deployment.others]
-        self._certificates = Certificates(scene, self.components, self._others, path.authority)
-        self._diverted: dict[tuple[str, str], tuple[Object, Running]] = {}
+        self._certificates = Certificates(env, self.components, self._others, path.authority)
+        self._diverted: dict[tuple[str, str], tuple[Object, RunningComponent]] = {}
 
     def adapt(self, manifest: Object) -> Object:
         """Take over each Service that stands before a process, or before a pod's webhook."""
         if manifest["kind"] != "Service":
             return self._certificates.trusted_by(manifest)
         meta = manifest["metadata"]
-        identity = (meta.get("namespace") or self._scene.ledger.namespace, meta["name"])
-        hooked = self._scene.cluster.is_ours and identity in {hook[:2] for hook in self._hooks()}
+        identity = (
+            meta.get("namespace") or self._env.objects.namespace,
+            meta["name"],
+        )
+        hooked = self._env.cluster.is_ours and identity in {hook[:2] for hook in self._hooks()}
         for component in self.components:
             deployed = component.deployment
             behind = deployed and deployed.namespace == identity[0] and deployed.is_behind(manifest)
@@ -53,11 +56,11 @@ class Launcher:
 
     def install(self) -> None:
         """Apply what comes with the components, and lead their Services to them."""
-        ledger, cluster = self._scene.ledger, self._scene.cluster
+        objects, cluster = self._env.objects, self._env.cluster
         for deployed in filter(None, (component.deployment for component in self.components)):
             resource = cluster.observer.resources.of(deployed.manifest)
-            ledger.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
-        ledger.apply([*self._others, *self._certificates.secrets()])
+            objects.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
+        objects.apply([*self._others, *self._certificates.secrets()])
         hooks = self._hooks()
         for identity, (service, component) in list(self._diverted.items()):
             assert component.deployment
@@ -67,11 +70,11 @@ class Launcher:
                 if is_webhook or cluster.address:
                     number = component.deployment.port(port.get("targetPort", port["port"]))
                     dial = functools.partial(component.dial, number)
-                    places[port["port"]] = self._path.lead_to(dial, is_webhook=is_webhook)
-            ledger.apply(services.endpoints(service, cluster.address, places))
+                    places[port["port"]] = self._path.expose(dial, is_webhook=is_webhook)
+            objects.apply(services.endpoints(service, cluster.address, places))
 
     def start(self, baselines: Sequence[History]) -> None:
-        history = self._scene.history
+        history = self._env.history
         for component in self.components:
             component.start()
         for component in self.components:
@@ -92,23 +95,21 @@ class Launcher:
 
         Return the component that wrote each log, by file name, for the target's own logs.
         """
-        scene, own = self._scene, {each.log.name: each.name for each in self.components}
-        for pod in () if scene.cluster.failure else scene.cluster.observer.objects(PODS.key):
-            meta, log = pod["metadata"], scene.scratch / f"pod-{pod['metadata']['name']}.log"
+        env, own = self._env, {each.log.name: each.name for each in self.components}
+        for pod in () if env.cluster.failure else env.cluster.observer.objects(PODS.key):
+            meta, log = pod["metadata"], env.scratch / f"pod-{pod['metadata']['name']}.log"
             component = (meta.get("labels") or {}).get(pod_spec.LABEL)
-            if meta["namespace"] in (
-                scene.ledger.touched if component else [scene.ledger.namespace]
-            ):
-                pod_logs.save(scene.cluster.client, pod, log)
+            if meta["namespace"] in (env.objects.touched if component else [env.objects.namespace]):
+                pod_logs.save(env.cluster.client, pod, log)
                 own |= {log.name: component} if component else {}
         return own
 
     def _give_up_if_late(
-        self, component: Running, lack: str, began: float, baselines: Sequence[History]
+        self, component: RunningComponent, lack: str, began: float, baselines: Sequence[History]
     ) -> None:
         """A target that starts in the baselines, and not after a fault, has broken `converges`."""
-        history = self._scene.history
-        if baselines and history.healed() and not history.hopeless:
+        history = self._env.history
+        if baselines and history.healed() and not history.has_lasting_fault:
             usual = max(
                 (each.began("work") or 0.0) - (each.began("start") or 0.0) for each in baselines
             )
@@ -121,32 +122,30 @@ class Launcher:
         elif history.now() > began + _PATIENCE:
             raise HarnessError(
                 f"{component.name} was not ready after {_PATIENCE:.0f} s: {lack}."
-                + component.last_words()
+                + component.log_tail()
             )
 
-    def _components(self) -> Iterator[Running]:
-        scene = self._scene
-        for name, spec, deployed in scene.release.parts(scene.values):
-            as_pod = scene.release.is_pod(spec, go_too=scene.cluster.runs_go_as_pods)
-            yield (AsPod if as_pod else AsProcess)(
-                name, spec, deployed, scene=scene, path=self._path
-            )
+    def _components(self) -> Iterator[RunningComponent]:
+        env = self._env
+        for name, spec, deployed in env.release.parts(env.values):
+            as_pod = env.release.is_pod(spec, go_too=env.cluster.runs_go_as_pods)
+            yield (AsPod if as_pod else AsProcess)(name, spec, deployed, env=env, path=self._path)
 
     def _hooks(self) -> set[tuple[str, str, int]]:
-        return set(webhook_ports([*self._scene.ledger.applied, *self._others]))
+        return set(webhook_ports([*self._env.objects.applied, *self._others]))
 
-    def _lack(self, component: Running) -> str | None:
+    def _lack(self, component: RunningComponent) -> str | None:
         """What keeps a component from being ready."""
         probed = component.passes_probe()
         if probed is False:
             return "it is not running, or fails its readiness probe"
         for awaited in component.spec.ready:
-            expectation = self._scene.resolve(awaited)
-            if not self._scene.holds(expectation):
+            expectation = self._env.resolve(awaited)
+            if not self._env.holds(expectation):
                 return f"{expectation.subject} does not meet {expectation.condition}"
         if probed or component.spec.ready:
             return None
-        history = self._scene.history
+        history = self._env.history
         exits = (
             e for e in history.of(Lifecycle) if (e.component, e.event) == (component.name, "exited")
         )
@@ -155,5 +154,5 @@ class Launcher:
         return None if component.name in watching else "it has opened no watch"
 
     def _last_request(self) -> float:
-        requests = reversed(self._scene.history.of(Request))
+        requests = reversed(self._env.history.of(Request))
         return next((request.t for request in requests if not request.background), 0.0)

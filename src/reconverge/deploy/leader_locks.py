@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 
 from reconverge.base.errors import HarnessError
-from reconverge.environment.environment import Scene
+from reconverge.environment.environment import Environment
 from reconverge.history.records import WRITES, Reply, Request
 from reconverge.kube import locks
 from reconverge.kube.resources import Object
@@ -19,8 +19,8 @@ Release = tuple[str, list[Object]]
 """A lock's path, and the JSON patch that frees it if its holder is still the same."""
 
 
-def held_by(scene: Scene, component: str) -> list[Release]:
-    history, observer = scene.history, scene.cluster.observer
+def held_by(env: Environment, component: str) -> list[Release]:
+    history, observer = env.history, env.cluster.observer
     stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 201)}
     writes = (r for r in history.of(Request) if r.verb in WRITES and r.id in stored)
     mine = {
@@ -33,11 +33,11 @@ def held_by(scene: Scene, component: str) -> list[Release]:
     ]
 
 
-def release(scene: Scene, held: list[Release]) -> None:
+def release(env: Environment, held: list[Release]) -> None:
     for path, patch in held:
         # It is refused if the successor holds it already. A dead cluster is reported elsewhere.
         with contextlib.suppress(HarnessError):
-            scene.cluster.client.patch(path, patch)
+            env.cluster.client.patch(path, patch)
 
 
 def _freeing(lock: Object) -> Iterator[list[Object]]:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.deploy import accounts, images, pod_logs, pod_spec
-from reconverge.deploy.component import Running
+from reconverge.deploy.component import RunningComponent
 from reconverge.history.records import Change, Lifecycle, Record
 from reconverge.kube import conditions
 from reconverge.kube.resources import PODS, Object, ref_of
@@ -16,7 +16,7 @@ _READY = conditions.parse("condition=Ready")
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 
 
-class AsPod(Running):
+class AsPod(RunningComponent):
     is_pod = True
 
     def prepare(self) -> None:
@@ -28,26 +28,29 @@ class AsPod(Running):
 
     @property
     def namespace(self) -> str:
-        return self.deployment.namespace if self.deployment else self._scene.ledger.namespace
+        return self.deployment.namespace if self.deployment else self._env.objects.namespace
 
     def start(self) -> None:
-        scene = self._scene
+        env = self._env
         if self.deployment:
             workload = copy.deepcopy(self.deployment.manifest)
         else:
-            workload = pod_spec.plain_deployment(self.name, accounts.almighty(scene.ledger))
+            workload = pod_spec.plain_deployment(self.name, accounts.cluster_admin(env.objects))
         self._fill_in(workload)
         self._probed = any("readinessProbe" in c for c in pod_spec.containers(workload))
-        self._workload = scene.cluster.observer.resources.of(workload), workload["metadata"]["name"]
+        self._workload = (
+            env.cluster.observer.resources.of(workload),
+            workload["metadata"]["name"],
+        )
         self._path.recognise_pods(self.namespace, workload["metadata"]["name"], self.name)
-        scene.ledger.touched.add(self.namespace)
-        scene.history.listen(self._follow)
-        scene.ledger.apply(
+        env.objects.touched.add(self.namespace)
+        env.history.listen(self._follow)
+        env.objects.apply(
             pod_spec.behind_proxy(
                 workload,
                 component=self.name,
                 namespace=self.namespace,
-                host=scene.cluster.address,
+                host=env.cluster.address,
                 port=self._path.api_port,
                 ca=self._path.ca,
             )
@@ -56,10 +59,13 @@ class AsPod(Running):
     def stop(self) -> None:
         """The ledger removes its pods at once, without the grace that they ask for."""
         self._stopped = True
-        observer, ledger = self._scene.cluster.observer, self._scene.ledger
+        observer, objects = (
+            self._env.cluster.observer,
+            self._env.objects,
+        )
         for kind in ("replicasets.apps", PODS.key):
             for obj in filter(self._is_mine, observer.objects(kind)):
-                ledger.note(observer.resources.named(kind), *ref_of(obj))
+                objects.note(observer.resources.named(kind), *ref_of(obj))
 
     def kill(self) -> None:
         running = [
@@ -72,9 +78,9 @@ class AsPod(Running):
         if not running:
             raise HarnessError(f"{self.name} has no running container to kill.")
         for container in running:
-            self._scene.cluster.kill_container(container)
+            self._env.cluster.kill_container(container)
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
         states = (
             f"{status['name']}: {waiting.get('reason')} {waiting.get('message', '')}"
             for pod in self._pods()
@@ -82,24 +88,24 @@ class AsPod(Running):
             if (waiting := status["state"].get("waiting"))
         )
         for pod in self._pods():
-            pod_logs.save(self._scene.cluster.client, pod, self.log)
-        return "".join(f" {state.strip()}." for state in states) + super().last_words()
+            pod_logs.save(self._env.cluster.client, pod, self.log)
+        return "".join(f" {state.strip()}." for state in states) + super().log_tail()
 
     async def dial(self, port: int) -> socket.socket:
         for pod in filter(_READY, self._pods()):
-            return await self._scene.cluster.dial_pod(pod["status"]["podIP"], port)
+            return await self._env.cluster.dial_pod(pod["status"]["podIP"], port)
         raise ConnectionRefusedError
 
     def passes_probe(self) -> bool | None:
         pods = self._pods()
-        self._refuse_the_hopeless(pods)
+        self._raise_if_it_cannot_start(pods)
         if not pods or not all(map(_READY, pods)):
             return False
         return True if self._probed else None
 
     def _fill_in(self, workload: Object) -> None:
-        scene, spec = self._scene, self.spec
-        values = scene.values | {"kubeconfig": pod_spec.KUBECONFIG}
+        env, spec = self._env, self.spec
+        values = env.values | {"kubeconfig": pod_spec.KUBECONFIG}
         main, *others = pod_spec.containers(workload)
         if spec.command:
             program, *arguments = fill(spec.command, values)
@@ -107,17 +113,17 @@ class AsPod(Running):
             main["args"] = arguments or main.get("args")
         main["args"] = [
             *(main.get("args") or ()),
-            *fill(scene.release.arguments(self.name), values),
+            *fill(env.release.arguments(self.name), values),
         ]
         pod_spec.set_env(main, fill(spec.env, values))
         if spec.command and not spec.image:
-            images.use_program(scene, main, spec.command[0])
+            images.use_program(env, main, spec.command[0])
         else:
-            images.use(scene, main, fill(spec.image, values) or main["image"])
+            images.use(env, main, fill(spec.image, values) or main["image"])
         for container in others:
-            images.use(scene, container, container["image"])
+            images.use(env, container, container["image"])
 
-    def _refuse_the_hopeless(self, pods: list[Object]) -> None:
+    def _raise_if_it_cannot_start(self, pods: list[Object]) -> None:
         for status in (status for pod in pods for status in _statuses(pod)):
             waiting = status["state"].get("waiting", {})
             if waiting.get("reason") in _NO_IMAGE:
@@ -126,7 +132,7 @@ class AsPod(Running):
                     f"{waiting.get('message')}. Correct its name, or give the pod a pull secret."
                 )
         resource, name = self._workload
-        workload = self._scene.cluster.observer.get(resource.key, name, self.namespace) or {}
+        workload = self._env.cluster.observer.get(resource.key, name, self.namespace) or {}
         if refusal := conditions.message_of("condition=ReplicaFailure", workload):
             raise HarnessError(f"{self.name}: its pod could not be created: {refusal}")
 
@@ -136,7 +142,7 @@ class AsPod(Running):
         return (meta.get("namespace"), label) == (self.namespace, self.name)
 
     def _pods(self) -> list[Object]:
-        return list(filter(self._is_mine, self._scene.cluster.observer.objects(PODS.key)))
+        return list(filter(self._is_mine, self._env.cluster.observer.objects(PODS.key)))
 
     def _follow(self, record: Record) -> None:
         """Turn what the kubelet reports into starts and exits. It is called under a lock."""
@@ -153,11 +159,11 @@ class AsPod(Running):
             if "running" in status["state"] and status["containerID"] not in self._started:
                 self._started.add(status["containerID"])
                 self._reports.submit(
-                    self._scene.history.add, Lifecycle(component=self.name, event="started")
+                    self._env.history.add, Lifecycle(component=self.name, event="started")
                 )
 
     def _on_exit(self, code: int) -> None:
-        self._exited(code, lambda: f"{self.name} exited with {code}.{self.last_words()}")
+        self._exited(code, lambda: f"{self.name} exited with {code}.{self.log_tail()}")
 
 
 def _statuses(pod: Object) -> list[Object]:

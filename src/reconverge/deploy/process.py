@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reconverge.base.errors import HarnessError
 from reconverge.deploy import accounts, volumes
-from reconverge.deploy.component import Running
+from reconverge.deploy.component import RunningComponent
 from reconverge.history import logs
 from reconverge.history.records import Lifecycle
 from reconverge.kube.kubeconfig import write_kubeconfig
@@ -24,7 +24,7 @@ _BACK_OFF = (0.1, 0.5, 1.0)
 _A_DAY = 86_400
 
 
-class AsProcess(Running):
+class AsProcess(RunningComponent):
     is_pod = False
 
     def prepare(self) -> None:
@@ -38,41 +38,43 @@ class AsProcess(Running):
         self._family = families.new()
 
     def start(self) -> None:
-        scene, deployed = self._scene, self.deployment
-        namespace = deployed.namespace if deployed else scene.ledger.namespace
-        account = deployed.account if deployed else accounts.almighty(scene.ledger)
+        env, deployed = self._env, self.deployment
+        namespace = deployed.namespace if deployed else env.objects.namespace
+        account = deployed.account if deployed else accounts.cluster_admin(env.objects)
         request = {"spec": {"expirationSeconds": _A_DAY}}
-        granted = scene.cluster.client.call(
+        granted = env.cluster.client.call(
             "POST", SERVICE_ACCOUNTS.path(namespace, account, "token"), request
         )
         token, port = granted["status"]["token"], self._path.api_port_in(self._sandbox)
         self._path.recognise(token, self.name)
         kubeconfig = write_kubeconfig(
-            scene.scratch / f"{self.name}.kubeconfig",
+            env.scratch / f"{self.name}.kubeconfig",
             server=f"https://{self._sandbox.address}:{port}",
             ca=self._path.ca,
             token=token,
             namespace=namespace,
         )
-        values = scene.values | {"kubeconfig": str(kubeconfig)}
-        env, command = fill(self.spec.env, values), fill(self.spec.command, values)
+        values = env.values | {"kubeconfig": str(kubeconfig)}
+        variables, command = fill(self.spec.env, values), fill(self.spec.command, values)
         arguments = list(command[1:])
         if deployed:
             address = self._sandbox.address_of(self._slot)
-            env = deployed.env(
+            variables = deployed.env(
                 pod=f"{self.name}-0",
                 address=address,
-                overrides=env,
-                read=volumes.reader(scene, namespace),
+                overrides=variables,
+                read=volumes.reader(env, namespace),
             )
-            arguments = arguments or deployed.args(env)
+            arguments = arguments or deployed.args(variables)
             if self._sandbox.has_namespaces:
-                self._folders = volumes.lay_out(scene, self.name, deployed, token, self._path.ca)
-                env["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
-                env["KUBERNETES_SERVICE_PORT"] = str(port)
-        arguments += fill(scene.release.arguments(self.name), values)
-        self._argv = [str(scene.release.program(command[0])), *arguments]
-        self._env = scene.environment(kubeconfig) | env
+                self._folders = volumes.write_volumes(
+                    env, self.name, deployed, token, self._path.ca
+                )
+                variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
+                variables["KUBERNETES_SERVICE_PORT"] = str(port)
+        arguments += fill(env.release.arguments(self.name), values)
+        self._argv = [str(env.release.program(command[0])), *arguments]
+        self._variables = env.variables(kubeconfig) | variables
         self._spawn()
 
     def stop(self) -> None:
@@ -124,12 +126,12 @@ class AsProcess(Running):
     def _spawn(self) -> None:
         with self._lock:
             if not self._stopped:
-                self._scene.history.add(Lifecycle(component=self.name, event="started"))
+                self._env.history.add(Lifecycle(component=self.name, event="started"))
                 self._process = self._sandbox.spawn(
                     self.name,
                     self._argv,
-                    env=self._env,
-                    cwd=self._scene.release.target.folder,
+                    env=self._variables,
+                    cwd=self._env.release.target.folder,
                     log=self.log,
                     slot=self._slot,
                     family=self._family,
@@ -140,7 +142,7 @@ class AsProcess(Running):
     def _on_exit(self, process: Process) -> None:
         # As in a container, what it started ends with it.
         self._sandbox.end_family(self._family)
-        self._exited(process.code, process.obituary, logs.ending(self.log))
+        self._exited(process.code, process.exit_message, logs.ending(self.log))
         timer = threading.Timer(_BACK_OFF[min(self._exits, len(_BACK_OFF) - 1)], self._restart)
         self._exits += 1
         timer.daemon = True
@@ -150,4 +152,4 @@ class AsProcess(Running):
         try:
             self._spawn()
         except (HarnessError, OSError) as error:
-            self._scene.history.trouble(f"{self.name} could not be restarted: {error}")
+            self._env.history.trouble(f"{self.name} could not be restarted: {error}")

@@ -7,27 +7,27 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reconverge.deploy.pod_spec import ACCOUNT_FOLDER
-from reconverge.environment.environment import Scene
+from reconverge.environment.environment import Environment
 from reconverge.history.records import Change, Record
 from reconverge.kube.resources import Object
 from reconverge.targets.deployment import Deployment, Read
 
 
-def reader(scene: Scene, namespace: str) -> Read:
-    return functools.partial(_data, scene, namespace)
+def reader(env: Environment, namespace: str) -> Read:
+    return functools.partial(_data, env, namespace)
 
 
-def lay_out(
-    scene: Scene, name: str, deployed: Deployment, token: str, ca: bytes
+def write_volumes(
+    env: Environment, name: str, deployed: Deployment, token: str, ca: bytes
 ) -> dict[str, Path]:
     """Write its ServiceAccount and its volumes. Return where each is to appear."""
-    root = scene.scratch / f"{name}.volumes"
+    root = env.scratch / f"{name}.volumes"
     account = root / ".account"
     _write(
         account, {"token": token.encode(), "ca.crt": ca, "namespace": deployed.namespace.encode()}
     )
     volumes = deployed.pod.get("volumes") or ()
-    read = reader(scene, deployed.namespace)
+    read = reader(env, deployed.namespace)
 
     def fill() -> None:
         for volume in volumes:
@@ -41,7 +41,7 @@ def lay_out(
 
     sources = {(_resource(kind), name) for volume in volumes for kind, name, _ in _sources(volume)}
     fill()
-    scene.history.listen(follow)
+    env.history.listen(follow)
     places = {ACCOUNT_FOLDER: account}
     for mount in deployed.container.get("volumeMounts") or ():
         source = root / mount["name"] / mount.get("subPath", "")
@@ -57,8 +57,8 @@ def _resource(kind: str) -> str:
     return "secrets" if kind.startswith("secret") else "configmaps"
 
 
-def _data(scene: Scene, namespace: str, kind: str, name: str) -> dict[str, bytes]:
-    found = scene.cluster.observer.get(_resource(kind), name, namespace) or {}
+def _data(env: Environment, namespace: str, kind: str, name: str) -> dict[str, bytes]:
+    found = env.cluster.observer.get(_resource(kind), name, namespace) or {}
     plain, encoded = found.get("data") or {}, found.get("binaryData") or {}
     if _resource(kind) == "secrets":
         plain, encoded = {}, plain

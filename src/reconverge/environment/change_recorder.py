@@ -8,7 +8,7 @@ from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import NAMESPACES, Object
 
 
-class Camera:
+class ChangeRecorder:
     def __init__(self, observer: Observer, history: Recorder, namespaces: set[str]) -> None:
         """`namespaces` grows with those that the trial turns out to concern."""
         self._observer = observer
@@ -19,21 +19,21 @@ class Camera:
     def start(self) -> None:
         for secret in self._observer.objects("secrets"):
             self._history.secrets.without_values(secret)
-        self._history.listen(self._widen)
+        self._history.listen(self._add_namespace)
         self._observer.listener = self._see
 
     def stop(self) -> None:
         self._observer.listener = None
 
-    def focus(self, expectation: Expectation) -> None:
+    def include(self, expectation: Expectation) -> None:
         """Record the objects that an expectation concerns, if they have not changed yet."""
         with self._observer.changed:
             self._namespaces.add(expectation.namespace)
             for obj in self._observer.objects(expectation.resource):
                 if expectation.concerns(obj):
-                    self._introduce(expectation.resource, obj)
+                    self._record_existing(expectation.resource, obj)
 
-    def _widen(self, record: Record) -> None:
+    def _add_namespace(self, record: Record) -> None:
         if not isinstance(record, Request):
             return
         if record.writes or (record.verb, record.resource) == ("create", "leases"):
@@ -47,11 +47,11 @@ class Camera:
         if namespace and namespace not in self._namespaces:
             return
         if before:
-            self._introduce(change.resource, before)
+            self._record_existing(change.resource, before)
         self._seen.add(meta["uid"])
         self._history.add(change)
 
-    def _introduce(self, resource: str, obj: Object) -> None:
+    def _record_existing(self, resource: str, obj: Object) -> None:
         if obj["metadata"]["uid"] not in self._seen:
             self._seen.add(obj["metadata"]["uid"])
             self._history.add(Change(event="EXISTING", resource=resource, object=obj))

@@ -5,68 +5,72 @@ import itertools
 import socket
 import ssl
 
-from reconverge.environment.shared_cluster import Stage
-from reconverge.environment.trial_objects import PREFIX, Ledger
+from reconverge.environment.shared_cluster import SharedCluster
+from reconverge.environment.trial_objects import PREFIX, TrialObjects
 from reconverge.faults.injector import Injector
 from reconverge.history.recorder import Recorder
 from reconverge.kube import tokens
-from reconverge.proxies.api import ApiProxy, Surroundings
-from reconverge.proxies.http import Front
-from reconverge.proxies.registry import RegistryFront, Shelf
+from reconverge.proxies.api import ApiProxy, ProxySettings
+from reconverge.proxies.http import ProxyServer
+from reconverge.proxies.registry import ImagePaths, RegistryProxy
 from reconverge.sandbox.relay import Dial, Relay, dialer
 from reconverge.sandbox.sandbox import Sandbox
 
 
 class FaultPath:
-    def __init__(self, stage: Stage, history: Recorder, ledger: Ledger, *, pods: bool) -> None:
+    def __init__(
+        self, shared: SharedCluster, history: Recorder, objects: TrialObjects, *, pods: bool
+    ) -> None:
         """`pods` says whether any of the target runs as a pod."""
-        self._stage = stage
+        self._shared = shared
         self._history = history
-        self._ledger = ledger
+        self._objects = objects
         self._pods = pods
-        self._sandbox = stage.cluster.sandbox
+        self._sandbox = shared.cluster.sandbox
         self._taps: list[Relay] = []
         self._tokens: dict[str, str] = {}
         self._workloads: dict[tuple[str, str], str] = {}
         self._stack = contextlib.ExitStack()
         self.api_port = self._sandbox.free_port()
-        self.authority = stage.authority
-        self.ca = stage.authority.pem
+        self.authority = shared.authority
+        self.ca = shared.authority.pem
         self.slots = itertools.count()
         """For processes that need a network of their own."""
-        host = stage.cluster.address if pods else self._sandbox.address
-        self.registry = f"{host}:{stage.registry_port}/{ledger.namespace}"
+        host = shared.cluster.address if pods else self._sandbox.address
+        self.registry = f"{host}:{shared.registry_port}/{objects.namespace}"
         """What {registry} stands for."""
 
-    def open(self, injector: Injector, shelf: str) -> None:
+    def open(self, injector: Injector, paths: str) -> None:
         """`shelf` is the folder of the registry that holds the target's images."""
-        stage, sandbox, history = self._stage, self._sandbox, self._history
-        cluster, upstream = stage.cluster, stage.cluster.upstream
-        around = Surroundings(
+        shared, sandbox, history = self._shared, self._sandbox, self._history
+        cluster, upstream = shared.cluster, shared.cluster.upstream
+        settings = ProxySettings(
             url=upstream.url,
             tls=upstream.tls,
             server_name=upstream.server_name,
             rival=cluster.client,
-            may_rival=lambda *identity: cluster.is_ours or self._ledger.owns(*identity),
-            on_created=self._ledger.note,
+            may_write=lambda *identity: cluster.is_ours or self._objects.owns(*identity),
+            on_created=self._objects.note,
             webhook_called_since=self.webhook_called_since,
             component_of=self._component_of,
         )
-        api = ApiProxy(sandbox, cluster.suspect, history=history, injector=injector, around=around)
+        api = ApiProxy(
+            sandbox, cluster.suspect, history=history, injector=injector, settings=settings
+        )
         self._serve(
             api,
-            stage.authority.server_context(
+            shared.authority.server_context(
                 *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
             ),
         )
-        where = Shelf(cluster.registry.port, self._ledger.namespace, shelf, PREFIX)
-        front = RegistryFront(
-            sandbox, cluster.suspect, history=history, injector=injector, shelf=where
+        where = ImagePaths(cluster.registry.port, self._objects.namespace, paths, PREFIX)
+        front = RegistryProxy(
+            sandbox, cluster.suspect, history=history, injector=injector, paths=where
         )
         self._serve(front, None)
-        self._stack.callback(stage.toxiproxy.clear)
-        stage.toxiproxy.carry("api", f"{sandbox.address}:{self.api_port}", api.port)
-        stage.toxiproxy.carry("registry", f"{sandbox.address}:{stage.registry_port}", front.port)
+        self._stack.callback(shared.toxiproxy.clear)
+        shared.toxiproxy.carry("api", f"{sandbox.address}:{self.api_port}", api.port)
+        shared.toxiproxy.carry("registry", f"{sandbox.address}:{shared.registry_port}", front.port)
         if self._pods:
             self._stack.callback(cluster.publish(sandbox.address, self.api_port))
 
@@ -79,7 +83,7 @@ class FaultPath:
 
     def sandbox_on(self, network: str) -> Sandbox:
         """Where to run a process, by its component's `network`."""
-        return self._stage.open_sandbox if network == "host" else self._sandbox
+        return self._shared.open_sandbox if network == "host" else self._sandbox
 
     def api_port_in(self, sandbox: Sandbox) -> int:
         """The port on a sandbox's own address that leads to the API server, past the faults."""
@@ -95,15 +99,15 @@ class FaultPath:
     def recognise_pods(self, namespace: str, workload: str, component: str) -> None:
         self._workloads[namespace, workload] = component
 
-    def lead_to(self, dial: Dial, *, is_webhook: bool) -> int:
+    def expose(self, dial: Dial, *, is_webhook: bool) -> int:
         """A port on the cluster's address for us. A webhook's goes through toxiproxy."""
         sandbox, public = self._sandbox, self._sandbox.free_port()
         listener = sandbox.listen() if is_webhook else sandbox.listen(sandbox.address, public)
         relay = self._relay(listener, dial)
         if is_webhook:
             self._taps.append(relay)
-            self._stage.toxiproxy.carry("webhook", f"{sandbox.address}:{public}", relay.port)
-        self._stack.callback(self._stage.cluster.publish(sandbox.address, public))
+            self._shared.toxiproxy.carry("webhook", f"{sandbox.address}:{public}", relay.port)
+        self._stack.callback(self._shared.cluster.publish(sandbox.address, public))
         return public
 
     def _relay(self, listener: socket.socket, dial: Dial) -> Relay:
@@ -112,7 +116,7 @@ class FaultPath:
         self._stack.callback(lambda: loop.run(relay.close()))
         return relay
 
-    def _serve(self, server: Front, tls: ssl.SSLContext | None) -> None:
+    def _serve(self, server: ProxyServer, tls: ssl.SSLContext | None) -> None:
         self._sandbox.loop.run(server.start(tls))
         self._stack.callback(lambda: self._sandbox.loop.run(server.close()))
 

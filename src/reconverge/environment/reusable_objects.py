@@ -15,14 +15,18 @@ _PASSIVE = {
 }
 
 
-class Props:
+class ReusableObjects:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._kept: dict[Identity, tuple[Resource, Object, Object]] = {}
 
     def keep(self, resource: Resource, manifest: Object, stored: Object) -> bool:
         """Take over an object that was `stored` from a manifest, if it can serve again."""
-        fit = self._cluster.is_ours and resource.kind in _PASSIVE and self._is_as(resource, stored)
+        fit = (
+            self._cluster.is_ours
+            and resource.kind in _PASSIVE
+            and self._is_unchanged(resource, stored)
+        )
         if fit:
             self._kept[resource.key, *ref_of(stored)] = resource, manifest, stored
         return fit
@@ -34,7 +38,7 @@ class Props:
         if not kept:
             return None
         _, before, stored = kept
-        if before == manifest and self._is_as(resource, stored):
+        if before == manifest and self._is_unchanged(resource, stored):
             return stored
         self._remove(resource, stored)
         return None
@@ -45,9 +49,9 @@ class Props:
             resource, _, stored = self._kept.popitem()[1]
             self._remove(resource, stored)
 
-    def _is_as(self, resource: Resource, stored: Object) -> bool:
+    def _is_unchanged(self, resource: Resource, stored: Object) -> bool:
         now = self._now(resource, stored)
-        return bool(now and _essence(now) == _essence(stored))
+        return bool(now and _identity_and_content(now) == _identity_and_content(stored))
 
     def _now(self, resource: Resource, stored: Object) -> Object | None:
         namespace, name = ref_of(stored)
@@ -61,7 +65,7 @@ class Props:
         )
 
 
-def _essence(obj: Object) -> object:
+def _identity_and_content(obj: Object) -> object:
     """An aggregate role's rules are written by Kubernetes, and follow from the other roles."""
     if "aggregationRule" not in obj:
         return obj["metadata"]["resourceVersion"]

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.cluster import Cluster
-from reconverge.environment.shared_objects import Scenery
+from reconverge.environment.shared_objects import SharedObjects
 from reconverge.kube.certificates import Authority
 from reconverge.proxies.toxiproxy import Toxiproxy
 from reconverge.sandbox.sandbox import Sandbox
 
 
-class Stage:
+class SharedCluster:
     def __init__(self, cluster: Cluster, logs: Path) -> None:
         self.cluster = cluster
         self._stack = contextlib.ExitStack()
@@ -23,7 +23,7 @@ class Stage:
             sandbox.loop.on_trouble = cluster.fail
             self.toxiproxy = Toxiproxy(sandbox, cluster.died)
             self.authority = Authority()
-            self.scenery = Scenery(cluster)
+            self.objects = SharedObjects(cluster)
             self.registry_port = sandbox.free_port()
             if cluster.is_ours and cluster.address:
                 cluster.publish(sandbox.address, self.registry_port)
@@ -53,8 +53,8 @@ class Stage:
         cluster = self.cluster
         try:
             if cluster.outlives_the_run and not (cluster.failure and cluster.is_ours):
-                self.scenery.strike()
+                self.objects.remove_all()
         except HarnessError as error:
-            cluster.left_behind(error)
+            cluster.note_leftovers(error)
         finally:
             self._stack.close()

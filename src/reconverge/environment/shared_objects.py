@@ -5,7 +5,7 @@ import time
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.cluster import Cluster
-from reconverge.environment.reusable_objects import Props
+from reconverge.environment.reusable_objects import ReusableObjects
 from reconverge.kube import conditions
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import CRDS, NAMESPACES, Object, Resource
@@ -16,10 +16,10 @@ _PATIENCE = 30.0
 _POLL = 0.025
 
 
-class Scenery:
+class SharedObjects:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self.props = Props(cluster)
+        self.reusable = ReusableObjects(cluster)
         self._release = ""
         self._made: dict[tuple[Resource, str], tuple[str, str]] = {}
         """What we sent for each object, and the resourceVersion that it came to rest at."""
@@ -27,15 +27,15 @@ class Scenery:
         self._going: list[str] = []
         self._served: dict[str, int] = {}
 
-    def set_for(self, release: str) -> None:
+    def switch_release(self, release: str) -> None:
         """Take away another release's objects, which this one must not find."""
         if release != self._release:
-            self.props.discard()
+            self.reusable.discard()
             self._remove(CRDS)
             self._release = release
 
-    def strike(self) -> None:
-        self.props.discard()
+    def remove_all(self) -> None:
+        self.reusable.discard()
         self._remove(CRDS)
         self._remove(NAMESPACES)
         observer = self._cluster.observer
@@ -44,7 +44,7 @@ class Scenery:
             "the removal of the trials' namespaces",
         )
 
-    def expect_to_go(self, namespace: str) -> None:
+    def note_trial_namespace(self, namespace: str) -> None:
         self._going.append(namespace)
 
     def owns(self, resource: Resource, name: str) -> bool:
@@ -95,7 +95,7 @@ class Scenery:
         observer.refresh(anew=[name for name in crds if crds[name] != self._served.get(name)])
         self._served = crds
 
-    def tell_the_collector(self) -> None:
+    def refresh_garbage_collector(self) -> None:
         """The garbage collector looks for new resources only twice a minute."""
         if self._collected != self._served_uids():
             self._collected = self._served_uids()

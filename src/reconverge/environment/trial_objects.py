@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from reconverge.base.errors import BadInputError, HarnessError
-from reconverge.environment.shared_cluster import Stage
+from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.history.records import Identity
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import (
@@ -29,10 +29,10 @@ _CLEARING = 15.0
 _AT_ONCE = 6
 
 
-class Ledger:
+class TrialObjects:
     """The harness's own writes. They go straight to the API server, past every fault."""
 
-    def __init__(self, stage: Stage, namespace: str) -> None:
+    def __init__(self, shared: SharedCluster, namespace: str) -> None:
         self.namespace = namespace
         self.adapt: Callable[[Object], Object] = lambda manifest: manifest
         """Has the last word on each manifest."""
@@ -41,11 +41,11 @@ class Ledger:
         self.applied: list[Object] = []
         self.manifests: dict[Identity, Object] = {}
         """The last that was applied for each object, apart from namespaces and CRDs."""
-        self._stage = stage
-        self._cluster = stage.cluster
-        self._observer = stage.cluster.observer
+        self._shared = shared
+        self._cluster = shared.cluster
+        self._observer = shared.cluster.observer
         self._made: dict[Identity, Resource] = {}
-        self._props = stage.scenery.props
+        self._reusable = shared.objects.reusable
         self._setting_up = True
         self._set_up: dict[Identity, tuple[Object, Object]] = {}
         """What the set-up made outside the trial's namespace: as sent, and as stored."""
@@ -53,7 +53,7 @@ class Ledger:
     def open(self) -> None:
         manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}
         self._cluster.apply(NAMESPACES, manifest)
-        self._stage.scenery.expect_to_go(self.namespace)
+        self._shared.objects.note_trial_namespace(self.namespace)
 
     def await_account(self) -> None:
         """No pod can be made in a namespace until it has its default ServiceAccount."""
@@ -63,9 +63,9 @@ class Ledger:
                 "the namespace's default ServiceAccount",
             )
 
-    def end_the_set_up(self) -> None:
+    def end_set_up(self) -> None:
         self._setting_up = False
-        self._props.discard()
+        self._reusable.discard()
 
     def owns(self, key: str, namespace: str, name: str) -> bool:
         inside = self.namespace == (name if key == NAMESPACES.key else namespace)
@@ -79,7 +79,7 @@ class Ledger:
         typed = [(_SHARED.get((m["apiVersion"], m["kind"])), self.adapt(m)) for m in manifests]
         self.applied += [manifest for _, manifest in typed]
         if shared := [(resource, manifest) for resource, manifest in typed if resource]:
-            self._stage.scenery.put(
+            self._shared.objects.put(
                 [pair for pair in shared if pair[1]["metadata"]["name"] != self.namespace]
             )
         written = [self._apply(manifest) for resource, manifest in typed if not resource]
@@ -164,7 +164,7 @@ class Ledger:
         watched = {resource.key: resource for resource in self._observer.resources}
         made = {entry: watched.get(entry[0], used) for entry, used in dict(self._made).items()}
         for entry, (manifest, stored) in self._set_up.items():
-            if self._props.keep(made[entry], manifest, stored):
+            if self._reusable.keep(made[entry], manifest, stored):
                 del made[entry]
         return made
 
@@ -182,7 +182,7 @@ class Ledger:
         namespace = (named or self.namespace) if resource.namespaced else ""
         meta |= {"namespace": namespace} if namespace else {}
         manifest = manifest | {"metadata": meta}
-        if stored := self._props.take(resource, manifest):
+        if stored := self._reusable.take(resource, manifest):
             self.touched.add(namespace)
             created = True
         else:
@@ -207,8 +207,8 @@ class Ledger:
         if not self.owns(resource.key, namespace, name) and self._observer.get(
             resource.key, name, namespace
         ):
-            if not self._stage.scenery.owns(
+            if not self._shared.objects.owns(
                 NAMESPACES, name if resource == NAMESPACES else namespace
             ):
                 self._cluster.refuse_to_replace(resource, name)
-            self._cluster.soiled = True
+            self._cluster.dirty = True

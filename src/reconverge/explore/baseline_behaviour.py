@@ -39,7 +39,7 @@ class Watch:
     has_time_out: bool
 
 
-class Habits:
+class BaselineBehaviour:
     def __init__(self, baselines: Sequence[History]) -> None:
         self.baselines = baselines
         self._first = baselines[0]

@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from reconverge.explore.derived_plans import Idea, Spec
-from reconverge.explore.findings import Progress, Suspicion, Tried
+from reconverge.explore.derived_plans import DerivedPlan, Spec
+from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
 from reconverge.explore.pool import Lane
 
 REPLAYS = 10
@@ -15,112 +15,116 @@ _MOST_ADDITIONS = 6
 _SHORTEST, _LONGEST = 0.25, 24.0
 
 
-class Bench(Protocol):
+class TrialSource(Protocol):
     """Where an inquiry gets its trials."""
 
     progress: Progress
 
-    async def try_out(self, idea: Idea, lane: Lane) -> Tried: ...
+    async def try_out(self, derived: DerivedPlan, lane: Lane) -> TrialOfPlan: ...
 
-    async def what_heals(self, idea: Idea) -> str | None: ...
+    async def what_heals(self, derived: DerivedPlan) -> str | None: ...
 
-    def additions(self, tried: Tried) -> Iterable[Idea]:
+    def additions(self, tried: TrialOfPlan) -> Iterable[DerivedPlan]:
         """Its plan, each time with one more fault that may make a race certain."""
 
-    def confirm(self, suspicion: Suspicion) -> None: ...
+    def confirm(self, suspect: SuspectedBug) -> None: ...
 
 
-class Inquiry:
+class Confirmation:
     """Each step leaves the suspicion better than it was, since the budget may end at any."""
 
-    def __init__(self, bench: Bench, suspicion: Suspicion) -> None:
-        self._bench = bench
-        self._suspicion = suspicion
+    def __init__(self, source: TrialSource, suspect: SuspectedBug) -> None:
+        self._source = source
+        self._suspect = suspect
 
-    async def conduct(self) -> Tried | None:
+    async def run(self) -> TrialOfPlan | None:
         """If a trial with no fault shows the same symptom, return it, to be looked into instead."""
-        suspicion, bench = self._suspicion, self._bench
-        if not suspicion.idea.faults:
+        suspect, source = self._suspect, self._source
+        if not suspect.derived.faults:
             await self._confirm_without_a_fault()
             return None
         control, certain = await asyncio.gather(
-            bench.try_out(suspicion.idea.having(()), "first"),
-            self._always(suspicion.idea, 1 + _CONFIRMATIONS, "first"),
+            source.try_out(suspect.derived.having(()), "first"),
+            self._always(suspect.derived, 1 + _CONFIRMATIONS, "first"),
         )
-        if control.verdict == "inconclusive" or control.shows(suspicion.symptom):
-            suspicion.dismissed = True
-            suspicion.needs_no_fault = control.shows(suspicion.symptom)
-            return control if suspicion.needs_no_fault else None
+        if control.verdict == "inconclusive" or control.shows(suspect.symptom):
+            suspect.dismissed = True
+            suspect.needs_no_fault = control.shows(suspect.symptom)
+            return control if suspect.needs_no_fault else None
         await self._refine(is_certain=certain)
         return None
 
     async def _confirm_without_a_fault(self) -> None:
         """With no fault to make a race certain, it is enough that it shows a second time."""
-        suspicion, bench = self._suspicion, self._bench
+        suspect, source = self._suspect, self._source
         for _ in range(REPLAYS):
-            if len(bench.progress.replays(suspicion.idea, suspicion.symptom)[0]) > 1:
-                suspicion.shrunk = True
-                bench.confirm(suspicion)
+            if len(source.progress.replays(suspect.derived, suspect.symptom)[0]) > 1:
+                suspect.shrunk = True
+                source.confirm(suspect)
                 return
-            await bench.try_out(suspicion.idea, "first")
+            await source.try_out(suspect.derived, "first")
 
     async def _refine(self, *, is_certain: bool) -> None:
-        suspicion, bench = self._suspicion, self._bench
-        if len(bench.progress.replays(suspicion.idea, suspicion.symptom)[0]) > 1:
-            bench.confirm(suspicion)
+        suspect, source = self._suspect, self._source
+        if len(source.progress.replays(suspect.derived, suspect.symptom)[0]) > 1:
+            source.confirm(suspect)
         if not is_certain and not await self._make_certain():
-            suspicion.dismissed = not suspicion.confirmed
+            suspect.dismissed = not suspect.confirmed
             return
-        bench.confirm(suspicion)
-        while fewer := await self._first_that_works(_fewer(suspicion.idea), 2):
-            suspicion.idea = fewer
-        if not bench.progress.merge(suspicion):
+        source.confirm(suspect)
+        while fewer := await self._first_that_works(_fewer(suspect.derived), 2):
+            suspect.derived = fewer
+        if not source.progress.merge(suspect):
             await asyncio.gather(self._see_what_heals(), self._shorten())
 
-    async def _always(self, idea: Idea, times: int, lane: Lane = "refine") -> bool:
+    async def _always(self, derived: DerivedPlan, times: int, lane: Lane = "refine") -> bool:
         """Whether a plan shows the symptom in each of so many trials, with those already run."""
-        progress, symptom = self._bench.progress, self._suspicion.symptom
-        shown, runs = progress.replays(idea, symptom)
+        progress, symptom = self._source.progress, self._suspect.symptom
+        shown, runs = progress.replays(derived, symptom)
         if len(shown) == runs:
-            await asyncio.gather(*(self._bench.try_out(idea, lane) for _ in range(times - runs)))
-            shown, runs = progress.replays(idea, symptom)
+            await asyncio.gather(
+                *(self._source.try_out(derived, lane) for _ in range(times - runs))
+            )
+            shown, runs = progress.replays(derived, symptom)
         return len(shown) == runs >= times
 
-    async def _first_that_works(self, ideas: Iterable[Idea], times: int) -> Idea | None:
-        candidates = list(ideas)
-        worked = await asyncio.gather(*(self._always(idea, 1) for idea in candidates))
-        for idea in itertools.compress(candidates, worked):
-            if await self._always(idea, times):
-                return idea
+    async def _first_that_works(
+        self, derived_plans: Iterable[DerivedPlan], times: int
+    ) -> DerivedPlan | None:
+        candidates = list(derived_plans)
+        worked = await asyncio.gather(*(self._always(derived, 1) for derived in candidates))
+        for derived in itertools.compress(candidates, worked):
+            if await self._always(derived, times):
+                return derived
         return None
 
     async def _make_certain(self) -> bool:
-        shown, _ = self._bench.progress.replays(self._suspicion.idea, self._suspicion.symptom)
-        ideas = itertools.islice(self._bench.additions(shown[0]), _MOST_ADDITIONS)
-        better = await self._first_that_works(_longer(self._suspicion.idea), 1 + _CONFIRMATIONS)
-        if better := better or await self._first_that_works(ideas, 1 + _CONFIRMATIONS):
-            self._suspicion.others.append(self._suspicion.idea)
-            self._suspicion.idea = better
+        shown, _ = self._source.progress.replays(self._suspect.derived, self._suspect.symptom)
+        derived_plans = itertools.islice(self._source.additions(shown[0]), _MOST_ADDITIONS)
+        better = await self._first_that_works(_longer(self._suspect.derived), 1 + _CONFIRMATIONS)
+        if better := better or await self._first_that_works(derived_plans, 1 + _CONFIRMATIONS):
+            self._suspect.others.append(self._suspect.derived)
+            self._suspect.derived = better
         return bool(better)
 
     async def _see_what_heals(self) -> None:
-        self._suspicion.heals = await self._bench.what_heals(self._suspicion.idea)
+        self._suspect.heals = await self._source.what_heals(self._suspect.derived)
 
     async def _shorten(self) -> None:
-        suspicion = self._suspicion
+        suspect = self._suspect
         # A window at the very edge shows a bug only now and then, so it has to pass the replays.
-        suspicion.idea = (
-            await self._first_that_works(_shorter(suspicion.idea), REPLAYS) or suspicion.idea
+        suspect.derived = (
+            await self._first_that_works(_shorter(suspect.derived), REPLAYS) or suspect.derived
         )
-        suspicion.shrunk = True
-        if not await self._always(suspicion.idea, REPLAYS) and await self._make_certain():
-            await self._always(suspicion.idea, REPLAYS)
+        suspect.shrunk = True
+        if not await self._always(suspect.derived, REPLAYS) and await self._make_certain():
+            await self._always(suspect.derived, REPLAYS)
 
 
-def _fewer(idea: Idea) -> Iterator[Idea]:
-    for dropped in idea.faults if idea.faults[1:] else ():
-        rest = (fault for fault in idea.faults if fault is not dropped)
-        yield idea.having(_without_a_start(f) if _follows(f, dropped) else f for f in rest)
+def _fewer(derived: DerivedPlan) -> Iterator[DerivedPlan]:
+    for dropped in derived.faults if derived.faults[1:] else ():
+        rest = (fault for fault in derived.faults if fault is not dropped)
+        yield derived.having(_without_a_start(f) if _follows(f, dropped) else f for f in rest)
 
 
 def _follows(fault: Spec, other: Spec) -> bool:
@@ -131,20 +135,23 @@ def _without_a_start(fault: Spec) -> Spec:
     return {key: value for key, value in fault.items() if key != "start"}
 
 
-def _shorter(idea: Idea) -> Iterator[Idea]:
+def _shorter(derived: DerivedPlan) -> Iterator[DerivedPlan]:
     """The shortest first."""
-    longest = max(map(_duration, idea.faults))
-    return (_scaled(idea, share) for share in (1 / 8, 1 / 4, 1 / 2) if longest * share >= _SHORTEST)
+    longest = max(map(_duration, derived.faults))
+    return (
+        _scaled(derived, share) for share in (1 / 8, 1 / 4, 1 / 2) if longest * share >= _SHORTEST
+    )
 
 
-def _longer(idea: Idea) -> list[Idea]:
+def _longer(derived: DerivedPlan) -> list[DerivedPlan]:
     """A fault that outlasts the target's other work leaves nothing to wake it by chance."""
-    return [_scaled(idea, 4)] if 0 < 4 * max(map(_duration, idea.faults)) <= _LONGEST else []
+    return [_scaled(derived, 4)] if 0 < 4 * max(map(_duration, derived.faults)) <= _LONGEST else []
 
 
-def _scaled(idea: Idea, factor: float) -> Idea:
-    return idea.having(
-        f | {"end": {"duration": _duration(f) * factor}} if _duration(f) else f for f in idea.faults
+def _scaled(derived: DerivedPlan, factor: float) -> DerivedPlan:
+    return derived.having(
+        f | {"end": {"duration": _duration(f) * factor}} if _duration(f) else f
+        for f in derived.faults
     )
 
 

@@ -21,7 +21,7 @@ _PER_RANK = 6
 
 
 @dataclass(frozen=True)
-class Idea:
+class DerivedPlan:
     workload: str
     kind: str
     faults: tuple[Spec, ...]
@@ -47,8 +47,8 @@ class Idea:
         """What its faults act on. Failures that look alike but differ in this are kept apart."""
         return {_place(fault) for fault in self.faults}
 
-    def having(self, faults: Iterable[Spec]) -> "Idea":
-        return Idea(self.workload, self.kind, tuple(faults), self.rank)
+    def having(self, faults: Iterable[Spec]) -> "DerivedPlan":
+        return DerivedPlan(self.workload, self.kind, tuple(faults), self.rank)
 
 
 def _place(fault: Spec) -> str:
@@ -66,38 +66,42 @@ def _place(fault: Spec) -> str:
     return f"{'reads' if reads else 'writes'} {match.get('resource')}"
 
 
-class Agenda:
+class PlanQueue:
     """The likeliest first, while each kind of plan gets its turn."""
 
     def __init__(self, seed: int, done: Iterable[str] = ()) -> None:
-        self.every: list[Idea] = []
+        self.every: list[DerivedPlan] = []
         """Whether taken yet or not."""
         self._seed = seed
         self._seen = set(done)
-        self._heap: list[tuple[float, str, Idea]] = []
+        self._heap: list[tuple[float, str, DerivedPlan]] = []
         self._waiting: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
 
-    def add(self, ideas: Iterable[Idea]) -> None:
-        fresh = {idea.key: idea for idea in ideas if idea.key not in self._seen}
+    def add(self, derived_plans: Iterable[DerivedPlan]) -> None:
+        fresh = {derived.key: derived for derived in derived_plans if derived.key not in self._seen}
         self._seen |= fresh.keys()
         self.every += fresh.values()
-        for idea in sorted(fresh.values(), key=lambda idea: (idea.rank, self._lot(idea))):
+        for derived in sorted(
+            fresh.values(), key=lambda derived: (derived.rank, self._tie_breaker(derived))
+        ):
             # A likely plan that is thought of late does not queue behind the unlikely ones.
-            ranks = self._waiting[idea.workload, idea.kind]
-            turn = sum(count for rank, count in ranks.items() if rank <= idea.rank)
-            ranks[idea.rank] += 1
-            heapq.heappush(self._heap, (idea.rank + turn / _PER_RANK, self._lot(idea), idea))
+            ranks = self._waiting[derived.workload, derived.kind]
+            turn = sum(count for rank, count in ranks.items() if rank <= derived.rank)
+            ranks[derived.rank] += 1
+            heapq.heappush(
+                self._heap, (derived.rank + turn / _PER_RANK, self._tie_breaker(derived), derived)
+            )
 
-    def take(self) -> Idea | None:
+    def take(self) -> DerivedPlan | None:
         if not self._heap:
             return None
-        idea = heapq.heappop(self._heap)[2]
-        self._waiting[idea.workload, idea.kind][idea.rank] -= 1
-        return idea
+        derived = heapq.heappop(self._heap)[2]
+        self._waiting[derived.workload, derived.kind][derived.rank] -= 1
+        return derived
 
     @property
-    def left(self) -> list[Idea]:
+    def left(self) -> list[DerivedPlan]:
         return [entry[2] for entry in sorted(self._heap)]
 
-    def _lot(self, idea: Idea) -> str:
-        return hashlib.sha256(f"{self._seed} {idea.key}".encode()).hexdigest()
+    def _tie_breaker(self, derived: DerivedPlan) -> str:
+        return hashlib.sha256(f"{self._seed} {derived.key}".encode()).hexdigest()

@@ -3,15 +3,15 @@
 import time
 from dataclasses import dataclass, field
 
-from reconverge.explore.derived_plans import Idea
+from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.jobs import Outcome
 from reconverge.explore.symptoms import Symptom
 from reconverge.results.result import Result
 
 
 @dataclass(frozen=True)
-class Tried:
-    idea: Idea
+class TrialOfPlan:
+    derived: DerivedPlan
     outcome: Outcome
 
     @property
@@ -27,10 +27,10 @@ class Tried:
 
 
 @dataclass(eq=False)
-class Suspicion:
+class SuspectedBug:
     """A failure. Once it is confirmed, it is a finding."""
 
-    idea: Idea
+    derived: DerivedPlan
     """The best plan that is known for it."""
     symptom: Symptom
     companions: list[Symptom]
@@ -42,21 +42,21 @@ class Suspicion:
     """Whether it was dismissed because it shows without its plan too."""
     shrunk: bool = False
     heals: str | None = None
-    others: list[Idea] = field(default_factory=list)
+    others: list[DerivedPlan] = field(default_factory=list)
     """More plans that are taken to have the same cause."""
 
-    def explains(self, idea: Idea, symptom: Symptom) -> bool:
+    def explains(self, derived: DerivedPlan, symptom: Symptom) -> bool:
         alike = any(map(symptom.is_within, self.companions))
-        same_place = any(each.places <= idea.places for each in (self.idea, *self.others))
-        return alike and same_place and idea.workload == self.idea.workload
+        same_place = any(each.places <= derived.places for each in (self.derived, *self.others))
+        return alike and same_place and derived.workload == self.derived.workload
 
 
 @dataclass
 class Progress:
     began: float = field(default_factory=time.monotonic)
-    trials: list[Tried] = field(default_factory=list)
-    suspicions: list[Suspicion] = field(default_factory=list)
-    swept: dict[str, Idea] = field(default_factory=dict)
+    trials: list[TrialOfPlan] = field(default_factory=list)
+    suspects: list[SuspectedBug] = field(default_factory=list)
+    swept: dict[str, DerivedPlan] = field(default_factory=dict)
     """The derived plans that have been run, by key."""
     stopped: str = ""
     """Why the search could not go on."""
@@ -66,42 +66,44 @@ class Progress:
         return time.monotonic() - self.began
 
     @property
-    def findings(self) -> list[Suspicion]:
-        return [each for each in self.suspicions if each.confirmed and not each.dismissed]
+    def findings(self) -> list[SuspectedBug]:
+        return [each for each in self.suspects if each.confirmed and not each.dismissed]
 
-    def replays(self, idea: Idea, symptom: Symptom) -> tuple[list[Tried], int]:
+    def replays(self, derived: DerivedPlan, symptom: Symptom) -> tuple[list[TrialOfPlan], int]:
         """The trials of a plan that showed a symptom, and how many were conclusive."""
-        runs = [t for t in self.trials if t.idea.key == idea.key and t.verdict != "inconclusive"]
+        runs = [
+            t for t in self.trials if t.derived.key == derived.key and t.verdict != "inconclusive"
+        ]
         return [tried for tried in runs if tried.shows(symptom)], len(runs)
 
-    def merge(self, suspicion: Suspicion) -> bool:
+    def merge(self, suspect: SuspectedBug) -> bool:
         """Put it under another finding, if that explains it now that it has fewer faults."""
-        for other in self.findings if not suspicion.dismissed else ():
-            shown, runs = self.replays(other.idea, other.symptom)
-            is_as_good = other is not suspicion and len(shown) == runs
-            if is_as_good and other.explains(suspicion.idea, suspicion.symptom):
-                other.others += [suspicion.idea, *suspicion.others]
-                suspicion.dismissed = True
+        for other in self.findings if not suspect.dismissed else ():
+            shown, runs = self.replays(other.derived, other.symptom)
+            is_as_good = other is not suspect and len(shown) == runs
+            if is_as_good and other.explains(suspect.derived, suspect.symptom):
+                other.others += [suspect.derived, *suspect.others]
+                suspect.dismissed = True
                 break
-        return suspicion.dismissed
+        return suspect.dismissed
 
-    def left_over(self, suspicion: Suspicion) -> list[Symptom]:
+    def left_over(self, suspect: SuspectedBug) -> list[Symptom]:
         """What its first trial broke besides, and no plan shows now that it is shrunk or merged."""
-        standing = [each for each in self.suspicions if not each.dismissed]
+        standing = [each for each in self.suspects if not each.dismissed]
 
         def is_covered(symptom: Symptom) -> bool:
             return any(
-                symptom.is_within(each.symptom) or self.replays(each.idea, symptom)[0]
+                symptom.is_within(each.symptom) or self.replays(each.derived, symptom)[0]
                 for each in standing
             )
 
-        others = (each for each in suspicion.companions if each != suspicion.symptom)
-        return [each for each in others if suspicion.confirmed and not is_covered(each)]
+        others = (each for each in suspect.companions if each != suspect.symptom)
+        return [each for each in others if suspect.confirmed and not is_covered(each)]
 
-    def is_of_a_finding(self, tried: Tried) -> bool:
+    def is_of_a_finding(self, tried: TrialOfPlan) -> bool:
         return any(
             any(map(symptom.is_within, each.companions))
-            and each.idea.workload == tried.idea.workload
+            and each.derived.workload == tried.derived.workload
             for each in self.findings
             for symptom in tried.outcome.symptoms
         )

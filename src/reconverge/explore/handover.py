@@ -10,8 +10,8 @@ import yaml
 
 from reconverge.base import bundled
 from reconverge.base.files import shown, write_whole
-from reconverge.clusters.choice import Choice
-from reconverge.explore.findings import Progress, Suspicion
+from reconverge.clusters.choice import ClusterChoice
+from reconverge.explore.findings import Progress, SuspectedBug
 from reconverge.explore.state import Finding
 from reconverge.faults import plan as plans
 from reconverge.pages import timeline
@@ -33,18 +33,18 @@ def test_{name}(trial):
 
 
 def write(
-    finding: Suspicion, progress: Progress, case: Case, clusters: Choice, run: Path
+    finding: SuspectedBug, progress: Progress, case: Case, clusters: ClusterChoice, run: Path
 ) -> Finding:
     """Bring it up to date. `case` is that of the finding's workload."""
     assert finding.confirmed
-    idea, contract = finding.idea, finding.symptom.contract
-    name = f"{contract}-{progress.suspicions.index(finding) + 1}"
-    folder, (showing, runs) = run / "findings" / name, progress.replays(idea, finding.symptom)
+    derived, contract = finding.derived, finding.symptom.contract
+    name = f"{contract}-{progress.suspects.index(finding) + 1}"
+    folder, (showing, runs) = run / "findings" / name, progress.replays(derived, finding.symptom)
     result = showing[0].result
     assert result
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{name}.yaml"
-    document = json.loads(json.dumps({"description": idea.text, "faults": idea.faults}))
+    document = json.loads(json.dumps({"description": derived.text, "faults": derived.faults}))
     text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)
     write_whole(path, text)
     if (page := run / result.folder / timeline.FILE).exists():
@@ -52,9 +52,9 @@ def write(
     write_whole(folder / f"test_{name.replace('-', '_')}.py", _test(case, name))
     made = Finding(
         folder=f"findings/{name}",
-        workload=idea.workload,
+        workload=derived.workload,
         contract=contract,
-        faults=idea.text,
+        faults=derived.text,
         message=result.cause,
         replays=(len(showing), runs),
         shrunk=finding.shrunk,
@@ -64,7 +64,7 @@ def write(
         other_plans=list(dict.fromkeys(other.text for other in finding.others)),
         again=rerun.check(dataclasses.replace(case, plan=plans.find(str(path))), clusters),
     )
-    write_whole(folder / "report.md", _draft(made, case, text, has_faults=bool(idea.faults)))
+    write_whole(folder / "report.md", _draft(made, case, text, has_faults=bool(derived.faults)))
     return made
 
 

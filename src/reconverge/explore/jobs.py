@@ -41,7 +41,7 @@ def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
     attempt = runner.begin(case)
     if isinstance(attempt, LeftOut):
         return Outcome(attempt)
-    with _telling_when_it_waits(attempt.history, idle):
+    with _reporting_idleness(attempt.history, idle):
         result = attempt.play(Trial.run)
     return Outcome(result, symptoms.of(attempt.violations), bool(attempt.history.of(Trouble)))
 
@@ -50,12 +50,12 @@ def what_heals(runner: Runner, case: Case, idle: Idle) -> str | None:
     attempt = runner.begin(case)
     if not isinstance(attempt, Attempt):
         return None
-    with _telling_when_it_waits(attempt.history, idle):
+    with _reporting_idleness(attempt.history, idle):
         return healing.what_heals(attempt)
 
 
 @contextlib.contextmanager
-def _telling_when_it_waits(history: Recorder, idle: Idle) -> Iterator[None]:
+def _reporting_idleness(history: Recorder, idle: Idle) -> Iterator[None]:
     over, began = threading.Event(), history.now()
 
     def look() -> None:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from reconverge.explore.baseline_behaviour import Habits
-from reconverge.explore.derived_plans import Idea, Spec
+from reconverge.explore.baseline_behaviour import BaselineBehaviour
+from reconverge.explore.derived_plans import DerivedPlan, Spec
 from reconverge.explore.singles import ONCE, fault
 from reconverge.faults.rules import Match
 from reconverge.history.history import History
@@ -26,13 +26,17 @@ _Move = tuple[str, str, str, str, str, str]
 class Recoveries:
     """Each new move is aimed at once, whichever fault first brought it about."""
 
-    def __init__(self, habits: Habits) -> None:
-        self._habits = habits
-        self._usual = {move for b in habits.baselines for _, moves in _moves(b) for move in moves}
+    def __init__(self, behaviour: BaselineBehaviour) -> None:
+        self._behaviour = behaviour
+        self._usual = {
+            move for b in behaviour.baselines for _, moves in _moves(b) for move in moves
+        }
         self._states = {(m[1], m[3], value) for m in self._usual for value in (m[4], m[5], "")}
         self._aimed_at: set[_Move] = set()
 
-    def after(self, first: Idea, history: History, *, again: bool = False) -> Iterator[Idea]:
+    def after(
+        self, first: DerivedPlan, history: History, *, again: bool = False
+    ) -> Iterator[DerivedPlan]:
         """With `again`, also the moves that have been aimed at."""
         firing = history.firings()[-1]
         if not firing.hits or firing.armed.lasting:
@@ -50,10 +54,10 @@ class Recoveries:
             since = firing.off if is_after and firing.off else history.began("work") or 0.0
             match = self._match(write, new, history, since)
             start = {"start": {"after": name}} if is_after else {}
-            rank = min(map(self._rank, new)) + (write.key not in self._habits.awaited)
+            rank = min(map(self._rank, new)) + (write.key not in self._behaviour.awaited)
             for inject, unusual, keys in _SECOND_FAULTS:
                 second = fault(inject, match, ONCE, **keys, **start)
-                yield Idea(first.workload, "pair", (*named, second), rank + unusual)
+                yield DerivedPlan(first.workload, "pair", (*named, second), rank + unusual)
 
     def _rank(self, move: _Move) -> int:
         """The write that takes back a report of trouble is often made only once."""
@@ -65,7 +69,7 @@ class Recoveries:
 
     def _match(self, write: Request, new: list[_Move], history: History, since: float) -> Spec:
         """The match that picks out this write with the fewest others ahead of it."""
-        plain = self._habits.match(write)
+        plain = self._behaviour.match(write)
         bodies = (
             plain | {"body": f"jsonpath={{{m[3]}}}={m[5]}"}
             for m in sorted(new, key=self._rank)

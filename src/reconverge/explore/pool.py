@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeVar
 
 from reconverge.base import cores
 from reconverge.base.errors import BadInputError, HarnessError, explain
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore.jobs import Idle
 from reconverge.trial.case import Case
 from reconverge.trial.runner import BrokenBaselineError, Runner
@@ -52,13 +52,13 @@ class _Worker:
 class Pool:
     """`first` jobs go ahead of all. The other two lanes take turns."""
 
-    def __init__(self, folder: Path, clusters: Choice, *, busy: int, most: int) -> None:
+    def __init__(self, folder: Path, clusters: ClusterChoice, *, busy: int, most: int) -> None:
         self.most = most
         self._arguments = folder, clusters
         self._busy = busy
         self._open = True
         self._ahead: tuple[Lane, ...] = ("first",)
-        self._cores = cores.Gauge()
+        self._cores = cores.IdleCores()
         self._workers: list[_Worker] = []
         self._lanes: dict[Lane, deque[_Job]] = {
             "first": deque(),
@@ -122,13 +122,15 @@ class Pool:
             if not case:
                 job.done.set_result(None)
                 continue
-            worker = next((each for each in self._workers if not each.job), None) or self._hire()
+            worker = (
+                next((each for each in self._workers if not each.job), None) or self._start_worker()
+            )
             worker.job, worker.waits = job, False
             # If it has died, its pipe's end is about to be heard.
             with contextlib.suppress(OSError):
                 worker.pipe.send((job.work, case))
 
-    def _hire(self) -> _Worker:
+    def _start_worker(self) -> _Worker:
         ours, theirs = self._context.Pipe()
         with theirs:
             process = self._context.Process(target=_serve, args=(theirs, *self._arguments))
@@ -154,7 +156,7 @@ class Pool:
         asyncio.get_running_loop().call_later(0.01, self._dispatch)
 
 
-def _serve(pipe: Connection, folder: Path, clusters: Choice) -> None:
+def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice) -> None:
     # Ctrl-C reaches the whole group, and it is for the pool to say when we end.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

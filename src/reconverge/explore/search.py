@@ -9,10 +9,10 @@ from pathlib import Path
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.explore import jobs, singles
-from reconverge.explore.baseline_behaviour import Habits
-from reconverge.explore.confirmation import Inquiry
-from reconverge.explore.derived_plans import Agenda, Idea
-from reconverge.explore.findings import Progress, Suspicion, Tried
+from reconverge.explore.baseline_behaviour import BaselineBehaviour
+from reconverge.explore.confirmation import Confirmation
+from reconverge.explore.derived_plans import DerivedPlan, PlanQueue
+from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
 from reconverge.explore.pairs import Recoveries
 from reconverge.explore.pool import BASELINES, Lane, OutOfTimeError, Pool
 from reconverge.faults.plan import NONE
@@ -27,15 +27,15 @@ _TELL_EVERY = 10
 
 
 class Search:
-    def __init__(self, cases: Sequence[Case], folder: Path, pool: Pool, agenda: Agenda) -> None:
+    def __init__(self, cases: Sequence[Case], folder: Path, pool: Pool, queue: PlanQueue) -> None:
         """`cases` has one without faults for each workload."""
         self.progress = Progress()
         self.on_change: Callable[[], object] = lambda: None
         self._cases = {case.workload: case for case in cases}
         self._folder = folder
         self._pool = pool
-        self._agenda = agenda
-        self._habits: dict[str, Habits] = {}
+        self._queue = queue
+        self._behaviour: dict[str, BaselineBehaviour] = {}
         self._recoveries: dict[str, Recoveries] = {}
         self._tasks = asyncio.TaskGroup()
         self._sweepers = 0
@@ -55,7 +55,7 @@ class Search:
         except OutOfTimeError:
             self.progress.stopped = "the budget did not last through the baselines. Raise it."
         else:
-            progress.say(f"derived {len(self._agenda.left)} plans from the baselines")
+            progress.say(f"derived {len(self._queue.left)} plans from the baselines")
             async with self._tasks:
                 for workload in self._broken:
                     self._tasks.create_task(self._without_a_fault(workload))
@@ -63,34 +63,34 @@ class Search:
             for reason in self._broken.values():
                 self.progress.stopped = self.progress.stopped or reason
 
-    async def try_out(self, idea: Idea, lane: Lane) -> Tried:
-        tried = await self._try(lambda: idea, lane)
+    async def try_out(self, derived: DerivedPlan, lane: Lane) -> TrialOfPlan:
+        tried = await self._try(lambda: derived, lane)
         assert tried
         return tried
 
-    async def what_heals(self, idea: Idea) -> str | None:
-        if any(fault.end.never for fault in idea.plan.faults):
+    async def what_heals(self, derived: DerivedPlan) -> str | None:
+        if any(fault.end.never for fault in derived.plan.faults):
             return None
         with contextlib.suppress(HarnessError):
-            return await self._pool.run(jobs.what_heals, lambda: self._case(idea), "refine")
+            return await self._pool.run(jobs.what_heals, lambda: self._case(derived), "refine")
         return None
 
-    def additions(self, tried: Tried) -> Iterator[Idea]:
+    def additions(self, tried: TrialOfPlan) -> Iterator[DerivedPlan]:
         aimed = self._pairs(tried, again=True)
-        watches = self._habits[tried.idea.workload].watches()
+        watches = self._behaviour[tried.derived.workload].watches()
         lags = (
             singles.fault("watch-lag", {"resource": watch.resource}, {"duration": 6}, delay=0.5)
             for watch in watches
             if watch.is_written
         )
-        yield from sorted(aimed, key=lambda idea: idea.rank)[:3]
-        yield from (tried.idea.having((lag, *tried.idea.faults)) for lag in lags)
+        yield from sorted(aimed, key=lambda derived: derived.rank)[:3]
+        yield from (tried.derived.having((lag, *tried.derived.faults)) for lag in lags)
 
-    def confirm(self, suspicion: Suspicion) -> None:
-        if not suspicion.confirmed:
-            suspicion.confirmed = len(self.progress.trials), self.progress.seconds
+    def confirm(self, suspect: SuspectedBug) -> None:
+        if not suspect.confirmed:
+            suspect.confirmed = len(self.progress.trials), self.progress.seconds
             progress.say(
-                f"confirmed: {suspicion.symptom.contract} breaks under {suspicion.idea.text}"
+                f"confirmed: {suspect.symptom.contract} breaks under {suspect.derived.text}"
             )
             self.on_change()
 
@@ -102,18 +102,20 @@ class Search:
         except BrokenBaselineError as error:
             self._broken[case.workload] = str(error)
             return
-        habits = self._habits[case.workload] = Habits([store.read(f / store.FILE) for f in folders])
-        if reason := habits.unsteadiness():
+        behaviour = self._behaviour[case.workload] = BaselineBehaviour(
+            [store.read(f / store.FILE) for f in folders]
+        )
+        if reason := behaviour.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
-        self._recoveries[case.workload] = Recoveries(habits)
-        self._agenda.add(singles.derive(habits, case))
+        self._recoveries[case.workload] = Recoveries(behaviour)
+        self._queue.add(singles.derive(behaviour, case))
 
     async def _without_a_fault(self, workload: str) -> None:
         """No plan can be judged on a workload whose baseline fails. That failure is the finding."""
         with contextlib.suppress(OutOfTimeError):
             for _ in range(BASELINES):
-                tried = await self.try_out(Idea(workload, NONE, ()), "first")
-                self._tell(tried)
+                tried = await self.try_out(DerivedPlan(workload, NONE, ()), "first")
+                self._report_progress(tried)
                 if tried.verdict == "failed":
                     self._suspect(tried)
                 if tried.verdict in ("failed", "known-bug"):
@@ -126,60 +128,62 @@ class Search:
 
     async def _sweep(self) -> None:
         with contextlib.suppress(OutOfTimeError):
-            while tried := await self._try(self._agenda.take, "sweep"):
-                self._tell(tried)
+            while tried := await self._try(self._queue.take, "sweep"):
+                self._report_progress(tried)
                 if tried.verdict == "failed":
                     self._suspect(tried)
-                elif tried.verdict == "passed" and len(tried.idea.faults) == 1:
-                    self._agenda.add(self._pairs(tried))
+                elif tried.verdict == "passed" and len(tried.derived.faults) == 1:
+                    self._queue.add(self._pairs(tried))
                     self._add_sweepers()
         self._sweepers -= 1
 
-    def _tell(self, tried: Tried) -> None:
+    def _report_progress(self, tried: TrialOfPlan) -> None:
         for bug in tried.result.known_bugs if tried.result else ():
             if bug.title not in self._recognised:
                 self._recognised.add(bug.title)
-                progress.say(f"known bug, under {tried.idea.text}: {bug.title}")
+                progress.say(f"known bug, under {tried.derived.text}: {bug.title}")
         if (swept := len(self.progress.swept)) % _TELL_EVERY == 1:
-            counts = f"{swept} plans tried and {len(self._agenda.left)} to go"
+            counts = f"{swept} plans tried and {len(self._queue.left)} to go"
             progress.say(
                 f"{self.progress.seconds:.0f} s, {len(self.progress.trials)} trials: {counts}"
             )
 
-    def _suspect(self, tried: Tried) -> None:
-        standing = [each for each in self.progress.suspicions if not each.dismissed]
+    def _suspect(self, tried: TrialOfPlan) -> None:
+        standing = [each for each in self.progress.suspects if not each.dismissed]
         for symptom in tried.outcome.symptoms:
-            if earlier := next((s for s in standing if s.explains(tried.idea, symptom)), None):
-                earlier.others += [tried.idea] * (tried.idea not in earlier.others)
+            if earlier := next((s for s in standing if s.explains(tried.derived, symptom)), None):
+                earlier.others += [tried.derived] * (tried.derived not in earlier.others)
             else:
-                self._open(Suspicion(tried.idea, symptom, tried.outcome.symptoms), tried)
+                self._open(SuspectedBug(tried.derived, symptom, tried.outcome.symptoms), tried)
                 return
 
-    def _open(self, suspicion: Suspicion, tried: Tried) -> None:
-        self.progress.suspicions.append(suspicion)
-        self._tasks.create_task(self._look_into(suspicion, tried))
+    def _open(self, suspect: SuspectedBug, tried: TrialOfPlan) -> None:
+        self.progress.suspects.append(suspect)
+        self._tasks.create_task(self._confirm(suspect, tried))
 
-    async def _look_into(self, suspicion: Suspicion, tried: Tried) -> None:
-        progress.say(f"looking into {suspicion.symptom.contract} under {tried.idea.text}")
+    async def _confirm(self, suspect: SuspectedBug, tried: TrialOfPlan) -> None:
+        progress.say(f"looking into {suspect.symptom.contract} under {tried.derived.text}")
         with contextlib.suppress(OutOfTimeError):
-            if control := await Inquiry(self, suspicion).conduct():
+            if control := await Confirmation(self, suspect).run():
                 self._suspect(control)
-        self.progress.merge(suspicion)
-        for symptom in self.progress.left_over(suspicion):
-            self._open(Suspicion(tried.idea, symptom, [symptom]), tried)
+        self.progress.merge(suspect)
+        for symptom in self.progress.left_over(suspect):
+            self._open(SuspectedBug(tried.derived, symptom, [symptom]), tried)
         self.on_change()
 
-    def _pairs(self, tried: Tried, *, again: bool = False) -> Iterator[Idea]:
+    def _pairs(self, tried: TrialOfPlan, *, again: bool = False) -> Iterator[DerivedPlan]:
         assert tried.result
         history = store.read(self._folder / tried.result.folder / store.FILE)
-        return self._recoveries[tried.idea.workload].after(tried.idea, history, again=again)
+        return self._recoveries[tried.derived.workload].after(tried.derived, history, again=again)
 
-    def _case(self, idea: Idea) -> Case:
-        return dataclasses.replace(self._cases[idea.workload], plan=idea.plan, by_name=False)
+    def _case(self, derived: DerivedPlan) -> Case:
+        return dataclasses.replace(self._cases[derived.workload], plan=derived.plan, by_name=False)
 
-    async def _try(self, choose: Callable[[], Idea | None], lane: Lane) -> Tried | None:
+    async def _try(
+        self, choose: Callable[[], DerivedPlan | None], lane: Lane
+    ) -> TrialOfPlan | None:
         """The plan is chosen only when a worker is free, from all that is known by then."""
-        chosen: list[Idea] = []
+        chosen: list[DerivedPlan] = []
 
         def case() -> Case | None:
             chosen.extend(filter(None, [choose()]))
@@ -191,7 +195,7 @@ class Search:
             outcome = jobs.lost(self._case(chosen[0]), str(error))
         if not outcome:
             return None
-        self.progress.trials.append(Tried(chosen[0], outcome))
+        self.progress.trials.append(TrialOfPlan(chosen[0], outcome))
         if lane == "sweep":
             self.progress.swept[chosen[0].key] = chosen[0]
         if reason := self._unsteadiness() or self._lasting_trouble():
@@ -201,10 +205,12 @@ class Search:
         return self.progress.trials[-1]
 
     def _unsteadiness(self) -> str | None:
-        if any(not (each.idea.faults or each.confirmed) for each in self.progress.suspicions):
+        if any(not (each.derived.faults or each.confirmed) for each in self.progress.suspects):
             return None  # The failure without a fault is still being confirmed.
-        trials = (each for each in self.progress.trials if each.idea.workload not in self._broken)
-        controls = [tried for tried in trials if not tried.idea.faults]
+        trials = (
+            each for each in self.progress.trials if each.derived.workload not in self._broken
+        )
+        controls = [tried for tried in trials if not tried.derived.faults]
         failed = [tried.result for tried in controls if tried.result and tried.verdict == "failed"]
         if len(failed) < max(_MOST_FAILED_CONTROLS, len(controls) / 2):
             return None

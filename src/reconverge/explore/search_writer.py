@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore import handover, state
-from reconverge.explore.derived_plans import Agenda, Idea
+from reconverge.explore.derived_plans import DerivedPlan, PlanQueue
 from reconverge.explore.findings import Progress
 from reconverge.reports import junit
 from reconverge.results.result import LeftOut, Result
@@ -16,12 +16,12 @@ from reconverge.trial.case import Case
 
 
 @dataclass
-class Clerk:
+class SearchWriter:
     folder: Path
     cases: Sequence[Case]
-    clusters: Choice
+    clusters: ClusterChoice
     progress: Progress
-    agenda: Agenda
+    queue: PlanQueue
     seed: int
     earlier: state.State | None
     """The search that this one goes on from."""
@@ -37,7 +37,7 @@ class Clerk:
         junit.write(summary, self.folder)
         cases = {case.workload: case for case in self.cases}
         findings = [
-            handover.write(each, progress, cases[each.idea.workload], self.clusters, self.folder)
+            handover.write(each, progress, cases[each.derived.workload], self.clusters, self.folder)
             for each in progress.findings
         ]
         for merged in set(self.folder.glob("findings/*")) - {
@@ -56,26 +56,29 @@ class Clerk:
             findings=findings,
             known_bugs=sorted({bug.title for r in summary.results for bug in r.known_bugs}),
             unconfirmed=[
-                f"{each.symptom.contract} under {each.idea.text}"
-                for each in progress.suspicions
+                f"{each.symptom.contract} under {each.derived.text}"
+                for each in progress.suspects
                 if not (each.confirmed or each.needs_no_fault)
             ],
-            coverage=state.coverage(progress, self.agenda),
+            coverage=state.coverage(progress, self.queue),
             done=done,
             due=due,
         )
         saved.write(self.folder)
         return saved
 
-    def _done_and_due(self) -> tuple[list[str], list[Idea]]:
+    def _done_and_due(self) -> tuple[list[str], list[DerivedPlan]]:
         progress, earlier = self.progress, self.earlier
-        tried = {each.idea.key for each in progress.trials if not each.outcome.troubled}
-        unsettled = [s.idea for s in progress.suspicions if not (s.confirmed and s.dismissed)]
+        tried = {each.derived.key for each in progress.trials if not each.outcome.troubled}
+        unsettled = [s.derived for s in progress.suspects if not (s.confirmed and s.dismissed)]
         done = {*(earlier.done if earlier else ()), *(tried & progress.swept.keys())}
-        done -= {idea.key for idea in unsettled}
-        pairs = (idea for idea in self.agenda.every if idea.kind == "pair")
-        due = {idea.key: idea for idea in (*unsettled, *(earlier.due if earlier else ()), *pairs)}
-        return sorted(done), [idea for key, idea in due.items() if key not in done]
+        done -= {derived.key for derived in unsettled}
+        pairs = (derived for derived in self.queue.every if derived.kind == "pair")
+        due = {
+            derived.key: derived
+            for derived in (*unsettled, *(earlier.due if earlier else ()), *pairs)
+        }
+        return sorted(done), [derived for key, derived in due.items() if key not in done]
 
     def _results(self) -> Iterator[Result]:
         for number, tried in enumerate(self.progress.trials, 1):

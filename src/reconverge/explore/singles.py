@@ -4,8 +4,8 @@ import bisect
 import itertools
 from collections.abc import Iterator
 
-from reconverge.explore.baseline_behaviour import Habits, Watch, Write
-from reconverge.explore.derived_plans import Idea, Spec
+from reconverge.explore.baseline_behaviour import BaselineBehaviour, Watch, Write
+from reconverge.explore.derived_plans import DerivedPlan, Spec
 from reconverge.faults.conflict import AlreadyExists, Conflict, QuotaConflict
 from reconverge.trial.case import Case
 
@@ -27,29 +27,29 @@ _Draft = tuple[str, int, list[Spec]]
 """A kind of plan, its rank and its faults."""
 
 
-def derive(habits: Habits, case: Case) -> list[Idea]:
-    writes, watches = list(habits.writes()), list(habits.watches())
+def derive(behaviour: BaselineBehaviour, case: Case) -> list[DerivedPlan]:
+    writes, watches = list(behaviour.writes()), list(behaviour.watches())
     drafts = itertools.chain(
-        *(_on_a_write(write, habits) for write in writes),
+        *(_on_a_write(write, behaviour) for write in writes),
         *(_on_a_watch(watch) for watch in watches),
-        *(_holds(watch, habits, writes) for watch in watches),
-        _two_stale_caches(watches, habits),
-        _on_reads(habits),
-        _on_pulls(habits),
-        _lasting(habits, case),
+        *(_holds(watch, behaviour, writes) for watch in watches),
+        _two_stale_caches(watches, behaviour),
+        _on_reads(behaviour),
+        _on_pulls(behaviour),
+        _lasting(behaviour, case),
         _deletions(writes, watches) if case.target.spec.recreates else (),
     )
-    return [Idea(case.workload, kind, tuple(faults), rank) for kind, rank, faults in drafts]
+    return [DerivedPlan(case.workload, kind, tuple(faults), rank) for kind, rank, faults in drafts]
 
 
 def fault(inject: str, match: Spec, end: Spec | str, **keys: object) -> Spec:
     return {"inject": inject, **keys, "match": match, "end": end}
 
 
-def _on_a_write(write: Write, habits: Habits) -> Iterator[_Draft]:
+def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[_Draft]:
     # The first of its kind sets things up, and no later one makes good the last.
     rank, match = (0 if write.nth == 1 or write.is_last else 1) + (not write.stored), write.match
-    rank += write.request.verb != "create" and write.request.key not in habits.awaited
+    rank += write.request.verb != "create" and write.request.key not in behaviour.awaited
     for number, error in enumerate(_ERRORS):
         unusual = 0 if not number else 2 if error["status"] == 429 else 3
         yield "refuse", rank + unusual, [fault("error", match, ONCE, **error)]
@@ -83,10 +83,10 @@ def _on_a_watch(watch: Watch) -> Iterator[_Draft]:
         yield "silence", rank, [fault("watch-silent", match, _SILENCE)]
 
 
-def _holds(watch: Watch, habits: Habits, writes: list[Write]) -> Iterator[_Draft]:
+def _holds(watch: Watch, behaviour: BaselineBehaviour, writes: list[Write]) -> Iterator[_Draft]:
     """From each step and each write. Two that would first hold the same event cannot differ."""
     starts: list[tuple[int, float, Spec]] = [
-        *((0, step.t, {"step": step.number}) for step in habits.acting_steps),
+        *((0, step.t, {"step": step.number}) for step in behaviour.acting_steps),
         *(
             (int(w.request.key != watch.resource), w.request.t, {"request": w.match})
             for w in writes
@@ -100,26 +100,26 @@ def _holds(watch: Watch, habits: Habits, writes: list[Write]) -> Iterator[_Draft
             yield "hold", _rank(watch) + unusual, [hold]
 
 
-def _two_stale_caches(watches: list[Watch], habits: Habits) -> Iterator[_Draft]:
+def _two_stale_caches(watches: list[Watch], behaviour: BaselineBehaviour) -> Iterator[_Draft]:
     written = [{"resource": watch.resource} for watch in watches if watch.is_written]
     for sooner, later in itertools.permutations(written, 2):
         holds = [fault("watch-hold", sooner, {"duration": 2}), fault("watch-hold", later, A_WHILE)]
         yield (
             "hold-two",
-            0 if {sooner["resource"], later["resource"]} & habits.awaited else 2,
+            0 if {sooner["resource"], later["resource"]} & behaviour.awaited else 2,
             holds,
         )
 
 
-def _on_reads(habits: Habits) -> Iterator[_Draft]:
+def _on_reads(behaviour: BaselineBehaviour) -> Iterator[_Draft]:
     reads = {"verb": ["get", "list", "watch"]}
     yield "start-up", 0, [fault("error", reads, A_WHILE, status=500, start="startup")]
-    for resource in filter(None, habits.reads(at_start_up=True)):
+    for resource in filter(None, behaviour.reads(at_start_up=True)):
         refusal = fault(
             "error", reads | {"resource": resource}, {"count": 2}, status=500, start="startup"
         )
-        yield "start-up", 1 if habits.changes(resource) else 4, [refusal]
-    for resource in filter(None, habits.reads(at_start_up=False)):
+        yield "start-up", 1 if behaviour.changes(resource) else 4, [refusal]
+    for resource in filter(None, behaviour.reads(at_start_up=False)):
         for end in (ONCE, A_WHILE):
             yield (
                 "refuse-read",
@@ -128,8 +128,8 @@ def _on_reads(habits: Habits) -> Iterator[_Draft]:
             )
 
 
-def _on_pulls(habits: Habits) -> Iterator[_Draft]:
-    for endpoint, repository, by_the_target in habits.pulls():
+def _on_pulls(behaviour: BaselineBehaviour) -> Iterator[_Draft]:
+    for endpoint, repository, by_the_target in behaviour.pulls():
         # The kubelet tries again by itself, and so does a client that is refused only once.
         match = {"endpoint": endpoint, "repository": repository}
         rank = (endpoint == "blob") + (not by_the_target)
@@ -156,12 +156,12 @@ def _deletions(writes: list[Write], watches: list[Watch]) -> Iterator[_Draft]:
             yield "delete", 1, [fault(inject, {"resource": watch.resource}, end), deletion]
 
 
-def _lasting(habits: Habits, case: Case) -> Iterator[_Draft]:
+def _lasting(behaviour: BaselineBehaviour, case: Case) -> Iterator[_Draft]:
     """Only where the target file says what should happen under a fault that never ends."""
     promised = {
         name for clause in case.target.spec.contracts for name in clause.scope.while_failing
     }
-    for endpoint, repository, _ in habits.pulls():
+    for endpoint, repository, _ in behaviour.pulls():
         if repository in promised and endpoint != "blob":
             match, status = (
                 {"endpoint": endpoint, "repository": repository},
@@ -169,9 +169,9 @@ def _lasting(habits: Habits, case: Case) -> Iterator[_Draft]:
             )
             yield "lasting", 0, [fault("registry-error", match, "never", status=status)]
     carries_on = any(settings.get("during_fault") for _, settings in case.contracts.chosen)
-    for resource in habits.reads(at_start_up=True):
+    for resource in behaviour.reads(at_start_up=True):
         # Only what a webhook converts, or another server serves, can be broken for good by itself.
         is_custom = resource.count(".") > 1 and not resource.endswith(".k8s.io")
-        if resource in promised or (carries_on and is_custom and not habits.changes(resource)):
+        if resource in promised or (carries_on and is_custom and not behaviour.changes(resource)):
             reads = {"verb": ["list", "watch"], "resource": resource}
             yield "lasting", 0, [fault("error", reads, "never", status=500, start="startup")]

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from reconverge.base import saved
 from reconverge.base.files import write_whole
-from reconverge.explore.derived_plans import Agenda, Idea
+from reconverge.explore.derived_plans import DerivedPlan, PlanQueue
 from reconverge.explore.findings import Progress
 
 FILE = "explore.json"
@@ -52,7 +52,7 @@ class State(BaseModel):
     coverage: dict[str, Coverage]
     done: list[str]
     """The keys of the plans that need not be run again."""
-    due: list[Idea]
+    due: list[DerivedPlan]
     """The plans that a later search should run, though it may not derive them."""
 
     def write(self, folder: Path) -> None:
@@ -63,13 +63,13 @@ def read(run: Path) -> State:
     return saved.read(run / FILE, State)
 
 
-def coverage(progress: Progress, agenda: Agenda) -> dict[str, Coverage]:
+def coverage(progress: Progress, queue: PlanQueue) -> dict[str, Coverage]:
     conclusive = {
-        t.idea.key for t in progress.trials if t.verdict not in ("inconclusive", "left out")
+        t.derived.key for t in progress.trials if t.verdict not in ("inconclusive", "left out")
     }
-    tried = Counter(idea.kind for idea in progress.swept.values())
-    idle = Counter(idea.kind for key, idea in progress.swept.items() if key not in conclusive)
-    left = Counter(idea.kind for idea in agenda.left)
+    tried = Counter(derived.kind for derived in progress.swept.values())
+    idle = Counter(derived.kind for key, derived in progress.swept.items() if key not in conclusive)
+    left = Counter(derived.kind for derived in queue.left)
     return {
         kind: Coverage(tried=tried[kind], proved_nothing=idle[kind], not_reached=left[kind])
         for kind in sorted(tried | left)

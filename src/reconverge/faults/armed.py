@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from types import TracebackType
 from typing import Any, Protocol
 
-from reconverge.faults.fault import DriftFault, Fault, Link, LinkFault, Meddler, Toxic
+from reconverge.faults.fault import DriftFault, Fault, FaultActions, Link, LinkFault, Toxic
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Armed, Hit, Request, Switch
 
@@ -18,7 +18,7 @@ class Links(Protocol):
         """Add or remove a toxic; with None, take the link down or bring it back."""
 
 
-class Live:
+class ArmedFault:
     def __init__(
         self,
         fault: Fault,
@@ -26,18 +26,18 @@ class Live:
         *,
         history: Recorder,
         links: Links,
-        meddler: Meddler,
+        actions: FaultActions,
         later: Callable[[Coroutine[Any, Any, None]], None],
     ) -> None:
         self.fault = fault
         self.name = name
         self.on = False
         self.over = asyncio.Event()
-        self.followers: list[Live] = []
+        self.followers: list[ArmedFault] = []
         """The faults that start when this one ends."""
         self._history = history
         self._links = links
-        self._meddler = meddler
+        self._actions = actions
         self._later = later
         self._switching = asyncio.Lock()
         self._matches = 0
@@ -71,9 +71,9 @@ class Live:
             self.on = True
             self._history.add(Switch(fault=self.name, on=True))
         if isinstance(self.fault, DriftFault):
-            for victim in list(self.fault.victims(self._history)):
-                self._history.add(Hit(fault=self.name, id=0, uid=victim.uid))
-                await asyncio.to_thread(self.fault.strike, victim, self._meddler)
+            for change in list(self.fault.affected(self._history)):
+                self._history.add(Hit(fault=self.name, id=0, uid=change.uid))
+                await asyncio.to_thread(self.fault.apply_to, change, self._actions)
             await self.turn_off()
 
     async def turn_off(self) -> None:
@@ -127,9 +127,9 @@ class Live:
 class Claim:
     """A fault's hold on one request. Unless it comes to a hit, it does not count."""
 
-    def __init__(self, live: Live, request: int, buckets: list[str]) -> None:
-        self.over = live.over
-        self._live = live
+    def __init__(self, armed: ArmedFault, request: int, buckets: list[str]) -> None:
+        self.over = armed.over
+        self._live = armed
         self._request = request
         self._buckets = buckets
         self._used = False

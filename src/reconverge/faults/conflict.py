@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import Any
 
 from reconverge.faults.errors import failure
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, Shot
+from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim
 from reconverge.history.records import Request
 
 
@@ -12,10 +12,10 @@ def _metadata(request: Request) -> dict[str, Any]:
     return (request.body.get("metadata") if isinstance(request.body, dict) else None) or {}
 
 
-async def _let_it_conflict(call: ApiCall, shot: Shot) -> Answer:
+async def _let_it_conflict(call: ApiCall, claim: FaultClaim) -> Answer:
     answer = await call.proceed()
     if answer.status == HTTPStatus.CONFLICT:
-        shot.hit()
+        claim.hit()
     return answer
 
 
@@ -33,7 +33,7 @@ class Conflict(ApiFault):
     def describe(self) -> str:
         return f"conflict on {self.match.describe('a write')}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
         # Controllers copy labels and annotations to children, and some bump the generation.
         # A new field manager moves the resourceVersion and changes nothing that they read.
         manager = {
@@ -46,7 +46,7 @@ class Conflict(ApiFault):
         await call.rival_patch(
             [{"op": "add", "path": "/metadata/managedFields/-", "value": manager}]
         )
-        return await _let_it_conflict(call, shot)
+        return await _let_it_conflict(call, claim)
 
 
 class AlreadyExists(ApiFault):
@@ -62,9 +62,9 @@ class AlreadyExists(ApiFault):
     def describe(self) -> str:
         return f"AlreadyExists on {self.match.describe('a create')}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
         first = await call.duplicate()
-        return await _let_it_conflict(call, shot) if first.status == HTTPStatus.CREATED else first
+        return await _let_it_conflict(call, claim) if first.status == HTTPStatus.CREATED else first
 
 
 class QuotaConflict(ApiFault):
@@ -80,8 +80,8 @@ class QuotaConflict(ApiFault):
     def describe(self) -> str:
         return f"quota conflict on {self.match.describe('a create')}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
-        shot.hit()
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
+        claim.hit()
         message = (
             'Operation cannot be fulfilled on resourcequotas "quota": the object has been '
             "modified; please apply your changes to the latest version and try again"

@@ -1,6 +1,6 @@
 """The `crash` family: the target dies between two writes."""
 
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, Shot
+from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim
 from reconverge.history.records import WRITES, Request
 
 
@@ -16,10 +16,10 @@ class Crash(ApiFault):
     def describe(self) -> str:
         return f"crash after {self.match.describe('a write')}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
         answer = await call.proceed()
         if not 200 <= answer.status < 300:
             return answer
-        shot.hit()
+        claim.hit()
         await call.kill_caller()
         return Answer(0)

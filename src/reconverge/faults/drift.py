@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import Field
 
 from reconverge.base.documents import Texts
-from reconverge.faults.fault import DriftFault, Meddler
+from reconverge.faults.fault import DriftFault, FaultActions
 from reconverge.history.history import History
-from reconverge.history.records import Change, Promise
+from reconverge.history.records import Change, ContractAdded
 
 
 def _one_of_each(history: History, subjects: Texts) -> Iterator[Change]:
@@ -27,12 +27,14 @@ class Deletion(DriftFault):
     def describe(self) -> str:
         return f"{', '.join(self.of) or 'a managed object of each kind'} deleted"
 
-    def victims(self, history: History) -> Iterator[Change]:
-        promised = (p.settings["of"] for p in history.of(Promise) if p.contract == "recreates")
+    def affected(self, history: History) -> Iterator[Change]:
+        promised = (
+            p.settings["of"] for p in history.of(ContractAdded) if p.contract == "recreates"
+        )
         return _one_of_each(history, self.of or tuple(promised))
 
-    def strike(self, victim: Change, meddler: Meddler) -> None:
-        meddler.delete(victim)
+    def apply_to(self, change: Change, actions: FaultActions) -> None:
+        actions.delete(change)
 
 
 class Edit(DriftFault):
@@ -45,8 +47,8 @@ class Edit(DriftFault):
     def describe(self) -> str:
         return f"{', '.join(self.of)} edited"
 
-    def victims(self, history: History) -> Iterator[Change]:
+    def affected(self, history: History) -> Iterator[Change]:
         return _one_of_each(history, self.of)
 
-    def strike(self, victim: Change, meddler: Meddler) -> None:
-        meddler.patch(victim, self.changes)
+    def apply_to(self, change: Change, actions: FaultActions) -> None:
+        actions.patch(change, self.changes)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from reconverge.base.documents import NUMERAL
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, Shot
+from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim
 from reconverge.faults.rules import Count
 from reconverge.history.records import WRITES, Request
 
@@ -47,8 +47,8 @@ class ApiError(ApiFault):
     def describe(self) -> str:
         return f"{self.status} on {self.match.describe()}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
-        shot.hit()
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
+        claim.hit()
         reason, message = _WORDS[self.status]
         wait = self.retry_after or (1 if self.status == 429 else None)
         if self.plain:
@@ -79,9 +79,9 @@ class LostReply(ApiFault):
     def describe(self) -> str:
         return f"lost reply to {self.match.describe('a write')}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer:
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
         answer = await call.proceed()
         if not HTTPStatus.OK <= answer.status < HTTPStatus.MULTIPLE_CHOICES:
             return answer
-        shot.hit()
+        claim.hit()
         return Answer(0)

@@ -26,7 +26,7 @@ class Answer:
     headers: list[tuple[str, str]] = field(default_factory=list)
 
 
-class Shot(Protocol):
+class FaultClaim(Protocol):
     """One request's meeting with one fault."""
 
     over: asyncio.Event
@@ -54,12 +54,12 @@ class ApiCall(Protocol):
         """Kill the component that sent it."""
 
 
-class Meddler(Protocol):
+class FaultActions(Protocol):
     """Acts on the cluster and on the target. Its methods block."""
 
-    def delete(self, victim: Change) -> None: ...
+    def delete(self, change: Change) -> None: ...
 
-    def patch(self, victim: Change, changes: dict[str, Any]) -> None: ...
+    def patch(self, change: Change, changes: dict[str, Any]) -> None: ...
 
     def kill(self, component: str) -> None: ...
 
@@ -148,7 +148,7 @@ class ApiFault(RequestFault):
     """Acts on a request, before or after the server does."""
 
     @abstractmethod
-    async def intercept(self, call: ApiCall, shot: Shot) -> Answer | None:
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer | None:
         """The reply to give, or None to let the request go on."""
 
 
@@ -161,7 +161,7 @@ class WatchFault(RequestFault):
     """Whether it spares the resources that the target has not tried to write."""
 
     @abstractmethod
-    async def meet(self, shot: Shot, age: float) -> Ending | None:
+    async def meet(self, claim: FaultClaim, age: float) -> Ending | None:
         """Return when an event, `age` seconds old, may be delivered; or how its watch ends."""
 
     def describe(self) -> str:
@@ -189,13 +189,13 @@ class DriftFault(Fault):
     start: Start = Start(done=True)
 
     @abstractmethod
-    def victims(self, history: History) -> Iterator[Change]: ...
+    def affected(self, history: History) -> Iterator[Change]: ...
 
     @abstractmethod
-    def strike(self, victim: Change, meddler: Meddler) -> None: ...
+    def apply_to(self, change: Change, actions: FaultActions) -> None: ...
 
     def would_touch(self, baseline: History) -> Iterator[Change]:
-        return self.victims(baseline)
+        return self.affected(baseline)
 
     @property
     def ends_itself(self) -> bool:
@@ -217,7 +217,7 @@ class RegistryFault(Fault):
         return self.match.nth
 
     @abstractmethod
-    async def intercept(self, shot: Shot) -> Answer | None:
+    async def intercept(self, claim: FaultClaim) -> Answer | None:
         """The reply to give, or None to let the request go on."""
 
     def would_touch(self, baseline: History) -> Iterator[Pull]:

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from reconverge.base.errors import BadInputError, explain, unknown
-from reconverge.faults.armed import Links, Live
+from reconverge.faults.armed import ArmedFault, Links
 from reconverge.faults.fault import (
     Answer,
     ApiFault,
     Ending,
     Fault,
+    FaultActions,
     Link,
     LinkFault,
-    Meddler,
     RegistryFault,
     WatchFault,
 )
@@ -34,20 +34,22 @@ class Server:
 
 
 class Injector:
-    def __init__(self, history: Recorder, links: Links, meddler: Meddler, resolve: Resolve) -> None:
+    def __init__(
+        self, history: Recorder, links: Links, actions: FaultActions, resolve: Resolve
+    ) -> None:
         self._history = history
         self._links = links
-        self._meddler = meddler
+        self._actions = actions
         self._done = False
         self._resolve = resolve
-        self._faults: list[Live] = []
+        self._faults: list[ArmedFault] = []
         self._step = 0
         self._written: set[str] = set()
         self._triggers: Counter[str] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def arm(self, fault: Fault) -> Live:
-        names = {live.name: live for live in self._faults}
+    async def arm(self, fault: Fault) -> ArmedFault:
+        names = {armed.name: armed for armed in self._faults}
         name = fault.name or fault.inject
         if name in names:
             name = f"{name}-{len(names) + 1}"
@@ -56,36 +58,36 @@ class Injector:
             raise BadInputError(f"start.after: {unknown('fault', start.after, names)}")
         if start.startup and self._history.began("start") is not None:
             raise BadInputError("the target has started. Put a start-up fault in the trial's plan.")
-        live = Live(
+        armed = ArmedFault(
             fault,
             name,
             history=self._history,
             links=self._links,
-            meddler=self._meddler,
+            actions=self._actions,
             later=self._later,
         )
-        self._faults.append(live)
+        self._faults.append(armed)
         if start.after:
-            names[start.after].followers.append(live)
+            names[start.after].followers.append(armed)
         if start.event:
-            self._when(start.event, live.turn_on, at_start_up=False)
+            self._when(start.event, armed.turn_on, at_start_up=False)
         if fault.end.event:
-            self._when(fault.end.event, live.turn_off, at_start_up=start.startup)
+            self._when(fault.end.event, armed.turn_off, at_start_up=start.startup)
         if self._is_due(fault) or (start.after and names[start.after].over.is_set()):
-            await live.turn_on()
-        return live
+            await armed.turn_on()
+        return armed
 
     async def reach_step(self, number: int) -> None:
         self._step = number
-        for live in self._faults:
-            if self._is_due(live.fault):
-                await live.turn_on()
+        for armed in self._faults:
+            if self._is_due(armed.fault):
+                await armed.turn_on()
 
     async def reach_the_end(self) -> None:
         """End the faults that wait for the test to end them, and start those that wait for this."""
-        for live in self._faults:
-            if not live.fault.ends_itself:
-                await live.turn_off()
+        for armed in self._faults:
+            if not armed.fault.ends_itself:
+                await armed.turn_off()
         self._done = True
         await self.reach_step(self._step)
 
@@ -98,23 +100,23 @@ class Injector:
         """The faults' reply to a request, or None if it should simply be passed on."""
         if request.writes:
             self._written.add(request.key)
-        for live in self._faults:
-            trigger = live.fault.start.request
-            if trigger and self._step and not live.on and trigger(request):
-                self._triggers[live.name] += 1
-                if self._triggers[live.name] >= trigger.nth:
-                    await live.turn_on()
+        for armed in self._faults:
+            trigger = armed.fault.start.request
+            if trigger and self._step and not armed.on and trigger(request):
+                self._triggers[armed.name] += 1
+                if self._triggers[armed.name] >= trigger.nth:
+                    await armed.turn_on()
         if not request.background:
             self.passed("api", request.id)
         return await _Call(request, server, list(self._faults), self._kill).intercept()
 
     async def answer_pull(self, pull: Pull) -> Answer | None:
-        for live in self._faults:
-            fault = live.fault
+        for armed in self._faults:
+            fault = armed.fault
             if (
                 isinstance(fault, RegistryFault)
                 and fault.match(pull)
-                and (claim := live.claim(pull.id))
+                and (claim := armed.claim(pull.id))
             ):
                 with claim:
                     if answer := await fault.intercept(claim):
@@ -123,11 +125,11 @@ class Injector:
 
     async def before_event(self, watch: Request, happened: float) -> Ending | None:
         """Return when the next event of a watch may be delivered, or how the watch ends instead."""
-        for live in self._faults:
-            fault = live.fault
+        for armed in self._faults:
+            fault = armed.fault
             if not isinstance(fault, WatchFault) or not fault.concerns(watch, self._written):
                 continue
-            if claim := live.claim(watch.id, watch):
+            if claim := armed.claim(watch.id, watch):
                 with claim:
                     if ending := await fault.meet(claim, self._history.now() - happened):
                         return ending
@@ -135,12 +137,12 @@ class Injector:
 
     def passed(self, link: Link, request: int, *, cut: bool = False) -> None:
         """Count a request that crossed a link, or that was cut off on it."""
-        for live in self._faults:
-            fault = live.fault
+        for armed in self._faults:
+            fault = armed.fault
             on_link = (
                 isinstance(fault, LinkFault) and fault.where == link and (fault.cuts or not cut)
             )
-            if on_link and (claim := live.claim(request)):
+            if on_link and (claim := armed.claim(request)):
                 with claim:
                     claim.hit()
 
@@ -149,7 +151,7 @@ class Injector:
         killed = asyncio.Event()
 
         async def kill() -> None:
-            await asyncio.to_thread(self._meddler.kill, component)
+            await asyncio.to_thread(self._actions.kill, component)
             killed.set()
 
         self._later(kill())
@@ -202,16 +204,16 @@ class _Call:
 
     request: Request
     server: Server
-    ahead: list[Live]
+    ahead: list[ArmedFault]
     kill: Callable[[str], Awaitable[None]]
 
     async def intercept(self) -> Answer | None:
         while self.ahead:
-            live = self.ahead.pop(0)
-            fault = live.fault
+            armed = self.ahead.pop(0)
+            fault = armed.fault
             if not isinstance(fault, ApiFault) or not fault.applies(self.request):
                 continue
-            if claim := live.claim(self.request.id, self.request):
+            if claim := armed.claim(self.request.id, self.request):
                 with claim:
                     if answer := await fault.intercept(self, claim):
                         return answer

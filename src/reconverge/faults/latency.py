@@ -3,7 +3,7 @@
 from typing import Literal
 
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import ApiCall, ApiFault, Link, LinkFault, Shot, Toxic
+from reconverge.faults.fault import ApiCall, ApiFault, FaultClaim, Link, LinkFault, Toxic
 
 
 def _delay(latency: float, jitter: float) -> Toxic:
@@ -102,6 +102,6 @@ class Stall(ApiFault):
     def describe(self) -> str:
         return f"stall on {self.match.describe()}"
 
-    async def intercept(self, call: ApiCall, shot: Shot) -> None:
-        shot.hit()
-        await shot.over.wait()
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> None:
+        claim.hit()
+        await claim.over.wait()

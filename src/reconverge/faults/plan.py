@@ -79,7 +79,7 @@ class Plan(documents.Model):
         return list(dict.fromkeys(fault.family for fault in self.faults))
 
     @property
-    def broken_for_good(self) -> set[str]:
+    def lasting_subjects(self) -> set[str]:
         """The repositories and resources that its faults that never end are about."""
         lasting = [fault for fault in self.faults if fault.end.never]
         resources = {r for f in lasting if isinstance(f, RequestFault) for r in f.match.resource}

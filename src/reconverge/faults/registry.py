@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from reconverge.base.documents import NUMERAL
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import Answer, RegistryFault, Shot
+from reconverge.faults.fault import Answer, FaultClaim, RegistryFault
 
 _ERRORS = {
     401: ("UNAUTHORIZED", "authentication required"),
@@ -42,8 +42,8 @@ class RegistryError(RegistryFault):
     def describe(self) -> str:
         return f"registry {self.status} on the {self.match.endpoint}"
 
-    async def intercept(self, shot: Shot) -> Answer:
-        shot.hit()
+    async def intercept(self, claim: FaultClaim) -> Answer:
+        claim.hit()
         return refusal(self.status, self.match.endpoint)
 
 
@@ -60,7 +60,7 @@ class RegistrySlow(RegistryFault):
     def describe(self) -> str:
         return f"registry slow on the {self.match.endpoint}"
 
-    async def intercept(self, shot: Shot) -> None:
-        shot.hit()
+    async def intercept(self, claim: FaultClaim) -> None:
+        claim.hit()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(shot.over.wait(), self.delay)
+            await asyncio.wait_for(claim.over.wait(), self.delay)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import Ending, Shot, WatchFault
+from reconverge.faults.fault import Ending, FaultClaim, WatchFault
 
 
 class WatchHold(WatchFault):
@@ -17,9 +17,9 @@ class WatchHold(WatchFault):
     def bounded(self) -> bool:
         return False
 
-    async def meet(self, shot: Shot, age: float) -> None:
-        shot.hit()
-        await shot.over.wait()
+    async def meet(self, claim: FaultClaim, age: float) -> None:
+        claim.hit()
+        await claim.over.wait()
 
     def model_post_init(self, _: object, /) -> None:
         if self.end.count:
@@ -37,10 +37,10 @@ class WatchLag(WatchFault):
     def bounded(self) -> bool:
         return False
 
-    async def meet(self, shot: Shot, age: float) -> None:
-        shot.hit()
+    async def meet(self, claim: FaultClaim, age: float) -> None:
+        claim.hit()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(shot.over.wait(), self.delay - age)
+            await asyncio.wait_for(claim.over.wait(), self.delay - age)
 
 
 class WatchCut(WatchFault):
@@ -49,8 +49,8 @@ class WatchCut(WatchFault):
     inject = "watch-cut"
     verb = "cut"
 
-    async def meet(self, shot: Shot, age: float) -> Ending:
-        shot.hit()
+    async def meet(self, claim: FaultClaim, age: float) -> Ending:
+        claim.hit()
         return "cut"
 
 
@@ -60,8 +60,8 @@ class WatchExpire(WatchFault):
     inject = "watch-expire"
     verb = "expired"
 
-    async def meet(self, shot: Shot, age: float) -> Ending:
-        shot.hit()
+    async def meet(self, claim: FaultClaim, age: float) -> Ending:
+        claim.hit()
         return "expired"
 
 
@@ -71,6 +71,6 @@ class WatchSilent(WatchFault):
     inject = "watch-silent"
     verb = "silent"
 
-    async def meet(self, shot: Shot, age: float) -> Ending:
-        shot.hit()
+    async def meet(self, claim: FaultClaim, age: float) -> Ending:
+        claim.hit()
         return "silent"

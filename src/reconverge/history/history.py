@@ -131,12 +131,12 @@ class History:
         return None if None in ends else max((end or 0.0 for end in ends), default=0.0)
 
     @property
-    def hopeless(self) -> bool:
+    def has_lasting_fault(self) -> bool:
         """Whether a fault that never ends has fired."""
         return any(firing.hits and firing.armed.lasting for firing in self.firings())
 
     @property
-    def calm(self) -> float:
+    def rest_began(self) -> float:
         """When the steps were done and the faults had healed."""
         return max(self.began("rest") or self.end, self.healed() or 0.0)
 

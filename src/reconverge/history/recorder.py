@@ -17,8 +17,8 @@ from reconverge.history.records import (
     Armed,
     Change,
     Closed,
+    ContractAdded,
     Phase,
-    Promise,
     Record,
     Request,
     SecretValue,
@@ -166,7 +166,7 @@ class Recorder(History):
         # The fields that hold outside text; the rest are our own words and numbers.
         for key in {"object", "body", "message", "text", "path", "spec"} & set(fields):
             setattr(record, key, self.secrets.scrub(fields[key]))
-        if isinstance(record, Promise):
+        if isinstance(record, ContractAdded):
             record.settings = self.secrets.in_settings(fields["settings"])
         if isinstance(record, Step) and record.expects:
             record.expects = self.secrets.as_recorded(record.expects)

@@ -220,7 +220,7 @@ class StepEnd(Record):
 
 
 @dataclass(kw_only=True)
-class Promise(Record):
+class ContractAdded(Record):
     """A contract that the trial is judged by, from this moment on."""
 
     saved_as = "promise"
@@ -308,7 +308,7 @@ class Starved(Record):
 
 
 @dataclass(kw_only=True)
-class Objection(Record):
+class AssertionFailed(Record):
     """An `assert` in a scenario that did not hold."""
 
     saved_as = "objection"

@@ -94,7 +94,7 @@ def mark(record: r.Record) -> tuple[str, str] | None:
             row = record.component, record.event + (f" ({record.code})" * (record.code is not None))
         case r.NotReady():
             row = record.component, f"not ready: {record.message}"
-        case r.Trouble() | r.Objection():
+        case r.Trouble() | r.AssertionFailed():
             row = record.saved_as, record.message
         case _:
             return None

@@ -27,7 +27,7 @@ def _starvation(history: History, began: float, due: float) -> str | None:
     lost = sum(max(0.0, min(each.t, due) - max(each.since, began)) for each in spells)
     if _is_most(lost, began, due):
         how = f"for {lost:.0f} of the last {due - began:.0f} s it had next to no time to give"
-    elif lost and not history.hopeless and _made_progress(history, due):
+    elif lost and not history.has_lasting_fault and _made_progress(history, due):
         how = "at times it had next to no time to give, and objects were still changing at the end"
     else:
         return None

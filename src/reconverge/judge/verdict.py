@@ -12,11 +12,11 @@ from reconverge.history.history import History
 from reconverge.history.records import (
     CANDIDATE,
     WRITES,
+    AssertionFailed,
     Delivery,
     FailedBaseline,
     Header,
     NotReady,
-    Objection,
     Request,
     Step,
     StepEnd,
@@ -104,7 +104,7 @@ def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, .
             found.append(Judged(entry.name, _outcome(entry, trusted, baselines), entry))
     asserts = [
         Violation(ASSERTION, "{actual}", actual=each.message, time=each.t, rests_on_fault=True)
-        for each in trusted.of(Objection)
+        for each in trusted.of(AssertionFailed)
     ]
     if asserts:
         found.append(Judged(ASSERTION, _without_unproved(Outcome.of(asserts), trusted)))
@@ -112,7 +112,7 @@ def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, .
 
 
 def _outcome(contract: Contract, history: History, baselines: Sequence[History]) -> Outcome:
-    if history.hopeless and contract.stance() == "silent":
+    if history.has_lasting_fault and contract.lasting_fault_rule() == "silent":
         return Outcome.not_applicable("a fault never ends.")
     try:
         outcome = contract.judge(history, baselines)
@@ -174,8 +174,10 @@ def _doubts(
         yield from _unanswered(history)
     yield from (f"{each.name}: {each.outcome.reason}" for each in unknown)
     yield from _cut_workload(history, contracts)
-    deciding = (c for c in contracts if c.contract and c.contract.stance() == "decides")
-    if history.hopeless and all(each.outcome.status == "not applicable" for each in deciding):
+    deciding = (c for c in contracts if c.contract and c.contract.lasting_fault_rule() == "decides")
+    if history.has_lasting_fault and all(
+        each.outcome.status == "not applicable" for each in deciding
+    ):
         yield "a fault never ends, and no contract says what should happen then. Add `fails-by`."
     if all(each.outcome.status == "not applicable" for each in contracts):
         yield "no contract applied, so nothing was checked."
@@ -211,7 +213,7 @@ def _unanswered(history: History) -> Iterator[str]:
     # A target may act only outside the cluster, where a last `run` step looks for its work.
     is_probed = any(step.action == "run" for step in history.of(Step)[1:][-1:])
     was_told = any(event.t >= work and event.event != "BOOKMARK" for event in history.of(Delivery))
-    if not (wrote or admitted or (is_probed and was_told) or history.hopeless):
+    if not (wrote or admitted or (is_probed and was_told) or history.has_lasting_fault):
         watched = {r.namespace or "all" for r in history.of(Request) if r.verb == "watch"}
         yield (
             "the target never answered the workload: it wrote nothing after the first step. "

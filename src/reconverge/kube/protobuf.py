@@ -63,7 +63,7 @@ class Decoder:
             **self._json(self._parse(name, envelope.raw)),
         }
 
-    def glance(self, data: bytes) -> Object:
+    def summary_of(self, data: bytes) -> Object:
         """A Status whole; of anything else, just what identifies it."""
         envelope = self._envelope(data)
         if envelope.typeMeta.kind == "Status":
@@ -74,7 +74,7 @@ class Decoder:
 
     def watch_event(self, frame: bytes) -> Object:
         event = self._parse(f"{_META}.WatchEvent", frame)
-        return {"type": event.type, "object": self.glance(event.object.raw)}
+        return {"type": event.type, "object": self.summary_of(event.object.raw)}
 
     def error_event(self, status: Object) -> bytes:
         """The watch event that carries a Status."""

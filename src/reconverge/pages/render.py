@@ -6,17 +6,17 @@ import jinja2
 
 
 @functools.cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def _env() -> jinja2.Environment:
+    env = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment
+    env.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return env
 
 
 def page(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+    return _env().get_template(template).render(values)

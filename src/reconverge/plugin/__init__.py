@@ -8,11 +8,11 @@ import pytest
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.plugin import markers, options
 from reconverge.plugin.selection import Selector
-from reconverge.plugin.summary_writer import Clerk
+from reconverge.plugin.summary_writer import SummaryWriter
 from reconverge.plugin.worker import Worker
 from reconverge.trial.handle import Trial
 
-CLERK = pytest.StashKey[Clerk]()
+SUMMARY_WRITER = pytest.StashKey[SummaryWriter]()
 _WORKER = pytest.StashKey[Worker]()
 
 
@@ -45,8 +45,8 @@ def pytest_configure(config: pytest.Config) -> None:
     try:
         chosen = options.read(config)
         if not hasattr(config, "workerinput") and not chosen.dry:
-            config.stash[CLERK] = Clerk(chosen)
-            config.pluginmanager.register(config.stash[CLERK], "reconverge-clerk")
+            config.stash[SUMMARY_WRITER] = SummaryWriter(chosen)
+            config.pluginmanager.register(config.stash[SUMMARY_WRITER], "reconverge-summary")
     except (BadInputError, HarnessError) as error:
         raise pytest.UsageError(str(error)) from None
     config.stash[_WORKER] = Worker(config, chosen)

@@ -6,14 +6,14 @@ import pytest
 
 from reconverge.base import progress
 from reconverge.faults.plan import NONE
-from reconverge.plugin.summary_writer import Clerk
+from reconverge.plugin.summary_writer import SummaryWriter
 
 _XDIST_STATUS = "terminaldistreporter"
 
 
-class Narrator:
-    def __init__(self, config: pytest.Config, clerk: Clerk) -> None:
-        self._clerk = clerk
+class CheckOutput:
+    def __init__(self, config: pytest.Config, writer: SummaryWriter) -> None:
+        self._writer = writer
         self._told = 0
         if config.pluginmanager.has_plugin(_XDIST_STATUS):
             config.pluginmanager.unregister(name=_XDIST_STATUS)
@@ -28,8 +28,8 @@ class Narrator:
             progress.say(report.longreprtext)
 
     def pytest_runtest_logreport(self) -> None:
-        summary = self._clerk.summary
-        count = f"{len(summary.results) + len(summary.left_out)}/{self._clerk.selected}"
+        summary = self._writer.summary
+        count = f"{len(summary.results) + len(summary.left_out)}/{self._writer.selected}"
         for result in summary.results[self._told :]:
             if not result.never_began:
                 progress.say(f"[{count}] {result.verdict}: {result.workload} under {result.fault}")
@@ -37,7 +37,7 @@ class Narrator:
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        results = self._clerk.summary.results
+        results = self._writer.summary.results
         causes = {(r.version, r.workload) for r in results if r.broken and r.fault == NONE}
         for result in sorted(results, key=lambda r: (r.verdict, r.workload, r.fault)):
             # One cause, such as a failed build, may stop many trials.

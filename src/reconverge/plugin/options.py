@@ -10,7 +10,7 @@ import pytest
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.plugin.shards import Shard
 from reconverge.results import folder, summary
 from reconverge.results.result import Result
@@ -21,7 +21,7 @@ RUN_KEY = "reconverge_run"
 
 @dataclass(frozen=True)
 class Options:
-    clusters: Choice
+    clusters: ClusterChoice
     run: Path
     run_is_named: bool
     targets: tuple[str, ...]
@@ -90,9 +90,9 @@ def declare(parser: pytest.Parser) -> None:
         add(flag, action="append", default=[], metavar=value, help=f"{text}; may be repeated")
 
 
-def clusters(config: pytest.Config) -> Choice:
+def clusters(config: pytest.Config) -> ClusterChoice:
     given = config.option
-    return Choice(given.cluster, given.kind_image, given.keep_cluster, given.host_address)
+    return ClusterChoice(given.cluster, given.kind_image, given.keep_cluster, given.host_address)
 
 
 def read(config: pytest.Config) -> Options:

@@ -23,7 +23,7 @@ _STATUS = {
 }
 
 
-class Clerk:
+class SummaryWriter:
     def __init__(self, options: Options) -> None:
         self.summary = Summary.begun()
         self.misused = False

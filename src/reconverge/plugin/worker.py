@@ -157,7 +157,7 @@ class Worker:
         result.test = item.nodeid
         item.stash[_OUTCOME] = result
         with contextlib.suppress(OSError):
-            self._tell_allure(attempt, result)
+            self._report_to_allure(attempt, result)
         if result.verdict == "failed":
             pytest.fail(result.message, pytrace=False)
         if result.verdict == "known-bug":
@@ -193,7 +193,7 @@ class Worker:
             allure_commons.plugin_manager.register(plugin)
             config.add_cleanup(functools.partial(allure_commons.plugin_manager.unregister, plugin))
 
-    def _tell_allure(self, attempt: Attempt, result: Result) -> None:
+    def _report_to_allure(self, attempt: Attempt, result: Result) -> None:
         listener: Any = self._config.pluginmanager.get_plugin("allure_listener")
         if listener:
             listener.allure_logger.get_test(None).steps.extend(allure.steps(attempt.history))

@@ -30,7 +30,7 @@ _DRAIN = 5.0
 
 
 @dataclass
-class Surroundings:
+class ProxySettings:
     """What the API proxy works with, besides the faults."""
 
     url: str
@@ -38,7 +38,7 @@ class Surroundings:
     server_name: str | None
     rival: Client
     """Makes the competing writes, under its own name."""
-    may_rival: Callable[[str, str, str], bool]
+    may_write: Callable[[str, str, str], bool]
     """Whether we may write to the object of this resource, namespace and name."""
     on_created: Callable[[Resource, str, str], None]
     """Hears the resource, namespace and name of each object that the target creates."""
@@ -57,7 +57,7 @@ class _Exchange:
     sending: asyncio.Task[Answer] | None = None
 
 
-class ApiProxy(http.Front):
+class ApiProxy(http.ProxyServer):
     def __init__(
         self,
         sandbox: Sandbox,
@@ -65,12 +65,12 @@ class ApiProxy(http.Front):
         *,
         history: Recorder,
         injector: Injector,
-        around: Surroundings,
+        settings: ProxySettings,
     ) -> None:
         super().__init__(sandbox, on_trouble)
         self._history = history
         self._injector = injector
-        self._around = around
+        self._settings = settings
         self._watches = WatchRelay(history, injector)
         self._sending: set[asyncio.Task[Answer]] = set()
 
@@ -80,7 +80,7 @@ class ApiProxy(http.Front):
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         body = await request.content.read()
-        exchange = _Exchange(request, self._history.add(self._understand(request, body)), body)
+        exchange = _Exchange(request, self._history.add(self._parse(request, body)), body)
         try:
             return await self._serve(exchange)
         except (asyncio.CancelledError, ConnectionResetError):
@@ -93,12 +93,12 @@ class ApiProxy(http.Front):
             elif not exchange.replied:
                 self._record(exchange, Answer(0))
 
-    def _understand(self, request: web.BaseRequest, body: bytes) -> Request:
+    def _parse(self, request: web.BaseRequest, body: bytes) -> Request:
         asked = api_wire.parse_request(
             self._history.next_id(), request.method, request.path, request.query
         )
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        asked.component = self._around.component_of(token)
+        asked.component = self._settings.component_of(token)
         if body:
             asked.body = api_wire.decode_body(body, request.headers.get("Content-Type", ""))
         if isinstance(asked.body, dict):
@@ -136,11 +136,11 @@ class ApiProxy(http.Front):
         hidden = ["accept-encoding"] if exchange.request.verb == "watch" else []
         return await self._session.request(
             exchange.http.method,
-            URL(self._around.url + exchange.http.raw_path, encoded=True),
+            URL(self._settings.url + exchange.http.raw_path, encoded=True),
             headers=http.passable(exchange.http.headers.items(), *hidden),
             data=exchange.body or None,
-            ssl=self._around.tls,
-            server_hostname=self._around.server_name,
+            ssl=self._settings.tls,
+            server_hostname=self._settings.server_name,
             allow_redirects=False,
         )
 
@@ -149,15 +149,15 @@ class ApiProxy(http.Front):
         headers = exchange.http.headers
         try:
             upstream = await self._session.ws_connect(
-                URL(self._around.url + exchange.http.raw_path, encoded=True),
+                URL(self._settings.url + exchange.http.raw_path, encoded=True),
                 headers=[
                     (name, value)
                     for name, value in http.passable(headers.items(), "upgrade")
                     if not name.lower().startswith("sec-websocket-")
                 ],
                 protocols=headers.get("Sec-WebSocket-Protocol", "").replace(",", " ").split(),
-                ssl=self._around.tls,
-                server_hostname=self._around.server_name,
+                ssl=self._settings.tls,
+                server_hostname=self._settings.server_name,
                 max_msg_size=0,
             )
         except aiohttp.WSServerHandshakeError:
@@ -173,10 +173,10 @@ class ApiProxy(http.Front):
             exchange.stored = Answer(status)
             self._record(exchange, exchange.stored)
 
-        around, url = self._around, URL(self._around.url)
+        settings, url = self._settings, URL(self._settings.url)
         far = await dialer(self._sandbox.new_socket, url.host or "", url.port or 0)()
         server = await asyncio.open_connection(
-            sock=far, ssl=around.tls, server_hostname=around.server_name or url.host
+            sock=far, ssl=settings.tls, server_hostname=settings.server_name or url.host
         )
         return await upgrade.carry(exchange.http, exchange.body, server, began)
 
@@ -194,26 +194,26 @@ class ApiProxy(http.Front):
         created = answer.status == HTTPStatus.CREATED and not (
             request.subresource or request.dry_run
         )
-        if created and (name := api_wire.glance(answer).get("metadata", {}).get("name")):
-            self._around.on_created(_resource_of(request), request.namespace, name)
+        if created and (name := api_wire.summary_of(answer).get("metadata", {}).get("name")):
+            self._settings.on_created(_resource_of(request), request.namespace, name)
         return answer
 
     async def _rival(self, request: Request, patch: list[dict[str, Any]]) -> None:
-        if not self._around.may_rival(*request.identity):
+        if not self._settings.may_write(*request.identity):
             return
         path = _resource_of(request).path(request.namespace, request.name)
         # If it is refused there is no conflict, and so no hit.
         with contextlib.suppress(RefusedError):
-            await asyncio.to_thread(self._around.rival.patch, path, patch)
+            await asyncio.to_thread(self._settings.rival.patch, path, patch)
 
     def _record(self, exchange: _Exchange, answer: Answer) -> None:
         exchange.replied = True
         request, stored = exchange.request, exchange.stored
         shown = answer if answer.status else stored
-        said = api_wire.glance(shown) if shown and shown.body else {}
+        said = api_wire.summary_of(shown) if shown and shown.body else {}
         meta = said.get("metadata") or {}
         message = str(said.get("message", "")) if answer.status >= HTTPStatus.BAD_REQUEST else ""
-        called = self._around.webhook_called_since(self._history.zero + request.t)
+        called = self._settings.webhook_called_since(self._history.zero + request.t)
         webhook = bool(stored) and request.writes and (called or is_webhook_failure(message))
         reply = Reply(
             id=request.id,

@@ -62,7 +62,7 @@ def decode_body(body: bytes, kind: str) -> Any:
         return None
 
 
-def glance(answer: Answer) -> Object:
+def summary_of(answer: Answer) -> Object:
     """The metadata of a reply's object, or the message of its error."""
     headers = {name.lower(): value for name, value in answer.headers}
     body = (
@@ -70,7 +70,7 @@ def glance(answer: Answer) -> Object:
     )
     try:
         if headers.get("content-type", "").startswith(protobuf.MEDIA_TYPE):
-            return protobuf.decoder().glance(body)
+            return protobuf.decoder().summary_of(body)
         found = json.loads(body)
     except ValueError:
         return {"message": body[:500].decode(errors="replace").strip()}

@@ -52,7 +52,7 @@ async def stream(request: web.BaseRequest, upstream: aiohttp.ClientResponse) -> 
     return response
 
 
-class Front(ABC):
+class ProxyServer(ABC):
     """A server on the sandbox's loopback, for one trial. Start and close it on the loop."""
 
     def __init__(self, sandbox: Sandbox, on_trouble: Callable[[str], None]) -> None:

@@ -26,7 +26,7 @@ _SCOPE = re.compile(r"repository:([^:]+):")
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ImagePaths:
     """Where a trial's images are. Its names are its own, so a node's cache dodges no fault."""
 
     port: int
@@ -38,7 +38,7 @@ class Shelf:
     """How that part begins for any trial. Other names belong to registries outside."""
 
 
-class RegistryFront(http.Front):
+class RegistryProxy(http.ProxyServer):
     def __init__(
         self,
         sandbox: Sandbox,
@@ -46,28 +46,28 @@ class RegistryFront(http.Front):
         *,
         history: Recorder,
         injector: Injector,
-        shelf: Shelf,
+        paths: ImagePaths,
     ) -> None:
         super().__init__(sandbox, on_trouble)
         self._history = history
         self._injector = injector
-        self._shelf = shelf
+        self._paths = paths
         self._token = secrets.token_urlsafe()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        pull = await self._understand(request)
+        pull = await self._parse(request)
         owner, _, repository = pull.repository.partition("/")
         name = pull.repository
-        if owner == self._shelf.public:
+        if owner == self._paths.public:
             pull.repository = repository
-        elif owner.startswith(self._shelf.prefix):
+        elif owner.startswith(self._paths.prefix):
             # The node may still be pulling for an earlier trial's pod.
             return http.respond(request, refusal(HTTPStatus.NOT_FOUND, "token"))
         self._history.add(pull)
         reply = Reply(id=pull.id, status=0)
         try:
             answer = await self._answer(request, pull)
-            if not answer and name and owner != self._shelf.public:
+            if not answer and name and owner != self._paths.public:
                 answer = await asyncio.to_thread(self._pull_through, request.query.get("ns"), pull)
             if not answer:
                 return await self._pass_on(request, reply)
@@ -82,7 +82,7 @@ class RegistryFront(http.Front):
         finally:
             self._history.add(reply)
 
-    async def _understand(self, request: web.BaseRequest) -> Pull:
+    async def _parse(self, request: web.BaseRequest) -> Pull:
         agent = request.headers.get("User-Agent", "")
         pull = Pull(
             id=self._history.next_id(), endpoint="other", method=request.method, agent=agent
@@ -142,9 +142,9 @@ class RegistryFront(http.Front):
         )
 
     async def _pass_on(self, request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
-        path = request.path.replace(f"/v2/{self._shelf.public}/", f"/v2/{self._shelf.stored}/", 1)
+        path = request.path.replace(f"/v2/{self._paths.public}/", f"/v2/{self._paths.stored}/", 1)
         headers = http.passable(request.headers.items(), "authorization")
-        url = f"http://127.0.0.1:{self._shelf.port}{path}"
+        url = f"http://127.0.0.1:{self._paths.port}{path}"
         async with self._session.request(request.method, url, headers=headers) as upstream:
             reply.status = reply.stored = upstream.status
             return await http.stream(request, upstream)

@@ -63,7 +63,7 @@ class Process:
             self.kill()
             self.ended.wait(_PATIENCE)
 
-    def obituary(self) -> str:
+    def exit_message(self) -> str:
         code = self.code or 0
         how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
         return f"{self.name} {how}.{log_tail(self.log)}"
@@ -73,7 +73,7 @@ class Process:
         deadline = time.monotonic() + _PATIENCE
         while not ready():
             if self.ended.wait(_POLL):
-                raise HarnessError(self.obituary())
+                raise HarnessError(self.exit_message())
             if time.monotonic() > deadline:
                 raise HarnessError(
                     f"{self.name} was not {what} after {_PATIENCE:.0f} s.{log_tail(self.log)}"
@@ -236,7 +236,7 @@ class Sandbox:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return self._relay(Relay(listener, dialer(self.new_socket, "127.0.0.1", port)))
 
-    def lead_out(self, port: int) -> int:
+    def forward_out(self, port: int) -> int:
         """A port on the sandbox's loopback that leads to `port` on the machine's."""
         if not self.isolated:
             return port

@@ -10,19 +10,19 @@ from pathlib import Path
 from reconverge.base import bundled
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, explain
 from reconverge.contracts.outcome import Violation
-from reconverge.environment.shared_cluster import Stage
+from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import ExtraBaseline, Header, Objection, Trouble
+from reconverge.history.records import AssertionFailed, ExtraBaseline, Header, Trouble
 from reconverge.judge import verdict
 from reconverge.pages import timeline as pages
 from reconverge.results import result
 from reconverge.targets.release import Release
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
-from reconverge.trial.running import Conductor, new_namespace
-from reconverge.trial.steps import HopelessError
+from reconverge.trial.running import RunningTrial, new_namespace
+from reconverge.trial.steps import AbandonedError
 
 
 class Attempt:
@@ -40,11 +40,11 @@ class Attempt:
         self.trial: Trial | None = None
         """Set once the target is ready."""
         self.baselines = list((baselines or {}).values())
-        self.conductor: Conductor | None = None
+        self.running: RunningTrial | None = None
         self.violations: Sequence[Violation] = ()
         """Those that no known bug explains."""
         self._more_baselines = iter(more_baselines)
-        self._stage: Stage | None = None
+        self._shared: SharedCluster | None = None
         self._result: result.Result | None = None
         folder.mkdir(parents=True, exist_ok=True)
         self.history = Recorder(folder / store.FILE)
@@ -61,18 +61,18 @@ class Attempt:
         )
         self.history.add(header)
 
-    def begin(self, stage: Stage, release: Release) -> None:
-        self._stage = stage
+    def begin(self, shared: SharedCluster, release: Release) -> None:
+        self._shared = shared
         try:
-            self.conductor = Conductor(stage, self.case, release, self.history, self.baselines)
-            self.conductor.start()
+            self.running = RunningTrial(shared, self.case, release, self.history, self.baselines)
+            self.running.start()
         except Exception as error:
-            self.suffer(error)
+            self.record_error(error)
         except BaseException as error:
             self.conclude(error)
             raise
         else:
-            self.trial = Trial(self.conductor)
+            self.trial = Trial(self.running)
 
     def play(self, scenario: Callable[[Trial], None]) -> result.Result:
         try:
@@ -84,15 +84,17 @@ class Attempt:
                 raise
         return self.conclude()
 
-    def suffer(self, error: BaseException) -> None:
+    def record_error(self, error: BaseException) -> None:
         """Record what stopped the trial."""
         if isinstance(error, AssertionError) and not _is_ours(error):
-            self.history.add(Objection(message=str(error) or "an assert in the test did not hold"))
+            self.history.add(
+                AssertionFailed(message=str(error) or "an assert in the test did not hold")
+            )
         elif not isinstance(error, Exception):
             self.history.note(Trouble(message="the trial was interrupted."))
         elif not isinstance(error, ExpiredError):
-            if self._stage:
-                self._stage.cluster.look_into(error)
+            if self._shared:
+                self._shared.cluster.check_for_failure(error)
             if not isinstance(error, BadInputError | HarnessError | OSError):
                 trace = "".join(traceback.format_exception(error))
                 (self.folder / "traceback.log").write_text(self.history.secrets.scrub(trace))
@@ -112,16 +114,16 @@ class Attempt:
         return self._result
 
     def _finish(self, error: BaseException | None) -> None:
-        if error and not isinstance(error, HopelessError):
-            self.suffer(error)
-        elif self.conductor and self.trial:
+        if error and not isinstance(error, AbandonedError):
+            self.record_error(error)
+        elif self.running and self.trial:
             try:
                 if not error:
-                    with contextlib.suppress(HopelessError):
-                        self.conductor.advance()
-                self.conductor.rest()
+                    with contextlib.suppress(AbandonedError):
+                        self.running.advance()
+                self.running.wait_until_settled()
             except BaseException as late:
-                self.suffer(late)
+                self.record_error(late)
                 if not isinstance(late, Exception):
                     raise
 
@@ -129,8 +131,8 @@ class Attempt:
         history, folder, began = self.history, self.folder, time.monotonic()
         try:
             with contextlib.suppress(OSError):
-                if self.conductor:
-                    self.conductor.close(folder)
+                if self.running:
+                    self.running.close(folder)
             history.hide_late_secrets()
             cleaning = round(time.monotonic() - began, 2)
             judgement = self._with_enough_baselines()
@@ -142,7 +144,7 @@ class Attempt:
         )
         made.repeat = self.case.repeat
         made.families = made.families or self.case.plan.families
-        if self.conductor:
+        if self.running:
             made.timings["clean"] = cleaning
             made.seconds = round(made.seconds + cleaning, 2)
         with contextlib.suppress(OSError):

@@ -12,7 +12,7 @@ from reconverge.history.records import Waiver
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
 from reconverge.targets.steps import TIMEOUT, Apply, Delete, Patch, Wait
-from reconverge.trial.running import Conductor
+from reconverge.trial.running import RunningTrial
 
 
 class Injected:
@@ -33,31 +33,31 @@ class Trial:
     contracts judge the history.
     """
 
-    def __init__(self, conductor: Conductor) -> None:
-        self._conductor = conductor
+    def __init__(self, running: RunningTrial) -> None:
+        self._running = running
 
     @property
     def namespace(self) -> str:
-        return self._conductor.scene.ledger.namespace
+        return self._running.env.objects.namespace
 
     def inject(self, kind: str, /, **keys: Any) -> Injected:
         """Arm a fault, with its keys as in a plan. With no `end`, it lasts until healed."""
-        live = self._conductor.arm(read_fault(kind, keys))
-        return Injected(lambda: self._conductor.heal(live))
+        armed = self._running.arm(read_fault(kind, keys))
+        return Injected(lambda: self._running.heal(armed))
 
     def expect(self, contract: str, condition: str | None = None, /, **keys: Any) -> None:
         """Add a contract from now on, with its keys as in a target file. `condition` is `for`."""
-        self._conductor.promise(contract, keys | ({"for": condition} if condition else {}))
+        self._running.add_contract(contract, keys | ({"for": condition} if condition else {}))
 
     def waive(self, contract: str, *, reason: str) -> None:
         """Drop a contract for this trial."""
         if contract not in KINDS:
             raise BadInputError(f"trial.waive: {unknown('contract', contract, KINDS)}")
-        self._conductor.scene.history.add(Waiver(contract=contract, reason=reason))
+        self._running.env.history.add(Waiver(contract=contract, reason=reason))
 
     def run(self, *, steps: int | None = None) -> None:
         """Do the workload's next `steps` steps, or all that are left."""
-        self._conductor.advance(steps)
+        self._running.advance(steps)
 
     def wait(
         self,
@@ -73,28 +73,28 @@ class Trial:
         """A `wait` step. If it expires, `converges` is broken and the test goes no further."""
         where = {"wait": what, "namespace": namespace, "selector": selector, "fields": fields}
         keys = where | {"for": condition, "timeout": timeout, "during_fault": during_fault}
-        self._conductor.perform(documents.build(Wait, keys, "trial.wait"))
+        self._running.perform(documents.build(Wait, keys, "trial.wait"))
 
     def apply(self, manifest: str | Object) -> None:
         """An `apply` step: an object, or a file in the target's folder."""
-        self._conductor.perform(documents.build(Apply, {"apply": manifest}, "trial.apply"))
+        self._running.perform(documents.build(Apply, {"apply": manifest}, "trial.apply"))
 
     def patch(
         self, what: str, changes: Object, *, subresource: str = "", namespace: str = ""
     ) -> None:
         """A `patch` step."""
         keys = {"patch": what, "with": changes, "subresource": subresource, "namespace": namespace}
-        self._conductor.perform(documents.build(Patch, keys, "trial.patch"))
+        self._running.perform(documents.build(Patch, keys, "trial.patch"))
 
     def delete(self, what: str, *, namespace: str = "") -> None:
         """A `delete` step."""
         keys = {"delete": what, "namespace": namespace}
-        self._conductor.perform(documents.build(Delete, keys, "trial.delete"))
+        self._running.perform(documents.build(Delete, keys, "trial.delete"))
 
     def objects(self, what: str, *, namespace: str = "", selector: str = "") -> list[Object]:
         """The objects that `resource` or `resource/name` stands for, as they are now."""
-        scene = self._conductor.scene
+        env = self._running.env
         keys = {"wait": what, "for": "create", "namespace": namespace, "selector": selector}
-        wanted = scene.resolve(documents.build(Awaited, keys, "trial.objects"))
-        found = scene.cluster.observer.objects(wanted.resource)
+        wanted = env.resolve(documents.build(Awaited, keys, "trial.objects"))
+        found = env.cluster.observer.objects(wanted.resource)
         return copy.deepcopy([obj for obj in found if wanted.concerns(obj)])

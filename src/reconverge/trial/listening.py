@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from reconverge.comparison.authorship import owners_of
 from reconverge.contracts import catalogue
 from reconverge.contracts.keeps_listening import KeepsListening, responses
-from reconverge.environment.environment import Scene
+from reconverge.environment.environment import Environment
 from reconverge.history.history import History
 from reconverge.history.records import Change, Probe, Request, Step
 from reconverge.kube.client import RefusedError
@@ -23,19 +23,19 @@ _ANNOTATION = {"metadata": {"annotations": {"reconverge/probe": "true"}}}
 _PATIENCE = 2.0
 
 
-def probe(scene: Scene, baselines: Sequence[History]) -> None:
-    history = scene.history
+def probe(env: Environment, baselines: Sequence[History]) -> None:
+    history = env.history
     in_force = (each for each in catalogue.in_force(history) if isinstance(each, KeepsListening))
     contract = next(in_force, None)
     if not contract or (baselines and contract.why_not_compared(history, baselines)):
         return
     usual = {each[:2] for baseline in baselines[:1] for each in responses(baseline)}
     with history.reopened():
-        for action, change in _changes(scene):
+        for action, change in _changes(env):
             if not baselines or (action, change.resource) in usual:
                 # A webhook may refuse it, or the object may have gone. Then it is no probe.
                 with contextlib.suppress(RefusedError):
-                    history.add(_make(scene, action, change))
+                    history.add(_make(env, action, change))
         if not (made := {(each.action, each.resource) for each in history.afterwards(Probe)}):
             return
         if baselines:
@@ -48,9 +48,9 @@ def probe(scene: Scene, baselines: Sequence[History]) -> None:
             )
 
 
-def _changes(scene: Scene) -> Iterator[tuple[str, Change]]:
+def _changes(env: Environment) -> Iterator[tuple[str, Change]]:
     """What to do to which object."""
-    history = scene.history
+    history = env.history
     watched = {r.key for r in history.of(Request) if r.verb == "watch"} - {NAMESPACES.key, CRDS.key}
     stepped = {identity for step in history.of(Step) for identity in step.objects}
     born = {c.uid: c for c in history.of(Change) if c.event == "ADDED"}
@@ -60,33 +60,33 @@ def _changes(scene: Scene) -> Iterator[tuple[str, Change]]:
         for change in history.standing()
         if change.resource in watched
         and not change.background
-        and scene.ledger.owns(*change.identity)
+        and env.objects.owns(*change.identity)
         if change.identity in stepped or (change.uid in born and change.identity in written)
         if "deletionTimestamp" not in change.object["metadata"]
     ]
     # The same choice in every run: by name, and a generated name only if there is no other.
     standing.sort(key=lambda c: ("generateName" in c.object["metadata"], c.identity), reverse=True)
     yield from (("annotate", each) for each in {c.resource: c for c in standing}.values())
-    if any(each.network == "host" for each in scene.release.target.spec.components.values()):
+    if any(each.network == "host" for each in env.release.target.spec.components.values()):
         return  # For a copy it might make something outside the cluster, which would stay.
     parents = {owner for child in history.created() for owner in owners_of(child)}
     answered = {
         change.resource: change
         for change in history.of(Change)
-        if change.identity in stepped and change.identity in scene.ledger.manifests
+        if change.identity in stepped and change.identity in env.objects.manifests
         if change.identity in written or change.uid in parents
         if change.resource in watched and not change.background
     }
     yield from (("copy", each) for each in answered.values())
 
 
-def _make(scene: Scene, action: str, original: Change) -> Probe:
-    began, (resource, namespace, name) = scene.history.now(), original.identity
+def _make(env: Environment, action: str, original: Change) -> Probe:
+    began, (resource, namespace, name) = env.history.now(), original.identity
     if action == "annotate":
-        scene.ledger.patch(f"{resource}/{name}", namespace, _ANNOTATION)
+        env.objects.patch(f"{resource}/{name}", namespace, _ANNOTATION)
         return Probe(
             action="annotate", resource=resource, namespace=namespace, name=name, began=began
         )
-    manifest: Object = scene.ledger.manifests[original.identity]
-    scene.ledger.apply([manifest | {"metadata": manifest["metadata"] | {"name": _COPY}}])
+    manifest: Object = env.objects.manifests[original.identity]
+    env.objects.apply([manifest | {"metadata": manifest["metadata"] | {"name": _COPY}}])
     return Probe(action="copy", resource=resource, namespace=namespace, name=_COPY, began=began)

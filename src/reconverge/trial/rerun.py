@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from reconverge.base.files import shown
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.trial.case import Case
 
 
@@ -18,7 +18,7 @@ def program(name: str) -> str:
     )
 
 
-def check(case: Case, clusters: Choice) -> str:
+def check(case: Case, clusters: ClusterChoice) -> str:
     spec = case.target.spec
     words = ["check", case.target.given_as]
     if origin := case.target.origin:

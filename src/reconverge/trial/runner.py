@@ -13,9 +13,9 @@ from filelock import FileLock, Timeout
 
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import slug, unused
-from reconverge.clusters.choice import Choice
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.clusters.cluster import Needs
-from reconverge.environment.shared_cluster import Stage
+from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.faults.plan import NONE
 from reconverge.history import store
 from reconverge.history.history import History
@@ -45,11 +45,13 @@ class BrokenBaselineError(HarnessError):
 class Runner:
     """A context manager. It starts a cluster when it first needs one, and reuses it."""
 
-    def __init__(self, folder: Path, clusters: Choice, *, baselines: int = _BASELINES) -> None:
+    def __init__(
+        self, folder: Path, clusters: ClusterChoice, *, baselines: int = _BASELINES
+    ) -> None:
         self.folder = folder
         self._clusters = clusters
         self._baselines_wanted = baselines
-        self._stage: Stage | None = None
+        self._shared: SharedCluster | None = None
         self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
         self._baselines: dict[Path, History] = {}
@@ -62,9 +64,9 @@ class Runner:
         self.close()
 
     def close(self) -> None:
-        stage, self._stage = self._stage, None
-        if stage:
-            stage.close()
+        shared, self._shared = self._shared, None
+        if shared:
+            shared.close()
 
     def run(self, case: Case, scenario: Callable[[Trial], None] = Trial.run) -> Result | LeftOut:
         attempt = self.begin(case)
@@ -83,15 +85,15 @@ class Runner:
             # Only a cluster knows what `deploy` stands for, so such a plan is tried all the same.
             if reason and not (case.by_name and case.plan.names_a_resource):
                 return self._leave_out(case, reason)
-            stage = self._stage_for(case)
+            shared = self._cluster_for(case)
         except Exception as error:
             return self._abandon(case, error)
         attempt = Attempt(
-            case, self._new_folder(case), stage.cluster.name, baselines, self._more_baselines(case)
+            case, self._new_folder(case), shared.cluster.name, baselines, self._more_baselines(case)
         )
         if doubt:
             attempt.history.add(FailedBaseline(message=doubt))
-        attempt.begin(stage, release)
+        attempt.begin(shared, release)
         return attempt
 
     def _to_compare_with(self, case: Case) -> tuple[dict[Path, History], str]:
@@ -146,25 +148,25 @@ class Runner:
 
     def _abandon(self, case: Case, error: Exception) -> Attempt:
         attempt = Attempt(case, self._new_folder(case), self._clusters.pick(case.needs).name)
-        attempt.suffer(error)
+        attempt.record_error(error)
         return attempt
 
-    def _stage_for(self, case: Case) -> Stage:
-        wanted, running = self._clusters.pick(case.needs), self._stage and self._stage.cluster
+    def _cluster_for(self, case: Case) -> SharedCluster:
+        wanted, running = self._clusters.pick(case.needs), self._shared and self._shared.cluster
         if running and not (
             running.sound and running.name == wanted.name and running.fits(case.needs)
         ):
             self.close()
-        if not self._stage:
+        if not self._shared:
             # A cluster that did not start once would only keep every other trial waiting.
             if case.needs in self._unstartable:
                 raise self._unstartable[case.needs]
             try:
-                self._stage = Stage(wanted, unused(self.folder / "clusters" / wanted.name))
+                self._shared = SharedCluster(wanted, unused(self.folder / "clusters" / wanted.name))
             except HarnessError as error:
                 self._unstartable[case.needs] = error
                 raise
-        return self._stage
+        return self._shared
 
     def _new_folder(self, case: Case) -> Path:
         return unused(self.folder / "trials" / f"{case.subject}-{slug(case.plan.name)}")
@@ -182,7 +184,11 @@ class Runner:
         with contextlib.suppress(HarnessError, BadInputError, OSError):
             # The first baselines have shown how long after its steps the target still writes.
             first = self.baselines_for(case).values()
-            late = [write.t - each.calm for each in first for write in each.writes(after=each.calm)]
+            late = [
+                write.t - each.rest_began
+                for each in first
+                for write in each.writes(after=each.rest_began)
+            ]
             short = dataclasses.replace(case, watch_for=2 * max(late, default=0.0))
             for folder in self._baseline_folders(case)[self._baselines_wanted :]:
                 yield folder, self._take(short, folder, -1)
@@ -205,9 +211,9 @@ class Runner:
     def _baseline(self, case: Case, folder: Path) -> History:
         path = folder / store.FILE
         if not path.exists():
-            stage = self._stage_for(case)
-            attempt = Attempt(case.without_faults(), folder, stage.cluster.name)
-            attempt.begin(stage, self.fetch(case))
+            shared = self._cluster_for(case)
+            attempt = Attempt(case.without_faults(), folder, shared.cluster.name)
+            attempt.begin(shared, self.fetch(case))
             attempt.play(Trial.run)
             # What a full disk kept out of the file is still known here.
             return attempt.history

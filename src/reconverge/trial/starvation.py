@@ -15,7 +15,7 @@ _BLOCK = bytes(2**20)
 _LEAST_SHARE = 1 / 25
 
 
-class Pulse:
+class StarvationMonitor:
     """Twice a second it does a little work, and sees what share of a core it was given."""
 
     def __init__(self, history: Recorder) -> None:
@@ -23,7 +23,7 @@ class Pulse:
         self._last = history.now()
         self._stopped = threading.Event()
         history.before_finishing = self._catch_up
-        threading.Thread(target=self._run, name="pulse", daemon=True).start()
+        threading.Thread(target=self._run, name="starvation", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()

@@ -9,8 +9,8 @@ from typing import Literal
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, log_tail, unknown
 from reconverge.base.files import shown
 from reconverge.contracts.converges import deadline
-from reconverge.environment.change_recorder import Camera
-from reconverge.environment.environment import Scene
+from reconverge.environment.change_recorder import ChangeRecorder
+from reconverge.environment.environment import Environment
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity, Step, StepEnd
 from reconverge.history.tracker import Tracker
@@ -30,7 +30,7 @@ class _CommandError(HarnessError):
     """A `run` step exited with an error, or took too long."""
 
 
-class HopelessError(Exception):
+class AbandonedError(Exception):
     """A fault that never ends stands in a wait's way, so the remaining steps are skipped."""
 
 
@@ -52,11 +52,11 @@ def unhealed(history: History) -> HarnessError:
     )
 
 
-class Performer:
+class StepRunner:
     def __init__(
         self,
-        scene: Scene,
-        camera: Camera,
+        env: Environment,
+        changes: ChangeRecorder,
         on_webhook_refusal: Callable[[], None],
         webhook_called_since: Callable[[float], bool],
         *,
@@ -65,21 +65,19 @@ class Performer:
         self._webhook_called_since = webhook_called_since
         self._has_baseline = has_baseline
         self._family = families.new()
-        self._scene = scene
-        self._camera = camera
+        self._env = env
+        self._changes = changes
         self._on_webhook_refusal = on_webhook_refusal
-        self._history = scene.history
+        self._history = env.history
 
     def set_up(self, step: AnyStep) -> None:
         """Do a step that is no part of the history."""
         if not isinstance(step, Wait):
             self._act(step)
             return
-        expectation = self._scene.resolve(step)
+        expectation = self._env.resolve(step)
         what = f"the set-up step `{step.describe()}`"
-        self._scene.cluster.observer.wait(
-            lambda: self._scene.holds(expectation), what, step.timeout
-        )
+        self._env.cluster.observer.wait(lambda: self._env.holds(expectation), what, step.timeout)
 
     def perform(self, step: AnyStep) -> None:
         action: Literal["apply", "patch", "delete", "wait", "run"] = type(step).__name__.lower()  # type: ignore[assignment]
@@ -87,7 +85,7 @@ class Performer:
         end = StepEnd(number=record.number, outcome="done")
         if isinstance(step, Wait):
             if not self._wait(step, record):
-                end.outcome = "abandoned" if self._is_hopeless(step) else "expired"
+                end.outcome = "abandoned" if self._is_abandoned(step) else "expired"
         else:
             record.objects = self._objects_of(step)
             self._history.add(record)
@@ -96,28 +94,28 @@ class Performer:
             else:
                 self._act_when_admitted(step)
             if end.message:
-                end.outcome = "abandoned" if self._history.hopeless else "failed"
+                end.outcome = "abandoned" if self._history.has_lasting_fault else "failed"
             end.webhook = self._webhook_called_since(self._history.zero + record.t)
         # This comes first, because only what comes before trouble can count against the target.
-        if end.outcome in ("expired", "failed") and not self._scene.cluster.client.healthy():
-            self._scene.cluster.suspect("the API server was not healthy when a step ran out.")
+        if end.outcome in ("expired", "failed") and not self._env.cluster.client.healthy():
+            self._env.cluster.suspect("the API server was not healthy when a step ran out.")
         self._history.add(end)
         if end.outcome != "done":
-            raise HopelessError if end.outcome == "abandoned" else ExpiredError
+            raise AbandonedError if end.outcome == "abandoned" else ExpiredError
 
     def end_commands(self) -> None:
         """Kill whatever the `run` steps left running."""
-        self._scene.cluster.sandbox.end_family(self._family)
+        self._env.cluster.sandbox.end_family(self._family)
 
     def _objects_of(self, step: Apply | Patch | Delete | Run) -> list[Identity]:
-        ledger, values = self._scene.ledger, self._scene.values
+        objects, values = self._env.objects, self._env.values
         # The step itself reports a mistake in it.
         with contextlib.suppress(BadInputError):
             if isinstance(step, Apply):
-                return ledger.identities_of(self._manifests(step))
+                return objects.identities_of(self._manifests(step))
             if not isinstance(step, Run):
                 reference = step.patch if isinstance(step, Patch) else step.delete
-                return [ledger.identity_of(fill(reference, values), fill(step.namespace, values))]
+                return [objects.identity_of(fill(reference, values), fill(step.namespace, values))]
         return []
 
     def _try_command(self, step: Run) -> str:
@@ -144,14 +142,14 @@ class Performer:
             else:
                 return ""
 
-    def _is_hopeless(self, step: Wait) -> bool:
-        return self._history.hopeless and not step.during_fault
+    def _is_abandoned(self, step: Wait) -> bool:
+        return self._history.has_lasting_fault and not step.during_fault
 
     def _wait(self, step: Wait, record: Step) -> bool:
         history = self._history
-        record.expects = self._scene.resolve(step)
+        record.expects = self._env.resolve(step)
         record.timeout, record.during_fault = step.timeout, step.during_fault
-        self._camera.focus(record.expects)
+        self._changes.include(record.expects)
         record.expects = history.secrets.as_recorded(record.expects)
         history.add(record)
         tracker = Tracker(record.expects)
@@ -160,13 +158,13 @@ class Performer:
             return tracker.follow(history.of(Change)).first_true(record.t) is not None
 
         def until() -> float | None:
-            if came_true() or self._is_hopeless(step):
+            if came_true() or self._is_abandoned(step):
                 return None
             limit = deadline(history, record)
             return max(healed_by(history), record.t + step.timeout) if limit is None else limit
 
         history.wait(until)
-        if not came_true() and not history.hopeless and deadline(history, record) is None:
+        if not came_true() and not history.has_lasting_fault and deadline(history, record) is None:
             raise unhealed(history)
         return came_true()
 
@@ -189,15 +187,15 @@ class Performer:
                 return
 
     def _act(self, step: Apply | Patch | Delete | Run) -> None:
-        scene, values = self._scene, self._scene.values
+        env, values = self._env, self._env.values
         try:
             if isinstance(step, Apply):
-                scene.ledger.apply(self._manifests(step))
+                env.objects.apply(self._manifests(step))
             elif isinstance(step, Patch):
                 where = fill(step.patch, values), fill(step.namespace, values)
-                scene.ledger.patch(*where, fill(step.changes, values), step.subresource)
+                env.objects.patch(*where, fill(step.changes, values), step.subresource)
             elif isinstance(step, Delete):
-                scene.ledger.delete(fill(step.delete, values), fill(step.namespace, values))
+                env.objects.delete(fill(step.delete, values), fill(step.namespace, values))
             else:
                 self._run(step)
         except RefusedError as error:
@@ -209,29 +207,27 @@ class Performer:
             raise self._mistake(step, error) from None
 
     def _mistake(self, step: AnyStep, error: Exception) -> BadInputError:
-        return BadInputError(
-            f"{shown(self._scene.release.target.path)}: {step.describe()}: {error}"
-        )
+        return BadInputError(f"{shown(self._env.release.target.path)}: {step.describe()}: {error}")
 
     def _manifests(self, step: Apply) -> list[Object]:
-        scene = self._scene
+        env = self._env
         if isinstance(step.apply, dict):
-            return [fill(step.apply, scene.values)]
-        found = read_manifests(scene.release.target.folder, step.apply, scene.values)
+            return [fill(step.apply, env.values)]
+        found = read_manifests(env.release.target.folder, step.apply, env.values)
         kinds = dict.fromkeys(obj["kind"] for obj in found)
         if step.only and not kinds.keys() & step.only:
             raise BadInputError(f"only: {unknown('kind', step.only[0], kinds)}")
         return [obj for obj in found if not step.only or obj["kind"] in step.only]
 
     def _run(self, step: Run) -> None:
-        scene = self._scene
-        command = fill(step.run, scene.values)
-        process = scene.cluster.sandbox.spawn(
+        env = self._env
+        command = fill(step.run, env.values)
+        process = env.cluster.sandbox.spawn(
             f"`{step.describe()}`",
-            [scene.release.program(command[0]), *command[1:]],
-            env=scene.environment(Path(scene.values["kubeconfig"])),
-            cwd=scene.release.target.folder,
-            log=scene.scratch / "steps.log",
+            [env.release.program(command[0]), *command[1:]],
+            env=env.variables(Path(env.values["kubeconfig"])),
+            cwd=env.release.target.folder,
+            log=env.scratch / "steps.log",
             family=self._family,
         )
         try:
@@ -242,4 +238,4 @@ class Performer:
         finally:
             process.stop()
         if process.code:
-            raise _CommandError(process.obituary())
+            raise _CommandError(process.exit_message())
