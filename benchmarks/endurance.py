@@ -23,7 +23,7 @@ def megabytes(process: int) -> Counter[str]:
 def main() -> None:
     case = rig.case("revision-controller", "write-conflict")
     with rig.runner() as runner:
-        runner.baselines_for(case)
+        runner.baselines.of(case)
         seen = [(rig.timed(runner, case)[0], megabytes(os.getpid())) for _ in range(_TRIALS)]
     ends = seen[:_AVERAGED], seen[-_AVERAGED:]
     for name in seen[-1][1]:

@@ -16,7 +16,7 @@ def with_objects(runner: Runner, count: int) -> float:
     gadgets = (kind | {"metadata": {"name": f"gadget-{n}"}} for n in range(count))
     (folder / "many.yaml").write_text(yaml.safe_dump_all(gadgets))
     case = rig.case(folder)
-    runner.baselines_for(case)
+    runner.baselines.of(case)
     seconds, result = rig.timed(runner, case)
     return seconds - result.timings["start"] - result.timings["rest"]
 

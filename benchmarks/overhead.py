@@ -15,7 +15,7 @@ _TRIALS = 3
 
 def measure(runner: Runner, case: Case, *, fresh: bool = False) -> tuple[float, float, float]:
     """Medians: the harness's seconds, the whole trial's, and those that it has to wait."""
-    runner.baselines_for(case)
+    runner.baselines.of(case)
     found = []
     for _ in range(_TRIALS):
         if fresh:

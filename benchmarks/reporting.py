@@ -64,10 +64,12 @@ def save(run: Path, events: int) -> None:
     for name in ("trials/one", "baselines/1", "baselines/2"):
         (run / name).mkdir(parents=True)
         with (run / name / store.FILE).open("w") as file:
-            file.writelines(store.encode(record) + "\n" for record in _records(events))
+            for count, record in enumerate(_records(events), 1):  # noqa: B007
+                file.write(store.encode(record) + "\n")
+            file.write(store.encode(r.Closed(records=count)) + "\n")
     unjudged = verdict.Judgement("inconclusive")
     header = History([next(_records(0))])
-    listed = result.of(header, unjudged, folder=run / "trials/one", again="")
+    listed = result.of(header, (), unjudged, folder=run / "trials/one", again="")
     Summary(format=1, results=[listed]).write(run)
 
 

@@ -21,8 +21,7 @@ def answers(runner, folder, **keys):
     work = {"look": [{"wait": "configmaps/probed", "for": "create"}]}
     setup = [{"run": ["cp", "{kubeconfig}", "direct.kubeconfig"]}, *keys.pop("setup", ())]
     support.widgets(folder, run=run, workloads=work, setup=setup, recreates=[], **keys)
-    attempt = runner.begin(support.case(folder))
-    result = attempt.play(lambda trial: trial.run())
+    result = runner.run(support.case(folder))
     assert result.verdict == "passed", result.message
     found = json.loads((folder / "answers.json").read_text())
     return found["proxied"], found["direct"], support.saved(runner, result)

@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from reconverge import Trial
 from reconverge.deploy.process import AsProcess
 from reconverge.explore import healing
 from reconverge.history import records as r
@@ -56,9 +57,13 @@ def test_what_heals_is_told_only_of_a_break_that_showed(
     runner, tmp_path, monkeypatch, match, heals
 ):
     monkeypatch.setattr(healing, "_LATER", 1.0)
-    attempt = runner.begin(support.case(support.widgets(tmp_path, defect="gives-up", timeout="2s")))
-    attempt.trial.inject("error", status=500, match={"verb": "create", **match}, end={"count": 1})
-    assert healing.what_heals(attempt) == heals
+    case = support.case(support.widgets(tmp_path, defect="gives-up", timeout="2s"))
+    with runner.trial(case) as (record, running):
+        Trial(running).inject(
+            "error", status=500, match={"verb": "create", **match}, end={"count": 1}
+        )
+        answer = healing.what_heals(record, running)
+    assert answer == heals
 
 
 def test_a_recorded_bug_is_known(runner, tmp_path):
@@ -97,7 +102,7 @@ def test_a_kill_that_is_never_seen_is_trouble(runner, monkeypatch):
         monkeypatch.setattr(fault_actions, "_REPORTED", 0.5)
         monkeypatch.setattr(AsProcess, "kill", lambda _: None)
         trial.run()
-        trial._running.restart()
+        trial._running.actions.kill_all()
 
     result = runner.run(support.case(), scenario)
     assert (result.verdict, "was not seen to end" in result.message) == ("inconclusive", True)

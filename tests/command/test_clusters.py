@@ -135,7 +135,7 @@ calls_clean = pytest.mark.xdist_group("clean")
 
 @calls_clean
 def test_clean_removes_a_sandbox_whose_keeper_was_killed_and_no_live_one(tmp_path):
-    dead, live = (Sandbox(node=support.CAN_RUN_A_NODE, logs=tmp_path) for _ in range(2))
+    dead, live = (Sandbox(print, node=support.CAN_RUN_A_NODE, logs=tmp_path) for _ in range(2))
     try:
         process = dead.spawn("idle", [sys.executable, "-c", "import signal; signal.pause()"])
         dead._keeper.kill()

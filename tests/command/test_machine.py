@@ -29,7 +29,7 @@ def test_first(trial):
 
 @pytest.mark.trial("sound")
 def test_second(trial):
-    sandbox = trial._conductor.scene.cluster.sandbox
+    sandbox = trial._running.env.cluster.sandbox
     print("sandbox", sandbox._keeper.pid, sandbox.folder, flush=True)
     input()
 """
@@ -45,7 +45,7 @@ def test_frozen(trial):
         if getattr(record, "action", "") == "wait":
             os.kill(os.getpid(), signal.SIGSTOP)
 
-    trial._conductor.scene.history.listen(freeze)
+    trial._running.env.history.listen(freeze)
     trial.wait("widgets/one", "condition=Ready", timeout=2)
 """
 

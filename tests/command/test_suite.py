@@ -51,7 +51,7 @@ histories = []
 def test_earlier_histories_are_gone(trial, number):
     gc.collect()
     assert [history() for history in histories[:-1]] == [None] * (number - 1)
-    histories.append(weakref.ref(trial._conductor.scene.history))
+    histories.append(weakref.ref(trial._running.env.history))
 """
 
 

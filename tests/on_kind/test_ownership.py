@@ -22,7 +22,7 @@ import pytest
 
 @pytest.mark.trial("target")
 def test_hangs(trial):
-    print("sandbox", trial._conductor.scene.cluster.sandbox.folder, flush=True)
+    print("sandbox", trial._running.env.cluster.sandbox.folder, flush=True)
     signal.pause()
 """
 # These come and go by themselves.

@@ -78,7 +78,8 @@ def test_a_long_log_is_saved_in_part_with_little_memory(tmp_path, line):
     followed.stop()
     tracemalloc.start()
     followed.save(tmp_path / "saved", Secrets())
-    panics = [text for _, text in followed.panics("c.log")]
+    followed.of_component("c", "c.log")
+    panics = [text for _, _, text in followed.panics()]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     (tmp_path / "c.log").unlink()

@@ -11,6 +11,7 @@ from reconverge.base.files import shown
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore import output, state
 from reconverge.explore.derived_plans import PlanQueue
+from reconverge.explore.findings import Progress
 from reconverge.explore.pool import Pool
 from reconverge.explore.search import Search
 from reconverge.explore.search_writer import SearchWriter
@@ -61,11 +62,10 @@ def _search(
     most = clusters.room()
     busy = min(most, clusters.capacity() if given.n in (None, "auto") else max(1, int(given.n)))
     pool = Pool(out, clusters, busy=busy, most=min(most, 3 * busy))
-    search = Search(cases, out, pool, queue)
     writer = SearchWriter(
-        out, cases, clusters, search.progress, queue, given.seed, earlier, Summary.begun()
+        out, cases, clusters, Progress(), queue, given.seed, earlier, Summary.begun()
     )
-    search.on_change = writer.save
+    search = Search(writer, pool)
     try:
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(search.run(given.budget))

@@ -4,8 +4,8 @@ import socket
 import ssl
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -80,7 +80,7 @@ class Cluster(ABC):
         self.failure: str | None = None
         self.suspected = False
         """Whether a failure is about to be reported."""
-        self.on_failure: Callable[[str], None] = lambda _: None
+        self._told_of_failure: list[Callable[[str], None]] = []
         self._failed = threading.Event()
         self._closing = False
         self._stack = ExitStack()
@@ -124,7 +124,7 @@ class Cluster(ABC):
             raise
 
     @property
-    def sound(self) -> bool:
+    def is_reusable(self) -> bool:
         return not (self.dirty or self.suspected or self.failure)
 
     @property
@@ -167,10 +167,22 @@ class Cluster(ABC):
         if isinstance(error, UnreachableError | ConnectionError):
             self.suspect(str(error))
 
+    @contextmanager
+    def reporting_failure_to(self, report: Callable[[str], None]) -> Iterator[None]:
+        """Raises HarnessError if it has failed already."""
+        self._told_of_failure.append(report)
+        try:
+            if self.failure:
+                raise HarnessError(self.failure)
+            yield
+        finally:
+            self._told_of_failure.remove(report)
+
     def fail(self, message: str) -> None:
         if not self.failure and not self._closing:
             self.failure = message
-            self.on_failure(message)
+            for report in self._told_of_failure[:]:
+                report(message)
             self._failed.set()
 
     def suspect(self, symptom: str) -> None:

@@ -79,7 +79,7 @@ class Embedded(Cluster):
                 self._api_server.kill()
 
     def _start(self) -> None:
-        self.sandbox = Sandbox(node=self.needs.node, logs=self.logs)
+        self.sandbox = Sandbox(self.fail, node=self.needs.node, logs=self.logs)
         self._stack.callback(self.sandbox.close)
         self.address = self.sandbox.address if self.sandbox.isolated else ""
         plane = ControlPlane(self.sandbox, self.needs)

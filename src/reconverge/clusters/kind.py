@@ -96,7 +96,7 @@ class Kind(Cluster):
         self._on_node(*hosts.kill_command(identity))
 
     def _start(self) -> None:
-        self.sandbox = Sandbox(node=False, logs=self.logs)
+        self.sandbox = Sandbox(self.fail, node=False, logs=self.logs)
         self._stack.callback(self.sandbox.close)
         self.registry = Registry(self.sandbox, self.died)
         reused = self._adopt()
@@ -195,7 +195,7 @@ class Kind(Cluster):
 
     def _let_go(self) -> None:
         try:
-            if self.outlives_the_run and self.sound:
+            if self.outlives_the_run and self.is_reusable:
                 self._on_node("rm", "-rf", *self._trusted)
                 self._record.keep_for(self._purpose)
                 progress.say(

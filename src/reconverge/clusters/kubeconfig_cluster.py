@@ -137,7 +137,7 @@ class KubeconfigCluster(Cluster):
             progress.say("waiting for another run to finish with this cluster")
             lock.acquire()
         self._stack.callback(lock.release)
-        self.sandbox = Sandbox(node=False, logs=self.logs, isolate=False)
+        self.sandbox = Sandbox(self.fail, node=False, logs=self.logs, isolate=False)
         self._stack.callback(self.sandbox.close)
         self.registry = Registry(self.sandbox, self.died)
         config = _pinned(self._path)

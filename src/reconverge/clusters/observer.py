@@ -1,7 +1,8 @@
 """Watches every resource directly, so that no fault can blind it. It never writes."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from http import HTTPStatus
 from typing import Literal
 
@@ -23,12 +24,20 @@ _PAUSE = 0.05
 class Observer:
     def __init__(self, client: Client, on_trouble: Callable[[str], None]) -> None:
         self.resources = Resources(())
-        self.listener: Listener | None = None
-        """Hears of each change, with the object's previous state."""
+        self.listeners: list[Listener] = []
         self.changed = threading.Condition()
         self._client = client
         self._on_trouble = on_trouble
         self._followers: dict[str, _Follower] = {}
+
+    @contextlib.contextmanager
+    def listening(self, listener: Listener) -> Iterator[None]:
+        """Have `listener` hear of each change, with the object's previous state."""
+        self.listeners.append(listener)
+        try:
+            yield
+        finally:
+            self.listeners.remove(listener)
 
     def refresh(self, anew: Iterable[str] = ()) -> None:
         """Follow every resource that the cluster now serves; those in `anew` from a fresh list."""
@@ -161,7 +170,7 @@ class _Follower:
         before = self.objects.pop(ref_of(obj), None)
         if event != "DELETED":
             self.objects[ref_of(obj)] = obj
-        if listener := self._observer.listener:
+        for listener in self._observer.listeners[:]:
             listener(Change(event=event, resource=self._resource.key, object=obj), before)
 
 

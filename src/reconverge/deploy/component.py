@@ -8,7 +8,6 @@ from typing import ClassVar
 from reconverge.base.errors import log_tail
 from reconverge.deploy import leader_locks
 from reconverge.environment.environment import Environment
-from reconverge.environment.fault_path import FaultPath
 from reconverge.history.records import Lifecycle
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.spec import Component
@@ -24,14 +23,12 @@ class RunningComponent(ABC):
         deployment: Deployment | None,
         *,
         env: Environment,
-        path: FaultPath,
     ) -> None:
         self.name = name
         self.spec = spec
         self.deployment = deployment
-        self.log = env.scratch / f"{name}.log"
+        self.log = env.logs.of_component(name, f"{name}.log")
         self._env = env
-        self._path = path
         self.prepare()
 
     @abstractmethod

@@ -10,9 +10,8 @@ from reconverge.deploy.component import RunningComponent
 from reconverge.deploy.pod import AsPod
 from reconverge.deploy.process import AsProcess
 from reconverge.environment.environment import Environment
-from reconverge.environment.fault_path import FaultPath
 from reconverge.history.history import History
-from reconverge.history.records import Lifecycle, NotReady, Request
+from reconverge.history.records import Lifecycle, NotReady, Phase, Request
 from reconverge.kube.resources import PODS, Object
 from reconverge.targets.deployment import webhook_ports
 
@@ -27,12 +26,11 @@ _RESTLESS = 5.0
 
 
 class Launcher:
-    def __init__(self, env: Environment, path: FaultPath) -> None:
+    def __init__(self, env: Environment) -> None:
         self._env = env
-        self._path = path
         self.components = list(self._components())
         self._others = [o for c in self.components if c.deployment for o in c.deployment.others]
-        self._certificates = Certificates(env, self.components, self._others, path.authority)
+        self._certificates = Certificates(env, self.components, self._others, env.shared.authority)
         self._diverted: dict[tuple[str, str], tuple[Object, RunningComponent]] = {}
 
     def adapt(self, manifest: Object) -> Object:
@@ -60,7 +58,7 @@ class Launcher:
         for deployed in filter(None, (component.deployment for component in self.components)):
             resource = cluster.observer.resources.of(deployed.manifest)
             objects.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
-        objects.apply([*self._others, *self._certificates.secrets()])
+        objects.apply([*map(self.adapt, self._others), *self._certificates.secrets()])
         hooks = self._hooks()
         for identity, (service, component) in list(self._diverted.items()):
             assert component.deployment
@@ -70,11 +68,13 @@ class Launcher:
                 if is_webhook or cluster.address:
                     number = component.deployment.port(port.get("targetPort", port["port"]))
                     dial = functools.partial(component.dial, number)
-                    places[port["port"]] = self._path.expose(dial, is_webhook=is_webhook)
+                    places[port["port"]] = self._env.path.expose(dial, is_webhook=is_webhook)
             objects.apply(services.endpoints(service, cluster.address, places))
 
     def start(self, baselines: Sequence[History]) -> None:
+        """Start the components, and return once they are ready and have been quiet a moment."""
         history = self._env.history
+        history.add(Phase(name="start"))
         for component in self.components:
             component.start()
         for component in self.components:
@@ -86,23 +86,20 @@ class Launcher:
         latest = history.now() + _RESTLESS
         history.wait(lambda: min(latest, self._last_request() + _QUIET))
 
-    def stop(self) -> None:
+    def stop_and_fetch_logs(self) -> None:
+        """Stop the components. Then fetch the logs of their pods and of the pods they made."""
+        env = self._env
         for component in self.components:
             component.stop()
-
-    def save_logs(self) -> dict[str, str]:
-        """Fetch the logs of the target's pods, and of the pods that it made.
-
-        Return the component that wrote each log, by file name, for the target's own logs.
-        """
-        env, own = self._env, {each.log.name: each.name for each in self.components}
+        # A pod's log has its own times, so stop timing new logs.
+        env.logs.stop()
         for pod in () if env.cluster.failure else env.cluster.observer.objects(PODS.key):
-            meta, log = pod["metadata"], env.scratch / f"pod-{pod['metadata']['name']}.log"
-            component = (meta.get("labels") or {}).get(pod_spec.LABEL)
-            if meta["namespace"] in (env.objects.touched if component else [env.objects.namespace]):
-                pod_logs.save(env.cluster.client, pod, log)
-                own |= {log.name: component} if component else {}
-        return own
+            meta = pod["metadata"]
+            name, owner = f"pod-{meta['name']}.log", (meta.get("labels") or {}).get(pod_spec.LABEL)
+            if owner and meta["namespace"] in env.objects.touched:
+                pod_logs.save(env.cluster.client, pod, env.logs.of_component(owner, name))
+            elif meta["namespace"] == env.objects.namespace:
+                pod_logs.save(env.cluster.client, pod, env.scratch / name)
 
     def _give_up_if_late(
         self, component: RunningComponent, lack: str, began: float, baselines: Sequence[History]
@@ -129,7 +126,7 @@ class Launcher:
         env = self._env
         for name, spec, deployed in env.release.parts(env.values):
             as_pod = env.release.is_pod(spec, go_too=env.cluster.runs_go_as_pods)
-            yield (AsPod if as_pod else AsProcess)(name, spec, deployed, env=env, path=self._path)
+            yield (AsPod if as_pod else AsProcess)(name, spec, deployed, env=env)
 
     def _hooks(self) -> set[tuple[str, str, int]]:
         return set(webhook_ports([*self._env.objects.applied, *self._others]))

@@ -42,7 +42,7 @@ class AsPod(RunningComponent):
             env.cluster.observer.resources.of(workload),
             workload["metadata"]["name"],
         )
-        self._path.recognise_pods(self.namespace, workload["metadata"]["name"], self.name)
+        self._env.path.recognise_pods(self.namespace, workload["metadata"]["name"], self.name)
         env.objects.touched.add(self.namespace)
         env.history.listen(self._follow)
         env.objects.apply(
@@ -51,8 +51,8 @@ class AsPod(RunningComponent):
                 component=self.name,
                 namespace=self.namespace,
                 host=env.cluster.address,
-                port=self._path.api_port,
-                ca=self._path.ca,
+                port=self._env.path.api_port,
+                ca=self._env.path.ca,
             )
         )
 

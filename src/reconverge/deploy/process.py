@@ -28,8 +28,8 @@ class AsProcess(RunningComponent):
     is_pod = False
 
     def prepare(self) -> None:
-        self._sandbox = self._path.sandbox_on(self.spec.network)
-        self._slot = next(self._path.slots) if self.deployment else None
+        self._sandbox = self._env.path.sandbox_on(self.spec.network)
+        self._slot = next(self._env.path.slots) if self.deployment else None
         self._folders: dict[str, Path] = {}
         self._process: Process | None = None
         self._lock = threading.Lock()
@@ -45,12 +45,12 @@ class AsProcess(RunningComponent):
         granted = env.cluster.client.call(
             "POST", SERVICE_ACCOUNTS.path(namespace, account, "token"), request
         )
-        token, port = granted["status"]["token"], self._path.api_port_in(self._sandbox)
-        self._path.recognise(token, self.name)
+        token, port = granted["status"]["token"], self._env.path.api_port_in(self._sandbox)
+        self._env.path.recognise(token, self.name)
         kubeconfig = write_kubeconfig(
             env.scratch / f"{self.name}.kubeconfig",
             server=f"https://{self._sandbox.address}:{port}",
-            ca=self._path.ca,
+            ca=self._env.path.ca,
             token=token,
             namespace=namespace,
         )
@@ -68,7 +68,7 @@ class AsProcess(RunningComponent):
             arguments = arguments or deployed.args(variables)
             if self._sandbox.has_namespaces:
                 self._folders = volumes.write_volumes(
-                    env, self.name, deployed, token, self._path.ca
+                    env, self.name, deployed, token, self._env.path.ca
                 )
                 variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
                 variables["KUBERNETES_SERVICE_PORT"] = str(port)

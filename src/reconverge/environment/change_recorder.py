@@ -1,5 +1,7 @@
 """Put the changes that concern one trial into its history."""
 
+from contextlib import AbstractContextManager
+
 from reconverge.clusters.observer import Observer
 from reconverge.environment.trial_objects import PREFIX
 from reconverge.history.recorder import Recorder
@@ -16,14 +18,11 @@ class ChangeRecorder:
         self._namespaces = namespaces
         self._seen: set[str] = set()
 
-    def start(self) -> None:
+    def recording(self) -> AbstractContextManager[None]:
         for secret in self._observer.objects("secrets"):
             self._history.secrets.without_values(secret)
         self._history.listen(self._add_namespace)
-        self._observer.listener = self._see
-
-    def stop(self) -> None:
-        self._observer.listener = None
+        return self._observer.listening(self._see)
 
     def include(self, expectation: Expectation) -> None:
         """Record the objects that an expectation concerns, if they have not changed yet."""

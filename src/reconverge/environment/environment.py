@@ -1,40 +1,100 @@
 """What the parts of one running trial work with."""
 
+import contextlib
+import json
 import os
-from dataclasses import dataclass
+import shutil
+from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
+from typing import Self
 
-from reconverge.clusters.cluster import Cluster
+from reconverge.base.errors import HarnessError
+from reconverge.environment.change_recorder import ChangeRecorder
+from reconverge.environment.fault_path import FaultPath
+from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.environment.trial_objects import TrialObjects
+from reconverge.history.logs import LogFolder
 from reconverge.history.recorder import Recorder
+from reconverge.history.records import Panic
 from reconverge.kube.expectation import Awaited, Expectation
+from reconverge.kube.kubeconfig import in_namespace
 from reconverge.targets.placeholders import fill
 from reconverge.targets.release import Release
 
-# A program that found these would go round the proxy, or to another cluster.
+# A program that found these would bypass the proxy, or go to another cluster.
 _MISLEADING = ("KUBERNETES_SERVICE_", "KUBERNETES_PORT", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 
 
-@dataclass(frozen=True)
 class Environment:
-    cluster: Cluster
-    release: Release
-    history: Recorder
-    objects: TrialObjects
-    values: dict[str, str]
-    """What each placeholder stands for."""
-    scratch: Path
-    """For keys, and for logs until their secrets have been taken out."""
+    def __init__(self, shared: SharedCluster, release: Release, history: Recorder) -> None:
+        cluster, namespace = shared.cluster, history.header.namespace
+        components = release.target.spec.components.values()
+        pods = any(release.is_pod(each, go_too=cluster.runs_go_as_pods) for each in components)
+        self.shared = shared
+        self.cluster = cluster
+        self.release = release
+        self.history = history
+        self.objects = TrialObjects(shared, namespace)
+        self.changes = ChangeRecorder(cluster.observer, history, self.objects.touched)
+        self.path = FaultPath(shared, history, self.objects, pods=pods)
+        self.scratch = shared.scratch(namespace)
+        """A private folder for keys, and for logs until their secrets have been taken out."""
+        self.values = release.values | {
+            "namespace": namespace,
+            "kubeconfig": str(
+                in_namespace(cluster.kubeconfig, namespace, self.scratch / "kubeconfig")
+            ),
+            "registry": self.path.registry,
+            "port": str(cluster.sandbox.free_port()),
+        }
+        """What each placeholder stands for."""
+        for credential in json.loads(cluster.kubeconfig.read_bytes())["users"][0]["user"].values():
+            history.secrets.learn(str(credential))
+        self.logs = LogFolder(self.scratch)
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(
+        cls, shared: SharedCluster, release: Release, history: Recorder, folder: Path
+    ) -> Iterator[Self]:
+        """On leaving, save the logs in `folder`. A failed clean-up only retires the cluster."""
+        with shared.cluster.reporting_failure_to(history.trouble):
+            env = cls(shared, release, history)
+            try:
+                yield env
+            except (HarnessError, OSError) as error:
+                shared.cluster.note_leftovers(error)
+                with contextlib.suppress(OSError):
+                    (env.scratch / "clean-up.log").write_text(f"{error}\n")
+            finally:
+                with contextlib.suppress(OSError):
+                    env._save_logs(folder)
+                shutil.rmtree(env.scratch, ignore_errors=True)
 
     def resolve(self, awaited: Awaited) -> Expectation:
         filled = awaited.model_copy(update=fill(dict(awaited), self.values))
         return filled.resolve(self.cluster.observer.resources, self.objects.namespace)
+
+    def resolve_and_record(self, awaited: Awaited) -> Expectation:
+        """Also have the history hold the objects that it is about, even if they never change."""
+        expectation = self.resolve(awaited)
+        self.changes.include(expectation)
+        return expectation
 
     def holds(self, expectation: Expectation) -> bool:
         objects = self.cluster.observer.objects(expectation.resource)
         return expectation.holds([obj for obj in objects if expectation.concerns(obj)])
 
     def variables(self, kubeconfig: Path) -> dict[str, str]:
-        """The user's own, with the target's programs and one kubeconfig."""
+        """The user's environment variables, with the target's programs and one kubeconfig."""
         kept = {k: v for k, v in os.environ.items() if not k.upper().startswith(_MISLEADING)}
         return kept | {"PATH": self.release.search_path, "KUBECONFIG": str(kubeconfig)}
+
+    def _save_logs(self, folder: Path) -> None:
+        self.logs.stop()
+        self.logs.save(folder, self.history.secrets)
+        zero = datetime.fromisoformat(self.history.header.started)
+        for component, moment, line in self.logs.panics():
+            happened = (moment - zero).total_seconds()
+            self.history.note(Panic(component=component, happened=happened, message=line))

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import socket
 import ssl
+from collections.abc import Iterator
 
 from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.environment.trial_objects import PREFIX, TrialObjects
@@ -32,7 +33,6 @@ class FaultPath:
         self._workloads: dict[tuple[str, str], str] = {}
         self._stack = contextlib.ExitStack()
         self.api_port = self._sandbox.free_port()
-        self.authority = shared.authority
         self.ca = shared.authority.pem
         self.slots = itertools.count()
         """For processes that need a network of their own."""
@@ -40,8 +40,14 @@ class FaultPath:
         self.registry = f"{host}:{shared.registry_port}/{objects.namespace}"
         """What {registry} stands for."""
 
-    def open(self, injector: Injector, paths: str) -> None:
-        """`shelf` is the folder of the registry that holds the target's images."""
+    @contextlib.contextmanager
+    def opened(self, injector: Injector, release: str) -> Iterator[None]:
+        """`release` is the folder of the registry that holds the target's images."""
+        with self._stack:
+            self._open(injector, release)
+            yield
+
+    def _open(self, injector: Injector, release: str) -> None:
         shared, sandbox, history = self._shared, self._sandbox, self._history
         cluster, upstream = shared.cluster, shared.cluster.upstream
         settings = ProxySettings(
@@ -63,7 +69,7 @@ class FaultPath:
                 *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
             ),
         )
-        where = ImagePaths(cluster.registry.port, self._objects.namespace, paths, PREFIX)
+        where = ImagePaths(cluster.registry.port, self._objects.namespace, release, PREFIX)
         front = RegistryProxy(
             sandbox, cluster.suspect, history=history, injector=injector, paths=where
         )
@@ -73,9 +79,6 @@ class FaultPath:
         shared.toxiproxy.carry("registry", f"{sandbox.address}:{shared.registry_port}", front.port)
         if self._pods:
             self._stack.callback(cluster.publish(sandbox.address, self.api_port))
-
-    def close(self) -> None:
-        self._stack.close()
 
     def webhook_called_since(self, moment: float) -> bool:
         """`moment` is a time of `time.monotonic`."""

@@ -20,7 +20,6 @@ class SharedCluster:
         cluster.start(logs)
         try:
             sandbox = cluster.sandbox
-            sandbox.loop.on_trouble = cluster.fail
             self.toxiproxy = Toxiproxy(sandbox, cluster.died)
             self.authority = Authority()
             self.objects = SharedObjects(cluster)
@@ -39,7 +38,7 @@ class SharedCluster:
     @functools.cached_property
     def open_sandbox(self) -> Sandbox:
         """For processes that need the machine's network."""
-        sandbox = Sandbox(node=False, logs=self.cluster.logs, isolate=False)
+        sandbox = Sandbox(self.cluster.fail, node=False, logs=self.cluster.logs, isolate=False)
         self._stack.callback(sandbox.close)
         return sandbox
 

@@ -1,7 +1,7 @@
 """Every object that a trial makes, so that just those can be removed."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from reconverge.base.errors import BadInputError, HarnessError
@@ -34,8 +34,6 @@ class TrialObjects:
 
     def __init__(self, shared: SharedCluster, namespace: str) -> None:
         self.namespace = namespace
-        self.adapt: Callable[[Object], Object] = lambda manifest: manifest
-        """Has the last word on each manifest."""
         self.touched = {namespace}
         """The namespaces that the trial has to do with."""
         self.applied: list[Object] = []
@@ -50,10 +48,19 @@ class TrialObjects:
         self._set_up: dict[Identity, tuple[Object, Object]] = {}
         """What the set-up made outside the trial's namespace: as sent, and as stored."""
 
-    def open(self) -> None:
-        manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}
-        self._cluster.apply(NAMESPACES, manifest)
-        self._shared.objects.note_trial_namespace(self.namespace)
+    @contextlib.contextmanager
+    def namespace_for(self, release: str) -> Iterator[None]:
+        """Make the trial's namespace. On leaving, remove it and every other object of the trial."""
+        self._shared.objects.switch_release(release)
+        try:
+            meta = {"name": self.namespace}
+            self._cluster.apply(
+                NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", "metadata": meta}
+            )
+            self._shared.objects.note_trial_namespace(self.namespace)
+            yield
+        finally:
+            self._clear()
 
     def await_account(self) -> None:
         """No pod can be made in a namespace until it has its default ServiceAccount."""
@@ -63,9 +70,11 @@ class TrialObjects:
                 "the namespace's default ServiceAccount",
             )
 
-    def end_set_up(self) -> None:
+    def end_set_up(self, *, workload_deletes: bool) -> None:
         self._setting_up = False
         self._reusable.discard()
+        if workload_deletes:
+            self._shared.objects.refresh_garbage_collector()
 
     def owns(self, key: str, namespace: str, name: str) -> bool:
         inside = self.namespace == (name if key == NAMESPACES.key else namespace)
@@ -76,7 +85,7 @@ class TrialObjects:
 
     def apply(self, manifests: Iterable[Object]) -> None:
         """Namespaces and CRDs go first, since the rest may need them."""
-        typed = [(_SHARED.get((m["apiVersion"], m["kind"])), self.adapt(m)) for m in manifests]
+        typed = [(_SHARED.get((m["apiVersion"], m["kind"])), m) for m in manifests]
         self.applied += [manifest for _, manifest in typed]
         if shared := [(resource, manifest) for resource, manifest in typed if resource]:
             self._shared.objects.put(
@@ -121,7 +130,7 @@ class TrialObjects:
 
         self._observer.wait(seen, f"the deletion of {reference}")
 
-    def clear(self) -> None:
+    def _clear(self) -> None:
         """Remove it all. The target has stopped, so its finalizers are taken off, not waited on."""
         if self._cluster.failure and self._cluster.is_ours:
             return

@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reconverge.base.errors import HarnessError
 from reconverge.explore import healing, symptoms
 from reconverge.explore.symptoms import Symptom
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Request, Trouble
 from reconverge.results.result import LeftOut, Result
-from reconverge.trial.attempt import Attempt
 from reconverge.trial.case import Case
-from reconverge.trial.handle import Trial
-from reconverge.trial.runner import Runner
+from reconverge.trial.runner import LeftOutError, Runner
 
 _QUIET = 3.0
 # A target that polls is never quiet.
@@ -34,24 +33,27 @@ class Outcome:
 
 
 def baselines(runner: Runner, case: Case, _: Idle) -> list[Path]:
-    return list(runner.baselines_for(case))
+    return list(runner.baselines.of(case))
 
 
 def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
-    attempt = runner.begin(case)
-    if isinstance(attempt, LeftOut):
-        return Outcome(attempt)
-    with _reporting_idleness(attempt.history, idle):
-        result = attempt.play(Trial.run)
-    return Outcome(result, symptoms.of(attempt.violations), bool(attempt.history.of(Trouble)))
+    try:
+        with contextlib.ExitStack() as stack, runner.trial(case) as (record, _):
+            stack.enter_context(_reporting_idleness(record.history, idle))
+    except LeftOutError as error:
+        return Outcome(error.entry)
+    troubled = bool(record.history.of(Trouble))
+    return Outcome(record.result, symptoms.of(record.violations), troubled)
 
 
 def what_heals(runner: Runner, case: Case, idle: Idle) -> str | None:
-    attempt = runner.begin(case)
-    if not isinstance(attempt, Attempt):
-        return None
-    with _reporting_idleness(attempt.history, idle):
-        return healing.what_heals(attempt)
+    answer = None
+    with contextlib.suppress(LeftOutError), runner.trial(case) as (record, running):
+        if running:
+            with _reporting_idleness(record.history, idle):
+                answer = healing.what_heals(record, running)
+            raise HarnessError("this trial only looked at what heals a finding.")
+    return answer
 
 
 @contextlib.contextmanager

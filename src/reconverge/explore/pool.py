@@ -18,8 +18,9 @@ from reconverge.base import cores
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore.jobs import Idle
+from reconverge.trial.baselines import BrokenBaselineError
 from reconverge.trial.case import Case
-from reconverge.trial.runner import BrokenBaselineError, Runner
+from reconverge.trial.runner import Runner
 
 T = TypeVar("T")
 Work = Callable[[Runner, Case, Idle], T]

@@ -3,22 +3,22 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.explore import jobs, singles
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.confirmation import Confirmation
-from reconverge.explore.derived_plans import DerivedPlan, PlanQueue
-from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
+from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.findings import SuspectedBug, TrialOfPlan
 from reconverge.explore.pairs import Recoveries
 from reconverge.explore.pool import BASELINES, Lane, OutOfTimeError, Pool
+from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE
 from reconverge.history import store
+from reconverge.trial.baselines import BrokenBaselineError
 from reconverge.trial.case import Case
-from reconverge.trial.runner import BrokenBaselineError
 
 # Trials without a fault that may fail before the workload counts as unsteady.
 _MOST_FAILED_CONTROLS = 2
@@ -27,14 +27,14 @@ _TELL_EVERY = 10
 
 
 class Search:
-    def __init__(self, cases: Sequence[Case], folder: Path, pool: Pool, queue: PlanQueue) -> None:
-        """`cases` has one without faults for each workload."""
-        self.progress = Progress()
-        self.on_change: Callable[[], object] = lambda: None
-        self._cases = {case.workload: case for case in cases}
-        self._folder = folder
+    def __init__(self, writer: SearchWriter, pool: Pool) -> None:
+        """`writer` holds the search's state. It has a case without faults for each workload."""
+        self.progress = writer.progress
+        self._save = writer.save
+        self._cases = {case.workload: case for case in writer.cases}
+        self._folder = writer.folder
         self._pool = pool
-        self._queue = queue
+        self._queue = writer.queue
         self._behaviour: dict[str, BaselineBehaviour] = {}
         self._recoveries: dict[str, Recoveries] = {}
         self._tasks = asyncio.TaskGroup()
@@ -92,7 +92,7 @@ class Search:
             progress.say(
                 f"confirmed: {suspect.symptom.contract} breaks under {suspect.derived.text}"
             )
-            self.on_change()
+            self._save()
 
     async def _learn(self, case: Case) -> None:
         # Each of these does the baselines that no other has begun.
@@ -169,7 +169,7 @@ class Search:
         self.progress.merge(suspect)
         for symptom in self.progress.left_over(suspect):
             self._open(SuspectedBug(tried.derived, symptom, [symptom]), tried)
-        self.on_change()
+        self._save()
 
     def _pairs(self, tried: TrialOfPlan, *, again: bool = False) -> Iterator[DerivedPlan]:
         assert tried.result
@@ -201,7 +201,7 @@ class Search:
         if reason := self._unsteadiness() or self._lasting_trouble():
             self.progress.stopped = self.progress.stopped or reason
             self._pool.time_is_up()
-        self.on_change()
+        self._save()
         return self.progress.trials[-1]
 
     def _unsteadiness(self) -> str | None:

@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import itertools
 import os
 import re
 import threading
@@ -41,6 +42,7 @@ class LogFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._sizes: dict[str, list[tuple[int, datetime]]] = defaultdict(list)
+        self._components: dict[str, str] = {}
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._follow, name="logs", daemon=True)
         self._thread.start()
@@ -63,16 +65,22 @@ class LogFolder:
                 tail = self._lines(log.name, raw, size - TAIL - _MARGIN, size, secrets)
                 saved.writelines(_without_margin(list(tail)))
 
-    def panics(self, name: str) -> Iterator[tuple[datetime, str]]:
-        """When a log reported each of its first panics, and in which words."""
-        with contextlib.suppress(FileNotFoundError), (self._folder / name).open("rb") as file:
-            for (offset, line), _ in zip(_panics(file), range(_MOST_PANICS), strict=False):
-                text = line.decode(errors="replace")
-                stamp, _, rest = text.partition(" ")
-                if moment := self._written_at(name, offset):
-                    yield moment, text
-                elif _STAMP.findall(text)[0]:
-                    yield datetime.fromisoformat(stamp), rest
+    def of_component(self, component: str, name: str) -> Path:
+        """The path of a log that is the target's own, so that `panics` reads it."""
+        self._components[name] = component
+        return self._folder / name
+
+    def panics(self) -> Iterator[tuple[str, datetime, str]]:
+        """The component, time and text of the first few panics in each of the target's logs."""
+        for name, component in self._components.items():
+            with contextlib.suppress(FileNotFoundError), (self._folder / name).open("rb") as file:
+                for offset, line in itertools.islice(_panics(file), _MOST_PANICS):
+                    text = line.decode(errors="replace")
+                    stamp, _, rest = text.partition(" ")
+                    if moment := self._written_at(name, offset):
+                        yield component, moment, text
+                    elif _STAMP.findall(text)[0]:
+                        yield component, datetime.fromisoformat(stamp), rest
 
     def _lines(
         self, name: str, file: BinaryIO, start: int, end: int, secrets: Secrets

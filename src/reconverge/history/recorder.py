@@ -40,7 +40,7 @@ class Recorder(History):
         super().__init__()
         self.secrets = Secrets()
         self.zero = time.monotonic()
-        self.before_finishing: Callable[[], None] = lambda: None
+        self._last_calls: list[Callable[[], None]] = []
         self._path = path
         self._file = path.open("w", encoding="utf-8", buffering=1)
         self._grown = threading.Condition()
@@ -60,6 +60,9 @@ class Recorder(History):
             for record in self.records:
                 listener(record)
             self._listeners.append(listener)
+
+    def before_finishing(self, call: Callable[[], None]) -> None:
+        self._last_calls.append(call)
 
     def add(self, record: R) -> R:
         """Stamp a record and keep it, without its secrets. Return it as it was kept."""
@@ -113,7 +116,8 @@ class Recorder(History):
     def finish(self) -> None:
         with self._grown:
             if not self._ended:
-                self.before_finishing()
+                for call in self._last_calls:
+                    call()
                 self.add(Phase(name="end"))
 
     @contextlib.contextmanager

@@ -22,15 +22,16 @@ from reconverge.reports import allure
 from reconverge.results import folder
 from reconverge.results.result import LeftOut, Result
 from reconverge.trial import rerun
-from reconverge.trial.attempt import Attempt
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
-from reconverge.trial.runner import Runner
+from reconverge.trial.record import TrialRecord
+from reconverge.trial.runner import LeftOutError, Runner
 
 SELECTED = ".selected.json"
 """Who is who among the run's tests, for when a worker dies and cannot say."""
 
-_ATTEMPT = pytest.StashKey[Attempt]()
+_OPEN = pytest.StashKey[tuple[TrialRecord, contextlib.ExitStack]]()
+"""A test's trial, and the stack whose closing finishes and judges it."""
 _OUTCOME = pytest.StashKey[Result | LeftOut]()
 
 
@@ -100,37 +101,45 @@ class Worker:
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
         item = request.node
         self._runner.fetch_ahead(self._runnable(request.session))
+        stack = contextlib.ExitStack()
         try:
-            attempt = self._runner.begin(request.param)
+            record, running = stack.enter_context(
+                self._runner.trial(request.param, self._again(item))
+            )
+        except LeftOutError as error:
+            item.stash[_OUTCOME] = error.entry
+            pytest.skip(error.entry.reason)
         except OSError as error:
             raise pytest.fail.Exception(explain(error), pytrace=False) from None
-        if isinstance(attempt, LeftOut):
-            item.stash[_OUTCOME] = attempt
-            pytest.skip(attempt.reason)
-        item.stash[_ATTEMPT] = attempt
+        if not running:
+            stack.close()
+            self._report(item, record)
+        assert running
+        item.stash[_OPEN] = record, stack
+        yield Trial(running)
         # pytest keeps every item to the end of the run, and a history takes megabytes.
-        request.addfinalizer(functools.partial(item.stash.__delitem__, _ATTEMPT))
-        if not attempt.trial:
-            self._conclude(item, None)
-        assert attempt.trial
-        yield attempt.trial
-        # Only a test that never ran to its end gets here with its trial still open.
-        attempt.conclude(KeyboardInterrupt())
+        del item.stash[_OPEN]
+        # The stack is still open only if the test never ran, as when another fixture failed.
+        with contextlib.suppress(HarnessError), stack:
+            raise HarnessError("the trial was interrupted.")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, object, object]:
-        if _ATTEMPT not in pyfuncitem.stash:
+        if _OPEN not in pyfuncitem.stash:
             return (yield)
-        error: BaseException | None = None
+        record, stack = pyfuncitem.stash[_OPEN]
         try:
             yield
         except (pytest.xfail.Exception, pytest.exit.Exception):
             raise
         except pytest.fail.Exception as failure:
-            error = AssertionError(failure.msg)
-        except Exception as caught:
-            error = caught
-        self._conclude(pyfuncitem, error)
+            with stack:
+                raise AssertionError(failure.msg).with_traceback(failure.__traceback__) from None
+        except Exception:
+            with stack:
+                raise
+        stack.close()
+        self._report(pyfuncitem, record)
         return True
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -151,13 +160,13 @@ class Worker:
     def pytest_sessionfinish(self) -> None:
         self._runner.close()
 
-    def _conclude(self, item: pytest.Item, error: BaseException | None) -> None:
-        attempt = item.stash[_ATTEMPT]
-        result = attempt.conclude(error, again=self._again(item))
+    def _report(self, item: pytest.Item, record: TrialRecord) -> None:
+        """Pass a trial's result on to the summary and to Allure, and give the test its outcome."""
+        result = record.result
         result.test = item.nodeid
         item.stash[_OUTCOME] = result
         with contextlib.suppress(OSError):
-            self._report_to_allure(attempt, result)
+            self._report_to_allure(record)
         if result.verdict == "failed":
             pytest.fail(result.message, pytrace=False)
         if result.verdict == "known-bug":
@@ -193,8 +202,8 @@ class Worker:
             allure_commons.plugin_manager.register(plugin)
             config.add_cleanup(functools.partial(allure_commons.plugin_manager.unregister, plugin))
 
-    def _report_to_allure(self, attempt: Attempt, result: Result) -> None:
+    def _report_to_allure(self, record: TrialRecord) -> None:
         listener: Any = self._config.pluginmanager.get_plugin("allure_listener")
         if listener:
-            listener.allure_logger.get_test(None).steps.extend(allure.steps(attempt.history))
-            allure.describe(result, attempt.folder)
+            listener.allure_logger.get_test(None).steps.extend(allure.steps(record.history))
+            allure.describe(record.result, record.folder)

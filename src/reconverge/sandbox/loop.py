@@ -14,9 +14,9 @@ _PATIENCE = 120.0
 
 
 class Loop:
-    def __init__(self) -> None:
+    def __init__(self, on_trouble: Callable[[str], None]) -> None:
         self.asyncio = asyncio.new_event_loop()
-        self.on_trouble: Callable[[str], None] = lambda _: None
+        self._on_trouble = on_trouble
         self._closing = False
         self._thread = threading.Thread(target=self._serve, name="loop", daemon=True)
         self._thread.start()
@@ -28,7 +28,7 @@ class Loop:
                 self.asyncio.run_forever()
             if self._closing:
                 return
-            self.on_trouble("the thread that runs the proxies was stopped.")
+            self._on_trouble("the thread that runs the proxies was stopped.")
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Do work on the loop, from another thread, and return its result."""

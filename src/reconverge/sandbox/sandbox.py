@@ -83,7 +83,9 @@ class Process:
 class Sandbox:
     """Private namespaces where the system allows them; else plain processes on loopback."""
 
-    def __init__(self, *, node: bool, logs: Path, isolate: bool = True) -> None:
+    def __init__(
+        self, on_trouble: Callable[[str], None], *, node: bool, logs: Path, isolate: bool = True
+    ) -> None:
         """Without `isolate`, it shares the machine's network."""
         self.logs = logs
         self._lock = threading.Lock()
@@ -95,7 +97,7 @@ class Sandbox:
         logs.mkdir(parents=True, exist_ok=True)
         self.folder = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=leftovers.PARENT))
         self._start_keeper("node" if node else "isolated" if isolate else "open")
-        self.loop = Loop()
+        self.loop = Loop(on_trouble)
         try:
             self.has_namespaces: bool = self._requests.recv()
         except BaseException as error:

@@ -1,6 +1,5 @@
 """One version of a target, fetched and built."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -185,8 +184,7 @@ def fetch(target: Target, version: str, builds: Path) -> Release:
     installed = [conda.install(title, spec.conda)] if spec.conda else []
     installed += _python(target, version, builds)
     installed.append(cluster_programs)
-    digest = hashlib.sha256(f"{target.path}\0{version}".encode()).hexdigest()[:8]
-    output = builds / f"{target.name}-{digest}"
+    output = builds / target.key(version)
     release = Release(target, version, _build(target, version, builds), tuple(installed), output)
     if command := spec.build or target.spec.build:
         argv = [str(release.program(command[0])), *fill(command[1:], release.values)]

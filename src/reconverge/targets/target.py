@@ -1,5 +1,6 @@
 """A target file, and what lies beside it."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +64,11 @@ class Target:
         if name is not None and name not in self.spec.versions:
             raise BadInputError(f"{self.name}: {unknown('version', name, self.spec.versions)}")
         return name or self.default_version
+
+    def key(self, version: str) -> str:
+        """A name for one version that is safe anywhere, and that no other target file shares."""
+        digest = hashlib.sha256(f"{self.path}\0{version}".encode()).hexdigest()[:8]
+        return f"{self.name}-{digest}"
 
     def workload(self, name: str) -> Steps:
         if name not in self.spec.workloads:

@@ -7,6 +7,7 @@ from reconverge.clusters.cluster import Needs
 from reconverge.contracts import catalogue
 from reconverge.contracts.no_duplicates import NoDuplicates
 from reconverge.faults.plan import NONE, Plan
+from reconverge.targets.steps import Delete
 from reconverge.targets.target import Target
 
 
@@ -42,6 +43,10 @@ class Case:
             outside=any(each.is_pod and each.network == "host" for each in components),
             manifests=any(each.manifests or each.helm for each in components),
         )
+
+    @property
+    def deletes_objects(self) -> bool:
+        return any(isinstance(step, Delete) for step in self.target.workload(self.workload))
 
     @property
     def subject(self) -> str:

@@ -13,8 +13,8 @@ _REPORTED = 30.0
 
 
 class ClusterActions:
-    def __init__(self, env: Environment) -> None:
-        self.components: Sequence[RunningComponent] = ()
+    def __init__(self, env: Environment, components: Sequence[RunningComponent]) -> None:
+        self._components = components
         self._killed: dict[str, float] = {}
         self._env = env
 
@@ -26,7 +26,7 @@ class ClusterActions:
         self._env.objects.patch(f"{resource}/{name}", namespace, changes)
 
     def kill(self, component: str) -> None:
-        running = next((each for each in self.components if each.name == component), None)
+        running = next((each for each in self._components if each.name == component), None)
         if not running:
             raise HarnessError(f"there is no component {component} to kill.")
         held = leader_locks.held_by(self._env, component)
@@ -34,6 +34,10 @@ class ClusterActions:
         running.kill()
         # A kubelet would report the exit too late for this.
         leader_locks.release(self._env, held)
+
+    def kill_all(self) -> None:
+        for component in self._components:
+            self.kill(component.name)
 
     def exit_deadline(self) -> float:
         """Until when to wait for the exit of what was killed. A kubelet reports it late."""

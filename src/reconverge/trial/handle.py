@@ -57,7 +57,7 @@ class Trial:
 
     def run(self, *, steps: int | None = None) -> None:
         """Do the workload's next `steps` steps, or all that are left."""
-        self._running.advance(steps)
+        self._running.run_steps(steps)
 
     def wait(
         self,
@@ -73,23 +73,23 @@ class Trial:
         """A `wait` step. If it expires, `converges` is broken and the test goes no further."""
         where = {"wait": what, "namespace": namespace, "selector": selector, "fields": fields}
         keys = where | {"for": condition, "timeout": timeout, "during_fault": during_fault}
-        self._running.perform(documents.build(Wait, keys, "trial.wait"))
+        self._running.run_step(documents.build(Wait, keys, "trial.wait"))
 
     def apply(self, manifest: str | Object) -> None:
         """An `apply` step: an object, or a file in the target's folder."""
-        self._running.perform(documents.build(Apply, {"apply": manifest}, "trial.apply"))
+        self._running.run_step(documents.build(Apply, {"apply": manifest}, "trial.apply"))
 
     def patch(
         self, what: str, changes: Object, *, subresource: str = "", namespace: str = ""
     ) -> None:
         """A `patch` step."""
         keys = {"patch": what, "with": changes, "subresource": subresource, "namespace": namespace}
-        self._running.perform(documents.build(Patch, keys, "trial.patch"))
+        self._running.run_step(documents.build(Patch, keys, "trial.patch"))
 
     def delete(self, what: str, *, namespace: str = "") -> None:
         """A `delete` step."""
         keys = {"delete": what, "namespace": namespace}
-        self._running.perform(documents.build(Delete, keys, "trial.delete"))
+        self._running.run_step(documents.build(Delete, keys, "trial.delete"))
 
     def objects(self, what: str, *, namespace: str = "", selector: str = "") -> list[Object]:
         """The objects that `resource` or `resource/name` stands for, as they are now."""

@@ -1,8 +1,10 @@
 """Notice when the machine is too starved for a deadline to say anything about the target."""
 
+import contextlib
 import hashlib
 import threading
 import time
+from collections.abc import Iterator
 
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Starved
@@ -22,11 +24,15 @@ class StarvationMonitor:
         self._history = history
         self._last = history.now()
         self._stopped = threading.Event()
-        history.before_finishing = self._catch_up
-        threading.Thread(target=self._run, name="starvation", daemon=True).start()
 
-    def stop(self) -> None:
-        self._stopped.set()
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        self._history.before_finishing(self._catch_up)
+        threading.Thread(target=self._run, name="starvation", daemon=True).start()
+        try:
+            yield
+        finally:
+            self._stopped.set()
 
     def _run(self) -> None:
         while not self._stopped.wait(_BEAT):

@@ -1,6 +1,7 @@
 """Carry out steps: those of a target's set-up, and those of a workload."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
@@ -9,8 +10,8 @@ from typing import Literal
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, log_tail, unknown
 from reconverge.base.files import shown
 from reconverge.contracts.converges import deadline
-from reconverge.environment.change_recorder import ChangeRecorder
 from reconverge.environment.environment import Environment
+from reconverge.faults.injector import Injector
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity, Step, StepEnd
 from reconverge.history.tracker import Tracker
@@ -19,6 +20,7 @@ from reconverge.kube.resources import Object
 from reconverge.sandbox import families
 from reconverge.targets.placeholders import fill, read_manifests
 from reconverge.targets.steps import TIMEOUT, AnyStep, Apply, Delete, Patch, Run, Wait
+from reconverge.trial.case import Case
 
 _MISTAKES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 _BETWEEN_ATTEMPTS = 0.2
@@ -34,7 +36,7 @@ class AbandonedError(Exception):
     """A fault that never ends stands in a wait's way, so the remaining steps are skipped."""
 
 
-def healed_by(history: History) -> float:
+def healing_deadline(history: History) -> float:
     """The time at which we stop waiting for the faults that still stand."""
     limits = [0.0]
     for firing in history.firings():
@@ -44,7 +46,7 @@ def healed_by(history: History) -> float:
     return max(limits)
 
 
-def unhealed(history: History) -> HarnessError:
+def never_healed(history: History) -> HarnessError:
     standing = [f.armed.text for f in history.firings() if f.hits and f.span[1] is None]
     return HarnessError(
         f'"{standing[0]}" never healed, so recovery cannot be judged. Heal it first, give it an '
@@ -56,30 +58,32 @@ class StepRunner:
     def __init__(
         self,
         env: Environment,
-        changes: ChangeRecorder,
-        on_webhook_refusal: Callable[[], None],
-        webhook_called_since: Callable[[float], bool],
+        injector: Injector,
+        adapt: Callable[[Object], Object],
         *,
         has_baseline: bool,
     ) -> None:
-        self._webhook_called_since = webhook_called_since
+        """`adapt` is given each manifest that a step applies, and returns what to apply."""
+        self._env = env
+        self._injector = injector
+        self._adapt = adapt
         self._has_baseline = has_baseline
         self._family = families.new()
-        self._env = env
-        self._changes = changes
-        self._on_webhook_refusal = on_webhook_refusal
         self._history = env.history
 
-    def set_up(self, step: AnyStep) -> None:
-        """Do a step that is no part of the history."""
-        if not isinstance(step, Wait):
-            self._act(step)
-            return
-        expectation = self._env.resolve(step)
-        what = f"the set-up step `{step.describe()}`"
-        self._env.cluster.observer.wait(lambda: self._env.holds(expectation), what, step.timeout)
+    def set_up(self, case: Case) -> None:
+        """Run the set-up steps of a version and of its target. They are no part of the history."""
+        env, spec = self._env, case.target.spec
+        env.objects.await_account()
+        for step in (*spec.versions[case.version].setup, *spec.setup):
+            if isinstance(step, Wait):
+                holds = functools.partial(env.holds, env.resolve(step))
+                what = f"the set-up step `{step.describe()}`"
+                env.cluster.observer.wait(holds, what, step.timeout)
+            else:
+                self._act(step)
 
-    def perform(self, step: AnyStep) -> None:
+    def run(self, step: AnyStep) -> None:
         action: Literal["apply", "patch", "delete", "wait", "run"] = type(step).__name__.lower()  # type: ignore[assignment]
         record = Step(number=len(self._history.of(Step)) + 1, action=action, text=step.describe())
         end = StepEnd(number=record.number, outcome="done")
@@ -95,7 +99,7 @@ class StepRunner:
                 self._act_when_admitted(step)
             if end.message:
                 end.outcome = "abandoned" if self._history.has_lasting_fault else "failed"
-            end.webhook = self._webhook_called_since(self._history.zero + record.t)
+            end.webhook = self._env.path.webhook_called_since(self._history.zero + record.t)
         # This comes first, because only what comes before trouble can count against the target.
         if end.outcome in ("expired", "failed") and not self._env.cluster.client.healthy():
             self._env.cluster.suspect("the API server was not healthy when a step ran out.")
@@ -132,9 +136,9 @@ class StepRunner:
                 if not self._has_baseline:
                     raise
                 if not limit and (stood or history.healed() is None):
-                    history.wait(lambda: healed_by(history))
+                    history.wait(lambda: healing_deadline(history))
                     if history.healed() is None:
-                        raise unhealed(history) from None
+                        raise never_healed(history) from None
                     limit = history.deadline(history.now(), step.timeout)
                 if history.now() > limit:
                     return str(error)
@@ -147,9 +151,8 @@ class StepRunner:
 
     def _wait(self, step: Wait, record: Step) -> bool:
         history = self._history
-        record.expects = self._env.resolve(step)
+        record.expects = self._env.resolve_and_record(step)
         record.timeout, record.during_fault = step.timeout, step.during_fault
-        self._changes.include(record.expects)
         record.expects = history.secrets.as_recorded(record.expects)
         history.add(record)
         tracker = Tracker(record.expects)
@@ -161,11 +164,13 @@ class StepRunner:
             if came_true() or self._is_abandoned(step):
                 return None
             limit = deadline(history, record)
-            return max(healed_by(history), record.t + step.timeout) if limit is None else limit
+            return (
+                max(healing_deadline(history), record.t + step.timeout) if limit is None else limit
+            )
 
         history.wait(until)
         if not came_true() and not history.has_lasting_fault and deadline(history, record) is None:
-            raise unhealed(history)
+            raise never_healed(history)
         return came_true()
 
     def _act_when_admitted(self, step: Apply | Patch | Delete) -> None:
@@ -177,9 +182,12 @@ class StepRunner:
             except RefusedError as error:
                 if not error.by_absent_webhook:
                     raise
-                self._on_webhook_refusal()
+                loop = self._env.cluster.sandbox.loop.asyncio
+                loop.call_soon_threadsafe(self._injector.passed, "webhook", 0)
                 healed = history.healed()
-                limit = healed_by(history) if healed is None else max(began, healed) + TIMEOUT
+                limit = (
+                    healing_deadline(history) if healed is None else max(began, healed) + TIMEOUT
+                )
                 if history.now() > limit:
                     raise
                 history.pause(_BETWEEN_ATTEMPTS)
@@ -190,7 +198,7 @@ class StepRunner:
         env, values = self._env, self._env.values
         try:
             if isinstance(step, Apply):
-                env.objects.apply(self._manifests(step))
+                env.objects.apply(map(self._adapt, self._manifests(step)))
             elif isinstance(step, Patch):
                 where = fill(step.patch, values), fill(step.namespace, values)
                 env.objects.patch(*where, fill(step.changes, values), step.subresource)

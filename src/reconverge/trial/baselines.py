@@ -1,0 +1,81 @@
+"""The runs of a workload with no fault. The workers of one run share them through its folder."""
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.base.files import slug
+from reconverge.history import store
+from reconverge.history.history import History
+from reconverge.history.records import Trouble
+from reconverge.judge import verdict
+from reconverge.results import message
+from reconverge.trial.case import Case
+
+USUAL = 2
+"""Two show what differs from run to run when nothing goes wrong."""
+# If a trial differs only in what may be chance, more are taken. For a choice between two values,
+# eight baselines agree and the trial does not once in 256 times.
+_MOST = 8
+
+
+class BrokenBaselineError(HarnessError):
+    """The harness was sound, and a baseline did not pass."""
+
+
+class Baselines:
+    def __init__(self, run: Path, record: Callable[[Case, Path], History], count: int) -> None:
+        """`record` runs a case, saves it in a folder, and returns its history."""
+        self._root = run / "baselines"
+        self._record = record
+        self._count = count
+        self._taken: dict[Path, tuple[History, Exception | None]] = {}
+
+    def of(self, case: Case) -> dict[Path, History]:
+        """By folder. Raises if one of them cannot serve."""
+        folders = self._folders(case)[: self._count]
+        # First run those that no other worker has begun, and then wait for the rest.
+        for patience, folder in itertools.product((0, -1), folders):
+            with contextlib.suppress(Timeout):
+                self._take(case, folder, patience)
+        return {folder: self._taken[folder][0] for folder in folders}
+
+    def extra(self, case: Case) -> Iterator[tuple[Path, History]]:
+        """More of them, one at a time, until one cannot be had."""
+        with contextlib.suppress(HarnessError, BadInputError, OSError):
+            # The first ones have shown how long after its steps the target still writes.
+            first = self.of(case).values()
+            late = [w.t - b.rest_began for b in first for w in b.writes(after=b.rest_began)]
+            short = dataclasses.replace(case, watch_for=2 * max(late, default=0.0))
+            for folder in self._folders(case)[self._count :]:
+                yield folder, self._take(short, folder, -1)
+
+    def _folders(self, case: Case) -> list[Path]:
+        self._root.mkdir(parents=True, exist_ok=True)
+        name = slug(f"{case.target.key(case.version)}-{case.version}-{case.workload}")
+        return [self._root / f"{name}-{number + 1}" for number in range(_MOST)]
+
+    def _take(self, case: Case, folder: Path, patience: float) -> History:
+        if folder not in self._taken:
+            with FileLock(f"{folder}.lock", timeout=patience):
+                path = folder / store.FILE
+                history = store.read(path) if path.exists() else self._record(case, folder)
+            self._taken[folder] = history, _flaw(history, folder, case)
+        history, error = self._taken[folder]
+        if error:
+            raise error
+        return history
+
+
+def _flaw(baseline: History, folder: Path, case: Case) -> Exception | None:
+    if mistakes := [trouble for trouble in baseline.of(Trouble) if trouble.bad_input]:
+        return BadInputError(mistakes[0].message)
+    if not (flaw := verdict.flaw_of(baseline, case.target.bugs)):
+        return None
+    kind = HarnessError if baseline.of(Trouble) else BrokenBaselineError
+    return kind(message.of_baseline(baseline, flaw, folder))

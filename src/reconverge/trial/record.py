@@ -1,0 +1,124 @@
+"""What a trial leaves in its folder: its history while it runs, and its result at the end."""
+
+import contextlib
+import secrets
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from reconverge.base import bundled
+from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, explain
+from reconverge.clusters.cluster import Cluster
+from reconverge.contracts.outcome import Violation
+from reconverge.environment.trial_objects import PREFIX
+from reconverge.history import store, timeline
+from reconverge.history.history import History
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import AssertionFailed, ExtraBaseline, Header, Trouble
+from reconverge.judge import verdict
+from reconverge.pages import timeline as pages
+from reconverge.results import result as results
+from reconverge.trial.case import Case
+
+
+class TrialRecord:
+    result: results.Result
+    """Set by `judge_and_save`."""
+    violations: Sequence[Violation]
+    """Those that no known bug explains. Set by `judge_and_save`."""
+
+    def __init__(
+        self,
+        case: Case,
+        folder: Path,
+        cluster: str,
+        baselines: Mapping[Path, History] | None = None,
+        *,
+        extra_baselines: Iterable[tuple[Path, History]] = (),
+        again: str = "",
+    ) -> None:
+        """Each of `extra_baselines` is run only when it is needed. `again` repeats the trial."""
+        self.case = case
+        self.folder = folder
+        self.baselines = list((baselines or {}).values())
+        self._extra_baselines = iter(extra_baselines)
+        self._again = again
+        folder.mkdir(parents=True, exist_ok=True)
+        self.history = Recorder(folder / store.FILE)
+        header = Header(
+            target=case.target.name,
+            version=case.version,
+            cluster=cluster,
+            workload=case.workload,
+            plan=case.plan.name,
+            namespace=PREFIX + secrets.token_hex(4),
+            started=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            baselines=list(map(results.within_the_run, baselines or ())),
+            bugs=[bug.model_dump(mode="json", exclude_defaults=True) for bug in case.target.bugs],
+        )
+        self.history.add(header)
+
+    @contextlib.contextmanager
+    def catching_errors(self, cluster: Cluster) -> Iterator[None]:
+        """Record an error and end the history. Only an interrupt is raised again."""
+        try:
+            yield
+        except Exception as error:
+            cluster.check_for_failure(error)
+            self.end_with(error)
+        except BaseException:
+            self.end_with(HarnessError("the trial was interrupted."))
+            raise
+
+    def end_with(self, error: Exception) -> None:
+        history = self.history
+        if isinstance(error, AssertionError) and not _is_ours(error):
+            history.add(AssertionFailed(message=str(error) or "an assert in the test did not hold"))
+        elif not isinstance(error, ExpiredError):
+            if not isinstance(error, BadInputError | HarnessError | OSError):
+                trace = "".join(traceback.format_exception(error))
+                (self.folder / "traceback.log").write_text(history.secrets.scrub(trace))
+            history.note(
+                Trouble(message=explain(error), bad_input=isinstance(error, BadInputError))
+            )
+        history.finish()
+
+    def judge_and_save(self) -> None:
+        history, folder = self.history, self.folder
+        history.hide_late_secrets()
+        cleaned = history.now()
+        try:
+            judgement = self._judge()
+        finally:
+            history.close()
+        made = results.of(history, self.baselines, judgement, folder=folder, again=self._again)
+        made.repeat = self.case.repeat
+        made.families = made.families or self.case.plan.families
+        made.timings["clean"] = round(max(0.0, cleaned - made.seconds), 2)
+        made.seconds = round(cleaned, 2)
+        self.result, self.violations = made, judgement.unexplained
+        with contextlib.suppress(OSError):
+            (folder / timeline.FILE).write_text(timeline.render(history), encoding="utf-8")
+            page = results.page(made, judgement, history, self.baselines, folder)
+            (folder / pages.FILE).write_text(page, encoding="utf-8")
+
+    def _judge(self) -> verdict.Judgement:
+        """While all that fails the trial could be chance, add a baseline and judge it again."""
+        history = self.history
+        troubled = history.of(Trouble) or history.afterwards(Trouble)
+        while True:
+            judgement = verdict.judge(history, self.baselines, self.case.target.bugs)
+            failing = judgement.unexplained
+            is_chance = failing and not troubled and all(each.may_be_chance for each in failing)
+            if not is_chance or not (extra := next(self._extra_baselines, None)):
+                return judgement
+            history.note(ExtraBaseline(folder=results.within_the_run(extra[0])))
+            self.baselines.append(extra[1])
+
+
+def _is_ours(error: BaseException) -> bool:
+    """Whether the harness raised it, and not a scenario."""
+    files = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)[-1:]]
+    package = Path(__file__).parents[1]
+    return any(f.is_relative_to(package) and not f.is_relative_to(bundled.SUITES) for f in files)

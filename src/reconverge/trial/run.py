@@ -1,0 +1,69 @@
+"""One whole trial, from a clean cluster to a saved result, and back to a clean cluster."""
+
+import contextlib
+from collections.abc import Iterator
+
+from reconverge.deploy import images
+from reconverge.deploy.launcher import Launcher
+from reconverge.environment.environment import Environment
+from reconverge.environment.shared_cluster import SharedCluster
+from reconverge.faults.injector import Injector
+from reconverge.targets.release import Release
+from reconverge.trial import listening
+from reconverge.trial.fault_actions import ClusterActions
+from reconverge.trial.record import TrialRecord
+from reconverge.trial.running import RunningTrial
+from reconverge.trial.starvation import StarvationMonitor
+from reconverge.trial.steps import AbandonedError, StepRunner
+
+
+@contextlib.contextmanager
+def run_trial(
+    record: TrialRecord, shared: SharedCluster, release: Release
+) -> Iterator[RunningTrial | None]:
+    """Yield the trial once its target is ready, or None if it could not be started.
+
+    The caller's block is the scenario. An error, there or here, becomes a record in the history
+    and ends it. `undo` then runs from its last entry to its first, which is the verdict.
+    """
+    case, history, baselines, running = record.case, record.history, record.baselines, None
+    with contextlib.ExitStack() as undo:
+        undo.callback(record.judge_and_save)
+        with record.catching_errors(shared.cluster):
+            # Make the namespace, the target's images, toxiproxy's links and the proxies.
+            env = undo.enter_context(Environment.open(shared, release, history, record.folder))
+            undo.enter_context(StarvationMonitor(history).running())
+            launcher = Launcher(env)
+            undo.enter_context(env.objects.namespace_for(release.key))
+            images.push_declared(env)
+            actions = ClusterActions(env, launcher.components)
+            injector = Injector(history, shared.toxiproxy, actions, env.resolve_and_record)
+            undo.enter_context(env.path.opened(injector, release.key))
+
+            # Run the set-up steps, and install what comes with the target's components.
+            steps = StepRunner(env, injector, launcher.adapt, has_baseline=bool(baselines))
+            undo.callback(steps.end_commands)
+            steps.set_up(case)
+            launcher.install()
+            env.objects.end_set_up(workload_deletes=case.deletes_objects)
+
+            # Record from here on: arm the plan, start the target, and wait until it is ready.
+            undo.enter_context(env.changes.recording())
+            trial = RunningTrial(record, env, injector, steps, actions)
+            undo.callback(trial.disarm)
+            trial.arm_plan()
+            trial.add_default_contracts()
+            undo.callback(launcher.stop_and_fetch_logs)
+            launcher.start(baselines)
+            trial.add_other_contracts()
+            running = trial
+
+        with record.catching_errors(shared.cluster):
+            with contextlib.suppress(AbandonedError):
+                yield running
+                if running:
+                    running.run_steps()
+            if running:
+                running.record_until_settled()
+                running.disarm()
+                listening.probe(running.env, baselines)
