@@ -105,6 +105,9 @@ class Evidence:
             if each.id in watches
         )
         lists = (self._replies.get(r.id) for r in reads if r.verb == "list" and r.t > last.t)
+        if not reads and not self.last_reply:
+            self.last_reply = f"no watch on {last.plural}"
+            yield "last watch", f"the target never listed or watched {last.plural}"
         if watches and not told and not any(reply and reply.status == 200 for reply in lists):
             watch = watches[max(watches)]
             self.last_reply = exchange(watch, self._replies.get(watch.id))

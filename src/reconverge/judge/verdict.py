@@ -206,12 +206,14 @@ def _cut_workload(history: History, contracts: Sequence[Judged]) -> Iterator[str
 
 def _unanswered(history: History) -> Iterator[str]:
     """A target that ignores the workload keeps every contract, and that proves nothing."""
-    work = history.began("work") or 0.0
-    asked = (request for request in history.of(Request) if request.t >= work)
+    work, steps = history.began("work") or 0.0, history.of(Step)
+    # A workload that only waits is about what the target does as it starts.
+    since = 0.0 if all(step.expects for step in steps) else work
+    asked = (request for request in history.of(Request) if request.t >= since)
     wrote = any(r.writes or (r.verb in WRITES and r.resource == "events") for r in asked)
     admitted = any(end.webhook for end in history.of(StepEnd))
     # A target may act only outside the cluster, where a last `run` step looks for its work.
-    is_probed = any(step.action == "run" for step in history.of(Step)[1:][-1:])
+    is_probed = any(step.action == "run" for step in steps[1:][-1:])
     was_told = any(event.t >= work and event.event != "BOOKMARK" for event in history.of(Delivery))
     if not (wrote or admitted or (is_probed and was_told) or history.has_lasting_fault):
         watched = {r.namespace or "all" for r in history.of(Request) if r.verb == "watch"}
