@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from reconverge.base import debug_log
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.cli import arguments
 
@@ -15,11 +16,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A CI system ends a job with SIGTERM. It should keep its results, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     given = arguments.parse(list(sys.argv[1:] if argv is None else argv))
+    if getattr(given, "verbose", False):
+        debug_log.show_live()
     try:
         status: int = importlib.import_module(f"{__name__}.{given.command}").run(given)
     except (BadInputError, HarnessError) as error:
         print(f"reconverge: {error}", file=sys.stderr)
         return _BAD_INPUT if isinstance(error, BadInputError) else _INCONCLUSIVE
+    except BrokenPipeError:
+        return _INCONCLUSIVE  # Whoever read the output has gone, as `head` does.
+    except Exception as error:
+        print(f"reconverge: {debug_log.crashed(error)}", file=sys.stderr)
+        return _INCONCLUSIVE
     except KeyboardInterrupt:
         return _INCONCLUSIVE
     return status

@@ -15,7 +15,9 @@ _EXIT_CODES = (
 
 def parse(words: list[str]) -> argparse.Namespace:
     if words[:1] == ["suite"]:
-        return argparse.Namespace(command="suite", pytest=words[1:])
+        return argparse.Namespace(
+            command="suite", pytest=words[1:], verbose=bool({"-v", "--verbose"} & set(words))
+        )
     parser = argparse.ArgumentParser(
         prog="reconverge",
         description="Break what a Kubernetes reconciler depends on, and check that it recovers.",
@@ -77,6 +79,7 @@ def _trials(parser: argparse.ArgumentParser) -> None:
     add("--image", action="append", default=[], metavar="[COMPONENT=]IMAGE", help="run this image")
     add("-n", type=_workers, metavar="N", help="trials side by side (default: auto)")
     add("--out", metavar="DIR", help="the run's folder (default: a new one under reports/)")
+    add("-v", "--verbose", action="store_true", help="print the harness's debug log as it goes")
 
 
 def _check(parser: argparse.ArgumentParser) -> None:

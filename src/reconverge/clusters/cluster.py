@@ -1,5 +1,6 @@
 """What a trial may count on, whichever kind of cluster it runs on."""
 
+import logging
 import socket
 import ssl
 import threading
@@ -18,6 +19,8 @@ from reconverge.kube.client import Client, UnreachableError
 from reconverge.kube.resources import Object, Resource
 from reconverge.programs import kubernetes as releases
 from reconverge.sandbox.sandbox import Process, Sandbox
+
+_log = logging.getLogger(__name__)
 
 _EXIT_REPORT_WAIT = 1.0
 _NOT_OURS = "that takes access to the cluster's node. Use --cluster embedded or kind."
@@ -113,6 +116,7 @@ class Cluster(ABC):
 
     def start(self, logs: Path) -> None:
         self.logs = logs
+        _log.info("starting a %s cluster, with its logs in %s", self.name, logs)
         try:
             self._start()
         except BaseException as error:
@@ -180,6 +184,7 @@ class Cluster(ABC):
 
     def fail(self, message: str) -> None:
         if not self.failure and not self._closing:
+            _log.error("the cluster has failed: %s", message)
             self.failure = message
             for report in self._told_of_failure[:]:
                 report(message)

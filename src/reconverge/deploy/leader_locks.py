@@ -4,6 +4,7 @@ expire after its restart. A lock is a Lease, or a record on a ConfigMap or Endpo
 
 import contextlib
 import json
+import logging
 from collections.abc import Iterator
 
 from reconverge.base.errors import HarnessError
@@ -11,6 +12,8 @@ from reconverge.environment.environment import Environment
 from reconverge.history.records import WRITES, Reply, Request
 from reconverge.kube import locks
 from reconverge.kube.resources import Object
+
+_log = logging.getLogger(__name__)
 
 _LEASES = "leases.coordination.k8s.io"
 _RECORD = "/metadata/annotations/" + locks.ANNOTATION.replace("/", "~1")
@@ -35,6 +38,7 @@ def held_by(env: Environment, component: str) -> list[Release]:
 
 def release(env: Environment, held: list[Release]) -> None:
     for path, patch in held:
+        _log.info("releasing the leader lock %s", path)
         # It is refused if the successor holds it already. A dead cluster is reported elsewhere.
         with contextlib.suppress(HarnessError):
             env.cluster.client.patch(path, patch)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import shutil
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ from reconverge.kube.expectation import Awaited, Expectation
 from reconverge.kube.kubeconfig import in_namespace
 from reconverge.targets.placeholders import fill
 from reconverge.targets.release import Release
+
+_log = logging.getLogger(__name__)
 
 # A program that found these would bypass the proxy, or go to another cluster.
 _MISLEADING = ("KUBERNETES_SERVICE_", "KUBERNETES_PORT", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
@@ -64,9 +67,8 @@ class Environment:
             try:
                 yield env
             except (HarnessError, OSError) as error:
+                _log.exception("the clean-up failed, so the cluster is not used again")
                 shared.cluster.note_leftovers(error)
-                with contextlib.suppress(OSError):
-                    (env.scratch / "clean-up.log").write_text(f"{error}\n")
             finally:
                 with contextlib.suppress(OSError):
                     env._save_logs(folder)

@@ -1,6 +1,7 @@
 """Every object that a trial makes, so that just those can be removed."""
 
 import contextlib
+import logging
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,6 +19,8 @@ from reconverge.kube.resources import (
     Resource,
     ref_of,
 )
+
+_log = logging.getLogger(__name__)
 
 PREFIX = "reconverge-"
 """How the name of every trial's namespace begins."""
@@ -134,6 +137,7 @@ class TrialObjects:
         """Remove it all. The target has stopped, so its finalizers are taken off, not waited on."""
         if self._cluster.failure and self._cluster.is_ours:
             return
+        _log.info("removing the trial's objects")
         made = self._not_kept()
         for entry, resource in made.items():
             # While one of these stands, the stopped target's webhook refuses other deletions.

@@ -14,7 +14,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from reconverge.base import cores
+from reconverge.base import cores, debug_log
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore.jobs import Idle
@@ -173,7 +173,10 @@ def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice) -> None:
             except Exception as error:
                 is_ours = isinstance(error, BadInputError | BrokenBaselineError)
                 kind = type(error) if is_ours else HarnessError
-                pipe.send(("error", kind(explain(error))))
+                is_expected = isinstance(error, BadInputError | HarnessError | OSError)
+                pipe.send(
+                    ("error", kind(explain(error) if is_expected else debug_log.crashed(error)))
+                )
 
 
 def _end_with_the_parent() -> None:

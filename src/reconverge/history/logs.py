@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
+from reconverge.base import debug_log
 from reconverge.base.printable import plain
 from reconverge.history.records import Header
 from reconverge.history.secrets import Secrets
@@ -153,7 +154,9 @@ def ending(log: Path) -> str:
 
 def lines(header: Header, folder: Path) -> Iterator[tuple[float, str, str]]:
     """The time on the history's clock, the log's name and the text of each log's last lines."""
-    for log in sorted(folder.glob("*.log")) if header.started else ():
+    for log in (
+        sorted(set(folder.glob("*.log")) - {folder / debug_log.FILE}) if header.started else ()
+    ):
         zero = datetime.fromisoformat(header.started)
         with log.open("rb") as file:
             # The first release saved logs of any size.

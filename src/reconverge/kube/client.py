@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
@@ -15,6 +16,8 @@ from kubernetes.watch.watch import iter_resp_lines
 from reconverge.base.errors import HarnessError
 from reconverge.kube import idle
 from reconverge.kube.resources import CRDS, Object, Resource, Resources
+
+_log = logging.getLogger(__name__)
 
 MANAGER = "reconverge"
 _JSON = "application/json"
@@ -186,6 +189,8 @@ class Client:
         )
         try:
             response = self._api.call_api(*request[:3], body, _request_timeout=timeout).response
+            if method != "GET":
+                _log.debug("%s %s: %s", method, path, response.status)
             if response.status < HTTPStatus.BAD_REQUEST:
                 return response
             text = response.read().decode(errors="replace")

@@ -144,7 +144,7 @@ class Worker:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if outcome := item.stash.get(_OUTCOME, None):
@@ -153,6 +153,8 @@ class Worker:
             report.reconverge = outcome.model_dump()  # type: ignore[attr-defined]
             if report.failed and isinstance(outcome, Result):
                 report.longrepr = outcome.message
+        elif call.excinfo and call.excinfo.errisinstance(HarnessError):
+            report.longrepr = str(call.excinfo.value)
         return report
 
     # After pytest has torn down the fixture of a trial that was interrupted.

@@ -5,6 +5,7 @@ import contextlib
 import fcntl
 import functools
 import hashlib
+import logging
 import os
 import shutil
 import subprocess
@@ -18,6 +19,8 @@ from filelock import FileLock
 from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError, explain, log_tail
 from reconverge.base.files import slug
+
+_log = logging.getLogger(__name__)
 
 # In the cache's folder, if that was empty when we first used it.
 _MARK = ".reconverge"
@@ -77,6 +80,7 @@ class Job:
         env: Mapping[str, str] | None = None,
     ) -> str:
         """Run a command to its end, and return what it printed."""
+        _log.debug("running %s", " ".join(map(str, argv)))
         command = " ".join([Path(argv[0]).name, *map(str, argv[1:2])])
         with self.log.open("ab") as log:
             try:

@@ -15,8 +15,8 @@ from reconverge.faults.fault import Answer
 from reconverge.sandbox.sandbox import Sandbox
 
 _HOP_BY_HOP = {"connection", "keep-alive", "transfer-encoding", "te", "trailer", "host", "expect"}
-# A Go client tries TLS on a registry's plain port first, which aiohttp would log as an error.
-_SILENT = logging.Logger(__name__, logging.CRITICAL)
+# aiohttp logs here too. Expect an error when a Go client first tries TLS on a plain registry port.
+_log = logging.getLogger(__name__)
 
 
 def passable(headers: Iterable[tuple[str, str]], *but: str) -> list[tuple[str, str]]:
@@ -76,7 +76,7 @@ class ProxyServer(ABC):
             handler_cancellation=True,
             auto_decompress=False,
             access_log=None,
-            logger=_SILENT,
+            logger=_log,
             max_line_size=2**20,
             max_field_size=2**20,
         )
@@ -107,6 +107,7 @@ class ProxyServer(ABC):
         except Exception as error:
             caller_left = request.transport is None or request.transport.is_closing()
             if not caller_left:
+                _log.exception("%s %s failed in the proxy", request.method, request.path)
                 what = f"{type(self).__name__} failed on {request.method} {request.path}"
                 await asyncio.to_thread(self._on_trouble, f"{what}: {explain(error)}")
             return drop(request)

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import multiprocessing
 import os
 import random
@@ -22,6 +23,8 @@ from reconverge.base.errors import HarnessError, log_tail
 from reconverge.sandbox import addresses, cgroups, leftovers
 from reconverge.sandbox.loop import Loop
 from reconverge.sandbox.relay import Relay, dialer
+
+_log = logging.getLogger(__name__)
 
 _KILLED = -9
 _PATIENCE = 60.0
@@ -167,6 +170,7 @@ class Sandbox:
         log = log or self.logs / f"{name}.log"
         process = Process(name, log, lambda: self._ask("kill", number=number))
         self._running[number] = (process, on_exit)
+        _log.debug("starting %s: %s", name, " ".join(map(str, argv)))
         try:
             self._ask(
                 "spawn",
@@ -274,6 +278,7 @@ class Sandbox:
 
     def _ended(self, number: int, code: int) -> None:
         process, on_exit = self._running.pop(number)
+        _log.debug("%s ended with %s%s", process.name, code, ", stopped by us" * process.stopped)
         process.code = code
         process.ended.set()
         if not process.stopped:

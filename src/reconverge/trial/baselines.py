@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from reconverge.history.records import Trouble
 from reconverge.judge import verdict
 from reconverge.results import message
 from reconverge.trial.case import Case
+
+_log = logging.getLogger(__name__)
 
 USUAL = 2
 """Two show what differs from run to run when nothing goes wrong."""
@@ -64,6 +67,9 @@ class Baselines:
         if folder not in self._taken:
             with FileLock(f"{folder}.lock", timeout=patience):
                 path = folder / store.FILE
+                _log.info(
+                    "%s the baseline %s", "reading" if path.exists() else "running", folder.name
+                )
                 history = store.read(path) if path.exists() else self._record(case, folder)
             self._taken[folder] = history, _flaw(history, folder, case)
         history, error = self._taken[folder]

@@ -1,25 +1,29 @@
 """What a trial leaves in its folder: its history while it runs, and its result at the end."""
 
 import contextlib
+import logging
 import secrets
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reconverge.base import bundled
+from reconverge.base import bundled, debug_log
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, explain
+from reconverge.base.files import shown
 from reconverge.clusters.cluster import Cluster
 from reconverge.contracts.outcome import Violation
 from reconverge.environment.trial_objects import PREFIX
 from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import AssertionFailed, ExtraBaseline, Header, Trouble
+from reconverge.history.records import AssertionFailed, ExtraBaseline, Header, Record, Trouble
 from reconverge.judge import verdict
 from reconverge.pages import timeline as pages
 from reconverge.results import result as results
 from reconverge.trial.case import Case
+
+_log = logging.getLogger(__name__)
 
 
 class TrialRecord:
@@ -57,6 +61,10 @@ class TrialRecord:
             baselines=list(map(results.within_the_run, baselines or ())),
             bugs=[bug.model_dump(mode="json", exclude_defaults=True) for bug in case.target.bugs],
         )
+        self._stack = contextlib.ExitStack()
+        self._stack.enter_context(debug_log.into(folder, self.history.secrets.scrub))
+        _log.info("trial %r on %s, in the namespace %s", case, cluster, header.namespace)
+        self.history.listen(_log_record)
         self.history.add(header)
 
     @contextlib.contextmanager
@@ -76,15 +84,26 @@ class TrialRecord:
         if isinstance(error, AssertionError) and not _is_ours(error):
             history.add(AssertionFailed(message=str(error) or "an assert in the test did not hold"))
         elif not isinstance(error, ExpiredError):
-            if not isinstance(error, BadInputError | HarnessError | OSError):
-                trace = "".join(traceback.format_exception(error))
-                (self.folder / "traceback.log").write_text(history.secrets.scrub(trace))
-            history.note(
-                Trouble(message=explain(error), bad_input=isinstance(error, BadInputError))
-            )
+            _log.error("the trial ends with an error", exc_info=error)
+            mistake = isinstance(error, BadInputError)
+            history.note(Trouble(message=self._explain(error), bad_input=mistake))
         history.finish()
 
     def judge_and_save(self) -> None:
+        """Raises HarnessError, with one line, if a bug of ours keeps it from a result."""
+        with self._stack:
+            try:
+                self._judge_and_save()
+            except Exception as error:
+                _log.exception("the trial could not be judged")
+                raise HarnessError(self._explain(error)) from None
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, BadInputError | HarnessError | OSError):
+            return explain(error)
+        return debug_log.unexpected(error, shown(self.folder / debug_log.FILE))
+
+    def _judge_and_save(self) -> None:
         history, folder = self.history, self.folder
         history.hide_late_secrets()
         cleaned = history.now()
@@ -98,6 +117,8 @@ class TrialRecord:
         made.timings["clean"] = round(max(0.0, cleaned - made.seconds), 2)
         made.seconds = round(cleaned, 2)
         self.result, self.violations = made, judgement.unexplained
+        outcomes = ", ".join(f"{each.name} {each.outcome}" for each in made.contracts)
+        _log.info("%s: %s", made.verdict, outcomes)
         with contextlib.suppress(OSError):
             (folder / timeline.FILE).write_text(timeline.render(history), encoding="utf-8")
             page = results.page(made, judgement, history, self.baselines, folder)
@@ -115,6 +136,12 @@ class TrialRecord:
                 return judgement
             history.note(ExtraBaseline(folder=results.within_the_run(extra[0])))
             self.baselines.append(extra[1])
+
+
+def _log_record(record: Record) -> None:
+    """Phases, steps, fault switches, starts and exits."""
+    if mark := timeline.mark(record):
+        _log.info("%s: %s", *mark)
 
 
 def _is_ours(error: BaseException) -> bool:
