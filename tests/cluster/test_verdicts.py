@@ -185,13 +185,13 @@ def test_what_a_set_up_made_serves_again_only_as_it_was_made(runner, tmp_path):
         kind = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
         return {"apply": kind | {"metadata": {"name": name, "namespace": "has-none"}}}
 
-    def uids(folder, meddle=False):
+    def uids(folder, change_them=False):
         def scenario(trial):
             for name in ("untouched", "touched"):
                 for each in trial.objects(f"clusterroles/{name}"):
                     assert "labels" not in each["metadata"]
                     found[name] = each["metadata"]["uid"]
-            if meddle:
+            if change_them:
                 trial.patch("clusterroles/touched", {"metadata": {"labels": {"a": "b"}}})
 
         found = {}
@@ -202,7 +202,7 @@ def test_what_a_set_up_made_serves_again_only_as_it_was_made(runner, tmp_path):
     setup = [{"apply": "crd.yaml"}, role("untouched"), role("touched")]
     contracts = [{"name": "same-end-state", "drop": True, "reason": "The test changes a role."}]
     target = support.widgets(tmp_path, setup=setup, contracts=contracts)
-    first, second = uids(target, meddle=True), uids(target)
+    first, second = uids(target, change_them=True), uids(target)
     assert first["untouched"] == second["untouched"]
     assert first["touched"] != second["touched"]
     assert uids(support.WIDGETS) == {}

@@ -219,7 +219,7 @@ def test_starvation_excuses_only_what_has_a_deadline():
     assert (judgement.verdict, [b.contract for b in judgement.violations]) == ("failed", ["never"])
 
 
-def hopeless(**contracts):
+def never_ready(**contracts):
     armed = r.Armed(fault="f", family="registry", text="401", lasting=True)
     return Story(**contracts).add(armed, r.Hit(t=1, fault="f", id=0))
 
@@ -234,7 +234,7 @@ def hopeless(**contracts):
 )
 def test_under_a_fault_that_never_ends_some_contract_has_to_decide(contracts, verdict):
     exits = (r.Lifecycle(t=t, component="c", event="exited", code=1) for t in (2, 3, 4))
-    story = hopeless(**contracts).widget(1, False).wait(0, 1, "abandoned").add(*exits)
+    story = never_ready(**contracts).widget(1, False).wait(0, 1, "abandoned").add(*exits)
     story.change(1.5, obj("gone"), "DELETED", "configmaps")
     assert judge(story.until(9, rest=2), [], []).verdict == verdict
 

@@ -12,7 +12,7 @@ def output(
     given: bytes = b"",
     cwd: Path | None = None,
 ) -> bytes:
-    """If it fails, raise what `refusal` makes of its own words."""
+    """Return a program's output. If it fails, raise the error that `refusal` makes of stderr."""
     done = subprocess.run(argv, input=given, cwd=cwd, capture_output=True, check=False)
     if done.returncode:
         raise refusal((done.stderr or done.stdout).decode(errors="replace").strip())

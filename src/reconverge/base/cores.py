@@ -14,7 +14,7 @@ class IdleCores:
         self._when, self._ticks = time.monotonic(), _ticks()
 
     def take_spare(self) -> bool:
-        """Whether they have had time to spare since the last answer. At most one yes a sample."""
+        """Whether the cores were partly idle since the last call. True at most once a sample."""
         if time.monotonic() - self._when < SAMPLE:
             return False
         (idle_before, before), (idle, every) = self._ticks, _ticks()
@@ -25,7 +25,7 @@ class IdleCores:
 
 
 def _ticks() -> tuple[int, int]:
-    """The idle ones and all, where the system tells."""
+    """The idle and the total CPU ticks so far, if the system tells them."""
     if not _STAT.exists():
         return 0, 0
     counts = [int(word) for word in _STAT.read_text().partition("\n")[0].split()[1:9]]

@@ -26,7 +26,7 @@ T = TypeVar("T")
 # Aliases can make a small file expand without bound.
 _MOST_NODES = 100_000
 _MOST_BYTES = 2**20
-# An argument or a variable keeps these as typed. A key that is a switch still takes them.
+# YAML 1.1 reads these as booleans. We keep them as text, and pydantic converts them for a bool key.
 _WORDS = ("yes", "no", "on", "off")
 _SHAPES = {
     "tuple_type": "write a list here, as in [a, b].",
@@ -44,7 +44,7 @@ class _Float(float):
 
 
 class _Int(int):
-    """The same, for one such as 0755 or 12:30."""
+    """A YAML integer that remembers its spelling, such as 0755 or 12:30."""
 
     text: str
 
@@ -74,7 +74,7 @@ Texts = Annotated[
 
 
 def mistake(message: str, *, at: Sequence[int | str]) -> ValueError:
-    """For a validator to raise about a key below its own, so that that key's line is named."""
+    """An error for a validator to raise about a nested key, so that the message has its line."""
     return PydanticCustomError("below", "{message}", {"at": at, "message": message})
 
 
@@ -92,7 +92,7 @@ class Model(BaseModel):
             return data
         keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data:
-            # Python may use a field's own name, and a file may not.
+            # A file must use a field's alias, such as `for`. Python callers may use its name too.
             if key not in keys and (info.context or key not in cls.model_fields):
                 raise mistake(unknown("key", key, keys), at=(key,))
         # A key with nothing after it counts as left out.

@@ -24,7 +24,7 @@ class ExpiredError(Exception):
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    """Word the refusal of a name, with the nearest known one."""
+    """The message for an unknown name, with the nearest known one and the list of all."""
     names = list(known)
     near = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean {near[0]!r}?" if near else ""

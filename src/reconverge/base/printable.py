@@ -1,4 +1,4 @@
-"""Text from a cluster or a log. Its escape codes would act on a terminal, and are not XML."""
+"""Remove control characters from outside text. They would act on a terminal, and break XML."""
 
 _WIDTH = 240
 

@@ -18,7 +18,7 @@ _TAB_WIDTHS = (2, 4, 8)
 
 
 def read(path: Path, *, most_bytes: int) -> str:
-    """Every line keeps its number."""
+    """Read and repair a YAML file. No repair changes a line's number."""
     try:
         with path.open("rb") as file:
             content = file.read(most_bytes + 1)
@@ -29,7 +29,7 @@ def read(path: Path, *, most_bytes: int) -> str:
     return _tidied(path, content)
 
 
-# Every trial reads the same manifests.
+# Cached, because every trial reads the same manifests.
 @functools.lru_cache(maxsize=256)
 def _tidied(path: Path, content: bytes) -> str:
     try:
@@ -44,7 +44,7 @@ def _tidied(path: Path, content: bytes) -> str:
 
 
 def _without_tabs(text: str) -> str:
-    """YAML forbids them as indentation. Mend that if no tab width would give another meaning."""
+    """Replace tabs in the indentation, unless the meaning would depend on their width."""
     if not _TABBED.search(text) or _meaning(text):
         return text
     tried = (_TABBED.sub(lambda found: found[0].expandtabs(n), text) for n in _TAB_WIDTHS)  # noqa: B023

@@ -13,7 +13,7 @@ _QUIET = ("-qq", "--tb=no", "--disable-warnings", "--override-ini=console_output
 
 
 def run(given: argparse.Namespace) -> int:
-    # Every mistake that needs no cluster is reported here, in our own words alone.
+    # Check the names here, so that a mistake is reported without pytest's output around it.
     target = targets.load(given.target)
     for version in given.version:
         target.version(version)
@@ -50,7 +50,7 @@ def run(given: argparse.Namespace) -> int:
 
 
 class _UseCheckOutput:
-    """Has our lines take the place of pytest's."""
+    """A pytest plugin that replaces pytest's progress and failures with those of `check`."""
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:

@@ -11,7 +11,7 @@ from reconverge.results import folder
 
 
 def run(given: argparse.Namespace) -> int:
-    # Histories hold no cycles, and looking for some takes longer the more of them are open.
+    # Histories hold no reference cycles, and the collector is slow when many of them are open.
     gc.disable()
     try:
         return _report(given)

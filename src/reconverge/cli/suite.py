@@ -9,7 +9,7 @@ import pytest
 
 from reconverge.base import bundled
 
-# The settings of whichever project the user stands in have no bearing on the bundled suites.
+# Ignore the pytest settings of the current folder: they are not meant for the bundled suites.
 _ALONE = (
     f"--config-file={os.devnull}",
     f"--rootdir={bundled.ROOT}",

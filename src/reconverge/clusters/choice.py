@@ -1,4 +1,4 @@
-"""What `--cluster` says, and the cluster that it comes to for a trial."""
+"""The `--cluster` option, and which kind of cluster it picks for each trial."""
 
 import ipaddress
 import os
@@ -14,7 +14,7 @@ from reconverge.images import engine
 _BORROWED = "kubeconfig:"
 _KIND_FIRST = "kind,embedded"
 _NAMES = ("auto", "embedded", "kind", _KIND_FIRST, f"{_BORROWED}PATH")
-# An embedded cluster with a target on it.
+# The memory that an embedded cluster takes, with a target on it.
 _MEMORY = 3 * 2**29
 
 
@@ -74,7 +74,7 @@ class ClusterChoice:
         return max(1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // _MEMORY)
 
     def pick(self, needs: Needs) -> Cluster:
-        """A cluster that has not been started."""
+        """Choose the cluster for a trial. It is not started yet."""
         if self.kubeconfig:
             return kubeconfig_cluster.KubeconfigCluster(
                 needs, path=self.kubeconfig, address=self.host_address

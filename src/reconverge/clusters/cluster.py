@@ -57,7 +57,7 @@ class Upstream:
 
 
 class Cluster(ABC):
-    """Made, it can only be asked what it needs. Once it has a `failure`, it can only be closed."""
+    """Before `start`, only `why_not` and `fetch` work. After a `failure`, only `close` does."""
 
     name: ClassVar[str]
     is_ours: ClassVar[bool] = True
@@ -66,20 +66,20 @@ class Cluster(ABC):
     outlives_the_run = False
 
     address: str
-    """Where its pods and its API server reach what we publish."""
+    """The address at which its pods and its API server reach the ports that we `publish`."""
     sandbox: Sandbox
     """Where the proxies run, and a target's processes."""
     registry: Registry
     upstream: Upstream
     kubeconfig: Path
-    """With full rights and no faults, for commands in the sandbox."""
+    """A cluster-admin kubeconfig that bypasses the faults, for commands in the sandbox."""
     client: Client
     observer: Observer
 
     def __init__(self, needs: Needs) -> None:
         self.needs = needs
         self.dirty = False
-        """Whether a trial left something behind that could sway the next one."""
+        """Whether a trial left something behind that could affect the next one."""
         self.failure: str | None = None
         self.suspected = False
         """Whether a failure is about to be reported."""
@@ -137,7 +137,7 @@ class Cluster(ABC):
 
     @property
     def own_images(self) -> str:
-        """Where the node reaches the registry past every fault."""
+        """The registry's address for pulls that no fault may touch, such as the target's own."""
         return f"127.0.0.1:{self.registry.port}"
 
     @property
@@ -160,20 +160,20 @@ class Cluster(ABC):
         """Raise if an object that we did not make may not be changed."""
 
     def note_leftovers(self, error: Exception) -> None:
-        """Hear that something could not be removed."""
+        """Note that the clean-up failed, so that this cluster is not used for another trial."""
         self.dirty = True
 
     def restart_controllers(self) -> None:  # noqa: B027
-        """If that is quick to do."""
+        """Restart the controller manager, so that it sees new CRDs. Only the embedded one does."""
 
     def check_for_failure(self, error: Exception) -> None:
-        """If an error may come from the cluster's own death, let that be reported first."""
+        """If a dying cluster may have caused the error, wait until its failure is recorded."""
         if isinstance(error, UnreachableError | ConnectionError):
             self.suspect(str(error))
 
     @contextmanager
     def reporting_failure_to(self, report: Callable[[str], None]) -> Iterator[None]:
-        """Raises HarnessError if it has failed already."""
+        """Pass a failure of the cluster on to `report`. Raises HarnessError if it has had one."""
         self._told_of_failure.append(report)
         try:
             if self.failure:

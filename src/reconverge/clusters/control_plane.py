@@ -13,7 +13,7 @@ from reconverge.sandbox.sandbox import Sandbox
 Command = list[str | Path]
 
 _NAMES = ("kubernetes", "kubernetes.default", "kubernetes.default.svc", addresses.API_SERVICE)
-# One client does the work of a whole cluster's, so the usual limit would only slow trials.
+# All controllers share one client here, so the default rate limit would slow the trials.
 _UNTHROTTLED = ["--kube-api-qps=500", "--kube-api-burst=500"]
 
 

@@ -18,7 +18,7 @@ from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process, Sandbox, why_no_node
 
 _READY = conditions.parse("condition=Ready")
-# Cores run short before memory does.
+# Make the Go programs collect garbage less often, because cores run short before memory does.
 _LESS_COLLECTING = {"GOGC": "300"}
 
 
@@ -73,7 +73,7 @@ class Embedded(Cluster):
 
     def died(self, process: Process) -> None:
         super().died(process)
-        # Without etcd, it would keep our requests waiting until they time out.
+        # Without etcd the API server would hold our requests until they time out, so kill it too.
         if process.name == "etcd" and self._api_server:
             with contextlib.suppress(ConnectionError):
                 self._api_server.kill()

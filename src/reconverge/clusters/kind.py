@@ -27,7 +27,7 @@ _READY = conditions.parse("condition=Ready")
 _HOSTS = "/etc/containerd/certs.d"
 _TUNNEL = "/usr/local/bin/reconverge-tunnel"
 _NODE_PATIENCE = 180.0
-# A node with a target on it.
+# The memory that a kind node takes, with a target on it.
 _MEMORY = 2 * 2**30
 
 
@@ -39,7 +39,7 @@ def capacity() -> int:
 
 @contextlib.contextmanager
 def _network_lock() -> Iterator[None]:
-    """On Podman, two kinds that both find their network missing both make it, and one fails."""
+    """Start one kind cluster at a time on Podman, where two would race to make the network."""
     name = os.environ.get(f"KIND_EXPERIMENTAL_{engine.find().name.upper()}_NETWORK", "kind")
     with FileLock(cache.root() / "locks" / "kind-network"):
         if name not in engine.find().run("network", "ls", "--format={{.Name}}").split():
@@ -151,7 +151,7 @@ class Kind(Cluster):
             "tokencleaner",
             *(f"-{c}" for c in self.needs.without),
         ]
-        # With one node there is nobody to take over, and a starved leader would only restart.
+        # No leader election: one node has no standby, and a starved leader would restart.
         alone = {"leader-elect": "false"}
         control_plane = {
             "kind": "ClusterConfiguration",

@@ -45,7 +45,7 @@ class Record:
 
     @property
     def kept_for(self) -> str | None:
-        """What it was made for, if a run that ended in good order has kept it."""
+        """The needs that the cluster was made for, if a run ended cleanly and kept it."""
         mark = self.folder / "kept"
         return mark.read_text() if mark.exists() else None
 
@@ -66,7 +66,7 @@ class Record:
         ]
         env = os.environ | {"KIND_EXPERIMENTAL_PROVIDER": (self.folder / "engine").read_text()}
         with log.open("ab") as out, (self.folder / "busy").open("w") as busy:
-            # kind inherits this lock, which shows that the number in the file is still its own.
+            # kind inherits this lock. While it is held, the process id in the file is kind's.
             fcntl.flock(busy, fcntl.LOCK_EX)
             with subprocess.Popen(
                 argv,

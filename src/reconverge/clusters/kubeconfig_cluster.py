@@ -28,7 +28,7 @@ _ANSWERS_WITHIN = 5.0
 
 @functools.cache
 def _pinned(path: Path) -> Object:
-    """Read once, so that a `kubectl config use-context` during a run does not move it."""
+    """Read a kubeconfig once, so that `kubectl config use-context` cannot redirect a run."""
     return kubeconfig.flattened(path)
 
 

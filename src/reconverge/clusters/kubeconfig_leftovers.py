@@ -12,7 +12,7 @@ def remove(path: Path) -> list[str]:
     removed = []
     with kubeconfig_cluster.one_run_at_a_time(path), contextlib.closing(Client(path)) as client:
         resources = [r for r in client.discover() if {"list", "delete"} <= set(r.verbs)]
-        # While one of these stands, the dead target's webhook refuses other deletions.
+        # Webhook configurations go first: with the target dead, they block other deletions.
         resources.sort(key=lambda r: (r.kind not in WEBHOOK_KINDS, not r.namespaced))
         namespaces = {
             ref_of(obj)[1] for obj in client.objects(NAMESPACES, label=kubeconfig_cluster.LABEL)

@@ -15,7 +15,7 @@ from reconverge.sandbox import addresses
 from reconverge.sandbox.sandbox import Sandbox
 
 _PAUSE = "pause:1"
-# Lowering a score takes a capability that containers often lack.
+# The node's programs keep our own OOM score: to lower it takes a capability that we may lack.
 _OOM_SCORE = Path("/proc/self/oom_score_adj")
 
 _CONTAINERD = """\
@@ -103,7 +103,7 @@ class Node:
             "registryPullQPS": 0,
             "serializeImagePulls": False,
             "resolvConf": "",
-            # Nothing answers there, but without it every pod gets a warning a second.
+            # There is no DNS server, but without this key each pod gets a warning a second.
             "clusterDNS": [addresses.HOST],
             "makeIPTablesUtilChains": False,
             "volumePluginDir": str(self._sandbox.folder / "flex"),

@@ -15,7 +15,7 @@ Event = Literal["ADDED", "MODIFIED", "DELETED"]
 Listener = Callable[[Change, Object | None], None]
 
 _PATIENCE = 60.0
-# Another view of the core group's Events.
+# Not watched, because these are the same objects as the core group's Events.
 _MIRRORS = {"events.events.k8s.io"}
 # The server answers 429 while it fills a new resource's cache, and sends no event when it has.
 _PAUSE = 0.05

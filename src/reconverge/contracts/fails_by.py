@@ -1,4 +1,4 @@
-"""`fails-by`: hopeless work fails, with a reason, by its deadline and not before."""
+"""`fails-by`: work that cannot succeed fails with a reason, at its deadline and not before."""
 
 import functools
 import json

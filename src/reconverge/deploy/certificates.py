@@ -14,7 +14,7 @@ from reconverge.targets.deployment import client_configs, service_of
 
 
 class Certificates:
-    """For the components that have a `certificate`."""
+    """Makes the TLS Secret of each component that has a `certificate`."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Certificates:
             }
 
     def trusted_by(self, manifest: Object) -> Object:
-        """With our CA in each webhook that calls one of those Services."""
+        """Return a manifest with our CA in each webhook that calls a Service that we certify."""
         ours = {(ns, name) for (ns, _), names in self._services.items() for name in names}
         if ours and client_configs(manifest):
             manifest = copy.deepcopy(manifest)

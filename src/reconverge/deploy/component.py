@@ -33,14 +33,14 @@ class RunningComponent(ABC):
 
     @abstractmethod
     def prepare(self) -> None:
-        """Set what it needs before it is started."""
+        """Set the attributes of a subclass. The constructor calls this."""
 
     @abstractmethod
     def start(self) -> None: ...
 
     @abstractmethod
     def stop(self) -> None:
-        """End it for good."""
+        """Stop it, with no restart."""
 
     @abstractmethod
     def kill(self) -> None:

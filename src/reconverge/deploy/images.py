@@ -9,7 +9,7 @@ from reconverge.targets.spec import ImageSpec
 
 
 def push_declared(env: Environment) -> None:
-    """Those under `images`, which a trial reaches as {registry}/name, where faults act."""
+    """Push the target file's `images`. A trial pulls them as {registry}/name, where faults act."""
     for reference, spec in env.release.target.spec.images.items():
         _push(env, reference, spec)
 

@@ -18,10 +18,10 @@ from reconverge.targets.deployment import webhook_ports
 _PATIENCE = 120.0
 # After a fault at its start, a target has this long, and three times what a baseline took.
 _AFTER_A_FAULT = 30.0
-# A probe that turns good sends no event.
+# Readiness is polled, because a probe that starts to pass sends no event.
 _POLL = 0.05
 _QUIET = 0.3
-# Some targets are never quiet.
+# The longest that we wait for a ready target to go quiet. Some never do.
 _RESTLESS = 5.0
 
 
@@ -34,7 +34,7 @@ class Launcher:
         self._diverted: dict[tuple[str, str], tuple[Object, RunningComponent]] = {}
 
     def adapt(self, manifest: Object) -> Object:
-        """Take over each Service that stands before a process, or before a pod's webhook."""
+        """Change a manifest so that a Service of a process, or of a webhook, can lead to us."""
         if manifest["kind"] != "Service":
             return self._certificates.trusted_by(manifest)
         meta = manifest["metadata"]
@@ -132,7 +132,7 @@ class Launcher:
         return set(webhook_ports([*self._env.objects.applied, *self._others]))
 
     def _lack(self, component: RunningComponent) -> str | None:
-        """What keeps a component from being ready."""
+        """Why a component is not ready, or None if it is."""
         probed = component.passes_probe()
         if probed is False:
             return "it is not running, or fails its readiness probe"

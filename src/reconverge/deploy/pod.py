@@ -57,7 +57,7 @@ class AsPod(RunningComponent):
         )
 
     def stop(self) -> None:
-        """The ledger removes its pods at once, without the grace that they ask for."""
+        """Hand its pods to the trial's clean-up, which deletes them with no grace period."""
         self._stopped = True
         observer, objects = (
             self._env.cluster.observer,

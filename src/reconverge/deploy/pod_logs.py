@@ -1,4 +1,4 @@
-"""What a pod's containers printed, with the container before each restart."""
+"""Save the logs of a pod's containers, and of those that ran before a restart."""
 
 import contextlib
 from pathlib import Path

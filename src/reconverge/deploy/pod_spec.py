@@ -18,7 +18,7 @@ _VOLUME = "reconverge-api"
 
 
 def plain_deployment(name: str, account: str) -> Object:
-    """For a component that comes without manifests."""
+    """A Deployment for a component that comes without manifests."""
     labels = {"app": name}
     pod = {"serviceAccountName": account, "containers": [{"name": name}]}
     template = {"metadata": {"labels": labels}, "spec": pod}
@@ -44,7 +44,7 @@ def set_env(container: Object, env: dict[str, str]) -> None:
 def behind_proxy(
     workload: Object, *, component: str, namespace: str, host: str, port: int, ca: bytes
 ) -> list[Object]:
-    """The workload as it is to be applied, after the ConfigMap that it mounts."""
+    """Return a ConfigMap with our CA, and the workload changed to mount it and use the proxy."""
     workload = copy.deepcopy(workload)
     template, name = workload["spec"]["template"], f"{_VOLUME}-{component}"
     meta = template["metadata"] = template.get("metadata") or {}

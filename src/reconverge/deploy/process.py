@@ -19,7 +19,7 @@ from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process
 from reconverge.targets.placeholders import fill
 
-# A kubelet backs off for up to five minutes. That would test the kubelet.
+# Seconds before each restart. A kubelet waits up to five minutes, which would only slow trials.
 _BACK_OFF = (0.1, 0.5, 1.0)
 _A_DAY = 86_400
 

@@ -6,7 +6,7 @@ from reconverge.kube.resources import Object
 
 
 def without_selector(service: Object) -> Object:
-    """Kubernetes leaves the endpoints of such a Service to whoever made it."""
+    """Remove a Service's selector, so that Kubernetes leaves its endpoints to us."""
     return service | {"spec": {k: v for k, v in service["spec"].items() if k != "selector"}}
 
 

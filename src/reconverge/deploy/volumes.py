@@ -34,7 +34,7 @@ def write_volumes(
             _write(root / volume["name"], dict(_files(volume, read)))
 
     def follow(record: Record) -> None:
-        """A kubelet keeps such volumes up to date, and a certificate may come that way."""
+        """Rewrite the files when their Secret or ConfigMap changes, as a kubelet does."""
         if isinstance(record, Change) and (record.resource, record.identity[2]) in sources:
             with contextlib.suppress(OSError):
                 fill()
@@ -47,7 +47,7 @@ def write_volumes(
         source = root / mount["name"] / mount.get("subPath", "")
         if not source.exists():
             source.mkdir(parents=True)
-        # The machine's own is as good as an empty one, and may hold the target's programs.
+        # Leave /tmp as it is: the target's programs may be in it.
         if mount["mountPath"].rstrip("/") != "/tmp":
             places[mount["mountPath"]] = source
     return places

@@ -1,4 +1,4 @@
-"""One trial's fault path: toxiproxy in front of the API proxy, the registry front and webhooks."""
+"""One trial's fault path: toxiproxy in front of the API proxy, the registry proxy and webhooks."""
 
 import contextlib
 import itertools
@@ -35,7 +35,7 @@ class FaultPath:
         self.api_port = self._sandbox.free_port()
         self.ca = shared.authority.pem
         self.slots = itertools.count()
-        """For processes that need a network of their own."""
+        """Numbers for the network namespaces of processes that need their own ports."""
         host = shared.cluster.address if pods else self._sandbox.address
         self.registry = f"{host}:{shared.registry_port}/{objects.namespace}"
         """What {registry} stands for."""
@@ -89,7 +89,7 @@ class FaultPath:
         return self._shared.open_sandbox if network == "host" else self._sandbox
 
     def api_port_in(self, sandbox: Sandbox) -> int:
-        """The port on a sandbox's own address that leads to the API server, past the faults."""
+        """The port on a sandbox's own address that leads to toxiproxy and the API proxy."""
         if sandbox is self._sandbox:
             return self.api_port
         dial = dialer(self._sandbox.new_socket, self._sandbox.address, self.api_port)
@@ -103,7 +103,7 @@ class FaultPath:
         self._workloads[namespace, workload] = component
 
     def expose(self, dial: Dial, *, is_webhook: bool) -> int:
-        """A port on the cluster's address for us. A webhook's goes through toxiproxy."""
+        """Open a port in the cluster that leads to `dial`; for a webhook, through toxiproxy."""
         sandbox, public = self._sandbox, self._sandbox.free_port()
         listener = sandbox.listen() if is_webhook else sandbox.listen(sandbox.address, public)
         relay = self._relay(listener, dial)

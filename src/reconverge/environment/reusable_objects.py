@@ -4,7 +4,7 @@ from reconverge.clusters.cluster import Cluster
 from reconverge.history.records import Identity
 from reconverge.kube.resources import Object, Resource, ref_of
 
-# Nothing happens because one of these exists, so it does not matter since when.
+# These kinds set off no work, so the next trial can reuse an unchanged one.
 _PASSIVE = {
     "ClusterRole",
     "ClusterRoleBinding",
@@ -32,7 +32,7 @@ class ReusableObjects:
         return fit
 
     def take(self, resource: Resource, manifest: Object) -> Object | None:
-        """The object that a manifest would make. If there is none, nothing is in its way."""
+        """Return the kept object if it is what a manifest would make. Otherwise remove it."""
         meta = manifest["metadata"]
         kept = self._kept.pop((resource.key, meta.get("namespace", ""), meta.get("name", "")), None)
         if not kept:
@@ -66,7 +66,7 @@ class ReusableObjects:
 
 
 def _identity_and_content(obj: Object) -> object:
-    """An aggregate role's rules are written by Kubernetes, and follow from the other roles."""
+    """What shows that an object changed. Kubernetes rewrites an aggregate role's rules itself."""
     if "aggregationRule" not in obj:
         return obj["metadata"]["resourceVersion"]
     return obj["aggregationRule"], obj["metadata"] | {"resourceVersion": "", "managedFields": ""}

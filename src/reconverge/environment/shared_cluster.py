@@ -37,7 +37,7 @@ class SharedCluster:
 
     @functools.cached_property
     def open_sandbox(self) -> Sandbox:
-        """For processes that need the machine's network."""
+        """A second sandbox, for the processes that need the machine's network."""
         sandbox = Sandbox(self.cluster.fail, node=False, logs=self.cluster.logs, isolate=False)
         self._stack.callback(sandbox.close)
         return sandbox

@@ -28,7 +28,7 @@ class SharedObjects:
         self._served: dict[str, int] = {}
 
     def switch_release(self, release: str) -> None:
-        """Take away another release's objects, which this one must not find."""
+        """If the last trial was of another release, remove its CRDs and its reusable objects."""
         if release != self._release:
             self.reusable.discard()
             self._remove(CRDS)
@@ -96,7 +96,7 @@ class SharedObjects:
         self._served = crds
 
     def refresh_garbage_collector(self) -> None:
-        """The garbage collector looks for new resources only twice a minute."""
+        """Restart the garbage collector after new CRDs. It looks for them only twice a minute."""
         if self._collected != self._served_uids():
             self._collected = self._served_uids()
             self._cluster.restart_controllers()

@@ -26,14 +26,14 @@ PREFIX = "reconverge-"
 """How the name of every trial's namespace begins."""
 
 _SHARED = {(resource.api_version, resource.kind): resource for resource in (NAMESPACES, CRDS)}
-# These are the cluster's own doing, and go with their namespace.
+# Kubernetes makes these and removes them with their namespace, so the clean-up skips them.
 _INERT = ("events", "endpoints", "endpointslices.discovery.k8s.io")
 _CLEARING = 15.0
 _AT_ONCE = 6
 
 
 class TrialObjects:
-    """The harness's own writes. They go straight to the API server, past every fault."""
+    """The harness's own writes. They go straight to the API server, and meet no fault."""
 
     def __init__(self, shared: SharedCluster, namespace: str) -> None:
         self.namespace = namespace
@@ -66,7 +66,7 @@ class TrialObjects:
             self._clear()
 
     def await_account(self) -> None:
-        """No pod can be made in a namespace until it has its default ServiceAccount."""
+        """Wait for the namespace's default ServiceAccount. No pod can be made without it."""
         if self._cluster.makes_accounts:
             self._observer.wait(
                 lambda: self._observer.get(SERVICE_ACCOUNTS.key, "default", self.namespace),
@@ -87,7 +87,7 @@ class TrialObjects:
         self._made[resource.key, namespace if resource.namespaced else "", name] = resource
 
     def apply(self, manifests: Iterable[Object]) -> None:
-        """Namespaces and CRDs go first, since the rest may need them."""
+        """Apply manifests. Namespaces and CRDs go first, since the rest may need them."""
         typed = [(_SHARED.get((m["apiVersion"], m["kind"])), m) for m in manifests]
         self.applied += [manifest for _, manifest in typed]
         if shared := [(resource, manifest) for resource, manifest in typed if resource]:
@@ -99,7 +99,7 @@ class TrialObjects:
             self._observer.catch_up(resource, stored)
 
     def identities_of(self, manifests: Iterable[Object]) -> list[Identity]:
-        """Those of the objects whose kind the cluster serves already."""
+        """The identities of some manifests, without those whose CRD is not installed yet."""
         found = []
         for manifest in manifests:
             with contextlib.suppress(BadInputError):
@@ -140,7 +140,7 @@ class TrialObjects:
         _log.info("removing the trial's objects")
         made = self._not_kept()
         for entry, resource in made.items():
-            # While one of these stands, the stopped target's webhook refuses other deletions.
+            # Webhook configurations go first: with the target stopped, they block deletions.
             if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
                 self._cluster.client.remove(resource, *entry[1:])
         with absent_is_fine():
@@ -173,7 +173,7 @@ class TrialObjects:
             raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
 
     def _not_kept(self) -> dict[Identity, Resource]:
-        """What the trial made, once the next trial has been handed all that it can use."""
+        """Hand the reusable set-up objects to the next trial, and return all the others."""
         watched = {resource.key: resource for resource in self._observer.resources}
         made = {entry: watched.get(entry[0], used) for entry, used in dict(self._made).items()}
         for entry, (manifest, stored) in self._set_up.items():
@@ -182,7 +182,7 @@ class TrialObjects:
         return made
 
     def _turn(self, entry: Identity) -> int:
-        """Kubernetes puts back a pod whose owner stands, and an aggregate role whose parts go."""
+        """The order of deletion. Kubernetes recreates owned pods and rewrites aggregate roles."""
         key, namespace, name = entry
         if "aggregationRule" in (self._observer.get(key, name, namespace) or {}):
             return -1
@@ -215,7 +215,7 @@ class TrialObjects:
         return resource, namespace, name
 
     def claim(self, resource: Resource, namespace: str, name: str) -> None:
-        """Before a write. If the object is not the trial's, the cluster is changed for good."""
+        """Call before a write. If the object is not the trial's, the cluster cannot be reused."""
         self.touched.add(namespace)
         if not self.owns(resource.key, namespace, name) and self._observer.get(
             resource.key, name, namespace

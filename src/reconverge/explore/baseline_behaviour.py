@@ -67,7 +67,7 @@ class BaselineBehaviour:
         return None
 
     def writes(self) -> Iterator[Write]:
-        """Each write that every baseline made, without those that none got stored."""
+        """Each write that every baseline made, and that got a reply in the first."""
         replies = {reply.id: reply for reply in self._first.of(Reply)}
         versions = {(c.uid, _version(c)): c.t for c in self._first.of(Change)}
         seen: Counter[_Kind] = Counter()
@@ -144,7 +144,7 @@ class BaselineBehaviour:
         return any(change.resource == resource for change in self._first.of(Change))
 
     def _kind(self, request: Request) -> _Kind:
-        """A name that is made up afresh in each run is left out."""
+        """What a write is known by in every run. A generated name is left out."""
         name = request.name if request.name in self._names else ""
         return request.verb, request.key, request.subresource, name
 

@@ -16,7 +16,7 @@ _SHORTEST, _LONGEST = 0.25, 24.0
 
 
 class TrialSource(Protocol):
-    """Where an inquiry gets its trials."""
+    """Runs the trials that a Confirmation asks for. The Search is one."""
 
     progress: Progress
 
@@ -31,7 +31,7 @@ class TrialSource(Protocol):
 
 
 class Confirmation:
-    """Each step leaves the suspicion better than it was, since the budget may end at any."""
+    """Works on one suspected bug, and saves each step's result, as the budget may end at any."""
 
     def __init__(self, source: TrialSource, suspect: SuspectedBug) -> None:
         self._source = source
@@ -112,7 +112,7 @@ class Confirmation:
 
     async def _shorten(self) -> None:
         suspect = self._suspect
-        # A window at the very edge shows a bug only now and then, so it has to pass the replays.
+        # A fault that is barely long enough shows a bug only at times, so replay it in full.
         suspect.derived = (
             await self._first_that_works(_shorter(suspect.derived), REPLAYS) or suspect.derived
         )
@@ -136,7 +136,7 @@ def _without_a_start(fault: Spec) -> Spec:
 
 
 def _shorter(derived: DerivedPlan) -> Iterator[DerivedPlan]:
-    """The shortest first."""
+    """The plan with its durations cut to an eighth, a quarter and a half, in that order."""
     longest = max(map(_duration, derived.faults))
     return (
         _scaled(derived, share) for share in (1 / 8, 1 / 4, 1 / 2) if longest * share >= _SHORTEST
@@ -144,7 +144,7 @@ def _shorter(derived: DerivedPlan) -> Iterator[DerivedPlan]:
 
 
 def _longer(derived: DerivedPlan) -> list[DerivedPlan]:
-    """A fault that outlasts the target's other work leaves nothing to wake it by chance."""
+    """The plan four times as long, so that no other work wakes the target by chance afterwards."""
     return [_scaled(derived, 4)] if 0 < 4 * max(map(_duration, derived.faults)) <= _LONGEST else []
 
 
@@ -156,6 +156,6 @@ def _scaled(derived: DerivedPlan, factor: float) -> DerivedPlan:
 
 
 def _duration(fault: Spec) -> float:
-    """A silence is left alone: its duration is the client's time to notice."""
+    """The duration that may be scaled. Not that of `watch-silent`: a client needs it to notice."""
     timed = isinstance(fault.get("end"), dict) and fault["inject"] != "watch-silent"
     return float(fault["end"].get("duration", 0)) if timed else 0.0

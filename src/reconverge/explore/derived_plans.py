@@ -1,4 +1,4 @@
-"""A plan that has been thought of, and the order in which such plans are tried."""
+"""A plan that was derived from the baselines, and the order in which such plans are tried."""
 
 import functools
 import hashlib
@@ -58,7 +58,7 @@ def _place(fault: Spec) -> str:
     if fault["inject"].startswith("registry"):
         return f"registry {match.get('repository')}"
     if fault["inject"].startswith("watch"):
-        # All others leave a cache stale for a time. A dead watch asks something else of a client.
+        # The other watch faults all make a cache stale. A silent watch tests time-outs instead.
         what = "dead watch" if fault["inject"] == "watch-silent" else "events"
         return f"{what} {match.get('resource')}"
     verbs = match.get("verb", ())
@@ -67,11 +67,11 @@ def _place(fault: Spec) -> str:
 
 
 class PlanQueue:
-    """The likeliest first, while each kind of plan gets its turn."""
+    """The plans that are still to be tried: best rank first, with the kinds taking turns."""
 
     def __init__(self, seed: int, done: Iterable[str] = ()) -> None:
         self.every: list[DerivedPlan] = []
-        """Whether taken yet or not."""
+        """Every plan that was added, whether it has been taken or not."""
         self._seed = seed
         self._seen = set(done)
         self._heap: list[tuple[float, str, DerivedPlan]] = []
@@ -84,7 +84,7 @@ class PlanQueue:
         for derived in sorted(
             fresh.values(), key=lambda derived: (derived.rank, self._tie_breaker(derived))
         ):
-            # A likely plan that is thought of late does not queue behind the unlikely ones.
+            # Count only plans of its rank or better, so that a late good plan is not kept waiting.
             ranks = self._waiting[derived.workload, derived.kind]
             turn = sum(count for rank, count in ranks.items() if rank <= derived.rank)
             ranks[derived.rank] += 1

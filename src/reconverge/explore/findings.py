@@ -1,4 +1,4 @@
-"""What a search has come to so far."""
+"""A search's trials, suspected bugs and findings so far."""
 
 import time
 from dataclasses import dataclass, field
@@ -28,15 +28,15 @@ class TrialOfPlan:
 
 @dataclass(eq=False)
 class SuspectedBug:
-    """A failure. Once it is confirmed, it is a finding."""
+    """A failure that a search has seen. Once it is confirmed, it is a finding."""
 
     derived: DerivedPlan
     """The best plan that is known for it."""
     symptom: Symptom
     companions: list[Symptom]
-    """All that its first trial showed."""
+    """Every symptom that its first trial showed."""
     confirmed: tuple[int, float] | None = None
-    """After how many trials and seconds."""
+    """After how many trials and seconds it was confirmed. None if it has not been."""
     dismissed: bool = False
     needs_no_fault: bool = False
     """Whether it was dismissed because it shows without its plan too."""
@@ -77,7 +77,7 @@ class Progress:
         return [tried for tried in runs if tried.shows(symptom)], len(runs)
 
     def merge(self, suspect: SuspectedBug) -> bool:
-        """Put it under another finding, if that explains it now that it has fewer faults."""
+        """Dismiss a shrunk suspect that another finding explains. Return whether it was."""
         for other in self.findings if not suspect.dismissed else ():
             shown, runs = self.replays(other.derived, other.symptom)
             is_as_good = other is not suspect and len(shown) == runs
@@ -88,7 +88,7 @@ class Progress:
         return suspect.dismissed
 
     def left_over(self, suspect: SuspectedBug) -> list[Symptom]:
-        """What its first trial broke besides, and no plan shows now that it is shrunk or merged."""
+        """The other symptoms of a suspect's first trial that no remaining plan shows."""
         standing = [each for each in self.suspects if not each.dismissed]
 
         def is_covered(symptom: Symptom) -> bool:

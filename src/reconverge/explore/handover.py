@@ -35,7 +35,7 @@ def test_{name}(trial):
 def write(
     finding: SuspectedBug, progress: Progress, case: Case, clusters: ClusterChoice, run: Path
 ) -> Finding:
-    """Bring it up to date. `case` is that of the finding's workload."""
+    """Write or rewrite a finding's folder. `case` is that of the finding's workload."""
     assert finding.confirmed
     derived, contract = finding.derived, finding.symptom.contract
     name = f"{contract}-{progress.suspects.index(finding) + 1}"

@@ -16,7 +16,7 @@ from reconverge.trial.case import Case
 from reconverge.trial.runner import LeftOutError, Runner
 
 _QUIET = 3.0
-# A target that polls is never quiet.
+# After this long a trial counts as waiting anyway, because a target that polls is never quiet.
 _SURELY_WAITING = 25.0
 _POLL = 0.5
 
@@ -77,6 +77,6 @@ def _reporting_idleness(history: Recorder, idle: Idle) -> Iterator[None]:
 
 
 def lost(case: Case, why: str) -> Outcome:
-    """For a trial that its worker could not report on."""
+    """The inconclusive outcome of a trial whose worker died or raised."""
     names = {"target": case.target.name, "version": case.version, "workload": case.workload}
     return Outcome(Result.without_a_history(names | {"fault": case.plan.name}, why), troubled=True)

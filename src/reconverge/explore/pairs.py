@@ -24,7 +24,7 @@ _Move = tuple[str, str, str, str, str, str]
 
 
 class Recoveries:
-    """Each new move is aimed at once, whichever fault first brought it about."""
+    """Derives pairs of faults. Each unusual write gets a second fault once, after any first."""
 
     def __init__(self, behaviour: BaselineBehaviour) -> None:
         self._behaviour = behaviour
@@ -37,7 +37,7 @@ class Recoveries:
     def after(
         self, first: DerivedPlan, history: History, *, again: bool = False
     ) -> Iterator[DerivedPlan]:
-        """With `again`, also the moves that have been aimed at."""
+        """The pairs that a first fault's history calls for. With `again`, used ones too."""
         firing = history.firings()[-1]
         if not firing.hits or firing.armed.lasting:
             return
@@ -60,7 +60,7 @@ class Recoveries:
                 yield DerivedPlan(first.workload, "pair", (*named, second), rank + unusual)
 
     def _rank(self, move: _Move) -> int:
-        """The write that takes back a report of trouble is often made only once."""
+        """Rank first the write that clears a report of trouble: it is often tried only once."""
         _, resource, _, path, old, new = move
         if old and (resource, path, old) not in self._states:
             return -2

@@ -107,7 +107,7 @@ class Pool:
             taken = [worker for worker in self._workers if worker.job]
             if len(taken) >= self.most or sum(not worker.waits for worker in taken) >= self._busy:
                 return
-            # While the cores are busy, a job that waits is in nobody's way.
+            # Start an extra job beside waiting ones only if the cores have time to spare.
             if len(taken) >= self._busy and not self._cores.take_spare():
                 return
             lane = next(name for name in (*self._ahead, *self._lanes) if self._lanes[name])
@@ -127,7 +127,7 @@ class Pool:
                 next((each for each in self._workers if not each.job), None) or self._start_worker()
             )
             worker.job, worker.waits = job, False
-            # If it has died, its pipe's end is about to be heard.
+            # If the worker has died, `_hear` is about to see the end of its pipe.
             with contextlib.suppress(OSError):
                 worker.pipe.send((job.work, case))
 

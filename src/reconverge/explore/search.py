@@ -1,4 +1,4 @@
-"""The search itself: learn, sweep through the derived plans, and look into each failure."""
+"""The search: run the baselines, try the plans derived from them, and confirm each failure."""
 
 import asyncio
 import contextlib
@@ -95,7 +95,7 @@ class Search:
             self._save()
 
     async def _learn(self, case: Case) -> None:
-        # Each of these does the baselines that no other has begun.
+        # One job for each baseline. Each runs those that no other job has begun.
         asked = (self._pool.run(jobs.baselines, lambda: case, "first") for _ in range(BASELINES))
         try:
             folders = (await asyncio.gather(*asked))[0] or []

@@ -47,7 +47,7 @@ def fault(inject: str, match: Spec, end: Spec | str, **keys: object) -> Spec:
 
 
 def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[_Draft]:
-    # The first of its kind sets things up, and no later one makes good the last.
+    # Try the first and last write of a kind first: work depends on one, nothing repairs the other.
     rank, match = (0 if write.nth == 1 or write.is_last else 1) + (not write.stored), write.match
     rank += write.request.verb != "create" and write.request.key not in behaviour.awaited
     for number, error in enumerate(_ERRORS):
@@ -58,7 +58,7 @@ def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[_Draft]:
     for unusual, kind in enumerate((Conflict(), AlreadyExists(), QuotaConflict())):
         if kind.applies(write.request):
             yield "conflict", rank + unusual, [fault(kind.inject, match, ONCE)]
-    # Neither can touch a write that is refused, and after one that changes nothing they are idle.
+    # A lost reply and a crash matter only after a write that changed something.
     if write.stored:
         yield "lose-reply", rank, [fault("lost-reply", match, ONCE)]
         yield "crash", rank, [fault("crash", match, ONCE)]
@@ -84,7 +84,7 @@ def _on_a_watch(watch: Watch) -> Iterator[_Draft]:
 
 
 def _holds(watch: Watch, behaviour: BaselineBehaviour, writes: list[Write]) -> Iterator[_Draft]:
-    """From each step and each write. Two that would first hold the same event cannot differ."""
+    """Hold a watch from each step and each write. Of holds with one first event, keep one."""
     starts: list[tuple[int, float, Spec]] = [
         *((0, step.t, {"step": step.number}) for step in behaviour.acting_steps),
         *(
@@ -141,7 +141,7 @@ def _on_pulls(behaviour: BaselineBehaviour) -> Iterator[_Draft]:
 
 
 def _deletions(writes: list[Write], watches: list[Watch]) -> Iterator[_Draft]:
-    """Alone, and after another fault, which may leave the target deaf without any sign."""
+    """Delete a child: alone, and after a fault that may have ended a watch unnoticed."""
     deletion: Spec = {"inject": "delete"}
     yield "delete", 0, [deletion]
     # While steps are still to come, it might take away what one of them acts on.
@@ -157,7 +157,7 @@ def _deletions(writes: list[Write], watches: list[Watch]) -> Iterator[_Draft]:
 
 
 def _lasting(behaviour: BaselineBehaviour, case: Case) -> Iterator[_Draft]:
-    """Only where the target file says what should happen under a fault that never ends."""
+    """Faults that never end, but only where the target file says what should happen then."""
     promised = {
         name for clause in case.target.spec.contracts for name in clause.scope.while_failing
     }
@@ -170,7 +170,7 @@ def _lasting(behaviour: BaselineBehaviour, case: Case) -> Iterator[_Draft]:
             yield "lasting", 0, [fault("registry-error", match, "never", status=status)]
     carries_on = any(settings.get("during_fault") for _, settings in case.contracts.chosen)
     for resource in behaviour.reads(at_start_up=True):
-        # Only what a webhook converts, or another server serves, can be broken for good by itself.
+        # Only a custom resource can fail alone and for good, through its conversion webhook.
         is_custom = resource.count(".") > 1 and not resource.endswith(".k8s.io")
         if resource in promised or (carries_on and is_custom and not behaviour.changes(resource)):
             reads = {"verb": ["list", "watch"], "resource": resource}

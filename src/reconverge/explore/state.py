@@ -16,7 +16,7 @@ FILE = "explore.json"
 
 class Finding(BaseModel):
     folder: str
-    """Within the run."""
+    """The finding's folder, relative to the run's."""
     workload: str
     contract: str
     faults: str
@@ -34,7 +34,7 @@ class Finding(BaseModel):
 class Coverage(BaseModel):
     tried: int = 0
     proved_nothing: int = 0
-    """Of those tried. Mostly their fault never fired."""
+    """How many of those tried were inconclusive. Mostly their fault never fired."""
     not_reached: int = 0
 
 

@@ -1,4 +1,4 @@
-"""One fault's life in a trial: armed, on, off. All of it happens on the loop."""
+"""One fault's life in a trial: armed, on, off. Use it on the event loop's thread."""
 
 import asyncio
 from collections import Counter
@@ -91,7 +91,7 @@ class ArmedFault:
             self.over.set()
 
     def claim(self, request: int, about: Request | None = None) -> "Claim | None":
-        """Offer it a request that it matches. It takes no more than its count, even at once."""
+        """Reserve a hit for a matching request. Concurrent requests cannot exceed the count."""
         if not self.on:
             return None
         self._matches += 1
@@ -125,7 +125,7 @@ class ArmedFault:
 
 
 class Claim:
-    """A fault's hold on one request. Unless it comes to a hit, it does not count."""
+    """One of a fault's hits, reserved for a request. It is given back unless `hit` is called."""
 
     def __init__(self, armed: ArmedFault, request: int, buckets: list[str]) -> None:
         self.over = armed.over

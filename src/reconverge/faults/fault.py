@@ -1,4 +1,4 @@
-"""What every fault has, and the four places where one can act."""
+"""The base classes of the faults: one for each place where a fault can act."""
 
 import asyncio
 from abc import abstractmethod
@@ -27,7 +27,7 @@ class Answer:
 
 
 class FaultClaim(Protocol):
-    """One request's meeting with one fault."""
+    """What a fault is given with each request that it may act on."""
 
     over: asyncio.Event
     """Set when the fault ends."""
@@ -89,16 +89,16 @@ class Fault(Model):
 
     @abstractmethod
     def would_touch(self, baseline: History) -> Iterator[Record]:
-        """What this fault is about, in a run without faults."""
+        """The records of a baseline that it would act on. With none, its trial is left out."""
 
     @property
     def bounded(self) -> bool:
-        """Whether it does no harm between hits, and has only so many of them."""
+        """Whether its last hit heals it: it has a count, and no effect between hits."""
         return bool(self.end.count and not self.end.duration)
 
     @property
     def ends_itself(self) -> bool:
-        """If not, it lasts until a scenario heals it."""
+        """Whether it has an `end`. If not, it lasts until a scenario heals it."""
         return self.end.given
 
     @property
@@ -207,7 +207,7 @@ class DriftFault(Fault):
 
 
 class RegistryFault(Fault):
-    """Acts on a request at the registry front."""
+    """Acts on a request at the registry proxy."""
 
     family = "registry"
     match: PullMatch = PullMatch()

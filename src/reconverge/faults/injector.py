@@ -1,4 +1,4 @@
-"""Holds a trial's faults, starts and ends them, and shows them each request. Use it on the loop."""
+"""Start and end a trial's faults, and show them each request. Use it on the event loop."""
 
 import asyncio
 from collections import Counter
@@ -84,7 +84,7 @@ class Injector:
                 await armed.turn_on()
 
     async def reach_the_end(self) -> None:
-        """End the faults that wait for the test to end them, and start those that wait for this."""
+        """After the last step: end the faults with no `end`, and start those with `start: done`."""
         for armed in self._faults:
             if not armed.fault.ends_itself:
                 await armed.turn_off()
@@ -147,7 +147,7 @@ class Injector:
                     claim.hit()
 
     async def _kill(self, component: str) -> None:
-        """The death ends the request that asked for it, so this must not depend on that request."""
+        """Kill a component in a task of its own, as its death cancels the request's handler."""
         killed = asyncio.Event()
 
         async def kill() -> None:

@@ -100,7 +100,7 @@ class Plan(documents.Model):
     def why_untouched(self, baseline: History) -> str | None:
         """The reason that this plan cannot touch the workload of a baseline, if there is one."""
         for index, fault in enumerate(self.faults):
-            # One that waits for something may be about a request that only recovery makes.
+            # A fault that follows another, or an event, may match what no baseline does.
             by_body = index and isinstance(fault, RequestFault) and fault.match.body
             reactive = fault.start.after or fault.start.event or by_body
             if not reactive and sum(1 for _ in fault.would_touch(baseline)) < fault.nth:

@@ -66,7 +66,7 @@ class WatchExpire(WatchFault):
 
 
 class WatchSilent(WatchFault):
-    """A watch stays open and never says another word. New connections work."""
+    """A watch stays open and delivers nothing more. New connections work."""
 
     inject = "watch-silent"
     verb = "silent"

@@ -10,7 +10,7 @@ from reconverge.results.result import Result
 from reconverge.results.summary import Summary
 
 REPEATS = 3
-"""With fewer, the noise is not known."""
+"""The passes that a trial needs on each side. With fewer, the noise is not known."""
 
 _Trials = list[Result]
 

@@ -28,7 +28,7 @@ R = TypeVar("R", bound=Record)
 
 @dataclass
 class Firing:
-    """What one fault did."""
+    """When one fault hit, and when it was switched off."""
 
     armed: Armed
     hits: list[float] = field(default_factory=list)

@@ -103,7 +103,7 @@ class Recorder(History):
                 self._grown.wait(min(moment - self.now(), threading.TIMEOUT_MAX))
 
     def pause(self, seconds: float) -> None:
-        """For what sends no event. Like `wait`, it raises as soon as there is trouble."""
+        """Sleep between polls. Like `wait`, it raises as soon as the harness is in trouble."""
         moment = self.now() + seconds
         self.wait(lambda: moment)
 

@@ -25,11 +25,11 @@ _CREDENTIAL = re.compile(
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----"
 )
-# Contracts find objects by these, and a Secret may well hold a namespace's name.
+# Keys whose values are never hidden: contracts find objects by them, and a Secret may hold a name.
 _IDENTITY = {"name", "namespace", "resource", "kind", "apiVersion", "uid", "component", "fault"}
 # A contract's settings that name objects and fields.
 _NAMING = {"of", "wait", "field", "ignore"}
-# The keys in these are anybody's choice.
+# In these mappings a key such as `name` is the user's own, so its value is hidden too.
 _FREE_FORM = ("data", "binaryData", "annotations")
 _GO_ESCAPES = {ord(c): f"\\u{ord(c):04x}" for c in "&<>"}
 

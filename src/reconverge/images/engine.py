@@ -73,7 +73,7 @@ def _ask(name: str) -> Engine:
     except subprocess.TimeoutExpired:
         raise HarnessError(f"no reply in {_ANSWERS_WITHIN:g} s") from None
     info = json.loads(done.stdout) if done.stdout.startswith("{") else {}
-    # The shape tells them apart, since `docker` may be Podman under that name.
+    # Go by the keys of `info`, since `docker` may be Podman under that name.
     if host := info.get("host"):
         return Engine("podman", machine.architecture(host["arch"]), host["memTotal"], host["cpus"])
     if info.get("MemTotal"):

@@ -21,7 +21,7 @@ from reconverge.images import engine, oci
 from reconverge.programs import cache, pinned
 
 _GZIP = b"\x1f\x8b"
-# What says nothing about the image, and may be over in a minute.
+# Errors of the network or the registry. They say nothing about the image, and may pass.
 _PASSING = re.compile(r"TOOMANYREQUESTS|UNAVAILABLE|status code (429|5\d\d)|connection reset")
 
 

@@ -36,7 +36,7 @@ def is_webhook_failure(message: str) -> bool:
 
 
 class RefusedError(HarnessError):
-    """The API server said no."""
+    """The API server answered with an error."""
 
     def __init__(self, action: str, status: int, message: str) -> None:
         super().__init__(f"the API server refused {action} ({status}): {message}")
@@ -49,7 +49,7 @@ class RefusedError(HarnessError):
 
 
 class UnreachableError(HarnessError):
-    """The API server said nothing."""
+    """The API server did not answer."""
 
 
 @contextlib.contextmanager
@@ -61,8 +61,8 @@ def absent_is_fine() -> Iterator[None]:
             raise
 
 
-def _past_webhooks(write: Callable[[], Object]) -> Object:
-    """The API server stops calling a webhook a moment after its configuration is deleted."""
+def _retry_while_webhooks_linger(write: Callable[[], Object]) -> Object:
+    """Retry a write that a deleted webhook refuses: the API server calls it for a moment more."""
     deadline = time.monotonic() + _FORGETTING
     while True:
         try:
@@ -148,9 +148,11 @@ class Client:
         """Delete at once, and take off the finalizers that a stopped controller never would."""
         path = resource.path(namespace, name)
         with absent_is_fine():
-            left = _past_webhooks(lambda: self.delete(path, gracePeriodSeconds=0))
+            left = _retry_while_webhooks_linger(lambda: self.delete(path, gracePeriodSeconds=0))
             if left.get("metadata", {}).get("finalizers") and resource.key != CRDS.key:
-                _past_webhooks(lambda: self.patch(path, {"metadata": {"finalizers": None}}))
+                _retry_while_webhooks_linger(
+                    lambda: self.patch(path, {"metadata": {"finalizers": None}})
+                )
 
     def objects(self, resource: Resource, *, label: str = "") -> list[Object]:
         return json.loads(self.text(resource.path(), {"labelSelector": label})).get("items") or []

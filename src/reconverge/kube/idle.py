@@ -1,4 +1,4 @@
-"""Give up an idle connection before the server does, which could be as a request sets out."""
+"""Close idle connections before the server does, which would break a request being sent."""
 
 import time
 from typing import Any

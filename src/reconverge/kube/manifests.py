@@ -109,7 +109,8 @@ def _size(value: Any, known: dict[int, int]) -> int:
     if not isinstance(value, dict | list):
         return 1
     if id(value) not in known:
-        known[id(value)] = _MOST_VALUES  # It may hold itself.
+        # An alias may refer to its own parent, so the parent is marked as seen first.
+        known[id(value)] = _MOST_VALUES
         children = value.values() if isinstance(value, dict) else value
         known[id(value)] = 1 + sum(_size(child, known) for child in children)
     return known[id(value)]

@@ -78,7 +78,7 @@ class _Reader:
     def _exchange(self, asked: r.Request | r.Pull) -> Row:
         reply, fault = self._replies.get(asked.id), self._faults.get(asked.id)
         status = reply.status if reply else 0
-        # A client asks what is there, and a registry begins by asking who it is.
+        # Not trouble: a 404 answers whether an object exists, and a 401 starts a registry login.
         tone = "fault" if fault else "bad" if status >= 400 and status not in (401, 404) else ""
         note = [f"The fault {fault} touched it."] if fault else []
         if reply:

@@ -57,7 +57,7 @@ def of(
 
 
 def _differences(history: History, baselines: Sequence[History]) -> list[str] | None:
-    """None if there is nothing to compare with."""
+    """How the end state differs from that of the baselines, or None without whole baselines."""
     if not baselines or any(each.is_cut_short for each in baselines):
         return None
     tuned = (each for each in catalogue.in_force(history) if isinstance(each, SameEndState))

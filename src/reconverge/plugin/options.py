@@ -38,7 +38,7 @@ class Options:
     """Whether no trial is to run."""
 
     def to_repeat(self) -> str:
-        """The arguments without which a trial's id would mean another trial, or none."""
+        """The arguments that a rerun needs, for a trial's id to select the same trial."""
         named: dict[str, Iterable[str]] = {
             "--target": self.targets,
             "--target-version": self.versions,

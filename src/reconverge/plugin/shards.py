@@ -28,7 +28,7 @@ class Shard:
     def among(
         self, tests: Sequence[tuple[str, Case | None]], recorded: Sequence[Result]
     ) -> tuple[list[bool], Shards]:
-        """Whether each test is ours."""
+        """Whether each test is in this shard."""
         if len(tests) < self.count:
             raise BadInputError(f"--shard: {len(tests)} trials cannot fill {self.count} shards.")
         owners = divide(_weights([case for _, case in tests], recorded), self.count)
@@ -39,7 +39,7 @@ class Shard:
 
 
 def divide(weights: Sequence[float], count: int) -> list[int]:
-    """The shard of each. Neighbours share builds and baselines, so each shard is one stretch."""
+    """The shard of each test. A shard is a run of neighbours, which share builds and baselines."""
     owners: list[int] = []
     total, done = sum(weights), 0.0
     for index, weight in enumerate(weights):

@@ -1,4 +1,4 @@
-"""Keep the run's summary. There is one Clerk, in the process that the user started."""
+"""Write the run's summary. There is one SummaryWriter, in the process that the user started."""
 
 import contextlib
 import json
@@ -27,7 +27,7 @@ class SummaryWriter:
     def __init__(self, options: Options) -> None:
         self.summary = Summary.begun()
         self.misused = False
-        """Whether the tests could not even be collected."""
+        """Whether the collection of the tests failed."""
         self._options = options
         self._selected: dict[str, dict[str, Any]] | None = None
         self._accounted: set[str] = set()

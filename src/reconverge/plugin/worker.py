@@ -28,7 +28,7 @@ from reconverge.trial.record import TrialRecord
 from reconverge.trial.runner import LeftOutError, Runner
 
 SELECTED = ".selected.json"
-"""Who is who among the run's tests, for when a worker dies and cannot say."""
+"""A file with each test's target, workload and plan, for the result of a worker that dies."""
 
 _OPEN = pytest.StashKey[tuple[TrialRecord, contextlib.ExitStack]]()
 """A test's trial, and the stack whose closing finishes and judges it."""
@@ -36,7 +36,7 @@ _OUTCOME = pytest.StashKey[Result | LeftOut]()
 
 
 class InconclusiveError(Exception):
-    """The trial proves nothing."""
+    """Makes pytest report an inconclusive trial as an error."""
 
 
 class Worker:

@@ -22,7 +22,7 @@ from reconverge.base.files import slug
 
 _log = logging.getLogger(__name__)
 
-# In the cache's folder, if that was empty when we first used it.
+# A file that marks a folder as our cache. It is written only into an empty folder.
 _MARK = ".reconverge"
 _LOWEST = 19
 _COMPLETE = ".complete"
@@ -41,7 +41,7 @@ def root() -> Path:
 
 @functools.cache
 def _hold(folder: Path) -> None:
-    """Say, for as long as this process lives, that it uses the cache."""
+    """Hold a shared lock on the cache until this process ends, so that `clean` leaves it alone."""
     with contextlib.suppress(OSError):
         fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
 
@@ -94,7 +94,7 @@ class Job:
                 )
             except FileNotFoundError:
                 raise HarnessError(f"the program {argv[0]} is missing. Install it.") from None
-            # It may be on a thread that no interrupt reaches, and trials may be running beside it.
+            # Kill it at exit, since Ctrl-C does not reach this thread.
             atexit.register(running.terminate)
             with contextlib.suppress(ProcessLookupError):
                 os.setpriority(os.PRIO_PROCESS, running.pid, _LOWEST)

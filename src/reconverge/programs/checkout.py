@@ -17,7 +17,7 @@ def go_module(checkout: Path) -> str | None:
 
 
 def python_project(checkout: Path) -> str:
-    """Its name, as well as can be told without running anything."""
+    """The name of a checkout's Python package, read without running any of its code."""
     settings = checkout / "pyproject.toml"
     project = tomllib.loads(settings.read_text()).get("project", {}) if settings.is_file() else {}
     script = checkout / "setup.py"
@@ -45,7 +45,7 @@ def build(
     how: go.Settings,
     home: Path,
 ) -> go.Built:
-    """Its own packages, with its own go.mod; or else a wrapper module, with the checkout put in."""
+    """Build a checkout's packages with its own go.mod, or a wrapper module that requires it."""
 
     def make(job: cache.Job) -> None:
         if packages:
@@ -64,7 +64,7 @@ def build(
 
 
 def _replacements(job: cache.Job, module: Path) -> list[str]:
-    """Only those of the main module count, so a wrapper has to repeat the others."""
+    """A module's `replace` lines. Go obeys only the main module's, so a wrapper repeats them."""
 
     def spelt(side: dict[str, str]) -> str:
         path = str(module / side["Path"]) if side["Path"].startswith(".") else side["Path"]

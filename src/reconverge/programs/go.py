@@ -96,7 +96,7 @@ def compile_into(
     listing = "{{with .Module}}{{.Path}}={{.Dir}}{{end}}"
     lines = run(job, source, "list", *chosen, "-deps", "-f", listing, *paths).splitlines()
     folders = dict(line.split("=", 1) for line in lines if line)
-    # A pinned module may be moved, or be found again in another checkout of ours.
+    # Leave out a pinned module's own folder: checkouts share this build, and may be moved.
     kept = {m: f for m, f in folders.items() if flags or Path(f).is_relative_to(cache.root())}
     _note(job, kept)
 
@@ -128,7 +128,7 @@ def _sources(module: Path) -> list[bytes]:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """Without git's files and our own runs, which change while the program does not."""
+    """A module's files, without git's and our own run folders, which do not affect the build."""
     for parent, below, names in os.walk(folder):
         below[:] = [n for n in below if n != ".git" and not Path(parent, n, "latest").is_symlink()]
         yield from filter(Path.is_file, (Path(parent, name) for name in names))

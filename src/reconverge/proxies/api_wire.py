@@ -99,7 +99,7 @@ class WatchFrames:
 
 
 def is_json(frame: bytes) -> bool:
-    """One in protobuf begins with its length, which is never that large."""
+    """Whether a frame is JSON. A protobuf frame begins with its length, which is never a `{`."""
     return frame.startswith(b"{")
 
 

@@ -1,4 +1,4 @@
-"""What the API proxy and the registry front share: serving, and passing requests on unchanged."""
+"""What the API proxy and the registry proxy share: serving, and passing requests on unchanged."""
 
 import asyncio
 import logging
@@ -95,13 +95,13 @@ class ProxyServer(ABC):
         await self._session.close()
 
     async def _drain(self) -> None:  # noqa: B027
-        """Finish what must not be cut off."""
+        """Before closing, wait for the requests that must not be cut off."""
 
     @abstractmethod
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse: ...
 
     async def _guarded(self, request: web.BaseRequest) -> web.StreamResponse:
-        """An error of ours must not reach the target looking like a server's."""
+        """Handle a request. If we fail, report trouble and drop the connection, and send no 500."""
         try:
             return await self._handle(request)
         except Exception as error:

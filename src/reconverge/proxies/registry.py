@@ -1,4 +1,4 @@
-"""The registry front: a token flow before a real registry, where the faults can act."""
+"""The registry proxy: a token flow before a real registry, where the faults can act."""
 
 import asyncio
 import json
@@ -27,7 +27,7 @@ _SCOPE = re.compile(r"repository:([^:]+):")
 
 @dataclass(frozen=True)
 class ImagePaths:
-    """Where a trial's images are. Its names are its own, so a node's cache dodges no fault."""
+    """Where a trial's images are. Each trial has new names, so that no node has them cached."""
 
     port: int
     public: str
@@ -100,7 +100,7 @@ class RegistryProxy(http.ProxyServer):
         return pull
 
     async def _answer(self, request: web.BaseRequest, pull: Pull) -> Answer | None:
-        """Our own reply, or None if the registry should give it."""
+        """The proxy's reply to a pull, or None if the real registry should give it."""
         self._injector.passed("registry", pull.id)
         if pull.endpoint != "token":
             if request.headers.get("Authorization") != f"Bearer {self._token}":

@@ -34,7 +34,7 @@ _OUTCOMES = {"done": Status.PASSED, "expired": Status.FAILED, "abandoned": Statu
 
 
 class Files(AllureFileLogger):
-    """A full disk is reported with the trial. It should not also stop pytest with a traceback."""
+    """Allure's file writer, ignoring a full disk. The trial itself reports that."""
 
     @allure_commons.hookimpl
     def report_result(self, result: object) -> None:
@@ -53,7 +53,7 @@ class Files(AllureFileLogger):
 
 
 def describe(result: Result, folder: Path) -> None:
-    """Add to the test that is running."""
+    """Add a trial's title, labels and attachments to Allure's result for the running test."""
     dynamic = allure.dynamic
     dynamic.title(f"{result.target} {result.version}: {result.workload} under {result.fault}")
     dynamic.parent_suite(result.target)
@@ -75,7 +75,7 @@ def describe(result: Result, folder: Path) -> None:
 
 
 def write(results: Sequence[Result], run: Path) -> None:
-    """For trials that were not run through pytest."""
+    """Write Allure's results for trials that did not run through pytest, as those of a search."""
     files = Files(run / ALLURE)
     shutil.copyfile(bundled.CATEGORIES, run / ALLURE / bundled.CATEGORIES.name)
     for result in results:

@@ -13,7 +13,7 @@ from reconverge.results.summary import Summary
 FILE = "index.html"
 _WORST_FIRST = ("failed", "inconclusive", "known-bug", "passed")
 _STEP, _HEIGHT = 8, 10
-# Below this, a difference in recovery is not worth a slope.
+# A trend line's height stands for at least this many seconds, so that noise looks flat.
 _LEAST_SCALE = 1.0
 
 Key = tuple[str, str, str, str]

@@ -43,7 +43,7 @@ def _make_room(saved: Sequence[Sequence[runs.Part]], out: Path) -> None:
 
 
 def _bring_timelines(part: runs.Part, out: Path) -> list[str]:
-    """Two shards may have a trial folder of one name, so a result's `folder` may change."""
+    """Copy a run's timelines into the report. A clash of names changes a result's `folder`."""
     brought = []
     for result in part.summary.results:
         source = runs.inside(part.folder, result.folder) / timeline.FILE

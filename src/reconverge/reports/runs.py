@@ -88,7 +88,7 @@ def _continues(run: list[Part], part: Part) -> bool:
     ours, theirs = merged(run).shards, part.summary.shards
     if not ours or not theirs or (ours.count, ours.division) != (theirs.count, theirs.division):
         return False
-    # Or last night's shard would stand in for one that is missing tonight.
+    # Shards far apart in time are of two runs. Else an old one would hide a missing one.
     began = [datetime.fromisoformat(p.summary.started) for p in (run[0], part) if p.summary.started]
     apart = bool(began) and began[-1] - began[0] > _ONE_RUN
     return not apart and not set(ours.present) & set(theirs.present)
@@ -111,7 +111,7 @@ def _judged(
 
 
 def _add_the_cut_short(part: Part) -> None:
-    """The trials that were under way when a run was killed."""
+    """Add an inconclusive result for each trial that was under way when its run was killed."""
     for folder in _unlisted(part):
         try:
             history = _history(part.folder / folder)

@@ -1,4 +1,4 @@
-"""What a trial came to, as summary.json keeps it and as a person reads it."""
+"""A trial's result, as summary.json keeps it."""
 
 import itertools
 from collections.abc import Mapping, Sequence

@@ -63,7 +63,7 @@ class Summary(BaseModel):
         return ", ".join(f"{n} {verdict}" for verdict, n in sorted(counts.items())) or "no trials"
 
     def doubts(self) -> Iterator[str]:
-        """Why it is not a whole run."""
+        """Each reason why the run is incomplete."""
         if not self.results:
             yield "The run holds no trial."
         if not self.finished:

@@ -93,7 +93,7 @@ class Init:
                 stdin=subprocess.DEVNULL,
                 stdout=stack.enter_context(Path(log).open("ab")),
                 stderr=subprocess.STDOUT,
-                # With a session each, Linux would give each the share that all our workers get.
+                # No new session: Linux shares the cores by session, which would starve us.
                 process_group=0,
                 # This process has one thread.
                 preexec_fn=prepare if folders or family else None,  # noqa: PLW1509

@@ -51,7 +51,7 @@ def _isolate(*, required: bool) -> bool:
     if required:
         linux.unshare(linux.NEW_PID)
         return True
-    # A user namespace cannot be left, and some systems grant one that can do nothing.
+    # Try it in a child first: some systems grant a useless user namespace, and it cannot be left.
     if not (probe := os.fork()):
         with contextlib.suppress(OSError):
             _become_able()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from reconverge.sandbox import cgroups
 
-# A node hides /run, and the path of a Unix socket has to be short.
+# Sandboxes are in /tmp, because a node hides /run and a Unix socket's path has to be short.
 PARENT = Path("/tmp")
 PREFIX = "reconverge-"
 _MARK = "sandbox.json"
@@ -49,7 +49,7 @@ def remove(folder: Path) -> None:
 def _idle(folder: Path) -> bool:
     handle = os.open(folder, os.O_RDONLY)
     try:
-        # Shared, so that two who look at once do not take each other for the keeper.
+        # A shared lock, so that two `clean` commands do not take each other for the keeper.
         fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return False

@@ -1,4 +1,4 @@
-"""An asyncio loop on a thread of its own, for the servers that run beside a test."""
+"""An asyncio event loop on a thread of its own, for the servers that run beside a test."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,7 @@ class Loop:
         self._thread.start()
 
     def _serve(self) -> None:
-        """Stopped by anything but `close`, it goes on, so that what it serves can be closed."""
+        """Run the loop. If anything but `close` stops it, report that and run it again."""
         while True:
             with contextlib.suppress(SystemExit, KeyboardInterrupt):
                 self.asyncio.run_forever()

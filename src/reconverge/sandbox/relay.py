@@ -28,7 +28,7 @@ def dialer(new_socket: Callable[[], socket.socket], host: str, port: int) -> Dia
 
 
 class Relay:
-    """The two ends may be in different network namespaces. Use it on the loop."""
+    """The two ends may be in different network namespaces. Use it on the event loop."""
 
     def __init__(self, listener: socket.socket, dial: Dial) -> None:
         self.port: int = listener.getsockname()[1]

@@ -28,10 +28,10 @@ _log = logging.getLogger(__name__)
 
 _KILLED = -9
 _PATIENCE = 60.0
-# A port that opens, or a health check that turns good, sends no event.
+# Start-up is polled, because a port that opens or a health check that passes sends no event.
 _POLL = 0.025
 _CAP_SYS_ADMIN = 21
-# Below those that the kernel gives to outgoing connections, and below NodePorts.
+# The ports that we hand out: below the kernel's ephemeral ports, and below NodePorts.
 _PORTS = range(20_000, 30_000)
 
 
@@ -262,7 +262,7 @@ class Sandbox:
             except (EOFError, OSError):
                 raise ConnectionError("the cluster's sandbox has ended") from None
             except BaseException:
-                # Interrupted between a question and its answer, the two would pair up wrongly.
+                # After an interrupt, the next request would read this one's reply. So close.
                 self._requests.close()
                 raise
         if error:

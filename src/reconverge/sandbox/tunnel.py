@@ -24,7 +24,7 @@ _GOODBYE = 2.0
 
 
 class Tunnel:
-    """Use it on the loop. Its far end is pins/tunnel."""
+    """Use it on the event loop. Its far end is pins/tunnel."""
 
     def __init__(self, argv: Sequence[str], log: Path, on_end: Callable[[str], None]) -> None:
         self._argv = argv

@@ -55,7 +55,7 @@ def _makes_pods(objects: list[Object]) -> bool:
 def _adjustments(
     project: Project, deployed: list[deployment.Deployment], guesses: dict[str, str]
 ) -> dict[str, Any]:
-    """For what its manifests expect of other operators."""
+    """Keys that stand in for other operators that the manifests expect, such as cert-manager."""
     objects, keys = project.objects, dict[str, Any]()
     own = {obj["spec"]["names"]["kind"] for obj in objects if projects.is_crd(obj)}
     foreign = {obj["kind"] for obj in objects if not projects.is_built_in(obj)}

@@ -49,7 +49,7 @@ def _of(crd: Object, tree: Tree, project: Project, namespace: str) -> Iterator[S
         if (obj["apiVersion"].partition("/")[0], obj["kind"]) == (spec["group"], names["kind"])
         and "name" in obj["metadata"]
     )
-    # Another file may hold one that is meant to be refused.
+    # Prefer a samples folder: a manifest elsewhere may be an example of an invalid one.
     ranked = sorted(candidates, key=lambda c: not re.search("sample|example", tree.name(c[0])))
     for path, obj in ranked[:1]:
         step: dict[str, Any] = {"apply": tree.name(path)}

@@ -45,6 +45,6 @@ def of(target: Target, base: str, source: Path | None, images: Sequence[str]) ->
 
 
 def _with_image(component: Component, image: str) -> Component:
-    # Its manifests, or else the image, say what to run there.
+    # Drop the command: the manifests, or else the image, say what to run in the pod.
     command = () if component.manifests or component.helm else component.command
     return component.model_copy(update={"image": image, "command": command})

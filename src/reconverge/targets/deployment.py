@@ -84,7 +84,7 @@ class Deployment:
                 env[name] = fields[source["fieldPath"]]
             elif "key" in source and source["key"] in (data := read(kind, source["name"])):
                 env[name] = data[source["key"]].decode()
-            # A process has no limits, so it is told of none.
+            # A process has no resource limits, so variables that refer to them are not set.
             elif not source.get("optional") and kind != "resourceFieldRef":
                 raise BadInputError(
                     f"{self._title}: {name} cannot be had from its {kind}. "

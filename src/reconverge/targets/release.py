@@ -16,7 +16,7 @@ from reconverge.targets.placeholders import fill
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
 
-# Stand-ins for what only a trial knows, to check manifests ahead of it.
+# Dummy values for the placeholders, so that manifests can be checked before any trial.
 _EARLY = {
     "namespace": "default",
     "kubeconfig": "kubeconfig",
@@ -106,7 +106,7 @@ class Release:
         return oci.build(files, command, architecture)
 
     def fetch_images(self, architecture: str | None) -> None:
-        """Get, before any trial, what images take; with None, only check the manifests."""
+        """Build and pull the target's images before any trial. With None, only check manifests."""
         references = [spec.source for spec in self.target.spec.images.values()]
         for _, spec, deployed in self.parts(self.values | _EARLY):
             if spec.is_pod:
@@ -134,7 +134,7 @@ def _build(
     packages = [package for package in spec.go if not package.startswith(".")]
     built = []
     if (source := target.source) and (module := checkout.go_module(source)):
-        # The first is the target's own. Its helpers may take the same module, and stay pinned.
+        # Only the first module that requires the checkout is built with it. Helpers stay pinned.
         pinned = next((folder for folder in folders if checkout.pins(folder, module)), None)
         own = checkout.programs_of(pinned, module) if pinned else _commands_in(target, source)
         name = f"{target.name} from {shown(source)}"

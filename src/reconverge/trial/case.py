@@ -50,7 +50,7 @@ class Case:
 
     @property
     def subject(self) -> str:
-        """What it shares with its baselines, as a file name."""
+        """Its target, version and workload, as a file name."""
         return slug(f"{self.target.name}-{self.version}-{self.workload}")
 
     @property

@@ -32,7 +32,7 @@ class ClusterActions:
         held = leader_locks.held_by(self._env, component)
         self._killed[component] = self._env.history.now()
         running.kill()
-        # A kubelet would report the exit too late for this.
+        # Release its leader locks now, because a kubelet reports a pod's exit late.
         leader_locks.release(self._env, held)
 
     def kill_all(self) -> None:

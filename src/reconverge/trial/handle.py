@@ -1,4 +1,4 @@
-"""What a scenario holds: the `trial` fixture."""
+"""The public `trial` fixture, which a scenario drives."""
 
 import copy
 from collections.abc import Callable

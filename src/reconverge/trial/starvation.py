@@ -10,7 +10,7 @@ from reconverge.history.recorder import Recorder
 from reconverge.history.records import Starved
 
 _BEAT = 0.5
-# Longer than the head start that a scheduler gives to a thread that has slept.
+# Seconds of work in each check. The kernel favours a waking thread for a shorter time than this.
 _WORK = 0.004
 # Hashing this much lets go of the GIL, so our other threads do not count as a busy machine.
 _BLOCK = bytes(2**20)
@@ -42,7 +42,7 @@ class StarvationMonitor:
             self._note(_BEAT + spent / _LEAST_SHARE)
 
     def _catch_up(self) -> None:
-        """After a freeze, the deadline may be noticed ahead of the overdue beat."""
+        """Check once more as the history ends, in case a freeze has kept the thread from it."""
         self._note(2 * _BEAT)
 
     def _note(self, allowed: float) -> None:

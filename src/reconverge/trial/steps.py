@@ -113,7 +113,7 @@ class StepRunner:
 
     def _objects_of(self, step: Apply | Patch | Delete | Run) -> list[Identity]:
         objects, values = self._env.objects, self._env.values
-        # The step itself reports a mistake in it.
+        # A mistake in the step is reported when the step runs.
         with contextlib.suppress(BadInputError):
             if isinstance(step, Apply):
                 return objects.identities_of(self._manifests(step))
@@ -174,7 +174,7 @@ class StepRunner:
         return came_true()
 
     def _act_when_admitted(self, step: Apply | Patch | Delete) -> None:
-        """A user whose write is refused because a webhook is down sends it again."""
+        """Run a writing step. If a webhook is down, send the write again, as a user would."""
         history, began = self._history, self._history.now()
         while True:
             try:
