@@ -10,6 +10,8 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 WITH_KIND := $(BIN)/python tests/kind_lab/lab.py
 READY := .venv/.ready
+# The tests that `make test` leaves to a command of their own.
+OWN_COMMAND := verdicts browser nightly on_kind
 
 # For the nightly job and the release gate. docs/ci.md describes them.
 CLUSTER ?= kind,embedded
@@ -58,7 +60,7 @@ candidate: $(READY)
 	@$(BIN)/reconverge gate $(OUT)/candidate --baseline $(OUT)/released --policy reports/gate.yaml
 
 test: $(READY)
-	@$(BIN)/pytest tests/unit tests/released tests/cluster tests/command -n auto --dist loadgroup $(ARGS)
+	@$(BIN)/pytest $(addprefix --ignore=tests/,$(OWN_COMMAND)) -n auto --dist loadgroup $(ARGS)
 
 verdicts: $(READY)
 	@$(BIN)/pytest tests/verdicts -n 4 $(ARGS)

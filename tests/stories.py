@@ -6,8 +6,9 @@ import uuid
 from reconverge.contracts import catalogue
 from reconverge.history import records as r
 from reconverge.history.history import History
+from reconverge.judge.verdict import judge
 
-from support import Story
+from support import Story, violation
 
 CHILD = {"group": "", "resource": "configmaps"}
 
@@ -153,3 +154,57 @@ class Run:
             if isinstance(record, r.Probe):
                 record.began = record.t
         return History([*records, *self.after])
+
+
+def child_with(version, **fields):
+    return obj("a", meta={"resourceVersion": version, "generation": 2}, **fields)
+
+
+FINE = {"type": "Fine", "status": "True"}
+
+
+STATUS = {"conditions": [READY, FINE], "observedGeneration": 2, "at": "2020-01-01T00:00:00Z"}
+
+
+SALTED_BASELINES = [ending(child_with("1", status=STATUS, data={"salt": salt})) for salt in "xy"]
+
+
+NEVER_THERE = {"of": Story.READY.resource, "namespace": "trial-0", "for": "create"}
+
+
+def stuck(**keys):
+    return Story(converges={}, **keys).fault([1], 2).widget(1, False).wait(0, 33, "expired")
+
+
+ONE = {"of": "widgets.example.test/one", "namespace": "trial-0"}
+
+
+def contract(name, **keys):
+    return catalogue.KINDS[name].model_validate(keys)
+
+
+def breaks(promise, story, baselines=(), end=70):
+    return bool(violation(promise, story.until(end, rest=4), baselines))
+
+
+NOT_READY = {"for": "condition=Ready=False"}
+
+
+BASELINES = [Run().set_up().ready().probe().end()] * 2
+
+
+def sound_run():
+    return Run().fail().set_up().ready().probe()
+
+
+def stuck_run(run=None):
+    run = run or Run().fail()
+    return run.add(r.StepEnd(number=2, outcome="expired"), 31)
+
+
+def outcomes(history, baselines=BASELINES):
+    return {each.name: each.outcome for each in judge(history, baselines, []).contracts}
+
+
+def verdict(run, *bugs, baselines=BASELINES):
+    return judge(run.end(), baselines, bugs).verdict

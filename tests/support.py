@@ -223,3 +223,19 @@ def private_registry(image):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"127.0.0.1:{server.server_port}", login
         server.shutdown()
+
+
+GOOD_TARGET = (WIDGETS / "target.yaml").read_text()
+
+
+ALIAS_BOMB = "l0: &l0 x" + "".join(f"\nl{n + 1}: &l{n + 1} [{f'*l{n}, ' * 10}]" for n in range(9))
+
+
+A_MOMENT = {"duration": "400ms"}
+
+
+def recovered(runner, fault):
+    result = runner.run(case(what=fault))
+    assert result.verdict == "passed", result.message
+    assert result.hits
+    return saved(runner, result)

@@ -1,0 +1,59 @@
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from reconverge.contracts.outcome import Violation
+from reconverge.explore import singles, symptoms
+from reconverge.explore.confirmation import Confirmation
+from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
+from reconverge.explore.jobs import Outcome
+
+
+@pytest.mark.parametrize(("second", "merged"), [("watch-lag", True), ("watch-silent", False)])
+def test_failures_that_look_alike_are_one_finding_only_under_like_faults(second, merged):
+    symptom = symptoms.Symptom("converges", "It was not Ready.", "", frozenset())
+    derived_plans = [
+        DerivedPlan("create", "k", ({"inject": kind, "match": {"resource": "widgets"}},))
+        for kind in ("watch-hold", second)
+    ]
+    progress = Progress(
+        suspects=[SuspectedBug(i, symptom, [symptom], (1, 1.0)) for i in derived_plans]
+    )
+    assert progress.merge(progress.suspects[1]) == merged
+    assert len(progress.findings) == 2 - merged
+
+
+@pytest.mark.parametrize("still_shown", [True, False])
+def test_a_second_break_that_a_shrunk_plan_no_longer_shows_is_looked_into(still_shown):
+    first, second = (symptoms.Symptom(name, "", "", frozenset()) for name in ("monotonic", "never"))
+    finding = SuspectedBug(DerivedPlan("create", "k", ()), first, [first, second], (1, 1.0))
+    replay = TrialOfPlan(finding.derived, Outcome(None, [first, second][: 1 + still_shown]))
+    progress = Progress(trials=[replay], suspects=[finding])
+    assert progress.left_over(finding) == [second] * (not still_shown)
+
+
+def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
+    (symptom,) = symptoms.of([Violation("converges", "It is stuck.")])
+    first = DerivedPlan(
+        "w", "hold", (singles.fault("watch-hold", {"resource": "pods"}, {"duration": 3}),)
+    )
+    progress, suspect = Progress(), SuspectedBug(first, symptom, [symptom])
+
+    async def try_out(derived, lane):
+        shows = not progress.trials or any(f["end"]["duration"] >= 12 for f in derived.faults)
+        progress.trials.append(TrialOfPlan(derived, Outcome(None, [symptom] * shows)))
+        return progress.trials[-1]
+
+    source = SimpleNamespace(
+        progress=progress,
+        try_out=try_out,
+        additions=lambda _: (),
+        confirm=lambda _: None,
+        what_heals=lambda _: asyncio.sleep(0),
+    )
+    asyncio.run(try_out(first, "sweep"))
+    asyncio.run(Confirmation(source, suspect).run())
+    assert (suspect.dismissed, suspect.derived.faults[0]["end"]) == (False, {"duration": 12})
+    assert progress.replays(suspect.derived, symptom)[1] == 10

@@ -1,0 +1,85 @@
+import copy
+
+import pytest
+
+from reconverge.history import logs
+from reconverge.history import records as r
+from reconverge.history.recorder import Recorder
+from reconverge.history.secrets import Secrets
+from reconverge.kube.expectation import Expectation
+
+from stories import obj
+from support import Story
+
+
+def test_a_changed_secret_shows_as_changed_and_no_more(tmp_path):
+    recorder = Recorder(tmp_path / "h")
+    kept = [
+        recorder.add(
+            r.Change(event="MODIFIED", resource="secrets", object=obj("s", data={"k": value}))
+        )
+        for value in ("aHVudGVyMmh1bnRlcjI=", "aHVudGVyMmh1bnRlcjI=", "b3RoZXI=")
+    ]
+    recorder.trouble("the password is hunter2hunter2")
+    recorder.close()
+    first, same, other = (change.object["data"]["k"] for change in kept)
+    assert first == same != other
+    assert not any(
+        text in (tmp_path / "h").read_text() for text in ("aHVudGVy", "hunter2", "b3RoZXI")
+    )
+
+
+@pytest.mark.parametrize("value", ['pa"ssword123', "pässword123", "two\nlines of it"])
+def test_a_secret_is_hidden_however_json_spells_it(tmp_path, value):
+    recorder = Recorder(tmp_path / "h")
+    recorder.secrets.learn(value)
+    kept = recorder.add(r.Request(id=1, verb="create", body={"data": {"copy": value}}))
+    recorder.close()
+    assert kept.body["data"]["copy"].startswith("redacted:")
+
+
+def test_an_expectation_still_fits_a_label_that_is_also_a_secret(tmp_path):
+    recorder = Recorder(tmp_path / "h")
+    recorder.secrets.learn("postgres")
+    pod = {"metadata": {"name": "p", "labels": {"app": "postgres"}}}
+    kept = recorder.add(r.Change(event="ADDED", resource="pods", object=pod))
+    recorder.close()
+    wanted = Expectation("pods", "create", selector="app=postgres")
+    assert recorder.secrets.as_recorded(wanted).concerns(kept.object)
+
+
+def test_a_secret_that_is_a_common_word_switches_no_contract_off(tmp_path):
+    recorder = Recorder(tmp_path / "h")
+    recorder.secrets.learn("postgres")
+    settings = {"of": "postgresclusters/one", "for": "jsonpath={.spec.postgresUser}=postgres"}
+    promise = recorder.add(r.ContractAdded(contract="never", settings=settings))
+    step = r.Step(number=1, action="apply", text="apply postgres.yaml")
+    baseline = Story().add(copy.copy(step)).until(1, rest=1)
+    recorder.add(step)
+    recorder.add(r.Phase(name="rest"))
+    recorder.close()
+    assert promise.settings["of"] == "postgresclusters/one"
+    assert promise.settings["for"].startswith("jsonpath={.spec.postgresUser}=redacted:")
+    assert recorder.ran_only_steps_of(baseline)
+
+
+@pytest.mark.parametrize(
+    "seen",
+    ["a%26b%20hunter2", r"a\u0026b hunter2", "YSZiIGh1bnRlcjIK", {"data": {"name": "a&b hunter2"}}],
+)
+def test_a_secret_is_hidden_in_its_other_forms(seen):
+    secrets = Secrets()
+    secrets.learn("a&b hunter2")
+    assert "redacted:" in str(secrets.scrub(seen))
+
+
+def test_a_key_in_a_pods_log_is_hidden_though_each_line_has_a_time(tmp_path):
+    clock, stamp = logs.LogFolder(tmp_path), "2026-01-01T00:00:00.5Z "
+    clock.stop()
+    lines = ["-----BEGIN PRIVATE KEY-----", "MIIEvQ", "-----END PRIVATE KEY-----", "after"]
+    (tmp_path / "pod.log").write_text("==> c\n" + "".join(f"{stamp}{line}\n" for line in lines))
+    (tmp_path / "saved").mkdir()
+    clock.save(tmp_path / "saved", Secrets())
+    saved = (tmp_path / "saved" / "pod.log").read_text()
+    assert "MIIEvQ" not in saved
+    assert saved.endswith(f"{stamp}after\n")

@@ -1,0 +1,129 @@
+import pytest
+
+from reconverge.history import records as r
+from reconverge.history.history import History
+from reconverge.judge.verdict import judge
+
+from stories import (
+    NEVER_THERE,
+    WIDGETS,
+    Run,
+    obj,
+    outcomes,
+    sound_run,
+    stuck,
+    stuck_run,
+    verdict,
+)
+from support import Story
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "verdict"),
+    [(10, 30, "inconclusive"), (20, 30, "failed"), (-30, 10, "failed")],
+)
+def test_a_deadline_is_not_judged_if_the_machine_was_starved_for_most_of_it(since, until, verdict):
+    history = stuck().add(r.Starved(t=until, since=since)).until(33)
+    assert judge(history, [], []).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("spells", "changed", "what", "verdict"),
+    [
+        (1, 31, "pods", "inconclusive"),
+        (1, 20, "pods", "failed"),
+        (0, 31, "pods", "failed"),
+        (1, 31, "leases.coordination.k8s.io", "failed"),
+        (1, 31, "events", "failed"),
+        (1, 31, "nodes", "failed"),
+    ],
+)
+def test_work_still_under_way_on_a_starved_machine_is_not_blamed(spells, changed, what, verdict):
+    story = stuck().add(*[r.Starved(t=10, since=9.4)] * spells)
+    story.change(changed, {"metadata": {"name": "p", "uid": "p"}}, "ADDED", what)
+    assert judge(story.until(33), [], []).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("spans", "faulted", "verdict"),
+    [
+        ([(3, None)], False, "inconclusive"),
+        ([(3, 12), (12, 21)], False, "inconclusive"),
+        ([(3, 13), (3, 13), (4, 5)], False, "failed"),
+        ([(-30, 10)], False, "failed"),
+        ([(3, None)], True, "failed"),
+    ],
+    ids=["unanswered", "in turn", "side by side", "before the deadline's start", "under a fault"],
+)
+def test_time_that_the_harness_took_to_get_an_image_is_not_blamed(spans, faulted, verdict):
+    story = stuck()
+    for number, (asked, answered) in enumerate(spans, 900):
+        story.add(r.Pull(t=asked, id=number, endpoint="blob", repository="library/big"))
+        story.add(*[r.Reply(t=answered, id=number, status=200)] * bool(answered))
+        story.add(*[r.Hit(t=asked, id=number, fault="f")] * faulted)
+    judgement = judge(story.until(33), [], [])
+    assert judgement.verdict == verdict
+    assert ("still getting the image library/big" in judgement.reason) == (verdict != "failed")
+
+
+def test_starvation_excuses_only_what_has_a_deadline():
+    story = stuck(never=NEVER_THERE)
+    judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])
+    assert (judgement.verdict, [b.contract for b in judgement.violations]) == ("failed", ["never"])
+
+
+def test_starvation_spoils_neither_a_pass_nor_a_break_long_after_it():
+    starved = r.Starved(t=90, since=0)
+    assert (
+        judge(Story(never=NEVER_THERE).write(1).add(starved).until(91), [], []).verdict == "passed"
+    )
+    for late in (Story(converges={}).wait(90, 120, "expired"), stuck().fault([1], 90, "g")):
+        assert judge(late.add(starved).until(120), [], []).verdict == "failed"
+        assert (
+            "for 16 of the last 30 s"
+            in judge(late.add(r.Starved(t=116, since=100)).until(120), [], []).reason
+        )
+
+
+@pytest.mark.parametrize(("since", "verdict"), [(13, "inconclusive"), (18, "failed")])
+def test_starvation_excuses_a_deadline_from_half_of_its_time_on(since, verdict):
+    story = Story(converges={}).wait(0, 30, "expired").add(r.Starved(t=30, since=since))
+    assert judge(story.until(30), [], []).verdict == verdict
+
+
+def test_what_follows_trouble_proves_nothing():
+    assert verdict(stuck_run(Run().fail().add(r.Trouble(message="etcd died")))) == "inconclusive"
+
+
+def test_the_first_release_recorded_an_unhealthy_server_after_the_wait():
+    trouble = r.Trouble(message="the API server was not healthy when a wait ran out.")
+    assert verdict(stuck_run().add(trouble)) == "inconclusive"
+
+
+def test_starvation_excuses_only_a_deadline_that_it_overlaps():
+    orphan = sound_run().store(
+        WIDGETS, obj("one", meta={"deletionTimestamp": "t", "finalizers": ["f"]}), "MODIFIED"
+    )
+    for since, until, status in ((-40, 1, "broken"), (3, 40, "unknown")):
+        history = orphan.end()
+        starved = History(
+            sorted([*history.records, r.Starved(t=until, since=since)], key=lambda x: x.t)
+        )
+        assert outcomes(starved)["no-orphans"].status == status
+
+
+@pytest.mark.parametrize(
+    "beat",
+    [
+        lambda n: obj(
+            "lock", meta={"annotations": {"control-plane.alpha.kubernetes.io/leader": f"a{n}"}}
+        ),
+        lambda n: obj("beat", data={"at": f"2026-01-01T00:00:{n:02}Z", "count": str(n)}),
+    ],
+    ids=["a leader lock", "a heartbeat"],
+)
+def test_what_changes_by_itself_is_no_work_under_way(beat):
+    story = Story(converges={}).widget(1, False).wait(0, 30, "expired")
+    for second in range(30):
+        story.change(second, beat(second), "MODIFIED", "configmaps")
+    assert judge(story.add(r.Starved(t=10, since=9)).until(30), [], []).verdict == "failed"

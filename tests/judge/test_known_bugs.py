@@ -1,0 +1,133 @@
+import pytest
+
+from reconverge.base.errors import BadInputError
+from reconverge.history import records as r
+from reconverge.history.history import History
+from reconverge.judge.known_bugs import KnownBug
+from reconverge.judge.verdict import judge
+
+import support
+from stories import NEVER_THERE, WIDGETS, Run, stuck, stuck_run, verdict
+from support import Story
+
+
+def bug(**keys):
+    usual = {
+        "title": "b",
+        "versions": "1",
+        "contracts": "converges",
+        "workload": "w",
+        "plan": "own",
+        "match": {"name": "one"},
+    }
+    return KnownBug(**usual | keys)
+
+
+@pytest.mark.parametrize(
+    ("bugs", "verdict"),
+    [
+        ([], "failed"),
+        ([bug()], "known-bug"),
+        ([bug(symptom="Stuck")], "known-bug"),
+        ([bug(symptom="Other")], "failed"),
+        ([bug(contracts="quiesces")], "failed"),
+    ],
+)
+def test_a_bug_is_known_only_if_it_is_the_one_recorded(bugs, verdict):
+    assert judge(stuck().until(33), [], bugs).verdict == verdict
+
+
+def test_a_known_bug_does_not_hide_another_break():
+    history = stuck().add(r.AssertionFailed(t=3, message="no")).until(33)
+    assert judge(history, [], [bug()]).verdict == "failed"
+
+
+@pytest.mark.parametrize(("plan", "verdict"), [("own", "failed"), ("other", "passed")])
+def test_a_bug_has_to_show_under_its_own_plan(plan, verdict):
+    history = Story(plan, converges={}).fault([1], 2).write(2.5).widget(3, True).wait(0, 3).until(5)
+    assert judge(history, [], [bug()]).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        stuck().add(r.Trouble(t=3, message="etcd died")).until(33),
+        stuck().fault([], None, "idle").until(33),
+        History(stuck().until(33).records[:-1]),
+    ],
+    ids=["trouble", "a fault that never fired", "cut short"],
+)
+def test_doubt_is_never_a_known_bug(history):
+    assert judge(history, [], [bug()]).verdict == "inconclusive"
+
+
+def test_another_bug_does_not_excuse_a_fixed_version_under_a_bugs_own_plan():
+    bugs = [bug(versions="0"), bug(title="other", plan="other")]
+    verdicts = [judge(stuck(plan=plan).until(33), [], bugs).verdict for plan in ("own", "any")]
+    assert verdicts == ["failed", "known-bug"]
+
+
+def test_a_known_bug_does_not_excuse_a_break_without_its_symptom():
+    history = stuck().add(r.AssertionFailed(t=3, message="no")).until(33)
+    both = {"contracts": ["converges", "assertion"], "match": []}
+    bugs = (bug(**both, symptom="Stuck"), bug(**both, symptom=["Stuck", "assertion: no"]))
+    assert [judge(history, [], [each]).verdict for each in bugs] == ["failed", "known-bug"]
+
+
+@pytest.mark.parametrize(
+    ("version", "verdict"), [("1", "failed"), ("2", "passed"), ("candidate", "passed")]
+)
+def test_only_an_affected_release_has_to_show_its_bug(version, verdict):
+    history = Story("own", never=NEVER_THERE).fault([1], 2).write(3).until(5)
+    history.header.version = version
+    judgement = judge(history, [], [bug(versions=["1", "candidate"])])
+    assert (judgement.verdict, "did not show" in judgement.reason) == (verdict, verdict == "failed")
+
+
+def test_a_known_bug_is_reported_with_its_break():
+    judgement = judge(stuck(plan="own").until(33), [], [bug()])
+    assert ([b.contract for b in judgement.violations], judgement.bugs) == (["converges"], (bug(),))
+
+
+def recorded(**keys):
+    usual = {"title": "b", "versions": "1", "workload": "w", "plan": "own"}
+    return KnownBug(**usual | {"contracts": ["converges", "same-end-state"]} | keys)
+
+
+def two_bugs():
+    return Run().fail().set_up().scale(3).ready(retrying=True).probe()
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"symptom": "retrying"}, "failed"),
+        ({"symptom": ["retrying", ".spec.replicas is 3"]}, "known-bug"),
+        ({"match": {"field": ".status.retrying"}}, "failed"),
+        ({"match": [{"field": ".status"}, {"resource": "deployments", "actual": 3}]}, "known-bug"),
+        ({"match": [{"field": ".stat"}, {"resource": "deployments"}]}, "failed"),
+        ({"match": {"name": "one*"}, "symptom": "retrying"}, "failed"),
+        ({}, "failed"),
+        ({"plan": "p"}, "known-bug"),
+    ],
+)
+def test_a_known_bug_excuses_only_its_own_violations(keys, expected):
+    assert verdict(two_bugs(), recorded(**keys)) == expected
+
+
+@pytest.mark.parametrize(("told", "expected"), [(False, "known-bug"), (True, "failed")])
+def test_a_hang_is_not_taken_for_a_dead_watch(told, expected):
+    run = Run().ask("watch", WIDGETS, status=429)
+    run.story.add(
+        *[r.Delivery(t=1, id=0, happened=1, event="ADDED", name="one", resource_version="2")] * told
+    )
+    assert verdict(stuck_run(run), recorded(match={"last_reply": "watch widgets 429"})) == expected
+
+
+def test_a_match_that_would_fit_anything_is_refused(tmp_path):
+    entry = recorded().model_dump(exclude_defaults=True) | {
+        "contracts": "converges",
+        "versions": "sound",
+    }
+    with pytest.raises(BadInputError, match=r"known-bugs.yaml:\d+: bugs\[0\].match.*any violation"):
+        support.case(support.widgets(tmp_path, bugs=[entry | {"match": {}}]))

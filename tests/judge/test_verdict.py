@@ -1,0 +1,224 @@
+import pytest
+
+from reconverge.base.errors import BadInputError
+from reconverge.contracts import catalogue
+from reconverge.history import records as r
+from reconverge.history import store
+from reconverge.judge.verdict import flaw_of, judge
+from reconverge.kube.expectation import Expectation
+from reconverge.results import result as results
+
+from stories import (
+    BASELINES,
+    NEVER_THERE,
+    ONE,
+    WIDGETS,
+    Run,
+    ending,
+    making,
+    obj,
+    outcomes,
+    sound_run,
+    stuck,
+    stuck_run,
+    verdict,
+)
+from support import Story
+
+
+def test_a_waived_contract_is_not_judged():
+    history = stuck().add(r.Waiver(t=1, contract="converges", reason="x")).until(33)
+    judgement = judge(history, [], [])
+    assert (judgement.verdict, judgement.violations) == ("inconclusive", [])
+    assert "a wait ran out" in judgement.reason
+
+
+def never_ready(**contracts):
+    armed = r.Armed(fault="f", family="registry", text="401", lasting=True)
+    return Story(**contracts).add(armed, r.Hit(t=1, fault="f", id=0))
+
+
+@pytest.mark.parametrize(
+    ("contracts", "verdict"),
+    [
+        ({"converges": {}, "no_orphans": {}}, "inconclusive"),
+        ({"no_orphans": {"during_fault": True}, "quiesces": {}, "converges": {}}, "passed"),
+        ({"no_orphans": {"during_fault": True}, "never": NEVER_THERE}, "failed"),
+    ],
+)
+def test_under_a_fault_that_never_ends_some_contract_has_to_decide(contracts, verdict):
+    exits = (r.Lifecycle(t=t, component="c", event="exited", code=1) for t in (2, 3, 4))
+    story = never_ready(**contracts).widget(1, False).wait(0, 1, "abandoned").add(*exits)
+    story.change(1.5, obj("gone"), "DELETED", "configmaps")
+    assert judge(story.until(9, rest=2), [], []).verdict == verdict
+
+
+def test_a_contract_that_cannot_be_judged_is_inconclusive():
+    story = Story(
+        monotonic={"of": Story.READY.resource, "field": ".nothing", "namespace": "trial-0"}
+    )
+    story.write(1).widget(1, True)
+    judgement = judge(story.until(9, rest=2), [], [])
+    assert (judgement.verdict, "Correct `field`" in judgement.reason) == ("inconclusive", True)
+
+
+def test_a_default_contract_that_is_promised_again_has_its_later_settings():
+    story = Story(converges={}).add(
+        r.ContractAdded(t=1, contract="converges", settings={"stays": 9})
+    )
+    assert [contract.stays for contract in catalogue.in_force(story.until(2))] == [9]
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(1, "passed"), (2, "failed")])
+def test_the_verdict_is_reached_with_the_baselines(size, verdict):
+    history = making(obj("a", size=size), story=Story(same_end_state={})).until(40, rest=2)
+    assert judge(history, [ending(obj("a", size=1))] * 2, []).verdict == verdict
+
+
+def test_an_inconclusive_verdict_gives_the_trouble_as_its_reason():
+    history = Story().add(r.Trouble(t=1, message="etcd died.")).until(2)
+    assert judge(history, [], []).reason == "etcd died."
+
+
+def promise(run, name, **settings):
+    run.story.records.insert(1, r.ContractAdded(contract=name, settings=settings))
+    return run
+
+
+def test_each_contract_has_an_outcome_in_the_result(tmp_path):
+    run = promise(sound_run(), "never", **ONE | {"of": f"{WIDGETS}/once", "for": "delete"})
+    history = run.add(r.Waiver(contract="quiesces", reason="It polls.")).exit(1).end()
+    made = results.of(history, BASELINES, judge(history, BASELINES, []), folder=tmp_path, again="")
+    said = {each.name: (each.outcome, each.reason) for each in made.contracts}
+    assert said["converges"] == ("held", "")
+    assert said["quiesces"] == ("not applicable", "dropped: It polls.")
+    assert said["stays-up"] == ("broken", "")
+    assert said["never"][0] == "unknown"
+
+
+def test_a_scenarios_own_write_is_said_to_turn_the_comparisons_off():
+    run = sound_run().add(r.Step(number=3, action="patch", text="patch"))
+    outcome = outcomes(run.add(r.StepEnd(number=3, outcome="done")).end())["same-end-state"]
+    assert (outcome.status, "writes of its own" in outcome.reason) == ("not applicable", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("never", {"for": "condition=Failed"}),
+        ("leaves-alone", {}),
+        ("reports-trouble", {"for": "condition=Degraded"}),
+        ("monotonic", {"field": ".status.n"}),
+    ],
+)
+def test_a_name_that_never_exists_is_unknown(name, keys):
+    run = promise(sound_run(), name, **ONE | {"of": f"{WIDGETS}/once"} | keys)
+    judgement = judge(run.end(), BASELINES, [])
+    assert (judgement.verdict, "nearest is widgets/one" in judgement.reason) == (
+        "inconclusive",
+        True,
+    )
+
+
+def test_absence_is_what_never_created_promises():
+    assert (
+        verdict(promise(sound_run(), "never", **ONE | {"of": "jobs/a", "for": "create"}))
+        == "passed"
+    )
+
+
+@pytest.mark.parametrize(
+    "doubt",
+    [
+        lambda run: run.add(r.Armed(fault="idle", family="errors", text="idle")),
+        lambda run: run.add(r.Trouble(message="etcd died")),
+        lambda run: promise(run, "monotonic", **ONE, field=".nothing"),
+        lambda run: promise(run, "never", **ONE, **{"for": "jsonpath={.spec.size[?(@.a>1)]}"}),
+    ],
+    ids=["an unfired fault", "later trouble", "a misspelt field", "another contract"],
+)
+def test_a_proved_violation_outranks_doubt_about_something_else(doubt):
+    assert verdict(doubt(stuck_run())) == "failed"
+
+
+def test_a_wait_for_what_a_fault_brings_about_is_unknown_if_that_never_fired():
+    story = Story(converges={}).fault([], None).widget(1, False)
+    history = story.wait(0, 30, "expired", during_fault=True).until(30)
+    assert judge(history, [], []).verdict == "inconclusive"
+
+
+def test_a_target_that_a_fault_wedged_at_its_start_has_failed():
+    story = Story(converges={}).fault([1], 1)
+    history = story.add(r.NotReady(t=32, component="c", timeout=30, message="no watch")).until(32)
+    assert [each.contract for each in judge(history, BASELINES, []).violations] == ["converges"]
+
+
+def test_a_command_that_fails_where_the_baselines_passed_has_failed():
+    def probing(run, outcome):
+        run.add(r.Step(number=3, action="run", text="run probe"))
+        return run.add(r.StepEnd(number=3, outcome=outcome, message="exited with 1"))
+
+    baselines = [probing(Run().set_up().ready(), "done").end()] * 2
+    assert verdict(probing(sound_run(), "failed"), baselines=baselines) == "failed"
+
+
+def test_a_failed_baseline_is_in_the_history_so_that_judging_again_finds_it():
+    run = sound_run().add(r.FailedBaseline(message="the baseline failed"))
+    assert judge(run.end(), [], []).reason == "the baseline failed"
+
+
+def test_a_workload_that_the_target_never_answered_proves_nothing():
+    judgement = judge(Story(no_orphans={}, stays_up={}).until(5, rest=1), [], [])
+    assert (judgement.verdict, "never answered" in judgement.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [Expectation(WIDGETS, "create", "trial-0", "one"), Expectation("pods", "delete", "trial-0")],
+)
+def test_waits_that_hold_with_no_target_prove_nothing(wanted):
+    run = Run()
+    run.story.records[-1].expects = wanted
+    judgement = judge(run.set_up().ready().probe().end(), BASELINES, [])
+    assert (judgement.verdict, "with no target" in judgement.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("reports", "end", "expected"),
+    [(False, 5, "inconclusive"), (False, 40, "failed"), (True, 5, "passed")],
+)
+def test_under_an_endless_fault_silence_is_a_violation(reports, end, expected):
+    story = Story(reports_trouble=ONE | {"for": "condition=Ready=False"}).widget(0.5, True)
+    story.add(
+        r.Armed(fault="f", family="errors", text="", lasting=True), r.Hit(t=1, fault="f", id=0)
+    )
+    history = (story.widget(2, False) if reports else story).until(end, rest=1)
+    assert judge(history, [], []).verdict == expected
+
+
+def test_a_baseline_serves_though_a_contract_cannot_tell_without_a_fault():
+    run = promise(Run().set_up().ready(), "never", **ONE | {"of": "jobs/undo", "for": "delete"})
+    assert flaw_of(run.end(), []) is None
+    assert flaw_of(stuck_run(Run()).end(), []).contract == "converges"
+
+
+def saved(path, history, keep):
+    records = [*history.records, *history.epilogue]
+    lines = [store.encode(each) + "\n" for each in (*records, r.Closed(records=len(records)))]
+    path.write_text("".join(keep(lines)))
+    return store.read(path)
+
+
+@pytest.mark.parametrize("kept", [5, -2, -4], ids=["its end", "its last record", "its probe"])
+@pytest.mark.parametrize("of_the_trial", [True, False])
+def test_a_history_that_was_cut_never_passes(tmp_path, kept, of_the_trial):
+    history, baseline = sound_run().end(), BASELINES[0]
+    assert not saved(tmp_path / "whole", history, list).is_cut_short
+    cut = saved(tmp_path / "cut", history if of_the_trial else baseline, lambda lines: lines[:kept])
+    judgement = judge(cut, BASELINES, []) if of_the_trial else judge(history, [baseline, cut], [])
+    assert (judgement.verdict, "was cut short, after" in judgement.reason) == ("inconclusive", True)
+
+
+def test_a_history_that_lacks_a_line_is_refused(tmp_path):
+    with pytest.raises(BadInputError, match="is damaged: it holds"):
+        saved(tmp_path / "gap", sound_run().end(), lambda lines: lines[:-8] + lines[-7:])

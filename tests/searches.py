@@ -1,0 +1,38 @@
+"""Baselines and reports for the tests of `explore`."""
+
+from reconverge.explore import singles
+from reconverge.explore.baseline_behaviour import BaselineBehaviour
+from reconverge.history import records as r
+
+import support
+
+
+def status(reason):
+    return {"status": {"conditions": [{"type": "Ready", "status": "Unknown", "reason": reason}]}}
+
+
+def report(story, t, reason):
+    meta = {"name": "one", "namespace": "trial-0", "uid": "u1", "resourceVersion": str(t)}
+    story.write(t, subresource="status", body=status(reason))
+    story.add(
+        r.Delivery(
+            t=t + 0.02, id=999, happened=t, event="MODIFIED", namespace="trial-0", name="one"
+        )
+    )
+    return story.change(t + 0.01, {"metadata": meta, **status(reason)})
+
+
+def baseline(*, timeout=300, children=1):
+    story = support.Story(recreates={"of": "configmaps"}).wait(0.1, 2)
+    story.add(
+        r.Request(id=999, verb="watch", group="example.test", resource="widgets", timeout=timeout)
+    )
+    for number in range(children):
+        meta = {"name": f"c{number}", "namespace": "trial-0", "uid": f"c{number}"}
+        story.write(0.5, "create", 201, group="", resource="configmaps", name=meta["name"])
+        story.change(0.6, {"metadata": meta}, "ADDED", "configmaps")
+    return report(story, 1, "Working").until(5, rest=2)
+
+
+def derive_all(**keys):
+    return singles.derive(BaselineBehaviour([baseline(**keys)] * 3), support.case())
