@@ -34,6 +34,11 @@ def test_makes_one_install_plan(trial):
     trial.run()
 
 
+@pytest.mark.trial("olm", plan="install-plan-status-reply-lost")
+def test_the_subscription_finds_its_install_plan(trial):
+    trial.run()
+
+
 @pytest.mark.trial("olm", plan="unpack-refused-for-a-while")
 def test_goes_on_after_some_seconds_of_errors(trial):
     trial.run()

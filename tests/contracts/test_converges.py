@@ -52,3 +52,9 @@ def test_a_refused_write_to_what_is_awaited_is_named_though_others_follow():
 def test_only_the_last_step_has_to_stay_true():
     story = Story().widget(1, True).wait(1, 1).add(r.Step(t=2, number=2, action="run", text=""))
     assert not breaks(contract("converges"), story.widget(3, False))
+
+
+def test_a_components_last_write_is_named_though_another_component_writes_later():
+    story = stuck().write(1.5, "patch", 422, name="child").write(1.6, name="other")
+    story.records[-2].component = "another"
+    assert "patch widgets/child got 422" in judge(story.until(33), [], []).violations[0].text

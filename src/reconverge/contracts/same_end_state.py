@@ -13,6 +13,7 @@ from reconverge.contracts.contract import ComparingContract, ignoring, on_each_c
 from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import StepEnd
+from reconverge.kube import conditions
 
 _CONDITION = re.compile(r"\.status\.conditions\[[^]]*\]")
 
@@ -67,11 +68,12 @@ class SameEndState(ComparingContract):
             main.path,
             plain(main.expected),
             plain(main.actual),
+            reason=conditions.reasons(change.object) if change else "",
             time=change.t if change else None,
             evidence=(*(("differs", plain(each)) for each in group), *shown),
             details={"within": self.within},
             deadline=(history.rest_began, due),
-            may_be_chance=not meaning.error_words(main.actual),
+            may_be_chance=not any(meaning.error_words(each.actual) for each in group),
             ignore=main.plural + re.sub(r"\[\d+\]", "[*]", place),
         )
 

@@ -82,10 +82,11 @@ class Evidence:
         yield "afterwards", f"the target made no write to it{after}"
 
     def _refused_write(self, last: Change | None) -> Iterator[Fact]:
-        """The last write to the object, or else the last of all, if it did not succeed."""
+        """The last write to the object, or else the last of a component, if it did not succeed."""
         writes = list(self._history.writes(after=0.0))
         own = [write for write in writes if last and write.identity == last.identity]
-        for write in own[-1:] + writes[-1:]:
+        latest = {write.component: write for write in writes}.values()
+        for write in own[-1:] + sorted(latest, key=lambda write: -write.t):
             reply = self._replies.get(write.id)
             if reply and (reply.stored >= 400 or not 0 < reply.status < 400):
                 how = f"{reply.stored}: {reply.message}" if reply.stored >= 400 else ""

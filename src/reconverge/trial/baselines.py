@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import slug
 from reconverge.history import store
@@ -56,6 +57,8 @@ class Baselines:
             late = [w.t - b.rest_began for b in first for w in b.writes(after=b.rest_began)]
             short = dataclasses.replace(case, watch_for=2 * max(late, default=0.0))
             for folder in self._folders(case)[self._count :]:
+                if not folder.exists():
+                    progress.say(f"{case.subject}: one more baseline, to tell chance from a bug")
                 yield folder, self._take(short, folder, -1)
 
     def _folders(self, case: Case) -> list[Path]:
