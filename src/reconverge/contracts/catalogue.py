@@ -142,7 +142,7 @@ def in_force(history: History) -> list[Contract]:
     return [
         each
         for each in contracts
-        if not (history.has_lasting_fault and each.lasting_fault_rule() == "silent")
+        if not (history.has_lasting_fault and each.lasting_fault_rule() == "skipped")
     ]
 
 

@@ -26,7 +26,7 @@ class Contract(Model):
     name: ClassVar[str]
     by_default: ClassVar[bool] = False
     """Whether it applies to every workload unless it is dropped."""
-    under_a_lasting_fault: ClassVar[Literal["silent", "applies", "decides"]] = "applies"
+    under_a_lasting_fault: ClassVar[Literal["skipped", "applies", "decides"]] = "applies"
     """Under a fault that never ends: it is skipped, applies as usual, or says what must happen."""
 
     _made: float = 0.0

@@ -29,7 +29,7 @@ class KeepsListening(ComparingContract):
 
     name = "keeps-listening"
     needs_every_step = True
-    under_a_lasting_fault = "silent"
+    under_a_lasting_fault = "skipped"
     within: Duration = 30.0
     """How long the target may take to respond. A client may wait that long to watch again."""
     ignore: Texts = ()

@@ -16,7 +16,7 @@ _Group = tuple[str, str]
 
 class NoDuplicates(ComparingContract):
     name = "no-duplicates"
-    under_a_lasting_fault = "silent"
+    under_a_lasting_fault = "skipped"
     ignore: Texts = ()
     """Resources that the target may create any number of."""
     watch_for: Duration = 6.0

@@ -35,7 +35,7 @@ _Version = tuple[Change, list[Field]]
 class NoHarmfulStates(ComparingContract):
     name = "no-harmful-states"
     needs_every_step = True
-    under_a_lasting_fault = "silent"
+    under_a_lasting_fault = "skipped"
     ignore: Texts = ()
     """Each is a resource, or a resource and a path: `deployments.spec.replicas`."""
 

@@ -16,7 +16,7 @@ _LEFT = "{owner} was deleted, but its {object} was still there {within:g} s late
 class NoOrphans(Contract):
     name = "no-orphans"
     by_default = True
-    under_a_lasting_fault = "silent"
+    under_a_lasting_fault = "skipped"
     within: Duration = 45.0
     """The garbage collector may take 30 s to learn of a new resource."""
     during_fault: bool = False

@@ -31,7 +31,7 @@ class _Load:
 class Quiesces(Contract):
     name = "quiesces"
     by_default = True
-    under_a_lasting_fault = "silent"
+    under_a_lasting_fault = "skipped"
     window: Duration = 2.0
     """The stretch over which requests are counted."""
     within: Duration = 10.0

@@ -21,7 +21,7 @@ _CONDITION = re.compile(r"\.status\.conditions\[[^]]*\]")
 class SameEndState(ComparingContract):
     name = "same-end-state"
     needs_every_step = True
-    under_a_lasting_fault = "silent"
+    under_a_lasting_fault = "skipped"
     within: Duration = 30.0
     """How long after healing the objects may still differ."""
     ignore: Texts = ()

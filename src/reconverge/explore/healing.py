@@ -8,7 +8,7 @@ from reconverge.environment.environment import Environment
 from reconverge.history.records import Step, StepEnd
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import ref_of
-from reconverge.trial.record import TrialRecord
+from reconverge.trial.output import TrialOutput
 from reconverge.trial.running import RunningTrial
 
 _ANNOTATION = "reconverge/touched"
@@ -17,44 +17,44 @@ _LATER, _TOUCHED, _RESTARTED = 45.0, 10.0, 25.0
 _POLL = 0.5
 
 
-def what_heals(record: TrialRecord, running: RunningTrial) -> str | None:
+def what_heals(output: TrialOutput, running: RunningTrial) -> str | None:
     """Run the workload and go on past its deadline. None if the failure did not show."""
     with contextlib.suppress(HarnessError):
         with contextlib.suppress(ExpiredError):
             running.run_steps()
         running.wait_for_healing()
-        if not _has_shown(record):
+        if not _has_shown(output):
             return None
-        if _comes_right(record, _LATER):
+        if _comes_right(output, _LATER):
             return "by itself"
         _touch(running.env)
-        if _comes_right(record, _TOUCHED):
+        if _comes_right(output, _TOUCHED):
             return "when the object is touched"
         running.actions.kill_all()
-        return "on a restart" if _comes_right(record, _RESTARTED) else "never"
+        return "on a restart" if _comes_right(output, _RESTARTED) else "never"
     return None
 
 
-def _is_broken_now(record: TrialRecord) -> bool:
-    history = record.history
-    return any(c.is_broken_now(history, record.baselines) for c in catalogue.in_force(history))
+def _is_broken_now(output: TrialOutput) -> bool:
+    history = output.history
+    return any(c.is_broken_now(history, output.baselines) for c in catalogue.in_force(history))
 
 
-def _has_shown(record: TrialRecord) -> bool:
-    history = record.history
+def _has_shown(output: TrialOutput) -> bool:
+    history = output.history
     return all(firing.hits for firing in history.firings()) and (
         any(end.outcome == "expired" for end in history.of(StepEnd))
-        or _is_broken_now(record)
-        or any(c.judge(history, record.baselines).violations for c in catalogue.in_force(history))
+        or _is_broken_now(output)
+        or any(c.judge(history, output.baselines).violations for c in catalogue.in_force(history))
     )
 
 
-def _comes_right(record: TrialRecord, patience: float) -> bool:
-    limit = record.history.now() + patience
-    while _is_broken_now(record):
-        if record.history.now() > limit:
+def _comes_right(output: TrialOutput, patience: float) -> bool:
+    limit = output.history.now() + patience
+    while _is_broken_now(output):
+        if output.history.now() > limit:
             return False
-        record.history.pause(_POLL)
+        output.history.pause(_POLL)
     return True
 
 

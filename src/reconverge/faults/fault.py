@@ -156,17 +156,17 @@ class WatchFault(RequestFault):
     """Acts on the events of a watch."""
 
     family = "watch"
-    verb: ClassVar[str]
+    wording: ClassVar[str]
     only_written: bool = False
     """Whether it spares the resources that the target has not tried to write."""
 
     @abstractmethod
-    async def meet(self, claim: FaultClaim, age: float) -> Ending | None:
+    async def on_event(self, claim: FaultClaim, age: float) -> Ending | None:
         """Return when an event, `age` seconds old, may be delivered; or how its watch ends."""
 
     def describe(self) -> str:
         what = "|".join(self.match.resource) or ("written resources" * self.only_written)
-        return f"watch on {what or 'everything'} {self.verb}"
+        return f"watch on {what or 'everything'} {self.wording}"
 
     def concerns(self, watch: Request, written: set[str]) -> bool:
         return (

@@ -131,7 +131,7 @@ class Injector:
                 continue
             if claim := armed.claim(watch.id, watch):
                 with claim:
-                    if ending := await fault.meet(claim, self._history.now() - happened):
+                    if ending := await fault.on_event(claim, self._history.now() - happened):
                         return ending
         return None
 

@@ -11,13 +11,13 @@ class WatchHold(WatchFault):
     """A watch stays open while its events are withheld. They follow, in order, at the end."""
 
     inject = "watch-hold"
-    verb = "held"
+    wording = "held"
 
     @property
     def bounded(self) -> bool:
         return False
 
-    async def meet(self, claim: FaultClaim, age: float) -> None:
+    async def on_event(self, claim: FaultClaim, age: float) -> None:
         claim.hit()
         await claim.over.wait()
 
@@ -30,14 +30,14 @@ class WatchLag(WatchFault):
     """Each event is delivered `delay` after it happened."""
 
     inject = "watch-lag"
-    verb = "lagging"
+    wording = "lagging"
     delay: Duration
 
     @property
     def bounded(self) -> bool:
         return False
 
-    async def meet(self, claim: FaultClaim, age: float) -> None:
+    async def on_event(self, claim: FaultClaim, age: float) -> None:
         claim.hit()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(claim.over.wait(), self.delay - age)
@@ -47,9 +47,9 @@ class WatchCut(WatchFault):
     """A watch ends in place of its next event, as when a load balancer closes it."""
 
     inject = "watch-cut"
-    verb = "cut"
+    wording = "cut"
 
-    async def meet(self, claim: FaultClaim, age: float) -> Ending:
+    async def on_event(self, claim: FaultClaim, age: float) -> Ending:
         claim.hit()
         return "cut"
 
@@ -58,9 +58,9 @@ class WatchExpire(WatchFault):
     """A watch ends with an ERROR event, 410, in place of its next event. The target must list."""
 
     inject = "watch-expire"
-    verb = "expired"
+    wording = "expired"
 
-    async def meet(self, claim: FaultClaim, age: float) -> Ending:
+    async def on_event(self, claim: FaultClaim, age: float) -> Ending:
         claim.hit()
         return "expired"
 
@@ -69,8 +69,8 @@ class WatchSilent(WatchFault):
     """A watch stays open and delivers nothing more. New connections work."""
 
     inject = "watch-silent"
-    verb = "silent"
+    wording = "silent"
 
-    async def meet(self, claim: FaultClaim, age: float) -> Ending:
+    async def on_event(self, claim: FaultClaim, age: float) -> Ending:
         claim.hit()
         return "silent"

@@ -23,7 +23,7 @@ from reconverge.history.records import (
     Trouble,
     Waiver,
 )
-from reconverge.judge import doubts
+from reconverge.judge import unproved
 from reconverge.judge.known_bugs import FILE, KnownBug
 
 Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
@@ -65,13 +65,13 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
         history, [] if any(each.is_cut_short for each in baselines) else baselines
     )
     violations = _proved(contracts)
-    shown, unexplained = _against_the_record(history.header, violations, bugs)
+    shown, unexplained = _match_known_bugs(history.header, violations, bugs)
     if unexplained:
         return Judgement("failed", contracts, bugs=shown, unexplained=unexplained)
     if doubt := next(_doubts(history, baselines, contracts), None):
         return Judgement("inconclusive", contracts, doubt, shown)
     version = history.header.version
-    for bug in _on_trial(history.header, bugs):
+    for bug in _recorded_for_this_trial(history.header, bugs):
         # A candidate may well have cured it.
         if version in set(bug.versions) - {CANDIDATE} and bug not in shown:
             reason = (
@@ -89,7 +89,7 @@ def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | Violation | No
     contracts = _outcomes(baseline, ())
     # A known race may show without a fault. That is no flaw if the work still got done.
     known = bugs if baseline.ran_every_step else ()
-    _, unexplained = _against_the_record(baseline.header, _proved(contracts), known)
+    _, unexplained = _match_known_bugs(baseline.header, _proved(contracts), known)
     unproved = (c.outcome.reason for c in contracts if c.outcome.violations and c.outcome.reason)
     flaws: list[str | Violation] = [*unexplained, *unproved, *_cut_workload(baseline, contracts)]
     return flaws[0] if flaws else None
@@ -112,7 +112,7 @@ def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, .
 
 
 def _outcome(contract: Contract, history: History, baselines: Sequence[History]) -> Outcome:
-    if history.has_lasting_fault and contract.lasting_fault_rule() == "silent":
+    if history.has_lasting_fault and contract.lasting_fault_rule() == "skipped":
         return Outcome.not_applicable("a fault never ends.")
     try:
         outcome = contract.judge(history, baselines)
@@ -124,7 +124,7 @@ def _outcome(contract: Contract, history: History, baselines: Sequence[History])
 
 
 def _without_unproved(outcome: Outcome, history: History) -> Outcome:
-    reasons = [doubts.why_unproved(violation, history) for violation in outcome.violations]
+    reasons = [unproved.why_unproved(violation, history) for violation in outcome.violations]
     if reasons and all(reasons):
         return Outcome("unknown", outcome.violations, str(reasons[0]))
     proved = (each for each, why in zip(outcome.violations, reasons, strict=True) if not why)
@@ -136,21 +136,21 @@ def _proved(contracts: Sequence[Judged]) -> list[Violation]:
     return [violation for outcome in broken for violation in outcome.violations]
 
 
-def _on_trial(header: Header, bugs: Sequence[KnownBug]) -> list[KnownBug]:
+def _recorded_for_this_trial(header: Header, bugs: Sequence[KnownBug]) -> list[KnownBug]:
     return [bug for bug in bugs if (bug.workload, bug.plan) == (header.workload, header.plan)]
 
 
-def _against_the_record(
+def _match_known_bugs(
     header: Header, violations: Sequence[Violation], bugs: Sequence[KnownBug]
 ) -> tuple[tuple[KnownBug, ...], tuple[Violation, ...]]:
     """The bugs that showed, and the violations that none of them explains."""
-    on_trial = _on_trial(header, bugs)
+    own = _recorded_for_this_trial(header, bugs)
     # A plan that tells an affected version from a fixed one must not be blinded by another bug.
-    at_stake = {contract for bug in on_trial for contract in bug.contracts}
-    eligible = (bug for bug in bugs if bug in on_trial or not at_stake & set(bug.contracts))
+    at_stake = {contract for bug in own for contract in bug.contracts}
+    eligible = (bug for bug in bugs if bug in own or not at_stake & set(bug.contracts))
     affecting = [bug for bug in eligible if header.version in bug.versions]
     causes = [
-        [bug for bug in affecting if bug.explains(violation, in_own_trial=bug in on_trial)]
+        [bug for bug in affecting if bug.explains(violation, in_own_trial=bug in own)]
         for violation in violations
     ]
     return (

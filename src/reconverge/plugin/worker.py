@@ -24,13 +24,13 @@ from reconverge.results.result import LeftOut, Result
 from reconverge.trial import rerun
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
-from reconverge.trial.record import TrialRecord
+from reconverge.trial.output import TrialOutput
 from reconverge.trial.runner import LeftOutError, Runner
 
 SELECTED = ".selected.json"
 """A file with each test's target, workload and plan, for the result of a worker that dies."""
 
-_OPEN = pytest.StashKey[tuple[TrialRecord, contextlib.ExitStack]]()
+_OPEN = pytest.StashKey[tuple[TrialOutput, contextlib.ExitStack]]()
 """A test's trial, and the stack whose closing finishes and judges it."""
 _OUTCOME = pytest.StashKey[Result | LeftOut]()
 
@@ -103,7 +103,7 @@ class Worker:
         self._runner.fetch_ahead(self._runnable(request.session))
         stack = contextlib.ExitStack()
         try:
-            record, running = stack.enter_context(
+            output, running = stack.enter_context(
                 self._runner.trial(request.param, self._again(item))
             )
         except LeftOutError as error:
@@ -113,9 +113,9 @@ class Worker:
             raise pytest.fail.Exception(explain(error), pytrace=False) from None
         if not running:
             stack.close()
-            self._report(item, record)
+            self._report(item, output)
         assert running
-        item.stash[_OPEN] = record, stack
+        item.stash[_OPEN] = output, stack
         yield Trial(running)
         # pytest keeps every item to the end of the run, and a history takes megabytes.
         del item.stash[_OPEN]
@@ -127,7 +127,7 @@ class Worker:
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, object, object]:
         if _OPEN not in pyfuncitem.stash:
             return (yield)
-        record, stack = pyfuncitem.stash[_OPEN]
+        output, stack = pyfuncitem.stash[_OPEN]
         try:
             yield
         except (pytest.xfail.Exception, pytest.exit.Exception):
@@ -139,7 +139,7 @@ class Worker:
             with stack:
                 raise
         stack.close()
-        self._report(pyfuncitem, record)
+        self._report(pyfuncitem, output)
         return True
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -162,13 +162,13 @@ class Worker:
     def pytest_sessionfinish(self) -> None:
         self._runner.close()
 
-    def _report(self, item: pytest.Item, record: TrialRecord) -> None:
+    def _report(self, item: pytest.Item, output: TrialOutput) -> None:
         """Pass a trial's result on to the summary and to Allure, and give the test its outcome."""
-        result = record.result
+        result = output.result
         result.test = item.nodeid
         item.stash[_OUTCOME] = result
         with contextlib.suppress(OSError):
-            self._report_to_allure(record)
+            self._report_to_allure(output)
         if result.verdict == "failed":
             pytest.fail(result.message, pytrace=False)
         if result.verdict == "known-bug":
@@ -204,8 +204,8 @@ class Worker:
             allure_commons.plugin_manager.register(plugin)
             config.add_cleanup(functools.partial(allure_commons.plugin_manager.unregister, plugin))
 
-    def _report_to_allure(self, record: TrialRecord) -> None:
+    def _report_to_allure(self, output: TrialOutput) -> None:
         listener: Any = self._config.pluginmanager.get_plugin("allure_listener")
         if listener:
-            listener.allure_logger.get_test(None).steps.extend(allure.steps(record.history))
-            allure.describe(record.result, record.folder)
+            listener.allure_logger.get_test(None).steps.extend(allure.steps(output.history))
+            allure.describe(output.result, output.folder)

@@ -11,7 +11,7 @@ from reconverge.faults.injector import Injector
 from reconverge.targets.release import Release
 from reconverge.trial import listening
 from reconverge.trial.fault_actions import ClusterActions
-from reconverge.trial.record import TrialRecord
+from reconverge.trial.output import TrialOutput
 from reconverge.trial.running import RunningTrial
 from reconverge.trial.starvation import StarvationMonitor
 from reconverge.trial.steps import AbandonedError, StepRunner
@@ -19,19 +19,19 @@ from reconverge.trial.steps import AbandonedError, StepRunner
 
 @contextlib.contextmanager
 def run_trial(
-    record: TrialRecord, shared: SharedCluster, release: Release
+    output: TrialOutput, shared: SharedCluster, release: Release
 ) -> Iterator[RunningTrial | None]:
     """Yield the trial once its target is ready, or None if it could not be started.
 
     The caller's block is the scenario. An error, there or here, becomes a record in the history
     and ends it. `undo` then runs from its last entry to its first, which is the verdict.
     """
-    case, history, baselines, running = record.case, record.history, record.baselines, None
+    case, history, baselines, running = output.case, output.history, output.baselines, None
     with contextlib.ExitStack() as undo:
-        undo.callback(record.judge_and_save)
-        with record.catching_errors(shared.cluster):
+        undo.callback(output.judge_and_save)
+        with output.catching_errors(shared.cluster):
             # Make the namespace, the target's images, toxiproxy's links and the proxies.
-            env = undo.enter_context(Environment.open(shared, release, history, record.folder))
+            env = undo.enter_context(Environment.open(shared, release, history, output.folder))
             undo.enter_context(StarvationMonitor(history).running())
             launcher = Launcher(env)
             undo.enter_context(env.objects.namespace_for(release.key))
@@ -49,7 +49,7 @@ def run_trial(
 
             # Record from here on: arm the plan, start the target, and wait until it is ready.
             undo.enter_context(env.changes.recording())
-            trial = RunningTrial(record, env, injector, steps, actions)
+            trial = RunningTrial(output, env, injector, steps, actions)
             undo.callback(trial.disarm)
             trial.arm_plan()
             trial.add_default_contracts()
@@ -58,7 +58,7 @@ def run_trial(
             trial.add_other_contracts()
             running = trial
 
-        with record.catching_errors(shared.cluster):
+        with output.catching_errors(shared.cluster):
             with contextlib.suppress(AbandonedError):
                 yield running
                 if running:

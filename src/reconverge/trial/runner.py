@@ -24,7 +24,7 @@ from reconverge.targets import release as releases
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
-from reconverge.trial.record import TrialRecord
+from reconverge.trial.output import TrialOutput
 from reconverge.trial.run import run_trial
 from reconverge.trial.running import RunningTrial
 
@@ -61,18 +61,18 @@ class Runner:
 
     def run(self, case: Case, scenario: Callable[[Trial], None] = Trial.run) -> Result | LeftOut:
         try:
-            with self.trial(case) as (record, running):
+            with self.trial(case) as (output, running):
                 if running:
                     scenario(Trial(running))
         except LeftOutError as error:
             return error.entry
-        return record.result
+        return output.result
 
     @contextlib.contextmanager
     def trial(
         self, case: Case, again: str = ""
-    ) -> Iterator[tuple[TrialRecord, RunningTrial | None]]:
-        """Like `run_trial`. After the block, the record has its result. May raise LeftOutError."""
+    ) -> Iterator[tuple[TrialOutput, RunningTrial | None]]:
+        """Like `run_trial`. After the block, the output has its result. May raise LeftOutError."""
         try:
             _leave_out_if(case, self._clusters.why_not(case.needs))
             release, (baselines, flaw) = self.fetch(case), self._baselines_for(case)
@@ -82,19 +82,19 @@ class Runner:
             raise
         except Exception as error:
             cluster = self._clusters.pick(case.needs).name
-            record = TrialRecord(case, self._new_folder(case), cluster, again=again)
-            record.end_with(error)
-            record.judge_and_save()
-            yield record, None
+            output = TrialOutput(case, self._new_folder(case), cluster, again=again)
+            output.end_with(error)
+            output.judge_and_save()
+            yield output, None
             return
         folder, extra = self._new_folder(case), self.baselines.extra(case)
-        record = TrialRecord(
+        output = TrialOutput(
             case, folder, shared.cluster.name, baselines, extra_baselines=extra, again=again
         )
         if flaw:
-            record.history.add(FailedBaseline(message=flaw))
-        with run_trial(record, shared, release) as running:
-            yield record, running
+            output.history.add(FailedBaseline(message=flaw))
+        with run_trial(output, shared, release) as running:
+            yield output, running
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:
         """Get programs in the background, one version at a time. A trial waits only for its own."""
@@ -141,10 +141,10 @@ class Runner:
 
     def _record_baseline(self, case: Case, folder: Path) -> History:
         release, shared = self.fetch(case), self._cluster_for(case)
-        record = TrialRecord(case.without_faults(), folder, shared.cluster.name)
-        with run_trial(record, shared, release):
+        output = TrialOutput(case.without_faults(), folder, shared.cluster.name)
+        with run_trial(output, shared, release):
             pass  # With no scenario, it runs the whole workload.
-        return record.history
+        return output.history
 
     def _cluster_for(self, case: Case) -> SharedCluster:
         wanted, now = self._clusters.pick(case.needs), self._shared and self._shared.cluster

@@ -13,14 +13,14 @@ from reconverge.history.records import ContractAdded, Phase, Waiver
 from reconverge.targets.placeholders import fill
 from reconverge.targets.steps import AnyStep
 from reconverge.trial.fault_actions import ClusterActions
-from reconverge.trial.record import TrialRecord
+from reconverge.trial.output import TrialOutput
 from reconverge.trial.steps import StepRunner, healing_deadline, never_healed
 
 
 class RunningTrial:
     def __init__(
         self,
-        record: TrialRecord,
+        output: TrialOutput,
         env: Environment,
         injector: Injector,
         steps: StepRunner,
@@ -28,8 +28,8 @@ class RunningTrial:
     ) -> None:
         self.env = env
         self.actions = actions
-        self._case = record.case
-        self._baselines = record.baselines
+        self._case = output.case
+        self._baselines = output.baselines
         self._history = env.history
         self._loop = env.cluster.sandbox.loop
         self._injector = injector

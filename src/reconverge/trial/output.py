@@ -26,7 +26,7 @@ from reconverge.trial.case import Case
 _log = logging.getLogger(__name__)
 
 
-class TrialRecord:
+class TrialOutput:
     result: results.Result
     """Set by `judge_and_save`."""
     violations: Sequence[Violation]
