@@ -33,7 +33,7 @@ class Contract(Model):
 
     @abstractmethod
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
-        """A baseline is judged with no baselines. The history may have been cut short."""
+        """The outcome for `history`, which may be cut short. A baseline gets no `baselines`."""
 
     @property
     def subject(self) -> str:

@@ -110,7 +110,7 @@ class Quiesces(Contract):
         )
 
     def _patience(self, baselines: Sequence[History]) -> float:
-        """A baseline has nothing to go by, so it is given twice as long."""
+        """How long the target may stay busy. With no baseline to time, it is twice `within`."""
         if not baselines:
             return 2 * self.within
         settling = (

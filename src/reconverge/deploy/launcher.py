@@ -34,7 +34,7 @@ class Launcher:
         self._diverted: dict[tuple[str, str], tuple[Object, RunningComponent]] = {}
 
     def adapt(self, manifest: Object) -> Object:
-        """Change a manifest so that a Service of a process, or of a webhook, can lead to us."""
+        """Drop the selector of a Service for a process or a webhook: we set its endpoints."""
         if manifest["kind"] != "Service":
             return self._certificates.trusted_by(manifest)
         meta = manifest["metadata"]
@@ -91,7 +91,7 @@ class Launcher:
         env = self._env
         for component in self.components:
             component.stop()
-        # A pod's log has its own times, so stop timing new logs.
+        # Stop noting when logs grow. The pods' logs, fetched next, have timestamps of their own.
         env.logs.stop()
         for pod in () if env.cluster.failure else env.cluster.observer.objects(PODS.key):
             meta = pod["metadata"]

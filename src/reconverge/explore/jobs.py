@@ -38,20 +38,20 @@ def baselines(runner: Runner, case: Case, _: Idle) -> list[Path]:
 
 def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
     try:
-        with contextlib.ExitStack() as stack, runner.trial(case) as (record, _):
-            stack.enter_context(_reporting_idleness(record.history, idle))
+        with contextlib.ExitStack() as stack, runner.trial(case) as (output, _):
+            stack.enter_context(_reporting_idleness(output.history, idle))
     except LeftOutError as error:
         return Outcome(error.entry)
-    troubled = bool(record.history.of(Trouble))
-    return Outcome(record.result, symptoms.of(record.violations), troubled)
+    troubled = bool(output.history.of(Trouble))
+    return Outcome(output.result, symptoms.of(output.violations), troubled)
 
 
 def what_heals(runner: Runner, case: Case, idle: Idle) -> str | None:
     answer = None
-    with contextlib.suppress(LeftOutError), runner.trial(case) as (record, running):
+    with contextlib.suppress(LeftOutError), runner.trial(case) as (output, running):
         if running:
-            with _reporting_idleness(record.history, idle):
-                answer = healing.what_heals(record, running)
+            with _reporting_idleness(output.history, idle):
+                answer = healing.what_heals(output, running)
             raise HarnessError("this trial only looked at what heals a finding.")
     return answer
 

@@ -47,7 +47,8 @@ def fault(inject: str, match: Spec, end: Spec | str, **keys: object) -> Spec:
 
 
 def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[_Draft]:
-    # Try the first and last write of a kind first: work depends on one, nothing repairs the other.
+    # The first and the last write of a kind rank highest: later work depends on the first, and no
+    # later write repairs a failed last one.
     rank, match = (0 if write.nth == 1 or write.is_last else 1) + (not write.stored), write.match
     rank += write.request.verb != "create" and write.request.key not in behaviour.awaited
     for number, error in enumerate(_ERRORS):

@@ -25,7 +25,7 @@ class Pattern(Model):
     reason: Text = "*"
     """One of the reasons in the object's conditions."""
     last_reply: Text = "*"
-    """How the request that bears on it began and was answered: `patch widgets/one 422`."""
+    """The start of the target's last relevant request and its reply: `patch widgets/one 422`."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -54,7 +54,7 @@ def _fits(pattern: str, text: str, then: str = "") -> bool:
 class KnownBug(Model):
     title: str
     link: str = ""
-    """None, if it has not been reported yet."""
+    """The upstream report. Empty if there is none yet."""
     evidence: str = ""
     versions: Texts
     contracts: Texts = Field(min_length=1)

@@ -145,7 +145,7 @@ def _match_known_bugs(
 ) -> tuple[tuple[KnownBug, ...], tuple[Violation, ...]]:
     """The bugs that showed, and the violations that none of them explains."""
     own = _recorded_for_this_trial(header, bugs)
-    # A plan that tells an affected version from a fixed one must not be blinded by another bug.
+    # In a bug's own trial, other bugs excuse none of its contracts: they could hide its return.
     at_stake = {contract for bug in own for contract in bug.contracts}
     eligible = (bug for bug in bugs if bug in own or not at_stake & set(bug.contracts))
     affecting = [bug for bug in eligible if header.version in bug.versions]

@@ -169,7 +169,7 @@ class Selector:
                     yield case, f"{target.name}-{version}-{workload}-{plan.name}", smoke
 
     def _named_plans(self, target: Target) -> Iterator[plans.Plan]:
-        """A bundled target's own plan is left to its scenarios, unless a target is named too."""
+        """The plans of --fault. Without --target, a target's own run only in its scenarios."""
         for name in self._options.plans:
             own = any(path.stem == name for path in bundled.FIXTURES.glob("*/plans/*"))
             if not own or self._options.targets:

@@ -23,8 +23,8 @@ _log = logging.getLogger(__name__)
 
 USUAL = 2
 """Two show what differs from run to run when nothing goes wrong."""
-# If a trial differs only in what may be chance, more are taken. For a choice between two values,
-# eight baselines agree and the trial does not once in 256 times.
+# More are taken while a difference may be chance. If a value is a coin toss, the odds that all 8
+# baselines agree and the trial differs are 1 in 256.
 _MOST = 8
 
 

@@ -125,7 +125,7 @@ class TrialOutput:
             (folder / pages.FILE).write_text(page, encoding="utf-8")
 
     def _judge(self) -> verdict.Judgement:
-        """While all that fails the trial could be chance, add a baseline and judge it again."""
+        """Judge the trial. While each unexplained violation may be chance, add a baseline."""
         history = self.history
         troubled = history.of(Trouble) or history.afterwards(Trouble)
         while True:

@@ -24,7 +24,7 @@ def run_trial(
     """Yield the trial once its target is ready, or None if it could not be started.
 
     The caller's block is the scenario. An error, there or here, becomes a record in the history
-    and ends it. `undo` then runs from its last entry to its first, which is the verdict.
+    and ends it. `undo` runs in reverse order, so the verdict, registered first, comes last.
     """
     case, history, baselines, running = output.case, output.history, output.baselines, None
     with contextlib.ExitStack() as undo:

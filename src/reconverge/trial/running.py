@@ -51,7 +51,7 @@ class RunningTrial:
         self._loop.run(self._injector.close())
 
     def add_default_contracts(self) -> None:
-        """These name no object, so they can be added before the target starts, and judge that."""
+        """These name no object, so they are added before the target starts, and cover its start."""
         for name, reason in self._case.contracts.dropped.items():
             self._history.add(Waiver(contract=name, reason=reason))
         for name, settings in self._case.contracts.chosen:
