@@ -99,7 +99,7 @@ def test_an_image_is_pulled_with_the_users_credentials(runner, tmp_path, private
     assert passes(runner, support.widgets(tmp_path / "t", run={"image": private_image})).hits
 
 
-def test_the_nodes_own_pulls_pass_through_the_front(runner, tmp_path, private_image):
+def test_the_nodes_own_pulls_pass_through_the_proxy(runner, tmp_path, private_image):
     container = {"name": "c", "image": private_image, "imagePullPolicy": "Always"}
     pod = {
         "apiVersion": "v1",
@@ -108,7 +108,7 @@ def test_the_nodes_own_pulls_pass_through_the_front(runner, tmp_path, private_im
         "spec": {"containers": [container]},
     }
     started = "jsonpath={.status.containerStatuses[0].containerID}"
-    steps = [{"apply": pod}, {"wait": "pods/p", "for": started}]
+    steps = [{"apply": "widget.yaml"}, {"apply": pod}, {"wait": "pods/p", "for": started}]
     target = support.widgets(tmp_path / "t", cluster={"node": True}, workloads={"pull": steps})
     slow = {"inject": "registry-slow", "end": {"duration": "500ms"}}
     history = support.saved(runner, passes(runner, target, slow))

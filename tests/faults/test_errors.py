@@ -13,7 +13,7 @@ def test_an_error_never_reaches_the_server(runner, status):
 
 def test_a_lost_reply_is_of_a_stored_write(runner):
     replies = support.hit_replies(recovered(runner, "lost-reply"))
-    assert [(reply.status, reply.stored) for reply in replies] == [(0, 201), (0, 200)]
+    assert [(reply.status, reply.stored) for reply in replies] == [(0, 201), (0, 200), (0, 200)]
 
 
 def test_a_429_can_be_plain_text(runner):

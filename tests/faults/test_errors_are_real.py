@@ -20,7 +20,7 @@ from reconverge.history import records as r
 from reconverge.images import oci
 from reconverge.kube import manifests
 from reconverge.kube.resources import CRDS
-from reconverge.proxies.api_wire import WatchFrames
+from reconverge.proxies.api_wire import expired
 
 import support
 
@@ -128,7 +128,7 @@ def test_an_expired_watch(cluster):
     answers = (real(cluster, "GET", path) for _ in itertools.count())
     theirs = next(answer["said"] for answer in answers if answer["status"] != 429)
     missed = {"object": {"metadata": {"resourceVersion": "2"}}}
-    ours = json.loads(WatchFrames("application/json").expired(missed))
+    ours = json.loads(expired(json.dumps(missed).encode()))
     for event in (ours, theirs):
         event["object"]["message"] = event["object"]["message"].partition("(")[0]
     assert ours == theirs

@@ -181,10 +181,10 @@ def with_libraries(job, root, *paths):
 
 def add_images(job, root):
     """What kubeadm runs, put into the node's containerd under the names that it expects."""
-    kubernetes = pinned.kubectl().parent
+    programs = pinned.kubectl().parent
     listed = job.run(
         [
-            kubernetes / "kubeadm",
+            programs / "kubeadm",
             "config",
             "images",
             "list",
@@ -202,7 +202,7 @@ def add_images(job, root):
         f"/usr/sbin/ip{v}tables{verb}" for v in ("", "6") for verb in ("", "-save", "-restore")
     ]
     contents = {
-        name: libc | {f"/bin/{name}": kubernetes / name}
+        name: libc | {f"/bin/{name}": programs / name}
         for name in names
         if name.startswith("kube-")
     }

@@ -39,6 +39,8 @@ func main() {
 	}
 	r.children = r.follow(r.childPath, poke)
 	r.widgets = r.follow(r.widgetPath, poke)
+	// One timer, so that retries do not multiply.
+	retry := time.AfterFunc(time.Hour, poke)
 	for range wake {
 		for _, widget := range r.widgets.all() {
 			err := r.reconcile(widget)
@@ -47,7 +49,7 @@ func main() {
 				r.failed = r.failed || !is(err, 409)
 			}
 			if err != nil && *defect != "gives-up" {
-				time.AfterFunc(100*time.Millisecond, poke)
+				retry.Reset(100 * time.Millisecond)
 			}
 		}
 	}
