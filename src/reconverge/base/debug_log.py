@@ -46,8 +46,10 @@ _HANDLER = _Handler()
 _LOGGER = logging.getLogger("reconverge")
 _LOGGER.setLevel(logging.DEBUG)
 _LOGGER.addHandler(_HANDLER)
-# pytest would print the lines of a failed test, with their secrets.
+# pytest would print a failed test's lines, with their secrets. It adds its handler to the root
+# logger, and to each logger that does not propagate.
 _LOGGER.propagate = False
+_LOGGER.addHandler = lambda hdlr: None  # type: ignore[method-assign]
 
 
 def show_live() -> None:
