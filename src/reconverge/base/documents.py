@@ -44,7 +44,7 @@ class _Float(float):
 
 
 class _Int(int):
-    """A YAML integer that remembers its spelling, such as 0755 or 12:30."""
+    """A YAML integer that remembers its spelling, such as 0755."""
 
     text: str
 
@@ -121,8 +121,12 @@ def syntax_error(path: Path, error: yaml.YAMLError) -> BadInputError:
 
 def load(path: Path, shape: type[T]) -> T:
     """Read the one YAML document in a file as `shape`."""
+    return text.parsed(path, lambda content: _parse(path, content, shape), most_bytes=_MOST_BYTES)
+
+
+def _parse(path: Path, content: str, shape: type[T]) -> T:
     try:
-        roots = yaml.compose_all(text.read(path, most_bytes=_MOST_BYTES), yaml.SafeLoader)
+        roots = yaml.compose_all(content, yaml.SafeLoader)
         documents = [root for root in roots if not root.tag.endswith(":null")]
         if len(documents) != 1:
             raise BadInputError(f"{shown(path)}: holds {len(documents)} YAML documents; write one.")
@@ -175,7 +179,9 @@ class _Reader:
             return self._mapping(node)
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item) for item in node.value]
-        if node.tag.endswith(":timestamp") or node.value.lower() in _WORDS:
+        # YAML 1.1 reads 12:30 as a number to base 60, and Kubernetes does not.
+        is_time = node.tag.endswith(":timestamp") or ":" in node.value
+        if is_time or node.value.lower() in _WORDS:
             return node.value
         try:
             value = self._scalars.construct_object(node)

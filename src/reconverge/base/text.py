@@ -3,12 +3,16 @@
 import functools
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import yaml
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+
+T = TypeVar("T")
 
 _FENCED = re.compile(r"\A(\s*)```\w*( *\n.*\n)``` *\s*\Z", re.DOTALL)
 # A web page has these where YAML needs a space: in the indentation, and after a colon or a dash.
@@ -18,7 +22,6 @@ _TAB_WIDTHS = (2, 4, 8)
 
 
 def read(path: Path, *, most_bytes: int) -> str:
-    """Read and repair a YAML file. No repair changes a line's number."""
     try:
         with path.open("rb") as file:
             content = file.read(most_bytes + 1)
@@ -26,16 +29,31 @@ def read(path: Path, *, most_bytes: int) -> str:
         raise BadInputError(f"{shown(path)}: cannot be read: {error.strerror}.") from None
     if len(content) > most_bytes:
         raise BadInputError(f"{shown(path)}: is over {most_bytes // 2**20} MB. Split it.")
-    return _tidied(path, content)
+    return _decoded(path, content)
+
+
+def parsed(path: Path, parse: Callable[[str], T], *, most_bytes: int) -> T:
+    """Parse a file as it is written. Only if that is refused, repair it and parse it again."""
+    text = read(path, most_bytes=most_bytes)
+    try:
+        return parse(text)
+    except BadInputError:
+        if (repaired := _repaired(text)) == text:
+            raise
+    return parse(repaired)
 
 
 # Cached, because every trial reads the same manifests.
 @functools.lru_cache(maxsize=256)
-def _tidied(path: Path, content: bytes) -> str:
+def _decoded(path: Path, content: bytes) -> str:
     try:
-        text = re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content)))
+        return re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content)))
     except UnicodeError:
         raise BadInputError(f"{shown(path)}: is not Unicode text. Save it as UTF-8.") from None
+
+
+def _repaired(text: str) -> str:
+    """Undo what copying from a page or an editor does. No repair changes a line's number."""
     if text.lstrip().startswith("{"):
         # JSON may be indented with tabs, and holds no other raw tab.
         return text.replace("\t", " ")

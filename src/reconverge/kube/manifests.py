@@ -10,6 +10,7 @@ import yaml
 from reconverge.base import command, documents, text
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+from reconverge.kube import scalars
 from reconverge.kube.resources import Object
 from reconverge.programs import pinned
 
@@ -20,14 +21,6 @@ _MOST_BYTES = 32 * 2**20
 _MOST_VALUES = 1_000_000
 
 
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """To Kubernetes, a date and a lone `=` are strings."""
-
-
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
-
-
 def read(path: Path) -> list[Object]:
     """The objects in a file, a kustomization, or the files of a folder."""
     if any((path / name).is_file() for name in _KUSTOMIZATIONS):
@@ -35,7 +28,11 @@ def read(path: Path) -> list[Object]:
     files = [path]
     if path.is_dir():
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
-    found = [obj for file in files for obj in _parse(file, text.read(file, most_bytes=_MOST_BYTES))]
+    found = [
+        obj
+        for file in files
+        for obj in text.parsed(file, functools.partial(_parse, file), most_bytes=_MOST_BYTES)
+    ]
     if not found:
         raise BadInputError(f"{shown(path)}: holds no Kubernetes object.")
     return found
@@ -73,7 +70,7 @@ def _parse(path: Path, content: bytes | str) -> list[Object]:
     found: list[Object] = []
     line = 1
     try:
-        loader = _Loader(content)
+        loader = scalars.Loader(content)
         while loader.check_node():
             node = loader.get_node()
             line = node.start_mark.line + 1
