@@ -202,9 +202,7 @@ def add_images(job, root):
         f"/usr/sbin/ip{v}tables{verb}" for v in ("", "6") for verb in ("", "-save", "-restore")
     ]
     contents = {
-        name: libc | {f"/bin/{name}": programs / name}
-        for name in names
-        if name.startswith("kube-")
+        name: libc | {f"/bin/{name}": programs / name} for name in names if name.startswith("kube-")
     }
     contents["kube-proxy"] |= {
         path.replace("/usr/sbin", "/bin"): source

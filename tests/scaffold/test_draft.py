@@ -1,5 +1,6 @@
-"""`reconverge init` on each kind of project."""
+"""`reconverge init` on small projects, each with one trait that real operators have."""
 
+import copy
 import json
 import shutil
 
@@ -8,82 +9,308 @@ import pytest
 import yaml
 
 from reconverge import cli
+from reconverge.targets import release
 from reconverge.targets import target as targets
 
 import support
 
-CRD, SAMPLE, DEPLOYMENT = (
-    (support.WIDGETS / name).read_text() for name in ("crd.yaml", "widget.yaml", "deployment.yaml")
-)
-HOOKED = (support.WIDGETS.with_name("webhook") / "manifests.yaml").read_text()
+GROUP = "example.test"
+MAIN = "package main\n\nfunc main() {}\n"
+GO = {"go.mod": "module example.test/widgets\n", "cmd/main.go": MAIN}
+MANAGER = {"name": "manager", "image": "controller:latest", "command": ["/manager"]}
+ANY = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+SIZED = {
+    "type": "object",
+    "required": ["size"],
+    "properties": {"size": {"type": "integer", "minimum": 1}},
+}
+HOOKED = [
+    *yaml.safe_load_all((support.WIDGETS.with_name("webhook") / "manifests.yaml").read_text())
+]
 
 
-def drafted(folder, files):
-    for name, text in files.items():
+def thing(version, kind, name, namespace="", **fields):
+    meta = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {"apiVersion": version, "kind": kind, "metadata": meta, **fields}
+
+
+def crd(kind="Widget", spec=ANY, status=ANY, column=""):
+    properties = {"spec": spec} | ({"status": status} if status else {})
+    version = {"name": "v1", "schema": {"openAPIV3Schema": {"properties": properties}}}
+    version["additionalPrinterColumns"] = [{"name": "State", "jsonPath": column}]
+    names = {"kind": kind, "plural": f"{kind.lower()}s"}
+    about = {"group": GROUP, "scope": "Namespaced", "names": names, "versions": [version]}
+    name = f"{names['plural']}.{GROUP}"
+    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=about)
+
+
+def widget(name="one", kind="Widget", namespace="", **spec):
+    return thing(f"{GROUP}/v1", kind, name, namespace, spec=spec or {"size": 1})
+
+
+def deployment(name="widgets", *containers):
+    pod = {"spec": {"containers": list(containers or [MANAGER])}}
+    return thing("apps/v1", "Deployment", name, "system", spec={"template": pod})
+
+
+def rbac(*resources, scope="ClusterRole"):
+    rules = [{"apiGroups": [GROUP, "apps"], "resources": ["widgets", *resources]}]
+    version = "rbac.authorization.k8s.io/v1"
+    return [
+        thing(version, scope, "r", rules=rules),
+        thing(version, f"{scope}Binding", "r", roleRef={"name": "r"}),
+    ]
+
+
+def kubebuilder(*objects, crds=None, sample=None):
+    return GO | {
+        "PROJECT": "version: '3'",
+        "config/default/kustomization.yaml": "resources: [all.yaml]",
+        "config/default/all.yaml": [*(crds or [crd()]), *rbac(), *(objects or [deployment()])],
+        "config/samples/widget.yaml": sample or [widget()],
+    }
+
+
+def chart(folder, *objects):
+    about = "{apiVersion: v2, name: widgets, version: 1.0.0}"
+    return {f"{folder}/Chart.yaml": about, f"{folder}/templates/all.yaml": list(objects)}
+
+
+def write(folder, files):
+    for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        is_text = isinstance(content, str)
+        text = content if is_text else yaml.safe_dump_all(json.loads(json.dumps(content)))
         (folder / name).write_text(text)
-    assert cli.main(["init", str(folder)]) == 0
-    written = yaml.safe_load((folder / "target.yaml").read_text())
-    jsonschema.validate(written, json.loads((folder / "target.schema.json").read_text()))
-    return targets.load(folder).spec
 
 
-def test_a_kubebuilder_project(tmp_path):
-    spec = drafted(
-        tmp_path,
-        {
-            "PROJECT": "layout: [go.kubebuilder.io/v4]",
-            "cmd/main.go": 'package main\n// "Ready"\nvar condition = "Available"',
-            "config/crd/bases/crd.yaml": CRD,
-            "config/default/kustomization.yaml": "resources: [all.yaml]",
-            "config/default/all.yaml": yaml.safe_dump_all(
-                json.loads(json.dumps([*yaml.safe_load_all(HOOKED)]))
-            ),
-            "config/samples/widget.yaml": SAMPLE,
-        },
-    )
-    assert (spec.build[-1], spec.run.command) == ("./cmd", ("manager",))
-    assert (spec.run.skip, spec.run.certificate) == (("Certificate",), "serving")
-    assert spec.workloads["create"][1].condition == "condition=Available"
-    assert "GUESS" in (tmp_path / "target.yaml").read_text()
+class Draft:
+    """One that fits the schema, loads, and whose manifests can be deployed."""
+
+    def __init__(self, folder, files):
+        write(folder, files)
+        assert cli.main(["init", str(folder)]) == 0
+        self.text = (folder / "target.yaml").read_text()
+        schema = json.loads((folder / "target.schema.json").read_text())
+        jsonschema.validate(yaml.safe_load(self.text), schema)
+        target = targets.load(folder)
+        self.spec = target.spec
+        built = release.Release(target, target.default_version, (), (), folder)
+        self.deployed = [each for _, _, each in built.parts({"namespace": "trial-0"})]
+        self.steps = next(iter(self.spec.workloads.values()))
+
+    @property
+    def applied(self):
+        return [
+            step.describe().removeprefix("apply ") for step in self.steps if hasattr(step, "only")
+        ][:-1]
+
+    @property
+    def awaited(self):
+        return {step.condition for step in self.steps if hasattr(step, "wait")} - {"delete"}
+
+
+def test_a_kubebuilder_project_gets_an_objects_whole_life(tmp_path):
+    draft = Draft(tmp_path, kubebuilder())
+    assert (draft.spec.build[-1], draft.spec.run.command) == ("./cmd", ("manager",))
+    assert [step.describe().split()[0] for step in draft.steps] == [
+        *("apply", "settle", "patch", "settle", "delete", "wait", "settle", "apply", "settle")
+    ]
+    assert draft.steps[2].changes == {"spec": {"size": 2}}
+
+
+def test_other_operators_that_webhooks_need_are_stood_in_for(tmp_path):
+    run = Draft(tmp_path, kubebuilder() | {"config/default/all.yaml": HOOKED}).spec.run
+    assert (run.skip, run.certificate) == (("Certificate",), "serving")
+
+
+@pytest.mark.parametrize("marks", [{}, {"PROJECT": ""}])
+def test_the_checkout_is_built_and_runs_under_its_chart(tmp_path, marks):
+    draft = Draft(tmp_path, GO | marks | chart("chart", crd(), deployment()))
+    assert (draft.spec.build[-1], draft.spec.run.image) == ("./cmd", "")
+    assert draft.spec.run.helm[0].chart == "chart"
+    assert "GUESS: no sample was found" in draft.text
+
+
+def test_a_published_image_is_not_run_in_silence(tmp_path):
+    assert "tests no edit of yours" in Draft(tmp_path, chart("chart", crd(), deployment())).text
+
+
+def test_a_makefile_that_may_push_is_not_run(tmp_path):
+    files = kubebuilder() | {"Dockerfile": "FROM scratch", "Makefile": "docker-build:\n\tpush"}
+    spec = Draft(tmp_path, {k: v for k, v in files.items() if k not in GO}).spec
+    assert spec.build == ("docker", "build", "--tag", spec.run.image, ".")
+
+
+@pytest.mark.parametrize(
+    ("package", "more"),
+    [
+        ("cmd/zebra", {"Dockerfile": "RUN go build -o /manager \\\n  cmd/zebra/main.go"}),
+        ("cmd/operator", {}),
+        ("cmd/zebra", {"cmd/zebra/main.go": f"{MAIN}var m = ctrl.NewManager()"}),
+    ],
+)
+def test_the_controller_is_told_from_other_programs(tmp_path, package, more):
+    mains = {
+        f"{each}/main.go": MAIN for each in ("cmd/a", "cmd/widgetctl", "hack/manager", package)
+    }
+    files = {k: v for k, v in kubebuilder().items() if k != "cmd/main.go"}
+    assert Draft(tmp_path, files | mains | more).spec.build[-1] == f"./{package}"
+
+
+@pytest.mark.parametrize(
+    "command", [["/manager", "run"], ["/tini", "-g", "--", "/manager", "run"]], ids=["own", "tini"]
+)
+def test_flags_in_the_containers_command_are_kept(tmp_path, command):
+    container = MANAGER | {"command": command, "args": ["--port=1"]}
+    (deployed,) = Draft(tmp_path, kubebuilder(deployment("w", container))).deployed
+    assert deployed.arguments == ["run", "--port=1"]
+
+
+def test_a_sidecar_that_comes_first_is_passed_over(tmp_path):
+    proxy = {"name": "kube-rbac-proxy", "image": "proxy:1", "args": ["--listen"]}
+    (deployed,) = Draft(tmp_path, kubebuilder(deployment("w", proxy, MANAGER))).deployed
+    assert deployed.container == MANAGER
+
+
+def test_of_several_workloads_those_with_the_controllers_image_are_run(tmp_path):
+    other = deployment("dashboard", {"name": "web", "image": "dashboard:1"})
+    draft = Draft(tmp_path, kubebuilder(other, deployment("webhook"), deployment("widgets")))
+    assert [each.name for each in draft.deployed] == ["widgets", "webhook"]
+    assert "that it works without dashboard" in draft.text
+
+
+def test_crds_come_from_a_chart_of_their_own(tmp_path):
+    files = chart("charts/crds", crd()) | chart("charts/operator", deployment())
+    assert Draft(tmp_path, files).deployed[0].others == [crd()]
+
+
+def test_alternative_installs_are_not_added_up(tmp_path):
+    whole, settings = [crd(), deployment()], [thing("v1", "ConfigMap", "settings")]
+    files = {"deploy/a.yaml": whole, "deploy/b.yaml": whole, "deploy/settings.yaml": settings}
+    assert Draft(tmp_path, files).spec.run.manifests == ("deploy/a.yaml", "deploy/settings.yaml")
+
+
+def test_only_the_hooks_of_an_install_are_installed(tmp_path):
+    jobs = []
+    for hook in ("post-install, post-upgrade", "pre-delete", "pre-upgrade", "test", "pre-install"):
+        jobs.append(thing("batch/v1", "Job", hook.partition(",")[0]))
+        jobs[-1]["metadata"]["annotations"] = {"helm.sh/hook": hook}
+    (deployed,) = Draft(tmp_path, chart("chart", crd(), deployment(), *jobs)).deployed
+    names = [obj["metadata"]["name"] for obj in deployed.others]
+    assert names == ["pre-install", f"widgets.{GROUP}", "post-install"]
+
+
+def test_projects_in_subfolders_are_named(tmp_path, capsys):
+    write(tmp_path, {f"{d}/{name}": text for d in "ab" for name, text in kubebuilder().items()})
+    assert cli.main(["init", str(tmp_path)]) == 2
+    assert capsys.readouterr().err.count("reconverge init ") == 2
+
+
+@pytest.mark.parametrize(
+    "worse",
+    [
+        widget() | {"spec": None},
+        widget(size=0),
+        widget(size=1, colour="red"),
+    ],
+    ids=["empty", "out of range", "unknown field"],
+)
+def test_the_sample_is_one_that_fits_the_schema(tmp_path, worse):
+    files = kubebuilder(crds=[crd(spec=SIZED)], sample=[worse])
+    assert "no sample fits the schema" in Draft(tmp_path / "without", files).text
+    files["docs/start/widget.yaml"] = [widget()]
+    assert Draft(tmp_path / "with", files).applied == ["docs/start/widget.yaml"]
+
+
+@pytest.mark.parametrize("needy", [{"nodeSelector": {}}, {"secretRef": {"name": "gone"}}])
+def test_the_sample_is_one_that_needs_least(tmp_path, needy):
+    plain = widget(note="a longer sample, which asks for nothing at all")
+    files = kubebuilder(sample=[widget(**needy)]) | {"examples/plain.yaml": [plain]}
+    assert Draft(tmp_path, files).applied == ["examples/plain.yaml"]
+
+
+def test_what_a_sample_names_is_applied_first(tmp_path):
+    sample = widget(shelfRef={"name": "small"}, secretRef={"name": "paint"})
+    files = kubebuilder(crds=[crd("Shelf"), crd()], sample=[sample]) | {
+        "examples/shelves.yaml": [widget("large", "Shelf"), widget("small", "Shelf")],
+        "examples/paint.yaml": [thing("v1", "Secret", "paint")],
+    }
+    draft = Draft(tmp_path, files)
+    assert list(draft.spec.workloads) == ["widget"]
+    assert draft.applied == [
+        "examples/paint.yaml",
+        "examples/shelves.yaml",
+        "config/samples/widget.yaml",
+    ]
+    assert draft.steps[1].only == ("Shelf/small",)
+
+
+def test_a_kind_that_nothing_installs_is_left_in_the_samples_file(tmp_path):
+    sample = [widget(), thing("monitoring.test/v1", "Monitor", "one")]
+    assert Draft(tmp_path, kubebuilder(sample=sample)).steps[0].only == ("Widget",)
+
+
+def test_a_sample_goes_where_the_operator_watches(tmp_path):
+    files = kubebuilder(sample=[widget(namespace="playroom")])
+    assert Draft(tmp_path / "all", files).steps[0].namespace == "{namespace}"
+    files["config/default/all.yaml"] = [crd(), *rbac(scope="Role"), deployment()]
+    steps = Draft(tmp_path / "own", files).steps
+    assert {step.namespace for step in steps if hasattr(step, "namespace")} == {"system"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "awaited"),
+    [
+        ({}, set()),
+        ({"column": '.status.conditions[?(@.type=="Available")].status'}, {"condition=Available"}),
+        (
+            {"status": {"properties": {"phase": {"enum": ["Pending", "Running"]}}}},
+            {"jsonpath={.status.phase}=Running"},
+        ),
+    ],
+)
+def test_a_state_is_awaited_only_if_the_crd_shows_it(tmp_path, keys, awaited):
+    files = kubebuilder(crds=[crd(**keys), crd("Palette", status=None)])
+    files |= {"examples/p.yaml": [widget(kind="Palette")], "cmd/ready.go": 'condition = "Ready"'}
+    draft = Draft(tmp_path, files)
+    assert (list(draft.spec.workloads), draft.awaited) == (["widget"], awaited)
+
+
+def test_a_count_that_may_not_change_is_left_alone(tmp_path):
+    fixed = copy.deepcopy(SIZED)
+    fixed["properties"]["size"]["x-kubernetes-validations"] = [{"rule": "self == oldSelf"}]
+    assert "spec" not in Draft(tmp_path, kubebuilder(crds=[crd(spec=fixed)])).steps[2].changes
+
+
+def test_the_projects_own_braces_are_kept(tmp_path):
+    settings = thing("v1", "ConfigMap", "s", data={"url": "{namespace}:{port}", "v": "{go:v}"})
+    assert settings in Draft(tmp_path, kubebuilder(deployment(), settings)).deployed[0].others
+
+
+@pytest.mark.parametrize(("resource", "node"), [("secrets", False), ("deployments", "simulated")])
+def test_an_operator_that_makes_pods_gets_a_simulated_node(tmp_path, resource, node):
+    files = GO | {"deploy/all.yml": [*rbac(resource), deployment()], "crds/crd.yaml": [crd()]}
+    spec = Draft(tmp_path, files).spec
+    assert (spec.run.manifests, spec.cluster.node) == (("crds/crd.yaml", "deploy/all.yml"), node)
 
 
 def test_a_kopf_file(tmp_path):
-    code = (
-        "import os\nimport yaml\nimport kopf\nimport util\n@kopf.on.create('widgets')\ndef f(): ..."
-    )
-    spec = drafted(tmp_path, {"op.py": code, "util.py": "", "all.yaml": f"{CRD}---\n{SAMPLE}"})
-    assert spec.versions["dev"].pypi == ("kopf", "pyyaml")
-    assert spec.run.command[-1] == "op.py"
-    assert spec.setup[0].only == ("CustomResourceDefinition",)
-    assert spec.workloads["create"][0].only == ("Widget",)
+    code = "import os\nimport yaml\nimport kopf\nimport util\n@kopf.on.create('widgets')\n"
+    draft = Draft(tmp_path, {"op.py": code, "util.py": "", "all.yaml": [crd(), widget()]})
+    assert draft.spec.versions["dev"].pypi == ("kopf", "pyyaml")
+    assert draft.spec.run.command[-1] == "op.py"
+    assert draft.spec.setup[0].only == ("CustomResourceDefinition",)
+    assert (draft.steps[0].only, draft.steps[1].timeout) == (("Widget",), 90)
 
 
-def test_a_helm_chart_without_a_sample(tmp_path):
-    spec = drafted(
-        tmp_path,
-        {
-            "chart/Chart.yaml": "{apiVersion: v2, name: widgets, version: 1.0.0}",
-            "chart/crds/crd.yaml": CRD,
-            "chart/templates/all.yaml": DEPLOYMENT.replace('"{registry}/widgets:1"', "widgets:1"),
-        },
-    )
-    assert spec.run.helm.chart == "chart"
-    assert spec.workloads["create"][0].apply["kind"] == "Widget"
-    assert "GUESS: no sample was found" in (tmp_path / "target.yaml").read_text()
-
-
-@pytest.mark.parametrize(("resource", "node"), [("configmaps", False), ("pods", True)])
-def test_plain_manifests_and_whether_they_need_a_node(tmp_path, resource, node):
-    deployment = DEPLOYMENT.replace("configmaps", resource)
-    files = {"deploy/all.yml": deployment, "crds/crd.yaml": CRD, "examples/one.yaml": SAMPLE}
-    spec = drafted(tmp_path, files)
-    assert set(spec.run.manifests) == {"deploy/all.yml", "crds/crd.yaml"}
-    assert spec.cluster.node == node
-    assert [step.describe() for step in spec.workloads["delete"]][-2:] == [
-        "delete widgets/one",
-        "wait for widgets/one: delete",
-    ]
+@pytest.mark.parametrize(
+    ("listed", "packages"),
+    [("kopf==1.44.0 \\\n    --hash=sha256:00\n", ("kopf==1.44.0",)), ("-r base.txt\n", ("kopf",))],
+)
+def test_a_requirements_file_with_hashes_or_one_that_leans_on_another(tmp_path, listed, packages):
+    files = {"requirements.txt": listed, "op.py": "import kopf\n@kopf.on.create('widgets')\n"}
+    assert Draft(tmp_path, files | {"crd.yaml": [crd()]}).spec.versions["dev"].pypi == packages
 
 
 def test_it_overwrites_nothing(tmp_path, capsys):
@@ -95,24 +322,5 @@ def test_it_overwrites_nothing(tmp_path, capsys):
 
 def test_an_empty_folder_is_told_what_is_looked_for(tmp_path, capsys):
     assert cli.main(["init", str(tmp_path)]) == 2
-    assert "holds no PROJECT file" in capsys.readouterr().err
+    assert "holds no kopf handlers" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize(
-    ("listed", "packages"),
-    [("kopf==1.44.0 \\\n    --hash=sha256:00\n", ("kopf==1.44.0",)), ("-r base.txt\n", ("kopf",))],
-)
-def test_a_requirements_file_with_hashes_or_one_that_leans_on_another(tmp_path, listed, packages):
-    files = {"requirements.txt": listed, "op.py": "import kopf\n@kopf.on.create('widgets')\n"}
-    assert drafted(tmp_path, files | {"crd.yaml": CRD}).versions["dev"].pypi == packages
-
-
-def test_a_sample_with_text_of_several_lines_is_written_in_place(tmp_path):
-    deployment = list(yaml.safe_load_all(DEPLOYMENT))
-    for obj in deployment:
-        obj["metadata"]["namespace"] = "operator"
-    sample = yaml.safe_load(SAMPLE) | {"spec": {"script": "one\ntwo\n"}}
-    files = {"install/all.yaml": yaml.safe_dump_all(deployment), "install/crd.yaml": CRD}
-    spec = drafted(tmp_path, files | {"sample.yaml": yaml.safe_dump(sample)})
-    assert spec.workloads["create"][0].apply["spec"] == sample["spec"]

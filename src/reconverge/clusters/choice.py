@@ -9,6 +9,7 @@ from reconverge.base.errors import BadInputError, unknown
 from reconverge.clusters import kind, kubeconfig_cluster
 from reconverge.clusters.cluster import Cluster, Needs
 from reconverge.clusters.embedded import Embedded
+from reconverge.clusters.simulated import Simulated
 from reconverge.images import engine
 
 _BORROWED = "kubeconfig:"
@@ -79,7 +80,7 @@ class ClusterChoice:
             return kubeconfig_cluster.KubeconfigCluster(
                 needs, path=self.kubeconfig, address=self.host_address
             )
-        embedded = Embedded(needs)
+        embedded = (Simulated if needs.simulated_node else Embedded)(needs)
         on_kind = kind.Kind(needs, image=self.kind_image, keep=self.keep)
         if self.name == _KIND_FIRST:
             return embedded if on_kind.why_not() else on_kind

@@ -22,6 +22,7 @@ from reconverge.sandbox.sandbox import Process, Sandbox
 
 _log = logging.getLogger(__name__)
 
+SCHEDULER = "scheduler"
 _EXIT_REPORT_WAIT = 1.0
 _NOT_OURS = "that takes access to the cluster's node. Use --cluster embedded or kind."
 
@@ -33,6 +34,7 @@ class Needs:
     kubernetes: str | None = None
     node: bool = False
     without: tuple[str, ...] = ()
+    simulated_node: bool = False
     pods: bool = field(default=False, compare=False)
     """Whether some of the target itself can run only as a pod."""
     images: bool = field(default=False, compare=False)

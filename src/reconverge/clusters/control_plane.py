@@ -3,7 +3,7 @@
 import secrets
 from pathlib import Path
 
-from reconverge.clusters.cluster import Needs
+from reconverge.clusters.cluster import SCHEDULER, Needs
 from reconverge.kube.certificates import Authority
 from reconverge.kube.kubeconfig import write_kubeconfig, write_private
 from reconverge.programs import kubernetes, pinned
@@ -90,7 +90,8 @@ class ControlPlane:
         ]
 
     def controller_manager(self) -> Command:
-        controllers = ",".join(["*", *(f"-{name}" for name in self._needs.without)])
+        off = (f"-{name}" for name in self._needs.without if name != SCHEDULER)
+        controllers = ",".join(["*", *off])
         return [
             self._bin / "kube-controller-manager",
             *self._as_sole_client(),

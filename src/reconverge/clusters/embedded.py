@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, node
-from reconverge.clusters.cluster import Cluster, Upstream
+from reconverge.clusters.cluster import SCHEDULER, Cluster, Upstream
 from reconverge.clusters.control_plane import Command, ControlPlane
 from reconverge.images.registry import Registry
 from reconverge.kube import conditions
@@ -101,7 +101,8 @@ class Embedded(Cluster):
 
         self._plane = plane
         self._manager = self._spawn("kube-controller-manager", plane.controller_manager())
-        self._spawn("kube-scheduler", plane.scheduler())
+        if SCHEDULER not in self.needs.without:
+            self._spawn("kube-scheduler", plane.scheduler())
         if self._node:
             kubelet = self._spawn("kubelet", self._node.kubelet())
             self._spawn("kube-proxy", self._node.kube_proxy())

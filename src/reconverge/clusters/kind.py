@@ -12,7 +12,7 @@ from filelock import FileLock
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, kind_records
-from reconverge.clusters.cluster import Cluster, Needs, Upstream
+from reconverge.clusters.cluster import SCHEDULER, Cluster, Needs, Upstream
 from reconverge.images import engine
 from reconverge.images.registry import Registry
 from reconverge.kube import conditions, kubeconfig
@@ -65,6 +65,8 @@ class Kind(Cluster):
         return engine.find().architecture
 
     def why_not(self) -> str | None:
+        if self.needs.simulated_node or SCHEDULER in self.needs.without:
+            return "only the embedded cluster can have a simulated node, or no scheduler"
         release, image = self.needs.kubernetes, self._named_image
         if release and image and f"v{release}" not in image:
             return f"the target needs Kubernetes {release}, and --kind-image names another image"

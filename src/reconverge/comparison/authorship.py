@@ -70,11 +70,14 @@ class Authorship:
             return 0.0
         family = set(self._with_owners(uid))
         for moment, step in self._waits:
-            assert step.expects
             concerned = (self.lives[each][-1] for each in family if each in self.lives)
-            is_about_it = len(family) == 1 or any(
-                c.resource == step.expects.resource and step.expects.concerns(c.object)
-                for c in concerned
+            awaited = step.expects
+            is_about_it = (
+                not awaited
+                or len(family) == 1
+                or any(
+                    c.resource == awaited.resource and awaited.concerns(c.object) for c in concerned
+                )
             )
             if moment >= life[0].t and is_about_it:
                 return moment
@@ -83,7 +86,8 @@ class Authorship:
     @functools.cached_property
     def _waits(self) -> list[tuple[float, Step]]:
         ends = zip(self._history.of(Step), self._history.of(StepEnd), strict=False)
-        return [(end.t, step) for step, end in ends if step.expects and end.outcome == "done"]
+        done = ((step, end) for step, end in ends if end.outcome == "done" and not end.unsettled)
+        return [(end.t, step) for step, end in done if step.only_waits]
 
     def _with_owners(self, uid: str, depth: int = 5) -> Iterator[str]:
         yield uid

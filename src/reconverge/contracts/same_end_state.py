@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
@@ -12,10 +13,11 @@ from reconverge.comparison.end_state import Comparison, Difference, EndState
 from reconverge.contracts.contract import ComparingContract, ignoring, on_each_change
 from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
-from reconverge.history.records import StepEnd
+from reconverge.history.records import Identity, StepEnd
 from reconverge.kube import conditions
 
 _CONDITION = re.compile(r"\.status\.conditions\[[^]]*\]")
+_UNSETTLED = "{timeout:g} s after healing, the objects were not as in the baseline at step {step}."
 
 
 class SameEndState(ComparingContract):
@@ -32,11 +34,27 @@ class SameEndState(ComparingContract):
             self.differences(history, baselines),
             history.deadline(history.rest_began, self.within),
         )
-        if found and history.end < due:
+        told: set[tuple[Identity, str]] = set()
+        violations = []
+        for number, (step, end) in enumerate(history.settled()):
+            if end.unsettled:
+                then = history.up_to(end.t)
+                new = _new(self.at_settle(number, baselines).differences(EndState(then)), told)
+                details = {"step": step.number, "timeout": step.timeout}
+                violations += [
+                    replace(each, wording=_UNSETTLED, details=details)
+                    for each in self._violations(then, new, (step.t, end.t))
+                ]
+        if found and history.end < due and not violations:
             return ENDED_EARLY
-        # The fields of one condition change together, so they make one violation.
-        groups = itertools.groupby(found, lambda each: (each.name, _place(each.path)))
-        return Outcome.of(self._violation(history, list(group), due) for _, group in groups)
+        if history.end >= due:
+            violations += self._violations(history, _new(found, told), (history.rest_began, due))
+        return Outcome.of(violations)
+
+    def at_settle(self, number: int, baselines: Sequence[History]) -> Comparison:
+        """A comparison with the baselines as they were at one of their `settle` steps, from 0."""
+        then = [each.up_to(list(each.settled())[number][1].t) for each in baselines]
+        return Comparison(then, ignoring(self.ignore))
 
     def differences(self, history: History, baselines: Sequence[History]) -> list[Difference]:
         return list(Comparison(baselines, ignoring(self.ignore)).differences(EndState(history)))
@@ -56,7 +74,16 @@ class SameEndState(ComparingContract):
 
         return on_each_change(history, until)
 
-    def _violation(self, history: History, group: list[Difference], due: float) -> Violation:
+    def _violations(
+        self, history: History, found: list[Difference], span: tuple[float, float]
+    ) -> Iterator[Violation]:
+        # The fields of one condition change together, so they make one violation.
+        groups = itertools.groupby(found, lambda each: (each.name, _place(each.path)))
+        return (self._violation(history, list(group), span) for _, group in groups)
+
+    def _violation(
+        self, history: History, group: list[Difference], span: tuple[float, float]
+    ) -> Violation:
         main = next((each for each in group if each.path.endswith("].status")), group[0])
         change, place = main.change, _place(main.path)
         is_one = change is not None and bool(main.name[2])
@@ -72,10 +99,17 @@ class SameEndState(ComparingContract):
             time=change.t if change else None,
             evidence=(*(("differs", plain(each)) for each in group), *shown),
             details={"within": self.within},
-            deadline=(history.rest_began, due),
+            deadline=span,
             may_be_chance=not any(meaning.error_words(each.actual) for each in group),
             ignore=main.plural + re.sub(r"\[\d+\]", "[*]", place),
         )
+
+
+def _new(found: Iterable[Difference], told: set[tuple[Identity, str]]) -> list[Difference]:
+    """Those that are not in `told` yet. They are added to it."""
+    new = [each for each in found if (each.name, each.path) not in told]
+    told.update((each.name, each.path) for each in new)
+    return new
 
 
 def _place(path: str) -> str:

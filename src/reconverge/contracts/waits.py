@@ -34,7 +34,7 @@ def needed_the_target(history: History, step: Step) -> bool:
     if Authorship(history).is_the_targets(cause):
         return True
     for own, end in zip(history.of(Step), history.of(StepEnd), strict=False):
-        if not own.expects and own.t <= cause.t <= end.t:
+        if not own.only_waits and own.t <= cause.t <= end.t:
             return end.webhook
     asked = (each for each in history.of(Request) if each.writes or each.resource == "events")
     return any(request.t <= cause.t for request in asked)

@@ -29,7 +29,9 @@ class Launcher:
     def __init__(self, env: Environment) -> None:
         self._env = env
         self.components = list(self._components())
-        self._others = [o for c in self.components if c.deployment for o in c.deployment.others]
+        others = (o for c in self.components if c.deployment for o in c.deployment.others)
+        # Several components may name the same manifests.
+        self._others = list({repr(obj): obj for obj in others}.values())
         self._certificates = Certificates(env, self.components, self._others, env.shared.authority)
         self._diverted: dict[tuple[str, str], tuple[Object, RunningComponent]] = {}
 

@@ -110,7 +110,7 @@ class AsPod(RunningComponent):
         if spec.command:
             program, *arguments = fill(spec.command, values)
             main["command"] = [program]
-            main["args"] = arguments or main.get("args")
+            main["args"] = arguments or (self.deployment and self.deployment.arguments)
         main["args"] = [
             *(main.get("args") or ()),
             *fill(env.release.arguments(self.name), values),

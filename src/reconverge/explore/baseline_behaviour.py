@@ -53,7 +53,7 @@ class BaselineBehaviour:
 
     @property
     def acting_steps(self) -> list[Step]:
-        return [step for step in self._first.of(Step) if not step.expects]
+        return [step for step in self._first.of(Step) if not step.only_waits]
 
     def unsteadiness(self) -> str | None:
         """Why the baselines are too different for a fault's effect to be told from chance."""

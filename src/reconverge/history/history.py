@@ -91,6 +91,14 @@ class History:
         part.epilogue = self.epilogue
         return part
 
+    def settled(self) -> Iterator[tuple[Step, StepEnd]]:
+        """Each `settle` step that has ended."""
+        pairs = zip(self.of(Step), self.of(StepEnd), strict=False)
+        return ((step, end) for step, end in pairs if step.action == "settle")
+
+    def up_to(self, moment: float) -> "History":
+        return History([each for each in self.records if each.t <= moment])
+
     def of(self, kind: type[R]) -> Sequence[R]:
         """The records of one kind, in order."""
         return self._by_kind.setdefault(kind, [])  # type: ignore[return-value]
@@ -190,5 +198,5 @@ class History:
 
     def ran_only_steps_of(self, baseline: "History") -> bool:
         """Whether each of its writing steps is the baseline's. A scenario may add its own."""
-        ours, theirs = ([s.text for s in h.of(Step) if not s.expects] for h in (self, baseline))
+        ours, theirs = ([s.text for s in h.of(Step) if not s.only_waits] for h in (self, baseline))
         return len(ours) <= len(theirs) and all(map(are_alike, ours, theirs))

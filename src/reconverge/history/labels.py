@@ -44,7 +44,7 @@ class RequestLabels:
         elif isinstance(record, Change):
             self._latest[record.identity] = record.object
         elif isinstance(record, Step):
-            self._action = self._action if record.expects and self._action else record.action
+            self._action = self._action if record.only_waits and self._action else record.action
             awaited = record.expects
             named = [(awaited.resource, awaited.namespace, awaited.name)] if awaited else []
             for identity in (*record.objects, *named):

@@ -198,13 +198,17 @@ class Change(Record):
 class Step(Record):
     saved_as = "step"
     number: int
-    action: Literal["apply", "patch", "delete", "wait", "run"]
+    action: Literal["apply", "patch", "delete", "wait", "settle", "run"]
     text: str
     expects: Expectation | None = None
     timeout: float = 0.0
     during_fault: bool = False
     objects: list[Identity] = field(default_factory=list)
     """The objects that it writes. Those of a `run` step are not known."""
+
+    @property
+    def only_waits(self) -> bool:
+        return self.action in ("wait", "settle")
 
 
 @dataclass(kw_only=True)
@@ -215,6 +219,8 @@ class StepEnd(Record):
     """A wait may expire, and a command may fail. A fault that never ends abandons either."""
     message: str = ""
     """How the command failed."""
+    unsettled: bool = False
+    """Whether a `settle` ran out while the objects were not as in the baselines."""
     webhook: bool = False
     """Whether the API server called one of the target's webhooks meanwhile."""
 

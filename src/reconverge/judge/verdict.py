@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reconverge.base.errors import explain
-from reconverge.contracts import catalogue
+from reconverge.base.printable import plain
+from reconverge.contracts import catalogue, waits
 from reconverge.contracts.contract import Contract
 from reconverge.contracts.outcome import Outcome, Violation
 from reconverge.history.history import History
@@ -208,7 +209,7 @@ def _unanswered(history: History) -> Iterator[str]:
     """A target that ignores the workload keeps every contract, and that proves nothing."""
     work, steps = history.began("work") or 0.0, history.of(Step)
     # A workload that only waits is about what the target does as it starts.
-    since = 0.0 if all(step.expects for step in steps) else work
+    since = 0.0 if all(step.only_waits for step in steps) else work
     asked = (request for request in history.of(Request) if request.t >= since)
     wrote = any(r.writes or (r.verb in WRITES and r.resource == "events") for r in asked)
     admitted = any(end.webhook for end in history.of(StepEnd))
@@ -216,9 +217,19 @@ def _unanswered(history: History) -> Iterator[str]:
     is_probed = any(step.action == "run" for step in steps[1:][-1:])
     was_told = any(event.t >= work and event.event != "BOOKMARK" for event in history.of(Delivery))
     if not (wrote or admitted or (is_probed and was_told) or history.has_lasting_fault):
-        watched = {r.namespace or "all" for r in history.of(Request) if r.verb == "watch"}
         yield (
             "the target never answered the workload: it wrote nothing after the first step. "
-            f"The namespaces that it watches are: {', '.join(sorted(watched)) or 'none'}. "
-            "Give it objects that it acts on, where it looks for them."
+            + " ".join(_why_unanswered(history))
         )
+
+
+def _why_unanswered(history: History) -> Iterator[str]:
+    watches = [request for request in history.of(Request) if request.verb == "watch"]
+    given = dict.fromkeys(each[0] for step in history.of(Step) for each in step.objects)
+    if given and given.keys().isdisjoint(watch.key for watch in watches):
+        yield f"It does not watch {' or '.join(given)}."
+    watched = ", ".join(sorted({watch.namespace or "all" for watch in watches}))
+    yield f"The namespaces that it watches are: {watched or 'none'}."
+    if refusal := waits.last_refusal(history):
+        yield f"Its last request that failed: {plain(refusal)}."
+    yield "Give it objects that it acts on, where it looks for them."

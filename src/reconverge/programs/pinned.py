@@ -23,6 +23,10 @@ def kind() -> Path:
     return go.build("kind", module=PINS / "kind").bin / "kind"
 
 
+def kwok() -> go.Built:
+    return go.build("kwok", module=PINS / "kwok")
+
+
 def crane() -> Path:
     return go.build("crane", module=PINS / "crane").bin / "crane"
 

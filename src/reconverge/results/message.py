@@ -1,6 +1,7 @@
 """A judgement in words: what broke, what was injected, and what to do next."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,8 +13,11 @@ from reconverge.contracts import waits
 from reconverge.contracts.outcome import Violation
 from reconverge.history import logs
 from reconverge.history.history import History
-from reconverge.history.records import Lifecycle
+from reconverge.history.records import Lifecycle, Step
+from reconverge.history.timeline import name_of
 from reconverge.judge.verdict import Judged, Judgement
+from reconverge.kube import conditions
+from reconverge.kube.resources import Object
 from reconverge.pages import timeline
 
 _SHOWN = 4
@@ -62,6 +66,25 @@ def of_baseline(baseline: History, flaw: str | Violation, folder: Path) -> str:
     first = f"the baseline failed, with no fault ({shown(folder / timeline.FILE)}):"
     said = (fact(label, text) for label, text in (*flaw.evidence, *facts.items()) if text)
     return "\n".join([f"{first} {flaw.contract}: {flaw.sentence}", *said])
+
+
+def of_work(baseline: History) -> str:
+    """What the target did up to the first `settle`, for the user to see if that is its work."""
+    then = baseline.up_to(next(baseline.settled())[1].t)
+    made = Counter(change.plural for change in then.created() if not change.background)
+    given = {identity for step in then.of(Step) for identity in step.objects}
+    states = [
+        f"{name_of(change)}: {_status(change.object)}"
+        for change in then.standing()
+        if change.identity in given & then.written()
+    ]
+    counts = ", ".join(f"{plural} ({count})" for plural, count in made.items())
+    return plain(f"it made {counts or 'nothing'}. {'; '.join(states)}".strip(), 400)
+
+
+def _status(obj: Object) -> str:
+    shown = [f"{each.get('type')}={each.get('status')}" for each in conditions.conditions_of(obj)]
+    return ", ".join(shown) or conditions.spell(obj.get("status") or "no status")
 
 
 def _new(judged: Judged, judgement: Judgement) -> list[Violation]:

@@ -1,7 +1,8 @@
-"""The kinds of project that are recognised, and how each is run."""
+"""The kinds of project that are recognised, and how each is built and run."""
 
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,97 +10,124 @@ from typing import Any
 from reconverge.base import text
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.kube import manifests
 from reconverge.kube.resources import CRDS, Object
+from reconverge.scaffold import controller, installs, needs
+from reconverge.scaffold.installs import Install, is_crd
 from reconverge.scaffold.tree import Tree
-from reconverge.targets import sources
-from reconverge.targets.deployment import WORKLOADS
-from reconverge.targets.spec import Chart, Component
+from reconverge.targets import deployment
 
 _ON_PYPI = {"yaml": "pyyaml", "pykube": "pykube-ng"}
-_BUILT_IN_GROUPS = ("apps", "batch", "policy", "autoscaling")
+_IMAGE = "localhost/operator:dev"
+# kopf tries a failed handler again after 60 s.
+_KOPF_TIMEOUT = "90s"
 
 
 @dataclass
 class Project:
     what: str
-    run: dict[str, Any]
+    components: dict[str, dict[str, Any]]
+    """The keys of each."""
     objects: list[Object]
     """What `run` and `setup` install."""
-    installed_from: list[Path] = field(default_factory=list)
     top: dict[str, Any] = field(default_factory=dict)
     """More keys for the top of the file."""
     guesses: dict[str, str] = field(default_factory=dict)
     """What is unsure about a key."""
-    sign_of_done: str = "create"
-    """What to wait for, if the source names no condition."""
+    watches: str = ""
+    """The only namespace that it watches, if that is not the trial's."""
+    timeout: str = ""
+    """For waits, if its framework retries too slowly for the default."""
 
 
 def recognise(tree: Tree) -> Project:
-    for attempt in (_kubebuilder, _python, _chart, _plain):
-        if project := attempt(tree):
-            return project
+    _refuse_a_folder_of_projects(tree)
+    if project := _kopf(tree):
+        return project
+    refusals: list[str] = []
+    if install := installs.find(tree, refusals):
+        return _installed(tree, install)
     raise BadInputError(
-        f"{shown(tree.root)}: holds no PROJECT file, kopf handlers, Chart.yaml or manifest of a "
-        "Deployment. Run `reconverge init` in the operator's folder, or write target.yaml by hand."
+        f"{shown(tree.root)}: holds no kopf handlers, and no chart, kustomization or manifest with "
+        "a Deployment. Run `reconverge init` in the operator's folder, or write target.yaml."
+        + "".join(f"\n  {each}" for each in refusals[:3])
     )
 
 
-def is_built_in(obj: Object) -> bool:
-    group = obj["apiVersion"].rpartition("/")[0]
-    return not group or group in _BUILT_IN_GROUPS or group.endswith(".k8s.io")
+def _refuse_a_folder_of_projects(tree: Tree) -> None:
+    marked = [p.parent for p in tree.files if p.name == "PROJECT" and not tree.is_aside(p)]
+    if marked and tree.root not in marked and not controller.go_packages(tree, {}):
+        commands = "".join(f"\n  reconverge init {shown(folder)}" for folder in marked)
+        raise BadInputError(f"{shown(tree.root)}: its operators are in subfolders. Run:{commands}")
 
 
-def _kubebuilder(tree: Tree) -> Project | None:
-    root, config = tree.root, "config/default"
-    if not (root / "PROJECT").is_file():
-        return None
-    if (root / "config/crd").is_dir() and not any(root.glob("config/crd/bases/*")):
-        raise BadInputError(f"{shown(root / 'config/crd/bases')}: is empty. Run `make manifests`.")
-    objects = manifests.read(root / config)
-    main = next((d for d in ("./cmd", ".") if (root / d / "main.go").is_file()), None)
-    if main:
-        build = ["go", "build", "-o", "{build}/manager", main]
-        run = {"command": ["manager"], "manifests": config}
-        return Project("a Kubebuilder project", run, objects, top={"build": build})
-    image = "localhost/operator:dev"
-    return Project(
-        "an Operator SDK project",
-        {"image": image, "manifests": config},
-        objects,
-        top={"build": ["make", "docker-build", f"IMG={image}"]},
-        guesses={"build": "how its image is built"},
+def _installed(tree: Tree, install: Install) -> Project:
+    found = deployment.split(install.objects, installs.NO_NAMESPACE)
+    main, *more = running = controller.workloads_of(found)
+    project = Project(install.what, {}, install.objects)
+    program = _program(tree, controller.container_of(main), project)
+    if "command" in program and needs.makes_pods(install.objects):
+        project.top["cluster"] = {"node": "simulated"}
+    project.watches = needs.only_namespace(main, install.objects)
+    if left_out := [each.name for each in found if each not in running]:
+        project.guesses["workload"] = f"that it works without {', '.join(left_out)}"
+    for each in running:
+        keys = program | install.keys | ({"workload": each.name} if found[1:] else {})
+        if (container := controller.container_of(each)) is not each.container:
+            keys["container"] = container["name"]
+        keys |= needs.stand_ins(each, running, install.objects, project.guesses)
+        project.components[each.name if more else ""] = keys
+    return project
+
+
+def _program(tree: Tree, container: Object, project: Project) -> dict[str, Any]:
+    """Put the build of the checkout into the project, and return the keys that run it."""
+    if packages := controller.go_packages(tree, container):
+        project.top["build"] = ["go", "build", "-o", "{build}/manager", packages[0]]
+        if packages[1:]:
+            project.guesses["build"] = f"the controller is not {' or '.join(packages[1:4])}"
+        return {"command": ["manager"]}
+    if (tree.root / "Dockerfile").is_file():
+        # A Makefile's docker-build may push, and may ignore IMG.
+        project.top["build"] = ["docker", "build", "--tag", _IMAGE, "."]
+        project.guesses["build"] = "how its image is built"
+        return {"image": _IMAGE}
+    project.guesses["image"] = (
+        "no source was found, so this runs the published image and tests no edit of yours. "
+        "To test a checkout, add `build`, and write `command` in place of this line"
     )
+    return {"image": container.get("image") or _IMAGE}
 
 
-def _python(tree: Tree) -> Project | None:
-    handlers = {p: code for p, code in tree.sources(".py") if re.search(r"(?m)^@kopf\.", code)}
-    if not handlers:
+def _kopf(tree: Tree) -> Project | None:
+    found = {p: code for p, code in tree.sources(".py") if re.search(r"(?m)^@kopf\.", code)}
+    handlers = {p: code for p, code in found.items() if not tree.is_aside(p)}
+    if not handlers and (not found or (tree.root / "go.mod").is_file()):
         return None
-    crds = [path for path, found in tree.manifests.items() if any(map(is_crd, found))]
+    handlers = handlers or found
+    code, crds = "\n".join(handlers.values()), installs.crd_files(tree)
     listed = _requirements(tree.root / "requirements.txt")
-    if not (packages := listed):
-        imported = re.findall(r"(?m)^(?:import|from) (\w+)", "\n".join(handlers.values()))
-        local = {
-            part.removesuffix(".py") for path in tree.files for part in Path(tree.name(path)).parts
-        }
-        outside = sorted(set(imported) - sys.stdlib_module_names - local | {"kopf"})
-        packages = [_ON_PYPI.get(name, name) for name in outside]
+    top: dict[str, Any] = {"versions": {"dev": {"pypi": listed or list(_imported(tree, code))}}}
+    objects = [obj for each in tree.manifests.values() for obj in each if "rules" in obj]
+    if needs.makes_pods(objects) or re.search(r"(?i)pods?\b|deployment|stateful_?set", code):
+        top["cluster"] = {"node": "simulated"}
+    if crds:
+        top["setup"] = [{"apply": tree.name(path)} | _only(tree.manifests[path]) for path in crds]
     command = ["kopf", "run", "--standalone", "--namespace", "{namespace}"]
-    setup = [{"apply": tree.name(path)} | _only(tree.manifests[path]) for path in crds]
     return Project(
         "a kopf operator",
-        {"command": [*command, *map(tree.name, handlers)]},
-        [
-            obj
-            for found in tree.manifests.values()
-            for obj in found
-            if is_crd(obj) or "rules" in obj
-        ],
-        top={"versions": {"dev": {"pypi": packages}}} | ({"setup": setup} if setup else {}),
+        {"": {"command": [*command, *map(tree.name, handlers)]}},
+        [obj for path in crds for obj in tree.manifests[path] if is_crd(obj)],
+        top,
         guesses={} if listed else {"versions": "the packages that it imports"},
-        sign_of_done=r"jsonpath={.metadata.annotations.kopf\.zalando\.org/last-handled-configuration}",
+        timeout=_KOPF_TIMEOUT,
     )
+
+
+def _imported(tree: Tree, code: str) -> Iterator[str]:
+    imported = set(re.findall(r"(?m)^(?:import|from) (\w+)", code))
+    local = {part.removesuffix(".py") for p in tree.files for part in Path(tree.name(p)).parts}
+    outside = sorted(imported - sys.stdlib_module_names - local | {"kopf"})
+    return (_ON_PYPI.get(name, name) for name in outside)
 
 
 def _requirements(path: Path) -> list[str]:
@@ -108,41 +136,6 @@ def _requirements(path: Path) -> list[str]:
     if any(re.match(r"-[re]|--requirement|--editable", line) for line in lines):
         return []
     return [re.split(r" +(?:#|\\|--)", line)[0].strip() for line in lines if line[:1].isalnum()]
-
-
-def _chart(tree: Tree) -> Project | None:
-    charts = [path.parent for path in tree.files if path.name == "Chart.yaml"]
-    if not charts:
-        return None
-    name = tree.name(charts[0])
-    objects = sources.objects_of(
-        "operator", Component(helm=Chart(chart=name)), tree.root, {"namespace": "default"}
-    )
-    guesses = {"helm": "the first of several charts"} if charts[1:] else {}
-    return Project("a Helm chart", {"helm": name}, objects, guesses=guesses)
-
-
-def _plain(tree: Tree) -> Project | None:
-    kinds = {o["spec"]["names"]["kind"] for f in tree.manifests.values() for o in f if is_crd(o)}
-    files = [p for p, found in tree.manifests.items() if {o["kind"] for o in found} - kinds]
-    running = [p for p in files if any(obj["kind"] in WORKLOADS for obj in tree.manifests[p])]
-    if not running:
-        return None
-    folder = running[0].parent
-    if (folder / "kustomization.yaml").is_file():
-        return Project("a kustomization", {"manifests": tree.name(folder)}, manifests.read(folder))
-    files = [p for p in files if folder in p.parents or all(map(is_crd, tree.manifests[p]))]
-    return Project(
-        "plain manifests",
-        {"manifests": list(map(tree.name, files))},
-        [obj for path in files for obj in tree.manifests[path]],
-        installed_from=files,
-        guesses={"manifests": "the files that install it"},
-    )
-
-
-def is_crd(obj: Object) -> bool:
-    return obj["kind"] == CRDS.kind and "names" in (obj.get("spec") or {})
 
 
 def _only(objects: list[Object]) -> dict[str, Any]:

@@ -1,82 +1,119 @@
-"""Work to give an operator: a sample of each of its kinds, and what to wait for."""
+"""The samples to give an operator: those that fit their schema and need least."""
 
+import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from reconverge.kube.resources import Object
-from reconverge.scaffold.projects import Project, is_crd
+from reconverge.scaffold.crds import Crd
+from reconverge.scaffold.installs import is_built_in, is_crd
 from reconverge.scaffold.tree import Tree
 
-_SOURCES = (".go", ".py", ".rs", ".java", ".ts", ".js")
-_GOOD_CONDITIONS = ("Ready", "Available", "Reconciled", "Synced", "Succeeded")
+# A key that names another object, which must exist.
+_REFERENCE = re.compile(r"(ref\.name|secretname|configmap\.name|configmapname)$")
+# What a plain test cluster lacks, or what is left for a reader to fill in.
+_DEMANDING = re.compile(
+    r"gpu|tpu|nodeselector|nodeaffinity|topology|storageclass|volumeclaim|s3:|gs:|arn:|<[\w -]+>"
+)
+_MEANT_TO_FAIL = re.compile(r"invalid|bad|broken|wrong|fail|error|assert")
 
 
 @dataclass(frozen=True)
 class Sample:
-    apply: dict[str, Any]
-    """The step that makes it."""
-    reference: str
-    where: dict[str, str]
-    condition: str
-    made_up: bool
+    obj: Object
+    path: Path | None
+    """None if it is made up."""
+    needs: list["Sample"] = field(default_factory=list)
+    """The samples that it names, in the order in which to apply them."""
+    lacks: list[str] = field(default_factory=list)
+    """What it names that no sample provides."""
+    mistake: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.obj['kind']}/{self.obj['metadata']['name']}"
 
 
-def find(tree: Tree, project: Project, namespace: str) -> list[Sample]:
-    """`namespace` is the operator's own, if its manifests name one."""
-    crds = [obj for obj in project.objects if is_crd(obj)]
-    if found := [sample for crd in crds for sample in _of(crd, tree, project, namespace)]:
-        return found
-    kind, plural = {"apiVersion": "v1", "kind": "ConfigMap"}, "configmaps"
-    for spec in (crd["spec"] for crd in crds[:1]):
-        version = f"{spec['group']}/{spec['versions'][-1]['name']}"
-        kind, plural = (
-            {"apiVersion": version, "kind": spec["names"]["kind"]},
-            spec["names"]["plural"],
+class Samples:
+    def __init__(self, tree: Tree, installed: list[Object]) -> None:
+        self._tree = tree
+        self.crds = [Crd(obj) for obj in installed if is_crd(obj)]
+        self._installed = {(obj["kind"], obj["metadata"].get("name")) for obj in installed}
+        self._all = [
+            Sample(obj, path)
+            for path, objects in tree.manifests.items()
+            for obj in objects
+            if "name" in obj["metadata"] and not is_crd(obj)
+            if is_built_in(obj) or any(crd.defines(obj) for crd in self.crds)
+        ]
+
+    def best(self, crd: Crd) -> Sample | None:
+        found = (
+            self._completed(each, crd.mistake_in(each.obj), ())
+            for each in self._all
+            if crd.defines(each.obj)
         )
-    obj = kind | {"metadata": {"name": "sample"}}
-    return [Sample({"apply": obj}, f"{plural}/sample", {}, _condition(tree, project), made_up=True)]
+        return min(found, key=self.cost, default=None)
+
+    def cost(self, sample: Sample) -> tuple[int, ...]:
+        """Lower for a sample that is likelier to work on a plain cluster."""
+        assert sample.path
+        path = self._tree.name(sample.path).lower()
+        text = json.dumps([each.obj for each in (sample, *sample.needs)]).lower()
+        groups = set(re.findall(r'"apiversion": "([^"/]*\.[^"/]*)/', text))
+        foreign = {
+            g for g in groups - {crd.group for crd in self.crds} if not g.endswith(".k8s.io")
+        }
+        return (
+            bool(sample.mistake),
+            bool(_MEANT_TO_FAIL.search(path)),
+            len(sample.lacks) + len(foreign),
+            bool(_DEMANDING.search(text)),
+            not sample.obj.get("spec"),
+            not re.search("sample|example|quickstart", path),
+            len(text),
+        )
+
+    def _completed(self, sample: Sample, mistake: str, above: tuple[str, ...]) -> Sample:
+        """With what it names, and what that names in turn."""
+        needs, lacks, chain = dict[str, Sample](), [], (*above, sample.name)
+        for key, name in _texts(sample.obj.get("spec"), ""):
+            if found := self._named(sample, key, name):
+                if found.name not in chain and (found.obj["kind"], name) not in self._installed:
+                    found = self._completed(found, "", chain)
+                    needs |= {each.name: each for each in (*found.needs, found)}
+                    lacks += found.lacks
+            elif _REFERENCE.search(key) and all(name != each for _, each in self._installed):
+                lacks.append(name)
+        return Sample(sample.obj, sample.path, list(needs.values()), lacks, mistake)
+
+    def _named(self, sample: Sample, key: str, name: str) -> Sample | None:
+        """The nearest sample of that name, if the key says its kind: `secretRef.name`."""
+        last = ".".join(key.split(".")[-3:])
+        found = (
+            each
+            for each in self._all
+            if each.obj["metadata"]["name"] == name and each.obj["kind"].lower() in last
+        )
+        here = sample.path or self._tree.root
+        return min(
+            found,
+            key=lambda each: (each.path != here, not each.path or each.path.parent != here.parent),
+            default=None,
+        )
 
 
-def _of(crd: Object, tree: Tree, project: Project, namespace: str) -> Iterator[Sample]:
-    spec = crd["spec"]
-    names = spec["names"]
-    candidates = (
-        (path, obj)
-        for path, objects in tree.manifests.items()
-        for obj in objects
-        if (obj["apiVersion"].partition("/")[0], obj["kind"]) == (spec["group"], names["kind"])
-        and "name" in obj["metadata"]
-    )
-    # Prefer a samples folder: a manifest elsewhere may be an example of an invalid one.
-    ranked = sorted(candidates, key=lambda c: not re.search("sample|example", tree.name(c[0])))
-    for path, obj in ranked[:1]:
-        step: dict[str, Any] = {"apply": tree.name(path)}
-        if path in project.installed_from or any(map(is_crd, tree.manifests[path])):
-            step["only"] = [obj["kind"]]
-        home = obj["metadata"].get("namespace")
-        if namespace and not home and not _may_watch_everywhere(project, spec["group"]):
-            home = namespace
-            step = {"apply": obj | {"metadata": obj["metadata"] | {"namespace": home}}}
-        where = {"namespace": home} if home and spec["scope"] == "Namespaced" else {}
-        reference = f"{names['plural']}/{obj['metadata']['name']}"
-        yield Sample(step, reference, where, _condition(tree, project), made_up=False)
-
-
-def _may_watch_everywhere(project: Project, group: str) -> bool:
-    bound = {o["roleRef"]["name"] for o in project.objects if o["kind"] == "ClusterRoleBinding"}
-    roles = (
-        o for o in project.objects if o["kind"] == "ClusterRole" and o["metadata"]["name"] in bound
-    )
-    groups = {
-        g for role in roles for rule in role.get("rules") or () for g in rule.get("apiGroups") or ()
-    }
-    return "cluster-admin" in bound or bool(groups & {group, "*"})
-
-
-def _condition(tree: Tree, project: Project) -> str:
-    code = "\n".join(re.sub(r"(?m)^\s*(//|#).*", "", text) for _, text in tree.sources(*_SOURCES))
-    named = (kind for kind in _GOOD_CONDITIONS if re.search(f"[\"']{kind}[\"']", code))
-    kind = next(named, None) if "ondition" in code else None
-    return f"condition={kind}" if kind else project.sign_of_done
+def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    """Each text in a spec, with its keys in lower case. A `kind` counts as a key of its `name`."""
+    if isinstance(value, str):
+        yield key.lower(), value
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts(each, key)
+    elif isinstance(value, dict) and not value.get("optional"):
+        for name, each in value.items():
+            kind = f"{value['kind']}ref." if name == "name" and "kind" in value else ""
+            yield from () if name == "metadata" else _texts(each, f"{key}.{kind}{name}")

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from reconverge.kube import manifests
 from reconverge.kube.resources import Object
 
 _NOT_ITS_OWN = {"vendor", "node_modules", "site-packages", "venv", "reports", "testdata", "dist"}
-_DEPTH = 4
+_ASIDE = re.compile(r"(^|[/_.-])(tests?|e2e|hack|examples?|samples?|docs?|demos?|tools)([/_.-]|$)")
+_DEPTH = 5
 _LARGEST_SOURCE = 2**20
 
 
@@ -33,9 +35,9 @@ class Tree:
     def manifests(self) -> dict[Path, list[Object]]:
         found = {}
         for path in self.files:
-            if path.suffix.lower() in manifests.SUFFIXES:
-                # Most of a project's YAML is something else.
-                with contextlib.suppress(BadInputError):
+            # Most of a project's YAML is something else, such as a template or a patch.
+            with contextlib.suppress(BadInputError):
+                if path.suffix.lower() in manifests.SUFFIXES and not self._is_template(path):
                     found[path] = manifests.read(path)
         return found
 
@@ -48,3 +50,11 @@ class Tree:
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
+
+    def is_aside(self, path: Path) -> bool:
+        """Whether its path says that it is a test, an example or the like."""
+        return bool(_ASIDE.search(self.name(path)))
+
+    def _is_template(self, path: Path) -> bool:
+        folders = (each for each in path.parents if each.name == "templates")
+        return any(each.with_name("Chart.yaml").is_file() for each in folders)

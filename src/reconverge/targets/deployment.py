@@ -1,8 +1,9 @@
 """What a component's manifests say about its pod."""
 
+import copy
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.kube.conditions import values_at
@@ -10,6 +11,10 @@ from reconverge.kube.resources import WEBHOOK_KINDS, Object
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 _HTTPS = 443
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+# In a `command`, what follows one of these is a program or a script, and not the target's flags.
+_INITS = ("tini", "dumb-init", "catatonit")
+_INTERPRETERS = ("sh", "bash", "env", "python", "python3", "java", "node", "dotnet")
 
 Read = Callable[[str, str], dict[str, bytes]]
 """The data of a Secret or ConfigMap, from the key that refers to it and its name."""
@@ -27,8 +32,25 @@ class Deployment:
             raise BadInputError(f"{self._title}: spec.template.spec has no containers. Add one.")
 
     @property
+    def name(self) -> str:
+        return str(self.manifest["metadata"].get("name"))
+
+    @property
     def _title(self) -> str:
-        return f"{self.manifest['kind']} {self.manifest['metadata'].get('name')}"
+        return f"{self.manifest['kind']} {self.name}"
+
+    def with_main_container(self, name: str) -> "Deployment":
+        """With that container first; for no name, the one that kubectl would take."""
+        names = [each.get("name") for each in self.pod["containers"]]
+        if name and name not in names:
+            raise BadInputError(f"{self._title}: {unknown('container', name, names)}")
+        meta = self.manifest["spec"]["template"].get("metadata") or {}
+        name = name or (meta.get("annotations") or {}).get(_DEFAULT_CONTAINER, "")
+        if name not in names[1:]:
+            return self
+        moved = replace(self, manifest=copy.deepcopy(self.manifest))
+        moved.pod["containers"].sort(key=lambda each: each.get("name") != name)
+        return moved
 
     @property
     def pod(self) -> Object:
@@ -92,20 +114,39 @@ class Deployment:
                 )
         return env | dict(overrides)
 
+    @property
+    def arguments(self) -> list[str]:
+        """What follows the program, in the container's `command` and then in its `args`."""
+        command, args = (list(self.container.get(key) or ()) for key in ("command", "args"))
+        launcher = str(command[0]).rpartition("/")[2] if command else ""
+        if launcher in _INITS:
+            words = [*command, *args]
+            return words[words.index("--") + 2 :] if "--" in words else words[2:]
+        return args if launcher in _INTERPRETERS else [*command[1:], *args]
+
     def args(self, env: Mapping[str, str]) -> list[str]:
-        return [_expand(argument, env) for argument in self.container.get("args") or ()]
+        return [_expand(argument, env) for argument in self.arguments]
 
 
 def _expand(text: str, env: Mapping[str, str]) -> str:
     return re.sub(r"\$\((\w+)\)", lambda found: env.get(found[1], found[0]), str(text))
 
 
-def split(objects: list[Object], namespace: str) -> list[Deployment]:
-    """The workloads among some objects. The other objects go with the first."""
+def split(
+    objects: list[Object], namespace: str, workload: str = "", container: str = ""
+) -> list[Deployment]:
+    """The workloads among some objects, or the one named. The other objects go with the first."""
     others = [obj for obj in objects if obj["kind"] not in WORKLOADS]
+    running = [obj for obj in objects if obj["kind"] in WORKLOADS]
+    names = [obj["metadata"].get("name") for obj in running]
+    if workload and workload not in names:
+        raise BadInputError(unknown("workload", workload, names))
+    chosen = (obj for obj, name in zip(running, names, strict=True) if workload in ("", name))
     return [
-        Deployment(obj, [] if number else others, obj["metadata"].get("namespace") or namespace)
-        for number, obj in enumerate(obj for obj in objects if obj["kind"] in WORKLOADS)
+        Deployment(
+            obj, [] if number else others, obj["metadata"].get("namespace") or namespace
+        ).with_main_container(container)
+        for number, obj in enumerate(chosen)
     ]
 
 

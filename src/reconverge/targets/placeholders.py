@@ -14,7 +14,8 @@ from reconverge.kube import manifests
 
 T = TypeVar("T")
 
-_PLACEHOLDER = re.compile(r"\{(namespace|kubeconfig|registry|port|build|go:[^{}\s]+)\}")
+# ${namespace} and {{namespace}} belong to a shell or to a template.
+_PLACEHOLDER = re.compile(r"(?<![${])\{(namespace|kubeconfig|registry|port|build|go:[^{}\s]+)\}")
 
 
 def fill(value: T, values: Mapping[str, str]) -> T:
@@ -51,8 +52,8 @@ ManifestFiles = Annotated[Texts, AfterValidator(check_manifests)]
 
 
 def read_manifests(
-    folder: Path, names: tuple[str, ...], values: Mapping[str, str]
+    folder: Path, names: tuple[str, ...], values: Mapping[str, str], *, literal: bool
 ) -> list[dict[str, Any]]:
-    return [
-        fill(obj, values) for name in names for obj in manifests.read(folder / fill(name, values))
-    ]
+    """With `literal`, placeholders are filled in only in the files' names."""
+    found = [obj for name in names for obj in manifests.read(folder / fill(name, values))]
+    return found if literal else fill(found, values)

@@ -81,15 +81,26 @@ class Release:
             if not spec.manifests and not spec.helm:
                 yield name, spec, None
                 continue
-            objects = sources.objects_of(name, spec, self.target.folder, values)
-            found = deployment.split(objects, values["namespace"])
+            literal = self.target.spec.literal
+            objects = sources.objects_of(name, spec, self.target.folder, values, literal=literal)
+            try:
+                found = deployment.split(
+                    objects, values["namespace"], spec.workload, spec.container
+                )
+            except BadInputError as error:
+                raise BadInputError(f"{shown(self.target.path)}: {name}: {error}") from None
             if not found or (found[1:] and (spec.command or spec.image)):
+                names = ", ".join(each.name for each in found)
                 raise BadInputError(
                     f"{shown(self.target.path)}: the manifests of {name} hold {len(found)} "
-                    f"workloads. Give it one {' or '.join(deployment.WORKLOADS)}."
+                    + (
+                        f"workloads. Name one with `workload`: {names}."
+                        if found
+                        else f"workloads. Give it one {' or '.join(deployment.WORKLOADS)}."
+                    )
                 )
             for each in found:
-                yield each.manifest["metadata"]["name"] if found[1:] else name, spec, each
+                yield each.name if found[1:] else name, spec, each
 
     def image(self, spec: ImageSpec, architecture: str) -> oci.Image:
         if spec.source:

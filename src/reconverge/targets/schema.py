@@ -31,7 +31,8 @@ def of(file: str) -> dict[str, Any]:
     if root is TargetSpec:
         scope = known.pop(catalogue.Scope.__name__)["properties"]
         known["Clause"] = _one_of("name", catalogue.KINDS, known, shared=scope)
-        known["Step"] = {"anyOf": [_reference(kind) for kind in steps.KINDS.values()]}
+        known["Step"] = {"anyOf": [{"const": "settle"}, *map(_reference, steps.KINDS.values())]}
+        known[steps.Settle.__name__]["required"] = ["settle"]
     elif root is plan.Plan:
         known["Fault"] = _one_of("inject", plan.KINDS, known, shared={})
     for name, short in (_SHORT_FORMS | {"Chart": {"type": "string"}}).items():

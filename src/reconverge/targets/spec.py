@@ -3,9 +3,9 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from reconverge.base.documents import Model, Text, Texts, mistake
+from reconverge.base.documents import Model, Text, Texts, as_list, mistake
 from reconverge.base.errors import unknown
 from reconverge.contracts.catalogue import Clause
 from reconverge.kube.expectation import Awaited
@@ -48,8 +48,10 @@ class Version(Model):
 
 
 class ClusterSpec(Model):
-    node: bool = False
+    node: bool | Literal["simulated"] = False
+    """On a simulated node, pods become Ready and no container runs."""
     without: Texts = ()
+    """Built-in controllers to leave off, or `scheduler`."""
 
 
 class ImageSpec(Model):
@@ -67,6 +69,8 @@ class ImageSpec(Model):
 
 class Chart(Model):
     chart: str
+    release: str = ""
+    """By default, the component's name."""
     namespace: str = ""
     templates: Texts = ()
     """The only ones to render. A name may hold `*`."""
@@ -81,9 +85,17 @@ class Chart(Model):
 class Component(Model):
     command: tuple[Text, ...] = ()
     image: Text = ""
-    helm: Chart | None = None
+    helm: Annotated[
+        tuple[Chart, ...], BeforeValidator(as_list, json_schema_input_type=Chart | list[Chart])
+    ] = ()
     manifests: ManifestFiles = ()
     """Its Deployment, as it is installed in production, and what goes with it."""
+    workload: Text = ""
+    """Which of the workloads in its manifests it is. The others are left out."""
+    container: Text = ""
+    """Which container of that workload it is. By default, the one that kubectl would take."""
+    namespace: Text = ""
+    """For the objects of its manifests that name none. By default, the trial's."""
     skip: Texts = ()
     """Kinds to leave out of its manifests."""
     certificate: Text = ""
@@ -100,7 +112,7 @@ class Component(Model):
 
     @model_validator(mode="after")
     def _has_what_its_keys_concern(self) -> Self:
-        for key in ("skip", "certificate"):
+        for key in ("skip", "certificate", "workload", "container", "namespace"):
             if getattr(self, key) and not (self.manifests or self.helm):
                 raise ValueError(f"`{key}` is about a component's manifests. Add manifests or helm")
         return self
@@ -126,6 +138,8 @@ class TargetSpec(Model):
     versions: dict[str, Version] = Field(default={UNVERSIONED: Version()}, min_length=1)
     build: tuple[Text, ...] = ()
     """A command to run once in each run, before any trial. It may fill the folder {build}."""
+    literal: bool = False
+    """Whether manifest files and charts reach the cluster as written, with no placeholders."""
     cluster: ClusterSpec = ClusterSpec()
     images: dict[str, ImageSpec] = {}
     setup: Steps = ()
@@ -156,6 +170,13 @@ class TargetSpec(Model):
             ):
                 for name in set(given) - set(known):
                     raise mistake(unknown(what, name, known), at=("contracts", index, f"{what}s"))
+        return self
+
+    @model_validator(mode="after")
+    def _pods_have_a_real_node(self) -> Self:
+        if self.cluster.node == "simulated" and any(c.is_pod for c in self.components.values()):
+            said = "a simulated node runs no image. Give the target a `command` and no `image`"
+            raise mistake(said, at=("cluster", "node"))
         return self
 
     @model_validator(mode="after")

@@ -25,7 +25,9 @@ class Apply(Model):
     apply: Any
     """File names, or one object."""
     only: Texts = ()
-    """The kinds to take from the files."""
+    """What to take from the files: each is a kind, or Kind/name."""
+    namespace: str = ""
+    """Where its objects go, whatever they name."""
 
     @field_validator("apply")
     @classmethod
@@ -75,6 +77,15 @@ class Wait(Awaited):
         return f"wait for {self.wait}{chosen}: {self.condition}"
 
 
+class Settle(Model):
+    settle: Duration = 3.0
+    """How long nothing may change, for the target to be at rest."""
+    timeout: Duration = TIMEOUT
+
+    def describe(self) -> str:
+        return "settle"
+
+
 class Run(Model):
     run: tuple[Text, ...] = Field(min_length=1)
     timeout: Duration = TIMEOUT
@@ -83,17 +94,19 @@ class Run(Model):
         return f"run {' '.join(self.run)}"
 
 
-AnyStep = Apply | Patch | Delete | Wait | Run
+AnyStep = Apply | Patch | Delete | Wait | Settle | Run
 KINDS: dict[str, type[AnyStep]] = {
     "apply": Apply,
     "patch": Patch,
     "delete": Delete,
     "wait": Wait,
+    "settle": Settle,
     "run": Run,
 }
 
 
 def _by_action(data: Any, info: ValidationInfo) -> AnyStep:
+    data = {"settle": None} if data == "settle" else data
     keys = list(data) if isinstance(data, dict) else [str(data)]
     actions = [key for key in keys if key in KINDS]
     if not actions:

@@ -56,9 +56,10 @@ class Baselines:
             first = self.of(case).values()
             late = [w.t - b.rest_began for b in first for w in b.writes(after=b.rest_began)]
             short = dataclasses.replace(case, watch_for=2 * max(late, default=0.0))
-            for folder in self._folders(case)[self._count :]:
-                if not folder.exists():
-                    progress.say(f"{case.subject}: one more baseline, to tell chance from a bug")
+            folders = self._folders(case)[self._count :]
+            if folders and not folders[0].exists():
+                progress.say(f"{case.subject}: more baselines, to tell chance from a bug")
+            for folder in folders:
                 yield folder, self._take(short, folder, -1)
 
     def _folders(self, case: Case) -> list[Path]:
@@ -73,7 +74,10 @@ class Baselines:
                 _log.info(
                     "%s the baseline %s", "reading" if path.exists() else "running", folder.name
                 )
-                history = store.read(path) if path.exists() else self._record(case, folder)
+                is_new = not path.exists()
+                history = self._record(case, folder) if is_new else store.read(path)
+            if is_new and folder == self._folders(case)[0] and any(history.settled()):
+                progress.say(f"{case.subject}, with no fault: {message.of_work(history)}")
             self._taken[folder] = history, _flaw(history, folder, case)
         history, error = self._taken[folder]
         if error:

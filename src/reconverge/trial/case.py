@@ -32,12 +32,13 @@ class Case:
         spec = self.target.spec
         components = spec.components.values()
         pods = any(component.is_pod for component in components)
-        node = spec.cluster.node or pods
+        node = spec.cluster.node is True or pods
         release = spec.versions[self.version].kubernetes
         return Needs(
             release,
             node,
             spec.cluster.without,
+            simulated_node=spec.cluster.node == "simulated",
             pods=pods,
             images=node and bool(spec.images),
             outside=any(each.is_pod and each.network == "host" for each in components),

@@ -171,7 +171,10 @@ def _fitted(case: Case, baselines: list[History]) -> Case:
         case = dataclasses.replace(case, plan=case.plan.for_any_write())
     # Only a cluster knows what a short name such as `deploy` stands for, so such a plan is tried.
     if baselines and not (case.by_name and case.plan.names_a_resource):
-        _leave_out_if(case, case.plan.why_untouched(baselines[0]))
+        reason = case.plan.why_untouched(baselines[0])
+        if reason and case.needs.simulated_node and "registry" in case.plan.families:
+            reason += ", since a simulated node pulls no image"
+        _leave_out_if(case, reason)
     return case
 
 

@@ -2,10 +2,10 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, log_tail, unknown
 from reconverge.base.files import shown
@@ -19,8 +19,9 @@ from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object
 from reconverge.sandbox import families
 from reconverge.targets.placeholders import fill, read_manifests
-from reconverge.targets.steps import TIMEOUT, AnyStep, Apply, Delete, Patch, Run, Wait
+from reconverge.targets.steps import TIMEOUT, AnyStep, Apply, Delete, Patch, Run, Settle, Wait
 from reconverge.trial.case import Case
+from reconverge.trial.settling import Settling
 
 _MISTAKES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 _BETWEEN_ATTEMPTS = 0.2
@@ -60,14 +61,14 @@ class StepRunner:
         env: Environment,
         injector: Injector,
         adapt: Callable[[Object], Object],
-        *,
-        has_baseline: bool,
+        baselines: Sequence[History],
     ) -> None:
         """`adapt` is given each manifest that a step applies, and returns what to apply."""
         self._env = env
         self._injector = injector
         self._adapt = adapt
-        self._has_baseline = has_baseline
+        self._has_baseline = bool(baselines)
+        self._settling = Settling(env.history, baselines)
         self._family = families.new()
         self._history = env.history
 
@@ -80,16 +81,20 @@ class StepRunner:
                 holds = functools.partial(env.holds, env.resolve(step))
                 what = f"the set-up step `{step.describe()}`"
                 env.cluster.observer.wait(holds, what, step.timeout)
+            elif isinstance(step, Settle):
+                raise self._mistake(step, ValueError("in `setup` no target runs yet. Use `wait`."))
             else:
                 self._act(step)
 
     def run(self, step: AnyStep) -> None:
-        action: Literal["apply", "patch", "delete", "wait", "run"] = type(step).__name__.lower()  # type: ignore[assignment]
+        action: Any = type(step).__name__.lower()
         record = Step(number=len(self._history.of(Step)) + 1, action=action, text=step.describe())
         end = StepEnd(number=record.number, outcome="done")
         if isinstance(step, Wait):
             if not self._wait(step, record):
                 end.outcome = "abandoned" if self._is_abandoned(step) else "expired"
+        elif isinstance(step, Settle):
+            self._settle(step, record, end)
         else:
             record.objects = self._objects_of(step)
             self._history.add(record)
@@ -160,18 +165,31 @@ class StepRunner:
         def came_true() -> bool:
             return tracker.follow(history.of(Change)).first_true(record.t) is not None
 
-        def until() -> float | None:
-            if came_true() or self._is_abandoned(step):
-                return None
-            limit = deadline(history, record)
-            return (
-                max(healing_deadline(history), record.t + step.timeout) if limit is None else limit
-            )
-
-        history.wait(until)
+        history.wait(
+            lambda: None if came_true() or self._is_abandoned(step) else self._limit(record)
+        )
         if not came_true() and not history.has_lasting_fault and deadline(history, record) is None:
             raise never_healed(history)
         return came_true()
+
+    def _settle(self, step: Settle, record: Step, end: StepEnd) -> None:
+        """Differences do not end the workload: more baselines may show that they are chance."""
+        history, record.timeout = self._history, step.timeout
+        history.add(record)
+        differs = self._settling.wait(
+            record, step.settle, lambda: None if history.has_lasting_fault else self._limit(record)
+        )
+        if history.has_lasting_fault:
+            end.outcome = "abandoned"
+        elif differs and history.healed() is None:
+            raise never_healed(history)
+        else:
+            end.unsettled = differs
+
+    def _limit(self, record: Step) -> float:
+        """When to stop waiting: at the step's deadline, or when a fault should have healed."""
+        limit = deadline(self._history, record)
+        return limit or max(healing_deadline(self._history), record.t + record.timeout)
 
     def _act_when_admitted(self, step: Apply | Patch | Delete) -> None:
         """Run a writing step. If a webhook is down, send the write again, as a user would."""
@@ -219,13 +237,21 @@ class StepRunner:
 
     def _manifests(self, step: Apply) -> list[Object]:
         env = self._env
+        target = env.release.target
         if isinstance(step.apply, dict):
-            return [fill(step.apply, env.values)]
-        found = read_manifests(env.release.target.folder, step.apply, env.values)
-        kinds = dict.fromkeys(obj["kind"] for obj in found)
-        if step.only and not kinds.keys() & step.only:
-            raise BadInputError(f"only: {unknown('kind', step.only[0], kinds)}")
-        return [obj for obj in found if not step.only or obj["kind"] in step.only]
+            found = [fill(step.apply, env.values)]
+        else:
+            found = read_manifests(
+                target.folder, step.apply, env.values, literal=target.spec.literal
+            )
+        names = [(obj["kind"], f"{obj['kind']}/{obj['metadata'].get('name')}") for obj in found]
+        if step.only:
+            found = [obj for obj, own in zip(found, names, strict=True) if {*own} & {*step.only}]
+        if not found:
+            known = dict.fromkeys(own["/" in step.only[0]] for own in names)
+            raise BadInputError(f"only: {unknown('kind', step.only[0], known)}")
+        where = {"namespace": fill(step.namespace, env.values)} if step.namespace else {}
+        return [obj | {"metadata": obj["metadata"] | where} for obj in found]
 
     def _run(self, step: Run) -> None:
         env = self._env

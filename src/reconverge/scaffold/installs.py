@@ -1,0 +1,129 @@
+"""How a project installs its operator: a kustomization, plain manifests or Helm charts."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.kube import manifests
+from reconverge.kube.resources import CRDS, Object
+from reconverge.scaffold.tree import Tree
+from reconverge.targets import sources
+from reconverge.targets.deployment import WORKLOADS
+from reconverge.targets.spec import Chart, Component
+
+RELEASE = "operator"
+"""The name of the Helm release, which most charts put into the names of their objects."""
+NO_NAMESPACE = "the-trials-namespace"
+"""What charts are rendered into, to tell their own choice of a namespace from ours."""
+_USUAL = re.compile(r"default|standalone|install")
+_BUILT_IN_GROUPS = ("apps", "batch", "policy", "autoscaling")
+
+
+@dataclass(frozen=True)
+class Install:
+    what: str
+    objects: list[Object]
+    manifests: tuple[str, ...] = ()
+    charts: tuple[str, ...] = ()
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """Those of `run`."""
+        charts = [{"chart": each, "release": RELEASE} for each in self.charts]
+        keys: dict[str, list[Any]] = {"manifests": list(self.manifests), "helm": charts}
+        return {key: each if each[1:] else each[0] for key, each in keys.items() if each}
+
+
+def find(tree: Tree, refusals: list[str]) -> Install | None:
+    """The first that holds a workload. `refusals` gets the reason for each that cannot be read."""
+    for candidate in _candidates(tree):
+        try:
+            install = _read(tree, candidate)
+        except BadInputError as error:
+            refusals.append(str(error))
+            continue
+        if _runs(install.objects):
+            return install if any(map(is_crd, install.objects)) else _with_crds(tree, install)
+    return None
+
+
+def is_crd(obj: Object) -> bool:
+    return obj["kind"] == CRDS.kind and "names" in (obj.get("spec") or {})
+
+
+def is_built_in(obj: Object) -> bool:
+    group = obj["apiVersion"].rpartition("/")[0]
+    return not group or group in _BUILT_IN_GROUPS or group.endswith(".k8s.io")
+
+
+def crd_files(tree: Tree) -> list[Path]:
+    """The files that define the project's CRDs, each CRD only once."""
+    files = [path for path, found in tree.manifests.items() if any(map(is_crd, found))]
+    own = [path for path in files if not tree.is_aside(path)]
+    return _without_repeats(tree, own or files)
+
+
+def _candidates(tree: Tree) -> Iterator[Path]:
+    """The likeliest first: what is complete comes before what may be only a part."""
+    root, bases = tree.root, tree.root / "config/crd/bases"
+    if (root / "PROJECT").is_file() and bases.parent.is_dir() and not any(bases.glob("*")):
+        raise BadInputError(f"{shown(bases)}: is empty. Run `make manifests`.")
+    if (root / "config/default").is_dir():
+        yield root / "config/default"
+    own = [path for path in tree.files if not tree.is_aside(path)]
+    running = [path for path in own if _runs(tree.manifests.get(path, ()))]
+    yield from (path for path in running if any(map(is_crd, tree.manifests[path])))
+    yield from (path.parent for path in own if path.name == "Chart.yaml")
+    layers = [path.parent for path in own if path.stem.lower() == "kustomization"]
+    yield from sorted(layers, key=lambda folder: not _USUAL.search(folder.name))
+    yield from running
+
+
+def _read(tree: Tree, path: Path) -> Install:
+    name = tree.name(path)
+    if (path / "Chart.yaml").is_file():
+        chart = Component(helm=(Chart(chart=name),))
+        values = {"namespace": NO_NAMESPACE}
+        objects = sources.objects_of(RELEASE, chart, tree.root, values, literal=True)
+        return Install("a Helm chart", objects, charts=(name,))
+    if path.is_dir():
+        return Install("a kustomization", manifests.read(path), (name,))
+    # Files beside it are a part of the same install, unless they repeat it or are samples.
+    beside = (each for each in tree.manifests if each.parent == path.parent)
+    parts = (p for p in beside if all(map(is_built_in, tree.manifests[p])) and not tree.is_aside(p))
+    files = _without_repeats(tree, [path, *parts])
+    objects = [obj for file in files for obj in tree.manifests[file]]
+    return Install("plain manifests", objects, tuple(map(tree.name, files)))
+
+
+def _with_crds(tree: Tree, install: Install) -> Install:
+    """Add the CRDs that are installed apart: by a chart of their own, or from files."""
+    for chart in (path.parent for path in tree.files if path.name == "Chart.yaml"):
+        with contextlib.suppress(BadInputError):
+            other = _read(tree, chart)
+            if other.objects and all(map(is_crd, other.objects)):
+                objects, charts = other.objects + install.objects, other.charts + install.charts
+                return Install(install.what, objects, install.manifests, charts)
+    files = [path for path in crd_files(tree) if all(map(is_crd, tree.manifests[path]))]
+    objects = [obj for path in files for obj in tree.manifests[path]] + install.objects
+    names = (*map(tree.name, files), *install.manifests)
+    return Install(install.what, objects, names, install.charts)
+
+
+def _runs(objects: Iterable[Object]) -> bool:
+    return any(obj["kind"] in WORKLOADS for obj in objects)
+
+
+def _without_repeats(tree: Tree, files: list[Path]) -> list[Path]:
+    kept, seen = [], set[tuple[str, str]]()
+    for path in files:
+        names = {(obj["kind"], obj["metadata"].get("name")) for obj in tree.manifests[path]}
+        if seen.isdisjoint(names):
+            kept.append(path)
+            seen |= names
+    return kept

@@ -1,0 +1,71 @@
+"""What an operator's manifests show that it needs from a cluster."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from reconverge.kube.resources import WEBHOOK_KINDS, Object
+from reconverge.scaffold import controller
+from reconverge.scaffold.installs import NO_NAMESPACE, is_built_in, is_crd
+from reconverge.targets import deployment
+from reconverge.targets.deployment import Deployment
+
+_MAKE_PODS = {
+    "pods",
+    "deployments",
+    "replicasets",
+    "statefulsets",
+    "daemonsets",
+    "jobs",
+    "cronjobs",
+}
+
+
+def makes_pods(objects: list[Object]) -> bool:
+    return any(
+        {*_MAKE_PODS, "*"} & set(rule.get("resources") or ())
+        and {"", "apps", "batch", "*"} & set(rule.get("apiGroups") or ())
+        for rule in _rules(obj for obj in objects if obj["kind"].endswith("Role"))
+    )
+
+
+def only_namespace(workload: Deployment, objects: list[Object]) -> str:
+    """The namespace that it is limited to by its environment or its RBAC, if it is not ours."""
+    home = workload.namespace.replace(NO_NAMESPACE, "")
+    for variable in controller.container_of(workload).get("env") or ():
+        if re.fullmatch(r"WATCH_NAMESPACES?", variable["name"]):
+            named = str(variable.get("value") or "").partition(",")[0].replace(NO_NAMESPACE, "")
+            return home if "valueFrom" in variable else named
+    bound = {o["roleRef"]["name"] for o in objects if o["kind"] == "ClusterRoleBinding"}
+    roles = (o for o in objects if o["kind"] == "ClusterRole" and o["metadata"]["name"] in bound)
+    groups = {group for rule in _rules(roles) for group in rule.get("apiGroups") or ()}
+    own = {obj["spec"]["group"] for obj in objects if is_crd(obj)} or groups
+    return "" if "cluster-admin" in bound or groups & {*own, "*"} else home
+
+
+def stand_ins(
+    workload: Deployment, running: list[Deployment], objects: list[Object], guesses: dict[str, str]
+) -> dict[str, Any]:
+    """Keys that do without other operators that the manifests expect, such as cert-manager."""
+    keys = dict[str, Any]()
+    own = {obj["spec"]["names"]["kind"] for obj in objects if is_crd(obj)}
+    skip = {obj["kind"] for obj in objects if not is_built_in(obj)} - own
+    hooked = {name for _, name, _ in deployment.webhook_ports(objects)}
+    services = [o for o in objects if o["kind"] == "Service" and o["metadata"]["name"] in hooked]
+    # A webhook whose server does not run would refuse every write.
+    if not all(any(each.is_behind(service) for each in running) for service in services):
+        skip |= {obj["kind"] for obj in objects} & set(WEBHOOK_KINDS)
+    if skip:
+        keys["skip"] = sorted(skip)
+        guesses["skip"] = "it can start without these"
+    given = {obj["metadata"]["name"] for obj in objects if obj["kind"] == "Secret"}
+    volumes = workload.pod.get("volumes") or () if any(map(workload.is_behind, services)) else ()
+    mounted = {each["secret"]["secretName"] for each in volumes if "secret" in each} - given
+    for name in sorted(mounted, key=lambda name: ("webhook" not in name, name))[:1]:
+        keys["certificate"] = name
+        guesses["certificate"] = "the Secret that its webhooks serve from"
+    return keys
+
+
+def _rules(roles: Iterator[Object]) -> Iterator[Object]:
+    return (rule for role in roles for rule in role.get("rules") or ())

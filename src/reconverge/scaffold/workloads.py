@@ -1,0 +1,103 @@
+"""The workloads of a draft: for a kind, the whole life of one sample."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from reconverge.scaffold.crds import Crd
+from reconverge.scaffold.projects import Project
+from reconverge.scaffold.samples import Sample, Samples
+from reconverge.scaffold.tree import Tree
+
+Step = tuple[dict[str, Any], str]
+"""Its keys, and what is unsure about it."""
+# Each workload multiplies the time that `check` takes.
+_MOST = 3
+_TOUCH = {"metadata": {"labels": {"example.com/changed": "true"}}}
+_CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "sample"}}
+
+
+@dataclass(frozen=True)
+class Workloads:
+    steps: dict[str, list[Step]]
+    left_out: list[str]
+    """The kinds that have none."""
+
+
+def of(tree: Tree, project: Project) -> Workloads:
+    samples = Samples(tree, project.objects)
+    # An object with no status is usually a setting, which the operator only reads.
+    acted_on = [crd for crd in samples.crds if crd.has_status] or samples.crds
+    best = {crd: sample for crd in samples.crds if (sample := samples.best(crd))}
+    sound = {crd: each for crd, each in best.items() if not (each.mistake or each.lacks)}
+    named = {need.obj["kind"] for each in sound.values() for need in each.needs}
+    ranked = sorted((c for c in acted_on if c in best), key=lambda crd: samples.cost(best[crd]))
+    chosen = [c for c in ranked if c in sound and c.kind not in named][:_MOST] or ranked[:1]
+    settings = [
+        each for crd, each in sound.items() if crd not in acted_on and crd.kind not in named
+    ]
+    writer = _Writer(tree, project, settings if len(settings) < _MOST else [])
+    steps = {crd.kind.lower(): list(writer.life(crd, best[crd])) for crd in chosen}
+    if not steps:
+        crd = acted_on[0] if acted_on else None
+        made_up = Sample(crd.bare_object() if crd else _CONFIG_MAP, None)
+        return Workloads({made_up.obj["kind"].lower(): list(writer.life(crd, made_up))}, [])
+    return Workloads(steps, [c.kind for c in acted_on if c not in chosen and c.kind not in named])
+
+
+class _Writer:
+    def __init__(self, tree: Tree, project: Project, settings: list[Sample]) -> None:
+        self._tree = tree
+        self._project = project
+        self._settings = settings
+        self._where = {"namespace": project.watches} if project.watches else {}
+        self._patience = {"timeout": project.timeout} if project.timeout else {}
+
+    def life(self, crd: Crd | None, sample: Sample) -> Iterator[Step]:
+        """Create, change, delete, and create again."""
+        subject = f"{crd.plural if crd else 'configmaps'}/{sample.obj['metadata']['name']}"
+        settle: Step = {"settle": "3s", **self._patience}, ""
+        done = [settle]
+        if crd and sample.path and (sign := crd.sign_of_done(sample.obj)):
+            wait = {"wait": subject, **self._where, "for": sign, **self._patience}
+            done.insert(0, (wait, "it gets this far here. If it cannot, remove these waits"))
+        first = [each for setting in self._settings for each in (*setting.needs, setting)]
+        yield from ((self._apply(each), "") for each in (*first, *sample.needs))
+        yield self._apply(sample), _doubt(sample)
+        yield from done
+        change = crd.change_to(sample.obj) if crd and sample.path else None
+        unsure = (
+            "a change that it allows"
+            if change
+            else "a label may give it nothing to do. Change its spec"
+        )
+        yield {"patch": subject, **self._where, "with": change or _TOUCH}, unsure
+        yield settle
+        yield {"delete": subject, **self._where}, ""
+        yield {"wait": subject, **self._where, "for": "delete", **self._patience}, ""
+        yield settle
+        yield self._apply(sample), ""
+        yield from ((keys, "") for keys, _ in done)
+
+    def _apply(self, sample: Sample) -> dict[str, Any]:
+        keys: dict[str, Any] = {"apply": sample.obj}
+        if sample.path:
+            keys["apply"] = self._tree.name(sample.path)
+            kinds = [obj["kind"] for obj in self._tree.manifests[sample.path]]
+            if kinds[1:]:
+                kind = sample.obj["kind"]
+                keys["only"] = [sample.name if kinds.count(kind) > 1 else kind]
+        if self._project.watches or sample.obj["metadata"].get("namespace"):
+            keys["namespace"] = self._project.watches or "{namespace}"
+        return keys
+
+
+def _doubt(sample: Sample) -> str:
+    if not sample.path:
+        return "no sample was found. Give it a real one"
+    if sample.mistake:
+        return f"no sample fits the schema. Mend this one: {sample.mistake}"
+    if sample.lacks:
+        lacking = ", ".join(dict.fromkeys(sample.lacks))
+        return f"it names {lacking}, which no sample makes. Apply that first"
+    return ""

@@ -1,0 +1,68 @@
+"""The `settle` step: wait until the target has acted on the steps so far, and come to rest.
+
+Without faults, rest is a time with no change. Under a fault that would not do, because a target
+that is backing off is quiet too. So a trial waits for the state in which its baselines rested.
+"""
+
+from collections.abc import Callable, Sequence
+
+from reconverge.comparison.end_state import Difference, EndState
+from reconverge.contracts import catalogue
+from reconverge.contracts.contract import on_each_change
+from reconverge.contracts.same_end_state import SameEndState
+from reconverge.history.history import History
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Change, Identity, Request, Step, StepEnd
+
+
+class Settling:
+    def __init__(self, history: Recorder, baselines: Sequence[History]) -> None:
+        self._history = history
+        self._baselines = baselines
+        self._missed: set[tuple[Identity, str]] = set()
+        """The differences that an earlier `settle` waited for in vain. No later one waits again."""
+
+    def wait(self, step: Step, quiet: float, limit: Callable[[], float | None]) -> bool:
+        """Wait until `limit` at most. Return whether the objects then differ from the usual."""
+        history = self._history
+        if not (differences := self._comparison()):
+            history.wait(lambda: (end := limit()) and min(end, self._rest(step, quiet) or end))
+            return False
+        left: list[Difference] = []
+
+        def compare() -> bool:
+            left[:] = differences()
+            return bool(left)
+
+        differs = on_each_change(history, compare)
+        history.wait(lambda: limit() if differs() else None)
+        self._missed.update((each.name, each.path) for each in left)
+        return bool(left)
+
+    def _comparison(self) -> Callable[[], list[Difference]] | None:
+        """What tells how the objects now differ, if there are baselines that did the same steps."""
+        history, baselines = self._history, self._baselines
+        contract = next(
+            (c for c in catalogue.in_force(history) if isinstance(c, SameEndState)), None
+        )
+        if not contract or not baselines or not history.ran_only_steps_of(baselines[0]):
+            return None
+        comparison = contract.at_settle(len(list(history.settled())), baselines)
+        state = EndState(history)
+        return lambda: [
+            each
+            for each in comparison.differences(state)
+            if (each.name, each.path) not in self._missed
+        ]
+
+    def _rest(self, step: Step, quiet: float) -> float | None:
+        """When it will have been quiet long enough. None before it begins, and under a fault."""
+        history = self._history
+        work, healed = history.began("work") or 0.0, history.healed()
+        write = next((each.t for each in reversed(history.of(Request)) if each.writes), 0.0)
+        change = next((each.t for each in reversed(history.of(Change)) if not each.background), 0.0)
+        has_begun = write > work or any(end.webhook for end in history.of(StepEnd))
+        # Only the first `settle` waits for a target that does nothing.
+        if healed is None or not (has_begun or any(history.settled())):
+            return None
+        return max(step.t, write, change, healed) + quiet
