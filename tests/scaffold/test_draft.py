@@ -246,6 +246,17 @@ def test_what_a_sample_names_is_applied_first(tmp_path):
     assert draft.steps[1].only == ("Shelf/small",)
 
 
+def test_the_main_kind_is_tested_and_the_others_are_ready_to_be(tmp_path):
+    files = kubebuilder(crds=[crd("Backup"), crd()], sample=[widget(), widget("two")])
+    draft = Draft(tmp_path, files | {"examples/backup.yaml": [widget(kind="Backup")]})
+    assert list(draft.spec.workloads) == ["widget"]
+    head, _, rest = draft.text.partition("off their lines.\n")
+    (tmp_path / "target.yaml").write_text(
+        f"{head}\n{rest.replace('  # ', '  ').replace('GUESS', '#')}"
+    )
+    assert list(targets.load(tmp_path).spec.workloads) == ["widget", "backup"]
+
+
 def test_a_kind_that_nothing_installs_is_left_in_the_samples_file(tmp_path):
     sample = [widget(), thing("monitoring.test/v1", "Monitor", "one")]
     assert Draft(tmp_path, kubebuilder(sample=sample)).steps[0].only == ("Widget",)

@@ -32,14 +32,21 @@ def of(folder: Path) -> str:
         for name, keys in project.components.items():
             lines += [f"    {_label(name)}:", *_keys(keys, notes, 6)]
     lines.append("workloads:")
+    main, *others = (list(_workload(*each)) for each in work.steps.items())
+    lines += main
+    if others:
+        lines.append("  # To test these kinds too, take the # off their lines.")
+        lines += [f"  # {line[2:]}" for other in others for line in other]
     if work.left_out:
-        lines.append(f"  # There is none yet for {', '.join(work.left_out)}.")
-    for name, steps in work.steps.items():
-        lines.append(f"  {name}:")
-        for keys, doubt in steps:
-            first, *rest = _keys(keys, {next(iter(keys)): _guess(doubt)}, 6)
-            lines += [f"    - {first.lstrip()}", *rest]
+        lines.append(f"  # There is no workload yet for {', '.join(work.left_out)}.")
     return "\n".join(lines) + "\n"
+
+
+def _workload(name: str, steps: list[workloads.Step]) -> Iterator[str]:
+    yield f"  {name}:"
+    for keys, doubt in steps:
+        first, *rest = _keys(keys, {next(iter(keys)): _guess(doubt)}, 6)
+        yield from (f"    - {first.lstrip()}", *rest)
 
 
 def _label(name: str) -> str:

@@ -56,9 +56,12 @@ class Samples:
             for each in self._all
             if crd.defines(each.obj)
         )
-        return min(found, key=self.cost, default=None)
+        return min(found, key=self._cost, default=None)
 
-    def cost(self, sample: Sample) -> tuple[int, ...]:
+    def count(self, crd: Crd) -> int:
+        return sum(crd.defines(each.obj) for each in self._all)
+
+    def _cost(self, sample: Sample) -> tuple[int, ...]:
         """Lower for a sample that is likelier to work on a plain cluster."""
         assert sample.path
         path = self._tree.name(sample.path).lower()
@@ -74,6 +77,7 @@ class Samples:
             bool(_DEMANDING.search(text)),
             not sample.obj.get("spec"),
             not re.search("sample|example|quickstart", path),
+            not sample.path.stem.endswith(("sample", "example", "basic", "simple", "minimal")),
             len(text),
         )
 

@@ -11,8 +11,8 @@ from reconverge.scaffold.tree import Tree
 
 Step = tuple[dict[str, Any], str]
 """Its keys, and what is unsure about it."""
-# Each workload multiplies the time that `check` takes.
 _MOST = 3
+_MANY = 5
 _TOUCH = {"metadata": {"labels": {"example.com/changed": "true"}}}
 _CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "sample"}}
 
@@ -20,6 +20,7 @@ _CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "sa
 @dataclass(frozen=True)
 class Workloads:
     steps: dict[str, list[Step]]
+    """That of the main kind comes first."""
     left_out: list[str]
     """The kinds that have none."""
 
@@ -31,8 +32,11 @@ def of(tree: Tree, project: Project) -> Workloads:
     best = {crd: sample for crd in samples.crds if (sample := samples.best(crd))}
     sound = {crd: each for crd, each in best.items() if not (each.mistake or each.lacks)}
     named = {need.obj["kind"] for each in sound.values() for need in each.needs}
-    ranked = sorted((c for c in acted_on if c in best), key=lambda crd: samples.cost(best[crd]))
-    chosen = [c for c in ranked if c in sound and c.kind not in named][:_MOST] or ranked[:1]
+    # A project has most samples of its main kind. A kind with few, which others name, is a part.
+    counts = {crd: samples.count(crd) for crd in acted_on if crd in best}
+    ranked = sorted(counts, key=lambda crd: -counts[crd])
+    parts = {crd for crd in ranked if crd.kind in named and counts[crd] < _MANY}
+    chosen = [crd for crd in ranked if crd in sound and crd not in parts][:_MOST] or ranked[:1]
     settings = [
         each for crd, each in sound.items() if crd not in acted_on and crd.kind not in named
     ]
@@ -42,7 +46,7 @@ def of(tree: Tree, project: Project) -> Workloads:
         crd = acted_on[0] if acted_on else None
         made_up = Sample(crd.bare_object() if crd else _CONFIG_MAP, None)
         return Workloads({made_up.obj["kind"].lower(): list(writer.life(crd, made_up))}, [])
-    return Workloads(steps, [c.kind for c in acted_on if c not in chosen and c.kind not in named])
+    return Workloads(steps, [c.kind for c in acted_on if c not in chosen and c not in parts])
 
 
 class _Writer:
