@@ -6,14 +6,7 @@ from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
 from reconverge.contracts import waits
 from reconverge.contracts.contract import OWN_WRITES, Contract
-from reconverge.contracts.outcome import (
-    ENDED_EARLY,
-    HELD,
-    ObjectRef,
-    Outcome,
-    Violation,
-    shown_at,
-)
+from reconverge.contracts.outcome import ENDED_EARLY, HELD, ObjectRef, Outcome, Violation, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import Change, NotReady, Step, StepEnd
 from reconverge.history.tracker import Tracker

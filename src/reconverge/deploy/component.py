@@ -17,12 +17,7 @@ class RunningComponent(ABC):
     is_pod: ClassVar[bool]
 
     def __init__(
-        self,
-        name: str,
-        spec: Component,
-        deployment: Deployment | None,
-        *,
-        env: Environment,
+        self, name: str, spec: Component, deployment: Deployment | None, *, env: Environment
     ) -> None:
         self.name = name
         self.spec = spec

@@ -40,10 +40,7 @@ class Launcher:
         if manifest["kind"] != "Service":
             return self._certificates.trusted_by(manifest)
         meta = manifest["metadata"]
-        identity = (
-            meta.get("namespace") or self._env.objects.namespace,
-            meta["name"],
-        )
+        identity = (meta.get("namespace") or self._env.objects.namespace, meta["name"])
         hooked = self._env.cluster.is_ours and identity in {hook[:2] for hook in self._hooks()}
         for component in self.components:
             deployed = component.deployment

@@ -38,10 +38,7 @@ class AsPod(RunningComponent):
             workload = pod_spec.plain_deployment(self.name, accounts.cluster_admin(env.objects))
         self._fill_in(workload)
         self._probed = any("readinessProbe" in c for c in pod_spec.containers(workload))
-        self._workload = (
-            env.cluster.observer.resources.of(workload),
-            workload["metadata"]["name"],
-        )
+        self._workload = (env.cluster.observer.resources.of(workload), workload["metadata"]["name"])
         self._env.path.recognise_pods(self.namespace, workload["metadata"]["name"], self.name)
         env.objects.touched.add(self.namespace)
         env.history.listen(self._follow)
@@ -59,10 +56,7 @@ class AsPod(RunningComponent):
     def stop(self) -> None:
         """Hand its pods to the trial's clean-up, which deletes them with no grace period."""
         self._stopped = True
-        observer, objects = (
-            self._env.cluster.observer,
-            self._env.objects,
-        )
+        observer, objects = (self._env.cluster.observer, self._env.objects)
         for kind in ("replicasets.apps", PODS.key):
             for obj in filter(self._is_mine, observer.objects(kind)):
                 objects.note(observer.resources.named(kind), *ref_of(obj))
@@ -111,10 +105,7 @@ class AsPod(RunningComponent):
             program, *arguments = fill(spec.command, values)
             main["command"] = [program]
             main["args"] = arguments or (self.deployment and self.deployment.arguments)
-        main["args"] = [
-            *(main.get("args") or ()),
-            *fill(env.release.arguments(self.name), values),
-        ]
+        main["args"] = [*(main.get("args") or ()), *fill(env.release.arguments(self.name), values)]
         pod_spec.set_env(main, fill(spec.env, values))
         if spec.command and not spec.image:
             images.use_program(env, main, spec.command[0])

@@ -115,12 +115,7 @@ def _spans(history: History) -> Iterator[tuple[float, float, str, str]]:
     ends = {end.number: end for end in history.of(StepEnd)}
     for step in history.of(Step):
         if end := ends.get(step.number):
-            yield (
-                step.t,
-                end.t,
-                step.text,
-                _OUTCOMES[end.outcome],
-            )
+            yield (step.t, end.t, step.text, _OUTCOMES[end.outcome])
         else:
             yield step.t, history.end, step.text, Status.BROKEN
     for firing in history.firings():
