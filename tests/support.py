@@ -239,3 +239,15 @@ def recovered(runner, fault):
     assert result.verdict == "passed", result.message
     assert result.hits
     return saved(runner, result)
+
+
+def exploring(folder, *words):
+    argv, pipe = [RECONVERGE, "explore", *words, "-n2"], subprocess.PIPE
+    return subprocess.Popen(argv, cwd=folder, stdout=pipe, stderr=pipe, text=True)
+
+
+def until(running, words):
+    for line in running.stderr:
+        if words in line:
+            return
+    raise AssertionError(f"it ended without saying {words!r}")

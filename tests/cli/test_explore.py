@@ -10,22 +10,11 @@ import sys
 import yaml
 
 import support
+from support import exploring, until
 
 
 def state(run):
     return json.loads((run / "explore.json").read_text())
-
-
-def exploring(folder, *words):
-    argv, pipe = [support.RECONVERGE, "explore", *words, "-n2"], subprocess.PIPE
-    return subprocess.Popen(argv, cwd=folder, stdout=pipe, stderr=pipe, text=True)
-
-
-def until(running, words):
-    for line in running.stderr:
-        if words in line:
-            return
-    raise AssertionError(f"it ended without saying {words!r}")
 
 
 def test_an_interruption_keeps_a_finding_whose_plan_and_test_replay_it(tmp_path):

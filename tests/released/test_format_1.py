@@ -123,9 +123,12 @@ def test_exit_codes_of_check(tmp_path, version, plan, code):
 
 def test_a_search_is_resumed(tmp_path):
     shutil.copytree(PINNED / "search", tmp_path / "then")
-    words = ["--version=sound", "--budget=30s", "-n1", "--resume=then", "--out=now"]
-    done = support.command("explore", PINNED / "widgets", *words, cwd=tmp_path)
-    assert done.returncode == 0, done.stdout
+    words = ["--version=sound", "--resume=then", "--out=now"]
+    with support.exploring(tmp_path, PINNED / "widgets", *words) as running:
+        support.until(running, "trials")
+        running.terminate()
+        printed = running.communicate()[0]
+    assert "0 findings" in printed
     then, now = (json.loads((tmp_path / n / "explore.json").read_text()) for n in ("then", "now"))
     assert set(then["done"]) < set(now["done"])
     tried = {
