@@ -48,6 +48,13 @@ def test_a_bug_has_to_show_under_its_own_plan(plan, verdict):
     assert judge(history, [], [bug()]).verdict == verdict
 
 
+@pytest.mark.parametrize(("since", "verdict"), [(1.2, "inconclusive"), (3.2, "failed")])
+def test_a_bug_may_not_show_if_the_machine_stood_still_under_its_fault(since, verdict):
+    story = Story("own", converges={}).fault([1], 2).write(2.5).widget(3, True).wait(0, 3)
+    history = story.add(r.Starved(t=since + 1.5, since=since)).until(5)
+    assert judge(history, [], [bug()]).verdict == verdict
+
+
 @pytest.mark.parametrize(
     "history",
     [

@@ -18,6 +18,16 @@ def why_unproved(violation: Violation, history: History) -> str | None:
     return _starvation(history, began, due) or _download(history, began, due)
 
 
+def stood_still_under_a_fault(history: History) -> bool:
+    """Whether the machine was starved for so long that a fault may have missed its moment."""
+    spans = [firing.span for firing in history.firings() if firing.hits]
+    return any(
+        spell.t - spell.since > _A_HICCUP and began < spell.t and spell.since < (end or history.end)
+        for spell in history.of(Starved)
+        for began, end in spans
+    )
+
+
 def _is_most(lost: float, began: float, due: float) -> bool:
     return lost > max(_A_HICCUP, (due - began) / 2)
 

@@ -75,6 +75,9 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     for bug in _recorded_for_this_trial(history.header, bugs):
         # A candidate may well have cured it.
         if version in set(bug.versions) - {CANDIDATE} and bug not in shown:
+            if unproved.stood_still_under_a_fault(history):
+                reason = f'the known bug "{bug.title}" did not show, but the machine was starved.'
+                return Judgement("inconclusive", contracts, f"{reason} Lower -n.", shown)
             reason = (
                 f'the known bug "{bug.title}" did not show under the plan that is recorded as '
                 f"showing it every time. If {version} is cured of it, say so in {FILE}."
