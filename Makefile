@@ -24,7 +24,7 @@ PART = $(BIN)/reconverge suite -m "$(M)" --shard $(SHARD) $(if $(HAS_PREVIOUS),-
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
-.PHONY: verdicts bench bench-search soak mutants lock
+.PHONY: adoption verdicts bench bench-search soak mutants lock
 
 e2e: $(READY)
 	@$(BIN)/reconverge suite -m "$(M)" -n auto $(ARGS)
@@ -84,6 +84,10 @@ lint: $(READY)
 bench: $(READY)
 	@$(BIN)/reconverge suite -m release -qq --cluster embedded --fetch-only
 	@$(foreach name,$(BENCH),$(if $(filter overhead,$(name)),$(WITH_KIND)) $(BIN)/python benchmarks/$(name).py &&) true
+
+# ARGS names operators, and goes on with arguments for `check`: make adoption ARGS="lws -n 2"
+adoption: $(READY)
+	@$(BIN)/python benchmarks/adoption.py $(ARGS)
 
 bench-search: $(READY)
 	@$(BIN)/python benchmarks/search.py $(ARGS)

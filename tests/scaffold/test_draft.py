@@ -248,6 +248,7 @@ def test_what_a_sample_names_is_applied_first(tmp_path):
 
 def test_the_main_kind_is_tested_and_the_others_are_ready_to_be(tmp_path):
     files = kubebuilder(crds=[crd("Backup"), crd()], sample=[widget(), widget("two")])
+    files["examples/widget.yaml"] = [widget()]
     draft = Draft(tmp_path, files | {"examples/backup.yaml": [widget(kind="Backup")]})
     assert list(draft.spec.workloads) == ["widget"]
     head, _, rest = draft.text.partition("off their lines.\n")
@@ -335,3 +336,89 @@ def test_an_empty_folder_is_told_what_is_looked_for(tmp_path, capsys):
     assert cli.main(["init", str(tmp_path)]) == 2
     assert "holds no kopf handlers" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_count_in_a_list_is_raised_within_its_limit(tmp_path):
+    groups = [{"name": "full", "replicas": 1, "maxReplicas": 2}, {"name": "other"}]
+    draft = Draft(tmp_path / "room", kubebuilder(sample=[widget(groups=groups)]))
+    assert draft.steps[2].changes == {"spec": {"groups": [groups[0] | {"replicas": 2}, groups[1]]}}
+    groups[0]["maxReplicas"] = 1
+    assert (
+        "spec"
+        not in Draft(tmp_path / "full", kubebuilder(sample=[widget(groups=groups)]))
+        .steps[2]
+        .changes
+    )
+
+
+def test_a_kind_whose_samples_are_named_default_is_applied_first(tmp_path):
+    files = kubebuilder(crds=[crd("Bus"), crd()]) | {
+        "examples/bus.yaml": [widget("default", "Bus")]
+    }
+    assert Draft(tmp_path, files).applied == ["examples/bus.yaml", "config/samples/widget.yaml"]
+
+
+def test_a_sample_stays_in_a_namespace_that_the_install_makes(tmp_path):
+    files = kubebuilder(
+        deployment(), thing("v1", "Namespace", "system"), sample=[widget(namespace="system")]
+    )
+    assert {s.namespace for s in Draft(tmp_path, files).steps if hasattr(s, "namespace")} == {
+        "system"
+    }
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_a_subchart_that_was_never_fetched_is_needed_only_if_it_is_on(tmp_path, capsys, enabled):
+    files = GO | chart("chart", crd(), deployment())
+    needs = "dependencies: [{name: db, version: 1.0.0, condition: the-db.enabled}]"
+    files["chart/Chart.yaml"] = files["chart/Chart.yaml"].replace("}", f", {needs}}}")
+    files["chart/values.yaml"] = json.dumps({"the-db": {"enabled": enabled}})
+    write(tmp_path, files)
+    assert cli.main(["init", str(tmp_path)]) == 2 * enabled
+    assert ("helm dependency build" in capsys.readouterr().err) == enabled
+
+
+def test_the_crds_that_it_watches_come_from_its_go_modules(tmp_path):
+    shelf = json.loads(json.dumps(crd("Shelf")).replace(GROUP, "shelves.test"))
+    write(
+        tmp_path,
+        {"shelves/go.mod": "module shelves.test/m", "shelves/crd/all.yaml": [shelf, widget()]},
+    )
+    role = rbac()[0] | {"metadata": {"name": "others"}}
+    role["rules"] = [
+        {"apiGroups": ["shelves.test", "gone.test"], "resources": ["shelfs"], "verbs": ["watch"]}
+    ]
+    files = kubebuilder(deployment(), role)
+    files["go.mod"] += "require shelves.test/m v1.0.0\nreplace shelves.test/m => ../shelves\n"
+    files["cmd/scheme.go"] = 'package main\nimport _ "shelves.test/m/api/v1"'
+    draft = Draft(tmp_path / "widgets", files)
+    (step,) = draft.spec.setup
+    assert (step.apply, step.only) == (
+        ("{go:shelves.test/m}/crd/all.yaml",),
+        ("CustomResourceDefinition/shelfs.shelves.test",),
+    )
+    assert "It may also watch gone.test." in draft.text
+    assert release._required(targets.load(tmp_path / "widgets")) == {
+        "shelves.test/m": tmp_path / "shelves"
+    }
+
+
+def test_the_projects_own_suites_are_offered(tmp_path):
+    files = kubebuilder() | {
+        "test/chainsaw/a/chainsaw-test.yaml": "",
+        "test/chainsaw/a/00-assert.yaml": "",
+        "test/kuttl/a/00-assert.yaml": "",
+        "test/e2e/suite_test.go": "RunSpecs(t)",
+        "test/integration/suite_test.go": "RunSpecs(t); ctrl.NewManager(config)",
+        "test/e2e/python/test_a.py": "",
+        "test/unit/test_a.py": "",
+    }
+    head, _, rest = Draft(tmp_path, files).text.partition("install the operator.\n")
+    (tmp_path / "target.yaml").write_text(f"{head}\n{rest.replace('  # ', '  ')}")
+    _, *offered = targets.load(tmp_path).spec.workloads.values()
+    assert {step.runner: step.suite for (step,) in offered} == {
+        "chainsaw": "test/chainsaw",
+        "kuttl": "test/kuttl",
+        "ginkgo": "test/e2e",
+        "pytest": "test/e2e/python",
+    }

@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import ssl
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -14,8 +13,10 @@ from typing import ClassVar
 from reconverge.base import machine
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.observer import Observer
+from reconverge.clusters.simulated_pods import SimulatedPods
 from reconverge.images.registry import Registry
 from reconverge.kube.client import Client, UnreachableError
+from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import Object, Resource
 from reconverge.programs import kubernetes as releases
 from reconverge.sandbox.sandbox import Process, Sandbox
@@ -49,15 +50,6 @@ class Needs:
         return self.kubernetes or releases.DEFAULT
 
 
-@dataclass(frozen=True)
-class Upstream:
-    """The API server, as the proxy reaches it from the sandbox."""
-
-    url: str
-    tls: ssl.SSLContext
-    server_name: str | None = None
-
-
 class Cluster(ABC):
     """Before `start`, only `why_not` and `fetch` work. After a `failure`, only `close` does."""
 
@@ -77,6 +69,7 @@ class Cluster(ABC):
     """A cluster-admin kubeconfig that bypasses the faults, for commands in the sandbox."""
     client: Client
     observer: Observer
+    simulated_pods: SimulatedPods | None = None
 
     def __init__(self, needs: Needs) -> None:
         self.needs = needs

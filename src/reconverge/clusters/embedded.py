@@ -8,10 +8,11 @@ from collections.abc import Callable
 
 from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, node
-from reconverge.clusters.cluster import SCHEDULER, Cluster, Upstream
+from reconverge.clusters.cluster import SCHEDULER, Cluster
 from reconverge.clusters.control_plane import Command, ControlPlane
 from reconverge.images.registry import Registry
 from reconverge.kube import conditions
+from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import NODES, SERVICE_ACCOUNTS
 from reconverge.programs import kubernetes, nft, pinned
 from reconverge.sandbox.relay import dialer

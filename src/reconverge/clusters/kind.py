@@ -12,10 +12,11 @@ from filelock import FileLock
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, kind_records
-from reconverge.clusters.cluster import SCHEDULER, Cluster, Needs, Upstream
+from reconverge.clusters.cluster import SCHEDULER, Cluster, Needs
 from reconverge.images import engine
 from reconverge.images.registry import Registry
 from reconverge.kube import conditions, kubeconfig
+from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import NODES, Object
 from reconverge.programs import cache, pinned
 from reconverge.sandbox import addresses

@@ -12,10 +12,11 @@ from filelock import FileLock
 from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
-from reconverge.clusters.cluster import Cluster, Needs, Upstream
+from reconverge.clusters.cluster import Cluster, Needs
 from reconverge.images.registry import Registry
 from reconverge.kube import kubeconfig
 from reconverge.kube.client import Client, RefusedError
+from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import Object, Resource
 from reconverge.programs import cache, pinned
 from reconverge.sandbox.relay import Relay, dialer

@@ -1,10 +1,21 @@
 """The embedded cluster with kwok in place of a kubelet: pods become Ready, and nothing runs."""
 
+import functools
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import yaml
+
 from reconverge.base import machine
+from reconverge.base.errors import explain
+from reconverge.clusters import simulated_storage as storage
 from reconverge.clusters.control_plane import Command
 from reconverge.clusters.embedded import Embedded
+from reconverge.clusters.simulated_pods import ACCEPTED, SimulatedPods
+from reconverge.history.records import SIMULATED, Change
 from reconverge.kube import conditions
-from reconverge.kube.resources import NODES
+from reconverge.kube.resources import NODES, PODS, Object
 from reconverge.programs import pinned
 from reconverge.sandbox import addresses
 
@@ -16,7 +27,7 @@ _READY = conditions.parse("condition=Ready")
 
 
 class Simulated(Embedded):
-    name = "embedded+simulated-node"
+    name = SIMULATED
 
     def fetch(self) -> None:
         super().fetch()
@@ -24,16 +35,18 @@ class Simulated(Embedded):
 
     def _start(self) -> None:
         super()._start()
-        built = pinned.kwok()
-        folders = (built.modules["sigs.k8s.io/kwok"] / "kustomize/stage" / each for each in _STAGES)
-        stages = [f for d in folders for f in sorted(d.glob("*.yaml")) if f.stem != "kustomization"]
+        self.simulated_pods = SimulatedPods(self.client, self.observer)
+        self._worker = ThreadPoolExecutor(1, "simulated node")
+        self._stack.callback(self._worker.shutdown, cancel_futures=True)
+        self._stack.enter_context(self.observer.listening(self._see))
+        storage.install(self.client)
         command: Command = [
-            built.bin / "kwok",
+            pinned.kwok().bin / "kwok",
             f"--kubeconfig={self.kubeconfig}",
             "--manage-all-nodes=true",
             "--node-lease-duration-seconds=40",
             f"--cidr={addresses.PODS}",
-            *(f"--config={stage}" for stage in stages),
+            f"--config={self._write_stages()}",
         ]
         # With a HOME of its own, it reads no configuration of the user's.
         home = {"HOME": str(self.sandbox.folder)}
@@ -46,3 +59,46 @@ class Simulated(Embedded):
         kwok.wait_until(
             lambda: sum(map(_READY, self.observer.objects(NODES.key))) == len(_NAMES), "Ready"
         )
+
+    def _write_stages(self) -> Path:
+        path = self.sandbox.folder / "stages.yaml"
+        path.write_text(yaml.safe_dump_all(_stages()), encoding="utf-8")
+        return path
+
+    def _see(self, change: Change, before: Object | None) -> None:
+        assert self.simulated_pods
+        obj = change.object
+        if change.event == "DELETED":
+            return
+        if change.resource == PODS.key and _node_of(obj) and not _node_of(before):
+            self._in_turn(functools.partial(self.simulated_pods.accept, obj))
+        elif change.resource == storage.CLAIMS.key:
+            self._in_turn(functools.partial(storage.serve_claim, self.client, obj))
+        elif change.resource == storage.VOLUMES.key:
+            self._in_turn(functools.partial(storage.remove_if_released, self.client, obj))
+
+    def _in_turn(self, work: Callable[[], None]) -> None:
+        """Do it on another thread, since the observer's must not block."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self.suspect(f"the simulated node failed: {explain(error)}")
+
+        self._worker.submit(guarded)
+
+
+def _node_of(pod: Object | None) -> str:
+    return str(pod["spec"].get("nodeName", "")) if pod else ""
+
+
+def _stages() -> Iterator[Object]:
+    for folder in (
+        pinned.kwok().modules["sigs.k8s.io/kwok"] / "kustomize/stage" / s for s in _STAGES
+    ):
+        for path in sorted(set(folder.glob("*.yaml")) - {folder / "kustomization.yaml"}):
+            stage = yaml.safe_load(path.read_bytes())
+            if stage["metadata"]["name"] == "pod-ready":
+                stage["spec"]["selector"]["matchExpressions"].append(ACCEPTED)
+            yield stage

@@ -74,7 +74,10 @@ class Normaliser:
 
     @staticmethod
     def name(history: History, text: str) -> str:
-        return _ARBITRARY.sub(ARBITRARY, text.replace(history.header.namespace, "{namespace}"))
+        text = text.replace(history.header.namespace, "{namespace}")
+        for number, namespace in enumerate(history.suite_namespaces, start=2):
+            text = text.replace(namespace, f"{{namespace {number}}}")
+        return _ARBITRARY.sub(ARBITRARY, text)
 
     def text(self, text: str) -> str:
         text = _DIGEST.sub(SECRET, self.name(self._history, text))

@@ -149,7 +149,9 @@ def _checked_something(history: History) -> Outcome:
     steps = history.of(Step)
     if history.has_lasting_fault and any(end.outcome == "abandoned" for end in history.of(StepEnd)):
         return Outcome.not_applicable("a fault that never ends stood in the workload's way.")
-    if any(s.action in ("run", "settle") or waits.needed_the_target(history, s) for s in steps):
+    if any(
+        s.action in ("run", "settle", "suite") or waits.needed_the_target(history, s) for s in steps
+    ):
         return HELD
     if not (idle := [step.text for step in steps if step.expects]):
         return Outcome.not_applicable("the workload waits for nothing.")

@@ -14,7 +14,7 @@ from reconverge.contracts import waits
 from reconverge.contracts.contract import ComparingContract, ignoring
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit, Step
+from reconverge.history.records import Change, Hit, Step, UserWrite
 from reconverge.history.timeline import name_of
 
 # A status and an annotation only report. Other controllers, and pods, act on these.
@@ -170,9 +170,13 @@ def _lives(history: History, roles: Roles) -> dict[Role, list[list[_Version]]]:
 
 
 def _has_racing_edits(history: History) -> bool:
-    """Whether two steps in a row write one object. Whether the target sees the first is chance."""
+    """Whether an object is written twice with no wait that we know of in between.
+
+    Whether the target sees the first write is then chance.
+    """
     pairs = itertools.pairwise(history.of(Step))
-    return any(set(one.objects) & set(other.objects) for one, other in pairs)
+    edited = any(write.verb in ("update", "patch") for write in history.of(UserWrite))
+    return edited or any(set(one.objects) & set(other.objects) for one, other in pairs)
 
 
 def _children_when_ready(

@@ -1,20 +1,30 @@
-"""An identity for a component whose manifests name none."""
+"""Identities for what talks to the API server through a proxy."""
 
+from reconverge.environment.environment import Environment
 from reconverge.environment.trial_objects import TrialObjects
+from reconverge.kube.resources import SERVICE_ACCOUNTS
 
-_NAME = "target"
 _RBAC = "rbac.authorization.k8s.io"
+_A_DAY = 86_400
 
 
-def cluster_admin(objects: TrialObjects) -> str:
+def cluster_admin(objects: TrialObjects, name: str = "target") -> str:
     """A ServiceAccount in the trial's namespace that may do anything. Return its name."""
-    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": _NAME}}
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
     binding = {
         "apiVersion": f"{_RBAC}/v1",
         "kind": "ClusterRoleBinding",
-        "metadata": {"name": objects.namespace},
+        "metadata": {"name": f"{objects.namespace}-{name}"},
         "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"kind": "ServiceAccount", "name": _NAME, "namespace": objects.namespace}],
+        "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": objects.namespace}],
     }
     objects.apply([account, binding])
-    return _NAME
+    return name
+
+
+def token_of(env: Environment, namespace: str, account: str) -> str:
+    path = SERVICE_ACCOUNTS.path(namespace, account, "token")
+    granted = env.cluster.client.call("POST", path, {"spec": {"expirationSeconds": _A_DAY}})
+    token: str = granted["status"]["token"]
+    env.history.secrets.learn(token)
+    return token

@@ -13,7 +13,7 @@ from reconverge.deploy.component import RunningComponent
 from reconverge.history import logs
 from reconverge.history.records import Lifecycle
 from reconverge.kube.kubeconfig import write_kubeconfig
-from reconverge.kube.resources import SERVICE_ACCOUNTS, Object
+from reconverge.kube.resources import Object
 from reconverge.sandbox import families
 from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process
@@ -21,7 +21,6 @@ from reconverge.targets.placeholders import fill
 
 # Seconds before each restart. A kubelet waits up to five minutes, which would only slow trials.
 _BACK_OFF = (0.1, 0.5, 1.0)
-_A_DAY = 86_400
 
 
 class AsProcess(RunningComponent):
@@ -41,11 +40,8 @@ class AsProcess(RunningComponent):
         env, deployed = self._env, self.deployment
         namespace = deployed.namespace if deployed else env.objects.namespace
         account = deployed.account if deployed else accounts.cluster_admin(env.objects)
-        request = {"spec": {"expirationSeconds": _A_DAY}}
-        granted = env.cluster.client.call(
-            "POST", SERVICE_ACCOUNTS.path(namespace, account, "token"), request
-        )
-        token, port = granted["status"]["token"], self._env.path.api_port_in(self._sandbox)
+        token = accounts.token_of(env, namespace, account)
+        port = self._env.path.api_port_in(self._sandbox)
         self._env.path.recognise(token, self.name)
         kubeconfig = write_kubeconfig(
             env.scratch / f"{self.name}.kubeconfig",

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from reconverge.clusters.observer import Observer
 from reconverge.environment.trial_objects import PREFIX
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Change, Record, Request
+from reconverge.history.records import Change, Record, Request, UserWrite
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import NAMESPACES, Object
 
@@ -33,9 +33,10 @@ class ChangeRecorder:
                     self._record_existing(expectation.resource, obj)
 
     def _add_namespace(self, record: Record) -> None:
-        if not isinstance(record, Request):
-            return
-        if record.writes or (record.verb, record.resource) == ("create", "leases"):
+        if isinstance(record, UserWrite) or (
+            isinstance(record, Request)
+            and (record.writes or (record.verb, record.resource) == ("create", "leases"))
+        ):
             self._namespaces.add(record.namespace)
 
     def _see(self, change: Change, before: Object | None) -> None:

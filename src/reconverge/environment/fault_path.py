@@ -14,11 +14,15 @@ from reconverge.kube import tokens
 from reconverge.proxies.api import ApiProxy, ProxySettings
 from reconverge.proxies.http import ProxyServer
 from reconverge.proxies.registry import ImagePaths, RegistryProxy
+from reconverge.proxies.suite import SuiteProxy
 from reconverge.sandbox.relay import Dial, Relay, dialer
 from reconverge.sandbox.sandbox import Sandbox
 
 
 class FaultPath:
+    suite_url: str
+    """Where a user's own suite reaches the API server, once the path is open."""
+
     def __init__(
         self, shared: SharedCluster, history: Recorder, objects: TrialObjects, *, pods: bool
     ) -> None:
@@ -49,26 +53,29 @@ class FaultPath:
 
     def _open(self, injector: Injector, release: str) -> None:
         shared, sandbox, history = self._shared, self._sandbox, self._history
-        cluster, upstream = shared.cluster, shared.cluster.upstream
+        cluster = shared.cluster
         settings = ProxySettings(
-            url=upstream.url,
-            tls=upstream.tls,
-            server_name=upstream.server_name,
+            upstream=cluster.upstream,
             rival=cluster.client,
             may_write=lambda *identity: cluster.is_ours or self._objects.owns(*identity),
             on_created=self._objects.note,
             webhook_called_since=self.webhook_called_since,
             component_of=self._component_of,
         )
-        api = ApiProxy(
-            sandbox, cluster.suspect, history=history, injector=injector, settings=settings
+        api, suite = (
+            kind(sandbox, cluster.suspect, history=history, injector=injector, settings=settings)
+            for kind in (ApiProxy, SuiteProxy)
         )
-        self._serve(
-            api,
-            shared.authority.server_context(
-                *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
-            ),
+        tls = shared.authority.server_context(
+            *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
         )
+        self._serve(api, tls)
+        self._serve(suite, tls)
+        self.suite_url = f"https://127.0.0.1:{suite.port}"
+        if pods := cluster.simulated_pods:
+            self._stack.enter_context(
+                pods.asking(lambda pod: sandbox.loop.run(injector.takes_pod(pod)))
+            )
         where = ImagePaths(cluster.registry.port, self._objects.namespace, release, PREFIX)
         front = RegistryProxy(
             sandbox, cluster.suspect, history=history, injector=injector, paths=where
@@ -96,7 +103,6 @@ class FaultPath:
         return self._relay(sandbox.listen(), dial).port
 
     def recognise(self, token: str, component: str) -> None:
-        self._history.secrets.learn(token)
         self._tokens[token] = component
 
     def recognise_pods(self, namespace: str, workload: str, component: str) -> None:

@@ -6,9 +6,19 @@ from collections.abc import Callable, Coroutine
 from types import TracebackType
 from typing import Any, Protocol
 
-from reconverge.faults.fault import DriftFault, Fault, FaultActions, Link, LinkFault, Toxic
+from reconverge.faults.fault import (
+    DriftFault,
+    Fault,
+    FaultActions,
+    Link,
+    LinkFault,
+    PodFault,
+    PodState,
+    Toxic,
+)
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Armed, Hit, Request, Switch
+from reconverge.kube.resources import Object
 
 
 class Links(Protocol):
@@ -75,6 +85,26 @@ class ArmedFault:
                 self._history.add(Hit(fault=self.name, id=0, uid=change.uid))
                 await asyncio.to_thread(self.fault.apply_to, change, self._actions)
             await self.turn_off()
+        elif isinstance(self.fault, PodFault) and self.fault.takes_running_pods:
+            for change in self._history.standing():
+                if change.resource == "pods" and change.object["status"].get("phase") == "Running":
+                    self.take_pod(change.object)
+
+    def take_pod(self, pod: Object) -> bool:
+        """Return whether the fault acts on this pod, so that the node must not start it."""
+        fault = self.fault
+        if not (isinstance(fault, PodFault) and fault.match(pod) and (claim := self.claim(0))):
+            return False
+
+        async def set_pod(state: PodState) -> bool:
+            return await asyncio.to_thread(self._actions.set_pod, pod, state)
+
+        async def act() -> None:
+            with claim:
+                await fault.act(pod["metadata"]["uid"], set_pod, claim)
+
+        self._later(act())
+        return True
 
     async def turn_off(self) -> None:
         async with self._switching:
@@ -105,9 +135,9 @@ class ArmedFault:
         self._in_flight += 1
         return Claim(self, request, buckets)
 
-    def record_hit(self, request: int) -> None:
+    def record_hit(self, request: int, uid: str) -> None:
         self._hits += 1
-        self._history.add(Hit(fault=self.name, id=request))
+        self._history.add(Hit(fault=self.name, id=request, uid=uid))
         if self._hits == 1 and self.fault.end.duration:
             self._later(self._last(self.fault.end.duration))
 
@@ -134,9 +164,9 @@ class Claim:
         self._buckets = buckets
         self._used = False
 
-    def hit(self) -> None:
+    def hit(self, uid: str = "") -> None:
         self._used = True
-        self._live.record_hit(self._request)
+        self._live.record_hit(self._request, uid)
 
     def __enter__(self) -> "Claim":
         return self

@@ -2,19 +2,22 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 from reconverge.base.documents import Model, Text
-from reconverge.faults.rules import End, Match, PullMatch, Start
+from reconverge.faults.rules import End, Match, PodMatch, PullMatch, Start
 from reconverge.history.history import History
-from reconverge.history.records import Change, Delivery, Pull, Record, Reply, Request
+from reconverge.history.records import SIMULATED, Change, Delivery, Pull, Record, Reply, Request
 
 Link = Literal["api", "registry", "webhook"]
 Ending = Literal["cut", "expired", "silent"]
 """How a watch may be brought to its end."""
-FAMILIES = ("registry", "latency", "conflict", "errors", "watch", "crash", "drift")
+PodState = Literal["starting", "unready", "ready", "failed"]
+SetPod = Callable[[PodState], Awaitable[bool]]
+"""Has the simulated node report a state of one pod. It returns False if the pod has ended."""
+FAMILIES = ("registry", "latency", "conflict", "errors", "watch", "crash", "drift", "pods")
 
 
 @dataclass
@@ -32,8 +35,8 @@ class FaultClaim(Protocol):
     over: asyncio.Event
     """Set when the fault ends."""
 
-    def hit(self) -> None:
-        """Say that the fault has really touched the request."""
+    def hit(self, uid: str = "") -> None:
+        """Say that the fault has really touched the request, or has spoilt the object `uid`."""
 
 
 class ApiCall(Protocol):
@@ -62,6 +65,8 @@ class FaultActions(Protocol):
     def patch(self, change: Change, changes: dict[str, Any]) -> None: ...
 
     def kill(self, component: str) -> None: ...
+
+    def set_pod(self, pod: dict[str, Any], state: PodState) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -204,6 +209,35 @@ class DriftFault(Fault):
     @property
     def bounded(self) -> bool:
         return False
+
+
+class PodFault(Fault):
+    """Acts on each pod that is placed on the simulated node while it is on."""
+
+    family = "pods"
+    wording: ClassVar[str]
+    takes_running_pods: ClassVar[bool] = False
+    holds_pods: ClassVar[bool] = True
+    """Whether a pod stays as the fault made it until the fault ends."""
+    match: PodMatch = PodMatch()
+
+    @abstractmethod
+    async def act(self, uid: str, set_pod: SetPod, claim: FaultClaim) -> None: ...
+
+    def describe(self) -> str:
+        return f"{self.match.describe()} {self.wording}"
+
+    def would_touch(self, baseline: History) -> Iterator[Change]:
+        changes = baseline.of(Change) if baseline.header.cluster == SIMULATED else ()
+        return (c for c in changes if c.resource == "pods" and self.match(c.object))
+
+    @property
+    def bounded(self) -> bool:
+        return not self.holds_pods and super().bounded
+
+    def model_post_init(self, _: object, /) -> None:
+        if self.holds_pods and self.end.count and not (self.end.duration or self.end.event):
+            raise ValueError("`count` only limits how many pods it takes. Add a `duration`")
 
 
 class RegistryFault(Fault):

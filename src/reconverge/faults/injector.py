@@ -23,6 +23,7 @@ from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Pull, Record, Request
 from reconverge.history.tracker import Tracker
 from reconverge.kube.expectation import Awaited, Resolve
+from reconverge.kube.resources import Object
 
 
 @dataclass
@@ -134,6 +135,10 @@ class Injector:
                     if ending := await fault.on_event(claim, self._history.now() - happened):
                         return ending
         return None
+
+    async def takes_pod(self, pod: Object) -> bool:
+        """Whether a fault acts on a pod that the simulated node is about to start."""
+        return any(armed.take_pod(pod) for armed in self._faults)
 
     def passed(self, link: Link, request: int, *, cut: bool = False) -> None:
         """Count a request that crossed a link, or that was cut off on it."""

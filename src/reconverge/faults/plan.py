@@ -9,7 +9,7 @@ from pydantic import PlainValidator, ValidationInfo, model_validator
 from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
-from reconverge.faults import conflict, crash, drift, errors, latency, registry, watch
+from reconverge.faults import conflict, crash, drift, errors, latency, pods, registry, watch
 from reconverge.faults.fault import Fault, RegistryFault, RequestFault
 from reconverge.history.history import History
 from reconverge.kube.manifests import SUFFIXES
@@ -18,7 +18,7 @@ NONE = "none"
 UNTOUCHED = "the baseline holds nothing"
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind
-    for module in (registry, latency, conflict, errors, watch, crash, drift)
+    for module in (registry, latency, conflict, errors, watch, crash, drift, pods)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Fault) and hasattr(kind, "inject")
 }

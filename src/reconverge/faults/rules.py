@@ -11,6 +11,7 @@ from reconverge.base.errors import unknown
 from reconverge.history.records import READS, WRITES, Pull, Request
 from reconverge.kube import conditions
 from reconverge.kube.expectation import Awaited
+from reconverge.kube.resources import Object
 
 Count = Annotated[int, Field(ge=1)]
 _VERBS = {"write": WRITES, "read": READS} | {verb: (verb,) for verb in (*WRITES, *READS)}
@@ -70,6 +71,25 @@ class PullMatch(Model):
 
     def __call__(self, pull: Pull) -> bool:
         return pull.endpoint == self.endpoint and fnmatchcase(pull.repository, self.repository)
+
+
+class PodMatch(Model):
+    """Pods that have been placed on a node."""
+
+    name: Text = "*"
+    selector: conditions.Selector = ""
+
+    def __call__(self, pod: Object) -> bool:
+        return (
+            bool(pod["spec"].get("nodeName"))
+            and fnmatchcase(pod["metadata"]["name"], self.name)
+            and conditions.selector(self.selector)(pod)
+        )
+
+    def describe(self) -> str:
+        return " ".join(
+            filter(None, ("pods", self.name.removeprefix("*") and self.name, self.selector))
+        )
 
 
 class Start(Model):

@@ -20,6 +20,7 @@ from reconverge.history.records import (
     StepEnd,
     Switch,
     Trouble,
+    UserWrite,
 )
 from reconverge.history.secrets import are_alike
 
@@ -49,6 +50,8 @@ class History:
         self.records: list[Record] = []
         self.epilogue: list[Record] = []
         """The probe of `keeps-listening`, and notes from the clean-up."""
+        self.suite_namespaces: list[str] = []
+        """Those that the user's own suite created. Their names may be new in each run."""
         self._lacks_its_end = lacks_its_end
         self._ended = False
         self._by_kind: dict[type[Record], list[Record]] = {}
@@ -58,6 +61,11 @@ class History:
 
     def _append(self, record: Record) -> None:
         self._labels.see(record)
+        if isinstance(record, UserWrite) and (record.verb, record.resource) == (
+            "create",
+            "namespaces",
+        ):
+            self.suite_namespaces.append(record.name)
         if self._ended:
             self.epilogue.append(record)
             return
@@ -174,6 +182,11 @@ class History:
         return {
             (write.key, write.namespace, write.name or names.get(write.id, "")) for write in writes
         }
+
+    def given(self) -> list[Identity]:
+        """The objects that the workload wrote, as far as they are known, in order."""
+        stepped = (identity for step in self.of(Step) for identity in step.objects)
+        return list(dict.fromkeys((*stepped, *(each.identity for each in self.of(UserWrite)))))
 
     def created(self, subject: str = "") -> list[Change]:
         """How each object that the target created began. `subject` is a resource, or one object."""

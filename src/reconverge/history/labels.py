@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from reconverge.history.records import Change, Delivery, Identity, Record, Request, Step
+from reconverge.history.records import Change, Delivery, Identity, Record, Request, Step, UserWrite
 from reconverge.kube import conditions, locks
 from reconverge.kube.resources import Object
 
@@ -49,6 +49,8 @@ class RequestLabels:
             named = [(awaited.resource, awaited.namespace, awaited.name)] if awaited else []
             for identity in (*record.objects, *named):
                 self._add_subject(identity)
+        elif isinstance(record, UserWrite):
+            self._add_subject(record.identity)
         elif isinstance(record, Delivery) and self._action == "run" and record.id in self._watches:
             # What a command writes is known only from the events that the target is given.
             identity = (self._watches[record.id], record.namespace, record.name)

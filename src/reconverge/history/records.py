@@ -11,6 +11,8 @@ FORMAT = 2
 """Format 2 added the records that follow the phase `end`."""
 CANDIDATE = "candidate"
 """The version of a target that was built from a checkout, or given as an image."""
+SIMULATED = "embedded+simulated-node"
+"""The name of the cluster whose nodes run no container."""
 Identity = tuple[str, str, str]
 """An object's resource, namespace and name."""
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
@@ -198,13 +200,13 @@ class Change(Record):
 class Step(Record):
     saved_as = "step"
     number: int
-    action: Literal["apply", "patch", "delete", "wait", "settle", "run"]
+    action: Literal["apply", "patch", "delete", "wait", "settle", "run", "suite"]
     text: str
     expects: Expectation | None = None
     timeout: float = 0.0
     during_fault: bool = False
     objects: list[Identity] = field(default_factory=list)
-    """The objects that it writes. Those of a `run` step are not known."""
+    """The objects that it writes. A `run` step's are not known, and a suite's are UserWrites."""
 
     @property
     def only_waits(self) -> bool:
@@ -223,6 +225,25 @@ class StepEnd(Record):
     """Whether a `settle` ran out while the objects were not as in the baselines."""
     webhook: bool = False
     """Whether the API server called one of the target's webhooks meanwhile."""
+
+
+@dataclass(kw_only=True)
+class UserWrite(Record):
+    """A write by the user's own suite."""
+
+    saved_as = "userwrite"
+
+    verb: str
+    resource: str
+    namespace: str
+    name: str
+
+    @property
+    def identity(self) -> Identity:
+        return self.resource, self.namespace, self.name
+
+    def describe(self) -> str:
+        return f"{self.verb} {self.resource.partition('.')[0]}/{self.name or '*'}"
 
 
 @dataclass(kw_only=True)

@@ -1,6 +1,7 @@
 """A history as lines that a person can read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from reconverge.base.printable import plain
 from reconverge.history import records as r
@@ -77,25 +78,21 @@ def event(obj: Object) -> str:
 
 
 def mark(record: r.Record) -> tuple[str, str] | None:
-    match record:
-        case r.Phase():
-            row = "trial", f"--- {record.name}"
-        case r.Step():
-            row = "step", f"{record.number}. {record.text}"
-        case r.StepEnd():
-            row = "step", f"{record.number}. {record.outcome} {record.message}".strip()
-        case r.Switch():
-            row = "fault", f"{record.fault} {'on' if record.on else 'off'}"
-        case r.Waiver():
-            row = "trial", f"{record.contract} waived: {record.reason}"
-        case r.Starved():
-            row = "trial", f"the machine was starved for {record.t - record.since:.1f} s"
-        case r.Lifecycle():
-            row = record.component, record.event + (f" ({record.code})" * (record.code is not None))
-        case r.NotReady():
-            row = record.component, f"not ready: {record.message}"
-        case r.Trouble() | r.AssertionFailed():
-            row = record.saved_as, record.message
-        case _:
-            return None
-    return row
+    """The lane and text of a record that tells how the trial goes."""
+    word = _MARKS.get(type(record))
+    return word(record) if word else None
+
+
+_MARKS: dict[type[r.Record], Callable[[Any], tuple[str, str]]] = {
+    r.Phase: lambda it: ("trial", f"--- {it.name}"),
+    r.Step: lambda it: ("step", f"{it.number}. {it.text}"),
+    r.StepEnd: lambda it: ("step", f"{it.number}. {it.outcome} {it.message}".strip()),
+    r.UserWrite: lambda it: ("step", f"the user: {it.describe()}"),
+    r.Switch: lambda it: ("fault", f"{it.fault} {'on' if it.on else 'off'}"),
+    r.Waiver: lambda it: ("trial", f"{it.contract} waived: {it.reason}"),
+    r.Starved: lambda it: ("trial", f"the machine was starved for {it.t - it.since:.1f} s"),
+    r.Lifecycle: lambda it: (it.component, it.event + f" ({it.code})" * (it.code is not None)),
+    r.NotReady: lambda it: (it.component, f"not ready: {it.message}"),
+    r.Trouble: lambda it: (it.saved_as, it.message),
+    r.AssertionFailed: lambda it: (it.saved_as, it.message),
+}

@@ -228,7 +228,7 @@ def _unanswered(history: History) -> Iterator[str]:
 
 def _why_unanswered(history: History) -> Iterator[str]:
     watches = [request for request in history.of(Request) if request.verb == "watch"]
-    given = dict.fromkeys(each[0] for step in history.of(Step) for each in step.objects)
+    given = dict.fromkeys(resource for resource, _, _ in history.given())
     if given and given.keys().isdisjoint(watch.key for watch in watches):
         yield f"It does not watch {' or '.join(given)}."
     watched = ", ".join(sorted({watch.namespace or "all" for watch in watches}))

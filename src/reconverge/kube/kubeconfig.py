@@ -3,6 +3,7 @@
 import base64
 import json
 import ssl
+from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base import command
@@ -72,3 +73,12 @@ def trust_of(cluster: Object) -> ssl.SSLContext:
     if cluster.get("insecure-skip-tls-verify"):
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """The API server, as a proxy reaches it from the sandbox."""
+
+    url: str
+    tls: ssl.SSLContext
+    server_name: str | None = None

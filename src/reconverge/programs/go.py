@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reconverge.base import machine
+from reconverge.base import command, machine
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.programs import cache, conda
@@ -150,6 +150,23 @@ def run(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] =
     }
     program = users_own() or conda.install("Go", TOOLCHAIN) / "go"
     return job.run([program, *arguments], cwd=source, env=env)
+
+
+def for_users() -> Path:
+    """The Go for a user's own module: theirs, of any age, since it may fetch a newer one itself."""
+    return Path(shutil.which("go") or conda.install("Go", TOOLCHAIN) / "go")
+
+
+def folder_of(dependency: str, module: Path) -> Path:
+    """The source of a module that a user's go.mod requires, from their own module cache."""
+
+    def refusal(said: str) -> BadInputError:
+        return BadInputError(f"{shown(module / 'go.mod')}: Go could not get {dependency}: {said}")
+
+    argv: list[str | Path] = [for_users(), "mod", "download", dependency]
+    command.output(argv, refusal, cwd=module)
+    argv[1:] = ["list", "-mod=readonly", "-m", "-f={{.Dir}}", dependency]
+    return Path(os.fsdecode(command.output(argv, refusal, cwd=module)).strip())
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from reconverge.programs import conda, go, kubernetes
 PINS = Path(__file__).parent / "pins"
 _RUNTIME = ["runc ==1.4.1", "cni-plugins ==1.3.0"]
 _HELM = ["kubernetes-helm ==4.2.0"]
+_CHAINSAW = "github.com/kyverno/chainsaw@v0.2.12"
 _PROTOC = ["libprotobuf ==7.35.1"]
 
 
@@ -25,6 +26,10 @@ def kind() -> Path:
 
 def kwok() -> go.Built:
     return go.build("kwok", module=PINS / "kwok")
+
+
+def chainsaw() -> Path:
+    return go.build("Chainsaw", [_CHAINSAW]).bin / "chainsaw"
 
 
 def crane() -> Path:

@@ -5,7 +5,6 @@ It passes on the caller's own credentials and adds none, so RBAC stays real.
 
 import asyncio
 import contextlib
-import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -13,17 +12,17 @@ from typing import Any
 
 import aiohttp
 from aiohttp import web
-from yarl import URL
 
 from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import WRITES, Reply, Request
 from reconverge.kube.client import Client, RefusedError, is_webhook_failure
+from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import Resource
-from reconverge.proxies import api_wire, http, upgrade
+from reconverge.proxies import api_wire, http
+from reconverge.proxies.api_front import ApiFront, whole
 from reconverge.proxies.watch import WatchRelay
-from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Sandbox
 
 _DRAIN = 5.0
@@ -33,9 +32,7 @@ _DRAIN = 5.0
 class ProxySettings:
     """What the API proxy works with, besides the faults."""
 
-    url: str
-    tls: ssl.SSLContext
-    server_name: str | None
+    upstream: Upstream
     rival: Client
     """Makes the competing writes, under its own name."""
     may_write: Callable[[str, str, str], bool]
@@ -57,7 +54,7 @@ class _Exchange:
     sending: asyncio.Task[Answer] | None = None
 
 
-class ApiProxy(http.ProxyServer):
+class ApiProxy(ApiFront):
     def __init__(
         self,
         sandbox: Sandbox,
@@ -67,7 +64,7 @@ class ApiProxy(http.ProxyServer):
         injector: Injector,
         settings: ProxySettings,
     ) -> None:
-        super().__init__(sandbox, on_trouble)
+        super().__init__(sandbox, on_trouble, settings.upstream)
         self._history = history
         self._injector = injector
         self._settings = settings
@@ -94,17 +91,9 @@ class ApiProxy(http.ProxyServer):
                 self._record(exchange, Answer(0))
 
     def _parse(self, request: web.BaseRequest, body: bytes) -> Request:
-        asked = api_wire.parse_request(
-            self._history.next_id(), request.method, request.path, request.query
-        )
+        asked = api_wire.read(self._history.next_id(), request, body)
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
         asked.component = self._settings.component_of(token)
-        if body:
-            asked.body = api_wire.decode_body(body, request.headers.get("Content-Type", ""))
-        if isinstance(asked.body, dict):
-            asked.name = asked.name or (asked.body.get("metadata") or {}).get("name") or ""
-            # A delete has its options in its body.
-            asked.dry_run |= asked.verb.startswith("delete") and bool(asked.body.get("dryRun"))
         return asked
 
     async def _serve(self, exchange: _Exchange) -> web.StreamResponse:
@@ -127,37 +116,29 @@ class ApiProxy(http.ProxyServer):
                             exchange.request, exchange.http, upstream
                         )
                     return await http.stream(exchange.http, upstream)
-                answer = exchange.stored = await _whole(upstream)
+                answer = exchange.stored = await whole(upstream)
         self._record(exchange, answer)
         return http.respond(exchange.http, answer)
 
     async def _open(self, exchange: _Exchange) -> aiohttp.ClientResponse:
         # A compressed watch could not be cut into events.
         hidden = ["accept-encoding"] if exchange.request.verb == "watch" else []
-        return await self._session.request(
-            exchange.http.method,
-            URL(self._settings.url + exchange.http.raw_path, encoded=True),
-            headers=http.passable(exchange.http.headers.items(), *hidden),
-            data=exchange.body or None,
-            ssl=self._settings.tls,
-            server_hostname=self._settings.server_name,
-            allow_redirects=False,
-        )
+        return await self._pass_on(exchange.http, exchange.body, *hidden)
 
     async def _websocket(self, exchange: _Exchange) -> web.StreamResponse:
         """A watch over WebSocket."""
         headers = exchange.http.headers
         try:
             upstream = await self._session.ws_connect(
-                URL(self._settings.url + exchange.http.raw_path, encoded=True),
+                self._url_of(exchange.http),
                 headers=[
                     (name, value)
                     for name, value in http.passable(headers.items(), "upgrade")
                     if not name.lower().startswith("sec-websocket-")
                 ],
                 protocols=headers.get("Sec-WebSocket-Protocol", "").replace(",", " ").split(),
-                ssl=self._settings.tls,
-                server_hostname=self._settings.server_name,
+                ssl=self._upstream.tls,
+                server_hostname=self._upstream.server_name,
                 max_msg_size=0,
             )
         except aiohttp.WSServerHandshakeError:
@@ -173,12 +154,7 @@ class ApiProxy(http.ProxyServer):
             exchange.stored = Answer(status)
             self._record(exchange, exchange.stored)
 
-        settings, url = self._settings, URL(self._settings.url)
-        far = await dialer(self._sandbox.new_socket, url.host or "", url.port or 0)()
-        server = await asyncio.open_connection(
-            sock=far, ssl=settings.tls, server_hostname=settings.server_name or url.host
-        )
-        return await upgrade.carry(exchange.http, exchange.body, server, began)
+        return await self._carry_upgrade(exchange.http, exchange.body, began)
 
     async def _send(self, exchange: _Exchange) -> Answer:
         """A write that has left goes on if its caller leaves, so we still learn what it made."""
@@ -189,19 +165,16 @@ class ApiProxy(http.ProxyServer):
 
     async def _store(self, exchange: _Exchange) -> Answer:
         async with await self._open(exchange) as upstream:
-            answer = exchange.stored = await _whole(upstream)
+            answer = exchange.stored = await whole(upstream)
         request = exchange.request
-        created = answer.status == HTTPStatus.CREATED and not (
-            request.subresource or request.dry_run
-        )
-        if created and (name := api_wire.summary_of(answer).get("metadata", {}).get("name")):
-            self._settings.on_created(_resource_of(request), request.namespace, name)
+        if name := api_wire.name_created(request, answer):
+            self._settings.on_created(api_wire.resource_of(request), request.namespace, name)
         return answer
 
     async def _rival(self, request: Request, patch: list[dict[str, Any]]) -> None:
         if not self._settings.may_write(*request.identity):
             return
-        path = _resource_of(request).path(request.namespace, request.name)
+        path = api_wire.resource_of(request).path(request.namespace, request.name)
         # If it is refused there is no conflict, and so no hit.
         with contextlib.suppress(RefusedError):
             await asyncio.to_thread(self._settings.rival.patch, path, patch)
@@ -230,14 +203,6 @@ class ApiProxy(http.ProxyServer):
             self._injector.passed("webhook", request.id)
 
 
-def _resource_of(request: Request) -> Resource:
-    return Resource(request.group, request.version, request.resource, "", bool(request.namespace))
-
-
 def _is_one_object(request: Request) -> bool:
     """Such a reply is short, so it is passed on in one write."""
     return request.verb == "get" and bool(request.name) and not request.subresource
-
-
-async def _whole(upstream: aiohttp.ClientResponse) -> Answer:
-    return Answer(upstream.status, await upstream.read(), list(upstream.headers.items()))

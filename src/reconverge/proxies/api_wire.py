@@ -4,21 +4,45 @@ import gzip
 import json
 import re
 from collections.abc import Iterator, Mapping
+from http import HTTPStatus
 from typing import Any
 
 import yaml
+from aiohttp import web
 
 from reconverge.faults.errors import failure
 from reconverge.faults.fault import Answer
 from reconverge.history.records import Request
 from reconverge.kube import protobuf
-from reconverge.kube.resources import Object
+from reconverge.kube.resources import Object, Resource
 
 _PATH = re.compile(r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?P<rest>.+?)/?")
 _BY_NAME = re.compile(r"(?:^|,)metadata\.name==?([^,]+)")
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 _STREAMS = ("exec", "attach", "portforward")
 LENGTH = 4
+
+
+def read(number: int, request: web.BaseRequest, body: bytes) -> Request:
+    asked = parse_request(number, request.method, request.path, request.query)
+    if body:
+        asked.body = decode_body(body, request.headers.get("Content-Type", ""))
+    if isinstance(asked.body, dict):
+        asked.name = asked.name or (asked.body.get("metadata") or {}).get("name") or ""
+        # A delete has its options in its body.
+        asked.dry_run |= asked.verb.startswith("delete") and bool(asked.body.get("dryRun"))
+    return asked
+
+
+def resource_of(request: Request) -> Resource:
+    return Resource(request.group, request.version, request.resource, "", bool(request.namespace))
+
+
+def name_created(request: Request, answer: Answer) -> str:
+    """The name of the object that a request has created, if it has."""
+    if answer.status != HTTPStatus.CREATED or request.subresource or request.dry_run:
+        return ""
+    return str(summary_of(answer).get("metadata", {}).get("name", ""))
 
 
 def parse_request(number: int, method: str, path: str, query: Mapping[str, str]) -> Request:

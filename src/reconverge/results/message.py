@@ -13,7 +13,7 @@ from reconverge.contracts import waits
 from reconverge.contracts.outcome import Violation
 from reconverge.history import logs
 from reconverge.history.history import History
-from reconverge.history.records import Lifecycle, Step
+from reconverge.history.records import Lifecycle
 from reconverge.history.timeline import name_of
 from reconverge.judge.verdict import Judged, Judgement
 from reconverge.kube import conditions
@@ -72,7 +72,7 @@ def of_work(baseline: History) -> str:
     """What the target did up to the first `settle`, for the user to see if that is its work."""
     then = baseline.up_to(next(baseline.settled())[1].t)
     made = Counter(change.plural for change in then.created() if not change.background)
-    given = {identity for step in then.of(Step) for identity in step.objects}
+    given = set(then.given())
     states = [
         f"{name_of(change)}: {_status(change.object)}"
         for change in then.standing()

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import jsonschema
 
@@ -64,18 +63,12 @@ class Crd:
 
     def change_to(self, obj: Object) -> Object | None:
         """A merge patch that raises a count in its spec by one, if the schema allows that."""
-        schema = _schema(self._versions[obj["apiVersion"]])
-        for path, value, rules in sorted(_counts(obj, schema, ()), key=lambda each: len(each[0])):
-            if (
-                path[0] == "spec"
-                and value < rules.get("maximum", value + 1)
-                and "enum" not in rules
-            ):
-                patch: Any = value + 1
-                for key in reversed(path):
-                    patch = {key: patch}
-                return dict(patch)
-        return None
+        schema = _properties(_schema(self._versions[obj["apiVersion"]])).get("spec", {})
+        spec = obj.get("spec") or {}
+        if _properties(schema).get("replicas", {}).get("type") == "integer":
+            spec = {"replicas": _properties(schema)["replicas"].get("default", 1)} | spec
+        raised = min(_raised(spec, schema), key=lambda each: each[0], default=None)
+        return raised and {"spec": raised[1]}
 
 
 def _schema(version: Object) -> Object:
@@ -86,20 +79,26 @@ def _properties(schema: Object) -> Object:
     return schema.get("properties") or {}
 
 
-def _counts(
-    value: Object, schema: Object, path: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], int, Object]]:
+def _raised(value: Object, schema: Object) -> Iterator[tuple[int, Object]]:
+    """For each count that may rise: how deep it lies, and the merge patch that raises it."""
     for key, child in value.items():
         rules = _properties(schema).get(key, {})
-        is_fixed = any(
+        if any(
             re.search(rf"oldSelf(\.{re.escape(key)}\b|\s*$|\s*==)", each.get("rule", ""))
             for owner in (schema, rules)
             for each in owner.get("x-kubernetes-validations") or ()
-        )
-        if isinstance(child, dict) and not is_fixed:
-            yield from _counts(child, rules, (*path, key))
-        elif key in _COUNTS and type(child) is int and not is_fixed:
-            yield (*path, key), child, rules
+        ):
+            continue
+        if isinstance(child, dict):
+            yield from ((depth + 1, {key: patch}) for depth, patch in _raised(child, rules))
+        elif isinstance(child, list) and child and isinstance(child[0], dict):
+            # A merge patch replaces a list whole.
+            for depth, patch in _raised(child[0], rules.get("items", {})):
+                yield from [(2, {key: [child[0] | patch, *child[1:]]})] * (depth == 0)
+        elif key in _COUNTS and type(child) is int and "enum" not in rules:
+            limits = (rules.get("maximum"), value.get(f"max{key.title()}"))
+            if all(child < limit for limit in limits if isinstance(limit, int)):
+                yield 0, {key: child + 1}
 
 
 def _as_json_schema(schema: Object) -> Object:

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from reconverge.scaffold import projects, workloads
+from reconverge.scaffold import projects, suites, workloads
 from reconverge.scaffold.tree import Tree
 
 GUESS = "# GUESS:"
@@ -15,6 +15,10 @@ _NOTES = {
     "literal": "The project's manifests hold no placeholders of ours.",
     "cluster": "Its pods become Ready, and no container runs. For real pods: {node: true}",
 }
+_OFFERS = (
+    "To test these kinds too, take the # off their lines.",
+    "The project's own tests can be workloads too, if they do not install the operator.",
+)
 
 
 def of(folder: Path) -> str:
@@ -24,7 +28,13 @@ def of(folder: Path) -> str:
     notes = {key: f"# {note}" for key, note in _NOTES.items()}
     notes |= {key: _guess(doubt) for key, doubt in project.guesses.items()}
     top = {"name": _label(folder.name), "literal": True} | project.top
-    lines = [f"# Drafted from {project.what}.", *_keys(top, notes, 0), "run:"]
+    lines = [f"# Drafted from {project.what}.", *_keys(top, notes, 0)]
+    if project.setup:
+        lines += _steps("setup", [(keys, "") for keys in project.setup], 0)
+    if project.lacking:
+        lines.append(f"# It may also watch {', '.join(project.lacking)}.")
+        lines.append("# If it cannot start without their CRDs, apply those under `setup`.")
+    lines.append("run:")
     if "" in project.components:
         lines += _keys(project.components[""], notes, 2)
     else:
@@ -32,21 +42,22 @@ def of(folder: Path) -> str:
         for name, keys in project.components.items():
             lines += [f"    {_label(name)}:", *_keys(keys, notes, 6)]
     lines.append("workloads:")
-    main, *others = (list(_workload(*each)) for each in work.steps.items())
+    main, *others = (list(_steps(*each, 2)) for each in work.steps.items())
     lines += main
-    if others:
-        lines.append("  # To test these kinds too, take the # off their lines.")
-        lines += [f"  # {line[2:]}" for other in others for line in other]
+    own = [list(_steps(name, [(keys, "")], 2)) for name, keys in suites.of(tree).items()]
+    for offer, offered in zip(_OFFERS, (others, own), strict=True):
+        lines += [f"  # {offer}"] * bool(offered)
+        lines += [f"  # {line[2:]}" for workload in offered for line in workload]
     if work.left_out:
         lines.append(f"  # There is no workload yet for {', '.join(work.left_out)}.")
     return "\n".join(lines) + "\n"
 
 
-def _workload(name: str, steps: list[workloads.Step]) -> Iterator[str]:
-    yield f"  {name}:"
+def _steps(name: str, steps: list[workloads.Step], indent: int) -> Iterator[str]:
+    yield f"{' ' * indent}{name}:"
     for keys, doubt in steps:
-        first, *rest = _keys(keys, {next(iter(keys)): _guess(doubt)}, 6)
-        yield from (f"    - {first.lstrip()}", *rest)
+        first, *rest = _keys(keys, {next(iter(keys)): _guess(doubt)}, indent + 4)
+        yield from (f"{' ' * indent}  - {first.lstrip()}", *rest)
 
 
 def _label(name: str) -> str:

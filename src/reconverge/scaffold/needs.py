@@ -29,6 +29,18 @@ def makes_pods(objects: list[Object]) -> bool:
     )
 
 
+def watched(objects: list[Object]) -> set[str]:
+    """The resources that its RBAC lets it watch by name, in groups that a CRD may have."""
+    return {
+        f"{resource}.{group}"
+        for rule in _rules(obj for obj in objects if obj["kind"].endswith("Role"))
+        if {"watch", "*"} & set(rule.get("verbs") or ())
+        for group in rule.get("apiGroups") or ()
+        for resource in rule.get("resources") or ()
+        if "." in group and resource.isalnum()
+    }
+
+
 def only_namespace(workload: Deployment, objects: list[Object]) -> str:
     """The namespace that it is limited to by its environment or its RBAC, if it is not ours."""
     home = workload.namespace.replace(NO_NAMESPACE, "")

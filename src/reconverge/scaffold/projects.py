@@ -11,7 +11,7 @@ from reconverge.base import text
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube.resources import CRDS, Object
-from reconverge.scaffold import controller, installs, needs
+from reconverge.scaffold import controller, foreign_crds, installs, needs
 from reconverge.scaffold.installs import Install, is_crd
 from reconverge.scaffold.tree import Tree
 from reconverge.targets import deployment
@@ -31,6 +31,9 @@ class Project:
     """What `run` and `setup` install."""
     top: dict[str, Any] = field(default_factory=dict)
     """More keys for the top of the file."""
+    setup: list[dict[str, Any]] = field(default_factory=list)
+    lacking: list[str] = field(default_factory=list)
+    """Other projects' API groups that it may watch, and that nothing installs."""
     guesses: dict[str, str] = field(default_factory=dict)
     """What is unsure about a key."""
     watches: str = ""
@@ -63,7 +66,10 @@ def _refuse_a_folder_of_projects(tree: Tree) -> None:
 def _installed(tree: Tree, install: Install) -> Project:
     found = deployment.split(install.objects, installs.NO_NAMESPACE)
     main, *more = running = controller.workloads_of(found)
-    project = Project(install.what, {}, install.objects)
+    foreign = foreign_crds.of(tree, install.objects)
+    project = Project(
+        install.what, {}, install.objects, setup=foreign.steps, lacking=foreign.lacking
+    )
     program = _program(tree, controller.container_of(main), project)
     if "command" in program and needs.makes_pods(install.objects):
         project.top["cluster"] = {"node": "simulated"}
@@ -110,14 +116,13 @@ def _kopf(tree: Tree) -> Project | None:
     objects = [obj for each in tree.manifests.values() for obj in each if "rules" in obj]
     if needs.makes_pods(objects) or re.search(r"(?i)pods?\b|deployment|stateful_?set", code):
         top["cluster"] = {"node": "simulated"}
-    if crds:
-        top["setup"] = [{"apply": tree.name(path)} | _only(tree.manifests[path]) for path in crds]
     command = ["kopf", "run", "--standalone", "--namespace", "{namespace}"]
     return Project(
         "a kopf operator",
         {"": {"command": [*command, *map(tree.name, handlers)]}},
         [obj for path in crds for obj in tree.manifests[path] if is_crd(obj)],
         top,
+        setup=[{"apply": tree.name(path)} | _only(tree.manifests[path]) for path in crds],
         guesses={} if listed else {"versions": "the packages that it imports"},
         timeout=_KOPF_TIMEOUT,
     )

@@ -1,5 +1,6 @@
 """The samples to give an operator: those that fit their schema and need least."""
 
+import functools
 import json
 import re
 from collections.abc import Iterator
@@ -16,7 +17,8 @@ from reconverge.scaffold.tree import Tree
 _REFERENCE = re.compile(r"(ref\.name|secretname|configmap\.name|configmapname)$")
 # What a plain test cluster lacks, or what is left for a reader to fill in.
 _DEMANDING = re.compile(
-    r"gpu|tpu|nodeselector|nodeaffinity|topology|storageclass|volumeclaim|s3:|gs:|arn:|<[\w -]+>"
+    r"gpu|tpu|nodeselector|nodeaffinity|topology|storageclass|s3:|gs:|arn:|<[\w -]+>"
+    r'|"limits": \{[^}]*/'
 )
 _MEANT_TO_FAIL = re.compile(r"invalid|bad|broken|wrong|fail|error|assert")
 
@@ -59,7 +61,8 @@ class Samples:
         return min(found, key=self._cost, default=None)
 
     def count(self, crd: Crd) -> int:
-        return sum(crd.defines(each.obj) for each in self._all)
+        """How many files hold a sample of it."""
+        return len({each.path for each in self._all if crd.defines(each.obj)})
 
     def _cost(self, sample: Sample) -> tuple[int, ...]:
         """Lower for a sample that is likelier to work on a plain cluster."""
@@ -84,7 +87,7 @@ class Samples:
     def _completed(self, sample: Sample, mistake: str, above: tuple[str, ...]) -> Sample:
         """With what it names, and what that names in turn."""
         needs, lacks, chain = dict[str, Sample](), [], (*above, sample.name)
-        for key, name in _texts(sample.obj.get("spec"), ""):
+        for key, name in (*_texts(sample.obj.get("spec"), ""), *self._implied(sample.obj)):
             if found := self._named(sample, key, name):
                 if found.name not in chain and (found.obj["kind"], name) not in self._installed:
                     found = self._completed(found, "", chain)
@@ -93,6 +96,20 @@ class Samples:
             elif _REFERENCE.search(key) and all(name != each for _, each in self._installed):
                 lacks.append(name)
         return Sample(sample.obj, sample.path, list(needs.values()), lacks, mistake)
+
+    def _implied(self, obj: Object) -> Iterator[tuple[str, str]]:
+        """By convention, a reference that is left out is to the object named `default`."""
+        if any(crd.defines(obj) for crd in self.crds):
+            yield from ((f".{kind.lower()}", "default") for kind in self._shared - {obj["kind"]})
+
+    @functools.cached_property
+    def _shared(self) -> set[str]:
+        """The kinds of which most samples are named `default`."""
+        names = {
+            crd.kind: [each.obj["metadata"]["name"] for each in self._all if crd.defines(each.obj)]
+            for crd in self.crds
+        }
+        return {kind for kind, found in names.items() if found.count("default") > len(found) / 2}
 
     def _named(self, sample: Sample, key: str, name: str) -> Sample | None:
         """The nearest sample of that name, if the key says its kind: `secretRef.name`."""
@@ -105,7 +122,11 @@ class Samples:
         here = sample.path or self._tree.root
         return min(
             found,
-            key=lambda each: (each.path != here, not each.path or each.path.parent != here.parent),
+            key=lambda each: (
+                each.path != here,
+                not each.path or each.path.parent != here.parent,
+                self._cost(each),
+            ),
             default=None,
         )
 

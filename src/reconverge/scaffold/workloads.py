@@ -54,20 +54,21 @@ class _Writer:
         self._tree = tree
         self._project = project
         self._settings = settings
-        self._where = {"namespace": project.watches} if project.watches else {}
         self._patience = {"timeout": project.timeout} if project.timeout else {}
 
     def life(self, crd: Crd | None, sample: Sample) -> Iterator[Step]:
         """Create, change, delete, and create again."""
         subject = f"{crd.plural if crd else 'configmaps'}/{sample.obj['metadata']['name']}"
+        home = self._project.watches or self._installed_namespace(sample)
+        where = {"namespace": home} if home else {}
         settle: Step = {"settle": "3s", **self._patience}, ""
         done = [settle]
         if crd and sample.path and (sign := crd.sign_of_done(sample.obj)):
-            wait = {"wait": subject, **self._where, "for": sign, **self._patience}
+            wait = {"wait": subject, **where, "for": sign, **self._patience}
             done.insert(0, (wait, "it gets this far here. If it cannot, remove these waits"))
         first = [each for setting in self._settings for each in (*setting.needs, setting)]
-        yield from ((self._apply(each), "") for each in (*first, *sample.needs))
-        yield self._apply(sample), _doubt(sample)
+        yield from ((self._apply(each, home), "") for each in (*first, *sample.needs))
+        yield self._apply(sample, home), _doubt(sample)
         yield from done
         change = crd.change_to(sample.obj) if crd and sample.path else None
         unsure = (
@@ -75,15 +76,22 @@ class _Writer:
             if change
             else "a label may give it nothing to do. Change its spec"
         )
-        yield {"patch": subject, **self._where, "with": change or _TOUCH}, unsure
+        yield {"patch": subject, **where, "with": change or _TOUCH}, unsure
         yield settle
-        yield {"delete": subject, **self._where}, ""
-        yield {"wait": subject, **self._where, "for": "delete", **self._patience}, ""
+        yield {"delete": subject, **where}, ""
+        yield {"wait": subject, **where, "for": "delete", **self._patience}, ""
         yield settle
-        yield self._apply(sample), ""
+        yield self._apply(sample, home), ""
         yield from ((keys, "") for keys, _ in done)
 
-    def _apply(self, sample: Sample) -> dict[str, Any]:
+    def _installed_namespace(self, sample: Sample) -> str:
+        """The one that it names, if the install makes that: it may need that namespace's labels."""
+        made = (
+            obj["metadata"]["name"] for obj in self._project.objects if obj["kind"] == "Namespace"
+        )
+        return next((name for name in made if name == sample.obj["metadata"].get("namespace")), "")
+
+    def _apply(self, sample: Sample, home: str) -> dict[str, Any]:
         keys: dict[str, Any] = {"apply": sample.obj}
         if sample.path:
             keys["apply"] = self._tree.name(sample.path)
@@ -91,8 +99,8 @@ class _Writer:
             if kinds[1:]:
                 kind = sample.obj["kind"]
                 keys["only"] = [sample.name if kinds.count(kind) > 1 else kind]
-        if self._project.watches or sample.obj["metadata"].get("namespace"):
-            keys["namespace"] = self._project.watches or "{namespace}"
+        if home or sample.obj["metadata"].get("namespace"):
+            keys["namespace"] = home or "{namespace}"
         return keys
 
 

@@ -23,7 +23,10 @@ def fill(value: T, values: Mapping[str, str]) -> T:
 
     def one(found: re.Match[str]) -> str:
         if found[1] not in values:
-            raise BadInputError(f"{found[0]} names no module of this version's `go:` programs.")
+            raise BadInputError(
+                f"{found[0]} names no module of this version's `go:` programs, "
+                "or of a go.mod beside the target file."
+            )
         return values[found[1]]
 
     def walk(item: Any) -> Any:
@@ -35,6 +38,11 @@ def fill(value: T, values: Mapping[str, str]) -> T:
 
     filled: T = walk(value)
     return filled
+
+
+def go_modules_in(text: str) -> set[str]:
+    """The MODULE of each {go:MODULE}."""
+    return {name.removeprefix("go:") for name in _PLACEHOLDER.findall(text) if ":" in name}
 
 
 def check_manifests(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:

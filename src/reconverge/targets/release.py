@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError
@@ -12,7 +12,7 @@ from reconverge.images import oci, pull
 from reconverge.programs import checkout, conda, go, kubernetes, pypi
 from reconverge.targets import build, deployment, sources
 from reconverge.targets.deployment import Deployment
-from reconverge.targets.placeholders import fill
+from reconverge.targets.placeholders import fill, go_modules_in
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
 
@@ -33,6 +33,8 @@ class Release:
     installed: tuple[Path, ...]
     output: Path
     """The folder that its `build` command may fill."""
+    required: Mapping[str, Path] = field(default_factory=dict)
+    """The folders of the modules that it names, and that the go.mod beside its file requires."""
 
     @property
     def key(self) -> str:
@@ -47,11 +49,9 @@ class Release:
     @property
     def values(self) -> dict[str, str]:
         """What {build} and each {go:MODULE} stand for."""
-        return {"build": str(self.output)} | {
-            f"go:{name}": str(f)
-            for each in reversed(self.built)
-            for name, f in each.modules.items()
-        }
+        built = {name: f for each in reversed(self.built) for name, f in each.modules.items()}
+        modules = {**self.required, **built}
+        return {"build": str(self.output)} | {f"go:{name}": str(f) for name, f in modules.items()}
 
     def arguments(self, component: str) -> tuple[str, ...]:
         """Those that this version adds to a component's."""
@@ -180,6 +180,13 @@ def _python(target: Target, version: str, builds: Path) -> list[Path]:
     return [pypi.install(title, [str(target.source), *others], builds)]
 
 
+def _required(target: Target) -> dict[str, Path]:
+    if not checkout.go_module(target.folder):
+        return {}
+    named = (m for m in go_modules_in(repr(target.spec)) if checkout.pins(target.folder, m))
+    return {module: go.folder_of(module, target.folder) for module in named}
+
+
 def kubernetes_of(target: Target, version: str) -> Path:
     """The programs of a version's Kubernetes release."""
     try:
@@ -195,9 +202,12 @@ def fetch(target: Target, version: str, builds: Path) -> Release:
     installed = [conda.install(title, spec.conda)] if spec.conda else []
     installed += _python(target, version, builds)
     installed.append(cluster_programs)
-    output = builds / target.key(version)
-    release = Release(target, version, _build(target, version, builds), tuple(installed), output)
-    if command := spec.build or target.spec.build:
+    output, command = builds / target.key(version), spec.build or target.spec.build
+    if command[:1] == ("go",) and not shutil.which("go"):
+        installed.append(go.for_users().parent)
+    built = _build(target, version, builds)
+    release = Release(target, version, built, tuple(installed), output, _required(target))
+    if command:
         argv = [str(release.program(command[0])), *fill(command[1:], release.values)]
         build.once(title, argv, folder=target.folder, path=release.search_path, output=output)
     for component in target.spec.components.values():

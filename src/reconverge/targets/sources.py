@@ -7,6 +7,7 @@ from pathlib import Path
 from reconverge.kube import manifests
 from reconverge.kube.resources import Object
 from reconverge.programs import kubernetes, pinned
+from reconverge.targets import subcharts
 from reconverge.targets.placeholders import fill, read_manifests
 from reconverge.targets.spec import Chart, Component
 
@@ -27,7 +28,8 @@ def _rendered(
     chart: Chart, name: str, namespace: str, folder: Path, values: Mapping[str, str]
 ) -> list[Object]:
     path = folder / fill(chart.chart, values)
-    argv = [str(pinned.helm()), "template", chart.release or name, str(path), "--values=-"]
+    argv = [str(pinned.helm()), "template", chart.release or name]
+    argv += [str(subcharts.without_unused(path, chart.values)), "--values=-"]
     argv += ["--include-crds", f"--kube-version={kubernetes.DEFAULT}"]
     argv.append(f"--namespace={namespace or values['namespace']}")
     argv += [f"--show-only=templates/{each}" for each in chart.templates]

@@ -1,12 +1,13 @@
 """The steps of a workload, or of a target's set-up."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator
 
-from reconverge.base.documents import Model, Text, Texts, one_of_several
+from reconverge.base.documents import Model, Text, Texts, folder_of, one_of_several
 from reconverge.base.durations import Duration
 from reconverge.base.errors import unknown
+from reconverge.base.files import shown
 from reconverge.kube import manifests
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
@@ -94,7 +95,26 @@ class Run(Model):
         return f"run {' '.join(self.run)}"
 
 
-AnyStep = Apply | Patch | Delete | Wait | Settle | Run
+class Suite(Model):
+    suite: str
+    """The folder of tests that the project already has."""
+    runner: Literal["chainsaw", "kuttl", "ginkgo", "pytest"]
+    args: tuple[Text, ...] = ()
+    """More arguments for the runner."""
+    timeout: Duration = 600.0
+
+    @field_validator("suite")
+    @classmethod
+    def _exists(cls, name: str, info: ValidationInfo) -> str:
+        if (folder := folder_of(info)) and not (folder / name).exists():
+            raise ValueError(f"{shown(folder / name)} does not exist. Correct the path")
+        return name
+
+    def describe(self) -> str:
+        return " ".join(("suite", self.suite, *self.args))
+
+
+AnyStep = Apply | Patch | Delete | Wait | Settle | Run | Suite
 KINDS: dict[str, type[AnyStep]] = {
     "apply": Apply,
     "patch": Patch,
@@ -102,6 +122,7 @@ KINDS: dict[str, type[AnyStep]] = {
     "wait": Wait,
     "settle": Settle,
     "run": Run,
+    "suite": Suite,
 }
 
 

@@ -7,7 +7,7 @@ from reconverge.clusters.cluster import Needs
 from reconverge.contracts import catalogue
 from reconverge.contracts.no_duplicates import NoDuplicates
 from reconverge.faults.plan import NONE, Plan
-from reconverge.targets.steps import Delete
+from reconverge.targets.steps import Delete, Suite
 from reconverge.targets.target import Target
 
 
@@ -47,7 +47,7 @@ class Case:
 
     @property
     def deletes_objects(self) -> bool:
-        return any(isinstance(step, Delete) for step in self.target.workload(self.workload))
+        return any(isinstance(step, Delete | Suite) for step in self.target.workload(self.workload))
 
     @property
     def subject(self) -> str:

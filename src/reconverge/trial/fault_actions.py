@@ -6,6 +6,7 @@ from reconverge.base.errors import HarnessError
 from reconverge.deploy import leader_locks
 from reconverge.deploy.component import RunningComponent
 from reconverge.environment.environment import Environment
+from reconverge.faults.fault import PodState
 from reconverge.history.records import Change, Lifecycle
 from reconverge.kube.resources import Object
 
@@ -24,6 +25,10 @@ class ClusterActions:
     def patch(self, change: Change, changes: Object) -> None:
         resource, namespace, name = change.identity
         self._env.objects.patch(f"{resource}/{name}", namespace, changes)
+
+    def set_pod(self, pod: Object, state: PodState) -> bool:
+        pods = self._env.cluster.simulated_pods
+        return pods is not None and pods.report(pod, state)
 
     def kill(self, component: str) -> None:
         running = next((each for each in self._components if each.name == component), None)

@@ -13,7 +13,7 @@ from reconverge.contracts import catalogue
 from reconverge.contracts.keeps_listening import KeepsListening, responses
 from reconverge.environment.environment import Environment
 from reconverge.history.history import History
-from reconverge.history.records import Change, Probe, Request, Step
+from reconverge.history.records import Change, Probe, Request
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import CRDS, NAMESPACES, Object
 
@@ -52,7 +52,7 @@ def _changes(env: Environment) -> Iterator[tuple[str, Change]]:
     """What to do to which object."""
     history = env.history
     watched = {r.key for r in history.of(Request) if r.verb == "watch"} - {NAMESPACES.key, CRDS.key}
-    stepped = {identity for step in history.of(Step) for identity in step.objects}
+    stepped = set(history.given())
     born = {c.uid: c for c in history.of(Change) if c.event == "ADDED"}
     written = history.written()
     standing = [

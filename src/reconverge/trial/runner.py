@@ -21,6 +21,7 @@ from reconverge.programs import pinned
 from reconverge.results.folder import BUILDS
 from reconverge.results.result import LeftOut, Result
 from reconverge.targets import release as releases
+from reconverge.targets import suites
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
@@ -121,6 +122,7 @@ class Runner:
 
     def _get(self, case: Case) -> releases.Release:
         release = releases.fetch(case.target, case.version, self.folder / BUILDS)
+        suites.fetch(release)
         cluster = self._clusters.pick(case.needs)
         has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)
         release.fetch_images(cluster.architecture if has_node else None)
@@ -174,6 +176,8 @@ def _fitted(case: Case, baselines: list[History]) -> Case:
         reason = case.plan.why_untouched(baselines[0])
         if reason and case.needs.simulated_node and "registry" in case.plan.families:
             reason += ", since a simulated node pulls no image"
+        if reason and not case.needs.simulated_node and "pods" in case.plan.families:
+            reason += ", since a fault on pods needs `cluster: {node: simulated}`"
         _leave_out_if(case, reason)
     return case
 

@@ -4,10 +4,9 @@ import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 
-from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, log_tail, unknown
+from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, unknown
 from reconverge.base.files import shown
 from reconverge.contracts.converges import deadline
 from reconverge.environment.environment import Environment
@@ -17,20 +16,26 @@ from reconverge.history.records import Change, Identity, Step, StepEnd
 from reconverge.history.tracker import Tracker
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object
-from reconverge.sandbox import families
 from reconverge.targets.placeholders import fill, read_manifests
-from reconverge.targets.steps import TIMEOUT, AnyStep, Apply, Delete, Patch, Run, Settle, Wait
+from reconverge.targets.steps import (
+    TIMEOUT,
+    AnyStep,
+    Apply,
+    Delete,
+    Patch,
+    Run,
+    Settle,
+    Suite,
+    Wait,
+)
 from reconverge.trial.case import Case
+from reconverge.trial.commands import CommandError, Commands
 from reconverge.trial.settling import Settling
 
 _MISTAKES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 _BETWEEN_ATTEMPTS = 0.2
 # How long a fault that ends on an event may wait for it.
 _EVENT_PATIENCE = 60.0
-
-
-class _CommandError(HarnessError):
-    """A `run` step exited with an error, or took too long."""
 
 
 class AbandonedError(Exception):
@@ -69,7 +74,7 @@ class StepRunner:
         self._adapt = adapt
         self._has_baseline = bool(baselines)
         self._settling = Settling(env.history, baselines)
-        self._family = families.new()
+        self._commands = Commands(env)
         self._history = env.history
 
     def set_up(self, case: Case) -> None:
@@ -98,7 +103,7 @@ class StepRunner:
         else:
             record.objects = self._objects_of(step)
             self._history.add(record)
-            if isinstance(step, Run):
+            if isinstance(step, Run | Suite):
                 end.message = self._try_command(step)
             else:
                 self._act_when_admitted(step)
@@ -113,34 +118,34 @@ class StepRunner:
             raise AbandonedError if end.outcome == "abandoned" else ExpiredError
 
     def end_commands(self) -> None:
-        """Kill whatever the `run` steps left running."""
-        self._env.cluster.sandbox.end_family(self._family)
+        self._commands.end()
 
-    def _objects_of(self, step: Apply | Patch | Delete | Run) -> list[Identity]:
+    def _objects_of(self, step: Apply | Patch | Delete | Run | Suite) -> list[Identity]:
         objects, values = self._env.objects, self._env.values
         # A mistake in the step is reported when the step runs.
         with contextlib.suppress(BadInputError):
             if isinstance(step, Apply):
                 return objects.identities_of(self._manifests(step))
-            if not isinstance(step, Run):
+            if isinstance(step, Patch | Delete):
                 reference = step.patch if isinstance(step, Patch) else step.delete
                 return [objects.identity_of(fill(reference, values), fill(step.namespace, values))]
         return []
 
-    def _try_command(self, step: Run) -> str:
+    def _try_command(self, step: Run | Suite) -> str:
         """Run a command, and return how it failed. Without a baseline, a failure is trouble.
 
-        One that fails while a fault stands is run again after healing, until its timeout.
+        One that fails while a fault stands is run again after healing, until its timeout. A suite
+        is not, since it does its own waiting.
         """
         history, limit = self._history, 0.0
         while True:
             stood = history.healed() is None
             try:
                 self._act(step)
-            except _CommandError as error:
+            except CommandError as error:
                 if not self._has_baseline:
                     raise
-                if not limit and (stood or history.healed() is None):
+                if isinstance(step, Run) and not limit and (stood or history.healed() is None):
                     history.wait(lambda: healing_deadline(history))
                     if history.healed() is None:
                         raise never_healed(history) from None
@@ -212,7 +217,7 @@ class StepRunner:
             else:
                 return
 
-    def _act(self, step: Apply | Patch | Delete | Run) -> None:
+    def _act(self, step: Apply | Patch | Delete | Run | Suite) -> None:
         env, values = self._env, self._env.values
         try:
             if isinstance(step, Apply):
@@ -222,8 +227,10 @@ class StepRunner:
                 env.objects.patch(*where, fill(step.changes, values), step.subresource)
             elif isinstance(step, Delete):
                 env.objects.delete(fill(step.delete, values), fill(step.namespace, values))
+            elif isinstance(step, Run):
+                self._commands.run(step)
             else:
-                self._run(step)
+                self._commands.run_suite(step)
         except RefusedError as error:
             # A field that the schema lacks comes back from server-side apply as a 500.
             if error.status in _MISTAKES or "failed to create typed patch" in error.message:
@@ -252,24 +259,3 @@ class StepRunner:
             raise BadInputError(f"only: {unknown('kind', step.only[0], known)}")
         where = {"namespace": fill(step.namespace, env.values)} if step.namespace else {}
         return [obj | {"metadata": obj["metadata"] | where} for obj in found]
-
-    def _run(self, step: Run) -> None:
-        env = self._env
-        command = fill(step.run, env.values)
-        process = env.cluster.sandbox.spawn(
-            f"`{step.describe()}`",
-            [env.release.program(command[0]), *command[1:]],
-            env=env.variables(Path(env.values["kubeconfig"])),
-            cwd=env.release.target.folder,
-            log=env.scratch / "steps.log",
-            family=self._family,
-        )
-        try:
-            if not process.ended.wait(step.timeout):
-                raise _CommandError(
-                    f"{process.name} took over {step.timeout:g} s.{log_tail(process.log)}"
-                )
-        finally:
-            process.stop()
-        if process.code:
-            raise _CommandError(process.exit_message())

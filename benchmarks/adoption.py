@@ -1,0 +1,93 @@
+"""`init` and `check` on real operators, as their authors would run them: `make adoption`.
+
+    adoption.py [NAME...] [ARGUMENTS OF check]
+
+adoption.yaml lists the operators. Each is copied from its Go module into reports/adoption/NAME.
+It exits with 1 if a verdict is neither a pass nor a bug that has been traced.
+"""
+
+import difflib
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import yaml
+
+from reconverge.programs import go
+
+OPERATORS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
+VERDICTS = ("passed", "known-bug", "failed", "inconclusive")
+COLUMNS = ("Operator", "Workload", "Lines edited", *map(str.capitalize, VERDICTS), "Minutes")
+OUT = Path("reports/adoption")
+RECONVERGE = Path(sys.executable).with_name("reconverge")
+
+
+def run_go(folder, *words):
+    return subprocess.check_output([go.for_users(), *words], cwd=folder, text=True)
+
+
+def copy_module(module, folder):
+    """What a clone would give, as far as the module's zip holds it."""
+    with tempfile.TemporaryDirectory() as outside:
+        source = json.loads(run_go(outside, "mod", "download", "-json", module))["Dir"]
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(source, folder, copy_function=shutil.copyfile)
+    for path in (folder, *filter(Path.is_dir, folder.rglob("*"))):
+        path.chmod(0o755)
+    # A zip lacks the folders that are modules of their own. Their published versions stand in.
+    for each in json.loads(run_go(folder, "mod", "edit", "-json")).get("Replace") or ():
+        if "Version" not in each["New"] and not (folder / each["New"]["Path"]).exists():
+            run_go(folder, "mod", "edit", f"-dropreplace={each['Old']['Path']}")
+            run_go(folder, "mod", "download", each["Old"]["Path"])
+
+
+def edit(path, edits):
+    """Return how many lines were added or changed."""
+    before = after = path.read_text()
+    for old, new in edits.items():
+        assert old in after, f"the draft no longer holds {old!r}"
+        after = after.replace(old, new)
+    path.write_text(after)
+    changes = difflib.SequenceMatcher(None, before.splitlines(), after.splitlines()).get_opcodes()
+    return sum(max(b - a, d - c) for tag, a, b, c, d in changes if tag != "equal")
+
+
+def adopt(name, arguments):
+    """Return its row of the table, and the exit code of `check`."""
+    operator, folder = OPERATORS[name], OUT / name
+    copy_module(operator["module"], folder)
+    subprocess.run([RECONVERGE, "init"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    lines = edit(folder / "target.yaml", operator.get("edits", {}))
+    (folder / "known-bugs.yaml").write_text(yaml.safe_dump({"bugs": operator.get("bugs", [])}))
+    began = time.monotonic()
+    code = subprocess.call([RECONVERGE, "check", ".", *arguments], cwd=folder, stdout=sys.stderr)
+    minutes = (time.monotonic() - began) / 60
+    results = json.loads((folder / "reports/latest/summary.json").read_text())["results"]
+    verdicts = Counter(result["verdict"] for result in results)
+    cells = (
+        f"{name} {operator['module'].partition('@')[2]}",
+        ", ".join({result["workload"] for result in results}),
+        lines,
+        *(verdicts[each] for each in VERDICTS),
+        f"{minutes:.1f}",
+    )
+    return f"| {' | '.join(map(str, cells))} |", code
+
+
+def main(words):
+    names = list(itertools.takewhile(lambda word: not word.startswith("-"), words))
+    if unknown := set(names) - set(OPERATORS):
+        sys.exit(f"unknown operator {min(unknown)}. Choose from: {', '.join(OPERATORS)}.")
+    rows, codes = zip(*(adopt(n, words[len(names) :]) for n in names or OPERATORS), strict=True)
+    print(f"| {' | '.join(COLUMNS)} |", "| --- " * len(COLUMNS) + "|", *rows, sep="\n")
+    return int(any(codes))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

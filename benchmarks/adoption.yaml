@@ -1,0 +1,23 @@
+# `edits` replaces text in the draft. `bugs` becomes known-bugs.yaml.
+lws:
+  module: sigs.k8s.io/lws@v0.10.0
+kro:
+  module: github.com/kubernetes-sigs/kro@v0.9.4
+sealed-secrets:
+  module: github.com/bitnami-labs/sealed-secrets@v0.40.0
+kuberay:
+  module: github.com/ray-project/kuberay/ray-operator@v1.5.0
+spark-operator:
+  module: github.com/kubeflow/spark-operator/v2@v2.6.1
+kueue:
+  module: sigs.k8s.io/kueue@v0.17.0
+cloudnative-pg:
+  module: github.com/cloudnative-pg/cloudnative-pg@v1.30.2
+katib:
+  module: github.com/kubeflow/katib@v0.19.0
+prometheus-operator:
+  module: github.com/prometheus-operator/prometheus-operator@v0.92.1
+argo-events:
+  module: github.com/argoproj/argo-events@v1.9.12
+external-secrets:
+  module: github.com/external-secrets/external-secrets@v0.16.2

@@ -1,0 +1,53 @@
+"""What the proxies in front of the API server share: passing one request on to it."""
+
+import asyncio
+from collections.abc import Callable
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from reconverge.faults.fault import Answer
+from reconverge.kube.kubeconfig import Upstream
+from reconverge.proxies import http, upgrade
+from reconverge.sandbox.relay import dialer
+from reconverge.sandbox.sandbox import Sandbox
+
+
+class ApiFront(http.ProxyServer):
+    def __init__(
+        self, sandbox: Sandbox, on_trouble: Callable[[str], None], upstream: Upstream
+    ) -> None:
+        super().__init__(sandbox, on_trouble)
+        self._upstream = upstream
+
+    def _url_of(self, request: web.BaseRequest) -> URL:
+        return URL(self._upstream.url + request.raw_path, encoded=True)
+
+    async def _pass_on(
+        self, request: web.BaseRequest, body: bytes, *hidden: str
+    ) -> aiohttp.ClientResponse:
+        """`hidden` names headers to leave out."""
+        return await self._session.request(
+            request.method,
+            self._url_of(request),
+            headers=http.passable(request.headers.items(), *hidden),
+            data=body or None,
+            ssl=self._upstream.tls,
+            server_hostname=self._upstream.server_name,
+            allow_redirects=False,
+        )
+
+    async def _carry_upgrade(
+        self, request: web.BaseRequest, body: bytes, began: Callable[[int], None]
+    ) -> web.StreamResponse:
+        upstream, url = self._upstream, URL(self._upstream.url)
+        far = await dialer(self._sandbox.new_socket, url.host or "", url.port or 0)()
+        server = await asyncio.open_connection(
+            sock=far, ssl=upstream.tls, server_hostname=upstream.server_name or url.host
+        )
+        return await upgrade.carry(request, body, server, began)
+
+
+async def whole(upstream: aiohttp.ClientResponse) -> Answer:
+    return Answer(upstream.status, await upstream.read(), list(upstream.headers.items()))

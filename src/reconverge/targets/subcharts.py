@@ -1,0 +1,50 @@
+"""Helm refuses a chart whose subcharts were never fetched, even if they are switched off."""
+
+import atexit
+import functools
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from reconverge.kube.conditions import values_at
+
+
+def without_unused(chart: Path, values: Mapping[str, Any]) -> Path:
+    """The chart; or a copy that lacks the subcharts which are both absent and switched off."""
+    try:
+        defaults = chart / "values.yaml"
+        given = [values, yaml.safe_load(defaults.read_bytes()) if defaults.is_file() else {}]
+        about = yaml.safe_load((chart / "Chart.yaml").read_bytes())
+        listed = about.get("dependencies") or []
+        kept = [
+            each
+            for each in listed
+            if any(chart.glob(f"charts/{each['name']}*")) or not _is_off(each, given)
+        ]
+    except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError):
+        return chart  # Helm says what is wrong with it.
+    changed = json.dumps(about | {"dependencies": kept}, default=str)
+    return chart if kept == listed else _copy(chart, changed)
+
+
+def _is_off(dependency: Mapping[str, Any], given: list[Any]) -> bool:
+    """The first of its conditions that has a value decides, as in Helm."""
+    keys = [each.strip().split(".") for each in dependency.get("condition", "").split(",") if each]
+    paths = ("".join(f"['{key}']" for key in each) for each in keys)
+    found = (value for path in paths for values in given for value in values_at(path, values or {}))
+    return next(found, None) is False
+
+
+@functools.cache
+def _copy(chart: Path, about: str) -> Path:
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    copy = Path(folder, chart.name)
+    shutil.copytree(chart, copy, copy_function=shutil.copyfile)
+    (copy / "Chart.yaml").write_text(about, encoding="utf-8")
+    return copy
