@@ -10,6 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 WITH_KIND := $(BIN)/python tests/kind_lab/lab.py
 READY := .venv/.ready
+FOR_DEVELOPERS := .venv/.ready-for-developers
 # The tests that `make test` leaves to a command of their own.
 OWN_COMMAND := verdicts browser nightly on_kind
 
@@ -21,10 +22,15 @@ PREVIOUS ?= reports/previous
 HAS_PREVIOUS = $(wildcard $(PREVIOUS)/summary.json)
 ALLURE := .venv/allure/node_modules/.bin
 PART = $(BIN)/reconverge suite -m "$(M)" --shard $(SHARD) $(if $(HAS_PREVIOUS),--shard-times $(PREVIOUS)) $(ARGS)
+COMPILE = uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate --python-version 3.11 pyproject.toml
+INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --require-hashes --requirement
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
-.PHONY: e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
+.PHONY: demo e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
 .PHONY: adoption verdicts bench bench-search soak mutants lock
+
+demo: $(READY)
+	@$(BIN)/reconverge suite suites/kube_controller_manager/test_controllers.py::test_a_job_runs_once -n 2 $(ARGS)
 
 e2e: $(READY)
 	@$(BIN)/reconverge suite -m "$(M)" -n auto $(ARGS)
@@ -59,29 +65,29 @@ candidate: $(READY)
 	@$(BIN)/reconverge report $(OUT)/released $(OUT)/candidate --out $(OUT)/report
 	@$(BIN)/reconverge gate $(OUT)/candidate --baseline $(OUT)/released --policy reports/gate.yaml
 
-test: $(READY)
+test: $(FOR_DEVELOPERS)
 	@$(BIN)/pytest $(addprefix --ignore=tests/,$(OWN_COMMAND)) -n auto --dist loadgroup $(ARGS)
 
-verdicts: $(READY)
+verdicts: $(FOR_DEVELOPERS)
 	@$(BIN)/pytest tests/verdicts -n 4 $(ARGS)
 
-test-browser: $(READY)
+test-browser: $(FOR_DEVELOPERS)
 	@$(BIN)/pytest tests/browser $(ARGS)
 
-test-nightly: $(READY)
+test-nightly: $(FOR_DEVELOPERS)
 	@$(BIN)/pytest tests/nightly $(ARGS)
 
-test-kind: $(READY)
+test-kind: $(FOR_DEVELOPERS)
 	@$(WITH_KIND) $(BIN)/pytest tests/on_kind $(ARGS)
 
-lint: $(READY)
+lint: $(FOR_DEVELOPERS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
 # Each of BENCH prints its rows of the table in docs/figures.md.
-bench: $(READY)
+bench: $(FOR_DEVELOPERS)
 	@$(BIN)/reconverge suite -m release -qq --cluster embedded --fetch-only
 	@$(foreach name,$(BENCH),$(if $(filter overhead,$(name)),$(WITH_KIND)) $(BIN)/python benchmarks/$(name).py &&) true
 
@@ -89,13 +95,13 @@ bench: $(READY)
 adoption: $(READY)
 	@$(BIN)/python benchmarks/adoption.py $(ARGS)
 
-bench-search: $(READY)
+bench-search: $(FOR_DEVELOPERS)
 	@$(BIN)/python benchmarks/search.py $(ARGS)
 
-soak: $(READY)
+soak: $(FOR_DEVELOPERS)
 	@$(BIN)/python benchmarks/soak.py $(ARGS)
 
-mutants: $(READY)
+mutants: $(FOR_DEVELOPERS)
 	@$(BIN)/pip install --quiet --disable-pip-version-check mutmut==3.10.0
 	@$(BIN)/mutmut run >/dev/null
 	@$(BIN)/mutmut results
@@ -106,15 +112,20 @@ $(ALLURE)/allure: | $(READY)
 	npm install --silent --no-save --prefix .venv/allure allure@3.18.0
 
 # Needs uv.
-lock: $(READY)
-	uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
-		--python-version 3.11 pyproject.toml --group dev --output-file requirements.lock
+lock: $(FOR_DEVELOPERS)
+	$(COMPILE) --group install --output-file requirements.lock
+	$(COMPILE) --group install --group dev --constraint requirements.lock --output-file requirements-dev.lock
 	$(BIN)/python -c "from reconverge.programs import pinned; pinned.relock()"
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "reconverge needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { echo "This Python cannot make an environment. On Debian and Ubuntu: sudo apt install python3-venv"; exit 2; }
 	@echo "reconverge: installing the Python packages into .venv"
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --require-hashes --requirement requirements.lock
+	@$(INSTALL) requirements.lock
 	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --editable .
+	@touch $@
+
+$(FOR_DEVELOPERS): $(READY) requirements-dev.lock
+	@$(INSTALL) requirements-dev.lock
 	@touch $@

@@ -1,6 +1,16 @@
 # `edits` replaces text in the draft. `bugs` becomes known-bugs.yaml.
 lws:
   module: sigs.k8s.io/lws@v0.10.0
+  bugs:
+    - title: If it does not hear that its ControllerRevision was stored, it makes a second one
+      evidence: >
+        getOrCreateRevisionIfNonExist finds the revision by a label on the leader StatefulSet. Until
+        that exists, each attempt creates a revision with the next number.
+      versions: [default]
+      contracts: [no-duplicates, same-end-state]
+      match: {resource: controllerrevisions}
+      workload: leaderworkerset
+      plan: lost-reply
 kro:
   module: github.com/kubernetes-sigs/kro@v0.9.4
 sealed-secrets:

@@ -1,9 +1,12 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.trial.runner import Runner
 
+os.environ["RECONVERGE_NO_PULL"] = "1"
 pytest.register_assert_rewrite("pod_cases")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150

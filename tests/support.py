@@ -10,6 +10,7 @@ import sys
 import threading
 from pathlib import Path
 
+import pytest
 import yaml
 
 from reconverge.base import documents, machine
@@ -19,7 +20,7 @@ from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.images import oci
 from reconverge.kube.expectation import Expectation
-from reconverge.sandbox.sandbox import why_no_node
+from reconverge.sandbox.abilities import why_no_namespaces, why_no_node
 from reconverge.targets import release
 from reconverge.targets import target as targets
 from reconverge.targets.spec import ImageSpec
@@ -27,6 +28,7 @@ from reconverge.trial.case import Case
 
 WIDGETS = Path(__file__).parent / "widgets"
 CAN_RUN_A_NODE = not why_no_node()
+NEEDS_NAMESPACES = pytest.mark.skipif(bool(why_no_namespaces()), reason="needs namespaces")
 RECONVERGE = str(Path(sys.executable).with_name("reconverge"))
 
 

@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from reconverge.sandbox import addresses
 
 import support
 
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 AS_ROOT = pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs root")
 TESTS = """
 import signal

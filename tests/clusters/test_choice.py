@@ -3,7 +3,8 @@ import socket
 
 import pytest
 
-from reconverge.clusters import embedded
+from reconverge.clusters import embedded, kind
+from reconverge.clusters import node as real_node
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.clusters.cluster import Needs
 from reconverge.images import engine
@@ -82,17 +83,19 @@ def test_a_cluster_that_refuses_the_user(tmp_path):
 
 @pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs a node")
 @pytest.mark.parametrize(
-    ("run", "said"),
+    ("run", "code", "said"),
     [
-        ({"manifests": "crd.yaml"}, "the manifests of widgets hold 0 workloads"),
-        ({"image": "127.0.0.1:PORT/gone:1"}, "/gone:1 cannot be pulled"),
+        ({"manifests": "crd.yaml"}, 2, "the manifests of widgets hold 0 workloads"),
+        ({"image": "none.invalid/gone:1"}, 2, "/gone:1 cannot be pulled"),
+        ({"image": "127.0.0.1:PORT/gone:1"}, 3, "/gone:1 did not deliver"),
+        ({"image": "registry.test/far:1"}, 3, "--no-pull forbids pulling it"),
     ],
 )
-def test_a_target_that_cannot_be_deployed(tmp_path, closed_port, run, said):
+def test_a_target_that_cannot_be_deployed(tmp_path, closed_port, run, code, said):
     run = {key: value.replace("PORT", str(closed_port)) for key, value in run.items()}
     target = support.widgets(tmp_path / "t", run=run)
     done = support.command("suite", "--target", target, "--out=run", cwd=tmp_path)
-    assert (done.returncode, done.stdout.count(said)) == (2, 1), done.stdout
+    assert (done.returncode, done.stdout.count(said)) == (code, 1), done.stdout
     assert not (tmp_path / "run/clusters").exists()
 
 
@@ -108,7 +111,7 @@ def test_a_target_that_cannot_be_deployed(tmp_path, closed_port, run, said):
 def test_auto_picks_kind_only_where_embedded_cannot_serve(
     monkeypatch, node, root, has_engine, picked
 ):
-    monkeypatch.setattr(embedded, "why_no_node", lambda: None if root else "it needs root")
+    monkeypatch.setattr(real_node, "why_no_node", lambda: None if root else "it needs root")
     monkeypatch.setattr(engine, "why_none", lambda: None if has_engine else "no engine.")
     choice, needs = ClusterChoice(), Needs(node=node)
     if picked:
@@ -118,3 +121,32 @@ def test_auto_picks_kind_only_where_embedded_cannot_serve(
             choice.why_not(needs)
             == "the target runs pods, and it needs root. As for kind: no engine"
         )
+
+
+@pytest.fixture
+def large_engine(monkeypatch):
+    monkeypatch.setattr(engine, "_search", lambda: engine.Engine("docker", "amd64", 2**37, 16))
+    monkeypatch.setattr(os, "cpu_count", lambda: 16)
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
+
+
+@support.NEEDS_NAMESPACES
+@pytest.mark.usefixtures("large_engine")
+def test_where_auto_may_take_kind_few_inotify_instances_mean_few_workers(monkeypatch):
+    monkeypatch.setattr(real_node, "why_no_node", lambda: "it needs root")
+    monkeypatch.setattr(kind, "inotify_instances", lambda: 128)
+    assert ClusterChoice().capacity() == 3
+
+
+@pytest.mark.usefixtures("large_engine")
+@pytest.mark.parametrize(
+    ("release", "picked"), [("1.33", "kind"), ("1.33.4", "kind"), ("1.32.2", "embedded")]
+)
+def test_kind_takes_only_the_releases_that_it_has_an_image_of(release, picked):
+    assert ClusterChoice("kind,embedded").pick(Needs(release)).name == picked
+
+
+@pytest.mark.usefixtures("large_engine")
+def test_an_engine_on_another_machine_is_refused(monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", "tcp://docker.invalid:2375")
+    assert "would listen on its loopback" in ClusterChoice("kind").why_not(Needs())

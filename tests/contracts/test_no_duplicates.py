@@ -46,3 +46,16 @@ def test_what_went_with_an_owner_that_a_fault_removed_may_be_made_again():
 def test_duplicates_are_ignored_by_the_plural_alone(ignore, broken):
     story = Story().write(1, "create", 201).widget(1, True, "ADDED")
     assert breaks(contract("no-duplicates", ignore=ignore), story, [ending()]) == broken
+
+
+@pytest.mark.parametrize(
+    ("owner_goes_at", "is_collected", "holds"),
+    [(2, True, True), (2, False, False), (4, True, False)],
+)
+def test_what_is_made_for_a_deleted_owner_is_no_duplicate(owner_goes_at, is_collected, holds):
+    late, story = obj("a", "late", owner="x"), making(obj("a", "first", owner="x"))
+    making(late, at=3, story=story.change(owner_goes_at, obj("x"), "DELETED"))
+    if is_collected:
+        story.change(5, late, "DELETED", "configmaps")
+    baselines = [ending(obj("a", owner="x"))] * 2
+    assert (violation(NoDuplicates(), story.until(40, rest=6), baselines) is None) == holds

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+import yaml
 
 from reconverge.history import records as r
 
@@ -25,6 +26,8 @@ exec widgets
 
 @pytest.fixture(scope="module")
 def hooked(tmp_path_factory):
+    if sys.platform != "linux":
+        pytest.skip("a process gets its pod's files only on Linux")
     folder = tmp_path_factory.mktemp("hooked")
     shutil.copytree(support.WIDGETS.with_name("webhook"), folder, dirs_exist_ok=True)
     webhook = {
@@ -60,6 +63,48 @@ def test_a_slow_webhook_delays_the_targets_writes(runner, hooked):
     assert max(reply.t - ask.t for ask, reply in exchanges if reply.webhook) >= 0.4
 
 
+def test_a_webhook_that_only_the_cluster_calls_is_cut_off_and_comes_back(runner, hooked, tmp_path):
+    """The call is for a pod that a ReplicaSet makes, so no step and no request of the target's."""
+    shutil.copytree(hooked, tmp_path, dirs_exist_ok=True)
+    manifests, spec = (
+        tmp_path / "manifests.yaml",
+        yaml.safe_load((hooked / "target.yaml").read_text()),
+    )
+    rule = '{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}'
+    manifests.write_text(manifests.read_text().replace("rules:\n", f"rules:\n          - {rule}\n"))
+    pod = {
+        "metadata": {"labels": {"home": "hooks"}},
+        "spec": {"containers": [{"name": "c", "image": "a.invalid/a"}]},
+    }
+    replicas = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": "a"}}
+    replicas["spec"] = {"selector": {"matchLabels": {"home": "hooks"}}, "template": pod}
+    spec["workloads"]["create"] += [{"apply": replicas}, {"wait": "pods", "for": "create"}]
+    (tmp_path / "target.yaml").write_text(yaml.safe_dump(spec))
+    down = {"inject": "webhook-down", "start": {"step": 3}, "end": {"duration": "300ms"}}
+    result = runner.run(support.case(tmp_path, down))
+    assert (result.verdict, bool(result.hits)) == ("passed", True), result.message
+
+
+def test_an_extension_api_server_is_called_by_the_front_proxy(runner, hooked, tmp_path):
+    shutil.copytree(hooked, tmp_path, dirs_exist_ok=True)
+    service = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
+    service["metadata"] = {"name": "v1.callers.test"}
+    service["spec"] = {"group": "callers.test", "version": "v1", "versionPriority": 1}
+    service["spec"] |= {
+        "groupPriorityMinimum": 1,
+        "service": {"namespace": "hooks", "name": "webhook"},
+    }
+    spec = yaml.safe_load((hooked / "target.yaml").read_text())
+    spec["workloads"]["create"] += [
+        {"apply": service},
+        {"wait": "apiservices/v1.callers.test", "for": "condition=Available"},
+        {"run": ["sh", "-c", "kubectl get --raw /apis/callers.test/v1 | grep admin"]},
+    ]
+    (tmp_path / "target.yaml").write_text(yaml.safe_dump(spec))
+    result = runner.run(support.case(tmp_path))
+    assert result.verdict == "passed", result.message
+
+
 def test_a_restart_does_not_wait_out_the_dead_leaders_lease(runner, tmp_path):
     folder = support.widgets(tmp_path, run={"command": ["sh", "-c", TAKES_A_LEASE]})
     (folder / "lease.yaml").write_text(
@@ -89,6 +134,7 @@ def test_a_failed_build_is_bad_input_with_the_compilers_words(runner, tmp_path):
     assert "main.go:3: oops" in result.message
 
 
+@support.NEEDS_NAMESPACES
 @pytest.mark.parametrize(("network", "verdict"), [("host", "passed"), ("private", "inconclusive")])
 def test_only_network_host_reaches_the_machine(runner, tmp_path, network, verdict):
     handler = http.server.SimpleHTTPRequestHandler

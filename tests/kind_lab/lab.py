@@ -21,7 +21,7 @@ from reconverge.base.errors import HarnessError
 from reconverge.kube import protobuf
 from reconverge.programs import cache, debian, pinned
 from reconverge.sandbox import cgroups, linux, mounts
-from reconverge.sandbox.sandbox import why_no_node
+from reconverge.sandbox.abilities import why_no_node
 
 import node_image
 

@@ -1,12 +1,13 @@
 """The cache: shared between processes, and sound after a failure."""
 
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from reconverge.base.errors import HarnessError
-from reconverge.programs import cache, go
+from reconverge.programs import cache, cache_size, go
 
 
 @pytest.fixture
@@ -49,3 +50,22 @@ def test_a_failed_download_shows_gos_words(monkeypatch):
     monkeypatch.setenv("GOPROXY", "off")
     with pytest.raises(HarnessError, match=r"(?s)could not get absent: .*GOPROXY=off"):
         go.build("absent", ["example.test/absent@v1.0.0"])
+
+
+@pytest.mark.usefixtures("_empty")
+def test_a_disk_that_is_too_small_is_named_before_the_work_begins():
+    with pytest.raises(HarnessError, match=r"could not get huge: it takes about 1048576.0 GB"):
+        cache.entry("huge", [], lambda _: pytest.fail("it began"), room=2**50)
+
+
+@pytest.mark.usefixtures("_empty")
+def test_shrinking_keeps_the_programs_and_the_newest_compiled_packages():
+    program = cache.entry("thing", [], lambda job: (job.folder / "thing").write_bytes(b"1" * 10**5))
+    (compiled := cache.root() / "go/build").mkdir(parents=True)
+    for age, name in enumerate(("old", "new")):
+        (compiled / name).write_bytes(b"1" * 10**5)
+        os.utime(compiled / name, (age, age))
+    assert cache_size.shrink(to=250_000) >= 10**5
+    assert [path.name for path in compiled.iterdir()] == ["new"]
+    cache_size.shrink()
+    assert ([*compiled.iterdir()], (program / "thing").exists()) == ([], True)

@@ -12,6 +12,13 @@ LABELS = {"home": HOME, "colour": os.environ["COLOUR"], "motto": Path("/motto/te
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        """As an extension API server with no resources, it tells who is calling."""
+        listing = {"kind": "APIResourceList", "groupVersion": "callers.test/v1", "resources": []}
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(listing | {"caller": self.headers["X-Remote-User"]}).encode())
+
     def do_POST(self):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         asked = review.pop("request")

@@ -1,7 +1,8 @@
 """Run a program of the machine's for what it prints."""
 
+import os
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 
@@ -11,9 +12,11 @@ def output(
     *,
     given: bytes = b"",
     cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> bytes:
     """Return a program's output. If it fails, raise the error that `refusal` makes of stderr."""
-    done = subprocess.run(argv, input=given, cwd=cwd, capture_output=True, check=False)
+    env = {**os.environ, **(env or {})}
+    done = subprocess.run(argv, input=given, cwd=cwd, env=env, capture_output=True, check=False)
     if done.returncode:
         raise refusal((done.stderr or done.stdout).decode(errors="replace").strip())
     return done.stdout

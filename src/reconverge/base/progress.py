@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TextIO
 
 _EVERY = 20.0
 _stream: TextIO | None = None
+_left = ContextVar("left", default="")
 
 
 def show_on(stream: TextIO | None) -> None:
@@ -21,6 +23,11 @@ def say(text: str) -> None:
     print(f"reconverge: {text}", file=_stream or sys.stderr, flush=True)
 
 
+def note_left(count: int, what: str) -> None:
+    """Have this thread's announcements say how much work is to follow."""
+    _left.set(f"; then {count} {what}" if count else "")
+
+
 @contextmanager
 def working(announcement: str, what: str, detail: Callable[[], str]) -> Iterator[None]:
     """Announce work, report on it while it lasts, and say how long it took."""
@@ -31,7 +38,7 @@ def working(announcement: str, what: str, detail: Callable[[], str]) -> Iterator
         while not done.wait(_EVERY):
             say(f"  {what}: {time.monotonic() - began:.0f} s so far{detail()}")
 
-    say(announcement)
+    say(announcement + _left.get())
     threading.Thread(target=report, name="progress", daemon=True).start()
     try:
         yield

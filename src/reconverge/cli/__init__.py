@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from reconverge.base import debug_log
+from reconverge.base import debug_log, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.cli import arguments
 
@@ -18,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     given = arguments.parse(list(sys.argv[1:] if argv is None else argv))
     if getattr(given, "verbose", False):
         debug_log.show_live()
+    settings.switch_on(**{key: getattr(given, key, False) for key in ("offline", "no_pull")})
     try:
         status: int = importlib.import_module(f"{__name__}.{given.command}").run(given)
     except (BadInputError, HarnessError) as error:

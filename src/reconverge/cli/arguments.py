@@ -34,7 +34,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         ("gate", "say whether a run is good enough to release", _gate),
         ("schema", "print a JSON Schema, for an editor", _schema),
         ("doctor", "say what this machine can run, and how to mend the rest", None),
-        ("clean", "remove what killed runs left", _clean),
+        ("clean", "remove what killed runs left, and shrink the cache", _clean),
     ):
         command = commands.add_parser(name, help=text, description=text, epilog=_EXIT_CODES)
         if declare:
@@ -63,6 +63,7 @@ def _workers(text: str) -> str:
 
 def _init(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    parser.add_argument("--offline", action="store_true", help="fetch nothing")
 
 
 def _trials(parser: argparse.ArgumentParser) -> None:
@@ -75,6 +76,8 @@ def _trials(parser: argparse.ArgumentParser) -> None:
     add("--kind-image", default=image, metavar="IMAGE", help="kind's node image")
     add("--keep-cluster", action="store_true", help="keep the kind cluster, for the next run")
     add("--host-address", metavar="IP", help="where a kubeconfig cluster reaches this machine")
+    add("--offline", action="store_true", help="fetch nothing; use only what is in the cache")
+    add("--no-pull", action="store_true", help="pull no image from another machine")
     add("--source", metavar="PATH", help="build the target from this checkout")
     add("--image", action="append", default=[], metavar="[COMPONENT=]IMAGE", help="run this image")
     add("-n", type=_workers, metavar="N", help="trials side by side (default: auto)")

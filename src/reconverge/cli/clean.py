@@ -1,11 +1,11 @@
-"""`reconverge clean`: remove what killed runs left, and nothing else."""
+"""`reconverge clean`: remove what killed runs left, and shrink the cache."""
 
 import argparse
 
 from reconverge.base.errors import BadInputError
 from reconverge.clusters import kind_records, kubeconfig_cluster, kubeconfig_leftovers
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.programs import cache
+from reconverge.programs import cache, cache_size
 from reconverge.sandbox import leftovers
 
 
@@ -32,5 +32,7 @@ def run(given: argparse.Namespace) -> int:
         removed.append(f"the sandbox {folder}")
     if whole_cache and cache.remove():
         removed.append(f"the cache {cache.root()}")
+    elif freed := cache_size.shrink():
+        removed.append(f"{freed / 10**9:.1f} GB of downloads and compiled packages from the cache")
     print("\n".join(f"removed {what}" for what in removed) or "nothing to remove")
     return 0

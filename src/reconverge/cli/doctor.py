@@ -6,14 +6,18 @@ import shutil
 import sys
 from collections.abc import Iterator
 
-from reconverge.clusters import kind, kind_records
+from reconverge.clusters import kind, kind_records, node
 from reconverge.images import engine
-from reconverge.programs import cache, go, nft
+from reconverge.programs import cache, cache_size, go
 from reconverge.sandbox import leftovers
-from reconverge.sandbox.sandbox import why_no_node
+from reconverge.sandbox.abilities import why_no_namespaces
 
-# The bundled targets, with Go's own caches.
-_ROOM = 15 * 2**30
+# The bundled targets, with Go's own caches, until the run ends and shrinks those.
+_ROOM = 15 * 10**9
+_WITHOUT_NAMESPACES = {
+    True: "Without them, targets have this machine's network and run one at a time.",
+    False: "A process gets none of its pod's files here: run reconverge in a Linux container.",
+}
 
 
 def _findings() -> Iterator[tuple[bool, str, str]]:
@@ -24,14 +28,21 @@ def _findings() -> Iterator[tuple[bool, str, str]]:
         yield True, "embedded", "runs targets that need no pods"
     else:
         yield False, "embedded", "needs Linux or macOS. On Windows, use WSL 2."
-    if reason := why_no_node() or nft.why_not():
-        yield False, "embedded node", f"{reason}. Targets that need pods can run on kind."
+    if reason := why_no_namespaces():
+        yield False, "namespaces", f"{reason}. {_WITHOUT_NAMESPACES[sys.platform == 'linux']}"
+    else:
+        yield True, "namespaces", "each cluster has a private network, with no route out"
+    if reason := node.why_not():
+        yield False, "embedded node", f"{reason}. Use kind, or the simulated node."
     else:
         yield True, "embedded node", "runs targets that need pods"
-    if reason := engine.why_none():
+    if reason := kind.why_none():
         yield False, "kind", reason
     else:
-        yield True, "kind", f"on {engine.find().name}, up to {kind.capacity()} clusters at once"
+        limit = kind.inotify_instances()
+        most = f"up to {kind.capacity()} clusters at once"
+        most += f", with {limit} inotify instances" * bool(limit)
+        yield True, "kind", f"on {engine.find().name}, {most}"
     left = len(list(leftovers.find()))
     for record in kind_records.idle():
         left += not record.kept_for
@@ -52,13 +63,13 @@ def _cache() -> tuple[bool, str, str]:
             "cache",
             f"{root} cannot be written. Set RECONVERGE_CACHE to a folder that can.",
         )
-    free = shutil.disk_usage(nearest).free
-    text = f"{root}, {free / 2**30:.0f} GB free"
-    if free < _ROOM:
+    free, size = shutil.disk_usage(nearest).free, cache_size.total()
+    text = f"{root} holds {size / 10**9:.1f} GB, and {free / 10**9:.0f} GB are free"
+    if free + size < _ROOM:
         text += (
-            f". The bundled targets take {_ROOM // 2**30} GB: free some, or set RECONVERGE_CACHE."
+            f". The bundled targets take {_ROOM // 10**9} GB: free some, or set RECONVERGE_CACHE."
         )
-    return free >= _ROOM, "cache", text
+    return free + size >= _ROOM, "cache", text
 
 
 def run(_: argparse.Namespace) -> int:

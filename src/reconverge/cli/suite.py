@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from reconverge.base import bundled
+from reconverge.programs import cache_size
 
 # Ignore the pytest settings of the current folder: they are not meant for the bundled suites.
 _ALONE = (
@@ -36,7 +37,10 @@ def _names_tests(word: str) -> bool:
 
 
 def run(given: argparse.Namespace) -> int:
-    return through_pytest(given.pytest)
+    status = through_pytest(given.pytest)
+    if not {"--fetch-only", "--collect-only", "--co"} & set(given.pytest):
+        cache_size.keep_within_limit()
+    return status
 
 
 def through_pytest(arguments: Sequence[str], *plugins: object) -> int:

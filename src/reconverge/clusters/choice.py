@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError, unknown
-from reconverge.clusters import kind, kubeconfig_cluster
+from reconverge.clusters import kind, kubeconfig_cluster, node
 from reconverge.clusters.cluster import Cluster, Needs
 from reconverge.clusters.embedded import Embedded
 from reconverge.clusters.simulated import Simulated
-from reconverge.images import engine
+from reconverge.sandbox.abilities import why_no_namespaces
 
 _BORROWED = "kubeconfig:"
 _KIND_FIRST = "kind,embedded"
@@ -51,10 +51,13 @@ class ClusterChoice:
 
     def check(self) -> str | None:
         """Refuse at once a cluster that cannot be had. Return what the user should know of it."""
-        if self.name.startswith("kind") and (reason := engine.why_none()):
+        if self.name.startswith("kind") and (reason := kind.why_none()):
             raise BadInputError(f"--cluster kind: {reason}")
         if not self.kubeconfig:
-            return None
+            lack = why_no_namespaces()
+            return (
+                lack and f"{lack}. So targets have this machine's network, and run one at a time."
+            )
         return (
             f"using {kubeconfig_cluster.check(self.kubeconfig)}. Each trial creates a namespace, a "
             "ServiceAccount bound to cluster-admin unless the target brings its own, and the "
@@ -68,11 +71,12 @@ class ClusterChoice:
 
     def room(self) -> int:
         """How many clusters there is room for."""
-        if self.kubeconfig:
+        # Without namespaces, the targets of two trials would take the same ports.
+        if self.kubeconfig or why_no_namespaces():
             return 1
-        if self.name.startswith("kind") and not engine.why_none():
-            return kind.capacity()
-        return max(1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // _MEMORY)
+        room = max(1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // _MEMORY)
+        may_take_kind = self.name.startswith("kind") or (self.name == "auto" and node.why_not())
+        return kind.capacity() if may_take_kind and not kind.why_none() else room
 
     def pick(self, needs: Needs) -> Cluster:
         """Choose the cluster for a trial. It is not started yet."""

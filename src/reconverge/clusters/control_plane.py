@@ -3,6 +3,7 @@
 import secrets
 from pathlib import Path
 
+from reconverge.clusters import egress
 from reconverge.clusters.cluster import SCHEDULER, Needs
 from reconverge.kube.certificates import Authority
 from reconverge.kube.kubeconfig import write_kubeconfig, write_private
@@ -85,6 +86,8 @@ class ControlPlane:
             "--allow-privileged",
             # It calls a webhook at its endpoint, so webhooks work without a node.
             "--enable-aggregator-routing",
+            *([] if isolated else [f"--egress-selector-config-file={egress.start(self._sandbox)}"]),
+            *self._as_front_proxy(),
             # A new node would keep its not-ready taint until the next 5 s check.
             "--disable-admission-plugins=TaintNodesByCondition",
         ]
@@ -103,6 +106,20 @@ class ControlPlane:
 
     def scheduler(self) -> Command:
         return [self._bin / "kube-scheduler", *self._as_sole_client()]
+
+    def _as_front_proxy(self) -> list[str]:
+        """With these it tells an extension API server who it is, and who is calling."""
+        folder, authority = self._sandbox.folder, Authority()
+        keys = authority.issue(folder / "front-proxy", "front-proxy")
+        ca = write_private(folder / "front-ca.crt", authority.pem)
+        return [
+            f"--requestheader-client-ca-file={ca}",
+            "--requestheader-username-headers=X-Remote-User",
+            "--requestheader-group-headers=X-Remote-Group",
+            "--requestheader-extra-headers-prefix=X-Remote-Extra-",
+            f"--proxy-client-cert-file={keys.certificate}",
+            f"--proxy-client-key-file={keys.key}",
+        ]
 
     def _as_sole_client(self) -> list[str]:
         return [

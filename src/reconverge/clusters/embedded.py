@@ -6,7 +6,6 @@ import ssl
 import sys
 from collections.abc import Callable
 
-from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, node
 from reconverge.clusters.cluster import SCHEDULER, Cluster
 from reconverge.clusters.control_plane import Command, ControlPlane
@@ -14,9 +13,11 @@ from reconverge.images.registry import Registry
 from reconverge.kube import conditions
 from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import NODES, SERVICE_ACCOUNTS
-from reconverge.programs import kubernetes, nft, pinned
+from reconverge.programs import kubernetes, pinned, system
+from reconverge.sandbox import addresses
+from reconverge.sandbox.abilities import why_no_namespaces
 from reconverge.sandbox.relay import dialer
-from reconverge.sandbox.sandbox import Process, Sandbox, why_no_node
+from reconverge.sandbox.sandbox import Process, Sandbox
 
 _READY = conditions.parse("condition=Ready")
 # Make the Go programs collect garbage less often, because cores run short before memory does.
@@ -25,6 +26,7 @@ _LESS_COLLECTING = {"GOGC": "300"}
 
 class Embedded(Cluster):
     name = "embedded"
+    address = addresses.HOST
     _node: node.Node | None = None
     _api_server: Process | None = None
     _plane: ControlPlane
@@ -34,23 +36,25 @@ class Embedded(Cluster):
         if self.needs.outside:
             return "a pod with `network: host` has no way out of the embedded node"
         if self.needs.manifests and sys.platform != "linux":
-            return "a process can be given its pod's files and Services only on Linux"
-        reason = (why_no_node() or nft.why_not()) if self.needs.node else None
+            return "a process can be given its pod's files only on Linux, as in any container"
+        if self._takes_proot and (reason := system.PROOT.why_not()):
+            return f"without namespaces {reason}, to give a process its pod's files"
+        reason = node.why_not() if self.needs.node else None
         return f"the target runs pods, and {reason}" if reason else None
+
+    @property
+    def _takes_proot(self) -> bool:
+        return self.needs.manifests and bool(why_no_namespaces())
 
     def fetch(self) -> None:
         kubernetes.install(self.needs.release)
         pinned.etcd()
-        pinned.registry()
+        if self._takes_proot:
+            system.PROOT.install()
         if self.needs.node:
             node.fetch(self.needs.release)
 
     def publish(self, host: str, port: int) -> Callable[[], None]:
-        if not self.address:
-            raise HarnessError(
-                "a webhook on the embedded cluster needs a network namespace, which this user "
-                "cannot make here. Use --cluster kind."
-            )
         return lambda: None
 
     def trust_registry(self, address: str, *, for_every_image: bool = False) -> None:
@@ -82,7 +86,6 @@ class Embedded(Cluster):
     def _start(self) -> None:
         self.sandbox = Sandbox(self.fail, node=self.needs.node, logs=self.logs)
         self._stack.callback(self.sandbox.close)
-        self.address = self.sandbox.address if self.sandbox.isolated else ""
         plane = ControlPlane(self.sandbox, self.needs)
         self.kubeconfig = plane.kubeconfig
         tls = ssl.create_default_context(cafile=plane.ca)

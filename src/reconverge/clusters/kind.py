@@ -5,6 +5,7 @@ import json
 import os
 import socket
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from filelock import FileLock
@@ -13,7 +14,7 @@ from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, kind_records
 from reconverge.clusters.cluster import SCHEDULER, Cluster, Needs
-from reconverge.images import engine
+from reconverge.images import engine, pull
 from reconverge.images.registry import Registry
 from reconverge.kube import conditions, kubeconfig
 from reconverge.kube.kubeconfig import Upstream
@@ -30,12 +31,42 @@ _TUNNEL = "/usr/local/bin/reconverge-tunnel"
 _NODE_PATIENCE = 180.0
 # The memory that a kind node takes, with a target on it.
 _MEMORY = 2 * 2**30
+# About how many inotify instances a node takes, of those that its user may have.
+_INOTIFY = 40
+# The node images that were published with our release of kind. The first is its default.
+_IMAGES = {
+    "1.34.0": "7416a61b42b1662ca6ca89f02028ac133a309a2a30ba309614e8ec94d976dc5a",
+    "1.33.4": "25a6018e48dfcaee478f4a59af81157a437f15e6e140bf103f85a2e7cd0cbbf2",
+    "1.32.8": "abd489f042d2b644e2d033f5c2d900bc707798d075e8186cb65e3f1367a9d5a1",
+    "1.31.12": "0f5cc49c5e73c0c2bb6e2df56e7df189240d83cf94edfa30946482eb08ec57d2",
+}
 
 
 def capacity() -> int:
     """How many clusters the engine's machine can hold at once."""
     found = engine.find()
-    return max(1, min(found.cpus, found.memory // _MEMORY))
+    by_inotify = (inotify_instances() or found.cpus * _INOTIFY) // _INOTIFY
+    return max(1, min(found.cpus, found.memory // _MEMORY, by_inotify))
+
+
+def inotify_instances() -> int | None:
+    limit = Path("/proc/sys/fs/inotify/max_user_instances")
+    return int(limit.read_text()) if limit.exists() else None
+
+
+def why_none() -> str | None:
+    """Why kind cannot run here at all."""
+    remote = urlsplit(os.environ.get("DOCKER_HOST", "")).hostname
+    if remote and remote not in ("localhost", "127.0.0.1"):
+        return (
+            f"DOCKER_HOST is {remote}, and kind would listen on its loopback. Run reconverge there."
+        )
+    return engine.why_none()
+
+
+def _image_of(release: str | None) -> str | None:
+    fitting = (each for each in _IMAGES if not release or f"{each}.".startswith(f"{release}."))
+    return next((f"kindest/node:v{each}@sha256:{_IMAGES[each]}" for each in fitting), None)
 
 
 @contextlib.contextmanager
@@ -57,7 +88,7 @@ class Kind(Cluster):
     def __init__(self, needs: Needs, *, image: str | None, keep: bool) -> None:
         super().__init__(needs)
         self._named_image = image
-        self._image = image or (needs.kubernetes and f"kindest/node:v{needs.kubernetes}")
+        self._image = image or _image_of(needs.kubernetes) or ""
         self.outlives_the_run = keep
         self._trusted: list[str] = []
 
@@ -71,7 +102,10 @@ class Kind(Cluster):
         release, image = self.needs.kubernetes, self._named_image
         if release and image and f"v{release}" not in image:
             return f"the target needs Kubernetes {release}, and --kind-image names another image"
-        return engine.why_none()
+        if not self._image:
+            known = ", ".join(_IMAGES)
+            return f"kind has images of Kubernetes {known}. For {release}, give --kind-image"
+        return why_none()
 
     def fetch(self) -> None:
         pinned.kind()
@@ -170,11 +204,17 @@ class Kind(Cluster):
             ],
         }
         progress.say(f"creating the kind cluster {self._record.name}")
-        image = [f"--image={self._image}"] if self._image else []
+        if not engine.find().image_id(self._image):
+            pull.check_allowed(self._image)
         log = self.logs / "kind.log"
         try:
             self._record.kind(
-                "create", "cluster", "--config=-", *image, log=log, given=json.dumps(config)
+                "create",
+                "cluster",
+                "--config=-",
+                f"--image={self._image}",
+                log=log,
+                given=json.dumps(config),
             )
         except HarnessError as error:
             if "failed to pull image" not in log.read_text(errors="replace"):

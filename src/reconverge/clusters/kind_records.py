@@ -12,6 +12,7 @@ from pathlib import Path
 
 from reconverge.base.errors import HarnessError, log_tail
 from reconverge.programs import cache, pinned
+from reconverge.sandbox import addresses
 
 _TRACE = r"\s|[\w./-]+\.[\w.()*]+$|[IW]\d{4} |$"
 _PREFIX = "reconverge-"
@@ -65,6 +66,9 @@ class Record:
             f"--kubeconfig={self.kubeconfig}",
         ]
         env = os.environ | {"KIND_EXPERIMENTAL_PROVIDER": (self.folder / "engine").read_text()}
+        # kind hands a web proxy on to its node, which must reach our registry without it.
+        direct = f"{os.environ.get('NO_PROXY') or os.environ.get('no_proxy', '')},{addresses.HOST}"
+        env |= dict.fromkeys(("NO_PROXY", "no_proxy"), direct.lstrip(","))
         with log.open("ab") as out, (self.folder / "busy").open("w") as busy:
             # kind inherits this lock. While it is held, the process id in the file is kind's.
             fcntl.flock(busy, fcntl.LOCK_EX)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from reconverge.clusters import hosts
 from reconverge.clusters.control_plane import Command, ControlPlane
 from reconverge.images import oci
 from reconverge.images.registry import Registry
-from reconverge.programs import kubernetes, nft, pinned
+from reconverge.programs import kubernetes, pinned, system
 from reconverge.sandbox import addresses
+from reconverge.sandbox.abilities import why_no_node
 from reconverge.sandbox.sandbox import Sandbox
 
 _PAUSE = "pause:1"
@@ -35,10 +37,24 @@ cni.conf_dir = {networks}
 """
 
 
+def why_not() -> str | None:
+    if reason := why_no_node():
+        return reason
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (5, 13):
+        return "the embedded node needs Linux 5.13, for kube-proxy's nftables mode"
+    return system.NFT.why_not()
+
+
 def fetch(release: str) -> None:
     kubernetes.kubelet(release)
     kubernetes.kube_proxy(release)
-    for program in (pinned.runtime, pinned.containerd, pinned.pause, nft.install):
+    for program in (
+        pinned.runtime,
+        pinned.containerd,
+        pinned.pause,
+        pinned.registry,
+        system.NFT.install,
+    ):
         program()
 
 
@@ -48,7 +64,8 @@ class Node:
         self._plane = plane
         self._registry = registry
         self._hosts = sandbox.folder / "hosts"
-        folders = (pinned.containerd(), pinned.runtime(), nft.install(), "/usr/sbin", "/sbin")
+        nft = system.NFT.install().parent
+        folders = (pinned.containerd(), pinned.runtime(), nft, "/usr/sbin", "/sbin")
         self.env = {"PATH": ":".join([*map(str, folders), os.environ.get("PATH", os.defpath)])}
 
     def push_pause(self) -> None:
@@ -67,8 +84,12 @@ class Node:
             "ranges": [[{"subnet": addresses.PODS}]],
             "routes": [{"dst": "0.0.0.0/0"}],
         }
-        bridge = {"type": "bridge", "isGateway": True, "hairpinMode": True, "ipam": ipam}
-        network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]}
+        # With a bridge, a pod could call a Service only if the kernel had br_netfilter loaded.
+        network = {
+            "cniVersion": "1.0.0",
+            "name": "pods",
+            "plugins": [{"type": "ptp", "ipam": ipam}],
+        }
         networks = self._write("cni/pods.conflist", json.dumps(network)).parent
         registry = f"127.0.0.1:{self._registry.port}"
         self.trust_registry(registry, registry)

@@ -7,6 +7,7 @@ from http import HTTPStatus
 from typing import Literal
 
 from reconverge.base.errors import HarnessError
+from reconverge.base.settings import scaled
 from reconverge.history.records import Change
 from reconverge.kube.client import Client, RefusedError, Watch
 from reconverge.kube.resources import CRDS, Object, Resource, Resources, ref_of
@@ -71,6 +72,8 @@ class Observer:
         )
 
     def wait(self, until: Callable[[], object], what: str, patience: float = _PATIENCE) -> None:
+        patience = scaled(patience)
+
         def failure() -> str | None:
             return next((f.failure for f in self._followers.values() if f.failure), None)
 

@@ -59,6 +59,16 @@ class Authorship:
                     found[uid] = sign, found[owner][1]
         return found
 
+    def came_too_late(self, uid: str) -> bool:
+        """Whether it was made for an owner that was deleted already, and went in its turn.
+
+        Any controller that reads from a cache does that at times.
+        """
+        life = self.lives[uid]
+        owners = (self.lives[each] for each in self._with_owners(uid) if each in self.lives)
+        signs = (_deletion_in(owner) for owner in owners if owner is not life)
+        return life[-1].event == "DELETED" and any(sign and sign.t <= life[0].t for sign in signs)
+
     def published_at(self, uid: str) -> float | None:
         """When a wait first came true that this object had a part in.
 

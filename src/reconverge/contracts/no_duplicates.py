@@ -63,7 +63,7 @@ class NoDuplicates(ComparingContract):
 def _counted(
     made: list[Change], history: History, baselines: Sequence[History]
 ) -> Iterator[Change]:
-    """Without what a fault removed, scratch objects, and what the target rolled back unused."""
+    """Without what a fault removed, scratch objects, unused rollbacks, and what came too late."""
     removed = {hit.uid for hit in history.of(Hit)}
     roles, authorship = Roles(baselines), Authorship(history)
     lasting = {
@@ -74,6 +74,8 @@ def _counted(
     }
     for change in made:
         if removed.intersection((change.uid, *owners_of(change))):
+            continue
+        if authorship.came_too_late(change.uid):
             continue
         role = roles.of(history, change)
         if change.uid not in authorship.deleted:

@@ -63,6 +63,6 @@ class Certificates:
         if ours and client_configs(manifest):
             manifest = copy.deepcopy(manifest)
             for config in client_configs(manifest):
-                if service_of(config)[:2] in ours:
+                if service_of(config)[:2] in ours and not config.get("insecureSkipTLSVerify"):
                     config["caBundle"] = base64.b64encode(self._authority.pem).decode()
         return manifest

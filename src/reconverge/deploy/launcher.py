@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from reconverge.base.errors import ExpiredError, HarnessError
+from reconverge.base.settings import scaled
 from reconverge.deploy import pod_logs, pod_spec, services
 from reconverge.deploy.certificates import Certificates
 from reconverge.deploy.component import RunningComponent
@@ -115,9 +116,9 @@ class Launcher:
             if history.now() > history.deadline(began, timeout):
                 history.add(NotReady(component=component.name, timeout=timeout, message=lack))
                 raise ExpiredError
-        elif history.now() > began + _PATIENCE:
+        elif history.now() > began + scaled(_PATIENCE):
             raise HarnessError(
-                f"{component.name} was not ready after {_PATIENCE:.0f} s: {lack}."
+                f"{component.name} was not ready after {scaled(_PATIENCE):.0f} s: {lack}."
                 + component.log_tail()
             )
 

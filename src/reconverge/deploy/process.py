@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import socket
 import ssl
+import sys
 import threading
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from reconverge.history import logs
 from reconverge.history.records import Lifecycle
 from reconverge.kube.kubeconfig import write_kubeconfig
 from reconverge.kube.resources import Object
+from reconverge.programs import system
 from reconverge.sandbox import families
 from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process
@@ -62,7 +64,7 @@ class AsProcess(RunningComponent):
                 read=volumes.reader(env, namespace),
             )
             arguments = arguments or deployed.args(variables)
-            if self._sandbox.has_namespaces:
+            if sys.platform == "linux":
                 self._folders = volumes.write_volumes(
                     env, self.name, deployed, token, self._env.path.ca
                 )
@@ -70,6 +72,9 @@ class AsProcess(RunningComponent):
                 variables["KUBERNETES_SERVICE_PORT"] = str(port)
         arguments += fill(env.release.arguments(self.name), values)
         self._argv = [str(env.release.program(command[0])), *arguments]
+        if self._folders and not self._sandbox.has_namespaces:
+            binds = (f"--bind={source}:{place}" for place, source in self._folders.items())
+            self._argv[:0] = [str(system.PROOT.install()), *binds]
         self._variables = env.variables(kubeconfig) | variables
         self._spawn()
 

@@ -1,6 +1,7 @@
 """One trial's fault path: toxiproxy in front of the API proxy, the registry proxy and webhooks."""
 
 import contextlib
+import functools
 import itertools
 import socket
 import ssl
@@ -47,6 +48,7 @@ class FaultPath:
     @contextlib.contextmanager
     def opened(self, injector: Injector, release: str) -> Iterator[None]:
         """`release` is the folder of the registry that holds the target's images."""
+        self._injector = injector
         with self._stack:
             self._open(injector, release)
             yield
@@ -62,10 +64,10 @@ class FaultPath:
             webhook_called_since=self.webhook_called_since,
             component_of=self._component_of,
         )
-        api, suite = (
-            kind(sandbox, cluster.suspect, history=history, injector=injector, settings=settings)
-            for kind in (ApiProxy, SuiteProxy)
+        api = ApiProxy(
+            sandbox, cluster.suspect, history=history, injector=injector, settings=settings
         )
+        suite = SuiteProxy(sandbox, cluster.suspect, history=history, settings=settings)
         tls = shared.authority.server_context(
             *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
         )
@@ -76,7 +78,7 @@ class FaultPath:
             self._stack.enter_context(
                 pods.asking(lambda pod: sandbox.loop.run(injector.takes_pod(pod)))
             )
-        where = ImagePaths(cluster.registry.port, self._objects.namespace, release, PREFIX)
+        where = ImagePaths(cluster.registry.start, self._objects.namespace, release, PREFIX)
         front = RegistryProxy(
             sandbox, cluster.suspect, history=history, injector=injector, paths=where
         )
@@ -111,13 +113,19 @@ class FaultPath:
     def expose(self, dial: Dial, *, is_webhook: bool) -> int:
         """Open a port in the cluster that leads to `dial`; for a webhook, through toxiproxy."""
         sandbox, public = self._sandbox, self._sandbox.free_port()
-        listener = sandbox.listen() if is_webhook else sandbox.listen(sandbox.address, public)
-        relay = self._relay(listener, dial)
         if is_webhook:
-            self._taps.append(relay)
-            self._shared.toxiproxy.carry("webhook", f"{sandbox.address}:{public}", relay.port)
+            tap, link = self._relay(sandbox.listen(), dial), sandbox.free_port()
+            self._taps.append(tap)
+            self._shared.toxiproxy.carry("webhook", f"127.0.0.1:{link}", tap.port)
+            dial = functools.partial(self._call_webhook, link)
+        self._relay(sandbox.listen(sandbox.address, public), dial)
         self._stack.callback(self._shared.cluster.publish(sandbox.address, public))
         return public
+
+    async def _call_webhook(self, link: int) -> socket.socket:
+        """Each attempt meets a fault on the link, also if a controller of the cluster caused it."""
+        self._injector.passed("webhook", 0)
+        return await dialer(self._sandbox.new_socket, "127.0.0.1", link)()
 
     def _relay(self, listener: socket.socket, dial: Dial) -> Relay:
         relay, loop = Relay(listener, dial), self._sandbox.loop

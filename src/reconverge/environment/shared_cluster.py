@@ -24,7 +24,7 @@ class SharedCluster:
             self.authority = Authority()
             self.objects = SharedObjects(cluster)
             self.registry_port = sandbox.free_port()
-            if cluster.is_ours and cluster.address:
+            if cluster.is_ours:
                 cluster.publish(sandbox.address, self.registry_port)
                 for host in {sandbox.address, cluster.address}:
                     cluster.trust_registry(f"{host}:{self.registry_port}")

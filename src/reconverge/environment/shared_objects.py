@@ -4,6 +4,7 @@ import json
 import time
 
 from reconverge.base.errors import HarnessError
+from reconverge.base.settings import scaled
 from reconverge.clusters.cluster import Cluster
 from reconverge.environment.reusable_objects import ReusableObjects
 from reconverge.kube import conditions
@@ -82,7 +83,7 @@ class SharedObjects:
             return
         for name in crds:
             observer.wait(lambda n=name: _settled(observer.get(CRDS.key, n)), f"the CRD {name}")  # type: ignore[misc]
-        gone, deadline = self._served.keys() - crds.keys(), time.monotonic() + _PATIENCE
+        gone, deadline = self._served.keys() - crds.keys(), time.monotonic() + scaled(_PATIENCE)
         while True:
             keys = {resource.key for resource in self._cluster.client.discover()}
             if not (lagging := (crds.keys() - keys) | (gone & keys)):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from reconverge.base import command, machine
 from reconverge.base.errors import HarnessError
+from reconverge.base.settings import scaled
 
 _ANSWERS_WITHIN = 10.0
 _START = {
@@ -68,10 +69,10 @@ def _ask(name: str) -> Engine:
     argv = [name, "info", "--format={{json .}}"]
     try:
         done = subprocess.run(
-            argv, capture_output=True, text=True, timeout=_ANSWERS_WITHIN, check=False
+            argv, capture_output=True, text=True, timeout=scaled(_ANSWERS_WITHIN), check=False
         )
     except subprocess.TimeoutExpired:
-        raise HarnessError(f"no reply in {_ANSWERS_WITHIN:g} s") from None
+        raise HarnessError(f"no reply in {scaled(_ANSWERS_WITHIN):g} s") from None
     info = json.loads(done.stdout) if done.stdout.startswith("{") else {}
     # Go by the keys of `info`, since `docker` may be Podman under that name.
     if host := info.get("host"):

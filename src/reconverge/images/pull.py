@@ -15,14 +15,20 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
+from reconverge.base import progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import slug
 from reconverge.images import engine, oci
 from reconverge.programs import cache, pinned
 
 _GZIP = b"\x1f\x8b"
-# Errors of the network or the registry. They say nothing about the image, and may pass.
-_PASSING = re.compile(r"TOOMANYREQUESTS|UNAVAILABLE|status code (429|5\d\d)|connection reset")
+# A registry's own refusal, or a name that cannot exist. Any other failure may pass.
+_REFUSED = re.compile(
+    r"UNAUTHORIZED|DENIED|NOT_FOUND|(MANIFEST|NAME|BLOB)_(UNKNOWN|INVALID)|status code 40[134]"
+    r"|could not parse|parsing reference|repository can only"
+)
+_ON_THIS_MACHINE = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/")
+_NOWHERE = re.compile(r"[^/]*\.invalid(:\d+)?/")
 
 
 def image(reference: str, architecture: str) -> oci.Image:
@@ -71,18 +77,42 @@ def _keep(source: IO[bytes]) -> Path:
     return Path(draft.name).replace(_stored(f"sha256:{digest}"))
 
 
+def check_allowed(reference: str) -> None:
+    """Call before a pull. It refuses or announces one from another machine."""
+    if _NOWHERE.match(reference):
+        raise _wrong_name(reference, "no host's name ends in .invalid.")
+    if _ON_THIS_MACHINE.match(reference):
+        return
+    if flag := settings.against_pulls():
+        raise HarnessError(
+            f"the image {reference} is not on this machine, and {flag} forbids pulling it. "
+            "Pull it with Docker or Podman first."
+        )
+    _announce(_repository(reference))
+
+
+@functools.cache
+def _announce(repository: str) -> None:
+    progress.say(f"pulling {repository} over the network (--no-pull forbids that)")
+
+
+def _wrong_name(reference: str, said: str) -> BadInputError:
+    return BadInputError(
+        f"the image {reference} cannot be pulled: {said}\n"
+        "Correct its name, log in to its registry, or build it with Docker or Podman."
+    )
+
+
 def _fetch(what: str, reference: str) -> Path:
+    check_allowed(reference)
     with tempfile.TemporaryFile() as content:
         argv = [str(pinned.crane()), what, "--", reference]
         done = subprocess.run(argv, stdout=content, stderr=subprocess.PIPE, text=True, check=False)
         if done.returncode:
             said = done.stderr.strip().rpartition("Error: ")[2]
-            if _PASSING.search(said):
-                raise HarnessError(f"the registry of {reference} is in trouble: {said}")
-            raise BadInputError(
-                f"the image {reference} cannot be pulled: {said}\n"
-                "Correct its name, log in to its registry, or build it with Docker or Podman."
-            )
+            if _REFUSED.search(said):
+                raise _wrong_name(reference, said)
+            raise HarnessError(f"the registry of {reference} did not deliver: {said}")
         content.seek(0)
         return _keep(content)
 

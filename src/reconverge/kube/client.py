@@ -14,6 +14,7 @@ import urllib3
 from kubernetes.watch.watch import iter_resp_lines
 
 from reconverge.base.errors import HarnessError
+from reconverge.base.settings import scaled
 from reconverge.kube import idle
 from reconverge.kube.resources import CRDS, Object, Resource, Resources
 
@@ -89,7 +90,7 @@ class Watch:
 
 class Client:
     def __init__(self, kubeconfig: Path, *, timeout: float = _TIMEOUT) -> None:
-        self._timeout = timeout
+        self._timeout = scaled(timeout)
         settings = kubernetes.client.Configuration()
         kubernetes.config.load_kube_config(
             str(kubeconfig), client_configuration=settings, persist_config=False

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from reconverge.base import settings
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.clusters.choice import ClusterChoice
@@ -76,6 +77,8 @@ def declare(parser: pytest.Parser) -> None:
     )
     add("--out", metavar="DIR", help="the run's folder (default: a new one under reports/)")
     add("--fetch-only", action="store_true", help="get the programs that the trials take, and stop")
+    add("--offline", action="store_true", help="fetch nothing; use only what is in the cache")
+    add("--no-pull", action="store_true", help="pull no image from another machine")
     add("--repeat", type=int, default=1, metavar="N", help="run each trial N times")
     add("--source", metavar="PATH", help="build the one --target from this checkout")
     add("--shard", metavar="I/N", help="run only the Ith of N parts")
@@ -97,6 +100,8 @@ def clusters(config: pytest.Config) -> ClusterChoice:
 
 def read(config: pytest.Config) -> Options:
     given, here = config.option, config.invocation_params.dir
+    settings.switch_on(offline=given.offline, no_pull=given.no_pull)
+    settings.scaled(1)  # It refuses a bad scale.
     if given.repeat < 1:
         raise BadInputError(f"--repeat: {given.repeat} would run nothing. Give 1 or more.")
     if (given.source or given.image) and (len(given.target) != 1 or given.target_version[1:]):

@@ -9,14 +9,14 @@ import logging
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock
 
-from reconverge.base import progress
+from reconverge.base import progress, settings
 from reconverge.base.errors import BadInputError, HarnessError, explain, log_tail
 from reconverge.base.files import slug
 
@@ -26,6 +26,8 @@ _log = logging.getLogger(__name__)
 _MARK = ".reconverge"
 _LOWEST = 19
 _COMPLETE = ".complete"
+GROWN = ".grown"
+"""A file that says that the cache has grown since its size was last checked."""
 # Below this, a tool's obscure error is most likely a full disk.
 _NEARLY_FULL = 50 * 2**20
 
@@ -40,28 +42,39 @@ def root() -> Path:
 
 
 @functools.cache
+def _handle(folder: Path) -> int:
+    return os.open(folder, os.O_RDONLY)
+
+
 def _hold(folder: Path) -> None:
     """Hold a shared lock on the cache until this process ends, so that `clean` leaves it alone."""
     with contextlib.suppress(OSError):
-        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+        fcntl.flock(_handle(folder), fcntl.LOCK_SH)
+
+
+@contextlib.contextmanager
+def taken() -> Iterator[None]:
+    """Have the cache to ourselves. Raises if it is in use, or is not all ours."""
+    if not (root() / _MARK).exists():
+        raise BadInputError(
+            f"{root()} held other things before it was our cache. Empty it by hand."
+        )
+    try:
+        fcntl.flock(_handle(root()), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise HarnessError("a run is using the cache, so it stays. Let the run finish.") from None
+    try:
+        yield
+    finally:
+        fcntl.flock(_handle(root()), fcntl.LOCK_UN)
 
 
 def remove() -> bool:
     """Remove the whole cache. Return whether there was one."""
     if not root().exists():
         return False
-    if not (root() / _MARK).exists():
-        raise BadInputError(
-            f"{root()} held other things before it was our cache. Empty it by hand."
-        )
-    handle = os.open(root(), os.O_RDONLY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    with taken():
         shutil.rmtree(root())
-    except BlockingIOError:
-        raise HarnessError("a run is using the cache, so it stays. Let the run finish.") from None
-    finally:
-        os.close(handle)
     return True
 
 
@@ -87,7 +100,7 @@ class Job:
                 running = subprocess.Popen(
                     argv,
                     cwd=cwd or self.folder,
-                    env={**os.environ, **(env or {})},
+                    env={**os.environ, **settings.for_downloaders(), **(env or {})},
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=log,
@@ -119,12 +132,13 @@ def entry(
     *,
     intact: Callable[[Path], bool] = lambda _: True,
     home: Path | None = None,
+    room: int = 0,
 ) -> Path:
     """The folder that `make` fills from `inputs`, made by whoever asks first.
 
     It is filled in place, because installed programs hold their own path, and marked when whole.
     What a maker downloaded or compiled before an interruption stays in that tool's own cache.
-    With `home`, it is made there, for what is not worth keeping.
+    With `home`, it is made there, for what is not worth keeping. `room` is the bytes that it takes.
     """
     digest = hashlib.sha256()
     for part in inputs:
@@ -145,9 +159,12 @@ def entry(
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not whole():
+                _check_room(room)
                 _fill(name, Job(folder, Path(f"{folder}.log")), make, kept=not home)
     except (HarnessError, OSError) as error:
-        raise HarnessError(f"could not get {name}: {_disk_hint()}{explain(error)}") from error
+        offline = " offline, and it is not in the cache" * settings.is_offline()
+        said = f"could not get {name}{offline}: {_disk_hint()}{explain(error)}"
+        raise HarnessError(said) from error
     return folder
 
 
@@ -160,6 +177,20 @@ def _fill(name: str, job: Job, make: Callable[[Job], None], *, kept: bool) -> No
     ):
         make(job)
     (job.folder / _COMPLETE).touch()
+    (root() / GROWN).touch()
+
+
+def _check_room(room: int) -> None:
+    if (free := shutil.disk_usage(root()).free) < room:
+        raise HarnessError(
+            f"it takes about {room / 2**30:.1f} GB, and the disk that holds {root()} has "
+            f"{free / 2**30:.1f}. Run `reconverge clean`, free more, or set RECONVERGE_CACHE."
+        )
+
+
+def refuse_if_offline() -> None:
+    if settings.is_offline():
+        raise HarnessError(f"run once without --offline and {settings.OFFLINE}.")
 
 
 def _disk_hint() -> str:

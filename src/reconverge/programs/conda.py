@@ -8,6 +8,7 @@ from typing import Any
 
 import rattler
 
+from reconverge.base import settings
 from reconverge.base.errors import HarnessError
 from reconverge.programs import cache
 
@@ -27,6 +28,7 @@ def install(name: str, specs: Sequence[str]) -> Path:
     locked = json.loads(LOCK.read_text()).get(" ".join(specs), {}).get(platform)
 
     def make(job: cache.Job) -> None:
+        cache.refuse_if_offline()
         try:
             asyncio.run(_install(specs, locked, job.folder))
         except Exception as error:  # rattler's errors share no base class
@@ -38,14 +40,16 @@ def install(name: str, specs: Sequence[str]) -> Path:
     return cache.entry(name, [*specs, platform, json.dumps(locked)], make, intact=intact) / "bin"
 
 
-def versions(name: str) -> list[str]:
+def versions(name: str) -> list[str] | None:
     """Those of a package that the channel has for this machine. None, if it cannot be reached."""
+    if settings.is_offline():
+        return None
     gateway = rattler.Gateway(cache_dir=cache.root() / "conda" / "index")
     asking = gateway.query([_CHANNEL], [rattler.Subdir.current()], [name], recursive=False)
     try:
         return sorted({str(record.version) for found in asyncio.run(asking) for record in found})
     except Exception:  # rattler's errors share no base class
-        return []
+        return None
 
 
 def pin(specs: Sequence[str], platform: str) -> list[Package]:

@@ -12,6 +12,7 @@ def unpack(job: cache.Job, packages: Sequence[str]) -> Path:
 
     apt checks and downloads into the job's folder. The system's own state is only read.
     """
+    cache.refuse_if_offline()
     state, tree = job.folder / "apt", job.folder / "tree"
     for folder in ("lists/partial", "archives/partial"):
         (state / folder).mkdir(parents=True)

@@ -11,16 +11,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reconverge.base import command, machine
-from reconverge.base.errors import BadInputError
+from reconverge.base import bundled, command, machine, settings
+from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.programs import cache, conda
 
 TOOLCHAIN = ["go-nocgo ==1.26.3"]
 _OLDEST = (1, 26)
-# Debug information is a large share of the compile time, and nothing reads it.
-_FLAGS = ["-trimpath", "-gcflags=all=-dwarf=false", "-ldflags=-s -w"]
+# Debug information is a large share of the compile time, and nothing reads it. Inlining is 30%.
+_FLAGS = ["-trimpath", "-gcflags=all=-dwarf=false -l", "-ldflags=-s -w"]
 _MODULES = "modules.json"
+ROOM = 2 * 2**30
+"""The modules and compiled packages of a controller take about this many bytes."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ def build(
         return all(path.exists() for path in (*programs, *read(folder).modules.values()))
 
     inputs = [*packages, *how.words, *(_sources(module) if module else ())]
-    return read(cache.entry(name, inputs, make, intact=intact))
+    is_small = module and not (module / "go.sum").exists()
+    return read(cache.entry(name, inputs, make, intact=intact, room=0 if is_small else ROOM))
 
 
 def programs_in(job: cache.Job, module: Path) -> list[str]:
@@ -139,7 +142,6 @@ def run(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] =
         "GOMODCACHE": str(cache.root() / "go" / "modules"),
         "GOCACHE": str(cache.root() / "go" / "build"),
         "GOFLAGS": "-modcacherw -buildvcs=false",
-        "GOTOOLCHAIN": "local",
         "GOWORK": "off",
         "GOROOT": "",
         "GOOS": system[0],
@@ -148,6 +150,9 @@ def run(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] =
         # The compiler trades memory for time.
         "GOGC": "400",
     }
+    # Our pins take the Go that we found. A user's module may ask Go to fetch a newer one.
+    if source.is_relative_to(bundled.FIXTURES) or source.is_relative_to(Path(__file__).parent):
+        env["GOTOOLCHAIN"] = "local"
     program = users_own() or conda.install("Go", TOOLCHAIN) / "go"
     return job.run([program, *arguments], cwd=source, env=env)
 
@@ -157,6 +162,15 @@ def for_users() -> Path:
     return Path(shutil.which("go") or conda.install("Go", TOOLCHAIN) / "go")
 
 
+def is_published(module: str) -> bool:
+    """For `path@version`."""
+    try:
+        command.output([for_users(), "list", "-m", module], HarnessError, cwd=Path("/"))
+    except HarnessError:
+        return False
+    return True
+
+
 def folder_of(dependency: str, module: Path) -> Path:
     """The source of a module that a user's go.mod requires, from their own module cache."""
 
@@ -164,9 +178,13 @@ def folder_of(dependency: str, module: Path) -> Path:
         return BadInputError(f"{shown(module / 'go.mod')}: Go could not get {dependency}: {said}")
 
     argv: list[str | Path] = [for_users(), "mod", "download", dependency]
-    command.output(argv, refusal, cwd=module)
+    command.output(argv, refusal, cwd=module, env=settings.for_downloaders())
     argv[1:] = ["list", "-mod=readonly", "-m", "-f={{.Dir}}", dependency]
-    return Path(os.fsdecode(command.output(argv, refusal, cwd=module)).strip())
+    return Path(
+        os.fsdecode(
+            command.output(argv, refusal, cwd=module, env=settings.for_downloaders())
+        ).strip()
+    )
 
 
 @functools.cache

@@ -28,23 +28,28 @@ def minor(release: str) -> int:
     """For `1.33` or `1.33.4`. Raises BadInputError if it is no release that we can run."""
     found = re.fullmatch(r"1\.(\d+)(\.(\d+|\*))?", release)
     if not found or int(found[1]) < OLDEST:
-        raise _refusal(release, _packaged())
+        raise _refusal(release, _packaged() or [])
     return int(found[1])
 
 
 def install(release: str) -> Path:
     """The folder with the control plane and kubectl."""
+    if _is_built_already(release):
+        return _build(release)
     if (number := minor(release)) in _BUILT:
         return _build(release if re.fullmatch(r"1\.\d+\.\d+", release) else _BUILT[number])
     try:
         return conda.install(f"Kubernetes {release}", specs(release))
     except HarnessError:
         packaged = _packaged()
-        if packaged and not any(
-            f"{each}.".startswith(f"{release.rstrip('.*')}.") for each in packaged
+        if packaged is None or any(
+            f"{p}.".startswith(f"{release.rstrip('.*')}.") for p in packaged
         ):
-            raise _refusal(release, packaged) from None
-        raise
+            raise
+    # conda-forge lacks the newest releases, and has no server for Linux on Arm or for Intel Macs.
+    if not re.fullmatch(r"1\.\d+\.\d+", release) or not go.is_published(f"{_MODULE}@v{release}"):
+        raise _refusal(release, packaged)
+    return _build(release)
 
 
 def kubelet(release: str) -> Path:
@@ -58,9 +63,11 @@ def kube_proxy(release: str) -> Path:
     )
 
 
-def _packaged() -> list[str]:
+def _packaged() -> list[str] | None:
     """The releases on conda-forge that we can run. None, if it cannot be reached."""
-    releases = (each for each in conda.versions(_SERVER) if re.fullmatch(r"1\.\d+\.\d+", each))
+    if (versions := conda.versions(_SERVER)) is None:
+        return None
+    releases = (each for each in versions if re.fullmatch(r"1\.\d+\.\d+", each))
     return [each for each in releases if int(each.split(".")[1]) >= OLDEST]
 
 
@@ -68,8 +75,12 @@ def _refusal(release: str, packaged: list[str]) -> BadInputError:
     known = sorted({DEFAULT, *_BUILT.values(), *packaged}, key=lambda r: [*map(int, r.split("."))])
     return BadInputError(
         f"kubernetes: the release {release!r} cannot be had. It takes 1.{OLDEST} or later. "
-        f"Choose from: {', '.join(known)}."
+        f"Choose from: {', '.join(known)}. Another whole release number is built from source."
     )
+
+
+def _is_built_already(release: str) -> bool:
+    return any((cache.root() / "programs").glob(f"Kubernetes-{release}-*/go.mod"))
 
 
 def _build(release: str) -> Path:
@@ -98,4 +109,4 @@ def _build(release: str) -> Path:
         return all((folder / "bin" / command).exists() for command in _COMMANDS)
 
     inputs = [release, *_COMMANDS, *go.Settings().words]
-    return cache.entry(f"Kubernetes {release}", inputs, make, intact=intact) / "bin"
+    return cache.entry(f"Kubernetes {release}", inputs, make, intact=intact, room=go.ROOM) / "bin"

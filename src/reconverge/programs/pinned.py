@@ -1,6 +1,11 @@
 """The programs that the engine itself runs, and their pins."""
 
+import functools
 import json
+import os
+import re
+import shutil
+import subprocess
 from pathlib import Path
 
 from reconverge.programs import conda, go, kubernetes
@@ -8,6 +13,7 @@ from reconverge.programs import conda, go, kubernetes
 PINS = Path(__file__).parent / "pins"
 _RUNTIME = ["runc ==1.4.1", "cni-plugins ==1.3.0"]
 _HELM = ["kubernetes-helm ==4.2.0"]
+_OLDEST_ETCD = (3, 5, 13)
 _CHAINSAW = "github.com/kyverno/chainsaw@v0.2.12"
 _PROTOC = ["libprotobuf ==7.35.1"]
 
@@ -60,8 +66,19 @@ def containerd() -> Path:
 
 
 def etcd() -> Path:
-    # conda-forge's etcd is too old to serve streaming lists.
-    return go.build("etcd", module=PINS / "etcd").bin / "server"
+    return _envtests_etcd() or go.build("etcd", module=PINS / "etcd").bin / "server"
+
+
+@functools.cache
+def _envtests_etcd() -> Path | None:
+    """The user's, if it can serve streaming lists. conda-forge's is too old for that."""
+    folder = os.environ.get("KUBEBUILDER_ASSETS")
+    if not folder or not (found := shutil.which("etcd", path=folder)):
+        return None
+    said = subprocess.run([found, "--version"], capture_output=True, text=True, check=False).stdout
+    version = re.search(r"etcd Version: (\d+)\.(\d+)\.(\d+)", said)
+    fits = version and tuple(map(int, version.groups())) >= _OLDEST_ETCD
+    return Path(found).resolve() if fits else None
 
 
 def toxiproxy() -> Path:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from aiohttp import web
+from yarl import URL
 
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.faults.fault import Answer
@@ -21,7 +22,9 @@ from reconverge.images import pull as outside
 from reconverge.proxies import http
 from reconverge.sandbox.sandbox import Sandbox
 
-_CONTENT = re.compile(r"/v2/(?P<name>.+)/(?P<kind>manifests|blobs|tags)/(?P<reference>[^/]+)")
+_CONTENT = re.compile(
+    r"/v2/(?P<name>.+)/(?P<kind>manifests|blobs|tags|referrers)/(?P<reference>[^/]+)"
+)
 _SCOPE = re.compile(r"repository:([^:]+):")
 
 
@@ -29,7 +32,8 @@ _SCOPE = re.compile(r"repository:([^:]+):")
 class ImagePaths:
     """Where a trial's images are. Each trial has new names, so that no node has them cached."""
 
-    port: int
+    start: Callable[[], int]
+    """Starts the real registry if need be, and returns its port."""
     public: str
     """The first part of a repository's name, as this trial's clients see it."""
     stored: str
@@ -95,7 +99,7 @@ class RegistryProxy(http.ProxyServer):
             pull.endpoint = "ping"
         elif found := _CONTENT.fullmatch(request.path):
             pull.repository, pull.reference = found["name"], found["reference"]
-            if found["kind"] != "tags":
+            if found["kind"] in ("manifests", "blobs"):
                 pull.endpoint = "manifest" if found["kind"] == "manifests" else "blob"
         return pull
 
@@ -142,9 +146,16 @@ class RegistryProxy(http.ProxyServer):
         )
 
     async def _pass_on(self, request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
-        path = request.path.replace(f"/v2/{self._paths.public}/", f"/v2/{self._paths.stored}/", 1)
+        public, stored = f"/v2/{self._paths.public}/", f"/v2/{self._paths.stored}/"
+        port = await asyncio.to_thread(self._paths.start)
+        url = URL(
+            f"http://127.0.0.1:{port}{request.raw_path.replace(public, stored, 1)}", encoded=True
+        )
         headers = http.passable(request.headers.items(), "authorization")
-        url = f"http://127.0.0.1:{self._paths.port}{path}"
         async with self._session.request(request.method, url, headers=headers) as upstream:
             reply.status = reply.stored = upstream.status
-            return await http.stream(request, upstream)
+            if "Link" not in upstream.headers:
+                return await http.stream(request, upstream)
+            # The link to the next page of a list must have the trial's own name.
+            named = [(k, v.replace(stored, public)) for k, v in upstream.headers.items()]
+            return http.respond(request, Answer(upstream.status, await upstream.read(), named))

@@ -7,7 +7,6 @@ from http import HTTPStatus
 from aiohttp import web
 
 from reconverge.faults.fault import Answer
-from reconverge.faults.injector import Injector
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Request, UserWrite
 from reconverge.kube.client import is_webhook_failure
@@ -28,12 +27,10 @@ class SuiteProxy(ApiFront):
         on_trouble: Callable[[str], None],
         *,
         history: Recorder,
-        injector: Injector,
         settings: ProxySettings,
     ) -> None:
         super().__init__(sandbox, on_trouble, settings.upstream)
         self._history = history
-        self._injector = injector
         self._on_created = settings.on_created
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -66,7 +63,6 @@ class SuiteProxy(ApiFront):
             said = api_wire.summary_of(answer) if answer.status >= HTTPStatus.BAD_REQUEST else {}
             if not is_webhook_failure(str(said.get("message"))):
                 return answer
-            self._injector.passed("webhook", 0)
             healed = self._history.healed()
             if healed is not None and self._history.now() > (healed and healed + _WEBHOOK_PATIENCE):
                 return answer

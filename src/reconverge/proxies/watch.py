@@ -1,6 +1,8 @@
 """Pass on a watch's events one by one, over HTTP or WebSocket, and let the faults act on each."""
 
 import asyncio
+import math
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 import aiohttp
@@ -10,6 +12,15 @@ from reconverge.faults.injector import Injector
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Delivery, Request
 from reconverge.proxies import api_wire, http
+
+_CLIENT_GO = re.compile(r"\S+ \(\w+/\w+\) kubernetes/")
+# To a real server client-go speaks HTTP/2, and its pings find a dead connection within this time.
+_PINGS = 45.0
+
+
+def _patience_of(caller: web.BaseRequest) -> float | None:
+    """How long the caller would put up with a connection that has gone silent."""
+    return _PINGS if _CLIENT_GO.match(caller.headers.get("User-Agent", "")) else None
 
 
 class WatchRelay:
@@ -27,7 +38,7 @@ class WatchRelay:
                     yield frame
 
         response = await http.begin(caller, upstream)
-        await self._relay(watch, frames(), response.write)
+        await self._relay(watch, frames(), response.write, _patience_of(caller))
         return response
 
     async def over_websocket(
@@ -57,14 +68,18 @@ class WatchRelay:
         await response.prepare(caller)
         answering = asyncio.create_task(answer_pings())
         try:
-            await self._relay(watch, frames(), send)
+            await self._relay(watch, frames(), send, None)
             await response.close()
         finally:
             answering.cancel()
         return response
 
     async def _relay(
-        self, watch: Request, frames: AsyncIterator[bytes], send: Callable[[bytes], Awaitable[None]]
+        self,
+        watch: Request,
+        frames: AsyncIterator[bytes],
+        send: Callable[[bytes], Awaitable[None]],
+        patience: float | None,
     ) -> None:
         """Keep reading while an event is withheld, to learn when the later ones happened."""
         queue: asyncio.Queue[tuple[float, bytes] | None] = asyncio.Queue()
@@ -84,7 +99,7 @@ class WatchRelay:
                 is_bookmark = event["type"] == "BOOKMARK"
                 ending = None if is_bookmark else await self._injector.before_event(watch, happened)
                 if ending == "silent":
-                    await asyncio.Event().wait()
+                    await asyncio.sleep(patience or math.inf)
                 if ending == "expired":
                     await send(api_wire.expired(frame))
                 if ending:

@@ -17,6 +17,22 @@ def unified() -> bool:
     return (ROOT / "cgroup.controllers").exists()
 
 
+def is_systemds() -> bool:
+    """Whether cgroup v2 is managed by systemd, which can give the node a group of its own."""
+    return unified() and Path("/run/systemd/system").is_dir()
+
+
+def why_undivided() -> str | None:
+    """Under cgroup v2, why our group cannot hand controllers to a child: it holds processes."""
+    group = _hierarchies().get("") if unified() else None
+    if not group or set((group / "cgroup.subtree_control").read_text().split()) >= _NEEDED:
+        return None
+    return (
+        "the embedded node needs a cgroup with no other process, which this one cannot give. "
+        "Run it under systemd, or from the machine's root cgroup"
+    )
+
+
 def _hierarchies() -> dict[str, Path]:
     """Our cgroup in each mounted hierarchy, by the names of its controllers."""
     mounted: dict[frozenset[str], tuple[str, str]] = {}

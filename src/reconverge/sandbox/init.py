@@ -13,13 +13,16 @@ from pathlib import Path
 
 from reconverge.sandbox import families, view
 
+Inside = Callable[[int], AbstractContextManager[None]]
+"""Enters the network of a slot."""
+
 
 class Init:
     def __init__(
         self,
         requests: Connection,
         exits: Connection,
-        inside: Callable[[int], AbstractContextManager[None]] | None,
+        inside: Inside | None,
     ) -> None:
         self._requests = requests
         self._exits = exits

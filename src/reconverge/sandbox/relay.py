@@ -30,7 +30,8 @@ def dialer(new_socket: Callable[[], socket.socket], host: str, port: int) -> Dia
 class Relay:
     """The two ends may be in different network namespaces. Use it on the event loop."""
 
-    def __init__(self, listener: socket.socket, dial: Dial) -> None:
+    def __init__(self, listener: socket.socket, dial: Dial | None = None) -> None:
+        """Without `dial`, a subclass must say where to connect."""
         self.port: int = listener.getsockname()[1]
         self.last_sent = 0.0
         """When a client last sent anything, on the monotonic clock."""
@@ -46,12 +47,19 @@ class Relay:
         for writer in list(self._writers):
             writer.transport.abort()
 
+    async def _connect(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> socket.socket:
+        assert self._dial
+        return await self._dial()
+
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         ends = [writer]
         # A refused connection is passed on as a closed one. Before Python 3.12, asyncio logs a
         # handler that ends by being cancelled as an error.
         with contextlib.suppress(OSError, asyncio.CancelledError):
-            far_reader, far_writer = await asyncio.open_connection(sock=await self._dial())
+            far = await self._connect(reader, writer)
+            far_reader, far_writer = await asyncio.open_connection(sock=far)
             ends.append(far_writer)
             self._writers.update(ends)
             await asyncio.gather(

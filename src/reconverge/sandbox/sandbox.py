@@ -20,7 +20,8 @@ from pathlib import Path
 from typing import Any
 
 from reconverge.base.errors import HarnessError, log_tail
-from reconverge.sandbox import addresses, cgroups, leftovers
+from reconverge.base.settings import scaled
+from reconverge.sandbox import abilities, addresses, cgroups, leftovers
 from reconverge.sandbox.loop import Loop
 from reconverge.sandbox.relay import Relay, dialer
 
@@ -30,21 +31,8 @@ _KILLED = -9
 _PATIENCE = 60.0
 # Start-up is polled, because a port that opens or a health check that passes sends no event.
 _POLL = 0.025
-_CAP_SYS_ADMIN = 21
 # The ports that we hand out: below the kernel's ephemeral ports, and below NodePorts.
 _PORTS = range(20_000, 30_000)
-
-
-def why_no_node() -> str | None:
-    """The reason that this process cannot run a kubelet, if there is one."""
-    if sys.platform != "linux":
-        return "the embedded node needs Linux"
-    if os.geteuid():
-        return "the embedded node needs root"
-    held = Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0]
-    if not int(held, 16) >> _CAP_SYS_ADMIN & 1:
-        return "the embedded node needs CAP_SYS_ADMIN, as in a privileged container"
-    return None
 
 
 class Process:
@@ -73,13 +61,14 @@ class Process:
 
     def wait_until(self, ready: Callable[[], bool], what: str) -> None:
         """Wait until the program is `what`; fail with the end of its log if it never is."""
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + scaled(_PATIENCE)
         while not ready():
             if self.ended.wait(_POLL):
                 raise HarnessError(self.exit_message())
             if time.monotonic() > deadline:
                 raise HarnessError(
-                    f"{self.name} was not {what} after {_PATIENCE:.0f} s.{log_tail(self.log)}"
+                    f"{self.name} was not {what} after {scaled(_PATIENCE):.0f} s."
+                    + log_tail(self.log)
                 )
 
 
@@ -99,10 +88,13 @@ class Sandbox:
         self._closed = False
         logs.mkdir(parents=True, exist_ok=True)
         self.folder = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=leftovers.PARENT))
-        self._start_keeper("node" if node else "isolated" if isolate else "open")
+        abilities.allow_many_files()
+        self.has_namespaces = not abilities.why_no_namespaces()
+        mode = "node" if node else "isolated" if isolate else "open"
+        self._start_keeper(mode if self.has_namespaces else "plain")
         self.loop = Loop(on_trouble)
         try:
-            self.has_namespaces: bool = self._requests.recv()
+            self._requests.recv()
         except BaseException as error:
             self.close()
             if not isinstance(error, EOFError):
@@ -119,7 +111,7 @@ class Sandbox:
         self._exits, their_exits = multiprocessing.Pipe()
         theirs = [their_requests.fileno(), their_exits.fileno()]
         argv = [sys.executable, "-m", f"{__package__}.keeper", str(self.folder), *map(str, theirs)]
-        if mode == "node" and cgroups.unified() and Path("/run/systemd/system").is_dir():
+        if mode == "node" and cgroups.is_systemds():
             argv = ["systemd-run", "--quiet", "--scope", "--property=Delegate=yes", *argv]
         with their_requests, their_exits, (self.logs / "sandbox.log").open("ab") as log:
             self._keeper = subprocess.Popen(
@@ -240,15 +232,16 @@ class Sandbox:
             return port
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return self._relay(Relay(listener, dialer(self.new_socket, "127.0.0.1", port)))
+        return self.keep(Relay(listener, dialer(self.new_socket, "127.0.0.1", port)))
 
     def forward_out(self, port: int) -> int:
         """A port on the sandbox's loopback that leads to `port` on the machine's."""
         if not self.isolated:
             return port
-        return self._relay(Relay(self.listen(), dialer(socket.socket, "127.0.0.1", port)))
+        return self.keep(Relay(self.listen(), dialer(socket.socket, "127.0.0.1", port)))
 
-    def _relay(self, relay: Relay) -> int:
+    def keep(self, relay: Relay) -> int:
+        """Run a relay for as long as the sandbox lasts. Return its port."""
         self.loop.run(relay.start())
         self._relays.append(relay)
         return relay.port

@@ -158,7 +158,9 @@ def webhook_ports(objects: Iterable[Object]) -> Iterator[tuple[str, str, int]]:
 
 
 def client_configs(obj: Object) -> list[Object]:
-    """How the API server is to call a Service, for each admission or conversion webhook."""
+    """How the API server is to call a Service, for each webhook, and for an APIService."""
+    if obj["kind"] == "APIService":
+        return [obj["spec"]] if obj["spec"].get("service") else []
     hooks = obj.get("webhooks") or () if obj["kind"] in WEBHOOK_KINDS else ()
     if obj["kind"] == "CustomResourceDefinition":
         hooks = [obj["spec"].get("conversion", {}).get("webhook", {})]

@@ -168,16 +168,23 @@ def _commands_in(target: Target, source: Path) -> list[str]:
 
 
 def _python(target: Target, version: str, builds: Path) -> list[Path]:
-    wanted, title = target.spec.versions[version].pypi, f"{target.name} {version}"
+    spec, title = target.spec.versions[version], f"{target.name} {version}"
+    wanted = spec.pypi
     if not target.source or checkout.go_module(target.source):
-        return [pypi.install(title, wanted)] if wanted else []
+        return [pypi.install(title, wanted, python=spec.python)] if wanted else []
     project = checkout.python_project(target.source)
     others = [each for each in wanted if pypi.name_of(each) != pypi.name_of(project)]
     if len(others) == len(wanted):
         raise BadInputError(
             f"--source: {target.name} does not take the package {project}. Name a checkout of it."
         )
-    return [pypi.install(title, [str(target.source), *others], builds)]
+    return [pypi.install(title, [str(target.source), *others], builds, spec.python)]
+
+
+def build_size(target: Target, version: str) -> int:
+    """A rough measure of the work to fetch it: the bytes of its go.sum files."""
+    sums = (target.folder / each / "go.sum" for each in target.spec.versions[version].go)
+    return sum(path.stat().st_size for path in sums if path.is_file())
 
 
 def _required(target: Target) -> dict[str, Path]:

@@ -30,6 +30,8 @@ class Version(Model):
     go_tags: Texts = ()
     conda: Texts = ()
     pypi: Texts = ()
+    python: Text = Field("", pattern=r"^(3\.\d+)?$")
+    """For its `pypi` packages, such as 3.12. By default, the one that runs reconverge."""
     kubernetes: Text | None = None
     build: tuple[Text, ...] = ()
     """A command that takes the place of the target's own `build`."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -43,11 +42,8 @@ class Baselines:
     def of(self, case: Case) -> dict[Path, History]:
         """By folder. Raises if one of them cannot serve."""
         folders = self._folders(case)[: self._count]
-        # First run those that no other worker has begun, and then wait for the rest.
-        for patience, folder in itertools.product((0, -1), folders):
-            with contextlib.suppress(Timeout):
-                self._take(case, folder, patience)
-        return {folder: self._taken[folder][0] for folder in folders}
+        taken = dict(self._take_all(case, folders))
+        return {folder: taken[folder] for folder in folders}
 
     def extra(self, case: Case) -> Iterator[tuple[Path, History]]:
         """More of them, one at a time, until one cannot be had."""
@@ -59,8 +55,17 @@ class Baselines:
             folders = self._folders(case)[self._count :]
             if folders and not folders[0].exists():
                 progress.say(f"{case.subject}: more baselines, to tell chance from a bug")
-            for folder in folders:
-                yield folder, self._take(short, folder, -1)
+            yield from self._take_all(short, folders)
+
+    def _take_all(self, case: Case, folders: list[Path]) -> Iterator[tuple[Path, History]]:
+        """First those that are done or that no other worker has begun, and then the rest."""
+        left = list(folders)
+        for patience in (0, -1):
+            for folder in list(left):
+                with contextlib.suppress(Timeout):
+                    history = self._take(case, folder, patience)
+                    left.remove(folder)
+                    yield folder, history
 
     def _folders(self, case: Case) -> list[Path]:
         self._root.mkdir(parents=True, exist_ok=True)

@@ -41,7 +41,7 @@ def run_trial(
             undo.enter_context(env.path.opened(injector, release.key))
 
             # Run the set-up steps, and install what comes with the target's components.
-            steps = StepRunner(env, injector, launcher.adapt, baselines)
+            steps = StepRunner(env, launcher.adapt, baselines)
             undo.callback(steps.end_commands)
             steps.set_up(case)
             launcher.install()

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Self
 
+from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.base.files import slug, unused
 from reconverge.clusters.choice import ClusterChoice
@@ -98,7 +99,11 @@ class Runner:
             yield output, running
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:
-        """Get programs in the background, one version at a time. A trial waits only for its own."""
+        """Get programs in the background, one version at a time, and the quickest first.
+
+        A trial waits only for its own.
+        """
+        cases = sorted(cases, key=lambda case: releases.build_size(case.target, case.version))
         fresh = {(case.target.path, case.version): case for case in cases}
         due = [
             (case, self._releases.setdefault(key, Future()))
@@ -107,7 +112,8 @@ class Runner:
         ]
 
         def work() -> None:
-            for case, future in due:
+            for done, (case, future) in enumerate(due, start=1):
+                progress.note_left(len(due) - done, "more of the targets' versions")
                 try:
                     future.set_result(self._get(case))
                 except Exception as error:
@@ -128,6 +134,8 @@ class Runner:
         release.fetch_images(cluster.architecture if has_node else None)
         cluster.fetch()
         pinned.toxiproxy()
+        if case.target.spec.images:
+            pinned.registry()
         protobuf.decoder()
         return release
 

@@ -10,7 +10,6 @@ from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, un
 from reconverge.base.files import shown
 from reconverge.contracts.converges import deadline
 from reconverge.environment.environment import Environment
-from reconverge.faults.injector import Injector
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity, Step, StepEnd
 from reconverge.history.tracker import Tracker
@@ -64,13 +63,11 @@ class StepRunner:
     def __init__(
         self,
         env: Environment,
-        injector: Injector,
         adapt: Callable[[Object], Object],
         baselines: Sequence[History],
     ) -> None:
         """`adapt` is given each manifest that a step applies, and returns what to apply."""
         self._env = env
-        self._injector = injector
         self._adapt = adapt
         self._has_baseline = bool(baselines)
         self._settling = Settling(env.history, baselines)
@@ -205,8 +202,6 @@ class StepRunner:
             except RefusedError as error:
                 if not error.by_absent_webhook:
                     raise
-                loop = self._env.cluster.sandbox.loop.asyncio
-                loop.call_soon_threadsafe(self._injector.passed, "webhook", 0)
                 healed = history.healed()
                 limit = (
                     healing_deadline(history) if healed is None else max(began, healed) + TIMEOUT

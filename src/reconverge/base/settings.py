@@ -1,0 +1,39 @@
+"""The settings that come from the environment. A flag sets its variable, so workers have it too."""
+
+import os
+
+from reconverge.base.errors import BadInputError
+
+OFFLINE = "RECONVERGE_OFFLINE"
+NO_PULL = "RECONVERGE_NO_PULL"
+_SCALE = "RECONVERGE_TIMEOUT_SCALE"
+
+
+def _is_on(name: str) -> bool:
+    return os.environ.get(name, "").lower() not in ("", "0", "false", "no")
+
+
+def switch_on(*, offline: bool, no_pull: bool) -> None:
+    os.environ.update({name: "1" for name, on in ((OFFLINE, offline), (NO_PULL, no_pull)) if on})
+
+
+def is_offline() -> bool:
+    return _is_on(OFFLINE)
+
+
+def against_pulls() -> str | None:
+    """The flag that forbids pulling an image from another machine, if one does."""
+    return "--offline" if is_offline() else "--no-pull" if _is_on(NO_PULL) else None
+
+
+def for_downloaders() -> dict[str, str]:
+    """The variables that keep Go and pip from the network, when we are offline."""
+    return {"GOPROXY": "off", "GOSUMDB": "off", "PIP_NO_INDEX": "1"} if is_offline() else {}
+
+
+def scaled(seconds: float) -> float:
+    """A time-out for something to start or to answer. No contract's deadline is scaled."""
+    text = os.environ.get(_SCALE) or "1"
+    if not text.replace(".", "", 1).isdecimal() or float(text) < 1:
+        raise BadInputError(f"{_SCALE}: {text!r} will not do. Give a number of 1 or more.")
+    return seconds * float(text)

@@ -1,0 +1,42 @@
+"""Lets an API server that has no network of its own call webhooks on loopback.
+
+An endpoint may not be a loopback address. So endpoints name an address that does not exist here,
+and the API server is told to make its calls through this HTTP proxy, which keeps only their port.
+"""
+
+import asyncio
+import json
+import socket
+from pathlib import Path
+
+from reconverge.sandbox.relay import Relay, dialer
+from reconverge.sandbox.sandbox import Sandbox
+
+
+class _ToLoopback(Relay):
+    async def _connect(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> socket.socket:
+        try:
+            # CONNECT HOST:PORT HTTP/1.1
+            port = int((await reader.readuntil(b"\r\n\r\n")).split()[1].rpartition(b":")[2])
+        except (EOFError, asyncio.LimitOverrunError, LookupError, ValueError):
+            raise ConnectionAbortedError from None
+        far = await dialer(socket.socket, "127.0.0.1", port)()
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        return far
+
+
+def start(sandbox: Sandbox) -> Path:
+    """Return the file for --egress-selector-config-file."""
+    port = sandbox.keep(_ToLoopback(sandbox.listen()))
+    transport = {"tcp": {"url": f"http://127.0.0.1:{port}"}}
+    connection = {"proxyProtocol": "HTTPConnect", "transport": transport}
+    config = {
+        "apiVersion": "apiserver.k8s.io/v1beta1",
+        "kind": "EgressSelectorConfiguration",
+        "egressSelections": [{"name": "cluster", "connection": connection}],
+    }
+    path = sandbox.folder / "egress.json"
+    path.write_text(json.dumps(config))
+    return path
