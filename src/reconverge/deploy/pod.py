@@ -10,7 +10,7 @@ from reconverge.deploy.component import RunningComponent
 from reconverge.history.records import Change, Lifecycle, Record
 from reconverge.kube import conditions
 from reconverge.kube.resources import PODS, Object, ref_of
-from reconverge.targets.placeholders import fill
+from reconverge.workload.placeholders import fill
 
 _READY = conditions.parse("condition=Ready")
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")

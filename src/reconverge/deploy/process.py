@@ -19,7 +19,7 @@ from reconverge.programs import system
 from reconverge.sandbox import families
 from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process
-from reconverge.targets.placeholders import fill
+from reconverge.workload.placeholders import fill
 
 # Seconds before each restart. A kubelet waits up to five minutes, which would only slow trials.
 _BACK_OFF = (0.1, 0.5, 1.0)

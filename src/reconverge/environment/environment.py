@@ -20,8 +20,8 @@ from reconverge.history.recorder import Recorder
 from reconverge.history.records import Panic
 from reconverge.kube.expectation import Awaited, Expectation
 from reconverge.kube.kubeconfig import in_namespace
-from reconverge.targets.placeholders import fill
 from reconverge.targets.release import Release
+from reconverge.workload.placeholders import fill
 
 _log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from reconverge.images import oci, pull
 from reconverge.programs import checkout, conda, go, kubernetes, pypi
 from reconverge.targets import build, deployment, sources
 from reconverge.targets.deployment import Deployment
-from reconverge.targets.placeholders import fill, go_modules_in
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
+from reconverge.workload.placeholders import fill, go_modules_in
 
 # Dummy values for the placeholders, so that manifests can be checked before any trial.
 _EARLY = {

@@ -9,8 +9,8 @@ from pydantic.json_schema import models_json_schema
 from reconverge.contracts import catalogue
 from reconverge.faults import plan
 from reconverge.judge.known_bugs import KnownBugs
-from reconverge.targets import steps
 from reconverge.targets.spec import TargetSpec
+from reconverge.workload import steps
 
 FILES: dict[str, type[BaseModel]] = {
     "target": TargetSpec,

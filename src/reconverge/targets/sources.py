@@ -8,8 +8,8 @@ from reconverge.kube import manifests
 from reconverge.kube.resources import Object
 from reconverge.programs import kubernetes, pinned
 from reconverge.targets import subcharts
-from reconverge.targets.placeholders import fill, read_manifests
 from reconverge.targets.spec import Chart, Component
+from reconverge.workload.placeholders import fill, read_manifests
 
 
 def objects_of(

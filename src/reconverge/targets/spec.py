@@ -9,8 +9,8 @@ from reconverge.base.documents import Model, Text, Texts, as_list, mistake
 from reconverge.base.errors import unknown
 from reconverge.contracts.catalogue import Clause
 from reconverge.kube.expectation import Awaited
-from reconverge.targets.placeholders import ManifestFiles
-from reconverge.targets.steps import Steps
+from reconverge.workload.placeholders import ManifestFiles
+from reconverge.workload.steps import Steps
 
 UNVERSIONED = "default"
 

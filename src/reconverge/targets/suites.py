@@ -8,7 +8,7 @@ from pathlib import Path
 from reconverge.programs import go, pinned
 from reconverge.targets import build
 from reconverge.targets.release import Release
-from reconverge.targets.steps import Suite
+from reconverge.workload.steps import Suite
 
 # With this, controller-runtime's envtest takes the kubeconfig's cluster, and starts none.
 VARIABLES = {"USE_EXISTING_CLUSTER": "true"}

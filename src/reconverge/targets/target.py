@@ -11,7 +11,7 @@ from reconverge.contracts import catalogue
 from reconverge.faults import plan as plans
 from reconverge.judge import known_bugs
 from reconverge.targets.spec import TargetSpec
-from reconverge.targets.steps import Steps
+from reconverge.workload.steps import Steps
 
 _FILES = ("target.yaml", "target.yml", "target.json")
 

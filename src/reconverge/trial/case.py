@@ -7,8 +7,8 @@ from reconverge.clusters.cluster import Needs
 from reconverge.contracts import catalogue
 from reconverge.contracts.no_duplicates import NoDuplicates
 from reconverge.faults.plan import NONE, Plan
-from reconverge.targets.steps import Delete, Suite
 from reconverge.targets.target import Target
+from reconverge.workload.steps import Delete, Suite
 
 
 @dataclass(frozen=True)

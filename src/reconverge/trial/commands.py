@@ -10,8 +10,8 @@ from reconverge.environment.environment import Environment
 from reconverge.kube.kubeconfig import write_kubeconfig
 from reconverge.sandbox import families
 from reconverge.targets import suites
-from reconverge.targets.placeholders import fill
-from reconverge.targets.steps import Run, Suite
+from reconverge.workload.placeholders import fill
+from reconverge.workload.steps import Run, Suite
 
 # How Go's tests, Ginkgo and pytest name a test that failed.
 _FAILED_TEST = re.compile(r"^\s*(?:--- FAIL: |\[FAIL\] |FAILED )(.*)", re.MULTILINE)

@@ -11,8 +11,8 @@ from reconverge.faults.plan import read_fault
 from reconverge.history.records import Waiver
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
-from reconverge.targets.steps import TIMEOUT, Apply, Delete, Patch, Wait
 from reconverge.trial.running import RunningTrial
+from reconverge.workload.steps import TIMEOUT, Apply, Delete, Patch, Wait
 
 
 class Injected:

@@ -10,11 +10,11 @@ from reconverge.faults.armed import ArmedFault
 from reconverge.faults.fault import Fault
 from reconverge.faults.injector import Injector
 from reconverge.history.records import ContractAdded, Phase, Waiver
-from reconverge.targets.placeholders import fill
-from reconverge.targets.steps import AnyStep
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.steps import StepRunner, healing_deadline, never_healed
+from reconverge.workload.placeholders import fill
+from reconverge.workload.steps import AnyStep
 
 
 class RunningTrial:

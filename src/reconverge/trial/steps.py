@@ -15,8 +15,11 @@ from reconverge.history.records import Change, Identity, Step, StepEnd
 from reconverge.history.tracker import Tracker
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object
-from reconverge.targets.placeholders import fill, read_manifests
-from reconverge.targets.steps import (
+from reconverge.trial.case import Case
+from reconverge.trial.commands import CommandError, Commands
+from reconverge.trial.settling import Settling
+from reconverge.workload.placeholders import fill, read_manifests
+from reconverge.workload.steps import (
     TIMEOUT,
     AnyStep,
     Apply,
@@ -27,9 +30,6 @@ from reconverge.targets.steps import (
     Suite,
     Wait,
 )
-from reconverge.trial.case import Case
-from reconverge.trial.commands import CommandError, Commands
-from reconverge.trial.settling import Settling
 
 _MISTAKES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 _BETWEEN_ATTEMPTS = 0.2

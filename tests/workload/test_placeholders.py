@@ -1,4 +1,4 @@
-from reconverge.targets.placeholders import fill
+from reconverge.workload.placeholders import fill
 
 
 def test_the_braces_of_a_shell_or_a_template_are_not_ours():

@@ -11,7 +11,7 @@ from reconverge.base.files import shown
 from reconverge.kube import manifests
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
-from reconverge.targets.placeholders import check_manifests
+from reconverge.workload.placeholders import check_manifests
 
 TIMEOUT = 30.0
 
