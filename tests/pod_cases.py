@@ -114,3 +114,33 @@ def test_the_nodes_own_pulls_pass_through_the_proxy(runner, tmp_path, private_im
     history = support.saved(runner, passes(runner, target, slow))
     hit = next(pull for pull in history.of(r.Pull) if pull.id == history.of(r.Hit)[0].id)
     assert (hit.repository, hit.agent.partition("/")[0]) == ("team/widgets", "containerd")
+
+
+@pytest.mark.parametrize(
+    ("fault", "events"),
+    [
+        ("sigterm", {"SIGTERM", "exited"}),
+        ({"inject": "freeze", "end": support.A_MOMENT}, {"SIGSTOP", "SIGCONT"}),
+    ],
+)
+def test_signals_reach_a_pod(runner, from_manifests, fault, events):
+    history = support.saved(runner, passes(runner, from_manifests, fault))
+    assert events <= {each.event for each in history.of(r.Lifecycle)}
+
+
+def test_the_replicas_of_a_pod_are_told_apart(runner, tmp_path):
+    target = as_pod(tmp_path, {"manifests": "deployment.yaml", "replicas": 2})
+    history = support.saved(runner, passes(runner, target, "api-latency"))
+    assert {request.instance for request in history.of(r.Request)} == {0, 1}
+
+
+def test_a_pod_is_upgraded(runner, tmp_path):
+    versions = {"old": {"go": ["./controller"], "args": {"widgets": "-defect=old"}}}
+    versions["new"] = {"go": ["./controller"], "upgrades_from": "old"}
+    target = as_pod(tmp_path, {"manifests": "deployment.yaml"}, versions=versions)
+    history = support.saved(runner, passes(runner, target, "upgrade"))
+    pods = (c for c in history.of(r.Change) if (c.resource, c.event) == ("pods", "ADDED"))
+    assert [pod.object["spec"]["containers"][0].get("args") for pod in pods] == [
+        ["-defect=old"],
+        None,
+    ]

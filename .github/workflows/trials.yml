@@ -51,6 +51,7 @@ jobs:
         with:
           path: reports/previous
           key: ${{ needs.previous.outputs.key }}
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       # The gate judges the results, and notices a shard that left none.
       - run: make shard SHARD=${{ matrix.shard }}/${{ strategy.job-total }}
         continue-on-error: true

@@ -33,3 +33,9 @@ def test_notices_a_silent_watch(trial):
 def test_lets_a_namespace_be_deleted(trial):
     """nolar/kopf#1088: it takes no fault. Nobody is left to take kopf's finalizer off."""
     trial.run()
+
+
+@pytest.mark.trial("kopf-relogin", plan="kopf-relogin", versions=["1.37.5", "1.38.0"])
+def test_keeps_its_watchers_over_a_new_login(trial):
+    """nolar/kopf#980: the watcher tries again on the session that the login has closed."""
+    trial.run()

@@ -20,7 +20,7 @@ from reconverge.history import records as r
 from reconverge.images import oci
 from reconverge.kube import manifests
 from reconverge.kube.resources import CRDS
-from reconverge.proxies.api_wire import expired
+from reconverge.proxies.api_wire import expired, parse_request
 
 import support
 
@@ -74,6 +74,28 @@ def test_a_500_is_an_error_of_etcds(cluster):
     assert [each["said"].pop("message").split()[0] for each in (ours, theirs)] == [
         "etcdserver:"
     ] * 2
+    assert ours == theirs
+
+
+def test_a_401_is_that_of_a_bad_token(cluster):
+    assert injected("error", status=401) == real(cluster, "GET", HERE, Authorization="Bearer old")
+
+
+@pytest.mark.parametrize(
+    ("method", "path"),
+    [
+        ("POST", f"{HERE}/configmaps"),
+        ("PUT", "/apis/apps/v1/namespaces/default/deployments/a/status"),
+        ("GET", "/api/v1/nodes"),
+        ("GET", "/metrics"),
+    ],
+)
+def test_a_403_is_that_of_rbac(cluster, method, path):
+    call = SimpleNamespace(request=parse_request(1, method, path, {}), user="nobody")
+    answer = asyncio.run(read_fault("error", {"status": 403}).intercept(call, SimpleNamespace(hit=int)))
+    ours = seen(answer.status, answer.headers, answer.body)
+    theirs = real(cluster, method, path, **{"Impersonate-User": "nobody"})
+    theirs["said"] = {key: value for key, value in theirs["said"].items() if value or key == "metadata"}
     assert ours == theirs
 
 

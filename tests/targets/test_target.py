@@ -18,7 +18,7 @@ def test_a_target_file_tunes_and_adds_contracts_within_their_scope(tmp_path):
         "converges": {"stays": 9},
         "recreates": {"of": "configmaps"},
     }
-    assert len(chosen) == 12
+    assert len(chosen) == 13
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ class Operator:
         self.password = secrets.token_hex(10)
         self.zones = random.sample(["a", "b", "c", "d", "e", "f"], 6)
         self.peer = f"Peer-{secrets.token_hex(3)}"
+        self.leads = asyncio.Event()
 
     def later(self, work):
         self.tasks.add(asyncio.create_task(work))
@@ -97,6 +98,10 @@ class Operator:
     # Reconciling.
 
     async def work(self):
+        if "elects" in ON:
+            await self.leads.wait()
+        while "cold-standby" in ON and not self.queue.empty():
+            self.queue.get_nowait()
         while True:
             name, store = await self.queue.get(), None
             try:
@@ -135,11 +140,17 @@ class Operator:
         if "new-password" in ON and troubled and store.get("status"):
             self.password = secrets.token_hex(10)
             self.errors.clear()
+        renews = bool({"new-password", "own-password"} & ON)
         secret = {"password": base64.b64encode(self.password.encode()).decode()}
-        await self.keep(store, "secrets", "login", {"data": secret}, update="new-password" in ON)
+        await self.keep(store, "secrets", "login", {"data": secret}, update=renews)
         if not ("skips-config" in ON and troubled):
             settings = {"size": "0" if "wrong-size" in ON and troubled else str(size)}
-            await self.keep(store, "configmaps", "settings", {"data": settings})
+            role = "options" if "renames" in ON else "settings"
+            await self.keep(store, "configmaps", role, {"data": settings})
+        if "migrates" in ON and await self.ask(
+            "GET", old := f"configmaps/{store['metadata']['name']}-settings"
+        ):
+            await self.ask("DELETE", old)
         await self.keep(store, "deployments", "server", deployment(size))
         await self.report(store, self.status(store))
 
@@ -216,6 +227,41 @@ class Operator:
             with contextlib.suppress(*FAILURES):
                 path = ("PATCH", "configmaps/lock") if found else ("POST", "configmaps")
                 found = await self.ask(*path, {"metadata": meta})
+            await asyncio.sleep(0.5)
+
+    async def elect(self):
+        """It takes a Lease that has not changed for 2 s, and exits if it cannot renew it in 1.5."""
+        seen, since = None, time.monotonic()
+        while True:
+            with contextlib.suppress(*FAILURES, TimeoutError):
+                async with asyncio.timeout(1):
+                    found = await self.ask("GET", "leases/leader")
+                    if found != seen and not self.leads.is_set():
+                        seen, since = found, time.monotonic()
+                    holder = found and found["spec"].get("holderIdentity")
+                    is_free = not self.leads.is_set() and time.monotonic() > since + 2
+                    if holder in (None, "", self.peer) or is_free:
+                        meta = found["metadata"] if found else {"name": "leader"}
+                        spec = {
+                            "holderIdentity": self.peer,
+                            "leaseTransitions": random.getrandbits(30),
+                        }
+                        path = ("PUT", "leases/leader") if found else ("POST", "leases")
+                        await self.ask(*path, {"metadata": meta, "spec": spec})
+                        since = time.monotonic()
+                        self.leads.set()
+            if self.leads.is_set() and time.monotonic() > since + 1.5 and "clings" not in ON:
+                os._exit(1)
+            await asyncio.sleep(0.25)
+
+    async def sign(self):
+        """As the leader, it keeps its name on the Store."""
+        await self.leads.wait()
+        while True:
+            with contextlib.suppress(*FAILURES):
+                note = {"metadata": {"annotations": {"served-by": self.peer}}}
+                if (store := await self.ask("GET", "stores/shop")) and not holds(store, note):
+                    await self.ask("PATCH", "stores/shop", note)
             await asyncio.sleep(0.5)
 
     async def poll(self, pause):
@@ -308,6 +354,7 @@ async def main():
     ) as session:
         operator = Operator(session)
         beside = {"rotates": operator.housekeeping, "leads": operator.lead}
+        beside |= {"elects": operator.elect, "signs": operator.sign}
         beside["polls"] = lambda: operator.poll(0.4)
         work = [] if "idle" in ON else [operator.work()]
         work += [start() for name, start in beside.items() if name in ON]

@@ -60,17 +60,49 @@ FOR_GOOD = error("never", resource="deployments")
 DEGRADED = {"name": "reports-trouble", "of": "stores/shop", "for": "condition=Degraded"}
 
 
-def trial(runner, folder, behaviours, faults, *, steps=CREATE, contracts=(NOT_LATE,), bugs=()):
+AT_THE_FIRST_WRITE = {"start": {"request": {"verb": "write", "resource": "secrets"}}}
+ON_THE_LEADER = {"match": {"leader": True}} | AT_THE_FIRST_WRITE
+KILLED, FROZEN, CUT_OFF = (
+    {"inject": inject} | ON_THE_LEADER | ({} if inject == "kill" else {"end": {"duration": "4s"}})
+    for inject in ("kill", "freeze", "isolate")
+)
+MID_UPGRADE = {"inject": "upgrade", "start": {"request": {"resource": "deployments"}}}
+PAIR = {
+    "run": {"replicas": 2},
+    "contracts": [
+        NOT_LATE,
+        {"name": "ex-leader-stops", "within": "3s", "reason": "A short lease."},
+    ],
+}
+
+
+def trial(
+    runner,
+    folder,
+    behaviours,
+    faults,
+    *,
+    steps=CREATE,
+    contracts=(NOT_LATE,),
+    bugs=(),
+    run=None,
+    **keys,
+):
+    """`behaviours` are those of the new version. The old one, for an upgrade, has none."""
     folder.mkdir(exist_ok=True)
     program = Path(__file__).with_name("stores.py")
     spec = {
         "name": "stores",
         "setup": [{"apply": CRD}, BACKUP],
-        "run": {"command": [sys.executable, str(program), *behaviours.split()]},
+        "versions": {
+            "old": {},
+            "default": {"args": {"stores": behaviours.split()}, "upgrades_from": "old"},
+        },
+        "run": {"command": [sys.executable, str(program)]} | (run or {}),
         "workloads": {"main": steps},
         "contracts": [*SHORTER, *contracts],
     }
-    (folder / "target.yaml").write_text(yaml.safe_dump(spec))
+    (folder / "target.yaml").write_text(yaml.safe_dump(spec | keys, sort_keys=False))
     (folder / "known-bugs.yaml").write_text(yaml.safe_dump({"bugs": list(bugs)}))
     return runner.run(
         support.case(folder, support.plan(*faults) if type(faults) is list else faults)
@@ -110,6 +142,12 @@ TWINS = [
     ("converges", "gives-up", "", [FIRST_WRITE, error(subresource="status")], {}),
     ("converges", "rotates gives-up", "rotates", "write-throttled", {}),
     ("reports-trouble", "", "reports-trouble", FOR_GOOD, {"contracts": [DEGRADED]}),
+    ("converges", "elects cold-standby", "elects", KILLED, PAIR),
+    ("ex-leader-stops", "elects signs clings", "elects signs", FROZEN, PAIR),
+    ("ex-leader-stops", "elects signs clings", "elects signs", CUT_OFF, PAIR),
+    ("same-end-state", "renames", "renames migrates", "upgrade", {}),
+    ("same-end-state", "renames", "renames migrates", MID_UPGRADE, {}),
+    ("keeps-data", "own-password", "", "upgrade", {}),
 ]
 
 

@@ -102,7 +102,7 @@ class Cluster(ABC):
     async def dial_pod(self, host: str, port: int) -> socket.socket:
         raise HarnessError(_NOT_OURS)
 
-    def kill_container(self, identity: str) -> None:
+    def signal_container(self, identity: str, signal: str) -> None:
         raise HarnessError(_NOT_OURS)
 
     @abstractmethod

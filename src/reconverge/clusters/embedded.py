@@ -64,9 +64,10 @@ class Embedded(Cluster):
     async def dial_pod(self, host: str, port: int) -> socket.socket:
         return await dialer(self.sandbox.new_socket, host, port)()
 
-    def kill_container(self, identity: str) -> None:
+    def signal_container(self, identity: str, signal: str) -> None:
         assert self._node
-        self.sandbox.spawn("runc", hosts.kill_command(identity), env=self._node.env).ended.wait()
+        command = hosts.kill_command(identity, signal)
+        self.sandbox.spawn("runc", command, env=self._node.env).ended.wait()
 
     def restart_controllers(self) -> None:
         self._manager.stop()

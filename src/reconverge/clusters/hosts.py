@@ -9,5 +9,5 @@ def plain_http(address: str) -> str:
     return f'server = "http://{address}"\n[host."http://{address}"]\n'
 
 
-def kill_command(container: str) -> list[str]:
-    return ["runc", "--root=/run/containerd/runc/k8s.io", "kill", container, "KILL"]
+def kill_command(container: str, signal: str) -> list[str]:
+    return ["runc", "--root=/run/containerd/runc/k8s.io", "kill", container, signal]

@@ -129,8 +129,8 @@ class Kind(Cluster):
     async def dial_pod(self, host: str, port: int) -> socket.socket:
         return await self._tunnel.dial(host, port)
 
-    def kill_container(self, identity: str) -> None:
-        self._on_node(*hosts.kill_command(identity))
+    def signal_container(self, identity: str, signal: str) -> None:
+        self._on_node(*hosts.kill_command(identity, signal))
 
     def _start(self) -> None:
         self.sandbox = Sandbox(self.fail, node=False, logs=self.logs)

@@ -96,8 +96,12 @@ class Authorship:
     @functools.cached_property
     def _waits(self) -> list[tuple[float, Step]]:
         ends = zip(self._history.of(Step), self._history.of(StepEnd), strict=False)
-        done = ((step, end) for step, end in ends if end.outcome == "done" and not end.unsettled)
-        return [(end.t, step) for step, end in done if step.only_waits]
+        return [
+            (end.t, step)
+            for step, end in ends
+            if step.action in ("wait", "settle") and end.outcome == "done"
+            if not (end.unsettled or end.skipped)
+        ]
 
     def _with_owners(self, uid: str, depth: int = 5) -> Iterator[str]:
         yield uid

@@ -11,6 +11,7 @@ from reconverge.base.errors import unknown
 from reconverge.contracts.backs_off import BacksOff
 from reconverge.contracts.contract import Contract
 from reconverge.contracts.converges import Converges
+from reconverge.contracts.ex_leader_stops import ExLeaderStops
 from reconverge.contracts.fails_by import FailsBy
 from reconverge.contracts.hides_secrets import HidesSecrets
 from reconverge.contracts.keeps_data import KeepsData
@@ -35,6 +36,7 @@ KINDS: dict[str, type[Contract]] = {
     for kind in (
         *(Converges, SameEndState, NoDuplicates, NoOrphans, Quiesces),
         *(KeepsData, NoHarmfulStates, BacksOff, StaysUp, HidesSecrets, KeepsListening),
+        ExLeaderStops,
         *(Monotonic, FailsBy, Recreates, LeavesAlone, Never, ReportsTrouble),
     )
 }

@@ -16,7 +16,7 @@ from reconverge.history.timeline import name_of
 from reconverge.kube.conditions import Selector
 from reconverge.kube.expectation import Awaited, Expectation, Resolve
 
-OWN_WRITES = "the scenario made writes of its own, and no baseline did the same work."
+OWN_WRITES = "the scenario or a fault made writes of its own, and no baseline did the same work."
 STOPPED = "the workload did not run to its end."
 
 

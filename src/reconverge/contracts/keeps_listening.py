@@ -112,6 +112,6 @@ def responses(history: History) -> Iterator[Response]:
 def _awaiting_a_time_out(history: History) -> set[str]:
     """The resources with a watch that a fault silenced, and that its own time-out will end."""
     faults = (each.armed for each in history.firings())
-    silent = {each.fault for each in faults if each.spec.get("inject") == "watch-silent"}
+    silent = {each.fault for each in faults if each.inject == "watch-silent"}
     hit = {each.id for each in history.of(Hit) if each.fault in silent}
     return {watch.key for watch in history.of(Request) if watch.id in hit and watch.timeout}

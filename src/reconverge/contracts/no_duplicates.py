@@ -23,6 +23,8 @@ class NoDuplicates(ComparingContract):
     """How long to go on recording after a fault made a request fail. A retry may come late."""
 
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if history.was_hit_by("upgrade"):
+            return Outcome.not_applicable("a new version may make objects again.")
         return Outcome.of(self._duplicates(history, baselines))
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:

@@ -42,6 +42,8 @@ class NoHarmfulStates(ComparingContract):
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         if any(hit.uid for hit in history.of(Hit)):
             return Outcome.not_applicable("a fault changed objects, so other states are right.")
+        if history.was_hit_by("upgrade", "hurry"):
+            return Outcome.not_applicable("it came by another way than the baselines.")
         roles, ignored = Roles(baselines), ignoring(self.ignore)
         found = (
             *self._new_values(history, baselines, roles),

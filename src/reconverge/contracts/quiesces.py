@@ -157,7 +157,7 @@ def _sort(request: Request) -> str:
 
 
 def _down(history: History) -> list[Lifecycle]:
-    latest = {event.component: event for event in history.of(Lifecycle) if event.event != "ready"}
+    latest = {e.replica: e for e in history.of(Lifecycle) if e.event in ("started", "exited")}
     return [event for event in latest.values() if event.event == "exited"]
 
 

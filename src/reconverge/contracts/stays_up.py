@@ -11,7 +11,7 @@ from reconverge.contracts.quiesces import crash_loop
 from reconverge.contracts.waits import last_refusal
 from reconverge.history.history import History
 from reconverge.history.logs import TRACEBACK
-from reconverge.history.records import WRITES, Hit, Lifecycle, Panic, Reply, Request
+from reconverge.history.records import Hit, Lifecycle, Panic, Reply, Request
 
 # SIGKILL, as a process's parent and as a kubelet report it.
 _KILLED = (-9, 137)
@@ -88,7 +88,15 @@ class StaysUp(Contract):
 
 
 def _exits(history: History) -> Iterator[Lifecycle]:
-    return (event for event in history.of(Lifecycle) if event.event == "exited")
+    """Without those that follow a fault's signal."""
+    signalled = set()
+    for event in history.of(Lifecycle):
+        if event.event in ("SIGKILL", "SIGTERM"):
+            signalled.add(event.replica)
+        elif event.event == "exited" and event.replica in signalled:
+            signalled.remove(event.replica)
+        elif event.event == "exited":
+            yield event
 
 
 def _own_exits(history: History) -> list[Lifecycle]:
@@ -113,11 +121,16 @@ def _is_by_design(history: History, event: Lifecycle) -> bool:
         return True
     if (renewed := _last_renewal(history, event)) is None:
         return False
+    own = (e for e in history.of(Lifecycle) if e.replica == event.replica and e.t > renewed)
+    if any(each.event == "SIGCONT" and each.t <= event.t for each in own):
+        return True
     locks = {each.id for each in history.of(Request) if each.on_lock or each.resource == "leases"}
     if any(hit.id in locks and renewed <= hit.t <= event.t for hit in history.of(Hit)):
         return True
     spans = (
-        each.span for each in history.firings() if each.hits and each.armed.family == "latency"
+        each.span
+        for each in history.firings()
+        if each.hits and each.armed.family == "latency"
     )
     return any(
         min(end or event.t, event.t) - max(began, renewed) > _LOCK_LOST for began, end in spans
@@ -129,9 +142,8 @@ def _last_renewal(history: History, event: Lifecycle) -> float | None:
     renewals = [
         request.t
         for request in history.of(Request)
-        if request.component == event.component
-        and (request.on_lock or request.resource == "leases")
-        and request.verb in WRITES
+        if request.replica == event.replica
+        and request.claims_lock
         and request.id in stored
         and request.t < event.t
     ]

@@ -22,9 +22,12 @@ def cluster_admin(objects: TrialObjects, name: str = "target") -> str:
     return name
 
 
-def token_of(env: Environment, namespace: str, account: str) -> str:
+def token_of(env: Environment, namespace: str, account: str, instance: int = 0) -> str:
+    """Each replica needs its own. Before 1.30, two of one second differ only by their expiry."""
     path = SERVICE_ACCOUNTS.path(namespace, account, "token")
-    granted = env.cluster.client.call("POST", path, {"spec": {"expirationSeconds": _A_DAY}})
+    granted = env.cluster.client.call(
+        "POST", path, {"spec": {"expirationSeconds": _A_DAY + instance}}
+    )
     token: str = granted["status"]["token"]
     env.history.secrets.learn(token)
     return token

@@ -31,7 +31,9 @@ class Certificates:
             if (deployed := component.deployment) and component.spec.certificate:
                 names = (each["metadata"]["name"] for each in objects if deployed.is_behind(each))
                 secret = deployed.namespace, component.spec.certificate
-                self._services.setdefault(secret, []).extend(names)
+                self._services.setdefault(secret, []).extend(
+                    names if not component.instance else ()
+                )
 
     def secrets(self) -> Iterator[Object]:
         for (namespace, name), services in self._services.items():

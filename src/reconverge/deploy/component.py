@@ -3,26 +3,33 @@
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from reconverge.base.errors import log_tail
 from reconverge.deploy import leader_locks
 from reconverge.environment.environment import Environment
-from reconverge.history.records import Lifecycle
+from reconverge.history.records import Lifecycle, Replica, Signal, label_of
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.spec import Component
 
+_GRACE = 30
+
 
 class RunningComponent(ABC):
+    """One replica of it."""
+
     is_pod: ClassVar[bool]
 
     def __init__(
-        self, name: str, spec: Component, deployment: Deployment | None, *, env: Environment
+        self, replica: Replica, spec: Component, deployment: Deployment | None, *, env: Environment
     ) -> None:
-        self.name = name
+        self.replica = replica
+        self.name, self.instance = replica
+        self.label = label_of(replica)
+        self.is_frozen = False
         self.spec = spec
         self.deployment = deployment
-        self.log = env.logs.of_component(name, f"{name}.log")
+        self.log = env.logs.of_component(self.name, f"{self.label}.log")
         self._env = env
         self.prepare()
 
@@ -37,9 +44,13 @@ class RunningComponent(ABC):
     def stop(self) -> None:
         """Stop it, with no restart."""
 
+    def make_way(self) -> None:
+        """Stop it, and return once another version can take its place."""
+        self.stop()
+
     @abstractmethod
-    def kill(self) -> None:
-        """End it as a crash would. It is restarted."""
+    def send(self, signal: Signal) -> None:
+        """If that ends it, it is restarted."""
 
     @abstractmethod
     def passes_probe(self) -> bool | None:
@@ -52,11 +63,23 @@ class RunningComponent(ABC):
     def log_tail(self) -> str:
         return log_tail(self.log)
 
+    @property
+    def grace_period(self) -> float:
+        pod = self.deployment.pod if self.deployment else {}
+        return float(pod.get("terminationGracePeriodSeconds", _GRACE))
+
+    def held_locks(self) -> list[leader_locks.Release]:
+        """Those to free once it has ended."""
+        return leader_locks.held_by(self._env, self.replica) if self.spec.releases_locks else []
+
+    def event(self, event: Any, **fields: Any) -> Lifecycle:
+        return Lifecycle(component=self.name, instance=self.instance, event=event, **fields)
+
     def _exited(self, code: int | None, exit_message: Callable[[], str], log_end: str = "") -> None:
         history = self._env.history
         faulted = any(firing.hits for firing in history.firings())
         if history.began("work") is None and not faulted:
             history.trouble(f"the target did not start: {exit_message()}")
-        held = leader_locks.held_by(self._env, self.name)
-        history.add(Lifecycle(component=self.name, event="exited", code=code, message=log_end))
+        held = self.held_locks()
+        history.add(self.event("exited", code=code, message=log_end))
         leader_locks.release(self._env, held)

@@ -1,11 +1,13 @@
 """All the components of a target: installed, started, and waited for."""
 
+import contextlib
 import functools
+import socket
 from collections.abc import Iterator, Sequence
 
 from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.base.settings import scaled
-from reconverge.deploy import pod_logs, pod_spec, services
+from reconverge.deploy import leader_locks, pod_logs, pod_spec, services
 from reconverge.deploy.certificates import Certificates
 from reconverge.deploy.component import RunningComponent
 from reconverge.deploy.pod import AsPod
@@ -29,6 +31,10 @@ _RESTLESS = 5.0
 class Launcher:
     def __init__(self, env: Environment) -> None:
         self._env = env
+        self._read_release()
+
+    def _read_release(self) -> None:
+        env = self._env
         self.components = list(self._components())
         others = (o for c in self.components if c.deployment for o in c.deployment.others)
         # Several components may name the same manifests.
@@ -52,13 +58,27 @@ class Launcher:
                 return services.without_selector(manifest)
         return manifest
 
+    def stop_for_upgrade(self) -> None:
+        """As a Deployment with the strategy Recreate would, whose pods give up their locks."""
+        for component in self.components:
+            component.make_way()
+            leader_locks.release(self._env, leader_locks.held_by(self._env, component.replica))
+            self._env.history.add(component.event("replaced"))
+
+    def upgrade(self, baselines: Sequence[History]) -> None:
+        """Install and start the release that the environment has switched to."""
+        self._read_release()
+        self.install()
+        self._env.changes.catch_up()
+        self._start_all(baselines)
+
     def install(self) -> None:
         """Apply what comes with the components, and lead their Services to them."""
         objects, cluster = self._env.objects, self._env.cluster
         for deployed in filter(None, (component.deployment for component in self.components)):
             resource = cluster.observer.resources.of(deployed.manifest)
             objects.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
-        objects.apply([*map(self.adapt, self._others), *self._certificates.secrets()])
+        objects.apply_changed([*map(self.adapt, self._others), *self._certificates.secrets()])
         hooks = self._hooks()
         for identity, (service, component) in list(self._diverted.items()):
             assert component.deployment
@@ -67,7 +87,7 @@ class Launcher:
                 is_webhook = (*identity, port["port"]) in hooks
                 if is_webhook or cluster.address:
                     number = component.deployment.port(port.get("targetPort", port["port"]))
-                    dial = functools.partial(component.dial, number)
+                    dial = functools.partial(self._dial, component.name, number)
                     places[port["port"]] = self._env.path.expose(dial, is_webhook=is_webhook)
             objects.apply(services.endpoints(service, cluster.address, places))
 
@@ -75,6 +95,12 @@ class Launcher:
         """Start the components, and return once they are ready and have been quiet a moment."""
         history = self._env.history
         history.add(Phase(name="start"))
+        self._start_all(baselines)
+        latest = history.now() + _RESTLESS
+        history.wait(lambda: min(latest, self._last_request() + _QUIET))
+
+    def _start_all(self, baselines: Sequence[History]) -> None:
+        history = self._env.history
         for component in self.components:
             component.start()
         for component in self.components:
@@ -82,9 +108,15 @@ class Launcher:
             while lack := self._lack(component):
                 self._give_up_if_late(component, lack, began, baselines)
                 history.pause(_POLL)
-            history.add(Lifecycle(component=component.name, event="ready"))
-        latest = history.now() + _RESTLESS
-        history.wait(lambda: min(latest, self._last_request() + _QUIET))
+            history.add(component.event("ready"))
+
+    async def _dial(self, name: str, port: int) -> socket.socket:
+        """As a Service does: connect to any replica that answers."""
+        for each in sorted(self.components, key=lambda each: each.is_frozen):
+            if each.name == name:
+                with contextlib.suppress(ConnectionRefusedError):
+                    return await each.dial(port)
+        raise ConnectionRefusedError
 
     def stop_and_fetch_logs(self) -> None:
         """Stop the components. Then fetch the logs of their pods and of the pods they made."""
@@ -97,6 +129,7 @@ class Launcher:
             meta = pod["metadata"]
             name, owner = f"pod-{meta['name']}.log", (meta.get("labels") or {}).get(pod_spec.LABEL)
             if owner and meta["namespace"] in env.objects.touched:
+                owner = next((c.name for c in self.components if c.label == owner), owner)
                 pod_logs.save(env.cluster.client, pod, env.logs.of_component(owner, name))
             elif meta["namespace"] == env.objects.namespace:
                 pod_logs.save(env.cluster.client, pod, env.scratch / name)
@@ -106,14 +139,16 @@ class Launcher:
     ) -> None:
         """A target that starts in the baselines, and not after a fault, has broken `converges`."""
         history = self._env.history
-        if baselines and history.healed() and not history.has_lasting_fault:
+        had_a_fault = history.healed() or history.was_hit_by("upgrade")
+        if baselines and had_a_fault and not history.has_lasting_fault:
             usual = max(
                 (each.began("work") or 0.0) - (each.began("start") or 0.0) for each in baselines
             )
             # A kubelet waits longer and longer before it restarts a container.
             restarts = component.is_pod and any(e.event == "exited" for e in history.of(Lifecycle))
             timeout = _PATIENCE if restarts else _AFTER_A_FAULT + 3 * usual
-            if history.now() > history.deadline(began, timeout):
+            due = history.deadline(began, timeout) if history.healed() else began + timeout
+            if history.now() > due:
                 history.add(NotReady(component=component.name, timeout=timeout, message=lack))
                 raise ExpiredError
         elif history.now() > began + scaled(_PATIENCE):
@@ -126,7 +161,8 @@ class Launcher:
         env = self._env
         for name, spec, deployed in env.release.parts(env.values):
             as_pod = env.release.is_pod(spec, go_too=env.cluster.runs_go_as_pods)
-            yield (AsPod if as_pod else AsProcess)(name, spec, deployed, env=env)
+            for instance in range(spec.replicas):
+                yield (AsPod if as_pod else AsProcess)((name, instance), spec, deployed, env=env)
 
     def _hooks(self) -> set[tuple[str, str, int]]:
         return set(webhook_ports([*self._env.objects.applied, *self._others]))
@@ -143,12 +179,14 @@ class Launcher:
         if probed or component.spec.ready:
             return None
         history = self._env.history
-        exits = (
-            e for e in history.of(Lifecycle) if (e.component, e.event) == (component.name, "exited")
+        own = (event for event in history.of(Lifecycle) if event.replica == component.replica)
+        since = max((e.t for e in own if e.event in ("exited", "replaced")), default=0.0)
+        asked = [r for r in history.of(Request) if r.component == component.name and r.t > since]
+        # A standby may watch nothing until it leads.
+        is_up = any(r.verb == "watch" for r in asked) and any(
+            r.replica == component.replica for r in asked
         )
-        since = max((event.t for event in exits), default=0.0)
-        watching = (r.component for r in history.of(Request) if r.verb == "watch" and r.t > since)
-        return None if component.name in watching else "it has opened no watch"
+        return None if is_up else "it has opened no watch"
 
     def _last_request(self) -> float:
         requests = reversed(self._env.history.of(Request))

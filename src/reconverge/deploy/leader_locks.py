@@ -9,26 +9,23 @@ from collections.abc import Iterator
 
 from reconverge.base.errors import HarnessError
 from reconverge.environment.environment import Environment
-from reconverge.history.records import WRITES, Reply, Request
+from reconverge.history.records import Replica, Reply, Request
 from reconverge.kube import locks
 from reconverge.kube.resources import Object
 
 _log = logging.getLogger(__name__)
 
-_LEASES = "leases.coordination.k8s.io"
 _RECORD = "/metadata/annotations/" + locks.ANNOTATION.replace("/", "~1")
 
 Release = tuple[str, list[Object]]
 """A lock's path, and the JSON patch that frees it if its holder is still the same."""
 
 
-def held_by(env: Environment, component: str) -> list[Release]:
+def held_by(env: Environment, replica: Replica) -> list[Release]:
     history, observer = env.history, env.cluster.observer
     stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 201)}
-    writes = (r for r in history.of(Request) if r.verb in WRITES and r.id in stored)
-    mine = {
-        w.identity for w in writes if w.component == component and (w.key == _LEASES or w.on_lock)
-    }
+    last = {r.identity: r.replica for r in history.of(Request) if r.claims_lock and r.id in stored}
+    mine = [lock for lock, holder in last.items() if holder == replica]
     return [
         (observer.resources.named(key).path(namespace, name), patch)
         for key, namespace, name in mine

@@ -1,5 +1,6 @@
 """A component as a pod, from its own manifests where it has them."""
 
+import contextlib
 import copy
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.deploy import accounts, images, pod_logs, pod_spec
 from reconverge.deploy.component import RunningComponent
-from reconverge.history.records import Change, Lifecycle, Record
+from reconverge.history.records import Change, Record, Signal
 from reconverge.kube import conditions
 from reconverge.kube.resources import PODS, Object, ref_of
 from reconverge.workload.placeholders import fill
@@ -21,6 +22,7 @@ class AsPod(RunningComponent):
 
     def prepare(self) -> None:
         self._stopped = False
+        self._since = self._env.history.now()
         self._started: set[str] = set()
         self._ended: set[str] = set()
         self._reports = ThreadPoolExecutor(1)
@@ -37,15 +39,17 @@ class AsPod(RunningComponent):
         else:
             workload = pod_spec.plain_deployment(self.name, accounts.cluster_admin(env.objects))
         self._fill_in(workload)
+        if self.spec.replicas > 1:
+            pod_spec.as_one_replica(workload, self.instance)
         self._probed = any("readinessProbe" in c for c in pod_spec.containers(workload))
         self._workload = (env.cluster.observer.resources.of(workload), workload["metadata"]["name"])
-        self._env.path.recognise_pods(self.namespace, workload["metadata"]["name"], self.name)
+        self._env.path.recognise_pods(self.namespace, workload["metadata"]["name"], self.replica)
         env.objects.touched.add(self.namespace)
         env.history.listen(self._follow)
         env.objects.apply(
             pod_spec.behind_proxy(
                 workload,
-                component=self.name,
+                component=self.label,
                 namespace=self.namespace,
                 host=env.cluster.address,
                 port=self._env.path.api_port,
@@ -61,7 +65,18 @@ class AsPod(RunningComponent):
             for obj in filter(self._is_mine, observer.objects(kind)):
                 objects.note(observer.resources.named(kind), *ref_of(obj))
 
-    def kill(self) -> None:
+    def make_way(self) -> None:
+        self.stop()
+        cluster, (resource, name) = self._env.cluster, self._workload
+        with contextlib.suppress(HarnessError):
+            self.send("SIGKILL")
+        cluster.client.remove(resource, self.namespace, name)
+        for kind in map(cluster.observer.resources.named, ("replicasets.apps", PODS.key)):
+            for obj in filter(self._is_mine, cluster.observer.objects(kind.key)):
+                cluster.client.remove(kind, *ref_of(obj))
+        cluster.observer.wait(lambda: not self._pods(), f"the old pods of {self.label} to go")
+
+    def send(self, signal: Signal) -> None:
         running = [
             status["containerID"].rpartition("/")[2]
             for pod in self._pods()
@@ -69,10 +84,11 @@ class AsPod(RunningComponent):
             if status["name"] == pod["spec"]["containers"][0]["name"]
             and "running" in status["state"]
         ]
-        if not running:
-            raise HarnessError(f"{self.name} has no running container to kill.")
+        # A frozen one may have failed its liveness probe, and been killed.
+        if not running and signal != "SIGCONT":
+            raise HarnessError(f"{self.label} has no running container to send {signal} to.")
         for container in running:
-            self._env.cluster.kill_container(container)
+            self._env.cluster.signal_container(container, signal)
 
     def log_tail(self) -> str:
         states = (
@@ -130,7 +146,7 @@ class AsPod(RunningComponent):
     def _is_mine(self, obj: Object) -> bool:
         meta = obj["metadata"]
         label = (meta.get("labels") or {}).get(pod_spec.LABEL)
-        return (meta.get("namespace"), label) == (self.namespace, self.name)
+        return (meta.get("namespace"), label) == (self.namespace, self.label)
 
     def _pods(self) -> list[Object]:
         return list(filter(self._is_mine, self._env.cluster.observer.objects(PODS.key)))
@@ -139,6 +155,8 @@ class AsPod(RunningComponent):
         """Turn what the kubelet reports into starts and exits. It is called under a lock."""
         if not (isinstance(record, Change) and record.resource == PODS.key):
             return
+        if record.t < self._since:
+            return  # It is about the pods of the version before an upgrade.
         if self._stopped or record.event == "DELETED" or not self._is_mine(record.object):
             return
         for status in record.object["status"].get("containerStatuses", ()):
@@ -149,9 +167,7 @@ class AsPod(RunningComponent):
                     self._reports.submit(self._on_exit, ended["exitCode"])
             if "running" in status["state"] and status["containerID"] not in self._started:
                 self._started.add(status["containerID"])
-                self._reports.submit(
-                    self._env.history.add, Lifecycle(component=self.name, event="started")
-                )
+                self._reports.submit(self._env.history.add, self.event("started"))
 
     def _on_exit(self, code: int) -> None:
         self._exited(code, lambda: f"{self.name} exited with {code}.{self.log_tail()}")

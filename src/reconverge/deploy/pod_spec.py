@@ -8,6 +8,7 @@ import copy
 import json
 from collections.abc import Iterator
 
+from reconverge.history.records import label_of
 from reconverge.kube import kubeconfig
 from reconverge.kube.resources import Object
 
@@ -28,6 +29,15 @@ def plain_deployment(name: str, account: str) -> Object:
         "metadata": {"name": name},
         "spec": {"selector": {"matchLabels": labels}, "template": template},
     }
+
+
+def as_one_replica(workload: Object, instance: int) -> None:
+    """Each replica gets a workload of its own, so that it keeps its number over a restart."""
+    workload["metadata"]["name"] = label_of((workload["metadata"]["name"], instance))
+    if workload["kind"] != "DaemonSet":
+        workload["spec"]["replicas"] = 1
+    # The cluster has one node.
+    workload["spec"]["template"]["spec"].pop("affinity", None)
 
 
 def containers(workload: Object) -> Iterator[Object]:

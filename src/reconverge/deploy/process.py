@@ -7,12 +7,13 @@ import ssl
 import sys
 import threading
 from pathlib import Path
+from signal import Signals
 
 from reconverge.base.errors import HarnessError
 from reconverge.deploy import accounts, volumes
 from reconverge.deploy.component import RunningComponent
 from reconverge.history import logs
-from reconverge.history.records import Lifecycle
+from reconverge.history.records import Signal
 from reconverge.kube.kubeconfig import write_kubeconfig
 from reconverge.kube.resources import Object
 from reconverge.programs import system
@@ -30,7 +31,8 @@ class AsProcess(RunningComponent):
 
     def prepare(self) -> None:
         self._sandbox = self._env.path.sandbox_on(self.spec.network)
-        self._slot = next(self._env.path.slots) if self.deployment else None
+        has_own_ports = self.deployment or self.spec.replicas > 1
+        self._slot = next(self._env.path.slots) if has_own_ports else None
         self._folders: dict[str, Path] = {}
         self._process: Process | None = None
         self._lock = threading.Lock()
@@ -42,11 +44,11 @@ class AsProcess(RunningComponent):
         env, deployed = self._env, self.deployment
         namespace = deployed.namespace if deployed else env.objects.namespace
         account = deployed.account if deployed else accounts.cluster_admin(env.objects)
-        token = accounts.token_of(env, namespace, account)
+        token = accounts.token_of(env, namespace, account, self.instance)
         port = self._env.path.api_port_in(self._sandbox)
-        self._env.path.recognise(token, self.name)
+        self._env.path.recognise(token, self.replica)
         kubeconfig = write_kubeconfig(
-            env.scratch / f"{self.name}.kubeconfig",
+            env.scratch / f"{self.label}.kubeconfig",
             server=f"https://{self._sandbox.address}:{port}",
             ca=self._env.path.ca,
             token=token,
@@ -58,7 +60,7 @@ class AsProcess(RunningComponent):
         if deployed:
             address = self._sandbox.address_of(self._slot)
             variables = deployed.env(
-                pod=f"{self.name}-0",
+                pod=f"{self.name}-{self.instance}",
                 address=address,
                 overrides=variables,
                 read=volumes.reader(env, namespace),
@@ -66,7 +68,7 @@ class AsProcess(RunningComponent):
             arguments = arguments or deployed.args(variables)
             if sys.platform == "linux":
                 self._folders = volumes.write_volumes(
-                    env, self.name, deployed, token, self._env.path.ca
+                    env, self.label, deployed, token, self._env.path.ca
                 )
                 variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
                 variables["KUBERNETES_SERVICE_PORT"] = str(port)
@@ -85,9 +87,9 @@ class AsProcess(RunningComponent):
             self._process.stop()
             self._sandbox.end_family(self._family)
 
-    def kill(self) -> None:
+    def send(self, signal: Signal) -> None:
         if self._process:
-            self._process.kill()
+            self._process.send(Signals[signal])
 
     async def dial(self, port: int) -> socket.socket:
         return await dialer(self._sandbox.new_socket, *self._place(port))()
@@ -127,9 +129,9 @@ class AsProcess(RunningComponent):
     def _spawn(self) -> None:
         with self._lock:
             if not self._stopped:
-                self._env.history.add(Lifecycle(component=self.name, event="started"))
+                self._env.history.add(self.event("started"))
                 self._process = self._sandbox.spawn(
-                    self.name,
+                    self.label,
                     self._argv,
                     env=self._variables,
                     cwd=self._env.release.target.folder,

@@ -32,6 +32,20 @@ class ChangeRecorder:
                 if expectation.concerns(obj):
                     self._record_existing(expectation.resource, obj)
 
+    def catch_up(self) -> None:
+        """Record how objects differ after their CRD has changed, as they are then listed afresh."""
+        with self._observer.changed:
+            for last in self._history.standing():
+                resource, namespace, name = last.identity
+                now = self._observer.get(resource, name, namespace)
+                if not now:
+                    self._see(Change(event="DELETED", resource=resource, object=last.object), None)
+                elif (now["apiVersion"], now["metadata"]["resourceVersion"]) != (
+                    last.object["apiVersion"],
+                    last.version,
+                ):
+                    self._see(Change(event="MODIFIED", resource=resource, object=now), None)
+
     def _add_namespace(self, record: Record) -> None:
         if isinstance(record, UserWrite) or (
             isinstance(record, Request)

@@ -74,6 +74,12 @@ class Environment:
                     env._save_logs(folder)
                 shutil.rmtree(env.scratch, ignore_errors=True)
 
+    def switch_to(self, release: Release) -> None:
+        """For an upgrade. The next trial gets its CRDs afresh, whichever release it has."""
+        self.release = release
+        self.values |= release.values
+        self.shared.objects.forget_release()
+
     def resolve(self, awaited: Awaited) -> Expectation:
         filled = awaited.model_copy(update=fill(dict(awaited), self.values))
         return filled.resolve(self.cluster.observer.resources, self.objects.namespace)

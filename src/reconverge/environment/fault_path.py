@@ -11,6 +11,7 @@ from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.environment.trial_objects import PREFIX, TrialObjects
 from reconverge.faults.injector import Injector
 from reconverge.history.recorder import Recorder
+from reconverge.history.records import Replica
 from reconverge.kube import tokens
 from reconverge.proxies.api import ApiProxy, ProxySettings
 from reconverge.proxies.http import ProxyServer
@@ -34,8 +35,8 @@ class FaultPath:
         self._pods = pods
         self._sandbox = shared.cluster.sandbox
         self._taps: list[Relay] = []
-        self._tokens: dict[str, str] = {}
-        self._workloads: dict[tuple[str, str], str] = {}
+        self._tokens: dict[str, Replica] = {}
+        self._workloads: dict[tuple[str, str], Replica] = {}
         self._stack = contextlib.ExitStack()
         self.api_port = self._sandbox.free_port()
         self.ca = shared.authority.pem
@@ -62,7 +63,7 @@ class FaultPath:
             may_write=lambda *identity: cluster.is_ours or self._objects.owns(*identity),
             on_created=self._objects.note,
             webhook_called_since=self.webhook_called_since,
-            component_of=self._component_of,
+            replica_of=self._replica_of,
         )
         api = ApiProxy(
             sandbox, cluster.suspect, history=history, injector=injector, settings=settings
@@ -104,11 +105,11 @@ class FaultPath:
         dial = dialer(self._sandbox.new_socket, self._sandbox.address, self.api_port)
         return self._relay(sandbox.listen(), dial).port
 
-    def recognise(self, token: str, component: str) -> None:
-        self._tokens[token] = component
+    def recognise(self, token: str, replica: Replica) -> None:
+        self._tokens[token] = replica
 
-    def recognise_pods(self, namespace: str, workload: str, component: str) -> None:
-        self._workloads[namespace, workload] = component
+    def recognise_pods(self, namespace: str, workload: str, replica: Replica) -> None:
+        self._workloads[namespace, workload] = replica
 
     def expose(self, dial: Dial, *, is_webhook: bool) -> int:
         """Open a port in the cluster that leads to `dial`; for a webhook, through toxiproxy."""
@@ -123,8 +124,8 @@ class FaultPath:
         return public
 
     async def _call_webhook(self, link: int) -> socket.socket:
-        """Each attempt meets a fault on the link, also if a controller of the cluster caused it."""
-        self._injector.passed("webhook", 0)
+        """If the link is down, each attempt is a hit, whoever's write it is for."""
+        self._injector.passed("webhook", 0, cut=True)
         return await dialer(self._sandbox.new_socket, "127.0.0.1", link)()
 
     def _relay(self, listener: socket.socket, dial: Dial) -> Relay:
@@ -137,11 +138,11 @@ class FaultPath:
         self._sandbox.loop.run(server.start(tls))
         self._stack.callback(lambda: self._sandbox.loop.run(server.close()))
 
-    def _component_of(self, token: str) -> str:
+    def _replica_of(self, token: str) -> Replica:
         if token not in self._tokens:
             namespace, pod = tokens.pod_of(token)
             owners = [
                 key for key in self._workloads if key[0] == namespace and pod.startswith(key[1])
             ]
-            self._tokens[token] = self._workloads[max(owners)] if owners else ""
+            self._tokens[token] = self._workloads[max(owners)] if owners else ("", 0)
         return self._tokens[token]

@@ -1,6 +1,7 @@
 """CRDs and fixed namespaces. They are slow to make or remove, so a release's trials share them."""
 
 import json
+import threading
 import time
 
 from reconverge.base.errors import HarnessError
@@ -21,6 +22,7 @@ class SharedObjects:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.reusable = ReusableObjects(cluster)
+        self._following = threading.Lock()
         self._release = ""
         self._made: dict[tuple[Resource, str], tuple[str, str]] = {}
         """What we sent for each object, and the resourceVersion that it came to rest at."""
@@ -34,6 +36,9 @@ class SharedObjects:
             self.reusable.discard()
             self._remove(CRDS)
             self._release = release
+
+    def forget_release(self) -> None:
+        self._release = ""
 
     def remove_all(self) -> None:
         self.reusable.discard()
@@ -72,6 +77,11 @@ class SharedObjects:
 
     def follow_crds(self) -> None:
         """Have the observer follow just the CRDs that exist, whoever made them."""
+        # An upgrade installs CRDs while the steps go on.
+        with self._following:
+            self._follow_crds()
+
+    def _follow_crds(self) -> None:
         observer = self._cluster.observer
         crds = {
             crd["metadata"]["name"]: crd["metadata"]["generation"]

@@ -9,6 +9,7 @@ from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.history.records import Identity
 from reconverge.kube.client import absent_is_fine
+from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import (
     CRDS,
     NAMESPACES,
@@ -98,6 +99,10 @@ class TrialObjects:
         for resource, stored in written:
             self._observer.catch_up(resource, stored)
 
+    def apply_changed(self, manifests: Iterable[Object]) -> None:
+        """In an upgrade, leave alone what the target has made of an unchanged manifest."""
+        self.apply([each for each in manifests if self._setting_up or each not in self.applied])
+
     def identities_of(self, manifests: Iterable[Object]) -> list[Identity]:
         """The identities of some manifests, without those whose CRD is not installed yet."""
         found = []
@@ -119,10 +124,16 @@ class TrialObjects:
         stored = self._cluster.client.patch(resource.path(namespace, name, subresource), patch)
         self._observer.catch_up(resource, stored)
 
-    def delete(self, reference: str, namespace: str) -> None:
+    def selected(self, kind: str, namespace: str, selector: str) -> list[Identity]:
+        key, namespace, _ = self.identity_of(kind, namespace)
+        wanted = Expectation(key, "create", namespace, selector=selector)
+        return [(key, *ref_of(obj)) for obj in self._observer.objects(key) if wanted.concerns(obj)]
+
+    def delete(self, reference: str, namespace: str, propagation: str = "background") -> None:
         resource, namespace, name = self._find(reference, namespace)
         before = self._observer.get(resource.key, name, namespace)
-        self._cluster.client.delete(resource.path(namespace, name))
+        policy = propagation.capitalize()
+        self._cluster.client.delete(resource.path(namespace, name), propagationPolicy=policy)
 
         def seen() -> bool:
             now = self._observer.get(resource.key, name, namespace)

@@ -7,7 +7,6 @@ from types import TracebackType
 from typing import Any, Protocol
 
 from reconverge.faults.fault import (
-    DriftFault,
     Fault,
     FaultActions,
     Link,
@@ -18,6 +17,7 @@ from reconverge.faults.fault import (
 )
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Armed, Hit, Request, Switch
+from reconverge.kube.expectation import Resolve
 from reconverge.kube.resources import Object
 
 
@@ -37,21 +37,24 @@ class ArmedFault:
         history: Recorder,
         links: Links,
         actions: FaultActions,
-        later: Callable[[Coroutine[Any, Any, None]], None],
+        resolve: Resolve,
+        later: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]],
     ) -> None:
         self.fault = fault
         self.name = name
         self.on = False
         self.over = asyncio.Event()
+        self.fired = asyncio.Event()
         self.followers: list[ArmedFault] = []
         """The faults that start when this one ends."""
-        self._history = history
+        self.history = history
         self._links = links
-        self._actions = actions
+        self.actions = actions
+        self.resolve = resolve
         self._later = later
         self._switching = asyncio.Lock()
         self._matches = 0
-        self._hits = 0
+        self.hits = 0
         self._claims: Counter[str] = Counter()
         self._in_flight = 0
         spec = {
@@ -74,21 +77,28 @@ class ArmedFault:
         async with self._switching:
             if self.on or self.over.is_set():
                 return
+            self.fault = self.fault.aimed(self)
             if isinstance(self.fault, LinkFault):
                 # The connections that it cuts while it is being added are hits already.
                 self.on = self.fault.cuts
                 await self._links.set(self.fault.where, self.name, self.fault.toxic(), on=True)
             self.on = True
-            self._history.add(Switch(fault=self.name, on=True))
-        if isinstance(self.fault, DriftFault):
-            for change in list(self.fault.affected(self._history)):
-                self._history.add(Hit(fault=self.name, id=0, uid=change.uid))
-                await asyncio.to_thread(self.fault.apply_to, change, self._actions)
-            await self.turn_off()
-        elif isinstance(self.fault, PodFault) and self.fault.takes_running_pods:
-            for change in self._history.standing():
+            self.history.add(Switch(fault=self.name, on=True))
+        # In a task of its own, since it may end the caller whose request turned it on.
+        await asyncio.wait([self._later(self._begin())])
+
+    async def _begin(self) -> None:
+        await self.fault.begin(self)
+        self._later(self._follow_through())
+        if isinstance(self.fault, PodFault) and self.fault.takes_running_pods:
+            for change in self.history.standing():
                 if change.resource == "pods" and change.object["status"].get("phase") == "Running":
                     self.take_pod(change.object)
+
+    async def _follow_through(self) -> None:
+        await self.fault.follow_through(self)
+        if self.fault.acts_once:
+            await self.turn_off()
 
     def take_pod(self, pod: Object) -> bool:
         """Return whether the fault acts on this pod, so that the node must not start it."""
@@ -97,7 +107,7 @@ class ArmedFault:
             return False
 
         async def set_pod(state: PodState) -> bool:
-            return await asyncio.to_thread(self._actions.set_pod, pod, state)
+            return await asyncio.to_thread(self.actions.set_pod, pod, state)
 
         async def act() -> None:
             with claim:
@@ -116,8 +126,9 @@ class ArmedFault:
             if self.on:
                 if isinstance(self.fault, LinkFault):
                     await self._links.set(self.fault.where, self.name, self.fault.toxic(), on=False)
+                await self.fault.finish(self)
                 self.on = False
-                self._history.add(Switch(fault=self.name, on=False))
+                self.history.add(Switch(fault=self.name, on=False))
             self.over.set()
 
     def claim(self, request: int, about: Request | None = None) -> "Claim | None":
@@ -135,10 +146,11 @@ class ArmedFault:
         self._in_flight += 1
         return Claim(self, request, buckets)
 
-    def record_hit(self, request: int, uid: str) -> None:
-        self._hits += 1
-        self._history.add(Hit(fault=self.name, id=request, uid=uid))
-        if self._hits == 1 and self.fault.end.duration:
+    def record_hit(self, request: int = 0, uid: str = "") -> None:
+        self.fired.set()
+        self.hits += 1
+        self.history.add(Hit(fault=self.name, id=request, uid=uid))
+        if self.hits == 1 and self.fault.end.duration:
             self._later(self._last(self.fault.end.duration))
 
     def release(self, buckets: list[str], *, used: bool) -> None:
@@ -146,7 +158,7 @@ class ArmedFault:
         if not used:
             self._claims.subtract(buckets)
         end = self.fault.end
-        if end.count and not end.per and self._hits >= end.count and not self._in_flight:
+        if end.count and not end.per and self.hits >= end.count and not self._in_flight:
             self._later(self.turn_off())
 
     async def _last(self, duration: float) -> None:

@@ -13,6 +13,7 @@ from reconverge.history.records import WRITES, Request
 
 # What kube-apiserver says, as reason and message. An etcd error has no reason.
 _WORDS = {
+    401: ("Unauthorized", "Unauthorized"),
     429: ("TooManyRequests", "Too many requests, please try again later."),
     500: ("", "etcdserver: leader changed"),
     503: ("ServiceUnavailable", "the server is currently unable to handle the request"),
@@ -29,12 +30,32 @@ def failure(code: int, reason: str, message: str, details: dict[str, Any]) -> An
     return Answer(code, body.encode() + b"\n", [("Content-Type", "application/json")])
 
 
+def _forbidden(request: Request, user: str) -> Answer:
+    """As RBAC refuses. It has not read the body, so it does not know the name of a new object."""
+    if not request.resource:
+        return failure(
+            403, "Forbidden", f'forbidden: User "{user}" cannot get path "{request.path}"', {}
+        )
+    name = "" if request.verb == "create" and not request.subresource else request.name
+    what = "/".join(filter(None, (request.resource, request.subresource)))
+    where = (
+        f'in the namespace "{request.namespace}"' if request.namespace else "at the cluster scope"
+    )
+    subject = f'{request.key} "{name}"' if name else request.key
+    message = (
+        f'{subject} is forbidden: User "{user}" cannot {request.verb} resource "{what}" '
+        f'in API group "{request.group}" {where}'
+    )
+    details = {"name": name, "group": request.group, "kind": request.resource}
+    return failure(403, "Forbidden", message, {key: each for key, each in details.items() if each})
+
+
 class ApiError(ApiFault):
     """The API server answers with an error, and stores nothing."""
 
     inject = "error"
     family = "errors"
-    status: Annotated[Literal[429, 500, 503, 504], NUMERAL]
+    status: Annotated[Literal[401, 403, 429, 500, 503, 504], NUMERAL]
     plain: bool = False
     retry_after: Count | None = None
 
@@ -49,6 +70,8 @@ class ApiError(ApiFault):
 
     async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
         claim.hit()
+        if self.status == 403:
+            return _forbidden(call.request, call.user)
         reason, message = _WORDS[self.status]
         wait = self.retry_after or (1 if self.status == 429 else None)
         if self.plain:

@@ -9,7 +9,20 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 from reconverge.base.documents import Model, Text
 from reconverge.faults.rules import End, Match, PodMatch, PullMatch, Start
 from reconverge.history.history import History
-from reconverge.history.records import SIMULATED, Change, Delivery, Pull, Record, Reply, Request
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import (
+    SIMULATED,
+    Change,
+    Delivery,
+    Pull,
+    Record,
+    Replica,
+    Reply,
+    Request,
+    Signal,
+)
+from reconverge.kube.expectation import Resolve
+from reconverge.workload.steps import AnyStep
 
 Link = Literal["api", "registry", "webhook"]
 Ending = Literal["cut", "expired", "silent"]
@@ -17,7 +30,10 @@ Ending = Literal["cut", "expired", "silent"]
 PodState = Literal["starting", "unready", "ready", "failed"]
 SetPod = Callable[[PodState], Awaitable[bool]]
 """Has the simulated node report a state of one pod. It returns False if the pod has ended."""
-FAMILIES = ("registry", "latency", "conflict", "errors", "watch", "crash", "drift", "pods")
+FAMILIES = (
+    *("registry", "latency", "conflict", "errors", "watch", "crash", "drift"),
+    *("pods", "failover", "upgrade", "user"),
+)
 
 
 @dataclass
@@ -44,6 +60,13 @@ class ApiCall(Protocol):
 
     request: Request
 
+    @property
+    def user(self) -> str:
+        """Who sent it, as the API server would name them."""
+
+    async def list_at(self, version: str) -> Answer:
+        """Have the server answer a list from its state at a resourceVersion."""
+
     async def proceed(self) -> Answer:
         """Let it go on, through the other faults, to the server."""
 
@@ -54,7 +77,7 @@ class ApiCall(Protocol):
         """Patch the same object, as another client would."""
 
     async def kill_caller(self) -> None:
-        """Kill the component that sent it."""
+        """Kill the replica that sent it."""
 
 
 class FaultActions(Protocol):
@@ -64,9 +87,30 @@ class FaultActions(Protocol):
 
     def patch(self, change: Change, changes: dict[str, Any]) -> None: ...
 
-    def kill(self, component: str) -> None: ...
+    def signal(self, replica: Replica, signal: Signal) -> None: ...
+
+    def await_exit(self, replica: Replica) -> None:
+        """After SIGTERM. It is killed if it outlasts its grace period."""
+
+    def stop_old_version(self) -> None: ...
+
+    def start_new_version(self) -> None: ...
+
+    def do(self, step: AnyStep) -> None: ...
 
     def set_pod(self, pod: dict[str, Any], state: PodState) -> bool: ...
+
+
+class FaultRun(Protocol):
+    """What a fault is given as it turns on and off."""
+
+    history: Recorder
+    actions: FaultActions
+    resolve: Resolve
+    fired: asyncio.Event
+    """Set at its first hit."""
+
+    def record_hit(self, request: int = 0, uid: str = "") -> None: ...
 
 
 @dataclass(frozen=True)
@@ -83,6 +127,8 @@ class Fault(Model):
     inject: ClassVar[str]
     """Its name in a plan."""
     family: ClassVar[str]
+    acts_once: ClassVar[bool] = False
+    """Whether it ends by itself, once `begin` and `follow_through` are done."""
 
     name: Text = ""
     start: Start = Start()
@@ -96,15 +142,41 @@ class Fault(Model):
     def would_touch(self, baseline: History) -> Iterator[Record]:
         """The records of a baseline that it would act on. With none, its trial is left out."""
 
+    def aimed(self, run: FaultRun) -> Self:
+        """Just before it turns on: itself, with what it picks from the history so far."""
+        return self
+
+    async def begin(self, run: FaultRun) -> None:
+        """As it turns on. The step or request that turned it on waits for this."""
+
+    async def follow_through(self, run: FaultRun) -> None:
+        """After `begin`, while the trial goes on."""
+
+    async def finish(self, run: FaultRun) -> None:
+        """As it turns off."""
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        return (self.family, *["failover"] * self._is_on_the_leader)
+
+    @property
+    def needs(self) -> str:
+        """What a target must have for it, to tell why its trial is left out."""
+        return "`replicas: 2` and leader election" * self._is_on_the_leader
+
+    @property
+    def _is_on_the_leader(self) -> bool:
+        return bool(getattr(getattr(self, "match", None), "leader", False))
+
     @property
     def bounded(self) -> bool:
         """Whether its last hit heals it: it has a count, and no effect between hits."""
-        return bool(self.end.count and not self.end.duration)
+        return bool(self.end.count and not self.end.duration and not self.acts_once)
 
     @property
     def ends_itself(self) -> bool:
         """Whether it has an `end`. If not, it lasts until a scenario heals it."""
-        return self.end.given
+        return self.end.given or self.acts_once
 
     @property
     def nth(self) -> int:
@@ -191,6 +263,7 @@ class DriftFault(Fault):
     """Acts once, on objects that the target created. By default, when the steps are done."""
 
     family = "drift"
+    acts_once = True
     start: Start = Start(done=True)
 
     @abstractmethod
@@ -202,13 +275,10 @@ class DriftFault(Fault):
     def would_touch(self, baseline: History) -> Iterator[Change]:
         return self.affected(baseline)
 
-    @property
-    def ends_itself(self) -> bool:
-        return True
-
-    @property
-    def bounded(self) -> bool:
-        return False
+    async def begin(self, run: FaultRun) -> None:
+        for change in list(self.affected(run.history)):
+            run.record_hit(uid=change.uid)
+            await asyncio.to_thread(self.apply_to, change, run.actions)
 
 
 class PodFault(Fault):
@@ -230,6 +300,10 @@ class PodFault(Fault):
     def would_touch(self, baseline: History) -> Iterator[Change]:
         changes = baseline.of(Change) if baseline.header.cluster == SIMULATED else ()
         return (c for c in changes if c.resource == "pods" and self.match(c.object))
+
+    @property
+    def needs(self) -> str:
+        return "pods, on `cluster: {node: simulated}`"
 
     @property
     def bounded(self) -> bool:

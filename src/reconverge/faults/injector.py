@@ -19,9 +19,11 @@ from reconverge.faults.fault import (
     RegistryFault,
     WatchFault,
 )
+from reconverge.faults.user import Hurry
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Change, Pull, Record, Request
+from reconverge.history.records import Change, Pull, Record, Replica, Request, Trouble
 from reconverge.history.tracker import Tracker
+from reconverge.kube import tokens
 from reconverge.kube.expectation import Awaited, Resolve
 from reconverge.kube.resources import Object
 
@@ -32,6 +34,8 @@ class Server:
 
     send: Callable[[], Awaitable[Answer]]
     rival_patch: Callable[[list[dict[str, Any]]], Awaitable[None]]
+    list_at: Callable[[str], Awaitable[Answer]]
+    token: str
 
 
 class Injector:
@@ -44,7 +48,7 @@ class Injector:
         self._done = False
         self._resolve = resolve
         self._faults: list[ArmedFault] = []
-        self._step = 0
+        self._step = self._changes = 0
         self._written: set[str] = set()
         self._triggers: Counter[str] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -65,6 +69,7 @@ class Injector:
             history=self._history,
             links=self._links,
             actions=self._actions,
+            resolve=self._resolve,
             later=self._later,
         )
         self._faults.append(armed)
@@ -78,8 +83,9 @@ class Injector:
             await armed.turn_on()
         return armed
 
-    async def reach_step(self, number: int) -> None:
-        self._step = number
+    async def reach_step(self, number: int, changes: int) -> None:
+        """`changes` counts the steps up to that one which do not only wait."""
+        self._step, self._changes = number, changes
         for armed in self._faults:
             if self._is_due(armed.fault):
                 await armed.turn_on()
@@ -90,7 +96,7 @@ class Injector:
             if not armed.fault.ends_itself:
                 await armed.turn_off()
         self._done = True
-        await self.reach_step(self._step)
+        await self.reach_step(self._step, self._changes)
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -140,6 +146,18 @@ class Injector:
         """Whether a fault acts on a pod that the simulated node is about to start."""
         return any(armed.take_pod(pod) for armed in self._faults)
 
+    @property
+    def hurries(self) -> bool:
+        """Whether a fault wants the user to stop waiting. Any thread may ask."""
+        return any(armed.on and isinstance(armed.fault, Hurry) for armed in self._faults)
+
+    async def count_skipped_wait(self) -> None:
+        for armed in self._faults:
+            if isinstance(armed.fault, Hurry) and armed.on:
+                armed.record_hit()
+                if armed.hits == armed.fault.end.count:
+                    await armed.turn_off()
+
     def passed(self, link: Link, request: int, *, cut: bool = False) -> None:
         """Count a request that crossed a link, or that was cut off on it."""
         for armed in self._faults:
@@ -151,16 +169,11 @@ class Injector:
                 with claim:
                     claim.hit()
 
-    async def _kill(self, component: str) -> None:
-        """Kill a component in a task of its own, as its death cancels the request's handler."""
-        killed = asyncio.Event()
-
-        async def kill() -> None:
-            await asyncio.to_thread(self._actions.kill, component)
-            killed.set()
-
-        self._later(kill())
-        await killed.wait()
+    async def _kill(self, replica: Replica) -> None:
+        """Kill it in a task of its own, as its death cancels the request's handler."""
+        await asyncio.wait(
+            [self._later(asyncio.to_thread(self._actions.signal, replica, "SIGKILL"))]
+        )
 
     def _is_due(self, fault: Fault) -> bool:
         start = fault.start
@@ -168,6 +181,8 @@ class Injector:
             return False
         if start.done:
             return self._done
+        if start.change:
+            return self._changes >= start.change
         return start.startup or self._step >= (start.step or 1)
 
     def _when(
@@ -192,15 +207,17 @@ class Injector:
 
         self._history.listen(see)
 
-    def _later(self, work: Coroutine[Any, Any, None]) -> None:
+    def _later(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._finished)
+        return task
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            self._history.trouble(f"a fault could not be switched: {explain(error)}")
+            said = f"a fault could not be switched: {explain(error)}"
+            self._history.add(Trouble(message=said, bad_input=isinstance(error, BadInputError)))
 
 
 @dataclass
@@ -210,7 +227,7 @@ class _Call:
     request: Request
     server: Server
     ahead: list[ArmedFault]
-    kill: Callable[[str], Awaitable[None]]
+    kill: Callable[[Replica], Awaitable[None]]
 
     async def intercept(self) -> Answer | None:
         while self.ahead:
@@ -224,6 +241,13 @@ class _Call:
                         return answer
         return None
 
+    @property
+    def user(self) -> str:
+        return tokens.user_of(self.server.token)
+
+    async def list_at(self, version: str) -> Answer:
+        return await self.server.list_at(version)
+
     async def proceed(self) -> Answer:
         return await self.intercept() or await self.server.send()
 
@@ -234,4 +258,4 @@ class _Call:
         await self.server.rival_patch(patch)
 
     async def kill_caller(self) -> None:
-        await self.kill(self.request.component)
+        await self.kill(self.request.replica)

@@ -59,6 +59,7 @@ class WebhookDown(LinkFault):
     """The API server cannot connect to the target's webhooks."""
 
     inject = "webhook-down"
+    cuts = True
 
     @property
     def where(self) -> Link:

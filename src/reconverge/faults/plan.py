@@ -9,7 +9,19 @@ from pydantic import PlainValidator, ValidationInfo, model_validator
 from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
-from reconverge.faults import conflict, crash, drift, errors, latency, pods, registry, watch
+from reconverge.faults import (
+    conflict,
+    crash,
+    drift,
+    errors,
+    latency,
+    pods,
+    registry,
+    stale_restart,
+    upgrade,
+    user,
+    watch,
+)
 from reconverge.faults.fault import Fault, RegistryFault, RequestFault
 from reconverge.history.history import History
 from reconverge.kube.manifests import SUFFIXES
@@ -18,7 +30,19 @@ NONE = "none"
 UNTOUCHED = "the baseline holds nothing"
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind
-    for module in (registry, latency, conflict, errors, watch, crash, drift, pods)
+    for module in (
+        registry,
+        latency,
+        conflict,
+        errors,
+        watch,
+        crash,
+        stale_restart,
+        drift,
+        pods,
+        upgrade,
+        user,
+    )
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Fault) and hasattr(kind, "inject")
 }
@@ -28,6 +52,10 @@ def read_fault(kind: str, keys: dict[str, Any]) -> Fault:
     """A fault from a test, which unlike one in a plan may last until the test heals it."""
     if kind not in KINDS:
         raise BadInputError(f"trial.inject: {unknown('fault', kind, KINDS)}")
+    if kind == upgrade.Upgrade.inject:
+        raise BadInputError(
+            "trial.inject: the target has started. Put `upgrade` in the trial's plan."
+        )
     return documents.build(KINDS[kind], keys, "trial.inject")
 
 
@@ -72,11 +100,13 @@ class Plan(documents.Model):
                 said = f"two faults are named {fault.name!r}. Rename one"
                 raise documents.mistake(said, at=("faults", index, "name"))
             earlier += [fault.name] if fault.name else []
+        if sum(isinstance(fault, upgrade.Upgrade) for fault in self.faults) > 1:
+            raise documents.mistake("a trial has one upgrade. Remove the other", at=("faults",))
         return self
 
     @property
     def families(self) -> list[str]:
-        return list(dict.fromkeys(fault.family for fault in self.faults))
+        return list(dict.fromkeys(family for fault in self.faults for family in fault.families))
 
     @property
     def lasting_subjects(self) -> set[str]:
@@ -104,7 +134,8 @@ class Plan(documents.Model):
             by_body = index and isinstance(fault, RequestFault) and fault.match.body
             reactive = fault.start.after or fault.start.event or by_body
             if not reactive and sum(1 for _ in fault.would_touch(baseline)) < fault.nth:
-                return f'{UNTOUCHED} that "{fault.describe()}" would touch'
+                untouched = f'{UNTOUCHED} that "{fault.describe()}" would touch'
+                return f"it needs {fault.needs}" if fault.needs else untouched
         return None
 
 

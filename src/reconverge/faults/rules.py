@@ -8,7 +8,8 @@ from pydantic import Field, field_validator, model_validator
 from reconverge.base.documents import Model, Text, Texts
 from reconverge.base.durations import Duration
 from reconverge.base.errors import unknown
-from reconverge.history.records import READS, WRITES, Pull, Request
+from reconverge.history.history import History
+from reconverge.history.records import READS, WRITES, Pull, Replica, Request
 from reconverge.kube import conditions
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
@@ -25,6 +26,8 @@ class Match(Model):
     subresource: str | None = None
     name: Text = "*"
     component: str = ""
+    leader: bool = False
+    """Only from the replica that holds its component's leader lock."""
     body: conditions.Condition | None = None
     for_workload: bool = False
     """Only the writes that the workload causes, and not the target's own housekeeping."""
@@ -49,13 +52,36 @@ class Match(Model):
             and self.subresource in (None, request.subresource)
             and fnmatchcase(request.name, self.name)
             and self.component in ("", request.component)
+            and (request.by_leader or not self.leader)
             and (self.body is None or _body_shows(request.body, self.body))
         )
 
     def describe(self, unnarrowed: str = "any request") -> str:
         what = "/".join(filter(None, ("|".join(self.resource), self.subresource)))
         name = "" if self.name == "*" else self.name
-        return " ".join(filter(None, ("|".join(self.verb), what, name))) or unnarrowed
+        said = " ".join(filter(None, ("|".join(self.verb), what, name))) or unnarrowed
+        return said + " of the leader" * self.leader
+
+
+class ReplicaMatch(Match):
+    """Running parts of the target: by `component` and `leader`, or else all."""
+
+    @model_validator(mode="after")
+    def _names_no_request(self) -> Self:
+        for key in self.model_fields_set - {"component", "leader", "for_workload"}:
+            raise ValueError(f"`{key}` picks a request. Put it under `start: {{request: ...}}`")
+        return self
+
+    def among(self, history: History) -> list[Replica]:
+        """A leader counts only if another replica could take over."""
+        found = [each for each in history.replicas if self.component in ("", each[0])]
+        if self.leader:
+            return [each for each in found if each in history.leaders and (each[0], 1) in found]
+        return found
+
+    def describe(self, unnarrowed: str = "the target") -> str:
+        leader = "the leader" * self.leader
+        return " of ".join(filter(None, (leader, self.component))) or unnarrowed
 
 
 def _body_shows(body: Any, condition: str) -> bool:
@@ -99,6 +125,8 @@ class Start(Model):
     done: bool = False
     """When the workload's steps are done."""
     step: Count | None = None
+    change: Count | None = None
+    """At that step of those that do not only wait."""
     after: Text | None = None
     event: Awaited | None = None
     request: Match | None = None
@@ -111,7 +139,9 @@ class Start(Model):
     @model_validator(mode="after")
     def _at_most_one(self) -> Self:
         if sum(map(bool, dict(self).values())) > 1:
-            raise ValueError("give only one of startup, done, step, after, event and request")
+            raise ValueError(
+                "give only one of startup, done, step, change, after, event and request"
+            )
         return self
 
 

@@ -17,13 +17,25 @@ class WatchHold(WatchFault):
     def bounded(self) -> bool:
         return False
 
-    async def on_event(self, claim: FaultClaim, age: float) -> None:
+    async def on_event(self, claim: FaultClaim, age: float) -> Ending | None:
         claim.hit()
         await claim.over.wait()
+        return None
 
     def model_post_init(self, _: object, /) -> None:
         if self.end.count:
             raise ValueError("a hold ends by `duration` or `event`. Remove `count`")
+
+
+class WatchGap(WatchHold):
+    """Its events are withheld, and at the end it expires. The target never sees them."""
+
+    inject = "watch-gap"
+    wording = "blind"
+
+    async def on_event(self, claim: FaultClaim, age: float) -> Ending:
+        await super().on_event(claim, age)
+        return "expired"
 
 
 class WatchLag(WatchFault):

@@ -12,8 +12,10 @@ from reconverge.history.records import (
     Header,
     Hit,
     Identity,
+    Lifecycle,
     Phase,
     Record,
+    Replica,
     Reply,
     Request,
     Step,
@@ -170,6 +172,25 @@ class History:
             reached = max(reached, ended)
         return max(since, reached) + timeout + lasted
 
+    def was_hit_by(self, *kinds: str) -> bool:
+        """Whether a fault with one of these values of `inject` has fired."""
+        return any(firing.hits and firing.armed.inject in kinds for firing in self.firings())
+
+    @property
+    def replicas(self) -> list[Replica]:
+        """The target's, as far as they have started."""
+        return list(dict.fromkeys(event.replica for event in self.of(Lifecycle)))
+
+    @property
+    def leaders(self) -> set[Replica]:
+        """Those that hold a leader lock, as far as the history goes."""
+        return set(self._labels.holders.values())
+
+    @property
+    def deposed(self) -> list[tuple[Replica, float]]:
+        """Each running replica that lost its last leader lock to another, and when."""
+        return self._labels.deposed
+
     def standing(self) -> list[Change]:
         """The last change to each object that has not been deleted."""
         last = {change.uid: change for change in self.of(Change)}
@@ -210,6 +231,8 @@ class History:
         return done and self.began("rest") is not None
 
     def ran_only_steps_of(self, baseline: "History") -> bool:
-        """Whether each of its writing steps is the baseline's. A scenario may add its own."""
+        """Whether each of its writing steps is the baseline's. A scenario or fault may add some."""
+        if self.was_hit_by("user"):
+            return False
         ours, theirs = ([s.text for s in h.of(Step) if not s.only_waits] for h in (self, baseline))
         return len(ours) <= len(theirs) and all(map(are_alike, ours, theirs))

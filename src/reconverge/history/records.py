@@ -15,11 +15,20 @@ SIMULATED = "embedded+simulated-node"
 """The name of the cluster whose nodes run no container."""
 Identity = tuple[str, str, str]
 """An object's resource, namespace and name."""
+Replica = tuple[str, int]
+"""A component, and the number of one of its instances, from 0."""
+Signal = Literal["SIGKILL", "SIGTERM", "SIGSTOP", "SIGCONT"]
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
 READS = ("get", "list", "watch")
 # A healthy controller writes these for ever, and a review stores nothing.
 _BACKGROUND = ("leases", "events")
 _REVIEWS = ("authentication.k8s.io", "authorization.k8s.io")
+
+
+def label_of(replica: Replica) -> str:
+    """A replica's name in files and messages."""
+    component, instance = replica
+    return f"{component}-replica{instance + 1}" if instance else component
 
 
 @dataclass(kw_only=True)
@@ -67,6 +76,7 @@ class Request(Record):
 
     id: int
     component: str = ""
+    instance: int = 0
     verb: str
     path: str = ""
     group: str = ""
@@ -79,8 +89,12 @@ class Request(Record):
     timeout: int = 0
     """After how many seconds it asks the server to end a watch."""
     dry_run: bool = False
+    may_be_stale: bool = False
+    """Whether it asks for a first state that a lagging server could make the client settle for."""
 
-    derived = ("on_lock", "for_workload", "kinds")
+    derived = ("on_lock", "by_leader", "for_workload", "kinds")
+    by_leader: bool = False
+    """Whether its sender was the last to take or renew a leader lock."""
     on_lock: bool = False
     """Whether it is about a leader lock that is kept in a ConfigMap or Endpoints."""
     for_workload: bool = False
@@ -98,6 +112,16 @@ class Request(Record):
         return (
             self.resource in _BACKGROUND or self.group in _REVIEWS or self.on_lock or self.dry_run
         )
+
+    @property
+    def replica(self) -> Replica:
+        return self.component, self.instance
+
+    @property
+    def claims_lock(self) -> bool:
+        """Whether it tries to take or renew a leader lock."""
+        is_lock = self.on_lock or self.resource == "leases"
+        return is_lock and self.verb in ("create", "update", "patch") and not self.dry_run
 
     @property
     def writes(self) -> bool:
@@ -200,7 +224,7 @@ class Change(Record):
 class Step(Record):
     saved_as = "step"
     number: int
-    action: Literal["apply", "patch", "delete", "wait", "settle", "run", "suite"]
+    action: Literal["apply", "patch", "delete", "wait", "settle", "run", "suite", "pause"]
     text: str
     expects: Expectation | None = None
     timeout: float = 0.0
@@ -210,7 +234,7 @@ class Step(Record):
 
     @property
     def only_waits(self) -> bool:
-        return self.action in ("wait", "settle")
+        return self.action in ("wait", "settle", "pause")
 
 
 @dataclass(kw_only=True)
@@ -221,6 +245,8 @@ class StepEnd(Record):
     """A wait may expire, and a command may fail. A fault that never ends abandons either."""
     message: str = ""
     """How the command failed."""
+    skipped: bool = False
+    """Whether a fault had the user go on without waiting."""
     unsettled: bool = False
     """Whether a `settle` ran out while the objects were not as in the baselines."""
     webhook: bool = False
@@ -229,7 +255,7 @@ class StepEnd(Record):
 
 @dataclass(kw_only=True)
 class UserWrite(Record):
-    """A write by the user's own suite."""
+    """A write by the user's own suite, or by a step that a fault fired."""
 
     saved_as = "userwrite"
 
@@ -281,6 +307,10 @@ class Armed(Record):
     lasting: bool = False
     """Whether it is meant never to heal."""
 
+    @property
+    def inject(self) -> str:
+        return str(self.spec.get("inject", ""))
+
 
 @dataclass(kw_only=True)
 class Switch(Record):
@@ -308,10 +338,16 @@ class Hit(Record):
 class Lifecycle(Record):
     saved_as = "lifecycle"
     component: str
-    event: Literal["started", "ready", "exited"]
+    instance: int = 0
+    event: Literal["started", "ready", "exited", "replaced", Signal]
+    """`replaced` is its end in an upgrade."""
     code: int | None = None
     message: str = ""
     """For an exit, the end of its log."""
+
+    @property
+    def replica(self) -> Replica:
+        return self.component, self.instance
 
 
 @dataclass(kw_only=True)

@@ -48,7 +48,7 @@ def _exchange(
         lane, routine = "registry", asked.endpoint == "ping"
     else:
         failed = reply is not None and reply.status >= 400 and reply.status != 404
-        lane, routine = asked.component or "target", not (asked.writes or failed)
+        lane, routine = r.label_of(asked.replica) or "target", not (asked.writes or failed)
     if routine and not fault:
         return None
     answer = reply.status if reply and reply.status else "no reply"
@@ -83,15 +83,22 @@ def mark(record: r.Record) -> tuple[str, str] | None:
     return word(record) if word else None
 
 
+def _outcome_of(end: r.StepEnd) -> str:
+    return "skipped" if end.skipped else end.outcome
+
+
 _MARKS: dict[type[r.Record], Callable[[Any], tuple[str, str]]] = {
     r.Phase: lambda it: ("trial", f"--- {it.name}"),
     r.Step: lambda it: ("step", f"{it.number}. {it.text}"),
-    r.StepEnd: lambda it: ("step", f"{it.number}. {it.outcome} {it.message}".strip()),
+    r.StepEnd: lambda it: ("step", f"{it.number}. {_outcome_of(it)} {it.message}".strip()),
     r.UserWrite: lambda it: ("step", f"the user: {it.describe()}"),
     r.Switch: lambda it: ("fault", f"{it.fault} {'on' if it.on else 'off'}"),
     r.Waiver: lambda it: ("trial", f"{it.contract} waived: {it.reason}"),
     r.Starved: lambda it: ("trial", f"the machine was starved for {it.t - it.since:.1f} s"),
-    r.Lifecycle: lambda it: (it.component, it.event + f" ({it.code})" * (it.code is not None)),
+    r.Lifecycle: lambda it: (
+        r.label_of(it.replica),
+        it.event + f" ({it.code})" * (it.code is not None),
+    ),
     r.NotReady: lambda it: (it.component, f"not ready: {it.message}"),
     r.Trouble: lambda it: (it.saved_as, it.message),
     r.AssertionFailed: lambda it: (it.saved_as, it.message),

@@ -94,7 +94,7 @@ class _Reader:
             if changed is None and asked.body:
                 note.append("No change is on record for it. It sent:")
                 changed = _compare({}, _fields(asked.body))
-        text = plain(f"{asked.component or 'target'}: {text}")
+        text = plain(f"{r.label_of(asked.replica) or 'target'}: {text}")
         return Row(
             asked.t,
             "faults" if fault and not asked.writes else lane,
@@ -117,7 +117,9 @@ class _Reader:
 
     def _delivery(self, given: r.Delivery) -> Row:
         watch, late = self._watches.get(given.id), given.t - given.happened
-        who, what = (watch.component or "target", watch.resource) if watch else ("target", "")
+        who, what = (
+            (r.label_of(watch.replica) or "target", watch.resource) if watch else ("target", "")
+        )
         text = f"{who} is given {given.event} {what}/{given.name}"
         note = (
             f"It happened at {given.happened - self._zero:.3f} s, and was delivered "

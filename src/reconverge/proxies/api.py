@@ -5,6 +5,7 @@ It passes on the caller's own credentials and adds none, so RBAC stays real.
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -16,7 +17,7 @@ from aiohttp import web
 from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import WRITES, Reply, Request
+from reconverge.history.records import WRITES, Replica, Reply, Request
 from reconverge.kube.client import Client, RefusedError, is_webhook_failure
 from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import Resource
@@ -40,7 +41,7 @@ class ProxySettings:
     on_created: Callable[[Resource, str, str], None]
     """Hears the resource, namespace and name of each object that the target creates."""
     webhook_called_since: Callable[[float], bool]
-    component_of: Callable[[str], str]
+    replica_of: Callable[[str], Replica]
     """Tells who holds a token."""
 
 
@@ -92,13 +93,15 @@ class ApiProxy(ApiFront):
 
     def _parse(self, request: web.BaseRequest, body: bytes) -> Request:
         asked = api_wire.read(self._history.next_id(), request, body)
-        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        asked.component = self._settings.component_of(token)
+        asked.component, asked.instance = self._settings.replica_of(_token_of(request))
         return asked
 
     async def _serve(self, exchange: _Exchange) -> web.StreamResponse:
         server = Server(
-            lambda: self._send(exchange), lambda patch: self._rival(exchange.request, patch)
+            functools.partial(self._send, exchange),
+            functools.partial(self._rival, exchange.request),
+            functools.partial(self._list_at, exchange),
+            _token_of(exchange.http),
         )
         answer = await self._injector.answer(exchange.request, server)
         if not answer and "Upgrade" in exchange.http.headers:
@@ -124,6 +127,12 @@ class ApiProxy(ApiFront):
         # A compressed watch could not be cut into events.
         hidden = ["accept-encoding"] if exchange.request.verb == "watch" else []
         return await self._pass_on(exchange.http, exchange.body, *hidden)
+
+    async def _list_at(self, exchange: _Exchange, version: str) -> Answer:
+        query = {"resourceVersion": version, "resourceVersionMatch": "Exact"}
+        async with await self._pass_on(exchange.http, b"", query=query) as upstream:
+            exchange.stored = await whole(upstream)
+        return exchange.stored
 
     async def _websocket(self, exchange: _Exchange) -> web.StreamResponse:
         """A watch over WebSocket."""
@@ -201,6 +210,10 @@ class ApiProxy(ApiFront):
         self._history.add(reply)
         if webhook:
             self._injector.passed("webhook", request.id)
+
+
+def _token_of(request: web.BaseRequest) -> str:
+    return request.headers.get("Authorization", "").removeprefix("Bearer ")
 
 
 def _is_one_object(request: Request) -> bool:

@@ -1,7 +1,7 @@
 """What the proxies in front of the API server share: passing one request on to it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import aiohttp
 from aiohttp import web
@@ -25,12 +25,17 @@ class ApiFront(http.ProxyServer):
         return URL(self._upstream.url + request.raw_path, encoded=True)
 
     async def _pass_on(
-        self, request: web.BaseRequest, body: bytes, *hidden: str
+        self,
+        request: web.BaseRequest,
+        body: bytes,
+        *hidden: str,
+        query: Mapping[str, str] | None = None,
     ) -> aiohttp.ClientResponse:
-        """`hidden` names headers to leave out."""
+        """`hidden` names headers to leave out, and `query` holds parameters to replace."""
+        url = self._url_of(request)
         return await self._session.request(
             request.method,
-            self._url_of(request),
+            url.update_query(query) if query else url,
             headers=http.passable(request.headers.items(), *hidden),
             data=body or None,
             ssl=self._upstream.tls,

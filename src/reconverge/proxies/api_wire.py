@@ -65,6 +65,9 @@ def parse_request(number: int, method: str, path: str, query: Mapping[str, str])
         request.verb = "get"
     elif request.verb == "get" and (watching or not request.name):
         request.verb = "watch" if watching else "list"
+        # A client whose stream of first events is refused lists at version 0 instead.
+        key, value = ("sendInitialEvents", "true") if watching else ("resourceVersion", "0")
+        request.may_be_stale = query.get(key) == value
         if re.fullmatch(r"[0-9]{1,9}", query.get("timeoutSeconds", "")):
             request.timeout = int(query["timeoutSeconds"])
         if named := _BY_NAME.search(query.get("fieldSelector", "")):

@@ -225,7 +225,7 @@ def _untouched(history: History, baselines: Sequence[History]) -> list[str]:
         return dict.fromkeys(kind for write in caused for kind in write.kinds)
 
     armed = (firing.armed for firing in history.firings())
-    aimed = {a.fault for a in armed if a.family != "latency" or a.spec.get("inject") == "stall"}
+    aimed = {a.fault for a in armed if a.family != "latency" or a.inject == "stall"}
     hit = {each.id for each in history.of(Hit) if each.fault in aimed}
     touched = {
         kind for write in history.writes(after=0.0) if write.id in hit for kind in write.kinds

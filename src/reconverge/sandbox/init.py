@@ -102,9 +102,9 @@ class Init:
                 preexec_fn=prepare if folders or family else None,  # noqa: PLW1509
             )
 
-    def _kill(self, number: int) -> None:
+    def _kill(self, number: int, how: int = signal.SIGKILL) -> None:
         if number in self._children:
-            _kill_group(self._children[number].pid)
+            _kill_group(self._children[number].pid, how)
 
     def _reap(self) -> None:
         """Collect our children, and the orphans that process 1 inherits."""
@@ -119,6 +119,6 @@ class Init:
                         self._exits.send((number, child.returncode))
 
 
-def _kill_group(leader: int) -> None:
+def _kill_group(leader: int, how: int = signal.SIGKILL) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGKILL)
+        os.killpg(leader, how)

@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -38,15 +39,19 @@ _PORTS = range(20_000, 30_000)
 class Process:
     """A program in a sandbox."""
 
-    def __init__(self, name: str, log: Path, kill: Callable[[], object]) -> None:
+    def __init__(self, name: str, log: Path, send: Callable[[int], object]) -> None:
         self.name = name
         self.log = log
         self.code: int | None = None
         self.stopped = False
         """Whether we ended it ourselves."""
         self.ended = threading.Event()
-        self.kill = kill
-        """Ends it as a crash would."""
+        self.send = send
+        """Sends a signal to its process group."""
+
+    def kill(self) -> None:
+        """End it as a crash would."""
+        self.send(signal.SIGKILL)
 
     def stop(self) -> None:
         self.stopped = True
@@ -160,7 +165,7 @@ class Sandbox:
         """
         number = next(self._numbers)
         log = log or self.logs / f"{name}.log"
-        process = Process(name, log, lambda: self._ask("kill", number=number))
+        process = Process(name, log, lambda how: self._ask("kill", number=number, how=how))
         self._running[number] = (process, on_exit)
         _log.debug("starting %s: %s", name, " ".join(map(str, argv)))
         try:

@@ -31,7 +31,9 @@ def of(target: Target, base: str, source: Path | None, images: Sequence[str]) ->
         components[name] = _with_image(components[name], image)
     spec = target.spec.model_copy(
         update={
-            "versions": {CANDIDATE: target.spec.versions[base]},
+            "versions": {
+                CANDIDATE: target.spec.versions[base].model_copy(update={"upgrades_from": base})
+            },
             "run": RunSpec.model_construct(components=components),
         }
     )
@@ -40,7 +42,7 @@ def of(target: Target, base: str, source: Path | None, images: Sequence[str]) ->
         for bug in target.bugs
     )
     return dataclasses.replace(
-        target, spec=spec, bugs=bugs, origin=Origin(base, source, tuple(images))
+        target, spec=spec, bugs=bugs, origin=Origin(base, source, tuple(images), target)
     )
 
 

@@ -22,17 +22,18 @@ _SHORT_FORMS = {"Start": {"enum": ["startup", "done"]}, "End": {"const": "never"
 
 def of(file: str) -> dict[str, Any]:
     root = FILES[file]
-    parts: list[type[BaseModel]] = []
+    parts: list[type[BaseModel]] = [] if root is KnownBugs else [*steps.KINDS.values()]
     if root is TargetSpec:
-        parts = [catalogue.Scope, *catalogue.KINDS.values(), *steps.KINDS.values()]
+        parts += [catalogue.Scope, *catalogue.KINDS.values()]
     elif root is plan.Plan:
-        parts = [*plan.KINDS.values()]
+        parts += plan.KINDS.values()
     known = models_json_schema([(model, "validation") for model in (root, *parts)])[1]["$defs"]
+    if parts:
+        known["Step"] = {"anyOf": [{"const": "settle"}, *map(_reference, steps.KINDS.values())]}
+        known[steps.Settle.__name__]["required"] = ["settle"]
     if root is TargetSpec:
         scope = known.pop(catalogue.Scope.__name__)["properties"]
         known["Clause"] = _one_of("name", catalogue.KINDS, known, shared=scope)
-        known["Step"] = {"anyOf": [{"const": "settle"}, *map(_reference, steps.KINDS.values())]}
-        known[steps.Settle.__name__]["required"] = ["settle"]
     elif root is plan.Plan:
         known["Fault"] = _one_of("inject", plan.KINDS, known, shared={})
     for name, short in (_SHORT_FORMS | {"Chart": {"type": "string"}}).items():

@@ -39,6 +39,8 @@ class Version(Model):
     """More arguments, by component."""
     setup: Steps = ()
     """Steps that come before those that all versions share."""
+    upgrades_from: Text = ""
+    """The version on which a trial with the fault `upgrade` begins."""
 
     @field_validator("go")
     @classmethod
@@ -106,6 +108,14 @@ class Component(Model):
     """With `host`, it can reach what this machine can."""
     env: dict[str, Text] = {}
     ready: tuple[Awaited, ...] = ()
+    replicas: int = Field(1, ge=1, le=5)
+    """With more than one, they elect a leader among themselves, and faults can fail it over."""
+    release_locks: bool | None = None
+    """Whether the locks of one that has exited are freed at once. By default, if it is alone."""
+
+    @property
+    def releases_locks(self) -> bool:
+        return self.replicas == 1 if self.release_locks is None else self.release_locks
 
     @property
     def is_pod(self) -> bool:
@@ -179,6 +189,17 @@ class TargetSpec(Model):
         if self.cluster.node == "simulated" and any(c.is_pod for c in self.components.values()):
             said = "a simulated node runs no image. Give the target a `command` and no `image`"
             raise mistake(said, at=("cluster", "node"))
+        return self
+
+    @model_validator(mode="after")
+    def _upgrades_are_on_one_cluster(self) -> Self:
+        for label, version in self.versions.items():
+            others = {name: each for name, each in self.versions.items() if name != label}
+            old, at = version.upgrades_from, ("versions", label, "upgrades_from")
+            if old and old not in others:
+                raise mistake(unknown("earlier version", old, others), at=at)
+            if old and others[old].kubernetes != version.kubernetes:
+                raise mistake("the cluster is not upgraded. Give both one `kubernetes`", at=at)
         return self
 
     @model_validator(mode="after")

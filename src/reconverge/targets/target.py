@@ -23,6 +23,8 @@ class Origin:
     base: str
     source: Path | None
     images: tuple[str, ...]
+    released: "Target"
+    """The target as its file has it."""
 
     def arguments(self) -> list[str]:
         source = [f"--source={shown(self.source)}"] if self.source else []

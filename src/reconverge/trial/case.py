@@ -1,12 +1,13 @@
 """What a trial is to do, before it is run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reconverge.base.files import slug
 from reconverge.clusters.cluster import Needs
 from reconverge.contracts import catalogue
 from reconverge.contracts.no_duplicates import NoDuplicates
 from reconverge.faults.plan import NONE, Plan
+from reconverge.faults.user import UserSteps
 from reconverge.targets.target import Target
 from reconverge.workload.steps import Delete, Suite
 
@@ -46,8 +47,19 @@ class Case:
         )
 
     @property
+    def before_upgrade(self) -> "Case | None":
+        """The same trial on the version that it begins on, if it has an upgrade."""
+        old, origin = self.target.spec.versions[self.version].upgrades_from, self.target.origin
+        if not old or "upgrade" not in self.plan.families:
+            return None
+        return replace(self, target=origin.released if origin else self.target, version=old)
+
+    @property
     def deletes_objects(self) -> bool:
-        return any(isinstance(step, Delete | Suite) for step in self.target.workload(self.workload))
+        fired = (step for f in self.plan.faults if isinstance(f, UserSteps) for step in f.do)
+        return any(
+            isinstance(s, Delete | Suite) for s in (*self.target.workload(self.workload), *fired)
+        )
 
     @property
     def subject(self) -> str:

@@ -1,29 +1,36 @@
 """The public `trial` fixture, which a scenario drives."""
 
 import copy
-from collections.abc import Callable
 from typing import Any
 
 from reconverge.base import documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.contracts.catalogue import KINDS
+from reconverge.faults.armed import ArmedFault
 from reconverge.faults.plan import read_fault
 from reconverge.history.records import Waiver
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
 from reconverge.trial.running import RunningTrial
-from reconverge.workload.steps import TIMEOUT, Apply, Delete, Patch, Wait
+from reconverge.workload.steps import TIMEOUT, Apply, Delete, Patch, Pause, Wait
 
 
 class Injected:
     """A fault that a scenario has armed."""
 
-    def __init__(self, heal: Callable[[], None]) -> None:
-        self._heal = heal
+    def __init__(self, running: RunningTrial, armed: ArmedFault) -> None:
+        self._running = running
+        self._armed = armed
+
+    def wait_for_hit(self, *, timeout: float | str = TIMEOUT) -> None:
+        """Return once it has touched something. If it does not, the trial is inconclusive."""
+        self._running.wait_for_hit(
+            self._armed, documents.build(Pause, {"pause": timeout}, "wait_for_hit").pause
+        )
 
     def heal(self) -> None:
         """End it now."""
-        self._heal()
+        self._running.heal(self._armed)
 
 
 class Trial:
@@ -42,8 +49,7 @@ class Trial:
 
     def inject(self, kind: str, /, **keys: Any) -> Injected:
         """Arm a fault, with its keys as in a plan. With no `end`, it lasts until healed."""
-        armed = self._running.arm(read_fault(kind, keys))
-        return Injected(lambda: self._running.heal(armed))
+        return Injected(self._running, self._running.arm(read_fault(kind, keys)))
 
     def expect(self, contract: str, condition: str | None = None, /, **keys: Any) -> None:
         """Add a contract from now on, with its keys as in a target file. `condition` is `for`."""
@@ -86,9 +92,16 @@ class Trial:
         keys = {"patch": what, "with": changes, "subresource": subresource, "namespace": namespace}
         self._running.run_step(documents.build(Patch, keys, "trial.patch"))
 
-    def delete(self, what: str, *, namespace: str = "") -> None:
+    def delete(
+        self, what: str, *, namespace: str = "", selector: str = "", propagation: str = "background"
+    ) -> None:
         """A `delete` step."""
-        keys = {"delete": what, "namespace": namespace}
+        keys = {
+            "delete": what,
+            "namespace": namespace,
+            "selector": selector,
+            "propagation": propagation,
+        }
         self._running.run_step(documents.build(Delete, keys, "trial.delete"))
 
     def objects(self, what: str, *, namespace: str = "", selector: str = "") -> list[Object]:

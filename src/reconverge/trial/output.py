@@ -113,7 +113,7 @@ class TrialOutput:
             history.close()
         made = results.of(history, self.baselines, judgement, folder=folder, again=self._again)
         made.repeat = self.case.repeat
-        made.families = made.families or self.case.plan.families
+        made.families = list(dict.fromkeys([*self.case.plan.families, *made.families]))
         made.timings["clean"] = round(max(0.0, cleaned - made.seconds), 2)
         made.seconds = round(cleaned, 2)
         self.result, self.violations = made, judgement.unexplained

@@ -19,12 +19,13 @@ from reconverge.trial.steps import AbandonedError, StepRunner
 
 @contextlib.contextmanager
 def run_trial(
-    output: TrialOutput, shared: SharedCluster, release: Release
+    output: TrialOutput, shared: SharedCluster, release: Release, newer: Release | None = None
 ) -> Iterator[RunningTrial | None]:
     """Yield the trial once its target is ready, or None if it could not be started.
 
-    The caller's block is the scenario. An error, there or here, becomes a record in the history
-    and ends it. `undo` runs in reverse order, so the verdict, registered first, comes last.
+    An upgrade goes from `release` to `newer`. The caller's block is the scenario. An error, there
+    or here, becomes a record in the history and ends it. `undo` runs in reverse order, so the
+    verdict, registered first, comes last.
     """
     case, history, baselines, running = output.case, output.history, output.baselines, None
     with contextlib.ExitStack() as undo:
@@ -36,14 +37,14 @@ def run_trial(
             launcher = Launcher(env)
             undo.enter_context(env.objects.namespace_for(release.key))
             images.push_declared(env)
-            actions = ClusterActions(env, launcher.components)
+            steps = StepRunner(env, launcher.adapt, baselines)
+            actions = ClusterActions(env, launcher, steps, newer, baselines)
             injector = Injector(history, shared.toxiproxy, actions, env.resolve_and_record)
             undo.enter_context(env.path.opened(injector, release.key))
 
             # Run the set-up steps, and install what comes with the target's components.
-            steps = StepRunner(env, launcher.adapt, baselines)
             undo.callback(steps.end_commands)
-            steps.set_up(case)
+            steps.set_up()
             launcher.install()
             env.objects.end_set_up(workload_deletes=case.deletes_objects)
 

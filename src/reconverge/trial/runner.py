@@ -77,7 +77,9 @@ class Runner:
         """Like `run_trial`. After the block, the output has its result. May raise LeftOutError."""
         try:
             _leave_out_if(case, self._clusters.why_not(case.needs))
-            release, (baselines, flaw) = self.fetch(case), self._baselines_for(case)
+            _leave_out_if(case, _why_no_upgrade(case))
+            versions = [self.fetch(each) for each in (case.before_upgrade, case) if each]
+            baselines, flaw = self._baselines_for(case)
             case = _fitted(case, list(baselines.values()))
             shared = self._cluster_for(case)
         except LeftOutError:
@@ -95,7 +97,7 @@ class Runner:
         )
         if flaw:
             output.history.add(FailedBaseline(message=flaw))
-        with run_trial(output, shared, release) as running:
+        with run_trial(output, shared, *versions) as running:
             yield output, running
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:
@@ -103,6 +105,7 @@ class Runner:
 
         A trial waits only for its own.
         """
+        cases = [each for case in cases for each in (case, case.before_upgrade) if each]
         cases = sorted(cases, key=lambda case: releases.build_size(case.target, case.version))
         fresh = {(case.target.path, case.version): case for case in cases}
         due = [
@@ -184,10 +187,13 @@ def _fitted(case: Case, baselines: list[History]) -> Case:
         reason = case.plan.why_untouched(baselines[0])
         if reason and case.needs.simulated_node and "registry" in case.plan.families:
             reason += ", since a simulated node pulls no image"
-        if reason and not case.needs.simulated_node and "pods" in case.plan.families:
-            reason += ", since a fault on pods needs `cluster: {node: simulated}`"
         _leave_out_if(case, reason)
     return case
+
+
+def _why_no_upgrade(case: Case) -> str | None:
+    lacks = "upgrade" in case.plan.families and not case.before_upgrade
+    return "it needs a version with `upgrades_from`" if lacks else None
 
 
 def _leave_out_if(case: Case, reason: str | None) -> None:

@@ -3,18 +3,18 @@
 from typing import Any
 
 from reconverge.base import documents
-from reconverge.base.errors import BadInputError, unknown
+from reconverge.base.errors import BadInputError, HarnessError, unknown
 from reconverge.contracts import catalogue
 from reconverge.environment.environment import Environment
 from reconverge.faults.armed import ArmedFault
 from reconverge.faults.fault import Fault
 from reconverge.faults.injector import Injector
-from reconverge.history.records import ContractAdded, Phase, Waiver
+from reconverge.history.records import ContractAdded, Phase, StepEnd, Waiver
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.steps import StepRunner, healing_deadline, never_healed
 from reconverge.workload.placeholders import fill
-from reconverge.workload.steps import AnyStep
+from reconverge.workload.steps import AnyStep, Pause, Settle, Wait, need_not_wait
 
 
 class RunningTrial:
@@ -34,7 +34,7 @@ class RunningTrial:
         self._loop = env.cluster.sandbox.loop
         self._injector = injector
         self._steps = steps
-        self._steps_done = 0
+        self._steps_done = self._changes_done = 0
 
     def arm_plan(self) -> None:
         for fault in self._case.plan.faults:
@@ -75,16 +75,27 @@ class RunningTrial:
 
     def run_steps(self, count: int | None = None) -> None:
         """Run the workload's next `count` steps, or all that are left."""
-        for step in self._case.target.workload(self._case.workload)[self._steps_done :][:count]:
+        steps = self._case.target.workload(self._case.workload)
+        for step in steps[self._steps_done :][:count]:
+            may_skip = need_not_wait(steps, self._steps_done)
             self._steps_done += 1
-            self.run_step(step)
+            self._changes_done += not isinstance(step, Wait | Settle | Pause)
+            self.run_step(step, may_skip=may_skip)
 
-    def run_step(self, step: AnyStep) -> None:
+    def run_step(self, step: AnyStep, *, may_skip: bool = False) -> None:
         self.env.shared.objects.follow_crds()
         if self._history.began("work") is None:
             self._history.add(Phase(name="work"))
-        self._loop.run(self._injector.reach_step(max(self._steps_done, 1)))
-        self._steps.run(step)
+        self._loop.run(self._injector.reach_step(max(self._steps_done, 1), self._changes_done))
+        self._steps.run(step, lambda: may_skip and self._injector.hurries)
+        if self._history.of(StepEnd)[-1].skipped:
+            self._loop.run(self._injector.count_skipped_wait())
+
+    def wait_for_hit(self, fault: ArmedFault, timeout: float) -> None:
+        limit = self._history.now() + timeout
+        self._history.wait(lambda: None if fault.fired.is_set() else limit)
+        if not fault.fired.is_set():
+            raise HarnessError(f'"{fault.fault.describe()}" did not fire within {timeout:g} s.')
 
     def wait_for_healing(self) -> None:
         self._loop.run(self._injector.reach_the_end())

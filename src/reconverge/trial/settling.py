@@ -45,6 +45,9 @@ class Settling:
         contract = next(
             (c for c in catalogue.in_force(history) if isinstance(c, SameEndState)), None
         )
+        firings = history.firings()
+        if any(firing.armed.inject == "upgrade" and not firing.hits for firing in firings):
+            return None  # The old version need not do as the new one does in the baselines.
         if not contract or not baselines or not history.ran_only_steps_of(baselines[0]):
             return None
         comparison = contract.at_settle(len(list(history.settled())), baselines)

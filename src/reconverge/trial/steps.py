@@ -11,11 +11,10 @@ from reconverge.base.files import shown
 from reconverge.contracts.converges import deadline
 from reconverge.environment.environment import Environment
 from reconverge.history.history import History
-from reconverge.history.records import Change, Identity, Step, StepEnd
+from reconverge.history.records import Change, Identity, Step, StepEnd, UserWrite
 from reconverge.history.tracker import Tracker
-from reconverge.kube.client import RefusedError
+from reconverge.kube.client import RefusedError, absent_is_fine
 from reconverge.kube.resources import Object
-from reconverge.trial.case import Case
 from reconverge.trial.commands import CommandError, Commands
 from reconverge.trial.settling import Settling
 from reconverge.workload.placeholders import fill, read_manifests
@@ -25,8 +24,10 @@ from reconverge.workload.steps import (
     Apply,
     Delete,
     Patch,
+    Pause,
     Run,
     Settle,
+    Steps,
     Suite,
     Wait,
 )
@@ -74,29 +75,56 @@ class StepRunner:
         self._commands = Commands(env)
         self._history = env.history
 
-    def set_up(self, case: Case) -> None:
-        """Run the set-up steps of a version and of its target. They are no part of the history."""
-        env, spec = self._env, case.target.spec
-        env.objects.await_account()
-        for step in (*spec.versions[case.version].setup, *spec.setup):
-            if isinstance(step, Wait):
-                holds = functools.partial(env.holds, env.resolve(step))
-                what = f"the set-up step `{step.describe()}`"
-                env.cluster.observer.wait(holds, what, step.timeout)
-            elif isinstance(step, Settle):
-                raise self._mistake(step, ValueError("in `setup` no target runs yet. Use `wait`."))
-            else:
-                self._act(step)
+    @property
+    def _set_up_steps(self) -> Steps:
+        release = self._env.release
+        return *release.target.spec.versions[release.version].setup, *release.target.spec.setup
 
-    def run(self, step: AnyStep) -> None:
+    def set_up(self) -> None:
+        """Run the set-up steps of a version and of its target. They are no part of the history."""
+        self._env.objects.await_account()
+        for step in self._set_up_steps:
+            self._run_unjudged(step, "the set-up step")
+
+    def set_up_again(self) -> None:
+        """For an upgrade: apply what the new version's set-up has that the old one's had not."""
+        for step in self._set_up_steps:
+            if isinstance(step, Apply):
+                self._env.objects.apply_changed(map(self._adapt, self._manifests(step)))
+
+    def run_for_a_fault(self, step: AnyStep) -> None:
+        if isinstance(step, Apply | Patch | Delete):
+            verb = type(step).__name__.lower()
+            for resource, namespace, name in self._objects_of(step):
+                write = UserWrite(verb=verb, resource=resource, namespace=namespace, name=name)
+                self._history.add(write)
+        self._run_unjudged(step, "the fault's step")
+
+    def _run_unjudged(self, step: AnyStep, title: str) -> None:
+        """If such a step fails, that is trouble and no fault of the target's."""
+        env = self._env
+        if isinstance(step, Wait):
+            holds = functools.partial(env.holds, env.resolve(step))
+            env.cluster.observer.wait(holds, f"{title} `{step.describe()}`", step.timeout)
+        elif isinstance(step, Settle):
+            raise self._mistake(step, ValueError("in `setup` no target runs yet. Use `wait`."))
+        elif isinstance(step, Pause):
+            self._history.pause(step.pause)
+        else:
+            self._act(step)
+
+    def run(self, step: AnyStep, is_skipped: Callable[[], bool] = lambda: False) -> None:
+        """A wait ends early once `is_skipped`, which is asked at each record."""
         action: Any = type(step).__name__.lower()
         record = Step(number=len(self._history.of(Step)) + 1, action=action, text=step.describe())
         end = StepEnd(number=record.number, outcome="done")
         if isinstance(step, Wait):
-            if not self._wait(step, record):
-                end.outcome = "abandoned" if self._is_abandoned(step) else "expired"
+            self._wait(step, record, end, is_skipped)
         elif isinstance(step, Settle):
-            self._settle(step, record, end)
+            self._settle(step, record, end, is_skipped)
+        elif isinstance(step, Pause):
+            self._history.add(record)
+            self._history.pause(step.pause)
         else:
             record.objects = self._objects_of(step)
             self._history.add(record)
@@ -123,10 +151,26 @@ class StepRunner:
         with contextlib.suppress(BadInputError):
             if isinstance(step, Apply):
                 return objects.identities_of(self._manifests(step))
+            if isinstance(step, Delete) and step.selector:
+                return self._selected(step)
             if isinstance(step, Patch | Delete):
                 reference = step.patch if isinstance(step, Patch) else step.delete
                 return [objects.identity_of(fill(reference, values), fill(step.namespace, values))]
         return []
+
+    def _selected(self, step: Delete) -> list[Identity]:
+        where = fill([step.delete, step.namespace, step.selector], self._env.values)
+        return self._env.objects.selected(*where)
+
+    def _delete(self, step: Delete) -> None:
+        objects, values = self._env.objects, self._env.values
+        if not step.selector:
+            objects.delete(
+                fill(step.delete, values), fill(step.namespace, values), step.propagation
+            )
+        for resource, namespace, name in self._selected(step) if step.selector else ():
+            with absent_is_fine():
+                objects.delete(f"{resource}/{name}", namespace, step.propagation)
 
     def _try_command(self, step: Run | Suite) -> str:
         """Run a command, and return how it failed. Without a baseline, a failure is trouble.
@@ -156,7 +200,7 @@ class StepRunner:
     def _is_abandoned(self, step: Wait) -> bool:
         return self._history.has_lasting_fault and not step.during_fault
 
-    def _wait(self, step: Wait, record: Step) -> bool:
+    def _wait(self, step: Wait, record: Step, end: StepEnd, is_skipped: Callable[[], bool]) -> None:
         history = self._history
         record.expects = self._env.resolve_and_record(step)
         record.timeout, record.during_fault = step.timeout, step.during_fault
@@ -167,20 +211,30 @@ class StepRunner:
         def came_true() -> bool:
             return tracker.follow(history.of(Change)).first_true(record.t) is not None
 
-        history.wait(
-            lambda: None if came_true() or self._is_abandoned(step) else self._limit(record)
-        )
-        if not came_true() and not history.has_lasting_fault and deadline(history, record) is None:
-            raise never_healed(history)
-        return came_true()
+        def is_over() -> bool:
+            end.skipped = end.skipped or is_skipped()
+            return end.skipped or came_true() or self._is_abandoned(step)
 
-    def _settle(self, step: Settle, record: Step, end: StepEnd) -> None:
+        history.wait(lambda: None if is_over() else self._limit(record))
+        if end.skipped or came_true():
+            return
+        if not history.has_lasting_fault and deadline(history, record) is None:
+            raise never_healed(history)
+        end.outcome = "abandoned" if self._is_abandoned(step) else "expired"
+
+    def _settle(
+        self, step: Settle, record: Step, end: StepEnd, is_skipped: Callable[[], bool]
+    ) -> None:
         """Differences do not end the workload: more baselines may show that they are chance."""
         history, record.timeout = self._history, step.timeout
         history.add(record)
-        differs = self._settling.wait(
-            record, step.settle, lambda: None if history.has_lasting_fault else self._limit(record)
-        )
+
+        def limit() -> float | None:
+            end.skipped = end.skipped or is_skipped()
+            return None if end.skipped or history.has_lasting_fault else self._limit(record)
+
+        limit()
+        differs = self._settling.wait(record, step.settle, limit) and not end.skipped
         if history.has_lasting_fault:
             end.outcome = "abandoned"
         elif differs and history.healed() is None:
@@ -221,7 +275,7 @@ class StepRunner:
                 where = fill(step.patch, values), fill(step.namespace, values)
                 env.objects.patch(*where, fill(step.changes, values), step.subresource)
             elif isinstance(step, Delete):
-                env.objects.delete(fill(step.delete, values), fill(step.namespace, values))
+                self._delete(step)
             elif isinstance(step, Run):
                 self._commands.run(step)
             else:

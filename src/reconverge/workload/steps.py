@@ -1,14 +1,16 @@
 """The steps of a workload, or of a target's set-up."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, ValidationInfo, field_validator
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, field_validator, model_validator
 
-from reconverge.base.documents import Model, Text, Texts, folder_of, one_of_several
+from reconverge.base.documents import Model, Text, Texts, folder_of, mistake, one_of_several
 from reconverge.base.durations import Duration
 from reconverge.base.errors import unknown
 from reconverge.base.files import shown
 from reconverge.kube import manifests
+from reconverge.kube.conditions import Selector
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
 from reconverge.workload.placeholders import check_manifests
@@ -61,12 +63,35 @@ class Patch(Model):
 
 class Delete(Model):
     delete: str
+    """One object; or with `selector`, a resource."""
     namespace: str = ""
+    selector: Selector = ""
+    propagation: Literal["background", "foreground", "orphan"] = "background"
 
-    _check = field_validator("delete")(_one_object)
+    @field_validator("delete")
+    @classmethod
+    def _names_something(cls, reference: str) -> str:
+        return _one_object(reference) if "/" in reference else reference
+
+    @model_validator(mode="after")
+    def _has_a_name_or_a_selector(self) -> Self:
+        if ("/" in self.delete) == bool(self.selector):
+            said = f"{self.delete!r} names no object" if not self.selector else "it has both"
+            raise mistake(
+                f"{said}. Write resource/name, or a resource and a `selector`", at=("delete",)
+            )
+        return self
 
     def describe(self) -> str:
-        return f"delete {self.delete}"
+        how = (self.selector, self.propagation * (self.propagation != "background"))
+        return f"delete {self.delete}" + "".join(f" ({text})" for text in how if text)
+
+
+class Pause(Model):
+    pause: Duration
+
+    def describe(self) -> str:
+        return f"pause {self.pause:g} s"
 
 
 class Wait(Awaited):
@@ -114,7 +139,7 @@ class Suite(Model):
         return " ".join(("suite", self.suite, *self.args))
 
 
-AnyStep = Apply | Patch | Delete | Wait | Settle | Run | Suite
+AnyStep = Apply | Patch | Delete | Wait | Settle | Run | Suite | Pause
 KINDS: dict[str, type[AnyStep]] = {
     "apply": Apply,
     "patch": Patch,
@@ -123,10 +148,13 @@ KINDS: dict[str, type[AnyStep]] = {
     "settle": Settle,
     "run": Run,
     "suite": Suite,
+    "pause": Pause,
 }
 
 
 def _by_action(data: Any, info: ValidationInfo) -> AnyStep:
+    if isinstance(data, AnyStep):
+        return data
     data = {"settle": None} if data == "settle" else data
     keys = list(data) if isinstance(data, dict) else [str(data)]
     actions = [key for key in keys if key in KINDS]
@@ -137,4 +165,23 @@ def _by_action(data: Any, info: ValidationInfo) -> AnyStep:
     return KINDS[actions[0]].model_validate(data, context=info.context)
 
 
-Steps = tuple[Annotated[AnyStep, PlainValidator(_by_action), one_of_several("Step")], ...]
+def _as_written(step: AnyStep) -> Object:
+    return step.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+Steps = tuple[
+    Annotated[
+        AnyStep, PlainValidator(_by_action), PlainSerializer(_as_written), one_of_several("Step")
+    ],
+    ...,
+]
+
+
+def need_not_wait(steps: Sequence[AnyStep], index: int) -> bool:
+    """Whether a step is a wait that a user could leave out on the way to the next write."""
+    step, ahead = steps[index], (s for s in steps[index:] if not isinstance(s, Wait | Settle))
+    # An object cannot be made again before it has gone.
+    is_optional = isinstance(step, Settle) or (
+        isinstance(step, Wait) and step.condition != "delete"
+    )
+    return is_optional and isinstance(next(ahead, None), Apply | Patch | Delete)

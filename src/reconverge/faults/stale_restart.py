@@ -1,0 +1,96 @@
+"""A restart on an older state: the new process gets its first list from a server that lags."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from typing import Self
+
+from reconverge.faults.errors import failure
+from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun, WatchFault
+from reconverge.faults.rules import Start
+from reconverge.history.history import History
+from reconverge.history.records import Change, Request
+from reconverge.history.tracker import Tracker
+from reconverge.kube.expectation import Awaited
+
+# How long a successor may take to list. One that takes longer is not touched.
+_PATIENCE = 120.0
+
+
+class StaleRestart(ApiFault, WatchFault):
+    """The target is killed, and its successor sees one resource as it once was, until the end.
+
+    Only a list at resourceVersion 0 may be stale, and each resource has a cache of its own.
+    """
+
+    inject = "stale-restart"
+    family = "crash"
+    start: Start = Start(done=True)
+    as_of: Awaited | None = None
+    """The older state. By default, that of a workload's object before its last deletion or edit."""
+    _older: Change | None = None
+
+    def describe(self) -> str:
+        return f"restart on an older state of {self.as_of.wait if self.as_of else 'an object'}"
+
+    @property
+    def needs(self) -> str:
+        return "a workload that deletes or edits an object, and a client whose list may be stale"
+
+    @property
+    def bounded(self) -> bool:
+        return False
+
+    def would_touch(self, baseline: History) -> Iterator[Request]:
+        older = None if self.as_of else self._superseded(baseline)
+        lists = (request for request in baseline.of(Request) if request.may_be_stale)
+        return (each for each in lists if self.as_of or (older and each.key == older.resource))
+
+    def aimed(self, run: FaultRun) -> Self:
+        aimed, changes = self.model_copy(), list(run.history.of(Change))
+        if self.as_of:
+            tracker = Tracker(run.resolve(self.as_of)).follow(changes)
+            moments = {began for began, _ in tracker.spans}
+            aimed._older = next((change for change in changes if change.t in moments), None)
+        else:
+            aimed._older = self._superseded(run.history)
+        return aimed
+
+    async def begin(self, run: FaultRun) -> None:
+        if readers := {each.replica for each in run.history.of(Request) if self.applies(each)}:
+            for replica in readers:
+                await asyncio.to_thread(run.actions.signal, replica, "SIGKILL")
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(run.fired.wait(), _PATIENCE)
+
+    def applies(self, request: Request) -> bool:
+        return request.may_be_stale and self.concerns(request, set())
+
+    def concerns(self, watch: Request, written: set[str]) -> bool:
+        return self._older is not None and watch.key == self._older.resource and self.match(watch)
+
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
+        assert self._older
+        claim.hit()
+        if call.request.verb == "watch":
+            # A stream of first events is always current. When it fails, client-go lists.
+            return failure(500, "", "etcdserver: leader changed", {})
+        return await call.list_at(self._older.version)
+
+    async def on_event(self, claim: FaultClaim, age: float) -> None:
+        await claim.over.wait()
+
+    def _superseded(self, history: History) -> Change | None:
+        named = {resource.partition(".")[0] for resource in self.match.resource}
+        given = {
+            each for each in history.given() if not named or each[0].partition(".")[0] in named
+        }
+        changes = [change for change in history.of(Change) if change.identity in given]
+        last = {change.uid: change for change in changes}
+        gone = [c for c in changes if c.event != "DELETED" == last[c.uid].event]
+        edited = [c for c in changes if _generation(c) < _generation(last[c.uid])]
+        return next(reversed(gone or edited), None)
+
+
+def _generation(change: Change) -> int:
+    return int(change.object["metadata"].get("generation", 0))

@@ -1,0 +1,29 @@
+"""The four bugs that Sieve found in RabbitMQ's cluster-operator."""
+
+import pytest
+
+
+@pytest.mark.trial(
+    "rabbitmq", workload="recreate", plan="restart-in-deletion", versions=["v1.6.0", "v1.7.0"]
+)
+def test_spares_the_statefulset_of_a_newer_cluster(trial):
+    """rabbitmq/cluster-operator#648: it deletes by name what an older cluster of that name had."""
+    trial.run()
+
+
+@pytest.mark.trial("rabbitmq", workload="resize", plan="restart-before-resize", versions="v1.6.0")
+def test_does_not_resize_backwards(trial):
+    """rabbitmq/cluster-operator#653: any difference in size makes it delete the StatefulSet."""
+    trial.run()
+
+
+@pytest.mark.trial("rabbitmq", workload="scale", plan="scale-unseen", versions="v1.6.0")
+def test_ends_the_same_if_it_misses_a_change(trial):
+    """rabbitmq/cluster-operator#758: it never sees three, so two is no scaling down."""
+    trial.run()
+
+
+@pytest.mark.trial("rabbitmq", workload="resize", plan="crash-in-resize", versions="v1.6.0")
+def test_finishes_a_resize_after_a_crash(trial):
+    """rabbitmq/cluster-operator#782: the new StatefulSet has the new size, so no resize is due."""
+    trial.run()
