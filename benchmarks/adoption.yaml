@@ -15,6 +15,12 @@ kro:
   module: github.com/kubernetes-sigs/kro@v0.9.4
 sealed-secrets:
   module: github.com/bitnami-labs/sealed-secrets@v0.40.0
+  # Its sample's ciphertext is a stub. A real one must be sealed for the running controller's key.
+  edits:
+    "'{build}/manager', ./cmd/controller]": "'{build}/', ./cmd/controller, ./cmd/kubeseal]"
+    "command: [manager]": "command: [controller]\n  ready: [{wait: secrets, selector: sealedsecrets.bitnami.com/sealed-secrets-key, for: create}]"
+    "apply: docs/examples/config-template/sealedsecret.yaml": >-
+      run: [sh, -c, "kubectl create secret generic example --from-literal=password=swordfish1 --dry-run=client -o json | kubeseal --controller-namespace {namespace} --controller-name operator-sealed-secrets | kubectl apply -f -"]
 kuberay:
   module: github.com/ray-project/kuberay/ray-operator@v1.5.0
 spark-operator:

@@ -37,5 +37,5 @@ def test_lets_a_namespace_be_deleted(trial):
 
 @pytest.mark.trial("kopf-relogin", plan="kopf-relogin", versions=["1.37.5", "1.38.0"])
 def test_keeps_its_watchers_over_a_new_login(trial):
-    """nolar/kopf#980: the watcher tries again on the session that the login has closed."""
+    """nolar/kopf#980: the login closes the session under the other watchers."""
     trial.run()

@@ -92,10 +92,14 @@ def test_a_401_is_that_of_a_bad_token(cluster):
 )
 def test_a_403_is_that_of_rbac(cluster, method, path):
     call = SimpleNamespace(request=parse_request(1, method, path, {}), user="nobody")
-    answer = asyncio.run(read_fault("error", {"status": 403}).intercept(call, SimpleNamespace(hit=int)))
+    answer = asyncio.run(
+        read_fault("error", {"status": 403}).intercept(call, SimpleNamespace(hit=int))
+    )
     ours = seen(answer.status, answer.headers, answer.body)
     theirs = real(cluster, method, path, **{"Impersonate-User": "nobody"})
-    theirs["said"] = {key: value for key, value in theirs["said"].items() if value or key == "metadata"}
+    theirs["said"] = {
+        key: value for key, value in theirs["said"].items() if value or key == "metadata"
+    }
     assert ours == theirs
 
 

@@ -83,3 +83,11 @@ def test_a_key_in_a_pods_log_is_hidden_though_each_line_has_a_time(tmp_path):
     saved = (tmp_path / "saved" / "pod.log").read_text()
     assert "MIIEvQ" not in saved
     assert saved.endswith(f"{stamp}after\n")
+
+
+def test_a_value_that_is_a_part_of_a_resources_name_does_not_garble_it():
+    secrets = Secrets()
+    secrets.api_names = frozenset(["rabbitmqclusters", "rabbitmq.com"])
+    secrets.learn("rabbitmq")
+    said = secrets.scrub("patch rabbitmqclusters.rabbitmq.com/broker as user:rabbitmq")
+    assert said.startswith("patch rabbitmqclusters.rabbitmq.com/broker as user:redacted:")

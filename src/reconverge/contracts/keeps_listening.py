@@ -9,7 +9,7 @@ from reconverge.base.durations import Duration
 from reconverge.contracts.contract import ComparingContract, ignoring
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, exchange, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Delivery, Hit, Probe, Reply, Request, Trouble
+from reconverge.history.records import Delivery, Hit, Lifecycle, Probe, Reply, Request, Trouble
 
 _DEAF = "{object} was changed after the faults had healed, and {component} had not heard of it"
 _IDLE = "a new {plural} object was made after the faults had healed, and {component} had not acted"
@@ -56,7 +56,8 @@ class KeepsListening(ComparingContract):
     def expected(self, history: History, baselines: Sequence[History]) -> set[Response]:
         """The responses that every baseline gave, to the changes that this trial's probe made."""
         made = {(probe.action, probe.resource) for probe in history.afterwards(Probe)}
-        spared, ignored = _awaiting_a_time_out(history), ignoring(self.ignore)
+        spared = _awaiting_a_time_out(history) | _not_yet_needed(history, baselines[0])
+        ignored = ignoring(self.ignore)
         return {
             each
             for each in set.intersection(*(set(responses(baseline)) for baseline in baselines))
@@ -115,3 +116,19 @@ def _awaiting_a_time_out(history: History) -> set[str]:
     silent = {each.fault for each in faults if each.inject == "watch-silent"}
     hit = {each.id for each in history.of(Hit) if each.fault in silent}
     return {watch.key for watch in history.of(Request) if watch.id in hit and watch.timeout}
+
+
+def _not_yet_needed(history: History, baseline: History) -> set[str]:
+    """The resources that it watches only once its work calls for them, and that a new process or
+    a new leader has not asked for. controller-runtime starts a cache when it is first read.
+    """
+    ends = [e.t for e in history.of(Lifecycle) if e.event in ("exited", "replaced")]
+    since = max((*ends, *(moment for _, moment in history.deposed)), default=None)
+    first_write = next(
+        (write.t for write in baseline.writes(after=0.0) if write.for_workload), None
+    )
+    if since is None or first_write is None:
+        return set()
+    asked = {r.key for r in history.of(Request) if r.verb in ("list", "watch") and r.t > since}
+    opened = {r.key: r.t for r in reversed(baseline.of(Request)) if r.verb == "watch"}
+    return {key for key, moment in opened.items() if moment > first_write} - asked

@@ -128,9 +128,7 @@ def _is_by_design(history: History, event: Lifecycle) -> bool:
     if any(hit.id in locks and renewed <= hit.t <= event.t for hit in history.of(Hit)):
         return True
     spans = (
-        each.span
-        for each in history.firings()
-        if each.hits and each.armed.family == "latency"
+        each.span for each in history.firings() if each.hits and each.armed.family == "latency"
     )
     return any(
         min(end or event.t, event.t) - max(began, renewed) > _LOCK_LOST for began, end in spans

@@ -19,6 +19,8 @@ class ChangeRecorder:
         self._seen: set[str] = set()
 
     def recording(self) -> AbstractContextManager[None]:
+        served = self._observer.resources
+        self._history.secrets.api_names = frozenset(n for r in served for n in (r.plural, r.group))
         for secret in self._observer.objects("secrets"):
             self._history.secrets.without_values(secret)
         self._history.listen(self._add_namespace)

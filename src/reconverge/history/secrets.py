@@ -62,6 +62,8 @@ class Secrets:
         """Each spelling of each value, with the value's digest. It is replaced, never changed."""
         self._sources: dict[str, set[Source]] = {}
         self._hidden: set[str] = set()
+        self.api_names: frozenset[str] = frozenset()
+        """The cluster's resources and groups. A value such as `rabbitmq` may be a part of one."""
 
     def learn(self, value: str, digest: str = "") -> None:
         value = value.strip()
@@ -104,12 +106,23 @@ class Secrets:
         if isinstance(value, str):
             for secret in sorted(self._known, key=len, reverse=True):
                 if secret in value:
-                    self._hidden.add(self._known[secret])
-                    value = value.replace(secret, _in_its_place(secret, self._known[secret]))
+                    value = self._without(secret, value)
             return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], _mask(found[0])), value)
         if isinstance(value, dict):
             return {key: self._under(key, item) for key, item in value.items()}
         return [self.scrub(item) for item in value] if isinstance(value, list) else value
+
+    def _without(self, secret: str, text: str) -> str:
+        """Where it is only a part of a resource's name, that name stays whole."""
+
+        def hide(found: re.Match[str]) -> str:
+            if found[0] != secret:
+                return found[0]
+            self._hidden.add(self._known[secret])
+            return _in_its_place(secret, self._known[secret])
+
+        names = sorted((name for name in self.api_names if secret in name), key=len, reverse=True)
+        return re.sub("|".join(map(re.escape, [*names, secret])), hide, text)
 
     def as_recorded(self, wanted: Expectation) -> Expectation:
         """An expectation that still fits objects in which a secret has been hidden."""

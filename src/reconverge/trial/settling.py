@@ -45,9 +45,10 @@ class Settling:
         contract = next(
             (c for c in catalogue.in_force(history) if isinstance(c, SameEndState)), None
         )
-        firings = history.firings()
-        if any(firing.armed.inject == "upgrade" and not firing.hits for firing in firings):
-            return None  # The old version need not do as the new one does in the baselines.
+        # The baselines say nothing of an old version, or of steps that a fault adds.
+        ahead = {firing.armed.inject for firing in history.firings() if not firing.hits}
+        if ahead & {"upgrade", "user"}:
+            return None
         if not contract or not baselines or not history.ran_only_steps_of(baselines[0]):
             return None
         comparison = contract.at_settle(len(list(history.settled())), baselines)
