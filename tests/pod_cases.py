@@ -1,6 +1,7 @@
 """Targets as pods. These tests run on the embedded node and on kind, with either's `runner`."""
 
 import json
+import sys
 
 import pytest
 
@@ -144,3 +145,27 @@ def test_a_pod_is_upgraded(runner, tmp_path):
         ["-defect=old"],
         None,
     ]
+
+
+def test_a_service_from_an_image_is_reached_through_the_faults(runner, tmp_path):
+    versions = {"sound": {"go": ["./controller", "./echo"]}}
+    dial = (
+        "import socket, sys; link = socket.create_connection(sys.argv[1].split(':'));"
+        "link.send(b'ping'); assert link.recv(4) == b'ping'"
+    )
+    target = support.widgets(
+        tmp_path,
+        versions=versions,
+        images={"echo:1": {"programs": ["echo"]}},
+        services={"echo": {"image": "{registry}/echo:1", "port": 7}},
+        run={
+            "command": [
+                "sh",
+                "-c",
+                f'{sys.executable} -c "$0" {{service:echo}} && exec widgets',
+                dial,
+            ]
+        },
+    )
+    calls = support.saved(runner, passes(runner, target)).of(r.ServiceCall)
+    assert [call.describe() for call in calls] == ["data to echo"]

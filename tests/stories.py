@@ -208,3 +208,10 @@ def outcomes(history, baselines=BASELINES):
 
 def verdict(run, *bugs, baselines=BASELINES):
     return judge(run.end(), baselines, bugs).verdict
+
+
+def deposed(last_write, story=None):
+    """The second replica takes the first one's Lease at 2 s. That one makes one more write."""
+    lease = {"group": "coordination.k8s.io", "resource": "leases", "name": "leader"}
+    story = (story or Story()).wait(0, 0.5).write(1, **lease).write(2, instance=1, **lease)
+    return story.write(last_write)

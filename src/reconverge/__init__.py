@@ -7,13 +7,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from reconverge.contracts.view import ApiRequest, HistoryView, ObjectChange, Violation
     from reconverge.trial.handle import Injected, Trial
 
-__all__ = ["Injected", "Trial"]
+__all__ = ["ApiRequest", "HistoryView", "Injected", "ObjectChange", "Trial", "Violation"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported late, so that a sandbox's small helper processes start quickly.
     if name in __all__:
-        return getattr(importlib.import_module("reconverge.trial.handle"), name)
+        module = "trial.handle" if name in ("Injected", "Trial") else "contracts.view"
+        return getattr(importlib.import_module(f"reconverge.{module}"), name)
     raise AttributeError(f"module 'reconverge' has no attribute {name!r}")

@@ -5,7 +5,7 @@ from pathlib import Path
 from reconverge.contracts import catalogue
 from reconverge.history import records as r
 
-from stories import Run, ending, making, obj
+from stories import Run, deposed, ending, making, obj
 from support import Story
 
 ONE = {"of": "widgets.example.test/one", "namespace": "trial-0"}
@@ -87,6 +87,7 @@ def breaks():
     yield "never", DOWN, Story().widget(1, False)
     yield "reports-trouble", DOWN, writing(Story().widget(0.5, True), (1, 2, 3), status=500)
     yield "reports-trouble", DOWN, Story().widget(1, False)
+    yield "ex-leader-stops", {}, deposed(30).fault([1], 3)
 
 
 def violations():

@@ -135,6 +135,8 @@ class Operator:
 
     async def reconcile(self, store):
         size, troubled = store["spec"]["size"], bool(self.errors)
+        if "DB" in os.environ and not await self.keep_database(store):
+            return
         if "ready-too-soon" in ON and troubled:
             await self.report(store, self.status(store))
         if "new-password" in ON and troubled and store.get("status"):
@@ -151,8 +153,34 @@ class Operator:
             "GET", old := f"configmaps/{store['metadata']['name']}-settings"
         ):
             await self.ask("DELETE", old)
-        await self.keep(store, "deployments", "server", deployment(size))
+        servers = 1 if "never-grows" in ON else size
+        await self.keep(store, "deployments", "server", deployment(servers))
         await self.report(store, self.status(store))
+
+    async def call(self, method, path, body=None):
+        url = f"http://{os.environ['DB']}/{path}"
+        async with self.session.request(method, url, json=body, raise_for_status=True) as reply:
+            return await reply.json()
+
+    async def keep_database(self, store):
+        """One outside the cluster, for as long as the Store stands. Return whether it does."""
+        meta = store["metadata"]
+        path, notes = f"stores/{meta['name']}", meta.get("annotations", {})
+        if "deletionTimestamp" in meta:
+            with contextlib.suppress(*FAILURES if "lets-go" in ON else ()):
+                for each in await self.call("GET", "databases"):
+                    await self.call("DELETE", f"databases/{each['id']}")
+            await self.ask("PATCH", path, {"metadata": {"finalizers": None}})
+            return False
+        if "finalizers" not in meta:
+            await self.ask("PATCH", path, {"metadata": {"finalizers": ["example.test/database"]}})
+        if "database" not in notes:
+            found = [] if "never-looks" in ON else await self.call("GET", "databases")
+            made = (
+                found[0] if found else await self.call("POST", "databases", {"name": meta["name"]})
+            )
+            await self.ask("PATCH", path, {"metadata": {"annotations": {"database": made["id"]}}})
+        return True
 
     async def keep(self, store, resource, role, content, *, update=True):
         meta = owned(store, role)

@@ -49,6 +49,13 @@ class _Int(int):
     text: str
 
 
+class Located(dict[str, Any]):
+    """A mapping from a file, for a mistake in it that shows only later."""
+
+    where = ""
+    """Its file and line."""
+
+
 def _as_text(value: object) -> object:
     if isinstance(value, _Float | _Int):
         return value.text
@@ -210,7 +217,9 @@ class _Reader:
                 if not isinstance(source, dict):
                     raise BadInputError(f"{where}: << can merge only mappings.")
                 merged = source | merged
-        return merged | own
+        found = Located(merged | own)
+        found.where = f"{shown(self._path)}:{node.start_mark.line + 1}"
+        return found
 
 
 def _locate(path: Path, root: yaml.Node, problem: ErrorDetails) -> str:

@@ -115,6 +115,9 @@ def _report(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", type=Path, metavar="DIR", help="default: report/ in the latest run")
     add("--rejudge", action="store_true", help="run the contracts again on the saved histories")
+    add(
+        "--target", action="append", default=[], help="for --rejudge: take Python contracts from it"
+    )
 
 
 def _gate(parser: argparse.ArgumentParser) -> None:

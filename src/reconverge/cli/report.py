@@ -8,6 +8,7 @@ from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.reports import markdown, overview, report, runs
 from reconverge.results import folder
+from reconverge.targets import target as targets
 
 
 def run(given: argparse.Namespace) -> int:
@@ -20,6 +21,8 @@ def run(given: argparse.Namespace) -> int:
 
 
 def _report(given: argparse.Namespace) -> int:
+    for name in given.target:
+        targets.load(name)  # That loads its contracts in Python.
     saved = runs.load(given.runs)
     for part in saved[-1] if given.rejudge else ():
         if (part.folder / folder.REPORT_MARK).exists():

@@ -69,23 +69,34 @@ def _has_ended(pod: Object) -> bool:
 
 
 def _status(pod: Object, state: PodState, began: str, moment: str) -> Object:
-    ready, failed = state == "ready", state == "failed"
-    killed = {"exitCode": 137, "reason": "Error", "startedAt": began, "finishedAt": moment}
-    container = {
-        "ready": ready,
-        "restartCount": 0,
-        "state": {"terminated": killed} if failed else {"running": {"startedAt": began}},
+    """With the fields that kwok gives a pod, so that one that has healed is like any other."""
+    ready, failed, spec = state == "ready", state == "failed", pod["spec"]
+    span = {"startedAt": began, "finishedAt": moment}
+    running = {"running": {"startedAt": began}}
+    killed = {"terminated": {"exitCode": 137, "reason": "Error", **span}}
+    done = {"terminated": {"exitCode": 0, "reason": "Completed", **span}}
+
+    def of(container: Object, *, is_init: bool) -> Object:
+        own = {"name": container["name"], "image": container["image"], "restartCount": 0}
+        if is_init and container.get("restartPolicy") != "Always":
+            return own | {"ready": True, "state": done}
+        own |= {"started": not failed} if is_init else {}
+        return own | {"ready": ready, "state": killed if failed else running}
+
+    gates = [gate["conditionType"] for gate in spec.get("readinessGates", ())]
+    holds = dict.fromkeys(("Initialized", *gates), True) | {
+        "ContainersReady": ready,
+        "Ready": ready,
     }
-    conditions = {"Initialized": True, "ContainersReady": ready, "Ready": ready}
     return {
         "phase": "Failed" if failed else "Running",
         **(_EVICTED if failed else {}),
         "conditions": [
-            {"type": kind, "status": str(holds), "lastTransitionTime": moment}
-            for kind, holds in conditions.items()
+            {"type": kind, "status": str(status), "lastTransitionTime": moment}
+            for kind, status in holds.items()
         ],
-        "containerStatuses": [
-            container | {"name": each["name"], "image": each["image"]}
-            for each in pod["spec"]["containers"]
+        "containerStatuses": [of(each, is_init=False) for each in spec["containers"]],
+        "initContainerStatuses": [
+            of(each, is_init=True) for each in spec.get("initContainers", ())
         ],
     }

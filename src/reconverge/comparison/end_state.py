@@ -54,7 +54,8 @@ class EndState:
 
     def written(self) -> set[Identity]:
         """What the target wrote or tried to, without its leader locks."""
-        return set(map(self._name, self.history.written() | _leases_left(self.history)))
+        outside = {c.identity for c in self.history.in_services() if c.event != "EXISTING"}
+        return set(map(self._name, self.history.written() | _leases_left(self.history) | outside))
 
     def objects(self, names: set[Identity]) -> dict[Identity, Entry]:
         standing = (c for c in self.history.standing() if not locks.is_lock(c.resource, c.object))
@@ -101,6 +102,7 @@ class Comparison:
 
     def __init__(self, baselines: Sequence[History], ignored: Callable[[str], object]) -> None:
         self._ignored = ignored
+        self._last: dict[Identity, tuple[list[list[Field]], list[tuple[str, str, str]]]] = {}
         self._baselines = list(map(EndState, baselines))
         self._written = set().union(*(each.written() for each in self._baselines))
         self._recorded = [each.recorded() for each in self._baselines]
@@ -134,9 +136,20 @@ class Comparison:
                 found = ", ".join(entry.change.identity[2] for entry in group) or "none"
                 yield Difference(name, "", str(min(counts)), found, last)
                 continue
-            runs = [self._compared(plural, each) for each in (group, *others)]
-            for path, expected, actual in _in_fields(runs, self._excused(state, group, runs[1:])):
+            for path, expected, actual in self._in_group(state, name, group, others):
                 yield Difference(name, path, expected, actual, last)
+
+    def _in_group(
+        self, state: EndState, name: Identity, group: list[Entry], others: list[list[Entry]]
+    ) -> list[tuple[str, str, str]]:
+        """A growing history is compared again and again, and most objects have not changed."""
+        compared = [entry.fields for entries in (group, *others) for entry in entries]
+        before, found = self._last.get(name, ([], []))
+        if len(before) != len(compared) or any(map(operator.is_not, before, compared)):
+            runs = [self._compared(name[0].partition(".")[0], each) for each in (group, *others)]
+            found = list(_in_fields(runs, self._excused(state, group, runs[1:])))
+            self._last[name] = compared, found
+        return found
 
     def _compared(self, plural: str, group: list[Entry]) -> list[Field]:
         fields = (field for entry in group for field in entry.fields)

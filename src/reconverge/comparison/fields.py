@@ -1,5 +1,6 @@
 """An object as a flat list of fields, without what each run makes up afresh."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -60,6 +61,28 @@ def _tells_apart(key: str, items: list[Any]) -> bool:
     return all(labels) and len(set(labels)) == len(labels)
 
 
+@functools.lru_cache(maxsize=2**14)
+def _plain(text: str, namespaces: tuple[str, ...]) -> str:
+    for number, namespace in enumerate(namespaces):
+        text = text.replace(namespace, f"{{namespace {number + 1}}}" if number else "{namespace}")
+    return _DIGEST.sub(SECRET, _ARBITRARY.sub(ARBITRARY, text))
+
+
+def _flatten(obj: Object, namespaces: tuple[str, ...]) -> Iterator[Field]:
+    meta = {key: value for key, value in obj["metadata"].items() if key not in _BOOKKEEPING}
+    generation, parents = obj["metadata"].get("generation"), dict[Key, Key]()
+    for key, path, value in leaves(obj | {"metadata": meta}):
+        if key[-1] in (".resourceVersion", ".nodeName"):
+            continue
+        text = _plain(conditions.spell(value), namespaces)
+        if key[-1] == ".observedGeneration" and isinstance(value, int) and generation:
+            text = "current" if value >= generation else "behind"
+        if (parent := key[:-1]) not in parents:
+            parents[parent] = tuple(_plain(step, namespaces) for step in parent)
+        plain = (*parents[parent], _plain(key[-1], namespaces))
+        yield Field(plain, path if plain == key else _plain(path, namespaces), text)
+
+
 class Normaliser:
     """Replaces times, UIDs, the trial's namespace and the addresses that the cluster gave out.
 
@@ -70,39 +93,34 @@ class Normaliser:
         self._history = history
         self._addresses: dict[str, str] = {}
         self._seen = 0
-        self._fields: dict[int, list[Field]] = {}
+        self._with_addresses: dict[int, list[Field]] = {}
 
     @staticmethod
     def name(history: History, text: str) -> str:
-        text = text.replace(history.header.namespace, "{namespace}")
-        for number, namespace in enumerate(history.suite_namespaces, start=2):
-            text = text.replace(namespace, f"{{namespace {number}}}")
-        return _ARBITRARY.sub(ARBITRARY, text)
-
-    def text(self, text: str) -> str:
-        text = _DIGEST.sub(SECRET, self.name(self._history, text))
-        return _ADDRESS.sub(lambda found: self._addresses.get(found[0], found[0]), text)
+        return _plain(text, history.namespaces)
 
     def fields(self, change: Change) -> list[Field]:
+        """The same list for the same change, until an address gets another meaning."""
         self._learn_addresses()
-        if id(change) not in self._fields:
-            self._fields[id(change)] = list(self._flatten(change.object))
-        return self._fields[id(change)]
+        obj, namespaces = change.object, self._history.namespaces
+        if (key := (id(obj), namespaces)) not in self._history.flattened:
+            found = list(_flatten(obj, namespaces))
+            text = " ".join({part for field in found for part in (*field.key, field.value)})
+            # It holds on to the object, so that no other gets its id.
+            self._history.flattened[key] = obj, found, bool(_ADDRESS.search(text))
+        _, fields, has_addresses = self._history.flattened[key]
+        if has_addresses and id(obj) not in self._with_addresses:
+            self._with_addresses[id(obj)] = list(map(self._with_meanings, fields))
+        flat: list[Field] = self._with_addresses[id(obj)] if has_addresses else fields
+        return flat
 
-    def _flatten(self, obj: Object) -> Iterator[Field]:
-        meta = {key: value for key, value in obj["metadata"].items() if key not in _BOOKKEEPING}
-        generation, steps = obj["metadata"].get("generation"), {}
-        for key, path, value in leaves(obj | {"metadata": meta}):
-            if key[-1] in (".resourceVersion", ".nodeName"):
-                continue
-            for step in key:
-                if step not in steps:
-                    steps[step] = self.text(step)
-            text = self.text(conditions.spell(value))
-            if key[-1] == ".observedGeneration" and isinstance(value, int) and generation:
-                text = "current" if value >= generation else "behind"
-            plain = tuple(steps[step] for step in key)
-            yield Field(plain, path if plain == key else self.text(path), text)
+    def _with_meanings(self, field: Field) -> Field:
+        def meant(text: str) -> str:
+            return _ADDRESS.sub(lambda found: self._addresses.get(found[0], found[0]), text)
+
+        if not _ADDRESS.search(f"{''.join(field.key)} {field.value}"):
+            return field
+        return Field(tuple(map(meant, field.key)), meant(field.path), meant(field.value))
 
     def _learn_addresses(self) -> None:
         fresh = self._history.of(Change)[self._seen :]
@@ -112,7 +130,7 @@ class Normaliser:
                 known = self._addresses.get(address)
                 if known != meaning and (known is None or meaning != ARBITRARY):
                     self._addresses[address] = meaning
-                    self._fields.clear()
+                    self._with_addresses.clear()
 
     def _given_out(self, change: Change) -> Iterator[tuple[str, str]]:
         obj, gone = change.object, "deleted " * (change.event == "DELETED")

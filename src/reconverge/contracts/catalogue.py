@@ -1,6 +1,6 @@
 """The contracts by name, and what a target file says about them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -12,7 +12,9 @@ from reconverge.contracts.backs_off import BacksOff
 from reconverge.contracts.contract import Contract
 from reconverge.contracts.converges import Converges
 from reconverge.contracts.ex_leader_stops import ExLeaderStops
+from reconverge.contracts.expression import Expression
 from reconverge.contracts.fails_by import FailsBy
+from reconverge.contracts.function import Function
 from reconverge.contracts.hides_secrets import HidesSecrets
 from reconverge.contracts.keeps_data import KeepsData
 from reconverge.contracts.keeps_listening import KeepsListening
@@ -42,6 +44,27 @@ KINDS: dict[str, type[Contract]] = {
 }
 
 
+USERS_KINDS: dict[str, type[Contract]] = {
+    "always": Expression,
+    "in_the_end": Expression,
+    "python": Function,
+}
+"""The contracts that a user writes and names, by the key that tells each."""
+
+
+def kind_of(name: str, settings: Mapping[str, Any]) -> type[Contract]:
+    """Raises ValueError if there is none."""
+    own = (kind for key, kind in USERS_KINDS.items() if settings.get(key))
+    if kind := KINDS.get(name) or next(own, None):
+        return kind
+    mend = "For one of your own, add `always`, `in_the_end` or `python`"
+    raise ValueError(f"{unknown('contract', name, KINDS)} {mend}")
+
+
+def is_default(name: str) -> bool:
+    return name in KINDS and KINDS[name].by_default
+
+
 class Scope(Model):
     name: str
     reason: str = ""
@@ -65,12 +88,10 @@ def _read(data: Any) -> _Clause:
     if not isinstance(data, dict):
         raise ValueError("write a contract as a mapping with `name` and its keys")
     scope = Scope.model_validate({k: v for k, v in data.items() if k in Scope.model_fields})
+    settings = {k: v for k, v in data.items() if k not in Scope.model_fields}
+    kind = kind_of(scope.name, settings)
     if scope.name not in KINDS:
-        raise ValueError(unknown("contract", scope.name, KINDS))
-    kind, settings = (
-        KINDS[scope.name],
-        {k: v for k, v in data.items() if k not in Scope.model_fields},
-    )
+        settings |= {"title": scope.name, "written_at": getattr(data, "where", "")}
     if settings or not scope.drop:
         kind.model_validate(settings)
     if (scope.drop or kind.by_default) and not scope.reason:
@@ -115,7 +136,7 @@ def select(
             dropped[scope.name] = scope.reason
             named = clause.settings.items()
             found = [(n, s) for n, s in found if not (n == scope.name and named <= s.items())]
-        elif KINDS[scope.name].by_default:
+        elif is_default(scope.name):
             found = [(n, s | clause.settings if n == scope.name else s) for n, s in found]
         else:
             found.append((scope.name, clause.settings))
@@ -125,16 +146,14 @@ def select(
 def promised(history: History) -> list[Contract | Waiver]:
     """Each contract of a history, and each waiver that still stands in the place of one."""
     found: list[Contract | Waiver] = []
-    for record in history.records:
-        if isinstance(record, ContractAdded | Waiver):
-            kind = KINDS[record.contract]
-            if isinstance(record, Waiver) or kind.by_default:
-                found = [each for each in found if _name_of(each) != kind.name]
-            found.append(
-                record
-                if isinstance(record, Waiver)
-                else kind.model_validate(record.settings).made_at(record.t)
-            )
+    for record in (each for each in history.records if isinstance(each, ContractAdded | Waiver)):
+        if isinstance(record, Waiver) or is_default(record.contract):
+            found = [each for each in found if _name_of(each) != record.contract]
+        if isinstance(record, Waiver):
+            found.append(record)
+        else:
+            kind = kind_of(record.contract, record.settings)
+            found.append(kind.model_validate(record.settings).made_at(record.t))
     return found
 
 

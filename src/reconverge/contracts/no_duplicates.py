@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
+from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship, Roles, owners_of
 from reconverge.contracts.contract import ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
@@ -25,7 +26,8 @@ class NoDuplicates(ComparingContract):
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         if history.was_hit_by("upgrade"):
             return Outcome.not_applicable("a new version may make objects again.")
-        return Outcome.of(self._duplicates(history, baselines))
+        outside = self._in_services(history, baselines)
+        return Outcome.of([*self._duplicates(history, baselines), *outside])
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         if not baselines:
@@ -35,6 +37,25 @@ class NoDuplicates(ComparingContract):
         failures = (r.t for r in history.of(Reply) if r.id in hit and not 0 < r.status < 400)
         until = max((moment + self.watch_for for moment in failures), default=0.0)
         return lambda: until
+
+    def _in_services(self, history: History, baselines: Sequence[History]) -> Iterator[Violation]:
+        """A service is only looked at now and then, so what counts is the most that it held."""
+        for service, held in _fullest(history).items():
+            allowed = max(len(_fullest(each).get(service, ())) for each in baselines)
+            if len(held) > allowed and service not in self.ignore:
+                names = ", ".join(change.identity[2] for change in held)
+                yield Violation(
+                    self.name,
+                    "{service} came to hold {actual} things, and {expected} in the baseline.",
+                    ObjectRef.of(held[-1]),
+                    expected=str(allowed),
+                    actual=str(len(held)),
+                    time=held[-1].t,
+                    evidence=(("it held", plain(names)), first_shown(history, held[-1])),
+                    details={"service": service},
+                    may_be_chance=True,
+                    ignore=service,
+                )
 
     def _duplicates(self, history: History, baselines: Sequence[History]) -> Iterator[Violation]:
         # An owner whose name is generated in each run is known only by its kind.
@@ -60,6 +81,18 @@ class NoDuplicates(ComparingContract):
                     may_be_chance=True,
                     ignore=plural,
                 )
+
+
+def _fullest(history: History) -> dict[str, list[Change]]:
+    """For each service, what it held when it held most."""
+    now, most = defaultdict[str, dict[str, Change]](dict), dict[str, list[Change]]()
+    for change in history.in_services():
+        held = now[change.plural]
+        held.setdefault(change.uid, change)
+        if change.event == "DELETED":
+            del held[change.uid]
+        most[change.plural] = max(most.get(change.plural, []), [*held.values()], key=len)
+    return most
 
 
 def _counted(

@@ -1,5 +1,6 @@
 """`no-orphans`: nothing outlives its deleted owner, and no finalizer hangs."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.durations import Duration
@@ -29,7 +30,8 @@ class NoOrphans(Contract):
         if not any(_is_deletion(change) for change in history.of(Change)):
             return Outcome.not_applicable("nothing was deleted.")
         lingering = [
-            (*pair, history.deadline(pair[0].t, self.within)) for pair in _lingering(history)
+            (*pair, history.deadline(pair[0].t, self.within))
+            for pair in _lingering(history, baselines)
         ]
         overdue = Outcome.of(
             Violation(
@@ -50,11 +52,14 @@ class NoOrphans(Contract):
         return overdue
 
     def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
-        return any(_lingering(history))
+        return any(_lingering(history, baselines))
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         def until() -> float:
-            limits = (history.deadline(cause.t, self.within) for cause, _ in _lingering(history))
+            limits = (
+                history.deadline(cause.t, self.within)
+                for cause, _ in _lingering(history, baselines)
+            )
             return min(limits, default=0.0)
 
         return on_each_change(history, until)
@@ -65,7 +70,7 @@ def _is_deletion(change: Change) -> bool:
     return marked or change.event == "DELETED"
 
 
-def _lingering(history: History) -> Iterator[tuple[Change, Change]]:
+def _lingering(history: History, baselines: Sequence[History]) -> Iterator[tuple[Change, Change]]:
     """For each object that should be gone: the deletion that doomed it, and its last state."""
     deleted: dict[str, Change] = {}
     marked: dict[str, Change] = {}
@@ -79,3 +84,23 @@ def _lingering(history: History) -> Iterator[tuple[Change, Change]]:
                 yield marked[change.uid], change
         elif owners and all(owners):
             yield max(filter(None, owners), key=lambda owner: owner.t), change
+    # Nothing in a service names its owner, and a target may keep things there on purpose.
+    if baselines and history.ran_only_steps_of(baselines[0]):
+        usual = [_outlasting(each) for each in baselines]
+        for service, left in _outlasting(history).items():
+            yield from left[max(len(each.get(service, ())) for each in usual) :]
+
+
+def _outlasting(history: History) -> dict[str, list[tuple[Change, Change]]]:
+    """By service, what it got while an object of the workload stood, and has since that went."""
+    found = defaultdict(list)
+    if added := {c.uid: c.t for c in history.in_services() if c.event == "ADDED"}:
+        given = set(history.given())
+        gone = [c for c in history.of(Change) if c.event == "DELETED" and c.identity in given]
+        # If its object was made again, whether that took it over is for `same-end-state` to say.
+        standing = history.standing()
+        gone = [c for c in gone if all(c.identity != each.identity for each in standing)]
+        for item in (each for each in standing if each.uid in added):
+            for deletion in [each for each in gone if each.t > added[item.uid]][:1]:
+                found[item.plural].append((deletion, item))
+    return found

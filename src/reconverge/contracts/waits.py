@@ -31,7 +31,7 @@ def needed_the_target(history: History, step: Step) -> bool:
     if not (cause := cause_of(history, step)):
         # An object that was there already may have been set up by the target as it started.
         return any(w.key == step.expects.resource and w.t < step.t for w in history.writes(after=0))
-    if Authorship(history).is_the_targets(cause):
+    if cause.in_service or Authorship(history).is_the_targets(cause):
         return True
     for own, end in zip(history.of(Step), history.of(StepEnd), strict=False):
         if not own.only_waits and own.t <= cause.t <= end.t:

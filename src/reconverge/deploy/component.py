@@ -13,6 +13,7 @@ from reconverge.targets.deployment import Deployment
 from reconverge.targets.spec import Component
 
 _GRACE = 30
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
 class RunningComponent(ABC):
@@ -67,6 +68,12 @@ class RunningComponent(ABC):
     def grace_period(self) -> float:
         pod = self.deployment.pod if self.deployment else {}
         return float(pod.get("terminationGracePeriodSeconds", _GRACE))
+
+    def trusting_our_ca(self, path: str) -> dict[str, str]:
+        """The variables with which most programs accept our certificate for an HTTPS service."""
+        services = self._env.release.target.spec.services.values()
+        is_needed = any(each.protocol == "https" for each in services)
+        return dict.fromkeys(_CA_VARIABLES, path) if is_needed else {}
 
     def held_locks(self) -> list[leader_locks.Release]:
         """Those to free once it has ended."""

@@ -122,7 +122,8 @@ class AsPod(RunningComponent):
             main["command"] = [program]
             main["args"] = arguments or (self.deployment and self.deployment.arguments)
         main["args"] = [*(main.get("args") or ()), *fill(env.release.arguments(self.name), values)]
-        pod_spec.set_env(main, fill(spec.env, values))
+        trust = self.trusting_our_ca(f"{pod_spec.ACCOUNT_FOLDER}/ca.crt")
+        pod_spec.set_env(main, trust | fill(spec.env, values))
         if spec.command and not spec.image:
             images.use_program(env, main, spec.command[0])
         else:

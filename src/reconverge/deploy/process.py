@@ -77,7 +77,9 @@ class AsProcess(RunningComponent):
         if self._folders and not self._sandbox.has_namespaces:
             binds = (f"--bind={source}:{place}" for place, source in self._folders.items())
             self._argv[:0] = [str(system.PROOT.install()), *binds]
-        self._variables = env.variables(kubeconfig) | variables
+        ca = env.scratch / "ca.crt"
+        ca.write_bytes(env.path.ca)
+        self._variables = env.variables(kubeconfig) | self.trusting_our_ca(str(ca)) | variables
         self._spawn()
 
     def stop(self) -> None:

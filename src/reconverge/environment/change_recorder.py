@@ -37,7 +37,7 @@ class ChangeRecorder:
     def catch_up(self) -> None:
         """Record how objects differ after their CRD has changed, as they are then listed afresh."""
         with self._observer.changed:
-            for last in self._history.standing():
+            for last in (each for each in self._history.standing() if not each.in_service):
                 resource, namespace, name = last.identity
                 now = self._observer.get(resource, name, namespace)
                 if not now:

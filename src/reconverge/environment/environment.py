@@ -17,7 +17,7 @@ from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.environment.trial_objects import TrialObjects
 from reconverge.history.logs import LogFolder
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Panic
+from reconverge.history.records import IN_SERVICE, Panic
 from reconverge.kube.expectation import Awaited, Expectation
 from reconverge.kube.kubeconfig import in_namespace
 from reconverge.targets.release import Release
@@ -40,7 +40,7 @@ class Environment:
         self.history = history
         self.objects = TrialObjects(shared, namespace)
         self.changes = ChangeRecorder(cluster.observer, history, self.objects.touched)
-        self.path = FaultPath(shared, history, self.objects, pods=pods)
+        self.path = FaultPath(shared, history, self.objects, release.target.spec, pods=pods)
         self.scratch = shared.scratch(namespace)
         """A private folder for keys, and for logs until their secrets have been taken out."""
         self.values = release.values | {
@@ -52,6 +52,9 @@ class Environment:
             "port": str(cluster.sandbox.free_port()),
         }
         """What each placeholder stands for."""
+        ports = self.path.service_ports.items()
+        self.values |= {f"service:{n}": f"{self.path.service_host}:{p}" for n, (p, _) in ports}
+        self._direct = {f"service:{name}": f"127.0.0.1:{port}" for name, (_, port) in ports}
         for credential in json.loads(cluster.kubeconfig.read_bytes())["users"][0]["user"].values():
             history.secrets.learn(str(credential))
         self.logs = LogFolder(self.scratch)
@@ -74,6 +77,11 @@ class Environment:
                     env._save_logs(folder)
                 shutil.rmtree(env.scratch, ignore_errors=True)
 
+    @property
+    def values_without_faults(self) -> dict[str, str]:
+        """For the user's own commands, whose calls to a service no fault touches."""
+        return self.values | self._direct
+
     def switch_to(self, release: Release) -> None:
         """For an upgrade. The next trial gets its CRDs afresh, whichever release it has."""
         self.release = release
@@ -82,6 +90,9 @@ class Environment:
 
     def resolve(self, awaited: Awaited) -> Expectation:
         filled = awaited.model_copy(update=fill(dict(awaited), self.values))
+        kind, _, name = filled.wait.partition("/")
+        if kind in self.release.target.spec.services:
+            return Expectation(kind + IN_SERVICE, filled.condition, name=name)
         return filled.resolve(self.cluster.observer.resources, self.objects.namespace)
 
     def resolve_and_record(self, awaited: Awaited) -> Expectation:

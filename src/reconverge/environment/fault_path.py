@@ -1,4 +1,4 @@
-"""One trial's fault path: toxiproxy in front of the API proxy, the registry proxy and webhooks."""
+"""One trial's fault path: toxiproxy in front of the proxies, webhooks and outside services."""
 
 import contextlib
 import functools
@@ -9,16 +9,21 @@ from collections.abc import Iterator
 
 from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.environment.trial_objects import PREFIX, TrialObjects
+from reconverge.faults.fault import TO_SERVICE
 from reconverge.faults.injector import Injector
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Replica
+from reconverge.history.records import Replica, ServiceCall
 from reconverge.kube import tokens
 from reconverge.proxies.api import ApiProxy, ProxySettings
 from reconverge.proxies.http import ProxyServer
 from reconverge.proxies.registry import ImagePaths, RegistryProxy
+from reconverge.proxies.service import HttpService, ServiceProxy
 from reconverge.proxies.suite import SuiteProxy
 from reconverge.sandbox.relay import Dial, Relay, dialer
 from reconverge.sandbox.sandbox import Sandbox
+from reconverge.targets.spec import ServiceSpec, TargetSpec
+
+_BURST = 0.1
 
 
 class FaultPath:
@@ -26,7 +31,13 @@ class FaultPath:
     """Where a user's own suite reaches the API server, once the path is open."""
 
     def __init__(
-        self, shared: SharedCluster, history: Recorder, objects: TrialObjects, *, pods: bool
+        self,
+        shared: SharedCluster,
+        history: Recorder,
+        objects: TrialObjects,
+        spec: TargetSpec,
+        *,
+        pods: bool,
     ) -> None:
         """`pods` says whether any of the target runs as a pod."""
         self._shared = shared
@@ -45,6 +56,13 @@ class FaultPath:
         host = shared.cluster.address if pods else self._sandbox.address
         self.registry = f"{host}:{shared.registry_port}/{objects.namespace}"
         """What {registry} stands for."""
+        on_host = spec.services and any(c.network == "host" for c in spec.components.values())
+        self._callers = self.sandbox_on("host" if on_host else "private")
+        self.service_ports = {
+            name: (self._callers.free_port(), self._sandbox.free_port()) for name in spec.services
+        }
+        """For each, the port that leads through the faults, and the one that does not."""
+        self.service_host = self._callers.address if on_host else host
 
     @contextlib.contextmanager
     def opened(self, injector: Injector, release: str) -> Iterator[None]:
@@ -69,7 +87,7 @@ class FaultPath:
             sandbox, cluster.suspect, history=history, injector=injector, settings=settings
         )
         suite = SuiteProxy(sandbox, cluster.suspect, history=history, settings=settings)
-        tls = shared.authority.server_context(
+        self._tls = tls = shared.authority.server_context(
             *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
         )
         self._serve(api, tls)
@@ -127,6 +145,46 @@ class FaultPath:
         """If the link is down, each attempt is a hit, whoever's write it is for."""
         self._injector.passed("webhook", 0, cut=True)
         return await dialer(self._sandbox.new_socket, "127.0.0.1", link)()
+
+    def lead_to_service(self, name: str, spec: ServiceSpec, dial: Dial) -> Relay:
+        """Open a service's two addresses. Return the relay that the target's calls go through."""
+        sandbox, link = self._sandbox, TO_SERVICE + name
+        public, direct = self.service_ports[name]
+        self._relay(sandbox.listen("127.0.0.1", direct), dial)
+        behind = direct if spec.protocol == "tcp" else self._proxy_for(name, spec, direct)
+        ahead = sandbox.free_port()
+        self._shared.toxiproxy.carry(link, f"127.0.0.1:{ahead}", behind)
+
+        async def through_the_faults() -> socket.socket:
+            self._injector.passed(link, 0, cut=True)
+            return await dialer(sandbox.new_socket, "127.0.0.1", ahead)()
+
+        def on_sent() -> None:
+            self._injector.passed(link, 0)
+            calls = self._history.of(ServiceCall)
+            # Over plain TCP, what is sent in one burst counts as one call.
+            if spec.protocol == "tcp" and not (
+                calls and self._history.now() < calls[-1].t + _BURST
+            ):
+                self._history.add(ServiceCall(id=self._history.next_id(), service=name))
+
+        front = self._relay(self._callers.listen(self._callers.address, public), through_the_faults)
+        front.on_sent = on_sent
+        if self._pods:
+            self._stack.callback(self._shared.cluster.publish(sandbox.address, public))
+        return front
+
+    def _proxy_for(self, name: str, spec: ServiceSpec, port: int) -> int:
+        service = HttpService(name, port, spec.protocol == "https", spec.address)
+        proxy = ServiceProxy(
+            self._sandbox,
+            self._history.trouble,
+            history=self._history,
+            injector=self._injector,
+            service=service,
+        )
+        self._serve(proxy, self._tls if service.is_https else None)
+        return proxy.port
 
     def _relay(self, listener: socket.socket, dial: Dial) -> Relay:
         relay, loop = Relay(listener, dial), self._sandbox.loop

@@ -7,7 +7,16 @@ from dataclasses import dataclass
 
 from reconverge.explore.derived_plans import Spec
 from reconverge.history.history import History
-from reconverge.history.records import READS, Change, Delivery, Pull, Reply, Request, Step
+from reconverge.history.records import (
+    READS,
+    Change,
+    Delivery,
+    Pull,
+    Reply,
+    Request,
+    ServiceCall,
+    Step,
+)
 
 # A write that follows an event within this long is taken to have been set off by it.
 _REACTION = 0.25
@@ -139,6 +148,16 @@ class BaselineBehaviour:
         own = {p.repository for p in self._first.of(Pull) if not p.agent.startswith("containerd")}
         every = sorted(set.intersection(*map(pulled, self.baselines)))
         return [(endpoint, repository, repository in own) for endpoint, repository in every]
+
+    def calls(self) -> list[ServiceCall]:
+        """One of each kind of call to an outside service that every baseline made."""
+
+        def made(history: History) -> dict[tuple[str, ...], ServiceCall]:
+            work = history.began("work") or 0.0
+            return {call.kinds: call for call in history.of(ServiceCall) if call.t >= work}
+
+        first, *others = map(made, self.baselines)
+        return [call for kind, call in first.items() if all(kind in each for each in others)]
 
     def changes(self, resource: str) -> bool:
         return any(change.resource == resource for change in self._first.of(Change))

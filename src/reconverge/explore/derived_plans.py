@@ -55,6 +55,8 @@ def _place(fault: Spec) -> str:
     match = fault.get("match", {})
     if fault["inject"] == "delete":
         return "deletion"
+    if service := fault.get("service") or match.get("service"):
+        return f"service {service}"
     if fault["inject"].startswith("registry"):
         return f"registry {match.get('repository')}"
     if fault["inject"].startswith("watch"):

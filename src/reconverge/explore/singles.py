@@ -36,6 +36,7 @@ def derive(behaviour: BaselineBehaviour, case: Case) -> list[DerivedPlan]:
         _two_stale_caches(watches, behaviour),
         _on_reads(behaviour),
         _on_pulls(behaviour),
+        _on_calls(behaviour),
         _lasting(behaviour, case),
         _deletions(writes, watches) if case.target.spec.recreates else (),
     )
@@ -139,6 +140,24 @@ def _on_pulls(behaviour: BaselineBehaviour) -> Iterator[_Draft]:
                 refusal = fault("registry-error", match, end, status=status)
                 yield "registry", rank + unusual + briefly, [refusal]
         yield "registry", rank + 2, [fault("registry-slow", match, _LONG)]
+
+
+def _on_calls(behaviour: BaselineBehaviour) -> Iterator[_Draft]:
+    # The cluster knows nothing of a write to a service, so a failure around one ranks highest.
+    calls = behaviour.calls()
+    for call in (each for each in calls if each.method):
+        match = {"service": call.service, "method": call.method, "path": call.pattern}
+        rank = int(not call.writes)
+        if call.writes:
+            yield "service-lose-reply", 0, [fault("service-lost-reply", match, ONCE)]
+        for longer, end in enumerate((ONCE, A_WHILE)):
+            yield "service-refuse", rank + longer, [fault("service-error", match, end, status=503)]
+        yield "service-slow", rank + 2, [fault("service-slow", match, _LONG)]
+    for service in dict.fromkeys(call.service for call in calls):
+        for step in behaviour.acting_steps:
+            for rank, inject in enumerate(("outage", "reset", "timeout"), start=1):
+                keys = {"service": service, "start": {"step": step.number}, "end": A_WHILE}
+                yield "service-link", rank, [{"inject": inject, **keys}]
 
 
 def _deletions(writes: list[Write], watches: list[Watch]) -> Iterator[_Draft]:

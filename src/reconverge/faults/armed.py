@@ -16,7 +16,7 @@ from reconverge.faults.fault import (
     Toxic,
 )
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Armed, Hit, Request, Switch
+from reconverge.history.records import Armed, Hit, Request, ServiceCall, Switch
 from reconverge.kube.expectation import Resolve
 from reconverge.kube.resources import Object
 
@@ -131,7 +131,7 @@ class ArmedFault:
                 self.history.add(Switch(fault=self.name, on=False))
             self.over.set()
 
-    def claim(self, request: int, about: Request | None = None) -> "Claim | None":
+    def claim(self, request: int, about: Request | ServiceCall | None = None) -> "Claim | None":
         """Reserve a hit for a matching request. Concurrent requests cannot exceed the count."""
         if not self.on:
             return None

@@ -4,10 +4,11 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 from reconverge.base.documents import Model, Text
-from reconverge.faults.rules import End, Match, PodMatch, PullMatch, Start
+from reconverge.faults.rules import CallMatch, End, Match, PodMatch, PullMatch, Start
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import (
@@ -19,12 +20,15 @@ from reconverge.history.records import (
     Replica,
     Reply,
     Request,
+    ServiceCall,
     Signal,
 )
 from reconverge.kube.expectation import Resolve
 from reconverge.workload.steps import AnyStep
 
-Link = Literal["api", "registry", "webhook"]
+Link = str
+"""`api`, `registry`, `webhook`, or `service:NAME`. A fault may have `*` in that name."""
+TO_SERVICE = "service:"
 Ending = Literal["cut", "expired", "silent"]
 """How a watch may be brought to its end."""
 PodState = Literal["starting", "unready", "ready", "failed"]
@@ -32,7 +36,7 @@ SetPod = Callable[[PodState], Awaitable[bool]]
 """Has the simulated node report a state of one pod. It returns False if the pod has ended."""
 FAMILIES = (
     *("registry", "latency", "conflict", "errors", "watch", "crash", "drift"),
-    *("pods", "failover", "upgrade", "user"),
+    *("pods", "failover", "upgrade", "user", "service"),
 )
 
 
@@ -333,6 +337,31 @@ class RegistryFault(Fault):
         return (pull for pull in baseline.of(Pull) if pull.t >= since and self.match(pull))
 
 
+class ServiceFault(Fault):
+    """Acts on an HTTP call to an outside service."""
+
+    family = "service"
+    match: CallMatch = CallMatch()
+
+    @property
+    def nth(self) -> int:
+        return self.match.nth
+
+    @property
+    def needs(self) -> str:
+        return "such a call to an HTTP service under `services`"
+
+    @abstractmethod
+    async def intercept(
+        self, proceed: Callable[[], Awaitable[Answer]], claim: FaultClaim
+    ) -> Answer:
+        """`proceed` lets the call go on, through the other faults, to the service."""
+
+    def would_touch(self, baseline: History) -> Iterator[ServiceCall]:
+        since = self._since(baseline)
+        return (call for call in baseline.of(ServiceCall) if call.t >= since and self.match(call))
+
+
 class LinkFault(Fault):
     """Acts on whole connections, through toxiproxy. Its hits are what passed while it was on."""
 
@@ -348,12 +377,23 @@ class LinkFault(Fault):
     def bounded(self) -> bool:
         return False
 
+    @property
+    def families(self) -> tuple[str, ...]:
+        return (self.family, *["service"] * self.where.startswith(TO_SERVICE))
+
+    @property
+    def needs(self) -> str:
+        return "calls to a service under `services`" * self.where.startswith(TO_SERVICE)
+
     @abstractmethod
     def toxic(self) -> Toxic | None:
         """What to add to the link, or None to take the link down."""
 
-    def would_touch(self, baseline: History) -> Iterator[Request | Pull]:
+    def would_touch(self, baseline: History) -> Iterator[Request | Pull | ServiceCall]:
         since = self._since(baseline)
+        if self.where.startswith(TO_SERVICE):
+            calls = (call for call in baseline.of(ServiceCall) if call.t >= since)
+            return (call for call in calls if fnmatchcase(TO_SERVICE + call.service, self.where))
         if self.where == "registry":
             return (pull for pull in baseline.of(Pull) if pull.t >= since)
         admitted = {reply.id for reply in baseline.of(Reply) if reply.webhook}

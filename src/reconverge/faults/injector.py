@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any
 
 from reconverge.base.errors import BadInputError, explain, unknown
@@ -17,11 +18,12 @@ from reconverge.faults.fault import (
     Link,
     LinkFault,
     RegistryFault,
+    ServiceFault,
     WatchFault,
 )
 from reconverge.faults.user import Hurry
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Change, Pull, Record, Replica, Request, Trouble
+from reconverge.history.records import Change, Pull, Record, Replica, Request, ServiceCall, Trouble
 from reconverge.history.tracker import Tracker
 from reconverge.kube import tokens
 from reconverge.kube.expectation import Awaited, Resolve
@@ -130,6 +132,27 @@ class Injector:
                         return answer
         return None
 
+    async def answer_call(
+        self, call: ServiceCall, send: Callable[[], Awaitable[Answer]]
+    ) -> Answer | None:
+        """The faults' reply to a call to a service, or None if it should simply be passed on."""
+        ahead = list(self._faults)
+
+        async def intercept() -> Answer | None:
+            while ahead:
+                fault = (armed := ahead.pop(0)).fault
+                is_due = isinstance(fault, ServiceFault) and fault.match(call)
+                if is_due and (claim := armed.claim(call.id, call)):
+                    assert isinstance(fault, ServiceFault)
+                    with claim:
+                        return await fault.intercept(proceed, claim)
+            return None
+
+        async def proceed() -> Answer:
+            return await intercept() or await send()
+
+        return await intercept()
+
     async def before_event(self, watch: Request, happened: float) -> Ending | None:
         """Return when the next event of a watch may be delivered, or how the watch ends instead."""
         for armed in self._faults:
@@ -163,7 +186,9 @@ class Injector:
         for armed in self._faults:
             fault = armed.fault
             on_link = (
-                isinstance(fault, LinkFault) and fault.where == link and (fault.cuts or not cut)
+                isinstance(fault, LinkFault)
+                and fnmatchcase(link, fault.where)
+                and (fault.cuts or not cut)
             )
             if on_link and (claim := armed.claim(request)):
                 with claim:

@@ -2,15 +2,38 @@
 
 from typing import Literal
 
+from reconverge.base.documents import Text
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import ApiCall, ApiFault, FaultClaim, Link, LinkFault, Toxic
+from reconverge.faults.fault import (
+    TO_SERVICE,
+    ApiCall,
+    ApiFault,
+    FaultClaim,
+    Link,
+    LinkFault,
+    Toxic,
+)
+from reconverge.faults.rules import named_service
 
 
 def _delay(latency: float, jitter: float) -> Toxic:
     return Toxic("latency", {"latency": round(latency * 1000), "jitter": round(jitter * 1000)})
 
 
-class Latency(LinkFault):
+class _OnALink(LinkFault):
+    service: Text = ""
+    """The outside service whose link it is on, in place of the API server's. `*` is any text."""
+
+    @property
+    def where(self) -> Link:
+        return TO_SERVICE + self.service if self.service else "api"
+
+    @property
+    def _server(self) -> str:
+        return named_service(self.service) if self.service else "the API server"
+
+
+class Latency(_OnALink):
     """Replies and watch events arrive late."""
 
     inject = "latency"
@@ -20,36 +43,49 @@ class Latency(LinkFault):
 
     @property
     def where(self) -> Link:
-        return self.link
+        return super().where if self.service else self.link
 
     def describe(self) -> str:
-        return f"{self.delay * 1000:.0f} ms of latency on the {self.link} link"
+        link = f"link to {self._server}" if self.service else f"{self.link} link"
+        return f"{self.delay * 1000:.0f} ms of latency on the {link}"
 
     def toxic(self) -> Toxic:
         return _delay(self.delay, self.jitter)
 
 
-class Reset(LinkFault):
-    """A connection to the API server is reset as soon as the server sends anything."""
+class Reset(_OnALink):
+    """A connection is reset as soon as the server sends anything."""
 
     inject = "reset"
     cuts = True
 
     def describe(self) -> str:
-        return "connections to the API server reset"
+        return f"connections to {self._server} reset"
 
     def toxic(self) -> Toxic:
         return Toxic("reset_peer", {"timeout": 0})
 
 
-class Outage(LinkFault):
-    """Connections to the API server close, and new ones are refused."""
+class Timeout(_OnALink):
+    """Nothing comes back on any connection. At the end, those connections are closed."""
+
+    inject = "timeout"
+
+    def describe(self) -> str:
+        return f"no answer from {self._server}"
+
+    def toxic(self) -> Toxic:
+        return Toxic("timeout", {"timeout": 0})
+
+
+class Outage(_OnALink):
+    """Connections close, and new ones are refused."""
 
     inject = "outage"
     cuts = True
 
     def describe(self) -> str:
-        return "API server unreachable"
+        return f"{self._server.removeprefix('the ')} unreachable"
 
     def toxic(self) -> None:
         return None

@@ -17,6 +17,7 @@ from reconverge.faults import (
     latency,
     pods,
     registry,
+    service,
     stale_restart,
     upgrade,
     user,
@@ -28,21 +29,13 @@ from reconverge.kube.manifests import SUFFIXES
 
 NONE = "none"
 UNTOUCHED = "the baseline holds nothing"
+_MODULES = (
+    *(registry, latency, conflict, errors, watch, crash, stale_restart, drift),
+    *(pods, upgrade, user, service),
+)
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind
-    for module in (
-        registry,
-        latency,
-        conflict,
-        errors,
-        watch,
-        crash,
-        stale_restart,
-        drift,
-        pods,
-        upgrade,
-        user,
-    )
+    for module in _MODULES
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Fault) and hasattr(kind, "inject")
 }

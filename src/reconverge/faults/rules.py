@@ -9,7 +9,7 @@ from reconverge.base.documents import Model, Text, Texts
 from reconverge.base.durations import Duration
 from reconverge.base.errors import unknown
 from reconverge.history.history import History
-from reconverge.history.records import READS, WRITES, Pull, Replica, Request
+from reconverge.history.records import READS, WRITES, Pull, Replica, Request, ServiceCall
 from reconverge.kube import conditions
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
@@ -97,6 +97,33 @@ class PullMatch(Model):
 
     def __call__(self, pull: Pull) -> bool:
         return pull.endpoint == self.endpoint and fnmatchcase(pull.repository, self.repository)
+
+
+class CallMatch(Model):
+    """HTTP calls to outside services."""
+
+    service: Text = "*"
+    method: Texts = ()
+    """Each is such as POST; or `write`, for any but GET, HEAD and OPTIONS."""
+    path: Text = "*"
+    nth: Count = 1
+
+    def __call__(self, call: ServiceCall) -> bool:
+        methods = {each.upper() for each in self.method} or {call.method}
+        return (
+            bool(call.method)
+            and (call.method in methods or ("WRITE" in methods and call.writes))
+            and fnmatchcase(call.service, self.service)
+            and fnmatchcase(call.path, self.path)
+        )
+
+    def describe(self) -> str:
+        path = "" if self.path == "*" else f" {self.path}"
+        return f"{'|'.join(self.method) or 'a call'}{path} to {named_service(self.service)}"
+
+
+def named_service(pattern: str) -> str:
+    return "a service" if pattern == "*" else pattern
 
 
 class PodMatch(Model):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from reconverge.history.labels import RequestLabels
 from reconverge.history.records import (
@@ -52,8 +52,11 @@ class History:
         self.records: list[Record] = []
         self.epilogue: list[Record] = []
         """The probe of `keeps-listening`, and notes from the clean-up."""
-        self.suite_namespaces: list[str] = []
-        """Those that the user's own suite created. Their names may be new in each run."""
+        self.namespaces: tuple[str, ...] = ()
+        """The trial's, and those that the user's own suite made. Each run may name them anew."""
+        self.flattened: dict[object, Any] = {}
+        """Kept for `Normaliser`, which works out each object's fields once."""
+        self._parts: dict[float, History] = {}
         self._lacks_its_end = lacks_its_end
         self._ended = False
         self._by_kind: dict[type[Record], list[Record]] = {}
@@ -63,11 +66,10 @@ class History:
 
     def _append(self, record: Record) -> None:
         self._labels.see(record)
-        if isinstance(record, UserWrite) and (record.verb, record.resource) == (
-            "create",
-            "namespaces",
-        ):
-            self.suite_namespaces.append(record.name)
+        if isinstance(record, Header):
+            self.namespaces = (record.namespace,)
+        elif isinstance(record, UserWrite) and record.verb == "create":
+            self.namespaces += (record.name,) * (record.resource == "namespaces")
         if self._ended:
             self.epilogue.append(record)
             return
@@ -107,7 +109,10 @@ class History:
         return ((step, end) for step, end in pairs if step.action == "settle")
 
     def up_to(self, moment: float) -> "History":
-        return History([each for each in self.records if each.t <= moment])
+        if moment not in self._parts:
+            self._parts[moment] = History([each for each in self.records if each.t <= moment])
+            self._parts[moment].flattened = self.flattened
+        return self._parts[moment]
 
     def of(self, kind: type[R]) -> Sequence[R]:
         """The records of one kind, in order."""
@@ -133,10 +138,12 @@ class History:
         return (request for request in self.of(Request) if request.t > after and request.writes)
 
     def firings(self) -> list[Firing]:
+        # In this order, since the history may grow meanwhile.
+        switches, hits = list(self.of(Switch)), list(self.of(Hit))
         found = {armed.fault: Firing(armed) for armed in self.of(Armed)}
-        for hit in self.of(Hit):
+        for hit in hits:
             found[hit.fault].hits.append(hit.t)
-        for switch in self.of(Switch):
+        for switch in switches:
             if not switch.on:
                 found[switch.fault].off = switch.t
         return list(found.values())
@@ -184,7 +191,7 @@ class History:
     @property
     def leaders(self) -> set[Replica]:
         """Those that hold a leader lock, as far as the history goes."""
-        return set(self._labels.holders.values())
+        return set(self._labels.holders.copy().values())
 
     @property
     def deposed(self) -> list[tuple[Replica, float]]:
@@ -203,6 +210,10 @@ class History:
         return {
             (write.key, write.namespace, write.name or names.get(write.id, "")) for write in writes
         }
+
+    def in_services(self) -> Iterator[Change]:
+        """The changes to what outside services hold. Those after the start are the target's."""
+        return (change for change in self.of(Change) if change.in_service)
 
     def given(self) -> list[Identity]:
         """The objects that the workload wrote, as far as they are known, in order."""

@@ -93,14 +93,20 @@ class Recorder(History):
 
         Raises HarnessError as soon as the harness is in trouble.
         """
-        with self._grown:
-            while True:
-                if troubles := self.of(Trouble) or self.afterwards(Trouble):
-                    raise HarnessError(troubles[0].message)
-                moment = until()
-                if moment is None or moment <= self.now():
-                    return
-                self._grown.wait(min(moment - self.now(), threading.TIMEOUT_MAX))
+        while True:
+            if troubles := self.of(Trouble) or self.afterwards(Trouble):
+                raise HarnessError(troubles[0].message)
+            # It is asked without the lock: it may take a while, and the proxies must not wait.
+            size, moment = self._size, until()
+            if moment is None or moment <= self.now():
+                return
+            with self._grown:
+                if size == self._size:
+                    self._grown.wait(min(moment - self.now(), threading.TIMEOUT_MAX))
+
+    @property
+    def _size(self) -> int:
+        return len(self.records) + len(self.epilogue)
 
     def pause(self, seconds: float) -> None:
         """Sleep between polls. Like `wait`, it raises as soon as the harness is in trouble."""
@@ -109,9 +115,11 @@ class Recorder(History):
 
     def finish_when(self, until: Callable[[], float | None]) -> None:
         """Wait, and add the phase `end` before anything else can be added."""
-        with self._grown:
+        while not self._ended:
             self.wait(until)
-            self.finish()
+            with self._grown:
+                if (moment := until()) is None or moment <= self.now():
+                    self.finish()
 
     def finish(self) -> None:
         with self._grown:
@@ -149,7 +157,7 @@ class Recorder(History):
         with self._grown:
             if not self._file.closed:
                 self.finish()
-                self.note(Closed(records=len(self.records) + len(self.epilogue)))
+                self.note(Closed(records=self._size))
                 with contextlib.suppress(OSError):
                     self._file.close()
 

@@ -1,5 +1,6 @@
 """The kinds of record in a history. Their `saved_as` names and fields are the saved format."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -13,6 +14,8 @@ CANDIDATE = "candidate"
 """The version of a target that was built from a checkout, or given as an image."""
 SIMULATED = "embedded+simulated-node"
 """The name of the cluster whose nodes run no container."""
+IN_SERVICE = ".service"
+"""What an outside service holds is recorded as objects of the resource NAME.service."""
 Identity = tuple[str, str, str]
 """An object's resource, namespace and name."""
 Replica = tuple[str, int]
@@ -155,8 +158,43 @@ class Pull(Record):
 
 
 @dataclass(kw_only=True)
+class ServiceCall(Record):
+    """A call to an outside service, without its headers, query and body, which hold credentials."""
+
+    saved_as = "servicecall"
+
+    id: int
+    service: str
+    method: str = ""
+    """Empty for data that is sent over plain TCP."""
+    path: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.service
+
+    @property
+    def writes(self) -> bool:
+        return self.method not in ("GET", "HEAD", "OPTIONS")
+
+    @property
+    def pattern(self) -> str:
+        """Its path, with `*` for each part that may be an identifier."""
+        return re.sub(r"(?<=/)(?!v\d+(/|$))[^/]*\d[^/]*", "*", self.path)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return (f"{self.method} {self.service}{self.pattern}",)
+
+    def describe(self) -> str:
+        return (
+            f"{self.method} {self.service}{self.path}" if self.method else f"data to {self.service}"
+        )
+
+
+@dataclass(kw_only=True)
 class Reply(Record):
-    """How a Request or a Pull ended. For a watch, how it began."""
+    """How a Request, a Pull or a ServiceCall ended. For a watch, how it began."""
 
     saved_as = "reply"
 
@@ -210,6 +248,10 @@ class Change(Record):
     def background(self) -> bool:
         """Whether such an object changes by itself, as a Node does with its heartbeat."""
         return self.plural in (*_BACKGROUND, "nodes") or locks.is_lock(self.resource, self.object)
+
+    @property
+    def in_service(self) -> bool:
+        return self.resource.endswith(IN_SERVICE)
 
     @property
     def plural(self) -> str:

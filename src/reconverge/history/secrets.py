@@ -59,7 +59,7 @@ class Secrets:
 
     def __init__(self) -> None:
         self._known: dict[str, str] = {}
-        """Each spelling of each value, with the value's digest. It is replaced, never changed."""
+        """The digest of each spelling of a value, the longest first. Replaced, never changed."""
         self._sources: dict[str, set[Source]] = {}
         self._hidden: set[str] = set()
         self.api_names: frozenset[str] = frozenset()
@@ -74,7 +74,8 @@ class Secrets:
                 *(value, quote(value, safe=""), *encoded),
                 *(quoted, quoted.translate(_GO_ESCAPES), json.dumps(quoted)[1:-1]),
             )
-            self._known = dict.fromkeys(spellings, digest or _mask(value)) | self._known
+            known = dict.fromkeys(spellings, digest or _mask(value)) | self._known
+            self._known = dict(sorted(known.items(), key=lambda each: -len(each[0])))
 
     def sources_of_hidden(self) -> list[tuple[str, Source]]:
         """The digests that `scrub` has put into text, each with a Secret that holds its value."""
@@ -104,7 +105,9 @@ class Secrets:
     def scrub(self, value: Any) -> Any:
         """Text, or JSON data, with every known secret and anything like a credential hidden."""
         if isinstance(value, str):
-            for secret in sorted(self._known, key=len, reverse=True):
+            if len(value) < _SHORTEST:
+                return value
+            for secret in self._known:
                 if secret in value:
                     value = self._without(secret, value)
             return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], _mask(found[0])), value)
@@ -144,6 +147,8 @@ class Secrets:
     def _under(self, key: str, item: Any) -> Any:
         if key in _FREE_FORM and isinstance(item, dict):
             return {name: self.scrub(value) for name, value in item.items()}
+        if key == "fieldsV1":
+            return item  # It has only keys, and is half of an object.
         return item if key in _IDENTITY and isinstance(item, str) else self.scrub(item)
 
     def _operation(self, operation: Object) -> Object:

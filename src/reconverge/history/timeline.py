@@ -31,7 +31,7 @@ def _rows(history: History) -> Iterator[tuple[float, str, str]]:
     hits = {hit.id: hit.fault for hit in history.of(r.Hit)}
     shown: dict[str, str] = {}
     for record in history.records:
-        if isinstance(record, r.Request | r.Pull):
+        if isinstance(record, r.Request | r.Pull | r.ServiceCall):
             row = _exchange(record, replies.get(record.id), hits.get(record.id))
         elif isinstance(record, r.Change):
             row = _change(record, shown)
@@ -42,15 +42,19 @@ def _rows(history: History) -> Iterator[tuple[float, str, str]]:
 
 
 def _exchange(
-    asked: r.Request | r.Pull, reply: r.Reply | None, fault: str | None
+    asked: r.Request | r.Pull | r.ServiceCall, reply: r.Reply | None, fault: str | None
 ) -> tuple[str, str] | None:
     if isinstance(asked, r.Pull):
         lane, routine = "registry", asked.endpoint == "ping"
+    elif isinstance(asked, r.ServiceCall):
+        lane, routine = "service", False
     else:
         failed = reply is not None and reply.status >= 400 and reply.status != 404
         lane, routine = r.label_of(asked.replica) or "target", not (asked.writes or failed)
     if routine and not fault:
         return None
+    if isinstance(asked, r.ServiceCall) and not asked.method:
+        return lane, asked.describe()
     answer = reply.status if reply and reply.status else "no reply"
     took = f" after {reply.t - asked.t:.1f} s" if reply and reply.t - asked.t > 0.5 else ""
     touched = f" [{fault}]" if fault else ""

@@ -19,6 +19,7 @@ from reconverge.history.records import (
     Header,
     NotReady,
     Request,
+    ServiceCall,
     Step,
     StepEnd,
     Trouble,
@@ -215,6 +216,7 @@ def _unanswered(history: History) -> Iterator[str]:
     since = 0.0 if all(step.only_waits for step in steps) else work
     asked = (request for request in history.of(Request) if request.t >= since)
     wrote = any(r.writes or (r.verb in WRITES and r.resource == "events") for r in asked)
+    wrote = wrote or any(call.t >= since for call in history.of(ServiceCall))
     admitted = any(end.webhook for end in history.of(StepEnd))
     # A target may act only outside the cluster, where a last `run` step looks for its work.
     is_probed = any(step.action == "run" for step in steps[1:][-1:])

@@ -61,7 +61,7 @@ class _Reader:
 
     def rows(self) -> Iterator[Row]:
         for record in self._history.records:
-            if isinstance(record, r.Request | r.Pull):
+            if isinstance(record, r.Request | r.Pull | r.ServiceCall):
                 yield self._exchange(record)
             elif isinstance(record, r.Change):
                 yield self._change(record)
@@ -75,7 +75,7 @@ class _Reader:
                     record.t, "faults" if lane == "fault" else "steps", plain(own + text), tone
                 )
 
-    def _exchange(self, asked: r.Request | r.Pull) -> Row:
+    def _exchange(self, asked: r.Request | r.Pull | r.ServiceCall) -> Row:
         reply, fault = self._replies.get(asked.id), self._faults.get(asked.id)
         status = reply.status if reply else 0
         # Not trouble: a 404 answers whether an object exists, and a 401 starts a registry login.
@@ -87,6 +87,9 @@ class _Reader:
         text = f"{asked.describe()} → {status or 'no reply'}"
         if isinstance(asked, r.Pull):
             return Row(asked.t, "registry", plain(text), tone, " ".join(note))
+        if isinstance(asked, r.ServiceCall):
+            said = text if asked.method else asked.describe()
+            return Row(asked.t, "services", plain(said), tone, " ".join(note))
         lane = "writes" if asked.writes else "housekeeping" if asked.background else "reads"
         changed = None
         if asked.verb in r.WRITES and reply:

@@ -1,6 +1,7 @@
 """The real toxiproxy server. The only module that uses toxiproxy-python."""
 
 import asyncio
+import fnmatch
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -47,7 +48,8 @@ class Toxiproxy:
             server.destroy_all()
 
     async def set(self, link: Link, name: str, toxic: Toxic | None, *, on: bool) -> None:
-        await asyncio.to_thread(self._set, link, name, toxic, on=on)
+        for each in fnmatch.filter(self._proxies, link):
+            await asyncio.to_thread(self._set, each, name, toxic, on=on)
 
     def _set(self, link: Link, name: str, toxic: Toxic | None, *, on: bool) -> None:
         """toxiproxy-python does not raise on a 500, so each change is read back."""

@@ -11,6 +11,7 @@ from reconverge.base.files import shown
 from reconverge.base.printable import plain
 from reconverge.contracts import waits
 from reconverge.contracts.outcome import Violation
+from reconverge.contracts.users_own import UsersContract
 from reconverge.history import logs
 from reconverge.history.history import History
 from reconverge.history.records import Lifecycle
@@ -111,7 +112,7 @@ def _violations(found: Sequence[Violation], new: Sequence[Violation]) -> Iterato
 
 def _way_to_allow(judged: Judged, new: Sequence[Violation], history: History) -> str | None:
     """The line of the target file with which these violations would not count."""
-    if not judged.contract:
+    if not judged.contract or isinstance(judged.contract, UsersContract):
         return None
     if "step" in new[0].details and (timeout := new[0].details.get("timeout")):
         longer = f"timeout: {2 * float(str(timeout)):g}s"

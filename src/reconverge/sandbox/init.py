@@ -76,6 +76,7 @@ class Init:
         env: dict[str, str],
         cwd: str,
         log: str,
+        output: str,
         slot: int | None,
         folders: dict[str, Path],
         family: int | None,
@@ -94,8 +95,8 @@ class Init:
                 env=env,
                 cwd=cwd,
                 stdin=subprocess.DEVNULL,
-                stdout=stack.enter_context(Path(log).open("ab")),
-                stderr=subprocess.STDOUT,
+                stdout=stack.enter_context(Path(output).open("ab")),
+                stderr=stack.enter_context(Path(log).open("ab")),
                 # No new session: Linux shares the cores by session, which would starve us.
                 process_group=0,
                 # This process has one thread.

@@ -35,6 +35,7 @@ class Relay:
         self.port: int = listener.getsockname()[1]
         self.last_sent = 0.0
         """When a client last sent anything, on the monotonic clock."""
+        self.on_sent: Callable[[], None] = lambda: None
         self._listener = listener
         self._dial = dial
         self._writers: set[asyncio.StreamWriter] = set()
@@ -77,5 +78,6 @@ class Relay:
             while data := await reader.read(_CHUNK):
                 if outward:
                     self.last_sent = time.monotonic()
+                    self.on_sent()
                 writer.write(data)
                 await writer.drain()

@@ -153,12 +153,14 @@ class Sandbox:
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
         log: Path | None = None,
+        output: Path | None = None,
         slot: int | None = None,
         folders: Mapping[str, Path] | None = None,
         family: int | None = None,
     ) -> Process:
         """Start a program. `on_exit` hears of an exit that we did not cause.
 
+        What it prints goes to `log`; with `output`, only its errors do.
         With a `slot` it gets a network of its own, where no other program holds its ports.
         For it alone, each of `folders` appears at another path, if the sandbox has namespaces.
         With a `family`, `end_family` ends whatever it starts, even in a session of its own.
@@ -176,6 +178,7 @@ class Sandbox:
                 env={"PATH": os.environ.get("PATH", os.defpath), **(env or {})},
                 cwd=str(cwd or self.folder),
                 log=str(log),
+                output=str(output or log),
                 slot=slot,
                 family=family,
                 folders=dict(folders or {}) if self.has_namespaces else {},

@@ -119,6 +119,7 @@ class Release:
     def fetch_images(self, architecture: str | None) -> None:
         """Build and pull the target's images before any trial. With None, only check manifests."""
         references = [spec.source for spec in self.target.spec.images.values()]
+        references += [spec.image for spec in self.target.spec.services.values()]
         for _, spec, deployed in self.parts(self.values | _EARLY):
             if spec.is_pod:
                 given = deployed.images if deployed else [""]

@@ -24,7 +24,11 @@ def of(file: str) -> dict[str, Any]:
     root = FILES[file]
     parts: list[type[BaseModel]] = [] if root is KnownBugs else [*steps.KINDS.values()]
     if root is TargetSpec:
-        parts += [catalogue.Scope, *catalogue.KINDS.values()]
+        parts += [
+            catalogue.Scope,
+            *catalogue.KINDS.values(),
+            *dict.fromkeys(catalogue.USERS_KINDS.values()),
+        ]
     elif root is plan.Plan:
         parts += plan.KINDS.values()
     known = models_json_schema([(model, "validation") for model in (root, *parts)])[1]["$defs"]
@@ -34,6 +38,10 @@ def of(file: str) -> dict[str, Any]:
     if root is TargetSpec:
         scope = known.pop(catalogue.Scope.__name__)["properties"]
         known["Clause"] = _one_of("name", catalogue.KINDS, known, shared=scope)
+        for kind in dict.fromkeys(catalogue.USERS_KINDS.values()):
+            known[kind.__name__]["properties"] |= scope
+            known[kind.__name__]["required"].append("name")
+            known["Clause"]["oneOf"].append(_reference(kind))
     elif root is plan.Plan:
         known["Fault"] = _one_of("inject", plan.KINDS, known, shared={})
     for name, short in (_SHORT_FORMS | {"Chart": {"type": "string"}}).items():

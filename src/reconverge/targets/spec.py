@@ -130,6 +130,30 @@ class Component(Model):
         return self
 
 
+class ServiceSpec(Model):
+    """Something outside the cluster that the target manages or calls."""
+
+    command: tuple[Text, ...] = ()
+    """It must listen on {port}. TMPDIR is an empty folder."""
+    image: Text = ""
+    port: int = Field(0, ge=0, le=65535)
+    """The one that its image listens on."""
+    address: Text = Field("", pattern=r"^([^\s/]+:\d+)?$")
+    """The host and port of one that runs already."""
+    env: dict[str, Text] = {}
+    protocol: Literal["http", "https", "tcp"] = "tcp"
+    state: tuple[Text, ...] = ()
+    """A command that prints what it holds, as JSON or as lines."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if sum(map(bool, (self.command, self.image, self.address))) != 1:
+            raise ValueError("give a service one of `command`, `image` and `address`")
+        if bool(self.image) != bool(self.port):
+            raise ValueError("`image` and `port` go together. A command gets its port as {port}")
+        return self
+
+
 class RunSpec(Component):
     components: dict[Name, Component] = {}
 
@@ -154,6 +178,7 @@ class TargetSpec(Model):
     """Whether manifest files and charts reach the cluster as written, with no placeholders."""
     cluster: ClusterSpec = ClusterSpec()
     images: dict[str, ImageSpec] = {}
+    services: dict[Name, ServiceSpec] = {}
     setup: Steps = ()
     run: RunSpec
     workloads: dict[str, Annotated[Steps, Field(min_length=1)]] = Field(min_length=1)
@@ -186,6 +211,9 @@ class TargetSpec(Model):
 
     @model_validator(mode="after")
     def _pods_have_a_real_node(self) -> Self:
+        if self.cluster.node == "simulated" and any(s.image for s in self.services.values()):
+            said = "a simulated node runs no image. Give the service a `command`"
+            raise mistake(said, at=("cluster", "node"))
         if self.cluster.node == "simulated" and any(c.is_pod for c in self.components.values()):
             said = "a simulated node runs no image. Give the target a `command` and no `image`"
             raise mistake(said, at=("cluster", "node"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
-from reconverge.contracts import catalogue
+from reconverge.contracts import catalogue, function
 from reconverge.faults import plan as plans
 from reconverge.judge import known_bugs
 from reconverge.targets.spec import TargetSpec
@@ -104,6 +104,11 @@ def load(name: str | Path) -> Target:
     record = path.with_name(known_bugs.FILE)
     bugs = documents.load(record, known_bugs.KnownBugs).bugs if record.exists() else ()
     target = Target(path, spec, bugs)
+    for settings in (each.settings for each in spec.contracts if "python" in each.settings):
+        try:
+            function.load(spec.name, path.parent, settings["python"])
+        except ValueError as error:
+            raise BadInputError(f"{settings['written_at']}: python: {error}") from None
     for index, bug in enumerate(bugs):
         try:
             _check(target, bug)
@@ -117,7 +122,8 @@ def _check(target: Target, bug: known_bugs.KnownBug) -> None:
         raise BadInputError("versions: names none. List those that have the bug.")
     for version in bug.versions:
         target.version(version)
-    for contract in set(bug.contracts) - catalogue.KINDS.keys():
-        raise BadInputError(unknown("contract", contract, catalogue.KINDS))
+    known = dict.fromkeys([*catalogue.KINDS, *(each.scope.name for each in target.spec.contracts)])
+    for contract in set(bug.contracts) - known.keys():
+        raise BadInputError(unknown("contract", contract, known))
     target.workload(bug.workload)
     target.plan(bug.plan)

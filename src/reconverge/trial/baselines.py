@@ -81,13 +81,24 @@ class Baselines:
                 )
                 is_new = not path.exists()
                 history = self._record(case, folder) if is_new else store.read(path)
-            if is_new and folder == self._folders(case)[0] and any(history.settled()):
-                progress.say(f"{case.subject}, with no fault: {message.of_work(history)}")
+            if is_new and folder == self._folders(case)[0]:
+                _introduce(case, history)
             self._taken[folder] = history, _flaw(history, folder, case)
         history, error = self._taken[folder]
         if error:
             raise error
         return history
+
+
+def _introduce(case: Case, baseline: History) -> None:
+    if any(baseline.settled()):
+        progress.say(f"{case.subject}, with no fault: {message.of_work(baseline)}")
+    spec = case.target.spec
+    if not spec.services and any(each.network == "host" for each in spec.components.values()):
+        progress.say(
+            f"{case.subject}: what it does outside the cluster is not observed, so a pass says "
+            "nothing of that. Name what it calls under `services`."
+        )
 
 
 def _flaw(baseline: History, folder: Path, case: Case) -> Exception | None:

@@ -33,7 +33,7 @@ class Case:
         spec = self.target.spec
         components = spec.components.values()
         pods = any(component.is_pod for component in components)
-        node = spec.cluster.node is True or pods
+        node = spec.cluster.node is True or pods or any(s.image for s in spec.services.values())
         release = spec.versions[self.version].kubernetes
         return Needs(
             release,

@@ -28,7 +28,7 @@ class Commands:
 
     def run(self, step: Run) -> None:
         env = self._env
-        program, *arguments = fill(step.run, env.values)
+        program, *arguments = fill(step.run, env.values_without_faults)
         variables = env.variables(Path(env.values["kubeconfig"]))
         words = [str(env.release.program(program)), *arguments]
         self._finish(step, words, env.release.target.folder, variables, env.scratch / "steps.log")

@@ -8,7 +8,7 @@ from reconverge.base.errors import BadInputError, unknown
 from reconverge.contracts.catalogue import KINDS
 from reconverge.faults.armed import ArmedFault
 from reconverge.faults.plan import read_fault
-from reconverge.history.records import Waiver
+from reconverge.history.records import ContractAdded, Waiver
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
 from reconverge.trial.running import RunningTrial
@@ -57,8 +57,9 @@ class Trial:
 
     def waive(self, contract: str, *, reason: str) -> None:
         """Drop a contract for this trial."""
-        if contract not in KINDS:
-            raise BadInputError(f"trial.waive: {unknown('contract', contract, KINDS)}")
+        added = (each.contract for each in self._running.env.history.of(ContractAdded))
+        if contract not in (known := dict.fromkeys([*KINDS, *added])):
+            raise BadInputError(f"trial.waive: {unknown('contract', contract, known)}")
         self._running.env.history.add(Waiver(contract=contract, reason=reason))
 
     def run(self, *, steps: int | None = None) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from reconverge.deploy import images
 from reconverge.deploy.launcher import Launcher
+from reconverge.deploy.outside import OutsideServices
 from reconverge.environment.environment import Environment
 from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.faults.injector import Injector
@@ -31,7 +32,7 @@ def run_trial(
     with contextlib.ExitStack() as undo:
         undo.callback(output.judge_and_save)
         with output.catching_errors(shared.cluster):
-            # Make the namespace, the target's images, toxiproxy's links and the proxies.
+            # Make the namespace, the target's images, the fault path and the outside services.
             env = undo.enter_context(Environment.open(shared, release, history, output.folder))
             undo.enter_context(StarvationMonitor(history).running())
             launcher = Launcher(env)
@@ -41,6 +42,8 @@ def run_trial(
             actions = ClusterActions(env, launcher, steps, newer, baselines)
             injector = Injector(history, shared.toxiproxy, actions, env.resolve_and_record)
             undo.enter_context(env.path.opened(injector, release.key))
+            services = OutsideServices(env)
+            undo.enter_context(services.running())
 
             # Run the set-up steps, and install what comes with the target's components.
             undo.callback(steps.end_commands)
@@ -50,6 +53,7 @@ def run_trial(
 
             # Record from here on: arm the plan, start the target, and wait until it is ready.
             undo.enter_context(env.changes.recording())
+            undo.enter_context(services.recording())
             trial = RunningTrial(output, env, injector, steps, actions)
             undo.callback(trial.disarm)
             trial.arm_plan()

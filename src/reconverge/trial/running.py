@@ -3,8 +3,8 @@
 from typing import Any
 
 from reconverge.base import documents
-from reconverge.base.errors import BadInputError, HarnessError, unknown
-from reconverge.contracts import catalogue
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.contracts import catalogue, function
 from reconverge.environment.environment import Environment
 from reconverge.faults.armed import ArmedFault
 from reconverge.faults.fault import Fault
@@ -55,20 +55,25 @@ class RunningTrial:
         for name, reason in self._case.contracts.dropped.items():
             self._history.add(Waiver(contract=name, reason=reason))
         for name, settings in self._case.contracts.chosen:
-            if catalogue.KINDS[name].by_default:
+            if catalogue.is_default(name):
                 self.add_contract(name, settings)
 
     def add_other_contracts(self) -> None:
         """These may name a resource whose CRD the target installs as it starts."""
         self.env.shared.objects.follow_crds()
         for name, settings in self._case.contracts.chosen:
-            if not catalogue.KINDS[name].by_default:
+            if not catalogue.is_default(name):
                 self.add_contract(name, settings)
 
     def add_contract(self, name: str, settings: dict[str, Any]) -> None:
-        if name not in catalogue.KINDS:
-            raise BadInputError(unknown("contract", name, catalogue.KINDS))
-        contract = documents.build(catalogue.KINDS[name], fill(settings, self.env.values), name)
+        try:
+            kind = catalogue.kind_of(name, settings)
+            if "python" in settings:
+                function.load(self._case.target.name, self._case.target.folder, settings["python"])
+        except ValueError as error:
+            raise BadInputError(str(error)) from None
+        named = {} if name in catalogue.KINDS else {"title": name}
+        contract = documents.build(kind, fill(settings, self.env.values) | named, name)
         resolved = contract.resolved(self.env.resolve_and_record)
         saved = resolved.model_dump(mode="json", by_alias=True)
         self._history.add(ContractAdded(contract=name, settings=saved))

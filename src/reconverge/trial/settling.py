@@ -4,7 +4,7 @@ Without faults, rest is a time with no change. Under a fault that would not do, 
 that is backing off is quiet too. So a trial waits for the state in which its baselines rested.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.comparison.end_state import Difference, EndState
 from reconverge.contracts import catalogue
@@ -12,7 +12,7 @@ from reconverge.contracts.contract import on_each_change
 from reconverge.contracts.same_end_state import SameEndState
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Change, Identity, Request, Step, StepEnd
+from reconverge.history.records import Change, Identity, Request, ServiceCall, Step, StepEnd
 
 
 class Settling:
@@ -28,18 +28,24 @@ class Settling:
         if not (differences := self._comparison()):
             history.wait(lambda: (end := limit()) and min(end, self._rest(step, quiet) or end))
             return False
-        left: list[Difference] = []
+        differs, left = (
+            on_each_change(history, lambda: any(differences())),
+            set[tuple[Identity, str]](),
+        )
 
-        def compare() -> bool:
-            left[:] = differences()
-            return bool(left)
+        def until() -> float | None:
+            if not differs():
+                return None
+            if (end := limit()) is None or end <= history.now():
+                left.update((each.name, each.path) for each in differences())
+                return None
+            return end
 
-        differs = on_each_change(history, compare)
-        history.wait(lambda: limit() if differs() else None)
-        self._missed.update((each.name, each.path) for each in left)
+        history.wait(until)
+        self._missed |= left
         return bool(left)
 
-    def _comparison(self) -> Callable[[], list[Difference]] | None:
+    def _comparison(self) -> Callable[[], Iterator[Difference]] | None:
         """What tells how the objects now differ, if there are baselines that did the same steps."""
         history, baselines = self._history, self._baselines
         contract = next(
@@ -53,17 +59,19 @@ class Settling:
             return None
         comparison = contract.at_settle(len(list(history.settled())), baselines)
         state = EndState(history)
-        return lambda: [
+        return lambda: (
             each
             for each in comparison.differences(state)
             if (each.name, each.path) not in self._missed
-        ]
+        )
 
     def _rest(self, step: Step, quiet: float) -> float | None:
         """When it will have been quiet long enough. None before it begins, and under a fault."""
         history = self._history
         work, healed = history.began("work") or 0.0, history.healed()
         write = next((each.t for each in reversed(history.of(Request)) if each.writes), 0.0)
+        call = next((each.t for each in reversed(history.of(ServiceCall)) if each.writes), 0.0)
+        write = max(write, call)
         change = next((each.t for each in reversed(history.of(Change)) if not each.background), 0.0)
         has_begun = write > work or any(end.webhook for end in history.of(StepEnd))
         # Only the first `settle` waits for a target that does nothing.

@@ -8,20 +8,30 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, ValidationInfo
 
 from reconverge.base.documents import Texts, folder_of
-from reconverge.base.errors import BadInputError
+from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
 from reconverge.kube import manifests
 
 T = TypeVar("T")
 
 # ${namespace} and {{namespace}} belong to a shell or to a template.
-_PLACEHOLDER = re.compile(r"(?<![${])\{(namespace|kubeconfig|registry|port|build|go:[^{}\s]+)\}")
+_PLACEHOLDER = re.compile(
+    r"(?<![${])\{(namespace|kubeconfig|registry|port|build|go:[^{}\s]+|service:[a-z0-9-]+)\}"
+)
 
 
 def fill(value: T, values: Mapping[str, str]) -> T:
     """Fill every string in some JSON data."""
 
     def one(found: re.Match[str]) -> str:
+        if found[1].startswith("service:") and found[1] not in values:
+            # In a target with no services, such text is its own.
+            known = [key.removeprefix("service:") for key in values if key.startswith("service:")]
+            if not known:
+                return found[0]
+            raise BadInputError(
+                f"{found[0]}: {unknown('service', found[1].partition(':')[2], known)}"
+            )
         if found[1] not in values:
             raise BadInputError(
                 f"{found[0]} names no module of this version's `go:` programs, "
@@ -42,7 +52,9 @@ def fill(value: T, values: Mapping[str, str]) -> T:
 
 def go_modules_in(text: str) -> set[str]:
     """The MODULE of each {go:MODULE}."""
-    return {name.removeprefix("go:") for name in _PLACEHOLDER.findall(text) if ":" in name}
+    return {
+        name.removeprefix("go:") for name in _PLACEHOLDER.findall(text) if name.startswith("go:")
+    }
 
 
 def check_manifests(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:

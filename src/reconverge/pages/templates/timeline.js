@@ -2,7 +2,7 @@
 // Text from the trial reaches the page only through textContent and the canvas.
 const data = JSON.parse(document.getElementById("data").textContent);
 const rows = data.rows.map(([t, lane, text, tone, note, changed]) => ({t, lane, text, tone, note, changed}));
-const LANES = ["faults", "steps", "writes", "reads", "deliveries", "registry", "objects", "events", "logs", "housekeeping"];
+const LANES = ["faults", "steps", "writes", "reads", "deliveries", "registry", "services", "objects", "events", "logs", "housekeeping"];
 const ROW = 20, BAND = 16, LABEL = 300, AXIS = 18;
 const [list, sheet, filter, detail, count, controls] =
   ["list", "rows", "filter", "detail", "count", "controls"].map(id => document.getElementById(id));
