@@ -15,6 +15,7 @@ _NOTES = {
     "literal": "The project's manifests hold no placeholders of ours.",
     "cluster": "Its pods become Ready, and no container runs. For real pods: {node: true}",
 }
+_OPTIONAL = "It can watch these too. If it cannot start without them, take the # off."
 _OFFERS = (
     "To test these kinds too, take the # off their lines.",
     "The project's own tests can be workloads too, if they do not install the operator.",
@@ -29,8 +30,9 @@ def of(folder: Path) -> str:
     notes |= {key: _guess(doubt) for key, doubt in project.guesses.items()}
     top = {"name": _label(folder.name), "literal": True} | project.top
     lines = [f"# Drafted from {project.what}.", *_keys(top, notes, 0)]
-    if project.setup:
-        lines += _steps("setup", [(keys, "") for keys in project.setup], 0)
+    for steps, mark in ((project.setup, ""), (project.optional, "# ")):
+        lines += [f"# {_OPTIONAL}"] * bool(steps and mark)
+        lines += [mark + line for line in _steps("setup", [(k, "") for k in steps], 0) if steps]
     if project.lacking:
         lines.append(f"# It may also watch {', '.join(project.lacking)}.")
         lines.append("# If it cannot start without their CRDs, apply those under `setup`.")

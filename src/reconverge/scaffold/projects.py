@@ -20,6 +20,8 @@ _ON_PYPI = {"yaml": "pyyaml", "pykube": "pykube-ng"}
 _IMAGE = "localhost/operator:dev"
 # kopf tries a failed handler again after 60 s.
 _KOPF_TIMEOUT = "90s"
+# More CRDs of other projects than this are integrations, and would slow each cluster's start.
+_MOST_NEEDED = 5
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Project:
     top: dict[str, Any] = field(default_factory=dict)
     """More keys for the top of the file."""
     setup: list[dict[str, Any]] = field(default_factory=list)
+    optional: list[dict[str, Any]] = field(default_factory=list)
+    """Set-up steps that it probably works without."""
     lacking: list[str] = field(default_factory=list)
     """Other projects' API groups that it may watch, and that nothing installs."""
     guesses: dict[str, str] = field(default_factory=dict)
@@ -67,9 +71,8 @@ def _installed(tree: Tree, install: Install) -> Project:
     found = deployment.split(install.objects, installs.NO_NAMESPACE)
     main, *more = running = controller.workloads_of(found)
     foreign = foreign_crds.of(tree, install.objects)
-    project = Project(
-        install.what, {}, install.objects, setup=foreign.steps, lacking=foreign.lacking
-    )
+    project = Project(install.what, {}, install.objects, lacking=foreign.lacking)
+    (project.optional if foreign.steps[_MOST_NEEDED:] else project.setup).extend(foreign.steps)
     program = _program(tree, controller.container_of(main), project)
     if "command" in program and needs.makes_pods(install.objects):
         project.top["cluster"] = {"node": "simulated"}

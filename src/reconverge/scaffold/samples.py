@@ -117,7 +117,7 @@ class Samples:
         found = (
             each
             for each in self._all
-            if each.obj["metadata"]["name"] == name and each.obj["kind"].lower() in last
+            if each.obj["metadata"]["name"] == name and _says(last, each.obj["kind"])
         )
         here = sample.path or self._tree.root
         return min(
@@ -129,6 +129,12 @@ class Samples:
             ),
             default=None,
         )
+
+
+def _says(key: str, kind: str) -> bool:
+    """Whether a key names a kind, if only by its last word: `flavors.name`, a ResourceFlavor."""
+    word = re.split(r"(?=[A-Z])", kind)[-1].lower()
+    return kind.lower() in key or key.endswith((f".{word}s.name", f".{word}.name"))
 
 
 def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
