@@ -65,6 +65,9 @@ def adopt(name, arguments):
     subprocess.run([RECONVERGE, "init"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     lines = edit(folder / "target.yaml", operator.get("edits", {}))
     (folder / "known-bugs.yaml").write_text(yaml.safe_dump({"bugs": operator.get("bugs", [])}))
+    for plan, keys in operator.get("plans", {}).items():
+        (folder / "plans").mkdir(exist_ok=True)
+        (folder / f"plans/{plan}.yaml").write_text(yaml.safe_dump(keys))
     began = time.monotonic()
     code = subprocess.call([RECONVERGE, "check", ".", *arguments], cwd=folder, stdout=sys.stderr)
     minutes = (time.monotonic() - began) / 60

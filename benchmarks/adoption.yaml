@@ -1,4 +1,4 @@
-# `edits` replaces text in the draft. `bugs` becomes known-bugs.yaml.
+# `edits` replaces text in the draft. `bugs` becomes known-bugs.yaml, and `plans` goes in plans/.
 lws:
   module: sigs.k8s.io/lws@v0.10.0
   bugs:
@@ -20,17 +20,58 @@ sealed-secrets:
     "'{build}/manager', ./cmd/controller]": "'{build}/', ./cmd/controller, ./cmd/kubeseal]"
     "command: [manager]": "command: [controller]\n  ready: [{wait: secrets, selector: sealedsecrets.bitnami.com/sealed-secrets-key, for: create}]"
     "apply: docs/examples/config-template/sealedsecret.yaml": >-
-      run: [sh, -c, "kubectl create secret generic example --from-literal=password=swordfish1 --dry-run=client -o json | kubeseal --controller-namespace {namespace} --controller-name operator-sealed-secrets | kubectl apply -f -"]
+      run: [bash, -c, "kubectl create secret generic example --from-literal=password=swordfish1 --dry-run=client -o json | kubeseal --cert <(kubectl get secrets -l sealedsecrets.bitnami.com/sealed-secrets-key -o jsonpath='{..tls\\.crt}' | base64 -d) | kubectl apply -f -"]
 kuberay:
   module: github.com/ray-project/kuberay/ray-operator@v1.5.0
+  plans:
+    created-again-unseen:
+      description: As the first pod is made, the RayCluster is deleted and created again, unseen.
+      faults:
+        - {inject: hurry, start: {request: {verb: create, resource: pods}}}
+        - {inject: watch-gap, start: {request: {verb: create, resource: pods}}, end: {duration: 5s}}
+  bugs:
+    - title: A RayCluster that is created again gets no pods while it waits for a pod of the old one
+      evidence: >
+        Expectations are kept by the cluster's name. IsSatisfied waits for a pod that the garbage
+        collector has removed, and the next reconcile is the periodic one, after 300 s.
+      versions: [default]
+      contracts: [same-end-state]
+      match:
+        - {resource: pods, actual: none}
+        - {resource: rayclusters, field: .status}
+      workload: raycluster
+      plan: created-again-unseen
 spark-operator:
   module: github.com/kubeflow/spark-operator/v2@v2.6.1
 kueue:
   module: sigs.k8s.io/kueue@v0.17.0
+  plans:
+    outage-at-start:
+      description: For the target's first 3 s, the API server cannot be reached.
+      faults: [{inject: outage, start: startup, end: {duration: 3s}}]
+  bugs:
+    - title: If the API server is away as it starts, it hangs until its liveness probe ends it
+      evidence: >
+        The manager that bootstraps its certificates fails, which is only logged, and the start
+        goes on waiting for `certsReady`.
+      versions: [default]
+      contracts: [converges]
+      match: {actual: "*readiness probe"}
+      workload: localqueue
+      plan: outage-at-start
 cloudnative-pg:
   module: github.com/cloudnative-pg/cloudnative-pg@v1.30.2
 katib:
   module: github.com/kubeflow/katib@v0.19.0
+  bugs:
+    - title: It panics as it shuts down
+      evidence: >
+        main defers `close(certsReady)`, and the certificate rotator has closed that channel already.
+      versions: [default]
+      contracts: [stays-up]
+      match: {actual: "*close of closed channel*"}
+      workload: experiment
+      plan: sigterm
 prometheus-operator:
   module: github.com/prometheus-operator/prometheus-operator@v0.92.1
 argo-events:

@@ -61,6 +61,10 @@ class RunningComponent(ABC):
     async def dial(self, port: int) -> socket.socket:
         """Connect to one of its ports."""
 
+    def is_busy(self) -> bool:
+        """Whether it is on a core or waits for one, as far as we can tell."""
+        return False
+
     def log_tail(self) -> str:
         return log_tail(self.log)
 

@@ -15,6 +15,7 @@ from reconverge.deploy.process import AsProcess
 from reconverge.environment.environment import Environment
 from reconverge.history.history import History
 from reconverge.history.records import Lifecycle, NotReady, Phase, Request
+from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import PODS, Object
 from reconverge.targets.deployment import webhook_ports
 
@@ -79,6 +80,9 @@ class Launcher:
             resource = cluster.observer.resources.of(deployed.manifest)
             objects.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
         objects.apply_changed([*map(self.adapt, self._others), *self._certificates.secrets()])
+        for component in self.components:
+            if component.deployment and not component.is_pod and component.instance == 0:
+                self._show_workload(component.deployment.manifest)
         hooks = self._hooks()
         for identity, (service, component) in list(self._diverted.items()):
             assert component.deployment
@@ -91,13 +95,25 @@ class Launcher:
                     places[port["port"]] = self._env.path.expose(dial, is_webhook=is_webhook)
             objects.apply(services.endpoints(service, cluster.address, places))
 
+    def _show_workload(self, manifest: Object) -> None:
+        """Store a process's Deployment, with no pods. Some operators look their own up."""
+        if manifest["kind"] != "DaemonSet" and self._env.cluster.is_ours:
+            # A process runs from a manifest that the API server refuses, as one with no image.
+            with contextlib.suppress(RefusedError):
+                self._env.objects.apply([manifest | {"spec": manifest["spec"] | {"replicas": 0}}])
+
     def start(self, baselines: Sequence[History]) -> None:
         """Start the components, and return once they are ready and have been quiet a moment."""
         history = self._env.history
         history.add(Phase(name="start"))
         self._start_all(baselines)
         latest = history.now() + _RESTLESS
-        history.wait(lambda: min(latest, self._last_request() + _QUIET))
+        while history.now() < latest:
+            history.wait(lambda: min(latest, self._last_request() + _QUIET))
+            # One that is making a key, or waiting for a core, is quiet and has not yet started.
+            if not any(component.is_busy() for component in self.components):
+                break
+            history.pause(_POLL)
 
     def _start_all(self, baselines: Sequence[History]) -> None:
         history = self._env.history

@@ -93,6 +93,9 @@ class AsProcess(RunningComponent):
         if self._process:
             self._process.send(Signals[signal])
 
+    def is_busy(self) -> bool:
+        return families.is_runnable(self._family)
+
     async def dial(self, port: int) -> socket.socket:
         return await dialer(self._sandbox.new_socket, *self._place(port))()
 

@@ -14,7 +14,7 @@ from reconverge.contracts.outcome import Violation
 from reconverge.contracts.users_own import UsersContract
 from reconverge.history import logs
 from reconverge.history.history import History
-from reconverge.history.records import Lifecycle
+from reconverge.history.records import Change, Lifecycle
 from reconverge.history.timeline import name_of
 from reconverge.judge.verdict import Judged, Judgement
 from reconverge.kube import conditions
@@ -58,9 +58,12 @@ def of_baseline(baseline: History, flaw: str | Violation, folder: Path) -> str:
     writes = list(dict.fromkeys(write.describe() for write in baseline.writes(after=work)))
     exits = [f"{e.component} with {e.code}" for e in baseline.of(Lifecycle) if e.event == "exited"]
     logged = [f"{name}: {text}" for _, name, text in logs.lines(baseline.header, folder)]
+    events = (each.object for each in baseline.of(Change) if each.plural == "events")
+    warnings = [str(each.get("message", "")) for each in events if each.get("type") == "Warning"]
     facts = {
         "it wrote": plain(", ".join(writes)) or "nothing after the first step",
         "last refusal": plain(waits.last_refusal(baseline)),
+        "last warning": plain("".join(warnings[-1:])),
         "it exited": plain(", ".join(exits)),
         "its log ends": plain("".join(logged[-1:])),
     }

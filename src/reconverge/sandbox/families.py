@@ -10,6 +10,7 @@ import resource
 import secrets
 import signal
 import sys
+from pathlib import Path
 
 # The limit on file locks, which has had no effect since Linux 2.4.25.
 _RLIMIT_LOCKS = 10
@@ -33,6 +34,16 @@ def end(family: int) -> None:
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
         killed |= members
+
+
+def is_runnable(family: int) -> bool:
+    """Whether a thread of one of its members is on a core, or waits for one."""
+    for pid in _members(family):
+        with contextlib.suppress(OSError):
+            threads = Path(f"/proc/{pid}/task").glob("*/stat")
+            if any(each.read_bytes().rpartition(b") ")[2].startswith(b"R") for each in threads):
+                return True
+    return False
 
 
 def _members(family: int) -> set[int]:

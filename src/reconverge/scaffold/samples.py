@@ -123,6 +123,8 @@ class Samples:
         return min(
             found,
             key=lambda each: (
+                # `serviceAccountName` says ServiceAccount, and not Service.
+                -len(each.obj["kind"]) * (each.obj["kind"].lower() in last),
                 each.path != here,
                 not each.path or each.path.parent != here.parent,
                 self._cost(each),
