@@ -9,6 +9,7 @@ It exits with 1 if a verdict is neither a pass nor a bug that has been traced.
 import difflib
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from pathlib import Path
 
 import yaml
 
-from reconverge.programs import go
+from reconverge.programs import conda, go
 
 OPERATORS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 VERDICTS = ("passed", "known-bug", "failed", "inconclusive")
@@ -63,6 +64,10 @@ def adopt(name, arguments):
     operator, folder = OPERATORS[name], OUT / name
     copy_module(operator["module"], folder)
     subprocess.run([RECONVERGE, "init"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    if "files" in operator:
+        shutil.copytree(Path(__file__).parent / operator["files"], folder, dirs_exist_ok=True)
+    if "conda" in operator:
+        os.environ["PATH"] += f"{os.pathsep}{conda.install(name, operator['conda'])}"
     lines = edit(folder / "target.yaml", operator.get("edits", {}))
     (folder / "known-bugs.yaml").write_text(yaml.safe_dump({"bugs": operator.get("bugs", [])}))
     for plan, keys in operator.get("plans", {}).items():
@@ -76,7 +81,7 @@ def adopt(name, arguments):
     cells = (
         f"{name} {operator['module'].partition('@')[2]}",
         ", ".join({result["workload"] for result in results}),
-        lines,
+        "all" if "files" in operator else lines,
         *(verdicts[each] for each in VERDICTS),
         f"{minutes:.1f}",
     )

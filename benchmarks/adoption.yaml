@@ -1,4 +1,5 @@
 # `edits` replaces text in the draft. `bugs` becomes known-bugs.yaml, and `plans` goes in plans/.
+# `files` is a folder to copy over the draft, and `conda` lists programs for it from conda-forge.
 lws:
   module: sigs.k8s.io/lws@v0.10.0
   bugs:
@@ -61,6 +62,10 @@ kueue:
       plan: outage-at-start
 cloudnative-pg:
   module: github.com/cloudnative-pg/cloudnative-pg@v1.30.2
+  # It looks for a copy of itself where its image has one.
+  edits:
+    "[go, build, -o, '{build}/manager', ./cmd/manager]": >-
+      [sh, -c, 'go build -o {build}/manager ./cmd/manager && mkdir -p operator && cp {build}/manager operator/manager_$(go env GOARCH)']
 katib:
   module: github.com/kubeflow/katib@v0.19.0
   bugs:
@@ -78,3 +83,7 @@ argo-events:
   module: github.com/argoproj/argo-events@v1.9.12
 external-secrets:
   module: github.com/external-secrets/external-secrets@v0.16.2
+external-secrets-vault:
+  module: github.com/external-secrets/external-secrets@v0.16.2
+  files: vault
+  conda: [vault=2.0.1]

@@ -147,3 +147,24 @@ def test_only_network_host_reaches_the_machine(runner, tmp_path, network, verdic
         server.shutdown()
     assert result.verdict == verdict, result.message
     assert ("ConnectionRefusedError" in result.message) == (network == "private")
+
+
+def test_a_process_can_look_up_its_own_deployment_which_has_no_pods(runner, hooked, tmp_path):
+    shutil.copytree(hooked, tmp_path, dirs_exist_ok=True)
+    spec = yaml.safe_load((tmp_path / "target.yaml").read_text())
+    look = "kubectl get deployments -n hooks -o jsonpath={..spec.replicas} | grep -x 0"
+    spec["workloads"]["create"].insert(0, {"run": ["sh", "-c", look]})
+    (tmp_path / "target.yaml").write_text(yaml.safe_dump(spec))
+    result = runner.run(support.case(tmp_path))
+    assert result.verdict == "passed", result.message
+
+
+@pytest.mark.parametrize(
+    "line", ['{"level":"error","error":"no \\"disk\\""}', 'E1229 "sync" err="no \\"disk\\""']
+)
+def test_an_error_that_the_baseline_logs_again_and_again_is_told(runner, tmp_path, capfd, line):
+    script = """(kubectl wait --for=create widgets/one --timeout=60s
+        for _ in $(seq 12); do echo "$0"; done) & exec widgets"""
+    target = support.widgets(tmp_path, run={"command": ["sh", "-c", script, line]})
+    runner.run(support.case(target, {"inject": "lost-reply", "end": {"count": 1}}))
+    assert 'with no fault: its log says 12 times: no \\"disk\\"' in capfd.readouterr().err

@@ -1,7 +1,9 @@
-"""The tutorial's files and commands, as its page gives them."""
+"""The tutorials' files and commands, as their pages give them."""
 
 import re
+import runpy
 import shlex
+import subprocess
 
 from reconverge.base import bundled
 
@@ -10,20 +12,35 @@ import support
 BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def test_the_tutorial_leads_to_a_finding_and_to_its_fix(tmp_path):
+def follow(page, folder):
+    """The plans that fail at first are those that pass after the fix."""
     printed, runs = "", []
-    for name, language, text in BLOCK.findall((bundled.ROOT / "docs/tutorial.md").read_text()):
+    for name, language, text in BLOCK.findall((bundled.ROOT / "docs" / page).read_text()):
         if name:
-            (tmp_path / name).write_text(text)
-        elif language == "sh":
-            program, *words = shlex.split(text, comments=True)
-            done = support.command(*words, cwd=tmp_path)
-            printed = done.stdout + done.stderr
-            assert (program, done.returncode) == ("reconverge", "exits with 1" in text), printed
-            runs += [support.summary(tmp_path / "reports/latest")] if "check" in words else []
-        else:
-            assert text in printed
+            (folder / name).write_text(text)
+        elif language != "sh":
+            assert text in printed + (folder / "target.yaml").read_text()
+        for line in text.splitlines() if language == "sh" else ():
+            program, *words = shlex.split(line, comments=True)
+            if program == "reconverge":
+                done = support.command(*words, cwd=folder)
+                printed = done.stdout + done.stderr
+                assert done.returncode == ("exits with 1" in line), printed
+                runs += [support.summary(folder / "reports/latest")] if "check" in words else []
+            elif program != "git":
+                subprocess.run([program, *words], cwd=folder, check=True)
 
     before, after = ({r["fault"]: r["verdict"] for r in run["results"]} for run in runs)
     assert {plan for plan, verdict in before.items() if verdict != "passed"} == set(after)
     assert set(after.values()) == {"passed"}
+
+
+def test_a_real_operator_goes_from_its_clone_to_a_finding_and_to_its_fix(tmp_path):
+    # Its Go module holds what the clone would, and is checked against its hash.
+    adoption = runpy.run_path(bundled.ROOT / "benchmarks/adoption.py")
+    adoption["copy_module"](adoption["OPERATORS"]["katib"]["module"], tmp_path / "katib")
+    follow("tutorial.md", tmp_path / "katib")
+
+
+def test_an_operator_in_python_goes_from_nothing_to_a_finding_and_to_its_fix(tmp_path):
+    follow("tutorial-python.md", tmp_path)

@@ -422,3 +422,11 @@ def test_the_projects_own_suites_are_offered(tmp_path):
         "ginkgo": "test/e2e",
         "pytest": "test/e2e/python",
     }
+
+
+def test_a_name_that_two_kinds_share_is_taken_for_the_kind_that_the_key_says(tmp_path):
+    files = kubebuilder(sample=[widget(serviceAccountName="paint")]) | {
+        "examples/a.yaml": [thing("v1", "Service", "paint")],
+        "examples/far/away/b.yaml": [thing("v1", "ServiceAccount", "paint")],
+    }
+    assert Draft(tmp_path, files).applied[0] == "examples/far/away/b.yaml"

@@ -1,6 +1,7 @@
 """A judgement in words: what broke, what was injected, and what to do next."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,6 +23,9 @@ from reconverge.kube.resources import Object
 from reconverge.pages import timeline
 
 _SHOWN = 4
+_REPEATED = 10
+# As zap, klog and logfmt write an error.
+_LOGGED_ERROR = re.compile(r'\berr(?:or)?(?:": ?|=)"((?:[^"\\]|\\.)+)"')
 _WHY = "Say why."
 
 
@@ -84,6 +88,19 @@ def of_work(baseline: History) -> str:
     ]
     counts = ", ".join(f"{plural} ({count})" for plural, count in made.items())
     return plain(f"it made {counts or 'nothing'}. {'; '.join(states)}".strip(), 400)
+
+
+def of_repeated_error(baseline: History, folder: Path) -> str:
+    """A warning, if the target logs one error again and again with no fault. Otherwise empty."""
+    work = baseline.began("work") or 0.0
+    said = (text for t, _, text in logs.lines(baseline.header, folder) if t > work)
+    errors = Counter(found[1] for text in said if (found := _LOGGED_ERROR.search(text)))
+    return "".join(
+        f"its log says {count} times: {plain(error)}. If that keeps it from its work, mend it "
+        "first: the verdicts cover only what it did."
+        for error, count in errors.most_common(1)
+        if count >= _REPEATED
+    )
 
 
 def _status(obj: Object) -> str:

@@ -82,7 +82,7 @@ class Baselines:
                 is_new = not path.exists()
                 history = self._record(case, folder) if is_new else store.read(path)
             if is_new and folder == self._folders(case)[0]:
-                _introduce(case, history)
+                _introduce(case, history, folder)
             self._taken[folder] = history, _flaw(history, folder, case)
         history, error = self._taken[folder]
         if error:
@@ -90,9 +90,11 @@ class Baselines:
         return history
 
 
-def _introduce(case: Case, baseline: History) -> None:
+def _introduce(case: Case, baseline: History, folder: Path) -> None:
     if any(baseline.settled()):
         progress.say(f"{case.subject}, with no fault: {message.of_work(baseline)}")
+    if warning := message.of_repeated_error(baseline, folder):
+        progress.say(f"{case.subject}, with no fault: {warning}")
     spec = case.target.spec
     if not spec.services and any(each.network == "host" for each in spec.components.values()):
         progress.say(
