@@ -59,3 +59,17 @@ def test_what_is_made_for_a_deleted_owner_is_no_duplicate(owner_goes_at, is_coll
         story.change(5, late, "DELETED", "configmaps")
     baselines = [ending(obj("a", owner="x"))] * 2
     assert (violation(NoDuplicates(), story.until(40, rest=6), baselines) is None) == holds
+
+
+@pytest.mark.parametrize(("names", "holds"), [("ab", True), ("abc", False)])
+def test_a_service_may_hold_a_thing_and_its_successor_at_once(names, holds):
+    def story(*events):
+        made = Story()
+        for t, (event, name) in enumerate(events, 1):
+            thing = {"metadata": {"name": name, "uid": name}}
+            made.change(t, thing, event, resource="db" + r.IN_SERVICE)
+        return made.until(9, rest=8)
+
+    baseline = story(("ADDED", "a"), ("DELETED", "a"), ("ADDED", "b"))
+    trial = story(*(("ADDED", name) for name in names), ("DELETED", "a"))
+    assert (violation(NoDuplicates(), trial, [baseline] * 2) is None) == holds

@@ -1,6 +1,7 @@
 """Which changes were the target's doing, and since when each of its objects is in use."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -38,7 +39,25 @@ class Authorship:
 
     def is_the_targets(self, change: Change) -> bool:
         gone = change.event == "DELETED" and change.uid in self.deleted
-        return gone or (change.uid, change.version) in self._versions
+        return gone or (self._is_answered_with(change) and change not in self._by_steps)
+
+    def _is_answered_with(self, change: Change) -> bool:
+        return (change.uid, change.version) in self._versions
+
+    @functools.cached_property
+    def _by_steps(self) -> list[Change]:
+        """Steps' edits whose version the target got too, for a write that changed nothing."""
+        found, history = list[Change](), self._history
+        for step, end in zip(history.of(Step), history.of(StepEnd), strict=False):
+            written = set(step.objects) if step.action in ("apply", "patch") else set()
+            for life in (each for each in self.lives.values() if each[0].identity in written):
+                edits = [
+                    after
+                    for before, after in itertools.pairwise(life)
+                    if step.t <= after.t <= end.t and _content(before) != _content(after)
+                ]
+                found += edits[:1] if all(map(self._is_answered_with, edits)) else []
+        return found
 
     @functools.cached_property
     def lives(self) -> dict[str, list[Change]]:
@@ -117,6 +136,10 @@ class Authorship:
             ):
                 return write
         return None
+
+
+def _content(change: Change) -> dict[str, object]:
+    return {key: value for key, value in change.object.items() if key not in ("metadata", "status")}
 
 
 def _deletion_in(life: list[Change]) -> Change | None:

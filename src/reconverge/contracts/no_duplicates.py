@@ -39,10 +39,15 @@ class NoDuplicates(ComparingContract):
         return lambda: until
 
     def _in_services(self, history: History, baselines: Sequence[History]) -> Iterator[Violation]:
-        """A service is only looked at now and then, so what counts is the most that it held."""
+        """It must have held more things at once, and more things in all.
+
+        A service is only looked at now and then. So a baseline may not show the moment at which
+        it held both an old thing and its successor, nor a thing that lived for a moment.
+        """
         for service, held in _fullest(history).items():
             allowed = max(len(_fullest(each).get(service, ())) for each in baselines)
-            if len(held) > allowed and service not in self.ignore:
+            made_more = all(_ever(history, service) > _ever(each, service) for each in baselines)
+            if len(held) > allowed and made_more and service not in self.ignore:
                 names = ", ".join(change.identity[2] for change in held)
                 yield Violation(
                     self.name,
@@ -81,6 +86,10 @@ class NoDuplicates(ComparingContract):
                     may_be_chance=True,
                     ignore=plural,
                 )
+
+
+def _ever(history: History, service: str) -> int:
+    return sum(c.plural == service and c.event == "ADDED" for c in history.in_services())
 
 
 def _fullest(history: History) -> dict[str, list[Change]]:

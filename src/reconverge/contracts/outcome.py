@@ -99,7 +99,8 @@ ENDED_EARLY = Outcome.unknown("the trial ended before its deadline.")
 
 
 def first_shown(history: History, change: Change) -> Fact:
-    where = f"{name_of(change)} {change.event} at resourceVersion {change.version or None}"
+    where = f"{name_of(change)} {change.event}"
+    where += "" if change.in_service else f" at resourceVersion {change.version or None}"
     return shown_at(history, change.t, where)
 
 
