@@ -22,6 +22,23 @@ sealed-secrets:
     "command: [manager]": "command: [controller]\n  ready: [{wait: secrets, selector: sealedsecrets.bitnami.com/sealed-secrets-key, for: create}]"
     "apply: docs/examples/config-template/sealedsecret.yaml": >-
       run: [bash, -c, "kubectl create secret generic example --from-literal=password=swordfish1 --dry-run=client -o json | kubeseal --cert <(kubectl get secrets -l sealedsecrets.bitnami.com/sealed-secrets-key -o jsonpath='{..tls\\.crt}' | base64 -d) | kubectl apply -f -"]
+  bugs:
+    - title: If its writes fail for a second, it gives a SealedSecret up and never makes its Secret
+      evidence: processNextItem forgets a key after five retries, which are over within a second.
+      versions: [default]
+      contracts: [same-end-state]
+      match:
+        - {resource: secrets, actual: none}
+        - {resource: sealedsecrets, field: .status, actual: absent}
+      workload: sealedsecret
+      plan: write-error
+    - title: It panics if a list fails as it starts
+      evidence: main passes any error of the start to panic.
+      versions: [default]
+      contracts: [stays-up]
+      match: {actual: "*panic: the server is currently unable*"}
+      workload: sealedsecret
+      plan: startup-read-error
 kuberay:
   module: github.com/ray-project/kuberay/ray-operator@v1.5.0
   plans:
@@ -79,6 +96,20 @@ katib:
       plan: sigterm
 prometheus-operator:
   module: github.com/prometheus-operator/prometheus-operator@v0.92.1
+  plans:
+    kubelet-service-refused:
+      description: The first create of the kubelets' Service gets 500.
+      faults:
+        - {inject: error, status: 500, match: {verb: create, resource: services, name: kubelet},
+           start: startup, end: {count: 1}}
+  bugs:
+    - title: If one create of the kubelets' Service fails, it is not tried again for three minutes
+      evidence: The kubelet controller logs the error, and waits for its next tick.
+      versions: [default]
+      contracts: [same-end-state]
+      match: {resource: services, name: kubelet}
+      workload: prometheus
+      plan: kubelet-service-refused
 argo-events:
   module: github.com/argoproj/argo-events@v1.9.12
 external-secrets:

@@ -149,10 +149,15 @@ def test_only_network_host_reaches_the_machine(runner, tmp_path, network, verdic
     assert ("ConnectionRefusedError" in result.message) == (network == "private")
 
 
-def test_a_process_can_look_up_its_own_deployment_which_has_no_pods(runner, hooked, tmp_path):
+def test_a_process_has_its_namespace_and_a_deployment_with_no_pods(runner, hooked, tmp_path):
     shutil.copytree(hooked, tmp_path, dirs_exist_ok=True)
+    manifests = tmp_path / "manifests.yaml"
+    objects = yaml.safe_load_all(
+        manifests.read_text().replace("namespace: hooks", "namespace: new")
+    )
+    manifests.write_text(yaml.safe_dump_all(o for o in objects if o["kind"] != "Namespace"))
     spec = yaml.safe_load((tmp_path / "target.yaml").read_text())
-    look = "kubectl get deployments -n hooks -o jsonpath={..spec.replicas} | grep -x 0"
+    look = "kubectl get deployments -n new -o jsonpath={..spec.replicas} | grep -x 0"
     spec["workloads"]["create"].insert(0, {"run": ["sh", "-c", look]})
     (tmp_path / "target.yaml").write_text(yaml.safe_dump(spec))
     result = runner.run(support.case(tmp_path))

@@ -16,7 +16,7 @@ from reconverge.environment.environment import Environment
 from reconverge.history.history import History
 from reconverge.history.records import Lifecycle, NotReady, Phase, Request
 from reconverge.kube.client import RefusedError
-from reconverge.kube.resources import PODS, Object
+from reconverge.kube.resources import NAMESPACES, PODS, Object
 from reconverge.targets.deployment import webhook_ports
 
 _PATIENCE = 120.0
@@ -79,6 +79,7 @@ class Launcher:
         for deployed in filter(None, (component.deployment for component in self.components)):
             resource = cluster.observer.resources.of(deployed.manifest)
             objects.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
+        objects.apply(self._missing_namespaces())
         objects.apply_changed([*map(self.adapt, self._others), *self._certificates.secrets()])
         for component in self.components:
             if component.deployment and not component.is_pod and component.instance == 0:
@@ -94,6 +95,13 @@ class Launcher:
                     dial = functools.partial(self._dial, component.name, number)
                     places[port["port"]] = self._env.path.expose(dial, is_webhook=is_webhook)
             objects.apply(services.endpoints(service, cluster.address, places))
+
+    def _missing_namespaces(self) -> Iterator[Object]:
+        """Those of its workloads that an install's instructions leave to the user to make."""
+        given = {obj["metadata"]["name"] for obj in self._others if obj["kind"] == "Namespace"}
+        for name in {c.deployment.namespace for c in self.components if c.deployment} - given:
+            if not self._env.cluster.observer.get(NAMESPACES.key, name):
+                yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
 
     def _show_workload(self, manifest: Object) -> None:
         """Store a process's Deployment, with no pods. Some operators look their own up."""
