@@ -152,10 +152,8 @@ def test_only_network_host_reaches_the_machine(runner, tmp_path, network, verdic
 def test_a_process_has_its_namespace_and_a_deployment_with_no_pods(runner, hooked, tmp_path):
     shutil.copytree(hooked, tmp_path, dirs_exist_ok=True)
     manifests = tmp_path / "manifests.yaml"
-    objects = yaml.safe_load_all(
-        manifests.read_text().replace("namespace: hooks", "namespace: new")
-    )
-    manifests.write_text(yaml.safe_dump_all(o for o in objects if o["kind"] != "Namespace"))
+    lines = manifests.read_text().replace("namespace: hooks", "namespace: new").splitlines()
+    manifests.write_text("\n".join(line for line in lines if "kind: Namespace" not in line))
     spec = yaml.safe_load((tmp_path / "target.yaml").read_text())
     look = "kubectl get deployments -n new -o jsonpath={..spec.replicas} | grep -x 0"
     spec["workloads"]["create"].insert(0, {"run": ["sh", "-c", look]})

@@ -61,6 +61,10 @@ class RunningComponent(ABC):
     async def dial(self, port: int) -> socket.socket:
         """Connect to one of its ports."""
 
+    def listens_on(self, port: int) -> bool:
+        """As far as we can tell without a probe."""
+        return False
+
     def is_busy(self) -> bool:
         """Whether it is on a core or waits for one, as far as we can tell."""
         return False

@@ -25,6 +25,7 @@ _AFTER_A_FAULT = 30.0
 # Readiness is polled, because a probe that starts to pass sends no event.
 _POLL = 0.05
 _QUIET = 0.3
+_TO_WATCH = 2.0
 # The longest that we wait for a ready target to go quiet. Some never do.
 _RESTLESS = 5.0
 
@@ -210,7 +211,23 @@ class Launcher:
         is_up = any(r.verb == "watch" for r in asked) and any(
             r.replica == component.replica for r in asked
         )
+        # A webhook's server may never watch. A controller gets time to, since it has a port too.
+        started = max((e.t for e in history.of(Lifecycle) if e.event == "started"), default=0.0)
+        if not is_up and history.now() > started + _TO_WATCH:
+            is_up = self._serves(component)
         return None if is_up else "it has opened no watch"
+
+    def _serves(self, component: RunningComponent) -> bool:
+        """Whether it is one of several, and listens on each port of its Services."""
+        deployed = component.deployment
+        if not deployed or {each.name for each in self.components} == {component.name}:
+            return False
+        ports = [
+            deployed.port(port.get("targetPort", port["port"]))
+            for service in filter(deployed.is_behind, self._others)
+            for port in service["spec"]["ports"]
+        ]
+        return bool(ports) and all(map(component.listens_on, ports))
 
     def _last_request(self) -> float:
         requests = reversed(self._env.history.of(Request))

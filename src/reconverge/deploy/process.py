@@ -93,6 +93,9 @@ class AsProcess(RunningComponent):
         if self._process:
             self._process.send(Signals[signal])
 
+    def listens_on(self, port: int) -> bool:
+        return self._sandbox.accepts(*self._place(port))
+
     def is_busy(self) -> bool:
         return families.is_runnable(self._family)
 
