@@ -84,6 +84,7 @@ lint: $(FOR_DEVELOPERS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint --quiet src/reconverge/pages/scripts
 	$(BIN)/lint-imports --no-cache
 
 # Each of BENCH prints its rows of the table in docs/figures.md.

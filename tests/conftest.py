@@ -7,6 +7,9 @@ from reconverge.clusters.choice import ClusterChoice
 from reconverge.trial.runner import Runner
 
 os.environ["RECONVERGE_NO_PULL"] = "1"
+# The failures that these tests plant are not for the job's own page.
+os.environ.pop("GITHUB_ACTIONS", None)
+os.environ.pop("GITHUB_STEP_SUMMARY", None)
 pytest.register_assert_rewrite("pod_cases")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150

@@ -1,4 +1,4 @@
-"""The timeline and the overview of a real failed run, in headless Chromium."""
+"""The timelines and the overviews of real runs, in headless Chromium."""
 
 import json
 import os
@@ -8,8 +8,17 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from reconverge.history import store
+
 import support
 
+RELEASED = support.WIDGETS.with_name("released") / "format-1"
+SCREENS = {
+    "desktop-light": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light"},
+    "desktop-dark": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "dark"},
+    "phone-light": {"viewport": {"width": 360, "height": 720}, "color_scheme": "light"},
+    "phone-dark": {"viewport": {"width": 360, "height": 720}, "color_scheme": "dark"},
+}
 SCRIPT = (
     "</script><script>document.title='taken'</script><img src=//127.0.0.1:1/x onerror=alert(1)>"
 )
@@ -34,29 +43,54 @@ def report(tmp_path_factory):
     quote["for"] = "jsonpath={.status.conditions[0].message}"
     support.widgets(folder, defect="gives-up", workloads={"create": steps}, more_contracts=[quote])
     plans = ["--fault=write-throttled", "--fault=stale-watch"]
-    done = support.command("check", ".", *plans, "-n0", "--out=run", cwd=folder)
-    assert done.returncode == 1, done.stdout + done.stderr
-    assert support.command("report", "run", cwd=folder).returncode == 0
-    return folder / "run/report"
+    for shard in "12":
+        words = [*plans, "-n0", f"--shard={shard}/2", f"--out=shard-{shard}"]
+        done = support.command("check", ".", *words, cwd=folder)
+        assert done.returncode in (0, 1), done.stdout + done.stderr
+    assert not support.command("report", "shard-1", "shard-2", "--out=all", cwd=folder).returncode
+    return folder / "all"
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def kinds(report, tmp_path_factory):
+    """Each kind of report, with the runs that it is made from."""
+    found = {"shards": (report, list(report.parent.glob("shard-*")))}
+    runs = {run.name: [run] for run in (*RELEASED.glob("runs/*"), RELEASED / "search")}
+    # As `make candidate` shows what its gate judges: a run, with the one before it.
+    for name, given in (runs | {"gate": [*runs["passed"], *runs["failed"]]}).items():
+        out = tmp_path_factory.mktemp(name)
+        done = support.command("report", *given, "--rejudge", f"--out={out}", cwd=out)
+        assert not done.returncode, done.stderr
+        found[name] = (out, given)
+    return found
+
+
+@pytest.fixture(scope="module")
+def browser():
     program = (
         os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     )
     assert program, "These tests need Chromium. Install it, or name it in CHROMIUM."
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--no-sandbox"])
-        opened, wrongs = browser.new_context(offline=True).new_page(), []
+        yield playwright.chromium.launch(executable_path=program, args=["--no-sandbox"])
+
+
+@pytest.fixture
+def page(browser, request):
+    screen = SCREENS[getattr(request, "param", "desktop-light")]
+    with browser.new_context(offline=True, **screen) as context:
+        opened, wrongs = context.new_page(), []
         opened.on("console", lambda said: said.type == "error" and wrongs.append(said.text))
         opened.on("pageerror", wrongs.append)
         opened.on("dialog", wrongs.append)
         opened.on("request", lambda ask: ask.is_navigation_request() or wrongs.append(ask.url))
         yield opened
         assert opened.title() != "taken"
-        browser.close()
     assert wrongs == []
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def timeline(report, plan):
@@ -65,7 +99,7 @@ def timeline(report, plan):
 
 def search(page, text):
     page.keyboard.press("/")
-    page.keyboard.type(text)
+    page.locator("#filter").fill(text)
     page.keyboard.press("Enter")
     page.keyboard.press("Home")
 
@@ -97,8 +131,6 @@ def test_the_timeline_shows_late_events_and_what_a_write_changed(report, page):
     page.goto(timeline(report, "stale-watch").as_uri())
     search(page, "given late")
     expect(page.locator("#detail")).to_contain_text("was delivered")
-    page.locator("#filter").fill("")
-    page.keyboard.press("Enter")
     search(page, "update widgets/one/status")
     expect(page.locator("#detail")).to_contain_text(".status.conditions[Ready].status")
 
@@ -113,3 +145,74 @@ def test_the_page_holds_only_the_rows_in_sight(report, page, tmp_path):
     page.keyboard.press("End")
     expect(page.locator("[aria-selected=true]")).to_contain_text("write number 99999")
     assert page.locator(".row").count() < 100
+
+
+@pytest.mark.parametrize("page", SCREENS, indirect=True)
+@pytest.mark.parametrize(
+    "kind", ["passed", "failed", "known-bug", "inconclusive", "search", "gate", "shards"]
+)
+def test_each_kind_of_report_shows_what_its_histories_hold(kinds, page, kind):
+    out, runs = kinds[kind]
+    results = support.summary(out)["results"]
+    page.goto((out / "index.html").as_uri())
+    assert fits_the_screen(page)
+    for result in (each for each in results if each["verdict"] in ("failed", "inconclusive")):
+        assert result["message"] in page.locator("pre").all_text_contents()
+    result = results[-1]
+    page.locator(f'a[href="{result["folder"]}/timeline.html"]').first.click()
+    expect(page.locator("h1")).to_contain_text(f"{result['verdict']}: {result['target']}")
+    assert fits_the_screen(page)
+    paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    is_dark = page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
+    assert (paper == "rgb(255, 255, 255)") != is_dark
+
+    saved = [path for run in runs for path in run.glob(f"{result['folder']}/{store.FILE}*")]
+    writes = list(store.read(saved[-1]).writes(after=0.0))
+    for box in page.locator("#switches input").all():
+        box.set_checked(box.get_attribute("id") == "lane-writes")
+    expect(page.locator("#count")).to_contain_text(re.compile(f"^{len(writes)} of"))
+    page.locator("#list").focus()
+    page.keyboard.press("End")
+    expect(page.locator("#detail")).to_contain_text(writes[-1].describe())
+    page.keyboard.press("Home")
+    page.locator(".row").first.click()
+    expect(page.locator("#detail")).to_contain_text(writes[0].describe())
+    page.get_by_text("← Overview").click()
+    expect(page.locator("h1")).to_contain_text("reconverge:")
+
+
+@pytest.mark.parametrize("page", ["desktop-light", "phone-dark"], indirect=True)
+def test_a_link_and_the_back_button_restore_the_view(report, page):
+    page.goto(timeline(report, "write-throttled").as_uri())
+    chosen, detail = page.locator("[aria-selected=true]"), page.locator("#detail")
+    page.get_by_role("button", name="Where they part").click()
+    expect(detail).to_contain_text("Here the trial parts from the baseline")
+    expect(detail).to_contain_text("It was not stored. It would have changed:")
+    expect(chosen).to_contain_text("429")
+    link = page.get_by_text("Link to this row").evaluate("a => a.href")
+    page.locator("#object").select_option("widgets/one")
+    for lane in ("deliveries", "logs", "others"):
+        expect(page.locator("#rows")).to_contain_text(lane)
+    page.go_back()
+    expect(page.locator("#object")).to_have_value("")
+    page.go_back()
+    expect(chosen).to_contain_text("services/odd")
+    page.get_by_text("← Overview").click()
+    page.goto(link)
+    expect(chosen).to_contain_text("429")
+
+
+def test_a_click_keeps_to_its_lane_and_only_ctrl_with_the_wheel_zooms(report, page):
+    path = timeline(report, "write-throttled")
+    page.goto(path.as_uri())
+    canvas = page.locator("canvas")
+    labels = canvas.get_attribute("aria-label").split("\n")[1:]
+    for lane in ("writes", "deliveries", "logs"):
+        canvas.click(position={"x": 700, "y": 18 + 16 * labels.index(lane) + 8})
+        expect(page.locator("[aria-selected=true] .lane")).to_contain_text(lane)
+    page.mouse.wheel(0, -100)
+    page.keyboard.press("ArrowUp")
+    assert "from=" not in page.url
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -400)
+    expect(page).to_have_url(re.compile("from="))

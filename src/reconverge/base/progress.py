@@ -23,6 +23,11 @@ def say(text: str) -> None:
     print(f"reconverge: {text}", file=_stream or sys.stderr, flush=True)
 
 
+def is_watched() -> bool:
+    """Whether what we say goes to a terminal."""
+    return (_stream or sys.stderr).isatty()
+
+
 def note_left(count: int, what: str) -> None:
     """Have this thread's announcements say how much work is to follow."""
     _left.set(f"; then {count} {what}" if count else "")

@@ -90,6 +90,8 @@ def _check(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--version", action="append", default=[], metavar="V", help="in place of the newest")
     add("--fault", action="append", default=[], metavar="PLAN", help="only this plan, or file")
+    add("--hold", action="store_true", help="stop a failed trial before its clean-up")
+    add("--attach", action="store_true", help="let you start the target, as in a debugger")
     add("--repeat", type=_count, default=1, metavar="N", help="run each trial N times")
     add("--shard", metavar="I/N", help="run only the Ith of N parts")
     add("--shard-times", metavar="RUN", help="balance the parts by the times in this earlier run")

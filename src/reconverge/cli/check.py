@@ -43,7 +43,12 @@ def run(given: argparse.Namespace) -> int:
         "--numprocesses": [workers],
     }
     words = [f"{flag}={v}" for flag, values in named.items() for v in values if v is not None]
-    words += ["--keep-cluster"] * given.keep_cluster
+    switches = {
+        "--keep-cluster": given.keep_cluster,
+        "--hold": given.hold,
+        "--attach": given.attach,
+    }
+    words += [flag for flag, is_on in switches.items() if is_on]
     return suite.through_pytest(
         [str(bundled.SUITES / "test_conformance.py"), *words, *_QUIET], _UseCheckOutput()
     )

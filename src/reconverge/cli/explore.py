@@ -37,7 +37,7 @@ def run(given: argparse.Namespace) -> int:
     queue.add(
         derived for derived in (earlier.due if earlier else ()) if derived.workload in workloads
     )
-    if notice := clusters.check():
+    for notice in filter(None, (clusters.check(), *clusters.idle_flags([cases[0].needs]))):
         progress.say(notice)
     if reason := clusters.why_not(cases[0].needs):
         raise HarnessError(f"{reason}.")

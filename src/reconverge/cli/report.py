@@ -4,6 +4,7 @@ import argparse
 import gc
 from pathlib import Path
 
+from reconverge.base import progress
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.reports import markdown, overview, report, runs
@@ -21,6 +22,8 @@ def run(given: argparse.Namespace) -> int:
 
 
 def _report(given: argparse.Namespace) -> int:
+    if given.target and not given.rejudge:
+        progress.say("--target does nothing without --rejudge.")
     for name in given.target:
         targets.load(name)  # That loads its contracts in Python.
     saved = runs.load(given.runs)

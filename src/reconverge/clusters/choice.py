@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,6 +65,20 @@ class ClusterChoice:
             f"objects in the target file, all labelled {kubeconfig_cluster.LABEL}. "
             "Those are removed, with what the target creates."
         )
+
+    def idle_flags(self, needs: Iterable[Needs]) -> Iterator[str]:
+        """A notice for each option that was given and does nothing for trials with these needs."""
+        if not any(isinstance(self.pick(each), kind.Kind) for each in needs):
+            has_image = self.kind_image not in (None, os.environ.get("RECONVERGE_KIND_IMAGE"))
+            if self.keep:
+                yield (
+                    "--keep-cluster does nothing, as no trial runs on kind. "
+                    "To look around in a failed trial, use `check --hold`."
+                )
+            if has_image:
+                yield "--kind-image does nothing, as no trial runs on kind. Add --cluster kind."
+        if self.host_address and not self.kubeconfig:
+            yield "--host-address does nothing without --cluster kubeconfig:PATH."
 
     def capacity(self) -> int:
         """How many trials can run side by side. They mostly wait, so it may exceed the cores."""

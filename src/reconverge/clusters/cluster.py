@@ -67,6 +67,8 @@ class Cluster(ABC):
     upstream: Upstream
     kubeconfig: Path
     """A cluster-admin kubeconfig that bypasses the faults, for commands in the sandbox."""
+    outside_kubeconfig: Path
+    """The same, for programs on the machine's own network."""
     client: Client
     observer: Observer
     simulated_pods: SimulatedPods | None = None
@@ -195,6 +197,7 @@ class Cluster(ABC):
         self.fail(process.exit_message())
 
     def _connect(self, kubeconfig: Path) -> None:
+        self.outside_kubeconfig = kubeconfig
         self.client = Client(kubeconfig)
         self._stack.callback(self.client.close)
         self.observer = Observer(self.client, self.suspect)

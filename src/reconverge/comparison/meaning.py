@@ -81,6 +81,14 @@ def is_cleared(states: Sequence[Object]) -> bool:
     return status in ("True", "False") and status != states[0].get("status")
 
 
+def is_well(condition: Object) -> bool | None:
+    """Whether it is good news, as Ready=True and Degraded=False are. None if we cannot tell."""
+    kind, status = str(condition.get("type")), str(condition.get("status"))
+    if status not in ("True", "False") or re.search("progressing|reconciling", kind, re.IGNORECASE):
+        return None
+    return (status == "True") != bool(_BAD_IF_TRUE.search(kind))
+
+
 def past_of(kind: str, versions: Iterable[Object]) -> list[Object]:
     """Each state of one condition, over the versions of an object."""
     return [c for obj in versions for c in conditions.conditions_of(obj) if c.get("type") == kind]

@@ -20,6 +20,8 @@ class RunningComponent(ABC):
     """One replica of it."""
 
     is_pod: ClassVar[bool]
+    is_attached: ClassVar[bool] = False
+    """Whether the user starts it."""
 
     def __init__(
         self, replica: Replica, spec: Component, deployment: Deployment | None, *, env: Environment

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.base.settings import scaled
 from reconverge.deploy import leader_locks, pod_logs, pod_spec, services
+from reconverge.deploy.attached import Attached
 from reconverge.deploy.certificates import Certificates
 from reconverge.deploy.component import RunningComponent
 from reconverge.deploy.pod import AsPod
@@ -131,7 +132,8 @@ class Launcher:
         for component in self.components:
             began = history.now()
             while lack := self._lack(component):
-                self._give_up_if_late(component, lack, began, baselines)
+                if not component.is_attached:
+                    self._give_up_if_late(component, lack, began, baselines)
                 history.pause(_POLL)
             history.add(component.event("ready"))
 
@@ -184,10 +186,12 @@ class Launcher:
 
     def _components(self) -> Iterator[RunningComponent]:
         env = self._env
-        for name, spec, deployed in env.release.parts(env.values):
+        for number, (name, spec, deployed) in enumerate(env.release.parts(env.values)):
             as_pod = env.release.is_pod(spec, go_too=env.cluster.runs_go_as_pods)
             for instance in range(spec.replicas):
-                yield (AsPod if as_pod else AsProcess)((name, instance), spec, deployed, env=env)
+                is_the_users = env.attach and number == instance == 0
+                kind = Attached if is_the_users else AsPod if as_pod else AsProcess
+                yield kind((name, instance), spec, deployed, env=env)
 
     def _hooks(self) -> set[tuple[str, str, int]]:
         return set(webhook_ports([*self._env.objects.applied, *self._others]))

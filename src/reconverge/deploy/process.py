@@ -8,6 +8,7 @@ import sys
 import threading
 from pathlib import Path
 from signal import Signals
+from typing import NamedTuple
 
 from reconverge.base.errors import HarnessError
 from reconverge.deploy import accounts, volumes
@@ -26,6 +27,15 @@ from reconverge.workload.placeholders import fill
 _BACK_OFF = (0.1, 0.5, 1.0)
 
 
+class Invocation(NamedTuple):
+    kubeconfig: Path
+    port: int
+    """The API server's, on the sandbox's address."""
+    arguments: list[str]
+    variables: dict[str, str]
+    """Those of the target file and of the manifests."""
+
+
 class AsProcess(RunningComponent):
     is_pod = False
 
@@ -41,6 +51,20 @@ class AsProcess(RunningComponent):
         self._family = families.new()
 
     def start(self) -> None:
+        env, how = self._env, self._invocation()
+        program = fill(self.spec.command[0], env.values)
+        self._argv = [str(env.release.program(program)), *how.arguments]
+        self._variables = env.variables(how.kubeconfig) | how.variables
+        if self._folders:
+            self._variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
+            self._variables["KUBERNETES_SERVICE_PORT"] = str(how.port)
+            if not self._sandbox.has_namespaces:
+                binds = (f"--bind={source}:{place}" for place, source in self._folders.items())
+                self._argv[:0] = [str(system.PROOT.install()), *binds]
+        self._spawn()
+
+    def _invocation(self) -> Invocation:
+        """Write its kubeconfig and its pod's files, and say how it is to be started."""
         env, deployed = self._env, self.deployment
         namespace = deployed.namespace if deployed else env.objects.namespace
         account = deployed.account if deployed else accounts.cluster_admin(env.objects)
@@ -70,17 +94,10 @@ class AsProcess(RunningComponent):
                 self._folders = volumes.write_volumes(
                     env, self.label, deployed, token, self._env.path.ca
                 )
-                variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
-                variables["KUBERNETES_SERVICE_PORT"] = str(port)
         arguments += fill(env.release.arguments(self.name), values)
-        self._argv = [str(env.release.program(command[0])), *arguments]
-        if self._folders and not self._sandbox.has_namespaces:
-            binds = (f"--bind={source}:{place}" for place, source in self._folders.items())
-            self._argv[:0] = [str(system.PROOT.install()), *binds]
         ca = env.scratch / "ca.crt"
         ca.write_bytes(env.path.ca)
-        self._variables = env.variables(kubeconfig) | self.trusting_our_ca(str(ca)) | variables
-        self._spawn()
+        return Invocation(kubeconfig, port, arguments, self.trusting_our_ca(str(ca)) | variables)
 
     def stop(self) -> None:
         with self._lock:

@@ -8,7 +8,6 @@ import shutil
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Self
 
 from reconverge.base.errors import HarnessError
 from reconverge.environment.change_recorder import ChangeRecorder
@@ -30,7 +29,9 @@ _MISLEADING = ("KUBERNETES_SERVICE_", "KUBERNETES_PORT", "HTTP_PROXY", "HTTPS_PR
 
 
 class Environment:
-    def __init__(self, shared: SharedCluster, release: Release, history: Recorder) -> None:
+    def __init__(
+        self, shared: SharedCluster, release: Release, history: Recorder, *, attach: bool
+    ) -> None:
         cluster, namespace = shared.cluster, history.header.namespace
         components = release.target.spec.components.values()
         pods = any(release.is_pod(each, go_too=cluster.runs_go_as_pods) for each in components)
@@ -38,9 +39,13 @@ class Environment:
         self.cluster = cluster
         self.release = release
         self.history = history
+        self.attach = attach
+        """Whether the user starts the first component."""
         self.objects = TrialObjects(shared, namespace)
         self.changes = ChangeRecorder(cluster.observer, history, self.objects.touched)
-        self.path = FaultPath(shared, history, self.objects, release.target.spec, pods=pods)
+        on_host = attach or any(each.network == "host" for each in components)
+        services = release.target.spec.services
+        self.path = FaultPath(shared, history, self.objects, services, pods=pods, on_host=on_host)
         self.scratch = shared.scratch(namespace)
         """A private folder for keys, and for logs until their secrets have been taken out."""
         self.values = release.values | {
@@ -58,24 +63,20 @@ class Environment:
         for credential in json.loads(cluster.kubeconfig.read_bytes())["users"][0]["user"].values():
             history.secrets.learn(str(credential))
         self.logs = LogFolder(self.scratch)
+        self._panics: set[tuple[str, datetime, str]] = set()
 
-    @classmethod
     @contextlib.contextmanager
-    def open(
-        cls, shared: SharedCluster, release: Release, history: Recorder, folder: Path
-    ) -> Iterator[Self]:
+    def opened(self, folder: Path) -> Iterator[None]:
         """On leaving, save the logs in `folder`. A failed clean-up only retires the cluster."""
-        with shared.cluster.reporting_failure_to(history.trouble):
-            env = cls(shared, release, history)
+        with contextlib.ExitStack() as undo:
+            undo.callback(shutil.rmtree, self.scratch, ignore_errors=True)
+            undo.callback(self._save_logs, folder)
+            undo.enter_context(self.cluster.reporting_failure_to(self.history.trouble))
             try:
-                yield env
+                yield
             except (HarnessError, OSError) as error:
                 _log.exception("the clean-up failed, so the cluster is not used again")
-                shared.cluster.note_leftovers(error)
-            finally:
-                with contextlib.suppress(OSError):
-                    env._save_logs(folder)
-                shutil.rmtree(env.scratch, ignore_errors=True)
+                self.cluster.note_leftovers(error)
 
     @property
     def values_without_faults(self) -> dict[str, str]:
@@ -110,10 +111,17 @@ class Environment:
         kept = {k: v for k, v in os.environ.items() if not k.upper().startswith(_MISLEADING)}
         return kept | {"PATH": self.release.search_path, "KUBECONFIG": str(kubeconfig)}
 
+    def note_panics(self) -> None:
+        """Add those in the target's logs that are not on record yet."""
+        zero, known = datetime.fromisoformat(self.history.header.started), self._panics
+        for component, moment, line in self.logs.panics():
+            if (component, moment, line) not in known:
+                known.add((component, moment, line))
+                happened = (moment - zero).total_seconds()
+                self.history.note(Panic(component=component, happened=happened, message=line))
+
     def _save_logs(self, folder: Path) -> None:
         self.logs.stop()
-        self.logs.save(folder, self.history.secrets)
-        zero = datetime.fromisoformat(self.history.header.started)
-        for component, moment, line in self.logs.panics():
-            happened = (moment - zero).total_seconds()
-            self.history.note(Panic(component=component, happened=happened, message=line))
+        with contextlib.suppress(OSError):
+            self.logs.save(folder, self.history.secrets)
+            self.note_panics()

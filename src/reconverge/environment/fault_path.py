@@ -5,7 +5,7 @@ import functools
 import itertools
 import socket
 import ssl
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.environment.trial_objects import PREFIX, TrialObjects
@@ -21,7 +21,7 @@ from reconverge.proxies.service import HttpService, ServiceProxy
 from reconverge.proxies.suite import SuiteProxy
 from reconverge.sandbox.relay import Dial, Relay, dialer
 from reconverge.sandbox.sandbox import Sandbox
-from reconverge.targets.spec import ServiceSpec, TargetSpec
+from reconverge.targets.spec import ServiceSpec
 
 _BURST = 0.1
 
@@ -35,11 +35,12 @@ class FaultPath:
         shared: SharedCluster,
         history: Recorder,
         objects: TrialObjects,
-        spec: TargetSpec,
+        services: Collection[str],
         *,
         pods: bool,
+        on_host: bool,
     ) -> None:
-        """`pods` says whether any of the target runs as a pod."""
+        """`pods` and `on_host` say whether any of the target is a pod, or on this network."""
         self._shared = shared
         self._history = history
         self._objects = objects
@@ -56,10 +57,10 @@ class FaultPath:
         host = shared.cluster.address if pods else self._sandbox.address
         self.registry = f"{host}:{shared.registry_port}/{objects.namespace}"
         """What {registry} stands for."""
-        on_host = spec.services and any(c.network == "host" for c in spec.components.values())
+        on_host = on_host and bool(services)
         self._callers = self.sandbox_on("host" if on_host else "private")
         self.service_ports = {
-            name: (self._callers.free_port(), self._sandbox.free_port()) for name in spec.services
+            name: (self._callers.free_port(), self._sandbox.free_port()) for name in services
         }
         """For each, the port that leads through the faults, and the one that does not."""
         self.service_host = self._callers.address if on_host else host

@@ -150,8 +150,10 @@ class Recorder(History):
                 write_whole(self._path, "".join(f"{line}\n" for line in lines))
                 self._file.close()
                 self._file = self._path.open("a", encoding="utf-8", buffering=1)
+        noted = {each.digest for each in self.afterwards(SecretValue)}
         for digest, (namespace, name, key) in self.secrets.sources_of_hidden():
-            self.note(SecretValue(digest=digest, namespace=namespace, name=name, key=key))
+            if digest not in noted:
+                self.note(SecretValue(digest=digest, namespace=namespace, name=name, key=key))
 
     def close(self) -> None:
         with self._grown:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
+from reconverge.base.printable import plain
 from reconverge.kube import locks
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object, ref_of, resource_key
@@ -348,6 +349,11 @@ class Armed(Record):
     """Whether it is over once the target stops running into it."""
     lasting: bool = False
     """Whether it is meant never to heal."""
+
+    @property
+    def title(self) -> str:
+        """What it does, after the name that the user gave it, if any."""
+        return plain(f"{self.fault}: {self.text}") if self.spec.get("name") else self.text
 
     @property
     def inject(self) -> str:

@@ -30,11 +30,12 @@ def _rows(history: History) -> Iterator[tuple[float, str, str]]:
     replies = {reply.id: reply for reply in history.of(r.Reply)}
     hits = {hit.id: hit.fault for hit in history.of(r.Hit)}
     shown: dict[str, str] = {}
+    own = {(reply.uid, reply.resource_version) for reply in replies.values() if reply.uid}
     for record in history.records:
         if isinstance(record, r.Request | r.Pull | r.ServiceCall):
             row = _exchange(record, replies.get(record.id), hits.get(record.id))
         elif isinstance(record, r.Change):
-            row = _change(record, shown)
+            row = _change(record, shown, is_own=(record.uid, record.version) in own)
         else:
             row = mark(record)
         if row:
@@ -49,7 +50,7 @@ def _exchange(
     elif isinstance(asked, r.ServiceCall):
         lane, routine = "service", False
     else:
-        failed = reply is not None and reply.status >= 400 and reply.status != 404
+        failed = reply is not None and reply.status >= 400
         lane, routine = r.label_of(asked.replica) or "target", not (asked.writes or failed)
     if routine and not fault:
         return None
@@ -61,7 +62,7 @@ def _exchange(
     return lane, f"{asked.describe()} -> {answer}{took}{touched} {reply.message if reply else ''}"
 
 
-def _change(change: r.Change, shown: dict[str, str]) -> tuple[str, str] | None:
+def _change(change: r.Change, shown: dict[str, str], *, is_own: bool) -> tuple[str, str] | None:
     obj = change.object
     if change.resource == "events":
         return "event", event(obj)
@@ -71,7 +72,10 @@ def _change(change: r.Change, shown: dict[str, str]) -> tuple[str, str] | None:
     if change.event == "EXISTING" or change.resource.startswith("leases."):
         return None
     if change.event == "MODIFIED":
-        return ("cluster", f"{name_of(change)}: {state}") if state != before else None
+        if state != before:
+            return "cluster", f"{name_of(change)}: {state}"
+        is_news = not (is_own or change.background)
+        return ("cluster", f"{name_of(change)} modified by another") if is_news else None
     return "cluster", f"{name_of(change)} {change.event.lower()}"
 
 

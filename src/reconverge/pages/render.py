@@ -1,6 +1,8 @@
 """Fill a template, with every value escaped."""
 
+import base64
 import functools
+from importlib import resources
 
 import jinja2
 
@@ -16,6 +18,17 @@ def _env() -> jinja2.Environment:
     )
     env.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return env
+
+
+@functools.cache
+def modules() -> dict[str, str]:
+    """Each of scripts/ as a data URL, so that they can import each other within one file."""
+    scripts = sorted((resources.files(__package__) / "scripts").iterdir(), key=lambda f: f.name)
+    return {
+        each.name.removesuffix(".js"): "data:text/javascript;base64,"
+        + base64.b64encode(each.read_bytes()).decode()
+        for each in scripts
+    }
 
 
 def page(template: str, **values: object) -> str:

@@ -1,24 +1,27 @@
 """Everything in a history, as the rows of its timeline."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reconverge.base.printable import plain
-from reconverge.comparison.fields import leaves
+from reconverge.comparison.authorship import Authorship
 from reconverge.history import records as r
 from reconverge.history import timeline
 from reconverge.history.history import History
 from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
+from reconverge.pages import diffs
 
-_MOST_FIELDS = 150
-_UNSHOWN = ("managedFields", "resourceVersion")
+LANES = (
+    *("faults", "steps", "writes", "misses", "reads", "deliveries", "registry", "services"),
+    *("objects", "others", "events", "logs", "housekeeping"),
+)
+"""`misses` are reads that got an error. `others` are the changes that the target did not make."""
 _LATE = 0.5
 _MESSAGE = re.compile(r'^\{.*?"(?:msg|message)": ?"((?:[^"\\]|\\.)*)')
-
-Difference = tuple[str, str, str]
-"""A field, with what it was and what it became."""
+_NAME = re.compile(r"[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?")
 
 
 class Row(NamedTuple):
@@ -27,37 +30,54 @@ class Row(NamedTuple):
     text: str
     tone: str = ""
     note: str = ""
-    changed: list[Difference] | None = None
+    changed: list[diffs.Difference] | None = None
+    about: tuple[str, ...] = ()
+    """The objects that it concerns, each as `plural/name`."""
 
 
 def of(history: History, logs: Iterable[tuple[float, str, str]]) -> list[Row]:
-    logged = (_logged(*entry) for entry in logs)
-    found = sorted((*_Reader(history).rows(), *logged), key=lambda row: row.t)
+    reader = _Reader(history)
+    logged = (reader.logged(*entry) for entry in logs)
+    found = sorted((*reader.rows(), *logged), key=lambda row: row.t)
     zero = history.began("work") or 0.0
     return [Row(round(row.t - zero, 6), *row[1:]) for row in found]
-
-
-def _logged(t: float, name: str, line: str) -> Row:
-    """A line of JSON is listed by its message."""
-    if found := _MESSAGE.search(line):
-        return Row(t, "logs", f"{name}: {found[1]}", note=line)
-    return Row(t, "logs", f"{name}: {line}")
 
 
 class _Reader:
     def __init__(self, history: History) -> None:
         self._history = history
+        self._authorship = Authorship(history)
         self._zero = history.began("work") or 0.0
         self._replies = {reply.id: reply for reply in history.of(r.Reply)}
-        self._faults = {hit.id: hit.fault for hit in history.of(r.Hit)}
+        self._titles = {each.fault: each.title for each in history.of(r.Armed)}
+        self._faults = {hit.id: self._titles[hit.fault] for hit in history.of(r.Hit)}
         self._watches = {ask.id: ask for ask in history.of(r.Request) if ask.verb == "watch"}
-        self._changed: dict[tuple[str, str], list[Difference]] = {}
+        self._changed: dict[tuple[str, str], list[diffs.Difference]] = {}
         """What each version of each object changed."""
-        latest: dict[str, dict[str, str]] = {}
+        self._unclaimed: dict[tuple[str, str], r.Change] = {}
+        """The versions that the target made, until a write has been found for each."""
+        self._stored: dict[r.Identity, r.Change] = {}
+        """Each object as it stood, at the record that is being read."""
+        self._named: dict[str, set[str]] = defaultdict(set)
+        latest: dict[str, diffs.Fields] = {}
         for change in history.of(r.Change):
-            fields = _fields(change.object)
-            self._changed[_version(change)] = _compare(latest.get(change.uid, {}), fields)
+            fields, version = diffs.fields(change.object), (change.uid, change.version)
+            self._changed[version] = diffs.between(latest.get(change.uid, {}), fields)
             latest[change.uid] = fields
+            if self._authorship.is_the_targets(change) or change.background:
+                self._unclaimed[version] = change
+            if not change.background:
+                self._named[change.identity[2]].add(plain(name_of(change)))
+
+    def logged(self, t: float, name: str, line: str) -> Row:
+        """A line of JSON is listed by its message."""
+        if found := _MESSAGE.search(line):
+            return Row(t, "logs", f"{name}: {found[1]}", note=line, about=self._mentioned(line))
+        return Row(t, "logs", f"{name}: {line}", about=self._mentioned(line))
+
+    def _mentioned(self, text: str) -> tuple[str, ...]:
+        names = self._named.keys() & _NAME.findall(text)
+        return tuple(sorted(each for name in names for each in self._named[name]))
 
     def rows(self) -> Iterator[Row]:
         for record in self._history.records:
@@ -71,16 +91,17 @@ class _Reader:
                 lane, text = mark
                 tone = {"fault": "fault", "trouble": "bad", "objection": "bad"}.get(lane, "")
                 own = "" if lane in ("fault", "step", "trial") else f"{lane}: "
-                yield Row(
-                    record.t, "faults" if lane == "fault" else "steps", plain(own + text), tone
-                )
+                if isinstance(record, r.Switch):
+                    text = f"{'on' if record.on else 'off'}: {self._titles[record.fault]}"
+                where, said = "faults" if lane == "fault" else "steps", plain(own + text)
+                yield Row(record.t, where, said, tone, about=self._mentioned(said))
 
     def _exchange(self, asked: r.Request | r.Pull | r.ServiceCall) -> Row:
         reply, fault = self._replies.get(asked.id), self._faults.get(asked.id)
         status = reply.status if reply else 0
         # Not trouble: a 404 answers whether an object exists, and a 401 starts a registry login.
         tone = "fault" if fault else "bad" if status >= 400 and status not in (401, 404) else ""
-        note = [f"The fault {fault} touched it."] if fault else []
+        note = [f"A fault touched it: {fault}."] if fault else []
         if reply:
             note.append(f"It ended after {reply.t - asked.t:.3f} s. {plain(reply.message)}")
             note += [f"The server answered {reply.stored}."] * (reply.stored not in (0, status))
@@ -90,33 +111,56 @@ class _Reader:
         if isinstance(asked, r.ServiceCall):
             said = text if asked.method else asked.describe()
             return Row(asked.t, "services", plain(said), tone, " ".join(note))
-        lane = "writes" if asked.writes else "housekeeping" if asked.background else "reads"
+        is_miss = status >= 400
+        lane = "housekeeping" if asked.background else "misses" if is_miss else "reads"
+        lane = "writes" if asked.writes else "faults" if fault else lane
         changed = None
-        if asked.verb in r.WRITES and reply:
-            changed = self._changed.get((reply.uid, reply.resource_version))
-            if changed is None and asked.body:
-                note.append("No change is on record for it. It sent:")
-                changed = _compare({}, _fields(asked.body))
+        if asked.verb in r.WRITES:
+            changed, remark = self._effect(asked, reply)
+            note.append(remark)
         text = plain(f"{r.label_of(asked.replica) or 'target'}: {text}")
-        return Row(
-            asked.t,
-            "faults" if fault and not asked.writes else lane,
-            text,
-            tone,
-            " ".join(note),
-            changed,
-        )
+        name = asked.name or (reply.name if reply else "")
+        about = (plain(f"{asked.resource}/{name}"),) * bool(name and not asked.background)
+        return Row(asked.t, lane, text, tone, " ".join(note).strip(), changed, about)
+
+    def _effect(
+        self, write: r.Request, reply: r.Reply | None
+    ) -> tuple[list[diffs.Difference] | None, str]:
+        if write.verb.startswith("delete"):
+            return None, ""
+        stood = self._stored.get(write.identity)
+        if reply and 200 <= reply.stored < 300 and not write.dry_run:
+            version = (reply.uid, reply.resource_version)
+            # A write that changes nothing is answered with the version that an earlier one made.
+            if (made := self._unclaimed.get(version)) and made.t >= write.t:
+                return self._changed[self._unclaimed.pop(version).uid, made.version], ""
+            if version in self._changed:
+                return None, "It changed nothing."
+            return diffs.intended(write, {}), "No change is on record for it. It sent:"
+        if not stood and write.verb != "create":
+            return diffs.intended(write, {}), "It was not stored. It sent:"
+        changed = diffs.intended(write, diffs.fields(stood.object) if stood else {})
+        return changed, f"It was not stored. It would have changed{':' if changed else ' nothing.'}"
 
     def _change(self, change: r.Change) -> Row:
         if change.resource == "events":
             tone = "bad" if change.object.get("type") == "Warning" else ""
-            return Row(change.t, "events", plain(timeline.event(change.object)), tone)
+            said = plain(timeline.event(change.object))
+            return Row(change.t, "events", said, tone, about=self._mentioned(said))
+        if change.event == "DELETED":
+            self._stored.pop(change.identity, None)
+        else:
+            self._stored[change.identity] = change
         found = conditions.conditions_of(change.object)
         text = (
             f"{name_of(change)} {change.event.lower()} {', '.join(map(conditions.describe, found))}"
         )
-        lane = "housekeeping" if change.resource.startswith("leases.") else "objects"
-        return Row(change.t, lane, plain(text), "", "", self._changed[_version(change)])
+        is_own = self._authorship.is_the_targets(change) or change.in_service
+        lane = "housekeeping" if change.background else "objects" if is_own else "others"
+        note = "" if is_own or change.background else "The target did not make this change."
+        about = (plain(name_of(change)),) * (not change.background)
+        changed = self._changed[change.uid, change.version]
+        return Row(change.t, lane, plain(text), "", note, changed, about)
 
     def _delivery(self, given: r.Delivery) -> Row:
         watch, late = self._watches.get(given.id), given.t - given.happened
@@ -131,19 +175,5 @@ class _Reader:
         is_late = late > _LATE
         lane = "housekeeping" if given.event == "BOOKMARK" or what == "leases" else "deliveries"
         text += f", {late:.1f} s late" * is_late
-        return Row(given.t, lane, plain(text), "fault" * is_late, plain(note))
-
-
-def _version(change: r.Change) -> tuple[str, str]:
-    return change.uid, change.object["metadata"].get("resourceVersion", "")
-
-
-def _fields(obj: Any) -> dict[str, str]:
-    if isinstance(obj, dict) and isinstance(obj.get("metadata"), dict):
-        obj = obj | {"metadata": {k: v for k, v in obj["metadata"].items() if k not in _UNSHOWN}}
-    return {path: conditions.spell(value) for _, path, value in leaves(obj)}
-
-
-def _compare(before: dict[str, str], after: dict[str, str]) -> list[Difference]:
-    paths = [path for path in after | before if before.get(path) != after.get(path)]
-    return [(p, plain(before.get(p, "")), plain(after.get(p, ""))) for p in paths[:_MOST_FIELDS]]
+        about = (plain(f"{what}/{given.name}"),) * (lane == "deliveries")
+        return Row(given.t, lane, plain(text), "fault" * is_late, plain(note), None, about)

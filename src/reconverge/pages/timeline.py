@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from reconverge.base.printable import plain
+from reconverge.comparison import meaning, parting
 from reconverge.contracts import catalogue
 from reconverge.contracts.outcome import Violation
 from reconverge.contracts.same_end_state import SameEndState
@@ -26,6 +27,7 @@ def of(
     history: History,
     baselines: Sequence[History],
     *,
+    plan: str,
     verdict: str,
     message: str,
     outcomes: Sequence[Mapping[str, object]],
@@ -35,15 +37,18 @@ def of(
     """`folder` holds the trial's logs."""
     moments = [each.time for each in violations if each.time is not None]
     zero = history.began("work") or 0.0
+    parted = parting.of(history, baselines) if violations else None
     data = {
+        "lanes": rows.LANES,
         "rows": rows.of(history, logs.lines(history.header, folder)),
         "bands": [
-            (label, [(round(a - zero, 3), round(b - zero, 3), *rest) for a, b, *rest in spans])
-            for label, spans in _bands(history)
+            keys | {"spans": [(round(a - zero, 3), round(b - zero, 3), *r) for a, b, *r in spans]}
+            for keys, spans in _bands(history)
         ],
         "from": history.clock(history.began("start") or 0.0),
         "until": history.clock(history.end),
         "breakAt": history.clock(min(moments)) if moments else None,
+        "partAt": history.clock(parted.t) if parted else None,
     }
     return render.page(
         "timeline.html",
@@ -52,8 +57,15 @@ def of(
         message=message,
         outcomes=outcomes,
         differences=_differences(history, baselines),
+        plan=plan,
         data=data,
+        modules=render.modules(),
     )
+
+
+def leading_to_the_overview(page: bytes) -> bytes:
+    """Show the link to the overview, which only a report has."""
+    return page.replace(b"<nav hidden>", b"<nav>", 1)
 
 
 def _differences(history: History, baselines: Sequence[History]) -> list[str] | None:
@@ -65,19 +77,27 @@ def _differences(history: History, baselines: Sequence[History]) -> list[str] | 
     return [plain(each) for each in found[:_MOST_DIFFERENCES]]
 
 
-def _bands(history: History) -> Iterator[tuple[str, list[Span]]]:
+def _bands(history: History) -> Iterator[tuple[dict[str, object], list[Span]]]:
+    """Each has a label, and the lane or the object whose rows a click on it picks from."""
     for firing in history.firings():
         began, ended = firing.span if firing.hits else (0.0, 0.0)
-        span = (began, history.end if ended is None else ended, "fault", firing.armed.text)
-        yield f"fault: {firing.armed.text}", [span] * bool(firing.hits)
+        span = (began, history.end if ended is None else ended, "fault", firing.armed.title)
+        yield (
+            {"label": f"fault: {firing.armed.title}", "lane": "faults"},
+            [span] * bool(firing.hits),
+        )
     ends = {end.number: end for end in history.of(StepEnd)}
     steps: list[Span] = []
     for step in history.of(Step):
         end = ends.get(step.number)
         tone = "step" if end and end.outcome == "done" else "bad"
         steps.append((step.t, end.t if end else history.end, tone, f"{step.number}. {step.text}"))
-    yield "steps", steps
-    yield from list(_conditions(history).items())[:_MOST_CONDITIONS]
+    yield {"label": "steps", "lane": "steps"}, steps
+    bands = list(_conditions(history).items())
+    for label, spans in bands[:_MOST_CONDITIONS]:
+        yield {"label": label, "about": label.rpartition(" ")[0]}, spans
+    if more := len(bands[_MOST_CONDITIONS:]):
+        yield {"label": f"and {more} more conditions, in the rows", "lane": "objects"}, []
 
 
 def _conditions(history: History) -> dict[str, list[Span]]:
@@ -92,8 +112,6 @@ def _conditions(history: History) -> dict[str, list[Span]]:
             if standing and (spans[-1][3] != text or change.event == "DELETED"):
                 spans[-1], standing = (spans[-1][0], change.t, *spans[-1][2:]), False
             if not standing and change.event != "DELETED":
-                tone = {"True": "true", "False": "false"}.get(
-                    str(condition.get("status")), "unsure"
-                )
+                tone = {True: "good", False: "bad", None: "unsure"}[meaning.is_well(condition)]
                 spans.append((change.t, history.end, tone, text))
     return dict(sorted(bands.items(), key=lambda band: len(band[1]) < 2))

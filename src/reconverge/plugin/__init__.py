@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 import pytest
 
 from reconverge.base.errors import BadInputError, HarnessError
-from reconverge.plugin import markers, options
+from reconverge.plugin import debugging, markers, options
 from reconverge.plugin.selection import Selector
 from reconverge.plugin.summary_writer import SummaryWriter
 from reconverge.plugin.worker import Worker
@@ -24,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     """Each worker has a cluster, so there are no more workers than there is room for clusters."""
     asked = getattr(config.option, "numprocesses", None)
-    if config.option.fetch_only:
+    if config.option.fetch_only or debugging.is_interactive(config):
+        config.stash[options.WORKERS_REFUSED] = asked not in (None, 0, 1, "auto")
         config.option.numprocesses = 0
     elif asked and not hasattr(config, "workerinput"):
         # pytest_configure reports what is wrong with the options.

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from reconverge.results.result import Result
 
 RUN_KEY = "reconverge_run"
 """How an xdist worker learns the run's folder."""
+WORKERS_REFUSED = pytest.StashKey[bool]()
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class Options:
     """The results whose times balance the shards."""
     dry: bool
     """Whether no trial is to run."""
+    workers_refused: bool = False
+
+    def idle_flags(self) -> Iterator[str]:
+        """A notice for each option that was given and does nothing in this run."""
+        if self.recorded and not self.shard:
+            yield "--shard-times does nothing without --shard."
+        if self.workers_refused:
+            yield "-n does nothing with --hold or --attach: trials run one at a time."
 
     def to_repeat(self) -> str:
         """The arguments that a rerun needs, for a trial's id to select the same trial."""
@@ -79,6 +88,8 @@ def declare(parser: pytest.Parser) -> None:
     add("--fetch-only", action="store_true", help="get the programs that the trials take, and stop")
     add("--offline", action="store_true", help="fetch nothing; use only what is in the cache")
     add("--no-pull", action="store_true", help="pull no image from another machine")
+    add("--hold", action="store_true", help="stop a failed trial before its clean-up")
+    add("--attach", action="store_true", help="let you start the target, as in a debugger")
     add("--repeat", type=int, default=1, metavar="N", help="run each trial N times")
     add("--source", metavar="PATH", help="build the one --target from this checkout")
     add("--shard", metavar="I/N", help="run only the Ith of N parts")
@@ -124,4 +135,5 @@ def read(config: pytest.Config) -> Options:
         shard=Shard.parse(given.shard) if given.shard else None,
         recorded=summary.read(here / given.shard_times).results if given.shard_times else [],
         dry=given.collectonly or given.fetch_only,
+        workers_refused=config.stash.get(WORKERS_REFUSED, False),
     )

@@ -11,7 +11,7 @@ from reconverge.base.errors import explain
 from reconverge.base.files import shown
 from reconverge.plugin.options import RUN_KEY, Options
 from reconverge.plugin.worker import SELECTED
-from reconverge.reports import junit, table
+from reconverge.reports import github, junit, table
 from reconverge.results import folder
 from reconverge.results.result import LeftOut, Result
 from reconverge.results.summary import Shards, Summary
@@ -114,6 +114,9 @@ class SummaryWriter:
         terminalreporter.section("reconverge")
         for line, verdict in table.lines(self.summary):
             terminalreporter.line(line, **({_COLOURS[verdict]: True} if verdict else {}))
+        for command in github.annotations(self.summary):
+            terminalreporter.line(command)
+        github.add_to_job_summary(self.summary)
         terminalreporter.line(self._unsaved or f"The run is in {shown(self._options.run)}")
 
     def _names(self, report: pytest.TestReport) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Run each test that uses `trial` as a trial. There is one Worker in each pytest process."""
 
 import contextlib
+import dataclasses
 import functools
 import json
 import os
@@ -16,6 +17,8 @@ from allure_pytest.listener import AllureListener
 from reconverge.base import bundled, progress
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.base.files import shown, write_whole
+from reconverge.base.printable import plain
+from reconverge.plugin import debugging
 from reconverge.plugin.options import Options
 from reconverge.plugin.selection import SHARDS, case_of
 from reconverge.reports import allure
@@ -50,6 +53,8 @@ class Worker:
         progress.show_on(terminal)
         config.add_cleanup(terminal.close)
         config.add_cleanup(lambda: progress.show_on(None))
+        if debugging.is_interactive(config):
+            debugging.listen_to_the_keyboard(config)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         cases = {item.nodeid: case for item in session.items if (case := case_of(item))}
@@ -68,13 +73,14 @@ class Worker:
             for test, case in cases.items()
         }
         clusters, shards = self._options.clusters, self._config.stash.get(SHARDS, None)
-        if (
-            clusters.name == "auto"
-            and getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0"
-        ):
+        if getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0":
             needs = [case.needs for case in self._runnable(session)]
-            picks = dict.fromkeys(f"{clusters.pick(n).name}, {clusters.reason(n)}" for n in needs)
-            progress.say(f"cluster: {'; for the rest, '.join(picks) or 'none can serve here'}")
+            if clusters.name == "auto":
+                picks = (f"{clusters.pick(n).name}, {clusters.reason(n)}" for n in needs)
+                said = "; for the rest, ".join(dict.fromkeys(picks))
+                progress.say(f"cluster: {said or 'none can serve here'}")
+            for notice in (*clusters.idle_flags(needs), *self._options.idle_flags()):
+                progress.say(notice)
         try:
             self._options.run.mkdir(parents=True, exist_ok=True)
             write_whole(
@@ -102,9 +108,10 @@ class Worker:
         item = request.node
         self._runner.fetch_ahead(self._runnable(request.session))
         stack = contextlib.ExitStack()
+        case = dataclasses.replace(request.param, parameters=_parameters(item))
         try:
             output, running = stack.enter_context(
-                self._runner.trial(request.param, self._again(item))
+                self._runner.trial(debugging.as_asked(case, item), self._again(item))
             )
         except LeftOutError as error:
             item.stash[_OUTCOME] = error.entry
@@ -119,6 +126,8 @@ class Worker:
         yield Trial(running)
         # pytest keeps every item to the end of the run, and a history takes megabytes.
         del item.stash[_OPEN]
+        if debugging.RAISED in item.stash:
+            del item.stash[debugging.RAISED]
         # The stack is still open only if the test never ran, as when another fixture failed.
         with contextlib.suppress(HarnessError), stack:
             raise HarnessError("the trial was interrupted.")
@@ -133,9 +142,11 @@ class Worker:
         except (pytest.xfail.Exception, pytest.exit.Exception):
             raise
         except pytest.fail.Exception as failure:
+            pyfuncitem.stash[debugging.RAISED] = failure
             with stack:
                 raise AssertionError(failure.msg).with_traceback(failure.__traceback__) from None
-        except Exception:
+        except Exception as error:
+            pyfuncitem.stash[debugging.RAISED] = error
             with stack:
                 raise
         stack.close()
@@ -209,3 +220,10 @@ class Worker:
         if listener:
             listener.allure_logger.get_test(None).steps.extend(allure.steps(output.history))
             allure.describe(output.result, output.folder)
+
+
+def _parameters(item: pytest.Item) -> str:
+    """Those of the user's own `parametrize`. An object's text may differ from run to run."""
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    plain_values = (str, int, float, list, tuple, dict, type(None))
+    return plain(", ".join(f"{k}={v}" for k, v in given.items() if isinstance(v, plain_values)), 80)

@@ -81,7 +81,8 @@ def tables(runs: Sequence[Summary]) -> Iterator[Table]:
 
 
 def _key(trial: Result | LeftOut) -> Key:
-    return trial.target, trial.version, trial.workload, trial.fault
+    plan = trial.variant if isinstance(trial, Result) else trial.fault
+    return trial.target, trial.version, trial.workload, plan
 
 
 def _by_trial(run: Summary) -> dict[Key, list[Result]]:

@@ -50,7 +50,8 @@ def _bring_timelines(part: runs.Part, out: Path) -> list[str]:
         page, result.folder = part.pages.get(result.folder), ""
         if page or source.is_file():
             place = unused(out / "trials" / source.parent.name)
-            (place / timeline.FILE).write_bytes(page.encode() if page else source.read_bytes())
+            content = page.encode() if page else source.read_bytes()
+            (place / timeline.FILE).write_bytes(timeline.leading_to_the_overview(content))
             result.folder = f"trials/{place.name}"
             brought.append(result.folder)
     return brought

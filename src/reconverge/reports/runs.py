@@ -20,6 +20,7 @@ from reconverge.results.summary import Summary
 
 EARLIER = "earlier"
 """Where a report keeps the summaries of the runs before its own."""
+_NOT_IN_A_HISTORY = ("repeat", "test", "seconds", "timings", "families")
 _ONE_RUN = timedelta(hours=12)
 
 
@@ -71,9 +72,10 @@ def rejudge(part: Part) -> None:
         if old.folder or old.verdict != "inconclusive":
             history = _history(inside(part.folder, old.folder))
             baselines = list(map(read, history.baseline_folders))
-            new = _judged(part, old.folder, history, baselines, old.again)
-            kept = {key: getattr(old, key) for key in ("repeat", "test", "seconds", "timings")}
-            part.summary.results[index] = new.model_copy(update=kept | {"families": old.families})
+            new = _judged(part, old.folder, history, baselines, old)
+            part.summary.results[index] = new.model_copy(
+                update={key: getattr(old, key) for key in _NOT_IN_A_HISTORY}
+            )
 
 
 def inside(run: Path, folder: str) -> Path:
@@ -100,12 +102,13 @@ def _history(folder: Path) -> History:
 
 
 def _judged(
-    part: Part, folder: str, history: History, baselines: Sequence[History], again: str
+    part: Part, folder: str, history: History, baselines: Sequence[History], old: Result | None
 ) -> Result:
     where = part.folder / folder
     bugs = documents.build(list[KnownBug], history.header.bugs, shown(where / store.FILE))
     judgement = verdict.judge(history, baselines, bugs)
-    made = results.of(history, baselines, judgement, folder=where, again=again)
+    made = results.of(history, baselines, judgement, folder=where, again=old.again if old else "")
+    made.parameters = old.parameters if old else ""
     part.pages[folder] = results.page(made, judgement, history, baselines, where)
     return made
 
@@ -118,7 +121,7 @@ def _add_the_cut_short(part: Part) -> None:
         except BadInputError:
             continue  # It had not got as far as its first record.
         if history.is_cut_short:
-            part.summary.results.append(_judged(part, folder, history, (), ""))
+            part.summary.results.append(_judged(part, folder, history, (), None))
 
 
 def _unlisted(part: Part) -> Iterator[str]:

@@ -20,7 +20,7 @@ def _cells(result: Result) -> tuple[str, ...]:
     broken = f" ({', '.join(result.broken)})" if result.broken else ""
     recovery = "-" if result.recovery_seconds is None else f"{result.recovery_seconds:.1f} s"
     return (
-        result.fault,
+        result.variant,
         result.verdict + broken,
         str(result.hits),
         recovery,
@@ -30,7 +30,7 @@ def _cells(result: Result) -> tuple[str, ...]:
 
 def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
     """Each line, with the verdict that it is about."""
-    results = sorted(summary.results, key=lambda r: (_subject(r), r.fault, r.repeat))
+    results = sorted(summary.results, key=lambda r: (_subject(r), r.variant, r.repeat))
     widths = [
         max(map(len, column)) for column in zip(_HEADINGS, *map(_cells, results), strict=True)
     ]

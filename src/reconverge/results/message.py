@@ -10,6 +10,7 @@ import yaml
 
 from reconverge.base.files import shown
 from reconverge.base.printable import plain
+from reconverge.comparison import parting
 from reconverge.contracts import waits
 from reconverge.contracts.outcome import Violation
 from reconverge.contracts.users_own import UsersContract
@@ -33,9 +34,17 @@ def fact(label: str, text: str) -> str:
     return f"  {label:<12} {text}"
 
 
-def lines(history: History, judgement: Judgement, folder: Path, again: str) -> Iterator[str]:
-    if judgement.verdict == "passed":
-        return
+def lines(
+    history: History, baselines: Sequence[History], judgement: Judgement, folder: Path, again: str
+) -> Iterator[str]:
+    if judgement.verdict != "passed":
+        yield from causes(history, baselines, judgement)
+        yield fact("timeline", shown(folder / timeline.FILE))
+        if again:
+            yield fact("run again", again)
+
+
+def causes(history: History, baselines: Sequence[History], judgement: Judgement) -> Iterator[str]:
     if judgement.reason:
         yield f"{judgement.verdict}: {judgement.reason}"
     broken = [each for each in judgement.contracts if each.outcome.status == "broken"]
@@ -45,13 +54,14 @@ def lines(history: History, judgement: Judgement, folder: Path, again: str) -> I
         yield from _violations([*new, *(v for v in judged.outcome.violations if v not in new)], new)
         if new and (line := _way_to_allow(judged, new, history)):
             yield line
+    if broken and (parted := parting.of(history, baselines)):
+        yield fact("they part", plain(f"at {history.clock(parted.t):.1f} s: {parted.did}", 400))
+        if parted.never_did:
+            yield fact("it never did", plain(parted.never_did, 400))
     if faults := "; ".join(_faults(history)):
         yield fact("faults", faults)
     for bug in judgement.bugs:
         yield fact("known bug", f"{bug.title} ({bug.link or 'not yet reported'})")
-    yield fact("timeline", shown(folder / timeline.FILE))
-    if again:
-        yield fact("run again", again)
 
 
 def of_baseline(baseline: History, flaw: str | Violation, folder: Path) -> str:
@@ -154,11 +164,11 @@ def _way_to_allow(judged: Judged, new: Sequence[Violation], history: History) ->
 def _faults(history: History) -> Iterator[str]:
     for firing in history.firings():
         if not firing.hits:
-            yield f"{firing.armed.text} (never fired)"
+            yield f"{firing.armed.title} (never fired)"
             continue
         began, ended = firing.span
         times = [
             f"{history.clock(t):.1f}" for t in (began, history.end if ended is None else ended)
         ]
         hits = f"{len(firing.hits)} hit{'s' * (len(firing.hits) > 1)}"
-        yield f"{firing.armed.text} ({hits}, {'-'.join(dict.fromkeys(times))} s)"
+        yield f"{firing.armed.title} ({hits}, {'-'.join(dict.fromkeys(times))} s)"

@@ -72,6 +72,8 @@ class Result(BaseModel):
     """How many the target made from the first step on, without Leases and Events."""
     repeat: int = 1
     test: str = ""
+    parameters: str = ""
+    """Those of a parametrized scenario, such as `status=503`."""
     folder: str = ""
     """Where its history and logs are, within the run."""
     message: str = ""
@@ -97,7 +99,12 @@ class Result(BaseModel):
 
     @property
     def title(self) -> str:
-        return plain(f"{self.target} {self.version}, {self.workload} under {self.fault}")
+        return plain(f"{self.target} {self.version}, {self.workload} under {self.variant}")
+
+    @property
+    def variant(self) -> str:
+        """Its plan, with its parameters if it has any."""
+        return f"{self.fault} ({self.parameters})" if self.parameters else self.fault
 
     @property
     def cause(self) -> str:
@@ -147,7 +154,7 @@ def of(
         requests=sum(r.t >= work and not r.background for r in history.of(Request)),
         folder=within_the_run(folder),
         again=again,
-        message=printable("\n".join(message.lines(history, judgement, folder, again))),
+        message=printable("\n".join(message.lines(history, baselines, judgement, folder, again))),
         bad_input=any(trouble.bad_input for trouble in history.of(Trouble)),
         known_bugs=[Link(title=bug.title, link=bug.link) for bug in judgement.bugs],
         timings=timings,
@@ -176,6 +183,7 @@ def page(
     return timeline.of(
         history,
         baselines,
+        plan=result.variant,
         verdict=result.verdict,
         message=said,
         outcomes=[each.model_dump() for each in result.contracts],

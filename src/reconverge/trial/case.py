@@ -1,5 +1,6 @@
 """What a trial is to do, before it is run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from reconverge.base.files import slug
@@ -23,6 +24,12 @@ class Case:
     """Whether somebody asked for this very trial, so that it may not be left out quietly."""
     watch_for: float | None = None
     """Takes the place of the `watch_for` of `no-duplicates`, to keep an extra baseline short."""
+    parameters: str = ""
+    """Those of a parametrized scenario."""
+    hold: Callable[[str], None] | None = None
+    """Is told what broke, before the clean-up. It returns when the user has looked around."""
+    attach: bool = False
+    """Whether the user starts the first component."""
 
     def __repr__(self) -> str:
         """Allure shows this, and tells a test from its siblings by it."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reconverge.base import bundled, debug_log
+from reconverge.base import bundled, debug_log, progress
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, explain
 from reconverge.base.files import shown
 from reconverge.clusters.cluster import Cluster
@@ -22,6 +22,7 @@ from reconverge.judge import verdict
 from reconverge.pages import timeline as pages
 from reconverge.results import result as results
 from reconverge.trial.case import Case
+from reconverge.trial.live import LiveProgress
 
 _log = logging.getLogger(__name__)
 
@@ -65,6 +66,8 @@ class TrialOutput:
         self._stack.enter_context(debug_log.into(folder, self.history.secrets.scrub))
         _log.info("trial %r on %s, in the namespace %s", case, cluster, header.namespace)
         self.history.listen(_log_record)
+        if progress.is_watched():
+            self.history.listen(LiveProgress(is_baseline=folder.parent.name == "baselines"))
         self.history.add(header)
 
     @contextlib.contextmanager
@@ -112,7 +115,7 @@ class TrialOutput:
         finally:
             history.close()
         made = results.of(history, self.baselines, judgement, folder=folder, again=self._again)
-        made.repeat = self.case.repeat
+        made.repeat, made.parameters = self.case.repeat, self.case.parameters
         made.families = list(dict.fromkeys([*self.case.plan.families, *made.families]))
         made.timings["clean"] = round(max(0.0, cleaned - made.seconds), 2)
         made.seconds = round(cleaned, 2)

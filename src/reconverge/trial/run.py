@@ -10,7 +10,7 @@ from reconverge.environment.environment import Environment
 from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.faults.injector import Injector
 from reconverge.targets.release import Release
-from reconverge.trial import listening
+from reconverge.trial import hold, listening
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.running import RunningTrial
@@ -28,12 +28,14 @@ def run_trial(
     or here, becomes a record in the history and ends it. `undo` runs in reverse order, so the
     verdict, registered first, comes last.
     """
-    case, history, baselines, running = output.case, output.history, output.baselines, None
+    case, history, baselines = output.case, output.history, output.baselines
+    env = running = None
     with contextlib.ExitStack() as undo:
         undo.callback(output.judge_and_save)
         with output.catching_errors(shared.cluster):
             # Make the namespace, the target's images, the fault path and the outside services.
-            env = undo.enter_context(Environment.open(shared, release, history, output.folder))
+            env = Environment(shared, release, history, attach=case.attach)
+            undo.enter_context(env.opened(output.folder))
             undo.enter_context(StarvationMonitor(history).running())
             launcher = Launcher(env)
             undo.enter_context(env.objects.namespace_for(release.key))
@@ -72,3 +74,5 @@ def run_trial(
                 running.record_until_settled()
                 running.disarm()
                 listening.probe(running.env, baselines)
+        if env:
+            hold.if_broken(output, env)

@@ -16,6 +16,9 @@ from reconverge.trial.steps import StepRunner, healing_deadline, never_healed
 from reconverge.workload.placeholders import fill
 from reconverge.workload.steps import AnyStep, Pause, Settle, Wait, need_not_wait
 
+# We see neither the exits nor the log of the user's process, and a breakpoint would fail a probe.
+_NOT_WHEN_ATTACHED = ("stays-up", "keeps-listening")
+
 
 class RunningTrial:
     def __init__(
@@ -57,6 +60,8 @@ class RunningTrial:
         for name, settings in self._case.contracts.chosen:
             if catalogue.is_default(name):
                 self.add_contract(name, settings)
+        for name in _NOT_WHEN_ATTACHED if self._case.attach else ():
+            self._history.add(Waiver(contract=name, reason="The user started the target."))
 
     def add_other_contracts(self) -> None:
         """These may name a resource whose CRD the target installs as it starts."""

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from typing import Any
 
+from reconverge.base import keyboard, progress
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, unknown
 from reconverge.base.files import shown
+from reconverge.base.printable import plain
 from reconverge.contracts.converges import deadline
 from reconverge.environment.environment import Environment
 from reconverge.history.history import History
@@ -74,6 +76,8 @@ class StepRunner:
         self._settling = Settling(env.history, baselines)
         self._commands = Commands(env)
         self._history = env.history
+        self._overdue: dict[int, bool] = {}
+        """For each step that is past its deadline, whether the user still waits for it."""
 
     @property
     def _set_up_steps(self) -> Steps:
@@ -244,8 +248,24 @@ class StepRunner:
 
     def _limit(self, record: Step) -> float:
         """When to stop waiting: at the step's deadline, or when a fault should have healed."""
-        limit = deadline(self._history, record)
-        return limit or max(healing_deadline(self._history), record.t + record.timeout)
+        history = self._history
+        limit = deadline(history, record)
+        limit = limit or max(healing_deadline(history), record.t + record.timeout)
+        if self._env.attach and limit <= history.now() and self._user_waits_on(record):
+            return history.now() + _BETWEEN_ATTEMPTS
+        return limit
+
+    def _user_waits_on(self, record: Step) -> bool:
+        """The target may be at a breakpoint, so only the user can say that a step has run out."""
+        if record.number not in self._overdue:
+            self._overdue[record.number] = True
+            progress.say(
+                f"step {record.number}, {plain(record.text)}, is past its deadline, and waits on. "
+                "Press Enter to give up on it."
+            )
+        if self._overdue[record.number] and keyboard.entered(within=0):
+            self._overdue[record.number] = False
+        return self._overdue[record.number]
 
     def _act_when_admitted(self, step: Apply | Patch | Delete) -> None:
         """Run a writing step. If a webhook is down, send the write again, as a user would."""
