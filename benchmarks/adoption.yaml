@@ -83,6 +83,27 @@ cloudnative-pg:
   edits:
     "[go, build, -o, '{build}/manager', ./cmd/manager]": >-
       [sh, -c, 'go build -o {build}/manager ./cmd/manager && mkdir -p operator && cp {build}/manager operator/manager_$(go env GOARCH)']
+  bugs:
+    - title: If the reply to the creation of its first volume claim is lost, it waits for ever
+      evidence: >
+        createPrimaryInstance makes the claim and then the Job that fills it. Once the claim
+        exists, it only waits for the claim to be filled.
+      versions: [default]
+      contracts: [same-end-state]
+      match:
+        - {resource: clusters, field: .status}
+        - {resource: persistentvolumeclaims, field: .metadata}
+        - {resource: pods, actual: none}
+        - {resource: jobs, actual: none}
+      workload: cluster
+      plan: lost-reply
+    - title: Restarted on an older state, it deletes the monitoring ConfigMap of a living Cluster
+      evidence: It takes the Cluster for deleted, removes the ConfigMap as dangling, and makes it again.
+      versions: [default]
+      contracts: [no-duplicates]
+      match: {resource: configmaps, name: cnpg-default-monitoring}
+      workload: cluster
+      plan: stale-restart
 katib:
   module: github.com/kubeflow/katib@v0.19.0
   bugs:

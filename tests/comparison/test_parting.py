@@ -48,6 +48,6 @@ def test_it_parts_at_one_create_too_many_whatever_its_name():
 
 
 def test_it_parts_where_it_stops_or_exits():
-    assert parting.of(child(Story(), 1).until(9), BASELINES).did.startswith("it stopped after")
+    assert parting.of(child(Story(), 1).until(9), BASELINES).did.startswith("its last write was")
     exited = child(Story(), 1).add(r.Lifecycle(t=1.5, component="widgets", event="exited"))
     assert parting.of(exited.until(9), BASELINES).did == "widgets exited"

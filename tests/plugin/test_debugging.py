@@ -86,7 +86,7 @@ def test_pdb_opens_once_in_the_scenario_while_the_cluster_stands(tmp_path):
     (tmp_path / "conftest.py").write_text('pytest_plugins = ["reconverge.plugin"]')
     (tmp_path / "test_it.py").write_text(
         "import pytest\n"
-        "@pytest.mark.trial(target='target.yaml', workload='create')\n"
+        "@pytest.mark.trial('target.yaml')\n"
         "@pytest.mark.parametrize('size', [41])\n"
         "def test_it(trial, size):\n"
         "    trial.run()\n"

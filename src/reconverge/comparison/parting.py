@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from reconverge.history.history import History
 from reconverge.history.records import (
     Hit,
     Lifecycle,
+    Panic,
     Replica,
     Reply,
     Request,
@@ -52,31 +53,46 @@ class Parting:
     """Empty if it went on to do all that the baselines do."""
 
 
-def of(history: History, baselines: Sequence[History]) -> Parting | None:
-    """None if the baselines did other work, or if the target's writes do not differ."""
+class _Sign(NamedTuple):
+    t: float
+    text: str
+    resource: str = ""
+
+
+def of(
+    history: History, baselines: Sequence[History], broken: Collection[str] = ()
+) -> Parting | None:
+    """None if the baselines did other work, or if the target's writes do not differ.
+
+    `broken` are the resources that the violations are about. A harmless difference elsewhere may
+    come sooner, so a create or a delete of one of them that is too many is preferred.
+    """
     if not baselines or not history.ran_only_steps_of(baselines[0]):
         return None
     shared = set.intersection(*({act.key for act in _acts(each, None)} for each in baselines))
     until = next(
         (e.t for e in history.of(StepEnd) if e.unsettled or e.outcome != "done"), history.end
     )
-    acts = [act for act in _acts(history, shared) if act.asked.t <= until]
+    every = list(_acts(history, shared))
+    acts = [act for act in every if act.asked.t <= until]
     usual = [_by_round(each, _acts(each, shared)) for each in baselines]
     missing = _missing(acts, [each[: _round_at(history, until) + 1] for each in usual])
     since = min((hit.t for hit in history.of(Hit)), default=0.0)
-    found = [
-        *(each for each in _unusual(history, acts, usual) if each[0] >= since),
-        *((e.t, f"{e.component} exited") for e in _exits(history) if since <= e.t <= until),
+    signs = [
+        each for each in (*_unusual(history, every, usual), *_ends(history)) if each.t >= since
+    ]
+    found = [each for each in signs if each.resource and each.resource in broken] or [
+        *(each for each in signs if each.t <= until),
         *_given_up(acts, missing),
     ]
     if not found and missing:
-        last = [act for act in acts if act.took_effect][-1:]
-        found = [(act.asked.t, f"it stopped after {act.asked.describe()}") for act in last]
-        found = found or [(history.began("work") or 0.0, "it wrote nothing")]
+        last = [act.asked for act in acts if act.took_effect][-1:]
+        found = [_Sign(write.t, f"its last write was {write.describe()}") for write in last]
+        found = found or [_Sign(history.began("work") or 0.0, "it wrote nothing")]
     if not found:
         return None
-    t, did = min(found)
-    return Parting(t, did + _occasion(history, t), _listed(missing))
+    first = min(found)
+    return Parting(first.t, first.text + _occasion(history, first.t), _listed(missing))
 
 
 def _acts(history: History, shared: set[_Key] | None) -> Iterator[_Act]:
@@ -117,9 +133,7 @@ def _done(rounds: Sequence[Sequence[_Act]]) -> Counter[_Key]:
     return Counter(act.key for act in itertools.chain(*rounds) if act.took_effect)
 
 
-def _unusual(
-    history: History, acts: list[_Act], usual: list[list[list[_Act]]]
-) -> Iterator[tuple[float, str]]:
+def _unusual(history: History, acts: list[_Act], usual: list[list[list[_Act]]]) -> Iterator[_Sign]:
     """Writes of a kind that no baseline tries, and creates and deletes beyond their number."""
     tried = {act.key for rounds in usual for act in itertools.chain(*rounds)}
     count, ends = Counter[_Key](), _round_ends(history)
@@ -127,10 +141,11 @@ def _unusual(
     for act in acts:
         count[act.key] += act.took_effect
         most = max(each[act.key] for each in so_far[sum(end <= act.asked.t for end in ends)])
+        resource = act.asked.key if act.is_counted else ""
         if act.key not in tried:
-            yield act.asked.t, f"it sent {act.text}, which no baseline does"
+            yield _Sign(act.asked.t, f"it sent {act.text}, which no baseline does", resource)
         elif act.is_counted and act.took_effect and count[act.key] > most:
-            yield act.asked.t, f"it sent {act.text}, once more than any baseline"
+            yield _Sign(act.asked.t, f"it sent {act.text}, once more than any baseline", resource)
 
 
 def _missing(acts: list[_Act], usual: list[list[list[_Act]]]) -> list[_Act]:
@@ -144,20 +159,21 @@ def _missing(acts: list[_Act], usual: list[list[list[_Act]]]) -> list[_Act]:
     return list(found.values())
 
 
-def _given_up(acts: list[_Act], missing: list[_Act]) -> Iterator[tuple[float, str]]:
+def _given_up(acts: list[_Act], missing: list[_Act]) -> Iterator[_Sign]:
     """The last attempt at each write that is missing."""
     lacking = {act.key for act in missing}
     for act in {act.key: act for act in acts if act.key in lacking}.values():
         if not act.took_effect:
-            yield act.asked.t, f"{act.text} {_answer(act.reply)}, and it did not try again"
+            yield _Sign(act.asked.t, f"{act.text} {_answer(act.reply)}, and it did not try again")
 
 
-def _exits(history: History) -> Iterator[Lifecycle]:
-    """Those that no fault's signal has called for."""
+def _ends(history: History) -> Iterator[_Sign]:
+    """Panics, and the exits that no fault's signal has called for."""
+    yield from (_Sign(p.happened, f"{p.component} panicked") for p in history.afterwards(Panic))
     last: dict[Replica, str] = {}
     for event in history.of(Lifecycle):
         if event.event == "exited" and last.get(event.replica) not in ("SIGKILL", "SIGTERM"):
-            yield event
+            yield _Sign(event.t, f"{event.component} exited")
         last[event.replica] = event.event
 
 

@@ -37,7 +37,8 @@ def of(
     """`folder` holds the trial's logs."""
     moments = [each.time for each in violations if each.time is not None]
     zero = history.began("work") or 0.0
-    parted = parting.of(history, baselines) if violations else None
+    resources = {each.object.resource for each in violations}
+    parted = parting.of(history, baselines, resources) if violations else None
     data = {
         "lanes": rows.LANES,
         "rows": rows.of(history, logs.lines(history.header, folder)),

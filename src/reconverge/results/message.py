@@ -54,7 +54,8 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
         yield from _violations([*new, *(v for v in judged.outcome.violations if v not in new)], new)
         if new and (line := _way_to_allow(judged, new, history)):
             yield line
-    if broken and (parted := parting.of(history, baselines)):
+    resources = {each.object.resource for each in judgement.violations}
+    if broken and (parted := parting.of(history, baselines, resources)):
         yield fact("they part", plain(f"at {history.clock(parted.t):.1f} s: {parted.did}", 400))
         if parted.never_did:
             yield fact("it never did", plain(parted.never_did, 400))

@@ -268,13 +268,13 @@ class StepRunner:
         return self._overdue[record.number]
 
     def _act_when_admitted(self, step: Apply | Patch | Delete) -> None:
-        """Run a writing step. If a webhook is down, send the write again, as a user would."""
+        """Run a writing step. If a webhook cannot admit it, send it again, as a user would."""
         history, began = self._history, self._history.now()
         while True:
             try:
                 self._act(step)
             except RefusedError as error:
-                if not error.by_absent_webhook:
+                if not error.by_absent_webhook and not self._is_denied_for_a_fault(error):
                     raise
                 healed = history.healed()
                 limit = (
@@ -301,12 +301,19 @@ class StepRunner:
             else:
                 self._commands.run_suite(step)
         except RefusedError as error:
+            if self._is_denied_for_a_fault(error):
+                raise
             # A field that the schema lacks comes back from server-side apply as a 500.
             if error.status in _MISTAKES or "failed to create typed patch" in error.message:
                 raise self._mistake(step, error) from None
             raise
         except BadInputError as error:
             raise self._mistake(step, error) from None
+
+    def _is_denied_for_a_fault(self, error: RefusedError) -> bool:
+        """A webhook that reads from the API server denies a sound write when that read fails."""
+        had_a_fault = any(firing.hits for firing in self._history.firings())
+        return "denied the request" in error.message and self._has_baseline and had_a_fault
 
     def _mistake(self, step: AnyStep, error: Exception) -> BadInputError:
         return BadInputError(f"{shown(self._env.release.target.path)}: {step.describe()}: {error}")
