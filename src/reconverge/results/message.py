@@ -25,6 +25,8 @@ from reconverge.pages import timeline
 
 _SHOWN = 4
 _REPEATED = 10
+# A sound controller meets conflicts all the time.
+_CONFLICT = "the object has been modified"
 # As zap, klog and logfmt write an error.
 _LOGGED_ERROR = re.compile(r'\berr(?:or)?(?:": ?|=)"((?:[^"\\]|\\.)+)"')
 _WHY = "Say why."
@@ -104,7 +106,8 @@ def of_work(baseline: History) -> str:
 def of_repeated_error(baseline: History, folder: Path) -> str:
     """A warning, if the target logs one error again and again with no fault. Otherwise empty."""
     work = baseline.began("work") or 0.0
-    said = (text for t, _, text in logs.lines(baseline.header, folder) if t > work)
+    logged = logs.lines(baseline.header, folder)
+    said = (text for t, _, text in logged if t > work and _CONFLICT not in text)
     errors = Counter(found[1] for text in said if (found := _LOGGED_ERROR.search(text)))
     return "".join(
         f"its log says {count} times: {plain(error)}. If that keeps it from its work, mend it "
