@@ -64,9 +64,9 @@ spark-operator:
 kueue:
   module: sigs.k8s.io/kueue@v0.17.0
   plans:
-    outage-at-start:
-      description: For the target's first 3 s, the API server cannot be reached.
-      faults: [{inject: outage, start: startup, end: {duration: 3s}}]
+    unavailable-at-start:
+      description: For the target's first 3 s, every request gets 503.
+      faults: [{inject: error, status: 503, start: startup, end: {duration: 3s}}]
   bugs:
     - title: If the API server is away as it starts, it hangs until its liveness probe ends it
       evidence: >
@@ -76,7 +76,7 @@ kueue:
       contracts: [converges]
       match: {actual: "*readiness probe"}
       workload: localqueue
-      plan: outage-at-start
+      plan: unavailable-at-start
 cloudnative-pg:
   module: github.com/cloudnative-pg/cloudnative-pg@v1.30.2
   # It looks for a copy of itself where its image has one.

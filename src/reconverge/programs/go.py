@@ -38,6 +38,8 @@ class Settings:
     tags: Sequence[str] = ()
     for_linux_on: str | None = None
     """With an architecture here, the programs are for a node and not for this machine."""
+    toolchain: str = ""
+    """An older Go, as a conda spec, for a program that ours cannot compile."""
 
     @property
     def flags(self) -> list[str]:
@@ -50,7 +52,7 @@ class Settings:
 
     @property
     def words(self) -> list[str]:
-        return [*_FLAGS, *self.flags, *self.system]
+        return [*_FLAGS, *self.flags, *self.system, *filter(None, [self.toolchain])]
 
 
 def build(
@@ -69,8 +71,8 @@ def build(
     def make(job: cache.Job) -> None:
         source = module or job.folder
         if not module:
-            run(job, source, "mod", "init", "pins")
-            run(job, source, "get", "-tool", *packages)
+            run(job, source, "mod", "init", "pins", how=how)
+            run(job, source, "get", "-tool", *packages, how=how)
         if paths := programs_in(job, source):
             compile_into(job, source, paths, how)
         else:
@@ -95,7 +97,7 @@ def compile_into(
     job: cache.Job, source: Path, paths: Sequence[str], how: Settings, flags: Sequence[str] = ()
 ) -> None:
     chosen, output = [*how.flags, *flags], ["-o", f"{job.folder / 'bin'}/"]
-    run(job, source, "build", "-v", *_FLAGS, *chosen, *output, *paths, system=how.system)
+    run(job, source, "build", "-v", *_FLAGS, *chosen, *output, *paths, how=how)
     listing = "{{with .Module}}{{.Path}}={{.Dir}}{{end}}"
     lines = run(job, source, "list", *chosen, "-deps", "-f", listing, *paths).splitlines()
     folders = dict(line.split("=", 1) for line in lines if line)
@@ -137,7 +139,8 @@ def _files(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(parent, name) for name in names))
 
 
-def run(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] = ("", "")) -> str:
+def run(job: cache.Job, source: Path, *arguments: str, how: Settings | None = None) -> str:
+    system = how.system if how else ("", "")
     env = {
         "GOMODCACHE": str(cache.root() / "go" / "modules"),
         "GOCACHE": str(cache.root() / "go" / "build"),
@@ -153,7 +156,11 @@ def run(job: cache.Job, source: Path, *arguments: str, system: tuple[str, str] =
     # Our pins take the Go that we found. A user's module may ask Go to fetch a newer one.
     if source.is_relative_to(bundled.FIXTURES) or source.is_relative_to(Path(__file__).parent):
         env["GOTOOLCHAIN"] = "local"
-    program = users_own() or conda.install("Go", TOOLCHAIN) / "go"
+    if how and how.toolchain:
+        program = conda.install("an older Go", [how.toolchain]) / "go"
+        env["GOTOOLCHAIN"] = "local"
+    else:
+        program = users_own() or conda.install("Go", TOOLCHAIN) / "go"
     return job.run([program, *arguments], cwd=source, env=env)
 
 

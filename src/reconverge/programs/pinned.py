@@ -35,7 +35,9 @@ def kwok() -> go.Built:
 
 
 def chainsaw() -> Path:
-    return go.build("Chainsaw", [_CHAINSAW]).bin / "chainsaw"
+    # It implements an interface of Go's `testing` package, to which Go 1.26 has added a method.
+    how = go.Settings(toolchain="go-nocgo ==1.24.13")
+    return go.build("Chainsaw", [_CHAINSAW], how=how).bin / "chainsaw"
 
 
 def crane() -> Path:
