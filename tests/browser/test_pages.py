@@ -55,7 +55,9 @@ def report(tmp_path_factory):
 def kinds(report, tmp_path_factory):
     """Each kind of report, with the runs that it is made from."""
     found = {"shards": (report, list(report.parent.glob("shard-*")))}
-    runs = {run.name: [run] for run in (*RELEASED.glob("runs/*"), RELEASED / "search")}
+    runs = {run.name: [run] for run in RELEASED.glob("runs/*")}
+    support.command("explore", ".", "--budget=5s", "-n2", "--out=search", cwd=report.parent)
+    runs["search"] = [report.parent / "search"]
     # As `make candidate` shows what its gate judges: a run, with the one before it.
     for name, given in (runs | {"gate": [*runs["passed"], *runs["failed"]]}).items():
         out = tmp_path_factory.mktemp(name)

@@ -69,7 +69,7 @@ def test_a_running_pod_fails_and_is_replaced(runner, tmp_path):
 
 def test_a_fault_on_pods_needs_the_simulated_node(runner):
     result = runner.run(support.case(what="pods-unready"))
-    assert "needs `cluster: {node: simulated}`" in result.message
+    assert "needs pods, on `cluster: {node: simulated}`" in result.message
 
 
 def test_a_claim_is_bound_grows_and_leaves_no_volume(runner, tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from reconverge.base import progress
 from reconverge.history import records as r
 
 import support
@@ -165,9 +166,12 @@ def test_a_process_has_its_namespace_and_a_deployment_with_no_pods(runner, hooke
 @pytest.mark.parametrize(
     "line", ['{"level":"error","error":"no \\"disk\\""}', 'E1229 "sync" err="no \\"disk\\""']
 )
-def test_an_error_that_the_baseline_logs_again_and_again_is_told(runner, tmp_path, capfd, line):
+def test_an_error_that_the_baseline_logs_again_and_again_is_told(
+    runner, tmp_path, monkeypatch, line
+):
+    monkeypatch.setattr(progress, "say", (said := []).append)
     script = """(kubectl wait --for=create widgets/one --timeout=60s
         for _ in $(seq 12); do echo "$0"; done) & exec widgets"""
     target = support.widgets(tmp_path, run={"command": ["sh", "-c", script, line]})
     runner.run(support.case(target, {"inject": "lost-reply", "end": {"count": 1}}))
-    assert 'with no fault: its log says 12 times: no \\"disk\\"' in capfd.readouterr().err
+    assert 'with no fault: its log says 12 times: no \\"disk\\"' in "".join(said)

@@ -62,7 +62,7 @@ def test_a_fault_takes_its_count_from_the_nth_match_on(
     async def send():
         injector = Injector(history, None, None, None)
         await injector.arm(fault)
-        await injector.reach_step(1)
+        await injector.reach_step(1, 1)
         answers = [injector.answer(request, None) for request in requests]
         return await asyncio.gather(*answers) if at_once else [await answer for answer in answers]
 
