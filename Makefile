@@ -26,7 +26,7 @@ COMPILE = uv pip compile --quiet --universal --generate-hashes --no-header --no-
 INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --require-hashes --requirement
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
-.PHONY: demo e2e e2e-kind shard report gate accept candidate test test-browser test-kind test-nightly lint
+.PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-browser test-kind test-nightly lint
 .PHONY: adoption verdicts bench bench-search soak mutants lock
 
 demo: $(READY)
@@ -55,6 +55,11 @@ gate: $(READY)
 accept:
 	rm -rf $(PREVIOUS)
 	cp -R $(OUT)/report $(PREVIOUS)
+
+# A finding is for the report to show.
+search: $(READY)
+	-@$(BIN)/reconverge explore $(TARGET) --shard $(SHARD) --budget 30m $(ARGS) \
+		$(if $(wildcard $(PREVIOUS)/explore.json),--resume $(PREVIOUS)) --out $(OUT)/shard-$(subst /,-of-,$(SHARD))
 
 # A failed trial is for the gate to judge.
 candidate: $(READY)
@@ -97,7 +102,7 @@ adoption: $(READY)
 	@$(BIN)/python benchmarks/adoption.py $(ARGS)
 
 bench-search: $(FOR_DEVELOPERS)
-	@$(BIN)/python benchmarks/search.py $(ARGS)
+	@$(if $(ARGS),,$(BIN)/python benchmarks/search_speed.py &&) $(BIN)/python benchmarks/search.py $(ARGS)
 
 soak: $(FOR_DEVELOPERS)
 	@$(BIN)/python benchmarks/soak.py $(ARGS)

@@ -15,11 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.explore import state
-from reconverge.explore.confirmation import REPLAYS
 from reconverge.faults import plan as plans
 from reconverge.judge import known_bugs
 from reconverge.judge.known_bugs import KnownBug
-from reconverge.results import summary
 from reconverge.targets import target as targets
 from reconverge.targets.target import Target
 
@@ -39,15 +37,16 @@ class Search:
 
     def findings(self) -> list[state.Finding]:
         """Those that are the bug."""
-        found = state.read(self.run).findings if (self.run / state.FILE).exists() else []
+        saved = state.read(self.run) if (self.run / state.FILE).exists() else None
+        found = [*saved.findings, *saved.not_counted] if saved else []
         return [f for f in found if self._shows(f.message) and self._has_its_cause(f)]
 
-    def explore(self, budget: str) -> None:
+    def explore(self, *words: str) -> None:
         """It is stopped once the bug has been found and shrunk."""
         shutil.rmtree(self.folder, ignore_errors=True)
         ignore = shutil.ignore_patterns("plans", known_bugs.FILE)
         shutil.copytree(self.target.folder, self.folder / "bare", ignore=ignore)
-        with self._start("explore", f"--budget={budget}", out=self.run) as running:
+        with self._start("explore", *words, out=self.run) as running:
             while running.poll() is None and not any(f.shrunk for f in self.findings()):
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     running.wait(_LOOK_EVERY)
@@ -62,17 +61,11 @@ class Search:
             first = min(ours, key=lambda finding: finding.confirmed_after_seconds)
             best = max(ours, key=lambda finding: (finding.shrunk, finding.replays))
             when = f"{first.confirmed_after_trials}, {first.confirmed_after_seconds / 60:.1f}"
-            cells = [best.faults, when, "{} of {}".format(*self._replays(best))]
+            cells = [best.faults, when, "{} of {}".format(*best.replays)]
         names = [f"{self.target.name} {self.version}", self.bug.plan]
-        return f"| {' | '.join([*names, *cells, str(len(found.findings) - len(ours))])} |"
-
-    def _replays(self, finding: state.Finding) -> tuple[int, int]:
-        """The search's own count; or, if it had not got to ten, that of ten more trials."""
-        if finding.replays[1] >= REPLAYS:
-            return finding.replays
-        out, words = self.folder / "replays", (f"--repeat={REPLAYS}", f"-n{REPLAYS // 2}")
-        self._start("check", f"--fault={self._plan(finding)}", *words, out=out).wait()
-        return sum(self._shows(result.message) for result in summary.read(out).results), REPLAYS
+        return (
+            f"| {' | '.join([*names, *cells, str(sum(f not in ours for f in found.findings))])} |"
+        )
 
     def _start(self, command: str, *words: str, out: Path) -> subprocess.Popen[bytes]:
         argv = [Path(sys.executable).with_name("reconverge"), command, self.folder / "bare", *words]
@@ -115,6 +108,7 @@ def main() -> None:
     parser.add_argument("plans", nargs="*", help="only the bugs that these plans show")
     parser.add_argument("--side", choices=("affected", "fixed"), help="by default, both")
     parser.add_argument("--budget", default="10m")
+    parser.add_argument("--exhaustive", action="store_true", help="without the short cuts")
     parser.add_argument("--out", type=Path, default=Path("reports/search"))
     given = parser.parse_args()
     print(
@@ -123,7 +117,7 @@ def main() -> None:
     print("| --- " * 6 + "|", flush=True)
     for side, search in searches(given.out.resolve()):
         if given.side in (None, side) and search.bug.plan in (given.plans or [search.bug.plan]):
-            search.explore(given.budget)
+            search.explore(f"--budget={given.budget}", *["--exhaustive"] * given.exhaustive)
             print(search.row(), flush=True)
 
 

@@ -14,6 +14,15 @@ jobs:
     with:
       markers: nightly
 
+  search:
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [knative-serving, olm, rabbitmq]
+    uses: ./.github/workflows/search.yml
+    with:
+      target: ${{ matrix.target }}
+
   slow-tests:
     runs-on: ubuntu-24.04
     timeout-minutes: 150

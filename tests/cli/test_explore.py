@@ -65,7 +65,7 @@ def test_known_bugs_are_recognised_and_a_later_search_goes_on(tmp_path):
         {r["fault"] for r in support.summary(tmp_path / n)["results"]} for n in ("first", "second")
     )
     assert first.isdisjoint(second)
-    assert len(state(tmp_path / "second")["done"]) == len(first | second) > len(first)
+    assert set(state(tmp_path / "first")["done"]) < set(state(tmp_path / "second")["done"])
 
 
 def test_a_baseline_that_fails_stops_the_search(tmp_path):
@@ -107,3 +107,26 @@ def test_a_failure_that_is_not_confirmed_is_no_success(tmp_path):
         (tmp_path / "fail-next").touch()
         printed = running.communicate()[0]
     assert (running.returncode, "not confirmed: converges" in printed) == (3, True), printed
+
+
+def test_shards_are_merged_and_what_is_only_slow_is_no_finding(tmp_path):
+    support.widgets(tmp_path, defect="dawdles", timeout="2s")
+    for number in (1, 2):
+        words = [f"--shard={number}/2", f"--out=part{number}", "--budget=25s", "-n3"]
+        support.command("explore", ".", *words, cwd=tmp_path)
+    done = support.command("report", "part1", "part2", "--out=whole", cwd=tmp_path)
+    first, second, whole = (state(tmp_path / name) for name in ("part1", "part2", "whole"))
+    assert set(first["done"]).isdisjoint(second["done"])
+    assert whole["done"] == sorted(first["done"] + second["done"])
+    assert whole["findings"] == [], done.stdout
+    assert "came right by itself after" in done.stdout
+    assert "plans are decided" in done.stdout
+    plan = shlex.split(whole["not_counted"][0]["again"])[-1]
+    assert plan.startswith("whole/")
+    assert (tmp_path / plan).exists()
+
+
+def test_a_search_that_decides_few_plans_says_so(tmp_path):
+    support.widgets(tmp_path)
+    done = support.command("explore", ".", "-n1", "--budget=1ms", cwd=tmp_path)
+    assert (done.returncode, "too few to say" in done.stdout) == (3, True), done.stdout

@@ -4,10 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 from reconverge.contracts.outcome import Violation
-from reconverge.explore import singles, symptoms
+from reconverge.explore import symptoms
 from reconverge.explore.confirmation import Confirmation
-from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.derived_plans import ONCE, DerivedPlan, fault
 from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
+from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Outcome
 
 
@@ -36,9 +37,7 @@ def test_a_second_break_that_a_shrunk_plan_no_longer_shows_is_looked_into(still_
 
 def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
     (symptom,) = symptoms.of([Violation("converges", "It is stuck.")])
-    first = DerivedPlan(
-        "w", "hold", (singles.fault("watch-hold", {"resource": "pods"}, {"duration": 3}),)
-    )
+    first = DerivedPlan("w", "hold", (fault("watch-hold", {"resource": "pods"}, {"duration": 3}),))
     progress, suspect = Progress(), SuspectedBug(first, symptom, [symptom])
 
     async def try_out(derived, lane):
@@ -56,4 +55,28 @@ def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
     asyncio.run(try_out(first, "sweep"))
     asyncio.run(Confirmation(source, suspect).run())
     assert (suspect.dismissed, suspect.derived.faults[0]["end"]) == (False, {"duration": 12})
-    assert progress.replays(suspect.derived, symptom)[1] == 10
+    assert progress.replays(suspect.derived, symptom)[1] == 3
+
+
+@pytest.mark.parametrize(
+    ("healing", "inject", "explained"),
+    [
+        (Healing("never"), "crash", True),
+        (Healing("by itself", 60), "crash", False),
+        (Healing("by itself", 60), "error", True),
+    ],
+)
+def test_a_slow_recovery_does_not_explain_another_kind_of_fault(healing, inject, explained):
+    symptom = symptoms.Symptom("converges", "It was not Ready.", "", frozenset(), 30)
+    match = {"verb": "create", "resource": "pods"}
+    first, other = (DerivedPlan("w", "k", (fault(i, match, ONCE),)) for i in ("error", inject))
+    finding = SuspectedBug(first, symptom, [symptom], (1, 1.0), healing=healing)
+    assert finding.explains(other, symptom) == explained
+
+
+def test_a_fault_on_the_whole_target_gives_way_to_one_that_names_the_request():
+    symptom = symptoms.Symptom("no-duplicates", "Twins.", "", frozenset())
+    exact = fault("crash", {"verb": "create", "resource": "pods"}, ONCE)
+    plans = [DerivedPlan("w", "k", (spec,)) for spec in (exact, {"inject": "terminate"})]
+    progress = Progress(suspects=[SuspectedBug(p, symptom, [symptom], (1, 1.0)) for p in plans])
+    assert [progress.merge(each) for each in progress.suspects] == [False, True]

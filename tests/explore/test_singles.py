@@ -2,7 +2,7 @@ import pytest
 
 from reconverge.explore import singles
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.derived_plans import ONCE, DerivedPlan, fault
 from reconverge.explore.pairs import Recoveries
 from reconverge.history import records as r
 
@@ -12,7 +12,7 @@ from searches import baseline, derive_all, report
 
 def test_every_derived_plan_is_valid_and_can_touch_the_baseline():
     derived_plans = derive_all()
-    assert {"refuse", "lose-reply", "crash", "stall", "hold", "lag", "throttle-restart"} <= {
+    assert {"refuse", "lose-reply", "crash", "stall", "hold", "lag", "refuse-restart"} <= {
         i.kind for i in derived_plans
     }
     assert [i.text for i in derived_plans if i.plan.why_untouched(baseline())] == []
@@ -50,7 +50,7 @@ def test_holds_that_would_catch_the_same_event_are_one():
 def test_the_write_that_takes_back_a_report_of_trouble_is_aimed_at_first():
     story = support.Story().fault([0.2], 0.4)
     history = report(report(story, 0.5, "NoImage"), 1, "Working").until(5)
-    first = DerivedPlan("create", "refuse", (singles.fault("error", {}, singles.ONCE, status=500),))
+    first = DerivedPlan("create", "refuse", (fault("error", {}, ONCE, status=500),))
     recoveries = Recoveries(BaselineBehaviour([baseline()]))
     best = min(recoveries.after(first, history), key=lambda derived: derived.rank)
     assert best.faults[1]["match"]["body"].endswith(".reason}=Working")

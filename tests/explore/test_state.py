@@ -1,8 +1,9 @@
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.explore import jobs, singles
-from reconverge.explore.derived_plans import DerivedPlan, PlanQueue
+from reconverge.explore import jobs
+from reconverge.explore.derived_plans import ONCE, DerivedPlan, fault
 from reconverge.explore.findings import Progress, TrialOfPlan
 from reconverge.explore.jobs import Outcome
+from reconverge.explore.plan_queue import PlanQueue
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.results.summary import Summary
 
@@ -11,9 +12,7 @@ import support
 
 def test_a_later_search_gets_the_plans_that_were_troubled_or_in_flight(tmp_path):
     pairs = [
-        DerivedPlan(
-            "create", "pair", (singles.fault("error", {"nth": n}, singles.ONCE, status=500),)
-        )
+        DerivedPlan("create", "pair", (fault("error", {"nth": n}, ONCE, status=500),))
         for n in (1, 2, 3)
     ]
     sound, troubled, in_flight = pairs

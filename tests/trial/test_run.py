@@ -7,6 +7,7 @@ import pytest
 from reconverge import Trial
 from reconverge.deploy.process import AsProcess
 from reconverge.explore import healing
+from reconverge.explore.symptoms import Symptom
 from reconverge.history import records as r
 from reconverge.results.result import LeftOut
 from reconverge.trial import fault_actions
@@ -34,6 +35,8 @@ def test_a_target_that_gives_up_breaks_converges(runner, tmp_path):
         "afterwards",
         "last write",
         "to allow it",
+        "they part",
+        "it never did",
         "faults",
         "timeline",
     ]
@@ -62,8 +65,8 @@ def test_what_heals_is_told_only_of_a_break_that_showed(
         Trial(running).inject(
             "error", status=500, match={"verb": "create", **match}, end={"count": 1}
         )
-        answer = healing.what_heals(record, running)
-    assert answer == heals
+        answer = healing.what_heals(record, running, [Symptom("converges", "", "", frozenset(), 2)])
+    assert answer == (heals and healing.Healing(heals))
 
 
 def test_a_recorded_bug_is_known(runner, tmp_path):
@@ -100,7 +103,7 @@ def test_a_pass_without_faults_proves_nothing_if_its_baseline_failed(runner, tmp
 def test_a_kill_that_is_never_seen_is_trouble(runner, monkeypatch):
     def scenario(trial):
         monkeypatch.setattr(fault_actions, "_REPORTED", 0.5)
-        monkeypatch.setattr(AsProcess, "kill", lambda _: None)
+        monkeypatch.setattr(AsProcess, "send", lambda *_: None)
         trial.run()
         trial._running.actions.kill_all()
 

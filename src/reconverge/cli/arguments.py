@@ -101,9 +101,11 @@ def _explore(parser: argparse.ArgumentParser) -> None:
     _trials(parser)
     add = parser.add_argument
     add("--version", metavar="V", help="in place of the newest")
-    add("--budget", type=_duration, default="5m", help="no trial begins after this (default: 5m)")
+    add("--budget", type=_duration, default="5m", help="how long to try plans (default: 5m)")
     add("--seed", type=int, default=0, help="decides the order among equally likely plans")
     add("--resume", type=Path, metavar="RUN", help="leave out the plans that this search has run")
+    add("--shard", metavar="I/N", help="try only the Ith of N parts of the plans")
+    add("--exhaustive", action="store_true", help="give every plan a trial of its own")
 
 
 def _report(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import time
 from pathlib import Path
 
 from reconverge.base import progress
@@ -10,16 +11,17 @@ from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore import output, state
-from reconverge.explore.derived_plans import PlanQueue
 from reconverge.explore.findings import Progress
+from reconverge.explore.plan_queue import PlanQueue
 from reconverge.explore.pool import Pool
 from reconverge.explore.search import Search
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, Plan
 from reconverge.history.records import CANDIDATE
+from reconverge.plugin.shards import Shard
 from reconverge.reports import allure
 from reconverge.results import folder
-from reconverge.results.summary import Summary
+from reconverge.results.summary import Shards, Summary
 from reconverge.targets import candidate
 from reconverge.targets import target as targets
 from reconverge.trial.case import Case
@@ -32,11 +34,11 @@ def run(given: argparse.Namespace) -> int:
         given.cluster, given.kind_image, given.keep_cluster, given.host_address
     )
     earlier = _earlier(given.resume, cases[0]) if given.resume else None
-    queue = PlanQueue(given.seed, earlier.done if earlier else ())
-    workloads = {case.workload for case in cases}
-    queue.add(
-        derived for derived in (earlier.due if earlier else ()) if derived.workload in workloads
-    )
+    summary = Summary.begun()
+    if given.shard:
+        shard = Shard.parse(given.shard)
+        division = " ".join(["explore", *(case.subject for case in cases)])
+        summary.shards = Shards(count=shard.count, present=[shard.number], division=division)
     for notice in filter(None, (clusters.check(), *clusters.idle_flags([cases[0].needs]))):
         progress.say(notice)
     if reason := clusters.why_not(cases[0].needs):
@@ -45,26 +47,24 @@ def run(given: argparse.Namespace) -> int:
     with folder.taken(out):
         if not given.out:
             folder.point_latest_at(out)
-        return _search(given, cases, clusters, out, queue=queue, earlier=earlier)
+        queue = PlanQueue(
+            given.seed, earlier.done if earlier else (), short_cuts=not given.exhaustive
+        )
+        writer = SearchWriter(out, cases, clusters, Progress(), queue, given.seed, earlier, summary)
+        workloads = {case.workload for case in cases}
+        due = (each for each in (earlier.due if earlier else ()) if each.workload in workloads)
+        queue.add(filter(writer.is_in_shard, due))
+        return _search(given, writer)
 
 
-def _search(
-    given: argparse.Namespace,
-    cases: list[Case],
-    clusters: ClusterChoice,
-    out: Path,
-    *,
-    queue: PlanQueue,
-    earlier: state.State | None,
-) -> int:
+def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
+    out, clusters = writer.folder, writer.clusters
     # Getting the programs is not part of the budget.
-    Runner(out, clusters).fetch(cases[0])
+    Runner(out, clusters).fetch(writer.cases[0])
+    writer.progress.began = time.monotonic()
     most = clusters.room()
     busy = min(most, clusters.capacity() if given.n in (None, "auto") else max(1, int(given.n)))
     pool = Pool(out, clusters, busy=busy, most=min(most, 3 * busy))
-    writer = SearchWriter(
-        out, cases, clusters, Progress(), queue, given.seed, earlier, Summary.begun()
-    )
     search = Search(writer, pool)
     try:
         with contextlib.suppress(KeyboardInterrupt):
@@ -77,9 +77,9 @@ def _search(
         folder.tidy(out)
     print(*output.lines(saved, out), sep="\n")
     proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
-    # Without a finding, any failure is one that could not be confirmed.
-    failed = any(tried.verdict == "failed" for tried in search.progress.trials)
-    is_settled = proved and writer.summary.finished and not failed
+    failed = (tried for tried in search.progress.trials if tried.verdict == "failed")
+    is_explained = all(map(search.progress.findings_of, failed)) and not saved.unconfirmed
+    is_settled = proved and writer.summary.finished and is_explained and not saved.decided_few
     return 1 if saved.findings else 0 if is_settled else 3
 
 
@@ -98,11 +98,14 @@ def _cases(given: argparse.Namespace) -> list[Case]:
     ]
 
 
-def _earlier(run: Path, case: Case) -> state.State:
+def _earlier(run: Path, case: Case) -> state.State | None:
     earlier = state.read(run)
     if (earlier.target, earlier.version) != (case.target.name, case.version):
         raise BadInputError(
             f"--resume: {shown(run)} explored {earlier.target} {earlier.version}. "
             "Name that target and version, or begin afresh."
         )
+    if not earlier.not_reached and not earlier.stopped:
+        progress.say(f"{shown(run)} reached every plan, so this search begins again.")
+        return None
     return earlier

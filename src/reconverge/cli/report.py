@@ -7,6 +7,7 @@ from pathlib import Path
 from reconverge.base import progress
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+from reconverge.explore import merge, output
 from reconverge.reports import markdown, overview, report, runs
 from reconverge.results import folder
 from reconverge.targets import target as targets
@@ -39,10 +40,13 @@ def _report(given: argparse.Namespace) -> int:
     out: Path = given.out or saved[-1][0].folder / "report"
     try:
         summary = report.write(saved, out)
+        search = merge.into(out, [part.folder for part in saved[-1]])
     except OSError as error:
         raise BadInputError(
             f"{error.filename or out}: {error.strerror}. Name another folder with --out."
         ) from None
+    if search:
+        print(*output.lines(search, out), sep="\n")
     print(*summary.doubts(), summary.headline, sep="\n")
     print(f"The report is {shown(out / overview.FILE)}, with {markdown.FILE} beside it.")
     return 0

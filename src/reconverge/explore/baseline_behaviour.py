@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from reconverge.explore import ranks
 from reconverge.explore.derived_plans import Spec
 from reconverge.history.history import History
 from reconverge.history.records import (
@@ -46,6 +47,8 @@ class Watch:
     is_written: bool
     sets_off_writes: bool
     has_time_out: bool
+    client: str
+    """The same for watches that the same code is likely to have opened."""
 
 
 class BaselineBehaviour:
@@ -57,8 +60,9 @@ class BaselineBehaviour:
 
     @property
     def awaited(self) -> set[str]:
-        """The resources that the workload waits on."""
-        return {step.expects.resource for step in self._first.of(Step) if step.expects}
+        """The resources that the workload waits on. If it only settles, those that it writes."""
+        named = {step.expects.resource for step in self._first.of(Step) if step.expects}
+        return named or {resource for resource, _, _ in self._first.given()}
 
     @property
     def acting_steps(self) -> list[Step]:
@@ -96,6 +100,17 @@ class BaselineBehaviour:
                     and request.t < self.acting_steps[-1].t + _REACTION,
                 )
 
+    def rank_of(self, write: Write) -> int:
+        request = write.request
+        return (
+            ranks.MIDDLE_WRITE * (write.nth > 1 and not write.is_last)
+            + ranks.CHANGES_NOTHING * (not write.stored)
+            + ranks.NOT_AWAITED * (request.verb != "create" and request.key not in self.awaited)
+        )
+
+    def is_in_own_namespace(self, request: Request) -> bool:
+        return request.namespace == self._first.header.namespace
+
     def match(self, request: Request) -> Spec:
         verb, resource, subresource, name = self._kind(request)
         named = {"name": name} if name else {}
@@ -108,6 +123,7 @@ class BaselineBehaviour:
         opened = [ask for ask in self._first.of(Request) if ask.verb == "watch"]
         for resource, times in every[0].items():
             if all(resource in events for events in every):
+                asks = [ask for ask in opened if ask.key == resource]
                 following = (bisect.bisect(writes, t) for t in times)
                 yield Watch(
                     resource,
@@ -117,7 +133,8 @@ class BaselineBehaviour:
                         n < len(writes) and writes[n] - t < _REACTION
                         for n, t in zip(following, times, strict=True)
                     ),
-                    has_time_out=any(ask.timeout for ask in opened if ask.key == resource),
+                    has_time_out=any(ask.timeout for ask in asks),
+                    client=str(sorted({(ask.component, bool(ask.timeout)) for ask in asks})),
                 )
 
     def reads(self, *, at_start_up: bool) -> list[str]:

@@ -1,4 +1,4 @@
-"""From one failed trial to a finding: confirmed, made certain, shrunk, and replayed."""
+"""From one failed trial to a finding: confirmed, made certain, and shrunk."""
 
 import asyncio
 import itertools
@@ -7,12 +7,16 @@ from typing import Protocol
 
 from reconverge.explore.derived_plans import DerivedPlan, Spec
 from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
+from reconverge.explore.healing import Healing
 from reconverge.explore.pool import Lane
 
-REPLAYS = 10
-_CONFIRMATIONS = 2
+# A plan that fails twice, beside a trial without it that does not, is the cause.
+_PROOF = 2
+# After a plan that failed only at times, one more shows that the next was not lucky too.
+_CERTAIN = 3
+_MOST_TRIES_WITHOUT_A_FAULT = 10
 _MOST_ADDITIONS = 6
-_SHORTEST, _LONGEST = 0.25, 24.0
+_LONGEST = 24.0
 
 
 class TrialSource(Protocol):
@@ -22,7 +26,7 @@ class TrialSource(Protocol):
 
     async def try_out(self, derived: DerivedPlan, lane: Lane) -> TrialOfPlan: ...
 
-    async def what_heals(self, derived: DerivedPlan) -> str | None: ...
+    async def what_heals(self, suspect: SuspectedBug) -> Healing | None: ...
 
     def additions(self, tried: TrialOfPlan) -> Iterable[DerivedPlan]:
         """Its plan, each time with one more fault that may make a race certain."""
@@ -45,7 +49,7 @@ class Confirmation:
             return None
         control, certain = await asyncio.gather(
             source.try_out(suspect.derived.having(()), "first"),
-            self._always(suspect.derived, 1 + _CONFIRMATIONS, "first"),
+            self._always(suspect.derived, _PROOF, "first"),
         )
         if control.verdict == "inconclusive" or control.shows(suspect.symptom):
             suspect.dismissed = True
@@ -56,26 +60,31 @@ class Confirmation:
 
     async def _confirm_without_a_fault(self) -> None:
         """With no fault to make a race certain, it is enough that it shows a second time."""
-        suspect, source = self._suspect, self._source
-        for _ in range(REPLAYS):
-            if len(source.progress.replays(suspect.derived, suspect.symptom)[0]) > 1:
+        suspect = self._suspect
+        for _ in range(_MOST_TRIES_WITHOUT_A_FAULT):
+            if self._is_proved():
                 suspect.shrunk = True
-                source.confirm(suspect)
+                self._source.confirm(suspect)
                 return
-            await source.try_out(suspect.derived, "first")
+            await self._source.try_out(suspect.derived, "first")
 
     async def _refine(self, *, is_certain: bool) -> None:
         suspect, source = self._suspect, self._source
-        if len(source.progress.replays(suspect.derived, suspect.symptom)[0]) > 1:
-            source.confirm(suspect)
         if not is_certain and not await self._make_certain():
-            suspect.dismissed = not suspect.confirmed
-            return
+            await source.try_out(suspect.derived, "refine")
+            if not self._is_proved():
+                suspect.dismissed = True
+                return
         source.confirm(suspect)
-        while fewer := await self._first_that_works(_fewer(suspect.derived), 2):
+        while fewer := await self._first_that_works(_fewer(suspect.derived), _PROOF):
             suspect.derived = fewer
         if not source.progress.merge(suspect):
-            await asyncio.gather(self._see_what_heals(), self._shorten())
+            suspect.healing = await source.what_heals(suspect)
+            suspect.shrunk = True
+
+    def _is_proved(self) -> bool:
+        shown, _ = self._source.progress.replays(self._suspect.derived, self._suspect.symptom)
+        return len(shown) >= _PROOF
 
     async def _always(self, derived: DerivedPlan, times: int, lane: Lane = "refine") -> bool:
         """Whether a plan shows the symptom in each of so many trials, with those already run."""
@@ -101,24 +110,11 @@ class Confirmation:
     async def _make_certain(self) -> bool:
         shown, _ = self._source.progress.replays(self._suspect.derived, self._suspect.symptom)
         derived_plans = itertools.islice(self._source.additions(shown[0]), _MOST_ADDITIONS)
-        better = await self._first_that_works(_longer(self._suspect.derived), 1 + _CONFIRMATIONS)
-        if better := better or await self._first_that_works(derived_plans, 1 + _CONFIRMATIONS):
+        better = await self._first_that_works(_longer(self._suspect.derived), _CERTAIN)
+        if better := better or await self._first_that_works(derived_plans, _CERTAIN):
             self._suspect.others.append(self._suspect.derived)
             self._suspect.derived = better
         return bool(better)
-
-    async def _see_what_heals(self) -> None:
-        self._suspect.heals = await self._source.what_heals(self._suspect.derived)
-
-    async def _shorten(self) -> None:
-        suspect = self._suspect
-        # A fault that is barely long enough shows a bug only at times, so replay it in full.
-        suspect.derived = (
-            await self._first_that_works(_shorter(suspect.derived), REPLAYS) or suspect.derived
-        )
-        suspect.shrunk = True
-        if not await self._always(suspect.derived, REPLAYS) and await self._make_certain():
-            await self._always(suspect.derived, REPLAYS)
 
 
 def _fewer(derived: DerivedPlan) -> Iterator[DerivedPlan]:
@@ -135,27 +131,14 @@ def _without_a_start(fault: Spec) -> Spec:
     return {key: value for key, value in fault.items() if key != "start"}
 
 
-def _shorter(derived: DerivedPlan) -> Iterator[DerivedPlan]:
-    """The plan with its durations cut to an eighth, a quarter and a half, in that order."""
-    longest = max(map(_duration, derived.faults))
-    return (
-        _scaled(derived, share) for share in (1 / 8, 1 / 4, 1 / 2) if longest * share >= _SHORTEST
-    )
-
-
-def _longer(derived: DerivedPlan) -> list[DerivedPlan]:
+def _longer(derived: DerivedPlan) -> Iterator[DerivedPlan]:
     """The plan four times as long, so that no other work wakes the target by chance afterwards."""
-    return [_scaled(derived, 4)] if 0 < 4 * max(map(_duration, derived.faults)) <= _LONGEST else []
-
-
-def _scaled(derived: DerivedPlan, factor: float) -> DerivedPlan:
-    return derived.having(
-        f | {"end": {"duration": _duration(f) * factor}} if _duration(f) else f
-        for f in derived.faults
-    )
+    if 0 < 4 * max(map(_duration, derived.faults)) <= _LONGEST:
+        yield derived.having(
+            f | {"end": {"duration": 4 * _duration(f)}} if _duration(f) else f
+            for f in derived.faults
+        )
 
 
 def _duration(fault: Spec) -> float:
-    """The duration that may be scaled. Not that of `watch-silent`: a client needs it to notice."""
-    timed = isinstance(fault.get("end"), dict) and fault["inject"] != "watch-silent"
-    return float(fault["end"].get("duration", 0)) if timed else 0.0
+    return float(fault["end"].get("duration", 0)) if isinstance(fault.get("end"), dict) else 0.0

@@ -1,10 +1,9 @@
-"""A plan that was derived from the baselines, and the order in which such plans are tried."""
+"""A plan that was derived from the baselines."""
 
+import dataclasses
 import functools
 import hashlib
-import heapq
 import json
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +15,12 @@ from reconverge.faults.plan import NONE, Plan
 Spec = dict[str, Any]
 """A fault, as a plan file has it."""
 
-# How many plans of one kind count for as much as one step down in rank.
-_PER_RANK = 6
+ONCE = {"count": 1}
+A_WHILE = {"duration": 3}
+
+
+def fault(inject: str, match: Spec, end: Spec | str, **keys: object) -> Spec:
+    return {"inject": inject, **keys, "match": match, "end": end}
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,13 @@ class DerivedPlan:
     kind: str
     faults: tuple[Spec, ...]
     rank: int = 0
-    """0 for those most likely to show a bug."""
+    """The lowest are the most likely to show a bug. See `ranks.py`."""
+    in_a_copy: bool = False
+    """Whether its faults touch only requests in the workload's namespace."""
+    follows: str = ""
+    """The key of a plan whose verdict stands for this one too."""
+    like: str = ""
+    """If it is set, a pass stands only once some other plan with this label has passed as well."""
 
     @functools.cached_property
     def key(self) -> str:
@@ -44,66 +53,53 @@ class DerivedPlan:
 
     @property
     def places(self) -> set[str]:
-        """What its faults act on. Failures that look alike but differ in this are kept apart."""
-        return {_place(fault) for fault in self.faults}
+        """What its faults act on. Failures that look alike but differ in this are kept apart.
+
+        A fault on the whole target has no place.
+        """
+        return set(filter(None, map(_place, self.faults)))
+
+    @property
+    def injected(self) -> list[str]:
+        return [each["inject"] for each in self.faults]
 
     def having(self, faults: Iterable[Spec]) -> "DerivedPlan":
         return DerivedPlan(self.workload, self.kind, tuple(faults), self.rank)
 
 
+@dataclass(frozen=True)
+class Draft:
+    """A plan as a rule gives it, before it has a workload."""
+
+    kind: str
+    rank: int
+    faults: tuple[Spec, ...]
+    in_a_copy: bool = False
+    follows: "Draft | None" = None
+    like: str = ""
+
+    def implied_by(self, other: "Draft", *, like: str = "") -> "Draft":
+        return dataclasses.replace(self, follows=other, like=like)
+
+    def on(self, workload: str) -> DerivedPlan:
+        follows = self.follows.on(workload).key if self.follows else ""
+        return DerivedPlan(
+            workload, self.kind, self.faults, self.rank, self.in_a_copy, follows, self.like
+        )
+
+
 def _place(fault: Spec) -> str:
-    match = fault.get("match", {})
-    if fault["inject"] == "delete":
-        return "deletion"
+    inject, match = fault["inject"], fault.get("match", {})
+    if inject in ("delete", "upgrade", "stale-restart"):
+        return str(inject)
     if service := fault.get("service") or match.get("service"):
         return f"service {service}"
-    if fault["inject"].startswith("registry"):
+    if inject.startswith("registry"):
         return f"registry {match.get('repository')}"
-    if fault["inject"].startswith("watch"):
+    if inject.startswith("watch"):
         # The other watch faults all make a cache stale. A silent watch tests time-outs instead.
-        what = "dead watch" if fault["inject"] == "watch-silent" else "events"
+        what = "dead watch" if inject == "watch-silent" else "events"
         return f"{what} {match.get('resource')}"
     verbs = match.get("verb", ())
     reads = {*([verbs] if isinstance(verbs, str) else verbs)} & {"get", "list", "watch"}
-    return f"{'reads' if reads else 'writes'} {match.get('resource')}"
-
-
-class PlanQueue:
-    """The plans that are still to be tried: best rank first, with the kinds taking turns."""
-
-    def __init__(self, seed: int, done: Iterable[str] = ()) -> None:
-        self.every: list[DerivedPlan] = []
-        """Every plan that was added, whether it has been taken or not."""
-        self._seed = seed
-        self._seen = set(done)
-        self._heap: list[tuple[float, str, DerivedPlan]] = []
-        self._waiting: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
-
-    def add(self, derived_plans: Iterable[DerivedPlan]) -> None:
-        fresh = {derived.key: derived for derived in derived_plans if derived.key not in self._seen}
-        self._seen |= fresh.keys()
-        self.every += fresh.values()
-        for derived in sorted(
-            fresh.values(), key=lambda derived: (derived.rank, self._tie_breaker(derived))
-        ):
-            # Count only plans of its rank or better, so that a late good plan is not kept waiting.
-            ranks = self._waiting[derived.workload, derived.kind]
-            turn = sum(count for rank, count in ranks.items() if rank <= derived.rank)
-            ranks[derived.rank] += 1
-            heapq.heappush(
-                self._heap, (derived.rank + turn / _PER_RANK, self._tie_breaker(derived), derived)
-            )
-
-    def take(self) -> DerivedPlan | None:
-        if not self._heap:
-            return None
-        derived = heapq.heappop(self._heap)[2]
-        self._waiting[derived.workload, derived.kind][derived.rank] -= 1
-        return derived
-
-    @property
-    def left(self) -> list[DerivedPlan]:
-        return [entry[2] for entry in sorted(self._heap)]
-
-    def _tie_breaker(self, derived: DerivedPlan) -> str:
-        return hashlib.sha256(f"{self._seed} {derived.key}".encode()).hexdigest()
+    return f"{'reads' if reads else 'writes'} {match.get('resource')}" if verbs else ""

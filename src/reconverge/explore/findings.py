@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Outcome
 from reconverge.explore.symptoms import Symptom
 from reconverge.results.result import Result
@@ -41,14 +42,33 @@ class SuspectedBug:
     needs_no_fault: bool = False
     """Whether it was dismissed because it shows without its plan too."""
     shrunk: bool = False
-    heals: str | None = None
+    healing: Healing | None = None
     others: list[DerivedPlan] = field(default_factory=list)
     """More plans that are taken to have the same cause."""
 
+    @property
+    def why_not_counted(self) -> str:
+        """Why it may well be no bug, though it was confirmed."""
+        if self.healing and self.healing.after is not None:
+            return (
+                f"it is slow, not stuck: it came right by itself after {self.healing.after:g} s. "
+                "If that is as meant, give the step a longer `timeout`."
+            )
+        hurries = (each for each in self.derived.faults if each["inject"] == "hurry")
+        if any(not each.get("if_created_again") for each in hurries) and self.symptom.allowed:
+            return "the end depends on a state that the target never saw, which may be as meant."
+        return ""
+
     def explains(self, derived: DerivedPlan, symptom: Symptom) -> bool:
+        """A fault on the whole target may bring about any bug, so it opens no new finding."""
         alike = any(map(symptom.is_within, self.companions))
-        same_place = any(each.places <= derived.places for each in (self.derived, *self.others))
-        return alike and same_place and derived.workload == self.derived.workload
+        known = [each for each in (self.derived, *self.others) if each.places or not each.faults]
+        is_vague = bool(derived.faults) and not derived.places
+        if self.why_not_counted:
+            # Another kind of fault in the same place may leave the target stuck for good.
+            known, is_vague = [each for each in known if each.injected == derived.injected], False
+        same_place = any(each.places <= derived.places for each in known)
+        return alike and (same_place or is_vague) and derived.workload == self.derived.workload
 
 
 @dataclass
@@ -67,6 +87,7 @@ class Progress:
 
     @property
     def findings(self) -> list[SuspectedBug]:
+        """Those that are confirmed, whether they count as bugs or not."""
         return [each for each in self.suspects if each.confirmed and not each.dismissed]
 
     def replays(self, derived: DerivedPlan, symptom: Symptom) -> tuple[list[TrialOfPlan], int]:
@@ -81,7 +102,7 @@ class Progress:
         for other in self.findings if not suspect.dismissed else ():
             shown, runs = self.replays(other.derived, other.symptom)
             is_as_good = other is not suspect and len(shown) == runs
-            if is_as_good and other.explains(suspect.derived, suspect.symptom):
+            if is_as_good and _have_one_cause(other, suspect):
                 other.others += [suspect.derived, *suspect.others]
                 suspect.dismissed = True
                 break
@@ -100,10 +121,21 @@ class Progress:
         others = (each for each in suspect.companions if each != suspect.symptom)
         return [each for each in others if suspect.confirmed and not is_covered(each)]
 
-    def is_of_a_finding(self, tried: TrialOfPlan) -> bool:
-        return any(
-            any(map(symptom.is_within, each.companions))
-            and each.derived.workload == tried.derived.workload
+    def findings_of(self, tried: TrialOfPlan) -> list[SuspectedBug]:
+        """Those that have a symptom of a trial's."""
+        return [
+            each
             for each in self.findings
-            for symptom in tried.outcome.symptoms
-        )
+            if any(a.is_within(b) for a in tried.outcome.symptoms for b in each.companions)
+            and (each.derived.workload == tried.derived.workload or tried.derived in each.others)
+        ]
+
+
+def _have_one_cause(finding: SuspectedBug, other: SuspectedBug) -> bool:
+    """Two that heal in different ways are two. Two that are only slow wait on one retry timer."""
+    ours, theirs = finding.healing, other.healing
+    if ours and theirs and ours.after is not None and theirs.after is not None:
+        return finding.symptom.contract == other.symptom.contract
+    if ours and theirs and (ours.how, ours.after) != (theirs.how, theirs.after):
+        return False
+    return finding.explains(other.derived, other.symptom)

@@ -58,11 +58,15 @@ def write(
         message=result.cause,
         replays=(len(showing), runs),
         shrunk=finding.shrunk,
-        heals=finding.heals,
+        heals=finding.healing.how if finding.healing else None,
         confirmed_after_trials=finding.confirmed[0],
         confirmed_after_seconds=round(finding.confirmed[1], 1),
         other_plans=list(dict.fromkeys(other.text for other in finding.others)),
         again=rerun.check(dataclasses.replace(case, plan=plans.find(str(path))), clusters),
+        cause=" ".join(
+            [derived.workload, contract, finding.symptom.place, *sorted(derived.places)]
+        ),
+        why_not_counted=finding.why_not_counted,
     )
     write_whole(folder / "report.md", _draft(made, case, text, has_faults=bool(derived.faults)))
     return made
@@ -99,6 +103,7 @@ def _draft(finding: Finding, case: Case, plan: str, *, has_faults: bool) -> str:
         f"It showed in {finding.replays[0]} of {finding.replays[1]} trials"
         + (", and not in one without the fault beside them." if has_faults else ".")
         + (f" It heals: {finding.heals}." if finding.heals else ""),
+        *[text(f"It is not counted as a bug: {why}") for why in [finding.why_not_counted] if why],
         "## To see it",
         markdown.block(finding.again, "sh"),
         f"{timeline.FILE} shows each request and event.",

@@ -2,9 +2,10 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from reconverge.base.errors import HarnessError
 from reconverge.explore import healing, symptoms
@@ -25,6 +26,14 @@ Idle = Callable[[], None]
 
 
 @dataclass(frozen=True)
+class Job:
+    work: Callable[[Runner, Case, Idle], Any]
+    case: Case
+    load: int = 1
+    """For how many busy trials it counts."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     result: Result | LeftOut
     symptoms: list[Symptom] = field(default_factory=list)
@@ -39,25 +48,27 @@ def baselines(runner: Runner, case: Case, _: Idle) -> list[Path]:
 def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
     try:
         with contextlib.ExitStack() as stack, runner.trial(case) as (output, _):
-            stack.enter_context(_reporting_idleness(output.history, idle))
+            stack.enter_context(reporting_idleness(output.history, idle))
     except LeftOutError as error:
         return Outcome(error.entry)
     troubled = bool(output.history.of(Trouble))
     return Outcome(output.result, symptoms.of(output.violations), troubled)
 
 
-def what_heals(runner: Runner, case: Case, idle: Idle) -> str | None:
+def what_heals(
+    shown: Sequence[Symptom], runner: Runner, case: Case, idle: Idle
+) -> healing.Healing | None:
     answer = None
     with contextlib.suppress(LeftOutError), runner.trial(case) as (output, running):
         if running:
-            with _reporting_idleness(output.history, idle):
-                answer = healing.what_heals(output, running)
+            with reporting_idleness(output.history, idle):
+                answer = healing.what_heals(output, running, shown)
             raise HarnessError("this trial only looked at what heals a finding.")
     return answer
 
 
 @contextlib.contextmanager
-def _reporting_idleness(history: Recorder, idle: Idle) -> Iterator[None]:
+def reporting_idleness(history: Recorder, idle: Idle) -> Iterator[None]:
     over, began = threading.Event(), history.now()
 
     def look() -> None:

@@ -1,12 +1,12 @@
-"""Second faults, aimed at the writes that a target makes only while it recovers from a first."""
+"""One more fault, aimed at a write that a target makes only while it recovers from the others."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from reconverge.explore import ranks
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.derived_plans import DerivedPlan, Spec
-from reconverge.explore.singles import ONCE, fault
+from reconverge.explore.derived_plans import ONCE, DerivedPlan, Spec, fault
 from reconverge.faults.rules import Match
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity, Request
@@ -15,8 +15,8 @@ from reconverge.kube import conditions
 _NAMES = ("first", "second", "third")
 _SECOND_FAULTS: tuple[tuple[str, int, Spec], ...] = (
     ("error", 0, {"status": 500}),
-    ("crash", 1, {}),
-    ("lost-reply", 2, {}),
+    ("crash", ranks.LIBRARY_HANDLES_IT, {}),
+    ("lost-reply", ranks.UNUSUAL_ERROR, {}),
 )
 
 _Move = tuple[str, str, str, str, str, str]
@@ -24,7 +24,7 @@ _Move = tuple[str, str, str, str, str, str]
 
 
 class Recoveries:
-    """Derives pairs of faults. Each unusual write gets a second fault once, after any first."""
+    """Derives pairs and triples. Each unusual write is aimed at once, whatever led to it."""
 
     def __init__(self, behaviour: BaselineBehaviour) -> None:
         self._behaviour = behaviour
@@ -39,7 +39,7 @@ class Recoveries:
     ) -> Iterator[DerivedPlan]:
         """The pairs that a first fault's history calls for. With `again`, used ones too."""
         firing = history.firings()[-1]
-        if not firing.hits or firing.armed.lasting:
+        if not firing.hits or firing.armed.lasting or "hurry" in first.injected:
             return
         taken = [each.get("name") for each in first.faults]
         name = taken[-1] or next(each for each in _NAMES if each not in taken)
@@ -54,18 +54,19 @@ class Recoveries:
             since = firing.off if is_after and firing.off else history.began("work") or 0.0
             match = self._match(write, new, history, since)
             start = {"start": {"after": name}} if is_after else {}
-            rank = min(map(self._rank, new)) + (write.key not in self._behaviour.awaited)
-            for inject, unusual, keys in _SECOND_FAULTS:
-                second = fault(inject, match, ONCE, **keys, **start)
-                yield DerivedPlan(first.workload, "pair", (*named, second), rank + unusual)
+            rank = min(map(self._rank, new))
+            rank += ranks.NOT_AWAITED * (write.key not in self._behaviour.awaited)
+            kind = "triple" if first.faults[1:] else "pair"
+            in_a_copy = first.in_a_copy and write.namespace == history.header.namespace
+            for inject, lower, keys in _SECOND_FAULTS:
+                faults = (*named, fault(inject, match, ONCE, **keys, **start))
+                yield DerivedPlan(first.workload, kind, faults, rank + lower, in_a_copy)
 
     def _rank(self, move: _Move) -> int:
-        """Rank first the write that clears a report of trouble: it is often tried only once."""
         _, resource, _, path, old, new = move
         if old and (resource, path, old) not in self._states:
-            return -2
-        # Usual states in another order are mostly chance.
-        return 0 if (resource, path, new) not in self._states else 2
+            return ranks.CLEARS_TROUBLE
+        return ranks.MAY_BE_CHANCE * ((resource, path, new) in self._states)
 
     def _match(self, write: Request, new: list[_Move], history: History, since: float) -> Spec:
         """The match that picks out this write with the fewest others ahead of it."""

@@ -12,18 +12,15 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from reconverge.base import cores, debug_log
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.explore.jobs import Idle
+from reconverge.explore.jobs import Job
 from reconverge.trial.baselines import BrokenBaselineError
-from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner
 
-T = TypeVar("T")
-Work = Callable[[Runner, Case, Idle], T]
 Lane = Literal["first", "refine", "sweep"]
 
 # One more than a suite has, since a search compares far more trials with them.
@@ -36,18 +33,19 @@ class OutOfTimeError(Exception):
 
 
 @dataclass
-class _Job:
-    work: Work[Any]
-    case: Callable[[], Case | None]
+class _Asked:
+    choose: Callable[[], Job | None]
     done: asyncio.Future[Any]
+    even_late: bool
 
 
 @dataclass(eq=False)
 class _Worker:
     process: BaseProcess
     pipe: Connection
-    job: _Job | None = None
-    waits: bool = False
+    job: _Asked | None = None
+    load: int = 0
+    """That of its job, or 0 once the job only waits."""
 
 
 class Pool:
@@ -55,29 +53,34 @@ class Pool:
 
     def __init__(self, folder: Path, clusters: ClusterChoice, *, busy: int, most: int) -> None:
         self.most = most
+        self.has_own_clusters = not clusters.kubeconfig
         self._arguments = folder, clusters
-        self._busy = busy
+        self.busy = busy
         self._open = True
         self._ahead: tuple[Lane, ...] = ("first",)
         self._cores = cores.IdleCores()
         self._workers: list[_Worker] = []
-        self._lanes: dict[Lane, deque[_Job]] = {
+        self._lanes: dict[Lane, deque[_Asked]] = {
             "first": deque(),
             "refine": deque(),
             "sweep": deque(),
         }
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload([__name__])
+        self._context.set_forkserver_preload([__name__, "reconverge.explore.shared_trials"])
 
-    async def run(self, work: Work[T], case: Callable[[], Case | None], lane: Lane) -> T | None:
-        """`case` is asked when the job's turn comes. If it gives None, so does this."""
-        if not self._open:
+    async def run(
+        self, choose: Callable[[], Job | None], lane: Lane, *, even_late: bool = False
+    ) -> Any:
+        """What the job's work returns. `choose` is asked when its turn comes, and may give None.
+
+        With `even_late`, it also runs once the time is up.
+        """
+        if not (self._open or even_late):
             raise OutOfTimeError
-        job = _Job(work, case, asyncio.get_running_loop().create_future())
-        self._lanes[lane].append(job)
+        asked = _Asked(choose, asyncio.get_running_loop().create_future(), even_late)
+        self._lanes[lane].append(asked)
         self._dispatch()
-        answer: T | None = await job.done
-        return answer
+        return await asked.done
 
     def keep_going(self) -> None:
         """Look for a job to start now and then, as cores fall idle without any event."""
@@ -91,9 +94,10 @@ class Pool:
     def time_is_up(self) -> None:
         self._open = False
         for lane in self._lanes.values():
-            while lane:
-                if not (done := lane.pop().done).done():
-                    done.set_exception(OutOfTimeError())
+            for asked in [each for each in lane if not each.even_late]:
+                lane.remove(asked)
+                if not asked.done.done():
+                    asked.done.set_exception(OutOfTimeError())
 
     def close(self) -> None:
         for worker in self._workers:
@@ -105,31 +109,31 @@ class Pool:
     def _dispatch(self) -> None:
         while any(self._lanes.values()):
             taken = [worker for worker in self._workers if worker.job]
-            if len(taken) >= self.most or sum(not worker.waits for worker in taken) >= self._busy:
+            if len(taken) >= self.most or sum(worker.load for worker in taken) >= self.busy:
                 return
             # Start an extra job beside waiting ones only if the cores have time to spare.
-            if len(taken) >= self._busy and not self._cores.take_spare():
+            if len(taken) >= self.busy and not self._cores.take_spare():
                 return
             lane = next(name for name in (*self._ahead, *self._lanes) if self._lanes[name])
             self._lanes[lane] = self._lanes.pop(lane)
-            job = self._lanes[lane].popleft()
-            if job.done.done():
+            asked = self._lanes[lane].popleft()
+            if asked.done.done():
                 continue
             try:
-                case = job.case()
+                job = asked.choose()
             except Exception as error:
-                job.done.set_exception(error)
+                asked.done.set_exception(error)
                 continue
-            if not case:
-                job.done.set_result(None)
+            if not job:
+                asked.done.set_result(None)
                 continue
             worker = (
                 next((each for each in self._workers if not each.job), None) or self._start_worker()
             )
-            worker.job, worker.waits = job, False
+            worker.job, worker.load = asked, job.load
             # If the worker has died, `_hear` is about to see the end of its pipe.
             with contextlib.suppress(OSError):
-                worker.pipe.send((job.work, case))
+                worker.pipe.send((job.work, job.case))
 
     def _start_worker(self) -> _Worker:
         ours, theirs = self._context.Pipe()
@@ -148,7 +152,7 @@ class Pool:
             self._workers.remove(worker)
             kind, answer = "error", HarnessError("its worker died.")
         if kind == "idle":
-            worker.waits = True
+            worker.load = 0
         elif job := worker.job:
             worker.job = None
             if not job.done.done():

@@ -3,18 +3,22 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Iterator
 
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.explore import jobs, singles
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.confirmation import Confirmation
-from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.derived_plans import DerivedPlan, fault
 from reconverge.explore.findings import SuspectedBug, TrialOfPlan
+from reconverge.explore.healing import Healing
+from reconverge.explore.jobs import Job, Outcome
 from reconverge.explore.pairs import Recoveries
 from reconverge.explore.pool import BASELINES, Lane, OutOfTimeError, Pool
 from reconverge.explore.search_writer import SearchWriter
+from reconverge.explore.sweep import Sweep
 from reconverge.faults.plan import NONE
 from reconverge.history import store
 from reconverge.trial.baselines import BrokenBaselineError
@@ -23,63 +27,75 @@ from reconverge.trial.case import Case
 # Trials without a fault that may fail before the workload counts as unsteady.
 _MOST_FAILED_CONTROLS = 2
 _MOST_TROUBLE_IN_A_ROW = 8
-_TELL_EVERY = 10
+_MOST_FAULTS = 3
+_TELL_EVERY = 10.0
 
 
 class Search:
     def __init__(self, writer: SearchWriter, pool: Pool) -> None:
         """`writer` holds the search's state. It has a case without faults for each workload."""
         self.progress = writer.progress
-        self._save = writer.save
+        self._writer = writer
         self._cases = {case.workload: case for case in writer.cases}
-        self._folder = writer.folder
         self._pool = pool
         self._queue = writer.queue
+        self._sweep = Sweep(self._queue, pool, self._case)
         self._behaviour: dict[str, BaselineBehaviour] = {}
         self._recoveries: dict[str, Recoveries] = {}
         self._tasks = asyncio.TaskGroup()
         self._sweepers = 0
+        self._told = -_TELL_EVERY
         self._recognised: set[str] = set()
         self._broken: dict[str, str] = {}
         """Why, for each workload that fails with no fault."""
 
     async def run(self, budget: float) -> None:
-        """Raises BadInputError for a mistake that shows only on a cluster."""
-        asyncio.get_running_loop().call_later(budget, self._pool.time_is_up)
-        asyncio.get_running_loop().call_later(budget / 2, self._pool.wind_down)
+        """The budget begins after the baselines. Raises BadInputError for a user's mistake."""
         self._pool.keep_going()
         try:
             await asyncio.gather(*map(self._learn, self._cases.values()))
         except HarnessError as error:
             self.progress.stopped = str(error)
-        except OutOfTimeError:
-            self.progress.stopped = "the budget did not last through the baselines. Raise it."
-        else:
-            progress.say(f"derived {len(self._queue.left)} plans from the baselines")
-            async with self._tasks:
-                for workload in self._broken:
-                    self._tasks.create_task(self._without_a_fault(workload))
-                self._add_sweepers()
-            for reason in self._broken.values():
-                self.progress.stopped = self.progress.stopped or reason
+            return
+        progress.say(f"derived {len(self._queue.left)} plans from the baselines")
+        asyncio.get_running_loop().call_later(budget, self._pool.time_is_up)
+        asyncio.get_running_loop().call_later(budget / 2, self._pool.wind_down)
+        async with self._tasks:
+            for workload in self._broken:
+                self._tasks.create_task(self._without_a_fault(workload))
+            # One copy's events may wake a target for all, and hide a bug. So share only if need be.
+            for workload in self._behaviour if self._time_alone() > budget else ():
+                self._tasks.create_task(self._sweep.prepare_copies(self._cases[workload]))
+            self._add_sweepers()
+        for reason in self._broken.values():
+            self.progress.stopped = self.progress.stopped or reason
 
     async def try_out(self, derived: DerivedPlan, lane: Lane) -> TrialOfPlan:
-        tried = await self._try(lambda: derived, lane)
-        assert tried
+        case = self._case(derived)
+        try:
+            outcome = await self._pool.run(lambda: Job(jobs.trial, case), lane)
+        except HarnessError as error:
+            outcome = jobs.lost(case, str(error))
+        tried = self._record(derived, outcome)
+        self._writer.save()
         return tried
 
-    async def what_heals(self, derived: DerivedPlan) -> str | None:
-        if any(fault.end.never for fault in derived.plan.faults):
+    async def what_heals(self, suspect: SuspectedBug) -> Healing | None:
+        if any(fault.end.never for fault in suspect.derived.plan.faults):
             return None
+        work = functools.partial(jobs.what_heals, suspect.companions)
         with contextlib.suppress(HarnessError):
-            return await self._pool.run(jobs.what_heals, lambda: self._case(derived), "refine")
+            job = Job(work, self._case(suspect.derived))
+            # Until this is known, a target that is only slow counts as one with a bug.
+            healing: Healing | None = await self._pool.run(lambda: job, "first", even_late=True)
+            return healing
         return None
 
     def additions(self, tried: TrialOfPlan) -> Iterator[DerivedPlan]:
         aimed = self._pairs(tried, again=True)
         watches = self._behaviour[tried.derived.workload].watches()
         lags = (
-            singles.fault("watch-lag", {"resource": watch.resource}, {"duration": 6}, delay=0.5)
+            fault("watch-lag", {"resource": watch.resource}, {"duration": 6}, delay=0.5)
             for watch in watches
             if watch.is_written
         )
@@ -92,13 +108,20 @@ class Search:
             progress.say(
                 f"confirmed: {suspect.symptom.contract} breaks under {suspect.derived.text}"
             )
-            self._save()
+            self._writer.save()
+
+    def _time_alone(self) -> float:
+        """About how long the plans that nothing may imply would take, each in its own trial."""
+        due = (each for each in self._queue.left if not each.follows)
+        behaviours = (self._behaviour.get(each.workload) for each in due)
+        return sum(each.baselines[0].end for each in behaviours if each) / self._pool.busy
 
     async def _learn(self, case: Case) -> None:
         # One job for each baseline. Each runs those that no other job has begun.
-        asked = (self._pool.run(jobs.baselines, lambda: case, "first") for _ in range(BASELINES))
+        job = Job(jobs.baselines, case)
+        asked = (self._pool.run(lambda: job, "first") for _ in range(BASELINES))
         try:
-            folders = (await asyncio.gather(*asked))[0] or []
+            folders = (await asyncio.gather(*asked))[0]
         except BrokenBaselineError as error:
             self._broken[case.workload] = str(error)
             return
@@ -108,45 +131,53 @@ class Search:
         if reason := behaviour.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
         self._recoveries[case.workload] = Recoveries(behaviour)
-        self._queue.add(singles.derive(behaviour, case))
+        self._queue.add(filter(self._writer.is_in_shard, singles.derive(behaviour, case)))
 
     async def _without_a_fault(self, workload: str) -> None:
         """No plan can be judged on a workload whose baseline fails. That failure is the finding."""
         with contextlib.suppress(OutOfTimeError):
             for _ in range(BASELINES):
                 tried = await self.try_out(DerivedPlan(workload, NONE, ()), "first")
-                self._report_progress(tried)
-                if tried.verdict == "failed":
-                    self._suspect(tried)
+                self._follow_up(tried)
                 if tried.verdict in ("failed", "known-bug"):
                     return
 
     def _add_sweepers(self) -> None:
         while self._sweepers < self._pool.most:
             self._sweepers += 1
-            self._tasks.create_task(self._sweep())
+            self._tasks.create_task(self._sweep_on())
 
-    async def _sweep(self) -> None:
+    async def _sweep_on(self) -> None:
         with contextlib.suppress(OutOfTimeError):
-            while tried := await self._try(self._queue.take, "sweep"):
-                self._report_progress(tried)
-                if tried.verdict == "failed":
-                    self._suspect(tried)
-                elif tried.verdict == "passed" and len(tried.derived.faults) == 1:
-                    self._queue.add(self._pairs(tried))
-                    self._add_sweepers()
+            while (decided := await self._sweep.next()) is not None:
+                for derived, outcome in decided:
+                    self.progress.swept[derived.key] = derived
+                    tried = self._record(derived, outcome)
+                    self._queue.note(derived, tried.verdict)
+                    self._follow_up(tried)
+                self._tell()
+                self._add_sweepers()
         self._sweepers -= 1
 
-    def _report_progress(self, tried: TrialOfPlan) -> None:
+    def _tell(self) -> None:
+        """Save the run and show its progress, now and then. Saving takes longer as it grows."""
+        if self.progress.seconds > self._told + _TELL_EVERY:
+            self._told = self.progress.seconds
+            saved = self._writer.save()
+            progress.say(
+                f"{saved.seconds:.0f} s, {saved.trials} trials: {saved.decided} of {saved.plans} "
+                f"plans decided, {len(saved.findings)} found"
+            )
+
+    def _follow_up(self, tried: TrialOfPlan) -> None:
         for bug in tried.result.known_bugs if tried.result else ():
             if bug.title not in self._recognised:
                 self._recognised.add(bug.title)
                 progress.say(f"known bug, under {tried.derived.text}: {bug.title}")
-        if (swept := len(self.progress.swept)) % _TELL_EVERY == 1:
-            counts = f"{swept} plans tried and {len(self._queue.left)} to go"
-            progress.say(
-                f"{self.progress.seconds:.0f} s, {len(self.progress.trials)} trials: {counts}"
-            )
+        if tried.verdict == "failed":
+            self._suspect(tried)
+        elif tried.verdict == "passed" and 0 < len(tried.derived.faults) < _MOST_FAULTS:
+            self._queue.add(self._pairs(tried))
 
     def _suspect(self, tried: TrialOfPlan) -> None:
         standing = [each for each in self.progress.suspects if not each.dismissed]
@@ -166,42 +197,35 @@ class Search:
         with contextlib.suppress(OutOfTimeError):
             if control := await Confirmation(self, suspect).run():
                 self._suspect(control)
-        self.progress.merge(suspect)
+        if suspect.why_not_counted and not suspect.dismissed:
+            self._look_again_at_the_others(suspect)
+        # A vague finding that was done earlier may turn out to have this one's cause.
+        for each in (suspect, *(found for found in self.progress.findings if found.shrunk)):
+            self.progress.merge(each)
         for symptom in self.progress.left_over(suspect):
             self._open(SuspectedBug(tried.derived, symptom, [symptom]), tried)
-        self._save()
+        self._writer.save()
+
+    def _look_again_at_the_others(self, suspect: SuspectedBug) -> None:
+        """What is no bug explains less than a bug would have."""
+        others, suspect.others = suspect.others, []
+        failed = (t for t in self.progress.trials if t.verdict == "failed" and t.derived in others)
+        for tried in {tried.derived.key: tried for tried in failed}.values():
+            self._suspect(tried)
 
     def _pairs(self, tried: TrialOfPlan, *, again: bool = False) -> Iterator[DerivedPlan]:
         assert tried.result
-        history = store.read(self._folder / tried.result.folder / store.FILE)
+        history = store.read(self._writer.folder / tried.result.folder / store.FILE)
         return self._recoveries[tried.derived.workload].after(tried.derived, history, again=again)
 
     def _case(self, derived: DerivedPlan) -> Case:
         return dataclasses.replace(self._cases[derived.workload], plan=derived.plan, by_name=False)
 
-    async def _try(
-        self, choose: Callable[[], DerivedPlan | None], lane: Lane
-    ) -> TrialOfPlan | None:
-        """The plan is chosen only when a worker is free, from all that is known by then."""
-        chosen: list[DerivedPlan] = []
-
-        def case() -> Case | None:
-            chosen.extend(filter(None, [choose()]))
-            return self._case(chosen[0]) if chosen else None
-
-        try:
-            outcome = await self._pool.run(jobs.trial, case, lane)
-        except HarnessError as error:
-            outcome = jobs.lost(self._case(chosen[0]), str(error))
-        if not outcome:
-            return None
-        self.progress.trials.append(TrialOfPlan(chosen[0], outcome))
-        if lane == "sweep":
-            self.progress.swept[chosen[0].key] = chosen[0]
+    def _record(self, derived: DerivedPlan, outcome: Outcome) -> TrialOfPlan:
+        self.progress.trials.append(TrialOfPlan(derived, outcome))
         if reason := self._unsteadiness() or self._lasting_trouble():
             self.progress.stopped = self.progress.stopped or reason
             self._pool.time_is_up()
-        self._save()
         return self.progress.trials[-1]
 
     def _unsteadiness(self) -> str | None:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore import handover, state
-from reconverge.explore.derived_plans import DerivedPlan, PlanQueue
-from reconverge.explore.findings import Progress
+from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.findings import Progress, TrialOfPlan
+from reconverge.explore.plan_queue import PlanQueue
 from reconverge.reports import junit
 from reconverge.results.result import LeftOut, Result
 from reconverge.results.summary import Summary
@@ -27,6 +28,14 @@ class SearchWriter:
     """The search that this one goes on from."""
     summary: Summary
 
+    def is_in_shard(self, derived: DerivedPlan) -> bool:
+        """A plan is in the same shard as the one that it follows."""
+        shards = self.summary.shards
+        return (
+            not shards
+            or int(derived.follows or derived.key, 16) % shards.count + 1 in shards.present
+        )
+
     def save(self) -> state.State:
         progress, summary = self.progress, self.summary
         summary.results = list(self._results())
@@ -44,7 +53,9 @@ class SearchWriter:
             self.folder / f.folder for f in findings
         }:
             shutil.rmtree(merged)
+        findings.sort(key=lambda finding: finding.mildness)
         done, due = self._done_and_due()
+        parts = summary.shards.count if summary.shards else 1
         saved = state.State(
             format=1,
             target=self.cases[0].target.name,
@@ -53,7 +64,8 @@ class SearchWriter:
             seconds=round(progress.seconds, 1),
             trials=len(progress.trials),
             stopped=progress.stopped,
-            findings=findings,
+            findings=[each for each in findings if not each.why_not_counted],
+            not_counted=[each for each in findings if each.why_not_counted],
             known_bugs=sorted({bug.title for r in summary.results for bug in r.known_bugs}),
             unconfirmed=[
                 f"{each.symptom.contract} under {each.derived.text}"
@@ -63,6 +75,7 @@ class SearchWriter:
             coverage=state.coverage(progress, self.queue),
             done=done,
             due=due,
+            done_earlier=len(self.earlier.done) // parts if self.earlier else 0,
         )
         saved.write(self.folder)
         return saved
@@ -72,8 +85,9 @@ class SearchWriter:
         tried = {each.derived.key for each in progress.trials if not each.outcome.troubled}
         unsettled = [s.derived for s in progress.suspects if not (s.confirmed and s.dismissed)]
         done = {*(earlier.done if earlier else ()), *(tried & progress.swept.keys())}
+        done |= {derived.key for derived in self.queue.implied}
         done -= {derived.key for derived in unsettled}
-        pairs = (derived for derived in self.queue.every if derived.kind == "pair")
+        pairs = (derived for derived in self.queue.every if derived.kind in ("pair", "triple"))
         due = {
             derived.key: derived
             for derived in (*unsettled, *(earlier.due if earlier else ()), *pairs)
@@ -84,9 +98,12 @@ class SearchWriter:
         for number, tried in enumerate(self.progress.trials, 1):
             if result := tried.result:
                 changes = {"test": f"explore::{number}[{result.workload}-{result.fault}]"}
-                if result.verdict == "failed" and not self.progress.is_of_a_finding(tried):
-                    message = (
-                        f"inconclusive: this failure has not been confirmed.\n{result.message}"
-                    )
+                if result.verdict == "failed" and (doubt := self._doubt(tried)):
+                    message = f"inconclusive: {doubt}\n{result.message}"
                     changes |= {"verdict": "inconclusive", "message": message}
                 yield result.model_copy(update=changes)
+
+    def _doubt(self, tried: TrialOfPlan) -> str:
+        """Why a failed trial is not shown as one."""
+        reasons = (each.why_not_counted for each in self.progress.findings_of(tried))
+        return min(reasons, default="this failure has not been confirmed.")

@@ -8,10 +8,14 @@ from pydantic import BaseModel
 
 from reconverge.base import saved
 from reconverge.base.files import write_whole
-from reconverge.explore.derived_plans import DerivedPlan, PlanQueue
+from reconverge.explore import healing
+from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.findings import Progress
+from reconverge.explore.plan_queue import PlanQueue
 
 FILE = "explore.json"
+# None is a finding that has not been looked at for that long.
+_WORST_FIRST = (healing.NEVER, healing.RESTART, None, healing.TOUCH, healing.ITSELF)
 
 
 class Finding(BaseModel):
@@ -29,12 +33,21 @@ class Finding(BaseModel):
     confirmed_after_seconds: float
     other_plans: list[str]
     again: str
+    cause: str = ""
+    """The same for one bug in the parts of a divided search."""
+    why_not_counted: str = ""
+
+    @property
+    def mildness(self) -> int:
+        return _WORST_FIRST.index(self.heals) if self.heals in _WORST_FIRST else 0
 
 
 class Coverage(BaseModel):
     tried: int = 0
     proved_nothing: int = 0
     """How many of those tried were inconclusive. Mostly their fault never fired."""
+    implied: int = 0
+    """Those that were not run, since other plans' trials decide them."""
     not_reached: int = 0
 
 
@@ -47,6 +60,9 @@ class State(BaseModel):
     trials: int
     stopped: str
     findings: list[Finding]
+    """The worst first."""
+    not_counted: list[Finding] = []
+    """Those that were confirmed, and may well be no bug."""
     known_bugs: list[str]
     unconfirmed: list[str]
     coverage: dict[str, Coverage]
@@ -54,6 +70,27 @@ class State(BaseModel):
     """The keys of the plans that need not be run again."""
     due: list[DerivedPlan]
     """The plans that a later search should run, though it may not derive them."""
+    done_earlier: int = 0
+    """How many plans the searches that it went on from had done."""
+
+    @property
+    def decided(self) -> int:
+        counts = self.coverage.values()
+        return self.done_earlier + sum(c.tried - c.proved_nothing + c.implied for c in counts)
+
+    @property
+    def not_reached(self) -> int:
+        return sum(each.not_reached for each in self.coverage.values())
+
+    @property
+    def plans(self) -> int:
+        unproved = sum(each.proved_nothing for each in self.coverage.values())
+        return self.decided + unproved + self.not_reached
+
+    @property
+    def decided_few(self) -> bool:
+        """Whether it is too early to take the lack of a finding for good news."""
+        return self.decided < self.plans / 4
 
     def write(self, folder: Path) -> None:
         write_whole(folder / FILE, self.model_dump_json(indent=1) + "\n")
@@ -69,8 +106,14 @@ def coverage(progress: Progress, queue: PlanQueue) -> dict[str, Coverage]:
     }
     tried = Counter(derived.kind for derived in progress.swept.values())
     idle = Counter(derived.kind for key, derived in progress.swept.items() if key not in conclusive)
-    left = Counter(derived.kind for derived in queue.left)
+    implied = Counter(derived.kind for derived in queue.implied)
+    every = Counter(derived.kind for derived in queue.every)
     return {
-        kind: Coverage(tried=tried[kind], proved_nothing=idle[kind], not_reached=left[kind])
-        for kind in sorted(tried | left)
+        kind: Coverage(
+            tried=tried[kind],
+            proved_nothing=idle[kind],
+            implied=implied[kind],
+            not_reached=every[kind] - tried[kind] - implied[kind],
+        )
+        for kind in sorted(every | tried)
     }

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reconverge.contracts.outcome import Violation
 from reconverge.contracts.same_end_state import SameEndState
@@ -19,6 +19,8 @@ class Symptom:
     """The object and the field."""
     reasons: frozenset[str]
     """Those that the object, or the write, gave."""
+    allowed: float = field(default=0.0, compare=False)
+    """If it is a missed deadline, how many seconds that allowed."""
 
     def is_within(self, other: "Symptom") -> bool:
         ours, theirs = ((each.contract, each.wording, each.place) for each in (self, other))
@@ -28,11 +30,12 @@ class Symptom:
 def of(violations: Sequence[Violation]) -> list[Symptom]:
     """Another end state mostly follows from another violation, and is then left out."""
     telling = [each for each in violations if each.contract != SameEndState.name] or violations
-    return list(dict.fromkeys(map(_symptom, telling)))
+    # A missed deadline comes last, as it may turn out to be no bug.
+    return sorted(dict.fromkeys(map(_symptom, telling)), key=lambda each: bool(each.allowed))
 
 
 def _symptom(violation: Violation) -> Symptom:
     place = _VARYING.sub("", f"{violation.object} {violation.field}")
-    return Symptom(
-        violation.contract, violation.wording, place, frozenset(violation.reason.split())
-    )
+    began, due = violation.deadline or (0.0, 0.0)
+    reasons = frozenset(violation.reason.split())
+    return Symptom(violation.contract, violation.wording, place, reasons, due - began)

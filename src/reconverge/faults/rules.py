@@ -25,6 +25,7 @@ class Match(Model):
     resource: Texts = ()
     subresource: str | None = None
     name: Text = "*"
+    namespace: Text = "*"
     component: str = ""
     leader: bool = False
     """Only from the replica that holds its component's leader lock."""
@@ -51,6 +52,7 @@ class Match(Model):
             and (not self.verb or any(request.verb in _VERBS[verb] for verb in self.verb))
             and self.subresource in (None, request.subresource)
             and fnmatchcase(request.name, self.name)
+            and fnmatchcase(request.namespace, self.namespace)
             and self.component in ("", request.component)
             and (request.by_leader or not self.leader)
             and (self.body is None or _body_shows(request.body, self.body))
@@ -60,6 +62,7 @@ class Match(Model):
         what = "/".join(filter(None, ("|".join(self.resource), self.subresource)))
         name = "" if self.name == "*" else self.name
         said = " ".join(filter(None, ("|".join(self.verb), what, name))) or unnarrowed
+        said += f" in {self.namespace}" * (self.namespace != "*")
         return said + " of the leader" * self.leader
 
 

@@ -30,6 +30,8 @@ class Case:
     """Is told what broke, before the clean-up. It returns when the user has looked around."""
     attach: bool = False
     """Whether the user starts the first component."""
+    copies: tuple[str, ...] = ()
+    """Namespaces that each get the workload, in place of the trial's. It then has no baselines."""
 
     def __repr__(self) -> str:
         """Allure shows this, and tells a test from its siblings by it."""

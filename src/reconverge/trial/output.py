@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import secrets
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -13,7 +12,7 @@ from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, ex
 from reconverge.base.files import shown
 from reconverge.clusters.cluster import Cluster
 from reconverge.contracts.outcome import Violation
-from reconverge.environment.trial_objects import PREFIX
+from reconverge.environment.trial_objects import new_namespace
 from reconverge.history import store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
@@ -57,7 +56,7 @@ class TrialOutput:
             cluster=cluster,
             workload=case.workload,
             plan=case.plan.name,
-            namespace=PREFIX + secrets.token_hex(4),
+            namespace=new_namespace(),
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             baselines=list(map(results.within_the_run, baselines or ())),
             bugs=[bug.model_dump(mode="json", exclude_defaults=True) for bug in case.target.bugs],

@@ -11,6 +11,7 @@ import (
 )
 
 var defect = flag.String("defect", os.Getenv("DEFECT"), "the bug to plant")
+var everywhere = flag.Bool("all-namespaces", false, "watch every namespace, and not just its own")
 
 type reconciler struct {
 	*api
@@ -28,8 +29,11 @@ func main() {
 	if *defect == "leaks" {
 		log.Println("my token is", r.token)
 	}
-	r.widgetPath = "/apis/example.test/v1/namespaces/" + r.namespace + "/widgets"
-	r.childPath = "/api/v1/namespaces/" + r.namespace + "/configmaps"
+	if *everywhere {
+		r.enter("")
+	} else {
+		r.enter(r.namespace)
+	}
 	wake := make(chan bool, 1)
 	poke := func() {
 		select {
@@ -43,16 +47,28 @@ func main() {
 	retry := time.AfterFunc(time.Hour, poke)
 	for range wake {
 		for _, widget := range r.widgets.all() {
+			r.enter(text(widget, "metadata", "namespace"))
 			err := r.reconcile(widget)
 			if err != nil {
 				log.Println("reconciling", text(widget, "metadata", "name"), "failed:", err)
 				r.failed = r.failed || !is(err, 409)
 			}
-			if err != nil && *defect != "gives-up" {
+			if err != nil && *defect == "dawdles" {
+				retry.Reset(6 * time.Second)
+			} else if err != nil && *defect != "gives-up" {
 				retry.Reset(100 * time.Millisecond)
 			}
 		}
 	}
+}
+
+// enter points the requests that follow at one namespace, or with "" at all.
+func (r *reconciler) enter(namespace string) {
+	if namespace != "" {
+		namespace = "/namespaces/" + namespace
+	}
+	r.widgetPath = "/apis/example.test/v1" + namespace + "/widgets"
+	r.childPath = "/api/v1" + namespace + "/configmaps"
 }
 
 func is(err error, code int) bool {
@@ -70,7 +86,7 @@ func (r *reconciler) reconcile(widget object) error {
 		}
 	}
 	if err := r.ensureChild(widget); err != nil {
-		if *defect != "silent" && *defect != "gives-up" {
+		if *defect != "silent" && *defect != "gives-up" && *defect != "dawdles" {
 			condition := object{"type": "Ready", "status": "False", "reason": "ChildFailed"}
 			status := object{"conditions": []any{condition}}
 			if *defect != "resets" {
@@ -120,15 +136,16 @@ func (r *reconciler) report(widget, status object) error {
 func (r *reconciler) ensureChild(widget object) error {
 	name, uid := text(widget, "metadata", "name"), text(widget, "metadata", "uid")
 	data := object{"size": text(widget, "spec", "size")}
-	for childName, child := range r.children.all() {
-		if text(child, "metadata", "labels", "widget") != name {
+	for _, child := range r.children.all() {
+		isNear := text(child, "metadata", "namespace") == text(widget, "metadata", "namespace")
+		if !isNear || text(child, "metadata", "labels", "widget") != name {
 			continue
 		}
 		if text(child, "data", "size") == data["size"] {
 			return nil
 		}
 		child["data"] = data
-		_, err := r.call("PUT", r.childPath+"/"+childName, child)
+		_, err := r.call("PUT", r.childPath+"/"+text(child, "metadata", "name"), child)
 		return err
 	}
 	if *defect == "forgets" && text(widget, "status", "size") != "" {

@@ -1,0 +1,118 @@
+"""The plans that are still to be tried, in their order, and those that need not be."""
+
+import hashlib
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from reconverge.explore import ranks
+from reconverge.explore.derived_plans import DerivedPlan
+
+# How many plans of one kind count for as much as one step down in rank.
+_PER_RANK = 6
+_QUEUED = "queued"
+
+_Entry = tuple[float, str, DerivedPlan]
+
+
+class PlanQueue:
+    """Best rank first, with the kinds taking turns.
+
+    A plan that `follows` another is held back until that one's verdict is known.
+    """
+
+    def __init__(self, seed: int, done: Iterable[str] = (), *, short_cuts: bool = True) -> None:
+        self.short_cuts = short_cuts
+        self.every: list[DerivedPlan] = []
+        """Every plan that was added, whether it has been taken or not."""
+        self.implied: list[DerivedPlan] = []
+        """Those that other plans' trials have decided."""
+        self._seed = seed
+        self._verdicts = dict.fromkeys(done, "passed")
+        self._heap: list[_Entry] = []
+        self._held: list[DerivedPlan] = []
+        self._samples: dict[str, list[str]] = defaultdict(list)
+        """For each value of `like`, the keys of the plans that are run to stand for the others."""
+        self._alone: set[str] = set()
+        self._waiting: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
+
+    def add(self, derived_plans: Iterable[DerivedPlan]) -> None:
+        fresh = {each.key: each for each in derived_plans if each.key not in self._verdicts}
+        self._verdicts |= dict.fromkeys(fresh, _QUEUED)
+        self.every += fresh.values()
+        for derived in sorted(
+            fresh.values(), key=lambda each: (each.rank, self._tie_breaker(each))
+        ):
+            if derived.follows and self.short_cuts:
+                self._held.append(derived)
+            else:
+                self._push(derived)
+        self._review()
+
+    def take(self) -> DerivedPlan | None:
+        return self._taken(heapq.heappop(self._heap)) if self._heap else None
+
+    def take_companions(self, first: DerivedPlan, most: int) -> list[DerivedPlan]:
+        """The best plans that can share a trial with `first`, each on its own copy."""
+
+        def can_share(other: DerivedPlan) -> bool:
+            # A restart heals much, so it would hide what another fault did to its copy.
+            alike = ("crash" in other.injected) == ("crash" in first.injected)
+            is_free = other.in_a_copy and other.key not in self._alone
+            return is_free and alike and other.workload == first.workload
+
+        if not can_share(first):
+            return []
+        chosen = heapq.nsmallest(most, (entry for entry in self._heap if can_share(entry[2])))
+        keys = {entry[2].key for entry in chosen}
+        self._heap = sorted(entry for entry in self._heap if entry[2].key not in keys)
+        return list(map(self._taken, chosen))
+
+    def put_back(self, derived: DerivedPlan, *, suspected: bool) -> None:
+        """A shared trial did not decide it, so it gets a trial of its own."""
+        self._alone.add(derived.key)
+        self._push(derived, ranks.SUSPECTED * suspected)
+
+    def note(self, derived: DerivedPlan, verdict: str) -> None:
+        self._verdicts[derived.key] = verdict
+        self._review()
+
+    @property
+    def left(self) -> list[DerivedPlan]:
+        return [*(entry[2] for entry in sorted(self._heap)), *self._held]
+
+    def _review(self) -> None:
+        held, self._held = self._held, []
+        for derived in held:
+            followed = self._verdicts.get(derived.follows)
+            samples = {self._verdicts[key] for key in self._samples[derived.like]}
+            if followed == _QUEUED:
+                self._held.append(derived)
+            elif followed in ("failed", "known-bug"):
+                # It would show the same bug, and wait out the same deadline.
+                self.implied.append(derived)
+            elif followed != "passed" or "failed" in samples:
+                self._push(derived)
+            elif not derived.like or "passed" in samples:
+                self.implied.append(derived)
+            elif _QUEUED in samples:
+                self._held.append(derived)
+            else:
+                self._samples[derived.like].append(derived.key)
+                self._push(derived)
+
+    def _push(self, derived: DerivedPlan, sooner: int = 0) -> None:
+        # Count only plans of its rank or better, so that a late good plan is not kept waiting.
+        waiting = self._waiting[derived.workload, derived.kind]
+        turn = sum(count for rank, count in waiting.items() if rank <= derived.rank)
+        waiting[derived.rank] += 1
+        place = sooner or derived.rank + turn / _PER_RANK
+        heapq.heappush(self._heap, (place, self._tie_breaker(derived), derived))
+
+    def _taken(self, entry: _Entry) -> DerivedPlan:
+        derived = entry[2]
+        self._waiting[derived.workload, derived.kind][derived.rank] -= 1
+        return derived
+
+    def _tie_breaker(self, derived: DerivedPlan) -> str:
+        return hashlib.sha256(f"{self._seed} {derived.key}".encode()).hexdigest()

@@ -1,0 +1,32 @@
+"""Why one plan is tried before another. A plan's rank is the sum of these that apply to it.
+
+The lowest goes first. docs/explore.md has the same table.
+"""
+
+SUSPECTED = -3
+"""Its copy did not pass in a shared trial, so it has all but failed already."""
+CLEARS_TROUBLE = -2
+"""It hits the write that takes back a report of trouble. No event follows that one to retry it."""
+
+MIDDLE_WRITE = 1
+"""Later work depends on the first write of a kind, and nothing repairs the last. It is neither."""
+CHANGES_NOTHING = 1
+"""The write stored nothing, so little depends on it."""
+NOT_AWAITED = 1
+"""It hits no create, and nothing that the workload waits for."""
+ONLY_READ = 1
+"""It hits something that the target reads and does not write."""
+LIBRARY_HANDLES_IT = 1
+"""Client libraries, or the kubelet, recover from this fault by themselves."""
+BRIEF = 1
+"""The same fault is also tried for longer."""
+WHOLE_TARGET = 1
+"""It is aimed at no one request, so its finding would say less of the cause."""
+UNUSUAL_ERROR = 2
+"""Most code treats this error as it treats a 500."""
+ONLY_DELAYS = 2
+"""It makes nothing fail, and no user's step comes during it."""
+MAY_BE_CHANCE = 2
+"""It hits a write that only puts usual states in another order."""
+NO_REACTION = 3
+"""It hits a resource whose events set off no write."""

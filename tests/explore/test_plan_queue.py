@@ -1,0 +1,68 @@
+import pytest
+
+from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.plan_queue import PlanQueue
+
+from searches import derive_all
+
+
+def test_the_seed_decides_the_order_and_the_kinds_take_turns():
+    def order(seed):
+        queue = PlanQueue(seed)
+        queue.add(derive_all())
+        return list(iter(queue.take, None))
+
+    assert order(1) == order(1) != order(2)
+    assert len({derived.kind for derived in order(1)[:7]}) == 7
+
+
+def test_a_likely_plan_that_comes_late_goes_ahead_of_the_unlikely_ones_of_its_kind():
+    queue, late = PlanQueue(0), DerivedPlan("create", "pair", ({"name": "late"},), -2)
+    queue.add(DerivedPlan("create", "pair", ({"name": str(n)},), 0) for n in range(30))
+    queue.add([late])
+    assert queue.take() == late
+
+
+def run_all(queue, verdict):
+    """The plans that get a trial, if each ends as `verdict` says."""
+    queue.add(derive_all(children=3))
+    taken = []
+    while derived := queue.take():
+        taken.append(derived)
+        queue.note(derived, verdict(derived))
+    assert {each.key for each in (*taken, *queue.implied)} == {each.key for each in queue.every}
+    return taken
+
+
+def refusals(plans, status):
+    once = (each.faults[0] for each in plans if each.kind == "refuse")
+    return [f for f in once if f["status"] == status and f["match"]["verb"] == "create"]
+
+
+def test_an_unusual_error_is_tried_on_one_write_if_all_goes_well():
+    taken = run_all(PlanQueue(0), lambda _: "passed")
+    assert (len(refusals(taken, 500)), len(refusals(taken, 503))) == (3, 1)
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(503, "failed"), (500, "inconclusive")])
+def test_it_is_tried_on_every_write_if_that_one_fails_or_a_500_proves_nothing(status, verdict):
+    def ends(derived):
+        return verdict if derived.faults[0].get("status") == status else "passed"
+
+    assert len(refusals(run_all(PlanQueue(0), ends), 503)) == 3
+
+
+def test_without_short_cuts_nothing_is_implied():
+    queue = PlanQueue(0, short_cuts=False)
+    run_all(queue, lambda _: "passed")
+    assert queue.implied == []
+
+
+def test_a_crash_shares_a_trial_only_with_crashes_and_a_suspect_with_none():
+    queue = PlanQueue(0)
+    queue.add(derive_all(children=3))
+    first = next(each for each in iter(queue.take, None) if each.kind == "crash")
+    others = queue.take_companions(first, 7)
+    assert {each.kind for each in others} == {"crash"}
+    queue.put_back(first, suspected=True)
+    assert (queue.take(), queue.take_companions(first, 7)) == (first, [])
