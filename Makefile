@@ -27,7 +27,7 @@ INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-browser test-kind test-nightly lint
-.PHONY: adoption verdicts bench bench-search soak mutants lock
+.PHONY: adoption verdicts bench bench-search soak mutants docs lock
 
 demo: $(READY)
 	@$(BIN)/reconverge suite suites/kube_controller_manager/test_controllers.py::test_a_job_runs_once -n 2 $(ARGS)
@@ -116,6 +116,9 @@ mutants: $(FOR_DEVELOPERS)
 
 $(ALLURE)/allure: | $(READY)
 	npm install --silent --no-save --prefix .venv/allure allure@3.18.0
+
+docs: $(READY)
+	@$(BIN)/python docs/generate.py
 
 # Needs uv.
 lock: $(FOR_DEVELOPERS)

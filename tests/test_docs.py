@@ -1,49 +1,29 @@
 """The docs say what the product does."""
 
 import re
+import runpy
 
 import pytest
-import yaml
 
 from reconverge.base import bundled
 from reconverge.contracts.catalogue import KINDS as CONTRACTS
 from reconverge.faults import plan as plans
-from reconverge.judge.known_bugs import KnownBug
-from reconverge.targets import target as targets
 
 DOCS = bundled.ROOT / "docs"
 
 
-def titled(bug):
-    return f"[{bug.title}]({bug.link})" if bug.link else f"{bug.title} (not yet reported)"
+def test_the_generated_pages_are_up_to_date():
+    for path, text in runpy.run_path(str(DOCS / "generate.py"))["pages"]().items():
+        assert path.read_text() == text, "Run `make docs`."
 
 
-def track_record():
-    yield "| Target | Bug | Fault | Contract | Affected | Command |"
-    yield "| --- | --- | --- | --- | --- | --- |"
-    for target in map(targets.load, targets.bundled_names()):
-        for bug in target.bugs:
-            title = titled(bug)
-            own = f"fixtures/{target.name}/plans/{bug.plan}.yaml"
-            is_own = (bundled.ROOT / own).exists()
-            plan = f"[{bug.plan}]({own if is_own else f'faults/{bug.plan}.yaml'})"
-            command = f'make e2e M=regression ARGS="--fault {bug.plan}"'
-            cells = (target.name, title, plan, ", ".join(bug.contracts), ", ".join(bug.versions))
-            yield f"| {' | '.join(cells)} | `{command}` |"
-    adopted = yaml.safe_load((bundled.ROOT / "benchmarks/adoption.yaml").read_text())
-    for name, operator in sorted(adopted.items()):
-        for bug in (KnownBug(**keys) for keys in operator.get("bugs", ())):
-            is_own = bug.plan in operator.get("plans", ())
-            where = "benchmarks/adoption.yaml" if is_own else f"faults/{bug.plan}.yaml"
-            version = operator["module"].partition("@")[2]
-            cells = (name, titled(bug), f"[{bug.plan}]({where})", ", ".join(bug.contracts), version)
-            yield f'| {" | ".join(cells)} | `make adoption ARGS="{name} --fault {bug.plan}"` |'
-
-
-def test_the_track_record_is_the_known_bugs():
-    readme = (bundled.ROOT / "README.md").read_text()
-    table = re.search(r"<!-- track record -->\n(.*)\n<!-- end -->", readme, re.DOTALL)[1]
-    assert table == "\n".join(track_record())
+def test_the_bugs_in_the_readme_are_on_the_track_record():
+    readme, record = ((bundled.ROOT / p).read_text() for p in ("README.md", "docs/track-record.md"))
+    titles = re.findall(
+        r"^\| [^|]+ \| \[?([^]|]+?)(?:\]| \|)", readme.split("\n## ")[1], re.MULTILINE
+    )
+    assert [title for title in titles[2:] if title not in record] == []
+    assert len(titles[2:]) == 10
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_without_root_only_a_target_that_needs_a_node_is_refused(tmp_path):
     with run("check", "plain", "--fault=lost-reply") as check:
         assert "1 passed" in check.communicate()[0]
     with run("explore", "plain", "-n1") as search:
-        assert any("1 plans tried" in line for line in search.stdout)
+        assert any("plans decided" in line for line in search.stdout)
         search.terminate()
     for words in (["check", "pods", "--fault=lost-reply"], ["explore", "pods"]):
         with run(*words) as refused:

@@ -18,13 +18,17 @@ def parse(words: list[str]) -> argparse.Namespace:
         return argparse.Namespace(
             command="suite", pytest=words[1:], verbose=bool({"-v", "--verbose"} & set(words))
         )
-    parser = argparse.ArgumentParser(
+    return parser().parse_args(words)
+
+
+def parser() -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(
         prog="reconverge",
         description="Break what a Kubernetes reconciler depends on, and check that it recovers.",
         epilog=_EXIT_CODES,
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {version('reconverge')}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    made.add_argument("--version", action="version", version=f"%(prog)s {version('reconverge')}")
+    commands = made.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, text, declare in (
         ("init", "write a first target file, from what a folder holds", _init),
         ("check", "run one target under every plan that can touch it", _check),
@@ -39,7 +43,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=text, description=text, epilog=_EXIT_CODES)
         if declare:
             declare(command)
-    return parser.parse_args(words)
+    return made
 
 
 def _count(text: str) -> int:
