@@ -127,6 +127,6 @@ def test_shards_are_merged_and_what_is_only_slow_is_no_finding(tmp_path):
 
 
 def test_a_search_that_decides_few_plans_says_so(tmp_path):
-    support.widgets(tmp_path)
+    support.widgets(tmp_path, timeout="1s")
     done = support.command("explore", ".", "-n1", "--budget=1ms", cwd=tmp_path)
     assert (done.returncode, "too few to say" in done.stdout) == (3, True), done.stdout

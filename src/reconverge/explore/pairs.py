@@ -57,6 +57,7 @@ class Recoveries:
             rank = min(map(self._rank, new))
             rank += ranks.NOT_AWAITED * (write.key not in self._behaviour.awaited)
             kind = "triple" if first.faults[1:] else "pair"
+            rank += ranks.THIRD_FAULT * (kind == "triple")
             in_a_copy = first.in_a_copy and write.namespace == history.header.namespace
             for inject, lower, keys in _SECOND_FAULTS:
                 faults = (*named, fault(inject, match, ONCE, **keys, **start))

@@ -71,7 +71,7 @@ class PlanQueue:
     def put_back(self, derived: DerivedPlan, *, suspected: bool) -> None:
         """A shared trial did not decide it, so it gets a trial of its own."""
         self._alone.add(derived.key)
-        self._push(derived, ranks.SUSPECTED * suspected)
+        self._push(derived, ranks.SUSPECTED if suspected else None)
 
     def note(self, derived: DerivedPlan, verdict: str) -> None:
         self._verdicts[derived.key] = verdict
@@ -99,14 +99,15 @@ class PlanQueue:
                 self._held.append(derived)
             else:
                 self._samples[derived.like].append(derived.key)
-                self._push(derived)
+                self._push(derived, ranks.SAMPLE)
 
-    def _push(self, derived: DerivedPlan, sooner: int = 0) -> None:
+    def _push(self, derived: DerivedPlan, rank: int | None = None) -> None:
+        """With `rank`, it has that in place of its own, and waits for no turn."""
         # Count only plans of its rank or better, so that a late good plan is not kept waiting.
         waiting = self._waiting[derived.workload, derived.kind]
         turn = sum(count for rank, count in waiting.items() if rank <= derived.rank)
         waiting[derived.rank] += 1
-        place = sooner or derived.rank + turn / _PER_RANK
+        place = derived.rank + turn / _PER_RANK if rank is None else rank
         heapq.heappush(self._heap, (place, self._tie_breaker(derived), derived))
 
     def _taken(self, entry: _Entry) -> DerivedPlan:

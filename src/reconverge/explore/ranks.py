@@ -1,12 +1,16 @@
 """Why one plan is tried before another. A plan's rank is the sum of these that apply to it.
 
-The lowest goes first. docs/explore.md has the same table.
+The lowest goes first. SUSPECTED and SAMPLE take the place of the sum.
 """
 
 SUSPECTED = -3
 """Its copy did not pass in a shared trial, so it has all but failed already."""
 CLEARS_TROUBLE = -2
 """It hits the write that takes back a report of trouble. No event follows that one to retry it."""
+LOSES_STATE = -1
+"""It comes just after a deletion, or hides a state. What is gone cannot be read again."""
+SAMPLE = 1
+"""It is the one that tries an unusual error for all writes, and so may decide many plans."""
 
 MIDDLE_WRITE = 1
 """Later work depends on the first write of a kind, and nothing repairs the last. It is neither."""
@@ -28,5 +32,7 @@ ONLY_DELAYS = 2
 """It makes nothing fail, and no user's step comes during it."""
 MAY_BE_CHANCE = 2
 """It hits a write that only puts usual states in another order."""
+THIRD_FAULT = 3
+"""It needs three faults to meet."""
 NO_REACTION = 3
 """It hits a resource whose events set off no write."""

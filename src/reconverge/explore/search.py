@@ -64,8 +64,8 @@ class Search:
             for workload in self._broken:
                 self._tasks.create_task(self._without_a_fault(workload))
             # One copy's events may wake a target for all, and hide a bug. So share only if need be.
-            for workload in self._behaviour if self._time_alone() > budget else ():
-                self._tasks.create_task(self._sweep.prepare_copies(self._cases[workload]))
+            if self._time_alone() > budget:
+                self._tasks.create_task(self._prepare_copies())
             self._add_sweepers()
         for reason in self._broken.values():
             self.progress.stopped = self.progress.stopped or reason
@@ -109,6 +109,11 @@ class Search:
                 f"confirmed: {suspect.symptom.contract} breaks under {suspect.derived.text}"
             )
             self._writer.save()
+
+    async def _prepare_copies(self) -> None:
+        """One workload at a time, so that the likeliest plans need not wait."""
+        for workload, behaviour in self._behaviour.items():
+            await self._sweep.prepare_copies(self._cases[workload], behaviour.baselines[0])
 
     def _time_alone(self) -> float:
         """About how long the plans that nothing may imply would take, each in its own trial."""

@@ -18,7 +18,7 @@ from reconverge.explore.derived_plans import DerivedPlan, Spec
 from reconverge.explore.jobs import Idle, Outcome, reporting_idleness
 from reconverge.history import copies, store
 from reconverge.history.history import History
-from reconverge.history.records import StepEnd, Trouble
+from reconverge.history.records import Change, StepEnd, Trouble
 from reconverge.judge import verdict
 from reconverge.results import result as results
 from reconverge.trial.case import Case
@@ -28,18 +28,23 @@ from reconverge.workload.steps import Run, Suite
 COPIES = 8
 # Of the copies in a trial with no fault, so many are baselines. The others test them.
 _BASELINES = 4
+# With three to a copy, two cores took over 30 s to start them.
+_MOST_REAL_PODS = 2
 _NO_NEW_BUG = ("passed", "known-bug")
 
 Undecided = Literal["suspected", "unproved"]
 
 
-def why_not(case: Case) -> str | None:
-    """Why copies of a workload would share something, as far as its target file tells."""
+def why_not(case: Case, baseline: History) -> str | None:
+    """Why copies of a workload would share something, or save no time."""
     spec = case.target.spec
     if spec.services or any(each.network == "host" for each in spec.components.values()):
         return "its copies would share what is outside the cluster"
     if any(isinstance(step, Run | Suite) for step in case.target.workload(case.workload)):
         return "a command of the user's cannot be copied"
+    pods = {change.uid for change in baseline.of(Change) if change.resource == "pods"}
+    if case.needs.node and len(pods) > _MOST_REAL_PODS:
+        return "its real pods take most of the time"
     return None
 
 

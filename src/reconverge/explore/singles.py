@@ -60,7 +60,8 @@ def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[Draft]:
     # A lost reply and a crash matter only after a write that changed something.
     if write.stored:
         yield draft("lose-reply", 0, fault("lost-reply", match, ONCE))
-        yield draft("crash", 0, fault("crash", match, ONCE))
+        lost = ranks.LOSES_STATE * (request.verb == "delete")
+        yield draft("crash", lost, fault("crash", match, ONCE))
     delay = ranks.ONLY_DELAYS * (not write.has_steps_ahead)
     yield draft("stall", delay, fault("stall", match, {"duration": 2}))
 

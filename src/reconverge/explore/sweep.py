@@ -13,12 +13,16 @@ from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.jobs import Job, Outcome
 from reconverge.explore.plan_queue import PlanQueue
 from reconverge.explore.pool import OutOfTimeError, Pool
+from reconverge.history import store
+from reconverge.history.history import History
 from reconverge.trial.case import Case
 
 # Shared trials in a row that pass no plan, after which a workload's plans run alone.
 _MOST_IN_VAIN = 3
 # A shared trial keeps the cores as busy as so many others.
 _LOAD = 2
+# Sharing saves the start, the clean-up and the waits. A trial that grows more is mostly work.
+_MOST_SLOWER = 2.5
 
 
 class Sweep:
@@ -30,19 +34,21 @@ class Sweep:
         """Those of the copies, for each workload whose plans can share a trial."""
         self._in_vain: Counter[str] = Counter()
 
-    async def prepare_copies(self, case: Case) -> None:
+    async def prepare_copies(self, case: Case, baseline: History) -> None:
         """Find out whether the target takes copies of a workload. Meanwhile its plans run alone."""
         plans = [each for each in self._queue.left if each.workload == case.workload]
         is_worth_it = sum(each.in_a_copy for each in plans) > shared_trials.COPIES
         if not (is_worth_it and self._queue.short_cuts and self._pool.has_own_clusters):
             return
-        found: list[Path] | str | None = shared_trials.why_not(case)
+        found: list[Path] | str | None = shared_trials.why_not(case, baseline)
         with contextlib.suppress(OutOfTimeError):
             try:
                 job = Job(shared_trials.baselines, case, _LOAD)
                 found = found or await self._pool.run(lambda: job, "first")
             except HarnessError as error:
                 found = str(error)
+            if isinstance(found, list) and not _saves_time(found[0], baseline):
+                found = "its copies take nearly as long together as apart"
             if isinstance(found, list):
                 self._baselines[case.workload] = found
             else:
@@ -84,6 +90,10 @@ class Sweep:
         if self._in_vain[workload] >= _MOST_IN_VAIN and workload in self._baselines:
             del self._baselines[workload]
             _say_alone(workload, f"{_MOST_IN_VAIN} shared trials in a row passed no plan")
+
+
+def _saves_time(copy: Path, baseline: History) -> bool:
+    return store.read(copy / store.FILE).end < _MOST_SLOWER * baseline.end
 
 
 def _say_alone(workload: str, why: str) -> None:

@@ -48,13 +48,15 @@ def _every(behaviour: BaselineBehaviour) -> Iterator[Draft]:
     steps = behaviour.acting_steps
     for resource in dict.fromkeys(each[0] for step in steps for each in step.objects):
         stale = fault("stale-restart", {"resource": resource}, {"duration": 10})
-        yield Draft("stale-restart", 0, (stale,))
+        yield Draft("stale-restart", ranks.LOSES_STATE, (stale,))
     # The first step has no earlier state, and nothing takes the place of the last one's.
     for step in steps[1:-1]:
         start = {"step": step.number}
         for resource in dict.fromkeys(each[0] for each in step.objects):
             gap = fault("watch-gap", {"resource": resource}, A_WHILE, start=start)
-            yield Draft("unseen-state", 0, (gap, {"inject": "hurry", "start": start}))
+            yield Draft(
+                "unseen-state", ranks.LOSES_STATE, (gap, {"inject": "hurry", "start": start})
+            )
 
 
 def _turning_points(behaviour: BaselineBehaviour) -> Iterator[Spec]:
