@@ -59,19 +59,23 @@ def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
 
 
 @pytest.mark.parametrize(
-    ("healing", "inject", "explained"),
-    [
-        (Healing("never"), "crash", True),
-        (Healing("by itself", 60), "crash", False),
-        (Healing("by itself", 60), "error", True),
-    ],
+    ("healing", "explained"), [(Healing("never"), True), (Healing("by itself", 60), False)]
 )
-def test_a_slow_recovery_does_not_explain_another_kind_of_fault(healing, inject, explained):
+def test_a_slow_recovery_does_not_explain_another_fault_in_its_place(healing, explained):
     symptom = symptoms.Symptom("converges", "It was not Ready.", "", frozenset(), 30)
     match = {"verb": "create", "resource": "pods"}
-    first, other = (DerivedPlan("w", "k", (fault(i, match, ONCE),)) for i in ("error", inject))
+    first, other = (
+        DerivedPlan("w", "k", (fault("error", match, ONCE, status=code),)) for code in (500, 403)
+    )
     finding = SuspectedBug(first, symptom, [symptom], (1, 1.0), healing=healing)
     assert finding.explains(other, symptom) == explained
+
+
+@pytest.mark.parametrize(("contract", "counts"), [("same-end-state", False), ("converges", True)])
+def test_a_state_that_was_never_seen_excuses_only_another_end(contract, counts):
+    symptom = symptoms.Symptom(contract, "", "", frozenset(), 30)
+    finding = SuspectedBug(DerivedPlan("w", "k", ({"inject": "hurry"},)), symptom, [symptom])
+    assert (not finding.why_not_counted) == counts
 
 
 def test_a_fault_on_the_whole_target_gives_way_to_one_that_names_the_request():

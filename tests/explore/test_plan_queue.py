@@ -44,8 +44,10 @@ def test_an_unusual_error_is_tried_on_one_write_if_all_goes_well():
     assert (len(refusals(taken, 500)), len(refusals(taken, 503))) == (3, 1)
 
 
-@pytest.mark.parametrize(("status", "verdict"), [(503, "failed"), (500, "inconclusive")])
-def test_it_is_tried_on_every_write_if_that_one_fails_or_a_500_proves_nothing(status, verdict):
+@pytest.mark.parametrize(
+    ("status", "verdict"), [(503, "failed"), (500, "failed"), (500, "inconclusive")]
+)
+def test_it_is_tried_on_every_write_if_that_one_fails_or_a_500_does_not_pass(status, verdict):
     def ends(derived):
         return verdict if derived.faults[0].get("status") == status else "passed"
 

@@ -21,6 +21,7 @@ from reconverge.history.records import CANDIDATE
 from reconverge.plugin.shards import Shard
 from reconverge.reports import allure
 from reconverge.results import folder
+from reconverge.results import summary as summaries
 from reconverge.results.summary import Shards, Summary
 from reconverge.targets import candidate
 from reconverge.targets import target as targets
@@ -47,9 +48,7 @@ def run(given: argparse.Namespace) -> int:
     with folder.taken(out):
         if not given.out:
             folder.point_latest_at(out)
-        queue = PlanQueue(
-            given.seed, earlier.done if earlier else (), short_cuts=not given.exhaustive
-        )
+        queue = PlanQueue(given.seed, earlier and earlier.verdicts, short_cuts=not given.exhaustive)
         writer = SearchWriter(out, cases, clusters, Progress(), queue, given.seed, earlier, summary)
         workloads = {case.workload for case in cases}
         due = (each for each in (earlier.due if earlier else ()) if each.workload in workloads)
@@ -105,7 +104,7 @@ def _earlier(run: Path, case: Case) -> state.State | None:
             f"--resume: {shown(run)} explored {earlier.target} {earlier.version}. "
             "Name that target and version, or begin afresh."
         )
-    if not earlier.not_reached and not earlier.stopped:
+    if earlier.coverage and not earlier.not_reached and not any(summaries.read(run).doubts()):
         progress.say(f"{shown(run)} reached every plan, so this search begins again.")
         return None
     return earlier

@@ -47,6 +47,8 @@ class Confirmation:
         if not suspect.derived.faults:
             await self._confirm_without_a_fault()
             return None
+        if await self._is_one_more_slow_one():
+            return None
         control, certain = await asyncio.gather(
             source.try_out(suspect.derived.having(()), "first"),
             self._always(suspect.derived, _PROOF, "first"),
@@ -57,6 +59,18 @@ class Confirmation:
             return control if suspect.needs_no_fault else None
         await self._refine(is_certain=certain)
         return None
+
+    async def _is_one_more_slow_one(self) -> bool:
+        """Once the target is known to retry slowly, one trial tells whether this is that again."""
+        suspect, source = self._suspect, self._source
+        slow = (each for each in source.progress.findings if each.is_slow)
+        if not any(each.symptom.contract == suspect.symptom.contract for each in slow):
+            return False
+        suspect.healing = await source.what_heals(suspect)
+        if suspect.is_slow:
+            suspect.shrunk = True
+            source.confirm(suspect)
+        return suspect.is_slow
 
     async def _confirm_without_a_fault(self) -> None:
         """With no fault to make a race certain, it is enough that it shows a second time."""
@@ -79,7 +93,7 @@ class Confirmation:
         while fewer := await self._first_that_works(_fewer(suspect.derived), _PROOF):
             suspect.derived = fewer
         if not source.progress.merge(suspect):
-            suspect.healing = await source.what_heals(suspect)
+            suspect.healing = suspect.healing or await source.what_heals(suspect)
             suspect.shrunk = True
 
     def _is_proved(self) -> bool:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
+from reconverge.contracts.same_end_state import SameEndState
 from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Outcome
@@ -47,26 +48,31 @@ class SuspectedBug:
     """More plans that are taken to have the same cause."""
 
     @property
+    def is_slow(self) -> bool:
+        return self.healing is not None and self.healing.after is not None
+
+    @property
     def why_not_counted(self) -> str:
         """Why it may well be no bug, though it was confirmed."""
-        if self.healing and self.healing.after is not None:
+        if self.healing and self.is_slow:
             return (
                 f"it is slow, not stuck: it came right by itself after {self.healing.after:g} s. "
                 "If that is as meant, give the step a longer `timeout`."
             )
         hurries = (each for each in self.derived.faults if each["inject"] == "hurry")
-        if any(not each.get("if_created_again") for each in hurries) and self.symptom.allowed:
+        only_ends_otherwise = all(each.contract == SameEndState.name for each in self.companions)
+        if only_ends_otherwise and any(not each.get("if_created_again") for each in hurries):
             return "the end depends on a state that the target never saw, which may be as meant."
         return ""
 
     def explains(self, derived: DerivedPlan, symptom: Symptom) -> bool:
         """A fault on the whole target may bring about any bug, so it opens no new finding."""
         alike = any(map(symptom.is_within, self.companions))
+        if self.why_not_counted:
+            # Another fault, even in the same place, may leave the target stuck for good.
+            return alike and derived.key in {each.key for each in (self.derived, *self.others)}
         known = [each for each in (self.derived, *self.others) if each.places or not each.faults]
         is_vague = bool(derived.faults) and not derived.places
-        if self.why_not_counted:
-            # Another kind of fault in the same place may leave the target stuck for good.
-            known, is_vague = [each for each in known if each.injected == derived.injected], False
         same_place = any(each.places <= derived.places for each in known)
         return alike and (same_place or is_vague) and derived.workload == self.derived.workload
 
@@ -122,19 +128,22 @@ class Progress:
         return [each for each in others if suspect.confirmed and not is_covered(each)]
 
     def findings_of(self, tried: TrialOfPlan) -> list[SuspectedBug]:
-        """Those that have a symptom of a trial's."""
+        """Those that have taken in a trial's plan, or have one of its symptoms."""
         return [
             each
             for each in self.findings
-            if any(a.is_within(b) for a in tried.outcome.symptoms for b in each.companions)
-            and (each.derived.workload == tried.derived.workload or tried.derived in each.others)
+            if tried.derived in each.others
+            or (
+                each.derived.workload == tried.derived.workload
+                and any(a.is_within(b) for a in tried.outcome.symptoms for b in each.companions)
+            )
         ]
 
 
 def _have_one_cause(finding: SuspectedBug, other: SuspectedBug) -> bool:
     """Two that heal in different ways are two. Two that are only slow wait on one retry timer."""
     ours, theirs = finding.healing, other.healing
-    if ours and theirs and ours.after is not None and theirs.after is not None:
+    if finding.is_slow and other.is_slow:
         return finding.symptom.contract == other.symptom.contract
     if ours and theirs and (ours.how, ours.after) != (theirs.how, theirs.after):
         return False

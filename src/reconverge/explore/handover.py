@@ -63,9 +63,7 @@ def write(
         confirmed_after_seconds=round(finding.confirmed[1], 1),
         other_plans=list(dict.fromkeys(other.text for other in finding.others)),
         again=rerun.check(dataclasses.replace(case, plan=plans.find(str(path))), clusters),
-        cause=" ".join(
-            [derived.workload, contract, finding.symptom.place, *sorted(derived.places)]
-        ),
+        cause=" ".join([derived.workload, contract, finding.symptom.text, *sorted(derived.places)]),
         why_not_counted=finding.why_not_counted,
     )
     write_whole(folder / "report.md", _draft(made, case, text, has_faults=bool(derived.faults)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.contracts import catalogue
+from reconverge.contracts.same_end_state import SameEndState
 from reconverge.environment.environment import Environment
 from reconverge.explore.symptoms import Symptom
 from reconverge.history.records import Step, StepEnd
@@ -47,10 +48,12 @@ def what_heals(
         due = began + max(each.allowed for each in symptoms)
         # A wait may come true the moment after it has run out, so it is not asked again.
         overdue = {"converges"} if expired else _broken_at(output, due)
-        if not overdue and not _has_a_violation(output):
+        if not overdue and not _violated(output):
             return None
         if not _broken_at(output, max(due, history.now()) + _LATER):
             is_late = all(each.allowed and each.contract in overdue for each in symptoms)
+            # The late retry may itself have done harm, which no other trial lasts to see.
+            is_late = is_late and _violated(output) <= {"converges", SameEndState.name}
             return Healing(ITSELF, round(history.now() - began) if is_late else None)
         _touch(running.env)
         if not _broken_at(output, history.now() + _TOUCHED):
@@ -60,9 +63,9 @@ def what_heals(
     return None
 
 
-def _has_a_violation(output: TrialOutput) -> bool:
-    history = output.history
-    return any(c.judge(history, output.baselines).violations for c in catalogue.in_force(history))
+def _violated(output: TrialOutput) -> set[str]:
+    history, in_force = output.history, catalogue.in_force(output.history)
+    return {each.name for each in in_force if each.judge(history, output.baselines).violations}
 
 
 def _broken_at(output: TrialOutput, moment: float) -> set[str]:

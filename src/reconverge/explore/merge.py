@@ -33,8 +33,9 @@ def into(out: Path, runs: Sequence[Path]) -> State | None:
         "known_bugs": sorted({title for part in every for title in part.known_bugs}),
         "unconfirmed": [text for part in every for text in part.unconfirmed],
         "coverage": {kind: Coverage(**counts[kind]) for kind in sorted(counts)},
-        "done": sorted(done := {key for part in every for key in part.done}),
-        "due": [derived for key, derived in due.items() if key not in done],
+        "done": sorted(done := {key for part in every for key in part.done} - due.keys()),
+        "not_passed": sorted({key for part in every for key in part.not_passed} & done),
+        "due": list(due.values()),
         "done_earlier": sum(part.done_earlier for part in every),
     }
     whole = every[0].model_copy(update=changes)
@@ -46,8 +47,12 @@ def _findings(parts: dict[Path, State], out: Path) -> Iterator[Finding]:
     """One for each cause, with its folder copied."""
     by_cause = defaultdict(list)
     for run, part in parts.items():
+        # What one part has kept apart stays apart.
+        alike: Counter[object] = Counter()
         for finding in (*part.findings, *part.not_counted):
-            by_cause[finding.cause or finding.faults, finding.heals].append((run, finding))
+            key = (finding.cause or finding.faults, finding.heals, bool(finding.why_not_counted))
+            alike[key] += 1
+            by_cause[key, alike[key]].append((run, finding))
     for (run, first), *others in by_cause.values():
         place = unused(out / "findings" / Path(first.folder).name)
         shutil.copytree(inside(run, first.folder), place, dirs_exist_ok=True)

@@ -3,7 +3,7 @@
 import hashlib
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from reconverge.explore import ranks
 from reconverge.explore.derived_plans import DerivedPlan
@@ -21,14 +21,17 @@ class PlanQueue:
     A plan that `follows` another is held back until that one's verdict is known.
     """
 
-    def __init__(self, seed: int, done: Iterable[str] = (), *, short_cuts: bool = True) -> None:
+    def __init__(
+        self, seed: int, done: Mapping[str, str] | None = None, *, short_cuts: bool = True
+    ) -> None:
+        """`done` has the verdict of each plan that an earlier search ran, by its key."""
         self.short_cuts = short_cuts
         self.every: list[DerivedPlan] = []
         """Every plan that was added, whether it has been taken or not."""
         self.implied: list[DerivedPlan] = []
         """Those that other plans' trials have decided."""
         self._seed = seed
-        self._verdicts = dict.fromkeys(done, "passed")
+        self._verdicts = dict(done or {})
         self._heap: list[_Entry] = []
         self._held: list[DerivedPlan] = []
         self._samples: dict[str, list[str]] = defaultdict(list)
@@ -88,10 +91,7 @@ class PlanQueue:
             samples = {self._verdicts[key] for key in self._samples[derived.like]}
             if followed == _QUEUED:
                 self._held.append(derived)
-            elif followed in ("failed", "known-bug"):
-                # It would show the same bug, and wait out the same deadline.
-                self.implied.append(derived)
-            elif followed != "passed" or "failed" in samples:
+            elif followed not in ("passed", "known-bug") or "failed" in samples:
                 self._push(derived)
             elif not derived.like or "passed" in samples:
                 self.implied.append(derived)

@@ -105,9 +105,8 @@ class Search:
     def confirm(self, suspect: SuspectedBug) -> None:
         if not suspect.confirmed:
             suspect.confirmed = len(self.progress.trials), self.progress.seconds
-            progress.say(
-                f"confirmed: {suspect.symptom.contract} breaks under {suspect.derived.text}"
-            )
+            what = "slow" if suspect.is_slow else "confirmed"
+            progress.say(f"{what}: {suspect.symptom.contract} breaks under {suspect.derived.text}")
             self._writer.save()
 
     async def _prepare_copies(self) -> None:

@@ -1,5 +1,6 @@
 """Keep a search's run folder true to what is known, so that it may be stopped at any time."""
 
+import dataclasses
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ class SearchWriter:
         )
 
     def save(self) -> state.State:
-        progress, summary = self.progress, self.summary
+        progress, summary, earlier = self.progress, self.summary, self.earlier
         summary.results = list(self._results())
         summary.left_out = [
             r for t in progress.trials if isinstance(r := t.outcome.result, LeftOut)
@@ -56,6 +57,7 @@ class SearchWriter:
         findings.sort(key=lambda finding: finding.mildness)
         done, due = self._done_and_due()
         parts = summary.shards.count if summary.shards else 1
+        not_passed = (t.derived.key for t in progress.trials if t.verdict != "passed")
         saved = state.State(
             format=1,
             target=self.cases[0].target.name,
@@ -75,7 +77,8 @@ class SearchWriter:
             coverage=state.coverage(progress, self.queue),
             done=done,
             due=due,
-            done_earlier=len(self.earlier.done) // parts if self.earlier else 0,
+            not_passed=sorted({*(earlier.not_passed if earlier else ()), *not_passed} & {*done}),
+            done_earlier=(len(earlier.done) - len(earlier.not_passed)) // parts if earlier else 0,
         )
         saved.write(self.folder)
         return saved
@@ -85,13 +88,12 @@ class SearchWriter:
         tried = {each.derived.key for each in progress.trials if not each.outcome.troubled}
         unsettled = [s.derived for s in progress.suspects if not (s.confirmed and s.dismissed)]
         done = {*(earlier.done if earlier else ()), *(tried & progress.swept.keys())}
-        done |= {derived.key for derived in self.queue.implied}
         done -= {derived.key for derived in unsettled}
         pairs = (derived for derived in self.queue.every if derived.kind in ("pair", "triple"))
-        due = {
-            derived.key: derived
-            for derived in (*unsettled, *(earlier.due if earlier else ()), *pairs)
-        }
+        inherited = filter(self.is_in_shard, earlier.due if earlier else ())
+        # A finding is replayed, whatever would imply its plan.
+        replays = (dataclasses.replace(derived, follows="", like="") for derived in unsettled)
+        due = {derived.key: derived for derived in (*replays, *inherited, *pairs)}
         return sorted(done), [derived for key, derived in due.items() if key not in done]
 
     def _results(self) -> Iterator[Result]:

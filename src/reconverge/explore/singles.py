@@ -62,8 +62,10 @@ def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[Draft]:
         yield draft("lose-reply", 0, fault("lost-reply", match, ONCE))
         lost = ranks.LOSES_STATE * (request.verb == "delete")
         yield draft("crash", lost, fault("crash", match, ONCE))
-    delay = ranks.ONLY_DELAYS * (not write.has_steps_ahead)
-    yield draft("stall", delay, fault("stall", match, {"duration": 2}))
+    stall = fault("stall", match, {"duration": 2})
+    # In a shared trial the user's next step waits for every copy, and would miss the stall.
+    is_raced = write.has_steps_ahead
+    yield Draft("stall", rank, (stall,)) if is_raced else draft("stall", ranks.ONLY_DELAYS, stall)
 
 
 def _rank(watch: Watch) -> int:

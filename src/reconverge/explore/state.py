@@ -70,8 +70,14 @@ class State(BaseModel):
     """The keys of the plans that need not be run again."""
     due: list[DerivedPlan]
     """The plans that a later search should run, though it may not derive them."""
+    not_passed: list[str] = []
+    """Those of `done` that imply no other plan."""
     done_earlier: int = 0
-    """How many plans the searches that it went on from had done."""
+    """How many plans had passed in the searches that it went on from."""
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return dict.fromkeys(self.done, "passed") | dict.fromkeys(self.not_passed, "inconclusive")
 
     @property
     def decided(self) -> int:

@@ -22,6 +22,10 @@ class Symptom:
     allowed: float = field(default=0.0, compare=False)
     """If it is a missed deadline, how many seconds that allowed."""
 
+    @property
+    def text(self) -> str:
+        return " ".join([self.wording, self.place, *sorted(self.reasons)])
+
     def is_within(self, other: "Symptom") -> bool:
         ours, theirs = ((each.contract, each.wording, each.place) for each in (self, other))
         return ours == theirs and self.reasons <= other.reasons
