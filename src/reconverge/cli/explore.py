@@ -48,7 +48,9 @@ def run(given: argparse.Namespace) -> int:
     with folder.taken(out):
         if not given.out:
             folder.point_latest_at(out)
-        queue = PlanQueue(given.seed, earlier and earlier.verdicts, short_cuts=not given.exhaustive)
+        queue = PlanQueue(
+            given.seed, earlier.verdicts if earlier else {}, short_cuts=not given.exhaustive
+        )
         writer = SearchWriter(out, cases, clusters, Progress(), queue, given.seed, earlier, summary)
         workloads = {case.workload for case in cases}
         due = (each for each in (earlier.due if earlier else ()) if each.workload in workloads)
