@@ -1,4 +1,4 @@
-"""The four bugs that Sieve found in RabbitMQ's cluster-operator."""
+"""The four bugs that Sieve found in RabbitMQ's cluster-operator, and one more."""
 
 import pytest
 
@@ -26,4 +26,10 @@ def test_ends_the_same_if_it_misses_a_change(trial):
 @pytest.mark.trial("rabbitmq", workload="resize", plan="crash-in-resize", versions="v1.6.0")
 def test_finishes_a_resize_after_a_crash(trial):
     """rabbitmq/cluster-operator#782: the new StatefulSet has the new size, so no resize is due."""
+    trial.run()
+
+
+@pytest.mark.trial("rabbitmq", workload="scale", plan="statefulset-reply-lost", versions="v1.7.0")
+def test_enables_feature_flags_after_a_lost_reply(trial):
+    """It marks a new StatefulSet for that only if it has heard that it was stored."""
     trial.run()

@@ -3,6 +3,7 @@ import pytest
 from reconverge.contracts.no_duplicates import NoDuplicates
 from reconverge.contracts.same_end_state import SameEndState
 from reconverge.history import records as r
+from reconverge.history.history import History
 
 from stories import (
     FINE,
@@ -132,3 +133,20 @@ def test_the_end_state_is_amiss_only_once_every_step_is_done(outcome, amiss):
 def test_what_counts_as_the_same_end_state(usual, ours, broken):
     baselines = [ending(obj("a", **usual))] * 2
     assert breaks(contract("same-end-state"), making(obj("a", **ours)), baselines) == broken
+
+
+@pytest.mark.parametrize(
+    ("inject", "value", "holds"),
+    [
+        ("upgrade", "2021-02-02T01:01:01Z", True),
+        ("upgrade", "left over", False),
+        ("crash", "2021-02-02T01:01:01Z", False),
+    ],
+)
+def test_only_an_upgrade_may_note_when_it_changed_an_object(inject, value, holds):
+    child = child_with("9", status=STATUS, data={"salt": "z"})
+    child["metadata"]["annotations"] = {"example.test/restartedAt": value}
+    header, *rest = ending(child).records
+    armed = r.Armed(fault="f", family=inject, text=inject, spec={"inject": inject})
+    history = History([header, armed, r.Hit(fault="f", id=0), *rest])
+    assert (violation(SameEndState(), history, SALTED_BASELINES) is None) == holds

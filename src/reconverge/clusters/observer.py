@@ -105,6 +105,8 @@ class _Follower:
         self.listed = False
         self.version = "0"
         self.failure: str | None = None
+        self._generation = 0
+        """That of its CRD, when it was last listed."""
         self._observer = observer
         self._client = client
         self._resource = resource
@@ -147,12 +149,27 @@ class _Follower:
         found = self._client.call("GET", self._resource.path())
         kind = {"apiVersion": self._resource.api_version, "kind": self._resource.kind}
         objects = {ref_of(obj): kind | obj for obj in found.get("items") or ()}
-        if self.listed and _versions(objects) != _versions(self.objects):
-            raise HarnessError("its watch expired, and changes were missed.")
+        crd = self._observer.get(CRDS.key, self._resource.key)
+        generation = crd["metadata"]["generation"] if crd else 0
         with self._observer.changed:
+            if self.listed and _versions(objects) != _versions(self.objects):
+                # The server ends every watch on a resource whose CRD is edited, as in an upgrade.
+                if generation == self._generation:
+                    raise HarnessError("its watch expired, and changes were missed.")
+                self._see_differences(objects)
+            self._generation = generation
             self.objects, self.listed = objects, True
             self.version = found["metadata"]["resourceVersion"]
             self._observer.changed.notify_all()
+
+    def _see_differences(self, now: dict[tuple[str, str], Object]) -> None:
+        uids = {obj["metadata"]["uid"] for obj in now.values()}
+        for gone in [obj for obj in self.objects.values() if obj["metadata"]["uid"] not in uids]:
+            self._see("DELETED", gone)
+        known = _versions(self.objects)
+        for ref, obj in now.items():
+            if obj["metadata"]["resourceVersion"] not in known:
+                self._see("MODIFIED" if ref in self.objects else "ADDED", obj)
 
     def _follow(self) -> bool:
         """Read one watch to its end. Return whether the server no longer has our version."""

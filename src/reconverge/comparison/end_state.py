@@ -122,7 +122,7 @@ class Comparison:
             unchanged = {name: entry for name, entry in originals.items() if name not in known}
             theirs.append(unchanged | baseline.objects(names))
         unchanged = self._baselines[0].originals(names - recorded)
-        named = set(theirs[0]).intersection(*theirs)
+        named, upgraded = set(theirs[0]).intersection(*theirs), state.history.was_hit_by("upgrade")
         ours, *usual = (
             _grouped(each, named) for each in (unchanged | state.objects(names), *theirs)
         )
@@ -137,7 +137,8 @@ class Comparison:
                 yield Difference(name, "", str(min(counts)), found, last)
                 continue
             for path, expected, actual in self._in_group(state, name, group, others):
-                yield Difference(name, path, expected, actual, last)
+                if not (upgraded and meaning.records_a_rollout(path, expected, actual)):
+                    yield Difference(name, path, expected, actual, last)
 
     def _in_group(
         self, state: EndState, name: Identity, group: list[Entry], others: list[list[Entry]]

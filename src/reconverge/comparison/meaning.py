@@ -17,6 +17,10 @@ _OVER = re.compile(r"recover|resolved|cleared|\b(no|0) ?(more )?(error|fail)", r
 # A key or a certificate may hold any letters by chance.
 _BLOB = re.compile(r"[\w+/=]{40,}")
 _NO_ADDRESS = re.compile(r"\b(0\.0\.0\.0|127\.0\.0\.1)\b")
+_OF_A_TEMPLATE = (
+    *(".controller-revision-hash", ".pod-template-hash"),
+    *(".status.currentRevision", ".status.updateRevision"),
+)
 _COUNTED = (
     r"(retr(y|ie)|attempt|trie|failure|error|restart|reconcil(e|iation)|sync|conflict|requeue)"
 )
@@ -92,3 +96,13 @@ def is_well(condition: Object) -> bool | None:
 def past_of(kind: str, versions: Iterable[Object]) -> list[Object]:
     """Each state of one condition, over the versions of an object."""
     return [c for obj in versions for c in conditions.conditions_of(obj) if c.get("type") == kind]
+
+
+def records_a_rollout(path: str, expected: str, actual: str) -> bool:
+    """Whether a difference only shows that an object was brought up to date, and not made afresh.
+
+    That is an added annotation with a time in it, or the hash of a pod template. The template
+    itself is still compared.
+    """
+    is_a_stamp = ".metadata.annotations." in path and (expected, actual) == ("absent", ARBITRARY)
+    return is_a_stamp or path.endswith(_OF_A_TEMPLATE)
