@@ -25,6 +25,10 @@ from support import violation
     [
         ({}, None),
         ({"nodeName": "another"}, None),
+        (
+            {"secretsResourceVersion": {"ca": "648"}},
+            ".status.secretsResourceVersion.ca is *, not absent",
+        ),
         ({"conditions": [FINE, READY], "at": "2021-02-02T01:01:01Z"}, None),
         (
             {"conditions": [READY | {"status": "False"}, FINE]},

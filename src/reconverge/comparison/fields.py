@@ -22,6 +22,8 @@ _ARBITRARY = re.compile(
 )
 _DIGEST = re.compile(r"redacted:[0-9a-f]+")
 _ADDRESS = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b")
+# A copy of another object's resourceVersion. Two fresh clusters may well give it the same one.
+_OF_A_VERSION = re.compile(r"resource.?version", re.IGNORECASE)
 # These count writes, and say nothing of the state that was reached.
 _BOOKKEEPING = ("managedFields", "resourceVersion", "generation")
 # An item of a list is known by the first of these that tells all items apart.
@@ -75,6 +77,8 @@ def _flatten(obj: Object, namespaces: tuple[str, ...]) -> Iterator[Field]:
         if key[-1] in (".resourceVersion", ".nodeName"):
             continue
         text = _plain(conditions.spell(value), namespaces)
+        if text.isdecimal() and _OF_A_VERSION.search(path):
+            text = ARBITRARY
         if key[-1] == ".observedGeneration" and isinstance(value, int) and generation:
             text = "current" if value >= generation else "behind"
         if (parent := key[:-1]) not in parents:
