@@ -23,7 +23,9 @@ def test_ends_the_same_if_it_misses_a_change(trial):
     trial.run()
 
 
-@pytest.mark.trial("rabbitmq", workload="resize", plan="crash-in-resize", versions="v1.6.0")
+@pytest.mark.trial(
+    "rabbitmq", workload="resize", plan="crash-in-resize", versions=["v1.6.0", "v1.7.0"]
+)
 def test_finishes_a_resize_after_a_crash(trial):
     """rabbitmq/cluster-operator#782: the new StatefulSet has the new size, so no resize is due."""
     trial.run()

@@ -102,3 +102,10 @@ def test_a_scenario_waits_for_a_hit(runner):
 def test_mistakes(fault, said):
     with pytest.raises(BadInputError, match=said):
         support.plan(fault)
+
+
+def test_a_hurry_is_left_out_if_only_waits_for_a_deletion_follow_its_start(runner, tmp_path):
+    again = [*LIFE[:2], {"delete": "widgets/one"}, {"wait": "widgets/one", "for": "delete"}]
+    target = support.widgets(tmp_path, workloads={"create": [*again, *LIFE[:2]]})
+    left_out = runner.run(support.case(target, "unseen-state", by_name=False))
+    assert "a wait to skip" in left_out.reason

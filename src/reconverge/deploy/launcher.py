@@ -26,6 +26,7 @@ _AFTER_A_FAULT = 30.0
 # Readiness is polled, because a probe that starts to pass sends no event.
 _POLL = 0.05
 _QUIET = 0.3
+_TO_LEAD = 2.0
 _TO_WATCH = 2.0
 # The longest that we wait for a ready target to go quiet. Some never do.
 _RESTLESS = 5.0
@@ -128,6 +129,8 @@ class Launcher:
     def _start_all(self, baselines: Sequence[History]) -> None:
         history = self._env.history
         for component in self.components:
+            if component.instance == 1:
+                self._await_a_leader(component.name)
             component.start()
         for component in self.components:
             began = history.now()
@@ -136,6 +139,15 @@ class Launcher:
                     self._give_up_if_late(component, lack, began, baselines)
                 history.pause(_POLL)
             history.add(component.event("ready"))
+
+    def _await_a_leader(self, name: str) -> None:
+        """Replicas that start in the same instant may each create one half of a two-part lock.
+
+        The leader then exits, and the plan would get the blame.
+        """
+        history = self._env.history
+        limit = history.now() + _TO_LEAD
+        history.wait(lambda: None if name in dict(history.leaders) else limit)
 
     async def _dial(self, name: str, port: int) -> socket.socket:
         """As a Service does: connect to any replica that answers."""

@@ -1,7 +1,6 @@
 """The `user` family: a user who acts without waiting for the target."""
 
 import asyncio
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -61,7 +60,8 @@ class Hurry(Fault):
 
     @property
     def needs(self) -> str:
-        return "a workload that deletes an object and creates it again" * self.if_created_again
+        workload = "a workload that deletes an object and creates it again, and a wait to skip"
+        return workload * self.if_created_again
 
     @property
     def ends_itself(self) -> bool:
@@ -77,8 +77,15 @@ class Hurry(Fault):
         last = (each for step in writes[-1:] if step.action == "apply" for each in step.objects)
         if self.if_created_again and deleted.isdisjoint(last):
             return iter(())
-        pairs = itertools.pairwise(baseline.of(Step))
-        return (wait for wait, then in pairs if wait.only_waits and then.objects)
+        ahead = [step.number for step in writes[(self.start.change or 1) - 1 :] if step.objects]
+        span = range(self.start.step or ahead[0], ahead[-1]) if ahead else ()
+        # It skips no wait for a deletion, and none that no write follows.
+        return (
+            step
+            for step in baseline.of(Step)
+            if step.number in span
+            if step.action == "settle" or (step.expects and step.expects.condition != "delete")
+        )
 
     async def begin(self, run: FaultRun) -> None:
         history, began = run.history, run.history.now()
