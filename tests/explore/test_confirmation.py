@@ -84,3 +84,23 @@ def test_a_fault_on_the_whole_target_gives_way_to_one_that_names_the_request():
     plans = [DerivedPlan("w", "k", (spec,)) for spec in (exact, {"inject": "terminate"})]
     progress = Progress(suspects=[SuspectedBug(p, symptom, [symptom], (1, 1.0)) for p in plans])
     assert [progress.merge(each) for each in progress.suspects] == [False, True]
+
+
+def test_a_failure_is_confirmed_by_the_symptom_that_shows_again():
+    varying, steady = (symptoms.Symptom("same-end-state", "", p, frozenset()) for p in "ab")
+    derived = DerivedPlan("w", "crash", (fault("crash", {}, ONCE),))
+    progress = Progress(trials=[TrialOfPlan(derived, Outcome(None, [varying, steady]))])
+    suspect, confirmed = SuspectedBug(derived, varying, [varying, steady]), []
+
+    async def try_out(plan, lane):
+        progress.trials.append(TrialOfPlan(plan, Outcome(None, [steady] * len(plan.faults))))
+        return progress.trials[-1]
+
+    source = SimpleNamespace(
+        progress=progress,
+        try_out=try_out,
+        confirm=confirmed.append,
+        what_heals=lambda _: asyncio.sleep(0),
+    )
+    asyncio.run(Confirmation(source, suspect).run())
+    assert (confirmed, suspect.symptom, len(progress.trials)) == ([suspect], steady, 3)

@@ -53,12 +53,23 @@ class Confirmation:
             source.try_out(suspect.derived.having(()), "first"),
             self._always(suspect.derived, _PROOF, "first"),
         )
+        certain = certain or self._take_a_steady_symptom()
         if control.verdict == "inconclusive" or control.shows(suspect.symptom):
             suspect.dismissed = True
             suspect.needs_no_fault = control.shows(suspect.symptom)
             return control if suspect.needs_no_fault else None
         await self._refine(is_certain=certain)
         return None
+
+    def _take_a_steady_symptom(self) -> bool:
+        """Its first symptom may be a side effect that varies, while another showed each time."""
+        suspect = self._suspect
+        for symptom in suspect.companions:
+            shown, runs = self._source.progress.replays(suspect.derived, symptom)
+            if len(shown) == runs >= _PROOF:
+                suspect.symptom = symptom
+                return True
+        return False
 
     async def _is_one_more_slow_one(self) -> bool:
         """Once the target is known to retry slowly, one trial tells whether this is that again."""
