@@ -37,7 +37,7 @@ def follow(page, folder):
 
 def test_a_real_operator_goes_from_its_clone_to_a_finding_and_to_its_fix(tmp_path):
     # Its Go module holds what the clone would, and is checked against its hash.
-    adoption = runpy.run_path(bundled.ROOT / "benchmarks/adoption.py")
+    adoption = runpy.run_path(str(bundled.ROOT / "benchmarks/adoption.py"))
     adoption["copy_module"](adoption["OPERATORS"]["katib"]["module"], tmp_path / "katib")
     follow("tutorial.md", tmp_path / "katib")
 
