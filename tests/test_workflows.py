@@ -15,4 +15,4 @@ def test_the_workflows_pass_actionlint(tmp_path):
     program = conda.install("actionlint", ["actionlint ==1.7.12"]) / "actionlint"
     files = [theirs, *bundled.ROOT.glob(".github/workflows/*")]
     done = subprocess.run([program, *files], cwd=bundled.ROOT, capture_output=True, check=False)
-    assert (len(files), done.returncode) == (4, 0), done.stdout
+    assert (len(files), done.returncode) == (5, 0), done.stdout

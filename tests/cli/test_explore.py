@@ -102,28 +102,11 @@ def test_a_failure_that_is_not_confirmed_is_no_success(tmp_path):
     steps = yaml.safe_load((support.WIDGETS / "target.yaml").read_text())["workloads"]["create"]
     fails_once = {"run": ["sh", "-c", "! rm fail-next"]}
     support.widgets(tmp_path, workloads={"create": [fails_once, *steps]})
-    with exploring(tmp_path, ".", "--budget=30s", "--out=run") as running:
+    with exploring(tmp_path, ".", "--budget=12s", "--out=run") as running:
         until(running, "derived")
         (tmp_path / "fail-next").touch()
         printed = running.communicate()[0]
     assert (running.returncode, "not confirmed: converges" in printed) == (3, True), printed
-
-
-def test_shards_are_merged_and_what_is_only_slow_is_no_finding(tmp_path):
-    support.widgets(tmp_path, defect="dawdles", timeout="2s")
-    for number in (1, 2):
-        words = [f"--shard={number}/2", f"--out=part{number}", "--budget=25s", "-n3"]
-        support.command("explore", ".", *words, cwd=tmp_path)
-    done = support.command("report", "part1", "part2", "--out=whole", cwd=tmp_path)
-    first, second, whole = (state(tmp_path / name) for name in ("part1", "part2", "whole"))
-    assert set(first["done"]).isdisjoint(second["done"])
-    assert whole["done"] == sorted(first["done"] + second["done"])
-    assert whole["findings"] == [], done.stdout
-    assert "came right by itself after" in done.stdout
-    assert "plans are decided" in done.stdout
-    plan = shlex.split(whole["not_counted"][0]["again"])[-1]
-    assert plan.startswith("whole/")
-    assert (tmp_path / plan).exists()
 
 
 def test_a_search_that_decides_few_plans_says_so(tmp_path):

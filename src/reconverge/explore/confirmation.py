@@ -1,6 +1,7 @@
 """From one failed trial to a finding: confirmed, made certain, and shrunk."""
 
 import asyncio
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Protocol
@@ -8,7 +9,7 @@ from typing import Protocol
 from reconverge.explore.derived_plans import DerivedPlan, Spec
 from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
 from reconverge.explore.healing import Healing
-from reconverge.explore.pool import Lane
+from reconverge.explore.pool import Lane, OutOfTimeError
 
 # A plan that fails twice, beside a trial without it that does not, is the cause.
 _PROOF = 2
@@ -101,11 +102,13 @@ class Confirmation:
                 suspect.dismissed = True
                 return
         source.confirm(suspect)
-        while fewer := await self._first_that_works(_fewer(suspect.derived), _PROOF):
-            suspect.derived = fewer
+        # Whether it is only slow is found out even after the budget's end.
+        with contextlib.suppress(OutOfTimeError):
+            while fewer := await self._first_that_works(_fewer(suspect.derived), _PROOF):
+                suspect.derived = fewer
+            suspect.shrunk = True
         if not source.progress.merge(suspect):
             suspect.healing = suspect.healing or await source.what_heals(suspect)
-            suspect.shrunk = True
 
     def _is_proved(self) -> bool:
         shown, _ = self._source.progress.replays(self._suspect.derived, self._suspect.symptom)

@@ -41,9 +41,9 @@ def what_heals(
         with contextlib.suppress(ExpiredError):
             running.run_steps()
         running.wait_for_healing()
-        if not all(firing.hits for firing in history.firings()):
-            return None
         expired = history.of(StepEnd)[-1].outcome == "expired"
+        if not expired and not all(firing.hits for firing in history.firings()):
+            return None
         began = max(history.of(Step)[-1].t if expired else history.now(), history.healed() or 0.0)
         due = began + max(each.allowed for each in symptoms)
         # A wait may come true the moment after it has run out, so it is not asked again.

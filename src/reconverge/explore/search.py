@@ -204,7 +204,7 @@ class Search:
         if suspect.why_not_counted and not suspect.dismissed:
             self._look_again_at_the_others(suspect)
         # A vague finding that was done earlier may turn out to have this one's cause.
-        for each in (suspect, *(found for found in self.progress.findings if found.shrunk)):
+        for each in (suspect, *(found for found in self.progress.findings if found.healing)):
             self.progress.merge(each)
         for symptom in self.progress.left_over(suspect):
             self._open(SuspectedBug(tried.derived, symptom, [symptom]), tried)

@@ -1,0 +1,49 @@
+from reconverge.explore import merge
+from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.state import Coverage, Finding, State
+
+PLAN = DerivedPlan("create", "crash", ({"inject": "crash", "end": {"count": 1}},))
+
+
+def part(run, *, done=(), due=(), why_not_counted=""):
+    (run / "findings/converges-1").mkdir(parents=True)
+    (run / "findings/converges-1/converges-1.yaml").touch()
+    finding = Finding(
+        folder="findings/converges-1",
+        workload="create",
+        contract="converges",
+        faults=f"the plan of {run.name}",
+        message="",
+        replays=(2, 2),
+        shrunk=True,
+        heals="never",
+        confirmed_after_trials=1,
+        confirmed_after_seconds=1,
+        other_plans=[],
+        again=f"reconverge check . --fault {run}/findings/converges-1/converges-1.yaml",
+        cause="the same",
+        why_not_counted=why_not_counted,
+    )
+    State(
+        format=1, target="t", version="v", seed=0, seconds=1, trials=2,
+        stopped="", known_bugs=[], unconfirmed=[], done=done, due=due,
+        findings=[] if why_not_counted else [finding],
+        not_counted=[finding] if why_not_counted else [],
+        coverage={"crash": Coverage(tried=2, implied=1, not_reached=3)},
+    ).write(run)
+    return run
+
+
+def test_parts_become_one_search_with_one_finding_for_a_cause(tmp_path):
+    parts = [
+        part(tmp_path / "a", why_not_counted="it is slow."),
+        part(tmp_path / "b", done=["one", PLAN.key]),
+        part(tmp_path / "c", done=["two"], due=[PLAN]),
+    ]
+    (out := tmp_path / "whole").mkdir()
+    whole = merge.into(out, parts)
+    (finding,) = whole.findings
+    assert (finding.other_plans, len(whole.not_counted)) == (["the plan of c"], 1)
+    assert finding.again.endswith(f"{out / finding.folder}/converges-1.yaml")
+    assert (whole.done, whole.due) == (["one", "two"], [PLAN])
+    assert (whole.decided, whole.plans) == (9, 18)
