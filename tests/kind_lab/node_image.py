@@ -101,7 +101,9 @@ def bootstrap(job, tools):
 def build(job, debian):
     root = job.folder / "root"
     job.run(["cp", "--archive", debian, root])
-    kind = go.build("kind", module=pinned.PINS / "kind").modules["sigs.k8s.io/kind"]
+    kind = go.build("kind", module=pinned.PINS / "kind", reads=["sigs.k8s.io/kind"]).modules[
+        "sigs.k8s.io/kind"
+    ]
     shutil.copytree(
         kind / "images/base/files", root, dirs_exist_ok=True, copy_function=shutil.copyfile
     )

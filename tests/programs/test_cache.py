@@ -69,3 +69,19 @@ def test_shrinking_keeps_the_programs_and_the_newest_compiled_packages():
     assert [path.name for path in compiled.iterdir()] == ["new"]
     cache_size.shrink()
     assert ([*compiled.iterdir()], (program / "thing").exists()) == ([], True)
+
+
+@pytest.mark.usefixtures("_empty")
+def test_shrinking_removes_large_sources_that_hold_no_manifest():
+    cache.entry("thing", [], lambda _: None)
+    modules = cache.root() / "go/modules/example.test"
+    for name, size, text in (
+        ("sdk", 3e7, "ci: {}"),
+        ("operator", 3e7, "apiVersion: v1"),
+        ("small", 9, ""),
+    ):
+        (folder := modules / f"{name}@v1.0.0").mkdir(parents=True)
+        (folder / "main.go").write_bytes(b"1" * int(size))
+        (folder / "some.yaml").write_text(text)
+    assert cache_size.shrink() >= 3e7
+    assert sorted(path.name for path in modules.iterdir()) == ["operator@v1.0.0", "small@v1.0.0"]

@@ -33,6 +33,6 @@ def run(given: argparse.Namespace) -> int:
     if whole_cache and cache.remove():
         removed.append(f"the cache {cache.root()}")
     elif freed := cache_size.shrink():
-        removed.append(f"{freed / 10**9:.1f} GB of downloads and compiled packages from the cache")
+        removed.append(f"{freed / 10**9:.1f} GB of downloads and build files from the cache")
     print("\n".join(f"removed {what}" for what in removed) or "nothing to remove")
     return 0

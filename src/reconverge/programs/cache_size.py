@@ -10,6 +10,8 @@ from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.programs import cache
 
 _LIMIT = 5 * 10**9
+# A few modules, such as the cloud SDKs, are half of all sources.
+_LARGE_MODULE = 20 * 10**6
 
 
 def _files(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
@@ -25,9 +27,9 @@ def total() -> int:
 
 
 def shrink(to: int = 0) -> int:
-    """Remove downloads, and then Go's oldest compiled packages. Return the bytes that are freed.
+    """Remove downloads, Go's oldest compiled packages, and then large sources, as far as needed.
 
-    A cache that is in use, or that is not all ours, is left as it is.
+    Return the bytes that are freed. A cache that is in use, or not all ours, is left as it is.
     """
     root = cache.root()
     with contextlib.suppress(BadInputError, HarnessError), cache.taken():
@@ -41,8 +43,28 @@ def shrink(to: int = 0) -> int:
                 if size > to:
                     Path(path).unlink()
                     size -= 512 * stat.st_blocks
+            for module in _modules(root / "go/modules"):
+                size -= _remove_if_only_compiled(module) if size > to else 0
             return before - size
     return 0
+
+
+def _modules(root: Path) -> Iterator[Path]:
+    for parent, below, _ in os.walk(root):
+        yield from (Path(parent, name) for name in below if "@v" in name)
+        below[:] = [n for n in below if "@" not in n and Path(parent, n) != root / "cache"]
+
+
+def _remove_if_only_compiled(module: Path) -> int:
+    """Remove a large module that holds no manifest. Go gets it again when a build needs it."""
+    files = dict(_files(module))
+    size = 512 * sum(stat.st_blocks for stat in files.values())
+    documents = (Path(name) for name in files if name.endswith((".yaml", ".yml")))
+    if size < _LARGE_MODULE or any(b"apiVersion:" in path.read_bytes() for path in documents):
+        return 0
+    # Go would take a half-removed module for a whole one.
+    shutil.rmtree(module.rename(module.with_name(f".{module.name}")))
+    return size
 
 
 def keep_within_limit() -> None:

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,11 +61,13 @@ def build(
     *,
     module: Path | None = None,
     how: Settings = Settings(),
+    reads: Collection[str] = (),
 ) -> Built:
     """Build `package@version`s, or a module's own program and the tools that its go.mod names.
 
     A module's go.sum pins every dependency. Those of packages are checked by Go's checksum
     database. A module with nothing to build has what it requires downloaded.
+    `reads` names the modules whose files the caller needs. The cache may have dropped others.
     """
 
     def make(job: cache.Job) -> None:
@@ -80,8 +82,9 @@ def build(
 
     def intact(folder: Path) -> bool:
         made = json.loads((folder / _MODULES).read_text())
-        programs = (folder / "bin" / program for program in made["programs"])
-        return all(path.exists() for path in (*programs, *read(folder).modules.values()))
+        programs = [folder / "bin" / program for program in made["programs"]]
+        sources = (f for m, f in read(folder).modules.items() if m in reads or not programs)
+        return all(path.exists() for path in (*programs, *sources))
 
     inputs = [*packages, *how.words, *(_sources(module) if module else ())]
     is_small = module and not (module / "go.sum").exists()

@@ -31,7 +31,7 @@ def kind() -> Path:
 
 
 def kwok() -> go.Built:
-    return go.build("kwok", module=PINS / "kwok")
+    return go.build("kwok", module=PINS / "kwok", reads=["sigs.k8s.io/kwok"])
 
 
 def chainsaw() -> Path:
