@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from urllib3.connection import HTTPSConnection
 
-from reconverge.kube import idle
+from reconverge.kube import connections
 from reconverge.kube.client import Client
 
 import support
@@ -63,9 +63,9 @@ def test_the_observers_watch_expires_while_something_changes(runner):
     assert "its watch expired, and changes were missed" in spoilt_by(runner, harm)
 
 
-@pytest.mark.parametrize(("longest", "connections"), [(3600, 1), (0, 2)])
+@pytest.mark.parametrize(("longest", "count"), [(3600, 1), (0, 2)])
 def test_a_connection_is_not_reused_when_the_server_may_be_closing_it(
-    runner, monkeypatch, longest, connections
+    runner, monkeypatch, longest, count
 ):
     connect, made = HTTPSConnection.connect, []
 
@@ -73,9 +73,9 @@ def test_a_connection_is_not_reused_when_the_server_may_be_closing_it(
         cluster = cluster_of(trial)
         outside = Client(cluster.sandbox.folder / "outside.kubeconfig")
         with contextlib.closing(outside), monkeypatch.context() as patch:
-            patch.setattr(idle, "_LONGEST", longest)
+            patch.setattr(connections, "_LONGEST_IDLE", longest)
             patch.setattr(HTTPSConnection, "connect", lambda self: made.append(connect(self)))
             assert [outside.healthy(), outside.healthy()] == [True, True]
 
     assert runner.run(support.case(), scenario).verdict == "passed"
-    assert len(made) == connections
+    assert len(made) == count

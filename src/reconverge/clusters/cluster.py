@@ -196,9 +196,9 @@ class Cluster(ABC):
     def died(self, process: Process) -> None:
         self.fail(process.exit_message())
 
-    def _connect(self, kubeconfig: Path) -> None:
-        self.outside_kubeconfig = kubeconfig
-        self.client = Client(kubeconfig)
+    def _connect(self, outside_kubeconfig: Path, client: Client | None = None) -> None:
+        self.outside_kubeconfig = outside_kubeconfig
+        self.client = client or Client(outside_kubeconfig)
         self._stack.callback(self.client.close)
         self.observer = Observer(self.client, self.suspect)
         self._stack.callback(self.observer.close)

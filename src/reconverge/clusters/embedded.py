@@ -11,6 +11,7 @@ from reconverge.clusters.cluster import SCHEDULER, Cluster
 from reconverge.clusters.control_plane import Command, ControlPlane
 from reconverge.images.registry import Registry
 from reconverge.kube import conditions
+from reconverge.kube.client import Client
 from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import NODES, SERVICE_ACCOUNTS
 from reconverge.programs import kubernetes, pinned, system
@@ -101,7 +102,10 @@ class Embedded(Cluster):
             self._node = node.Node(self.sandbox, plane, self.registry)
             self._spawn("containerd", self._node.containerd())
             self._node.push_pause()
-        self._connect(plane.write_kubeconfig("outside", self.sandbox.forward(plane.port)))
+        self._connect(
+            plane.write_kubeconfig("outside", self.sandbox.forward(plane.port)),
+            Client(plane.kubeconfig, new_socket=self.sandbox.new_socket),
+        )
         api_server.wait_until(self.client.healthy, "ready")
 
         self._plane = plane

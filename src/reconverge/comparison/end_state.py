@@ -16,6 +16,7 @@ from reconverge.history.records import WRITES, Change, Identity, Reply, Request
 from reconverge.kube import conditions, locks
 
 _LEASES = "leases.coordination.k8s.io"
+_KEPT_ON_PURPOSE = ("persistentvolumeclaims", "persistentvolumes", "jobs")
 _CONDITIONS = (".status", ".conditions")
 
 
@@ -114,6 +115,17 @@ class Comparison:
         }
 
     def differences(self, state: EndState) -> Iterator[Difference]:
+        if not state.history.had_a_change_undone:
+            return self._all_differences(state)
+        usual = self._baselines[0].history
+        keeps_revisions = any("revision" in change.plural for change in usual.created())
+        return (
+            each
+            for each in self._all_differences(state)
+            if not _records_the_past(each, keeps_revisions=keeps_revisions)
+        )
+
+    def _all_differences(self, state: EndState) -> Iterator[Difference]:
         names = self._written | state.written()
         # An object of the set-up is in a history only if it changed. Else it is as it began.
         originals, recorded = state.originals(names), state.recorded()
@@ -194,6 +206,22 @@ class Comparison:
                 stale = now.get(part) and now[part] in (each.get(part) for each in troubled)
                 if not stale and not meaning.error_words(str(now.get(part, ""))):
                     yield (*key, f".{part}")
+
+
+def _records_the_past(found: Difference, *, keeps_revisions: bool) -> bool:
+    """Whether it is what a sound target keeps of a change that was undone.
+
+    A target with revisions keeps the old ones and their parts. Any keeps volumes and ended Jobs.
+    """
+    if not found.path:
+        is_more = found.actual != "none" and found.actual.count(",") >= int(found.expected)
+        return is_more and (keeps_revisions or found.plural in _KEPT_ON_PURPOSE)
+    values = found.path, found.expected, found.actual
+    return (
+        (keeps_revisions and ("revision" in found.plural or not found.name[2]))
+        or meaning.records_a_rollout(*values)
+        or meaning.counts_changes(*values)
+    )
 
 
 def _grouped(objects: dict[Identity, Entry], named: set[Identity]) -> dict[Identity, list[Entry]]:

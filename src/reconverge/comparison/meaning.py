@@ -29,6 +29,8 @@ _COUNTER = re.compile(
     rf"({_COUNTED}s|attempt|({_COUNTED}s?|fail(ed)?) (count|counter|total|number))"
     rf"|(.* )?last {_COUNTED} (time|timestamp|at)"
 )
+_OF_THE_PAST = re.compile(r"revision|generation|history|previous", re.IGNORECASE)
+_OF_A_COUNT = re.compile(r"version|serial|epoch", re.IGNORECASE)
 _BAD_IF_TRUE = re.compile(
     r"degrad|fail|error|stall|retry|un(available|healthy|reachable)|not[a-z]|invalid|throttl"
     r"|pressure|blocked|stuck|reconciling|progressing|trouble",
@@ -106,3 +108,12 @@ def records_a_rollout(path: str, expected: str, actual: str) -> bool:
     """
     is_a_stamp = ".metadata.annotations." in path and (expected, actual) == ("absent", ARBITRARY)
     return is_a_stamp or path.endswith(_OF_A_TEMPLATE)
+
+
+def counts_changes(path: str, expected: str, actual: str) -> bool:
+    """Whether a field of a status, an annotation or a label only tells how often a spec changed."""
+    is_a_note = path.startswith(".status") or re.search(r"metadata\.(annotations|labels)", path)
+    is_a_count = expected.isdecimal() and actual.isdecimal() and int(actual) > int(expected)
+    return bool(is_a_note and actual != "behind") and bool(
+        _OF_THE_PAST.search(path) or (is_a_count and _OF_A_COUNT.search(path))
+    )

@@ -67,7 +67,7 @@ def of(
     `broken` are the resources that the violations are about. A harmless difference elsewhere may
     come sooner, so a create or a delete of one of them that is too many is preferred.
     """
-    if not baselines or not history.ran_only_steps_of(baselines[0]):
+    if not baselines or history.had_a_change_undone or not history.ran_only_steps_of(baselines[0]):
         return None
     shared = set.intersection(*({act.key for act in _acts(each, None)} for each in baselines))
     until = next(

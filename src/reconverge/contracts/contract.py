@@ -17,6 +17,7 @@ from reconverge.kube.conditions import Selector
 from reconverge.kube.expectation import Awaited, Expectation, Resolve
 
 OWN_WRITES = "the scenario or a fault made writes of its own, and no baseline did the same work."
+UNDONE = "the change that the user undid gave it other work than in the baselines."
 STOPPED = "the workload did not run to its end."
 
 

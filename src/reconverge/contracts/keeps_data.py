@@ -9,7 +9,7 @@ from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship, Role, Roles, owners_of
 from reconverge.comparison.fields import Key, leaves
-from reconverge.contracts.contract import ComparingContract, ignoring
+from reconverge.contracts.contract import UNDONE, ComparingContract, ignoring
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit
@@ -37,6 +37,8 @@ class KeepsData(ComparingContract):
     """Each is a resource, or a resource and a path: `secrets.data.token`. `*` is any text."""
 
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if history.had_a_change_undone:
+            return Outcome.not_applicable(UNDONE)
         roles, ignored = Roles(baselines), ignoring(self.ignore)
         allowed: Counter[tuple[Role, Key]] = Counter()
         for baseline in baselines:

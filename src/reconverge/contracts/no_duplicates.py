@@ -7,7 +7,7 @@ from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship, Roles, owners_of
-from reconverge.contracts.contract import ComparingContract
+from reconverge.contracts.contract import UNDONE, ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Reply
@@ -26,6 +26,8 @@ class NoDuplicates(ComparingContract):
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         if history.was_hit_by("upgrade"):
             return Outcome.not_applicable("a new version may make objects again.")
+        if history.had_a_change_undone:
+            return Outcome.not_applicable(UNDONE)
         outside = self._in_services(history, baselines)
         return Outcome.of([*self._duplicates(history, baselines), *outside])
 

@@ -42,7 +42,7 @@ class NoHarmfulStates(ComparingContract):
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         if any(hit.uid for hit in history.of(Hit)):
             return Outcome.not_applicable("a fault changed objects, so other states are right.")
-        if history.was_hit_by("upgrade", "hurry"):
+        if history.was_hit_by("upgrade", "hurry") or history.had_a_change_undone:
             return Outcome.not_applicable("it came by another way than the baselines.")
         roles, ignored = Roles(baselines), ignoring(self.ignore)
         found = (

@@ -10,10 +10,11 @@ from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
 from reconverge.comparison import meaning
 from reconverge.comparison.end_state import Comparison, Difference, EndState
+from reconverge.comparison.fields import Key, Normaliser
 from reconverge.contracts.contract import ComparingContract, ignoring, on_each_change
 from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
-from reconverge.history.records import Identity, StepEnd
+from reconverge.history.records import Identity, StepEnd, UserWrite
 from reconverge.kube import conditions
 
 _CONDITION = re.compile(r"\.status\.conditions\[[^]]*\]")
@@ -28,6 +29,12 @@ class SameEndState(ComparingContract):
     """How long after healing the objects may still differ."""
     ignore: Texts = ()
     """Each is a resource, or a resource and a path: `widgets.status.history`. `*` is any text."""
+
+    def why_not_compared(self, history: History, baselines: Sequence[History]) -> Outcome | None:
+        reason = super().why_not_compared(history, baselines)
+        if not reason and history.had_a_change_undone and _kept_the_edit(history, baselines):
+            return Outcome.unknown("the object's own spec is not as in the baseline.")
+        return reason
 
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         found, due = (
@@ -103,6 +110,20 @@ class SameEndState(ComparingContract):
             may_be_chance=not any(meaning.error_words(each.actual) for each in group),
             ignore=main.plural + re.sub(r"\[\d+\]", "[*]", place),
         )
+
+
+def _kept_the_edit(history: History, baselines: Sequence[History]) -> bool:
+    """Whether something, such as a webhook's default, carries an undone edit on in the spec."""
+    edited = {(write.resource, write.name) for write in history.of(UserWrite)}
+
+    def specs(run: History) -> set[tuple[Key, str]]:
+        last = (change for change in run.standing() if change.identity[::2] in edited)
+        fields = (field for change in last for field in Normaliser(run).fields(change))
+        return {(field.key, field.value) for field in fields if field.key[0] == ".spec"}
+
+    ours, usual = specs(history), list(map(specs, baselines))
+    varying = {key for key, _ in set.union(*usual) - set.intersection(*usual)}
+    return bool(ours) and any(key not in varying for key, _ in ours ^ usual[0])
 
 
 def _new(found: Iterable[Difference], told: set[tuple[Identity, str]]) -> list[Difference]:

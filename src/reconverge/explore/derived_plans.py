@@ -63,6 +63,10 @@ class DerivedPlan:
     def injected(self) -> list[str]:
         return [each["inject"] for each in self.faults]
 
+    @property
+    def undoes_a_change(self) -> bool:
+        return bool({"revert", "recreate"} & set(self.injected))
+
     def having(self, faults: Iterable[Spec]) -> "DerivedPlan":
         return DerivedPlan(self.workload, self.kind, tuple(faults), self.rank)
 
@@ -92,6 +96,8 @@ def _place(fault: Spec) -> str:
     inject, match = fault["inject"], fault.get("match", {})
     if inject in ("delete", "upgrade", "stale-restart"):
         return str(inject)
+    if inject in ("revert", "recreate"):
+        return f"edits {fault['object']}"
     if service := fault.get("service") or match.get("service"):
         return f"service {service}"
     if inject.startswith("registry"):

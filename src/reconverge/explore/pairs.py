@@ -39,7 +39,12 @@ class Recoveries:
     ) -> Iterator[DerivedPlan]:
         """The pairs that a first fault's history calls for. With `again`, used ones too."""
         firing = history.firings()[-1]
-        if not firing.hits or firing.armed.lasting or "hurry" in first.injected:
+        if (
+            not firing.hits
+            or firing.armed.lasting
+            or "hurry" in first.injected
+            or first.undoes_a_change
+        ):
             return
         taken = [each.get("name") for each in first.faults]
         name = taken[-1] or next(each for each in _NAMES if each not in taken)

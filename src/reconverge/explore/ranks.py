@@ -26,6 +26,8 @@ BRIEF = 1
 """The same fault is also tried for longer."""
 WHOLE_TARGET = 1
 """It is aimed at no one request, so its finding would say less of the cause."""
+NOT_IN_THE_SAMPLE = 1
+"""It edits a field that the workload leaves unset. It counts once for each level of such fields."""
 UNUSUAL_ERROR = 2
 """Most code treats this error as it treats a 500."""
 ONLY_DELAYS = 2

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
-from reconverge.explore import jobs, singles
+from reconverge.explore import edits, jobs, singles
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.confirmation import Confirmation
 from reconverge.explore.derived_plans import DerivedPlan, fault
@@ -21,6 +21,7 @@ from reconverge.explore.search_writer import SearchWriter
 from reconverge.explore.sweep import Sweep
 from reconverge.faults.plan import NONE
 from reconverge.history import store
+from reconverge.trial import schemas
 from reconverge.trial.baselines import BrokenBaselineError
 from reconverge.trial.case import Case
 
@@ -135,7 +136,9 @@ class Search:
         if reason := behaviour.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
         self._recoveries[case.workload] = Recoveries(behaviour)
-        self._queue.add(filter(self._writer.is_in_shard, singles.derive(behaviour, case)))
+        undone = edits.derive(behaviour.baselines[0], schemas.read(folders[0]))
+        derived = (*singles.derive(behaviour, case), *(each.on(case.workload) for each in undone))
+        self._queue.add(filter(self._writer.is_in_shard, derived))
 
     async def _without_a_fault(self, workload: str) -> None:
         """No plan can be judged on a workload whose baseline fails. That failure is the finding."""
@@ -223,7 +226,12 @@ class Search:
         return self._recoveries[tried.derived.workload].after(tried.derived, history, again=again)
 
     def _case(self, derived: DerivedPlan) -> Case:
-        return dataclasses.replace(self._cases[derived.workload], plan=derived.plan, by_name=False)
+        return dataclasses.replace(
+            self._cases[derived.workload],
+            plan=derived.plan,
+            by_name=False,
+            ends_early=self._queue.short_cuts,
+        )
 
     def _record(self, derived: DerivedPlan, outcome: Outcome) -> TrialOfPlan:
         self.progress.trials.append(TrialOfPlan(derived, outcome))
@@ -248,7 +256,9 @@ class Search:
         )
 
     def _lasting_trouble(self) -> str | None:
-        last = self.progress.trials[-_MOST_TROUBLE_IN_A_ROW:]
+        # A webhook may refuse any number of edits in a row.
+        trials = [each for each in self.progress.trials if not each.derived.undoes_a_change]
+        last = trials[-_MOST_TROUBLE_IN_A_ROW:]
         said = [tried.result.message for tried in last if tried.result and tried.outcome.troubled]
         if len(said) < _MOST_TROUBLE_IN_A_ROW:
             return None

@@ -85,7 +85,11 @@ class SearchWriter:
 
     def _done_and_due(self) -> tuple[list[str], list[DerivedPlan]]:
         progress, earlier = self.progress, self.earlier
-        tried = {each.derived.key for each in progress.trials if not each.outcome.troubled}
+        tried = {
+            each.derived.key
+            for each in progress.trials
+            if not each.outcome.troubled or each.derived.undoes_a_change
+        }
         unsettled = [s.derived for s in progress.suspects if not (s.confirmed and s.dismissed)]
         done = {*(earlier.done if earlier else ()), *(tried & progress.swept.keys())}
         done -= {derived.key for derived in unsettled}

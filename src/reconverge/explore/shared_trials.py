@@ -97,7 +97,9 @@ def _run(
         for number, fault in enumerate(plan)
     ]
     plan = DerivedPlan(case.workload, "shared", tuple(faults)).plan
-    shared = dataclasses.replace(case, plan=plan, copies=namespaces, by_name=False)
+    shared = dataclasses.replace(
+        case, plan=plan, copies=namespaces, by_name=False, ends_early=False
+    )
     with runner.trial(shared) as (output, running):
         if running:
             with reporting_idleness(output.history, idle):

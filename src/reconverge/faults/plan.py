@@ -19,6 +19,7 @@ from reconverge.faults import (
     registry,
     service,
     stale_restart,
+    undone,
     upgrade,
     user,
     watch,
@@ -31,7 +32,7 @@ NONE = "none"
 UNTOUCHED = "the baseline holds nothing"
 _MODULES = (
     *(registry, latency, conflict, errors, watch, crash, stale_restart, drift),
-    *(pods, upgrade, user, service),
+    *(pods, upgrade, user, undone, service),
 )
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind

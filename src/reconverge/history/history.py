@@ -184,6 +184,11 @@ class History:
         return any(firing.hits and firing.armed.inject in kinds for firing in self.firings())
 
     @property
+    def had_a_change_undone(self) -> bool:
+        """Whether the target had other work for a while, besides that of the baselines."""
+        return self.was_hit_by("revert", "recreate")
+
+    @property
     def replicas(self) -> list[Replica]:
         """The target's, as far as they have started."""
         return list(dict.fromkeys(event.replica for event in self.of(Lifecycle)))

@@ -47,6 +47,8 @@ class Recorder(History):
         self._listeners: list[Callable[[Record], None]] = []
         self._ids = itertools.count(1)
         self._reopened = False
+        self._known_then: list[int] = []
+        """For each line of the file, how many spellings of secrets were known by then."""
 
     def now(self) -> float:
         return round(time.monotonic() - self.zero, 6)
@@ -79,6 +81,7 @@ class Recorder(History):
         """Like `add`, for what is learnt after the end."""
         with self._grown:
             record.t = self.now()
+            self._known_then.append(len(self.secrets.spellings))
             record, line = self._without_secrets(record)
             self._append(record)
             self._write(line)
@@ -88,14 +91,17 @@ class Recorder(History):
     def trouble(self, message: str) -> None:
         self.add(Trouble(message=message))
 
+    def raise_trouble(self) -> None:
+        if troubles := self.of(Trouble) or self.afterwards(Trouble):
+            raise HarnessError(troubles[0].message)
+
     def wait(self, until: Callable[[], float | None]) -> None:
         """Block until `until()` is None or a time that has passed. It is asked at each record.
 
         Raises HarnessError as soon as the harness is in trouble.
         """
         while True:
-            if troubles := self.of(Trouble) or self.afterwards(Trouble):
-                raise HarnessError(troubles[0].message)
+            self.raise_trouble()
             # It is asked without the lock: it may take a while, and the proxies must not wait.
             size, moment = self._size, until()
             if moment is None or moment <= self.now():
@@ -140,13 +146,23 @@ class Recorder(History):
                 self._reopened = False
 
     def hide_late_secrets(self) -> None:
-        """Scrub it all again, since a value may be seen elsewhere before it is put into a Secret.
+        """Scrub again what holds a value that was put into a Secret only later.
 
         Then note which Secret each digest in other objects stands for.
         """
         with self._grown, contextlib.suppress(OSError):
-            if self.secrets.appear_in(self._path.read_text(encoding="utf-8")):
-                lines = [self._scrubbed(each)[1] for each in (*self.records, *self.epilogue)]
+            lines = self._path.read_text(encoding="utf-8").split("\n")[:-1]
+            records, spellings = (*self.records, *self.epilogue), self.secrets.spellings
+            # After a failed write, the lines no longer go with the records.
+            is_whole = len(lines) == len(records) == len(self._known_then)
+            late = {
+                number: self._scrubbed(record)[1]
+                for number, record in enumerate(records)
+                if not is_whole
+                or any(each in lines[number] for each in spellings[self._known_then[number] :])
+            }
+            if late:
+                lines = [late.get(number) or lines[number] for number in range(len(records))]
                 write_whole(self._path, "".join(f"{line}\n" for line in lines))
                 self._file.close()
                 self._file = self._path.open("a", encoding="utf-8", buffering=1)

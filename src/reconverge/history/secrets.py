@@ -20,6 +20,7 @@ Source = tuple[str, str, str]
 _KEY = os.urandom(16)
 # A shorter value, such as "admin" or "true", would match words that are no secret.
 _SHORTEST = 8
+_LONGEST_REMEMBERED = 4096
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _CREDENTIAL = re.compile(
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"
@@ -60,8 +61,12 @@ class Secrets:
     def __init__(self) -> None:
         self._known: dict[str, str] = {}
         """The digest of each spelling of a value, the longest first. Replaced, never changed."""
+        self.spellings: list[str] = []
+        """The keys of `_known`, in the order in which they were learnt."""
         self._sources: dict[str, set[Source]] = {}
         self._hidden: set[str] = set()
+        self._scrubbed: dict[str, str] = {}
+        """What became of each text since a value was last learnt. Most texts come again."""
         self.api_names: frozenset[str] = frozenset()
         """The cluster's resources and groups. A value such as `rabbitmq` may be a part of one."""
 
@@ -74,8 +79,12 @@ class Secrets:
                 *(value, quote(value, safe=""), *encoded),
                 *(quoted, quoted.translate(_GO_ESCAPES), json.dumps(quoted)[1:-1]),
             )
-            known = dict.fromkeys(spellings, digest or _mask(value)) | self._known
+            fresh = {each: digest or _mask(value) for each in spellings if each not in self._known}
+            known = fresh | self._known
             self._known = dict(sorted(known.items(), key=lambda each: -len(each[0])))
+            # In this order, so that no text counts as searched for a spelling that it was not.
+            self._scrubbed = {}
+            self.spellings += fresh
 
     def sources_of_hidden(self) -> list[tuple[str, Source]]:
         """The digests that `scrub` has put into text, each with a Secret that holds its value."""
@@ -107,13 +116,20 @@ class Secrets:
         if isinstance(value, str):
             if len(value) < _SHORTEST:
                 return value
-            for secret in self._known:
-                if secret in value:
-                    value = self._without(secret, value)
-            return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], _mask(found[0])), value)
+            if len(value) > _LONGEST_REMEMBERED:
+                return self._in_text(value)
+            if value not in (scrubbed := self._scrubbed):
+                scrubbed[value] = self._in_text(value)
+            return scrubbed[value]
         if isinstance(value, dict):
             return {key: self._under(key, item) for key, item in value.items()}
         return [self.scrub(item) for item in value] if isinstance(value, list) else value
+
+    def _in_text(self, text: str) -> str:
+        for secret in self._known:
+            if secret in text:
+                text = self._without(secret, text)
+        return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], _mask(found[0])), text)
 
     def _without(self, secret: str, text: str) -> str:
         """Where it is only a part of a resource's name, that name stays whole."""

@@ -15,7 +15,7 @@ from kubernetes.watch.watch import iter_resp_lines
 
 from reconverge.base.errors import HarnessError
 from reconverge.base.settings import scaled
-from reconverge.kube import idle
+from reconverge.kube import connections
 from reconverge.kube.resources import CRDS, Object, Resource, Resources
 
 _log = logging.getLogger(__name__)
@@ -89,7 +89,13 @@ class Watch:
 
 
 class Client:
-    def __init__(self, kubeconfig: Path, *, timeout: float = _TIMEOUT) -> None:
+    def __init__(
+        self,
+        kubeconfig: Path,
+        *,
+        timeout: float = _TIMEOUT,
+        new_socket: connections.NewSocket | None = None,
+    ) -> None:
         self._timeout = scaled(timeout)
         settings = kubernetes.client.Configuration()
         kubernetes.config.load_kube_config(
@@ -100,7 +106,7 @@ class Client:
         settings.no_proxy = f"{settings.no_proxy or ''},127.0.0.1"
         self._api = kubernetes.client.ApiClient(settings)
         self._api.user_agent = MANAGER
-        idle.limit(self._api.rest_client.pool_manager)
+        connections.configure(self._api.rest_client.pool_manager, new_socket)
 
     def close(self) -> None:
         self._api.close()

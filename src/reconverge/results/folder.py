@@ -18,7 +18,7 @@ BUILDS = ".builds"
 """Where in a run's folder the targets' `build` commands put what they make."""
 REPORT_MARK = ".report"
 """A report's folder has this file in it."""
-_LATEST = "latest"
+LATEST = "latest"
 
 
 def _begins_with(pattern: str) -> Callable[[Path], bool]:
@@ -69,12 +69,12 @@ def fresh_under(reports: Path) -> Path:
 
 def point_latest_at(run: Path) -> None:
     """If `latest` is a folder or a file, and no run, it is the user's and stays."""
-    latest = run.with_name(_LATEST)
+    latest = run.with_name(LATEST)
     if latest.exists() and not latest.is_symlink():
         if not latest.is_dir() or not all(map(_is_ours, latest.iterdir())):
             return
         latest.rename(run.with_name(f"earlier-{_stamp()}"))
-    draft = run.with_name(f".{_LATEST}.{os.getpid()}")
+    draft = run.with_name(f".{LATEST}.{os.getpid()}")
     draft.symlink_to(run.name)
     draft.replace(latest)
 

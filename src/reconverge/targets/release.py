@@ -42,9 +42,13 @@ class Release:
         return self.output.name
 
     @property
+    def own_folders(self) -> list[Path]:
+        """Those with its programs. All but the first are in the cache."""
+        return [self.output, *(each.bin for each in self.built), *self.installed]
+
+    @property
     def search_path(self) -> str:
-        folders = [self.output, *(each.bin for each in self.built), *self.installed]
-        return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
+        return os.pathsep.join([*map(str, self.own_folders), os.environ.get("PATH", os.defpath)])
 
     @property
     def values(self) -> dict[str, str]:
@@ -152,9 +156,10 @@ def _build(
         name = f"{target.name} from {shown(source)}"
         built.append(checkout.build(name, source, own, wrapper=pinned, how=how, home=builds))
         folders = [folder for folder in folders if folder != pinned]
-    built += [go.build(f"{target.name} {f.name}", module=f, how=how) for f in folders]
+    reads = go_modules_in(repr(target.spec))
+    built += [go.build(f"{target.name} {f.name}", module=f, how=how, reads=reads) for f in folders]
     if packages:
-        built.append(go.build(f"{target.name} {version}", packages, how=how))
+        built.append(go.build(f"{target.name} {version}", packages, how=how, reads=reads))
     return tuple(built)
 
 

@@ -8,6 +8,7 @@ from reconverge.clusters.cluster import Needs
 from reconverge.contracts import catalogue
 from reconverge.contracts.no_duplicates import NoDuplicates
 from reconverge.faults.plan import NONE, Plan
+from reconverge.faults.undone import Recreate, Revert
 from reconverge.faults.user import UserSteps
 from reconverge.targets.target import Target
 from reconverge.workload.steps import Delete, Suite
@@ -32,6 +33,8 @@ class Case:
     """Whether the user starts the first component."""
     copies: tuple[str, ...] = ()
     """Namespaces that each get the workload, in place of the trial's. It then has no baselines."""
+    ends_early: bool = False
+    """Whether it ends once it is sure to fail. Other contracts may then be left unknown."""
 
     def __repr__(self) -> str:
         """Allure shows this, and tells a test from its siblings by it."""
@@ -66,9 +69,8 @@ class Case:
     @property
     def deletes_objects(self) -> bool:
         fired = (step for f in self.plan.faults if isinstance(f, UserSteps) for step in f.do)
-        return any(
-            isinstance(s, Delete | Suite) for s in (*self.target.workload(self.workload), *fired)
-        )
+        acts = (*self.target.workload(self.workload), *fired, *self.plan.faults)
+        return any(isinstance(each, Delete | Suite | Recreate | Revert) for each in acts)
 
     @property
     def subject(self) -> str:

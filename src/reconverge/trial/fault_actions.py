@@ -14,6 +14,7 @@ from reconverge.history.records import Change, Lifecycle, Replica, Signal, label
 from reconverge.kube.resources import Object
 from reconverge.targets.release import Release
 from reconverge.trial.steps import StepRunner
+from reconverge.trial.undoing import Undoing
 from reconverge.workload.steps import AnyStep
 
 _REPORTED = 30.0
@@ -43,6 +44,12 @@ class ClusterActions:
 
     def do(self, step: AnyStep) -> None:
         self._steps.run_for_a_fault(step)
+
+    def edit_and_revert(self, subject: str, changes: Object) -> None:
+        Undoing(self._env, self._steps).edit_and_revert(subject, changes)
+
+    def recreate(self, subject: str) -> None:
+        Undoing(self._env, self._steps).recreate(subject)
 
     def set_pod(self, pod: Object, state: PodState) -> bool:
         pods = self._env.cluster.simulated_pods

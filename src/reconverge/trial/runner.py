@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import itertools
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
@@ -15,17 +17,21 @@ from reconverge.clusters.choice import ClusterChoice
 from reconverge.clusters.cluster import Needs
 from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.faults.plan import NONE
+from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import FailedBaseline
+from reconverge.judge import verdict
 from reconverge.kube import protobuf
 from reconverge.programs import pinned
 from reconverge.results.folder import BUILDS
 from reconverge.results.result import LeftOut, Result
 from reconverge.targets import release as releases
 from reconverge.targets import suites
+from reconverge.trial import schemas
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
+from reconverge.trial.kept_baselines import KeptBaselines
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.run import run_trial
 from reconverge.trial.running import RunningTrial
@@ -46,6 +52,7 @@ class Runner:
         self.folder = folder
         self.baselines = Baselines(folder, self._record_baseline, baselines)
         self._clusters = clusters
+        self._kept = KeptBaselines(folder)
         self._shared: SharedCluster | None = None
         self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
@@ -101,28 +108,40 @@ class Runner:
             yield output, running
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:
-        """Get programs in the background, one version at a time, and the quickest first.
+        """Get programs in the background, the quickest first. A trial waits only for its own.
 
-        A trial waits only for its own.
+        The first version is got alone, for an early verdict. Then two targets are got at a time,
+        since one build leaves a core idle while it downloads and links. One target's versions take
+        turns, as they would otherwise both compile the packages that they share.
         """
         cases = [each for case in cases for each in (case, case.before_upgrade) if each]
         cases = sorted(cases, key=lambda case: releases.build_size(case.target, case.version))
         fresh = {(case.target.path, case.version): case for case in cases}
-        due = [
-            (case, self._releases.setdefault(key, Future()))
-            for key, case in fresh.items()
-            if key not in self._releases
-        ]
+        due = {key: case for key, case in fresh.items() if key not in self._releases}
+        self._releases |= {key: Future() for key in due}
+        targets = deque(dict.fromkeys(path for path, _ in due))
+        left = itertools.count(len(due) - 1, -1)
+
+        def get(key: tuple[Path, str]) -> None:
+            progress.note_left(next(left), "more of the targets' versions")
+            try:
+                self._releases[key].set_result(self._get(due[key]))
+            except Exception as error:
+                self._releases[key].set_exception(error)
+
+        def get_targets() -> None:
+            with contextlib.suppress(IndexError):
+                while path := targets.popleft():
+                    for key in (each for each in list(due)[1:] if each[0] == path):
+                        get(key)
 
         def work() -> None:
-            for done, (case, future) in enumerate(due, start=1):
-                progress.note_left(len(due) - done, "more of the targets' versions")
-                try:
-                    future.set_result(self._get(case))
-                except Exception as error:
-                    future.set_exception(error)
+            get(next(iter(due)))
+            threading.Thread(target=get_targets, name="fetch", daemon=True).start()
+            get_targets()
 
-        threading.Thread(target=work, name="fetch", daemon=True).start()
+        if due:
+            threading.Thread(target=work, name="fetch", daemon=True).start()
 
     def fetch(self, case: Case) -> releases.Release:
         """Get every program that a trial needs. A failure is not tried again in this run."""
@@ -153,10 +172,18 @@ class Runner:
             raise
 
     def _record_baseline(self, case: Case, folder: Path) -> History:
-        release, shared = self.fetch(case), self._cluster_for(case)
+        release = self.fetch(case)
+        inputs = self._kept.inputs(case, release, self._clusters.pick(case.needs))
+        if self._kept.copy_to(folder, inputs):
+            return store.read(folder / store.FILE)
+        shared = self._cluster_for(case)
         output = TrialOutput(case.without_faults(), folder, shared.cluster.name)
-        with run_trial(output, shared, release):
-            pass  # With no scenario, it runs the whole workload.
+        with run_trial(output, shared, release) as running:
+            if running:
+                running.run_steps()
+                schemas.save(running.env, folder)
+        if not verdict.flaw_of(output.history, case.target.bugs):
+            self._kept.keep(folder, inputs)
         return output.history
 
     def _cluster_for(self, case: Case) -> SharedCluster:

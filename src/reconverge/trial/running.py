@@ -9,7 +9,9 @@ from reconverge.environment.environment import Environment
 from reconverge.faults.armed import ArmedFault
 from reconverge.faults.fault import Fault
 from reconverge.faults.injector import Injector
+from reconverge.history.history import History
 from reconverge.history.records import ContractAdded, Phase, StepEnd, Waiver
+from reconverge.judge import verdict
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.steps import StepRunner, healing_deadline, never_healed
@@ -18,6 +20,7 @@ from reconverge.workload.steps import AnyStep, Pause, Settle, Wait, need_not_wai
 
 # We see neither the exits nor the log of the user's process, and a breakpoint would fail a probe.
 _NOT_WHEN_ATTACHED = ("stays-up", "keeps-listening")
+_LONGER_THAN_A_PASS = 8.0
 
 
 class RunningTrial:
@@ -97,6 +100,7 @@ class RunningTrial:
         if self._history.began("work") is None:
             self._history.add(Phase(name="work"))
         self._loop.run(self._injector.reach_step(max(self._steps_done, 1), self._changes_done))
+        self._history.raise_trouble()
         self._steps.run(step, lambda: may_skip and self._injector.hurries)
         if self._history.of(StepEnd)[-1].skipped:
             self._loop.run(self._injector.count_skipped_wait())
@@ -128,4 +132,15 @@ class RunningTrial:
                 return healing_deadline(history)
             return max([self.actions.exit_deadline(), *(limit() for limit in limits)])
 
+        if self._case.ends_early:
+            # Judging takes time, so it is done once, and only for a trial that would last long.
+            moment = history.now() + _LONGER_THAN_A_PASS
+            history.wait(lambda: min(until(), moment))
+            if until() > history.now() and self._is_sure_to_fail():
+                history.finish()
         history.finish_when(until)
+
+    def _is_sure_to_fail(self) -> bool:
+        so_far = History([*self._history.records[:], Phase(t=self._history.now(), name="end")])
+        found = verdict.judge(so_far, self._baselines, self._case.target.bugs).unexplained
+        return any(not (each.may_be_chance or each.deadline) for each in found)

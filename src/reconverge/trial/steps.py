@@ -94,7 +94,7 @@ class StepRunner:
         """For an upgrade: apply what the new version's set-up has that the old one's had not."""
         for step in self._set_up_steps:
             if isinstance(step, Apply):
-                self._env.objects.apply_changed(map(self._adapt, self._manifests(step)))
+                self._env.objects.apply_changed(self.to_apply(step))
 
     def set_up_own_namespace(self) -> None:
         """For a copy of the workload: apply just what the set-up puts in the trial's namespace."""
@@ -310,7 +310,7 @@ class StepRunner:
         env, values = self._env, self._env.values
         try:
             if isinstance(step, Apply):
-                env.objects.apply(map(self._adapt, self._manifests(step)))
+                env.objects.apply(self.to_apply(step))
             elif isinstance(step, Patch):
                 where = fill(step.patch, values), fill(step.namespace, values)
                 env.objects.patch(*where, fill(step.changes, values), step.subresource)
@@ -337,6 +337,9 @@ class StepRunner:
 
     def _mistake(self, step: AnyStep, error: Exception) -> BadInputError:
         return BadInputError(f"{shown(self._env.release.target.path)}: {step.describe()}: {error}")
+
+    def to_apply(self, step: Apply) -> list[Object]:
+        return list(map(self._adapt, self._manifests(step)))
 
     def _manifests(self, step: Apply) -> list[Object]:
         env = self._env

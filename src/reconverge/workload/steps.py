@@ -25,7 +25,7 @@ from reconverge.workload.placeholders import check_manifests
 TIMEOUT = 30.0
 
 
-def _one_object(reference: str) -> str:
+def one_object(reference: str) -> str:
     if not all(reference.partition("/")):
         raise ValueError(f"{reference!r} names no object. Write resource/name")
     return reference
@@ -62,7 +62,7 @@ class Patch(Model):
     subresource: str = ""
     namespace: str = ""
 
-    _check = field_validator("patch")(_one_object)
+    _check = field_validator("patch")(one_object)
 
     def describe(self) -> str:
         return f"patch {self.patch} {self.subresource}".strip()
@@ -78,7 +78,7 @@ class Delete(Model):
     @field_validator("delete")
     @classmethod
     def _names_something(cls, reference: str) -> str:
-        return _one_object(reference) if "/" in reference else reference
+        return one_object(reference) if "/" in reference else reference
 
     @model_validator(mode="after")
     def _has_a_name_or_a_selector(self) -> Self:

@@ -141,7 +141,10 @@ func (r *reconciler) ensureChild(widget object) error {
 		if !isNear || text(child, "metadata", "labels", "widget") != name {
 			continue
 		}
-		if text(child, "data", "size") == data["size"] {
+		if text(child, "data", "size") == data["size"] || *defect == "ignores-edits" {
+			return nil
+		}
+		if *defect == "only-grows" && text(child, "data", "size") > data["size"].(string) {
 			return nil
 		}
 		child["data"] = data

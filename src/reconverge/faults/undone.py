@@ -1,0 +1,83 @@
+"""More of the `user` family: a user who changes an object, and then undoes the change.
+
+The object ends as the workload alone leaves it, so the rest must end as in the baseline.
+"""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from reconverge.base.documents import mistake
+from reconverge.faults.fault import Fault, FaultRun
+from reconverge.faults.rules import Start
+from reconverge.history.history import History
+from reconverge.history.records import Step
+from reconverge.workload.steps import one_object
+
+
+class _OnOneObject(Fault):
+    family = "user"
+    acts_once = True
+    start: Start = Start(done=True)
+    subject: str = Field(alias="object")
+    """One that the workload applies, as resource/name."""
+
+    _check = field_validator("subject")(one_object)
+
+    @property
+    def _shown(self) -> str:
+        resource, _, name = self.subject.partition("/")
+        return f"{resource.partition('.')[0]}/{name}"
+
+    def would_touch(self, baseline: History) -> Iterator[Step]:
+        name = self.subject.partition("/")[2]
+        applying = (step for step in baseline.of(Step) if step.action == "apply")
+        return (step for step in applying if name in (each[2] for each in step.objects))
+
+    @model_validator(mode="after")
+    def _starts_between_steps(self) -> Self:
+        if not (self.start.done or self.start.step or self.start.change):
+            raise mistake("it comes between steps. Write `done`, or {step: N}", at=("start",))
+        return self
+
+
+class Revert(_OnOneObject):
+    """Edits an object, lets the target come to rest, and takes the edit back.
+
+    If it starts at the step that creates the object, the object is created with the edit.
+    """
+
+    inject = "revert"
+    changes: dict[str, Any] = Field(alias="with", min_length=1)
+
+    def describe(self) -> str:
+        when = "" if self.start.done else f", ahead of step {self.start.step or self.start.change}"
+        return f"{self._shown} with {', '.join(_spelt(self.changes))} for a while{when}"
+
+    async def begin(self, run: FaultRun) -> None:
+        run.record_hit()
+        await asyncio.to_thread(run.actions.edit_and_revert, self.subject, self.changes)
+
+
+class Recreate(_OnOneObject):
+    """Deletes an object, lets the target come to rest, and applies its last manifest again."""
+
+    inject = "recreate"
+
+    def describe(self) -> str:
+        return f"{self._shown} deleted and created again"
+
+    async def begin(self, run: FaultRun) -> None:
+        run.record_hit()
+        await asyncio.to_thread(run.actions.recreate, self.subject)
+
+
+def _spelt(patch: dict[str, Any], path: str = "") -> Iterator[str]:
+    for key, value in patch.items():
+        if isinstance(value, dict) and value:
+            yield from _spelt(value, f"{path}.{key}")
+        else:
+            yield f"no {path}.{key}" if value is None else f"{path}.{key}={json.dumps(value)}"

@@ -1,0 +1,101 @@
+"""Carry out the faults `revert` and `recreate`."""
+
+import contextlib
+from collections.abc import Iterator
+
+from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.environment.environment import Environment
+from reconverge.history.records import Change, Identity, Request, Step, UserWrite
+from reconverge.kube import merge_patch
+from reconverge.kube.client import RefusedError
+from reconverge.kube.resources import Object
+from reconverge.trial.steps import StepRunner
+from reconverge.workload.steps import Apply
+
+# The target counts as at rest after this long with no write and no change, or else at the latest.
+_QUIET, _LATEST = 1.5, 15.0
+# Past the deadline of `no-orphans`, which reports an object that does not go.
+_GOING = 65.0
+
+
+class Undoing:
+    def __init__(self, env: Environment, steps: StepRunner) -> None:
+        self._env = env
+        self._steps = steps
+
+    def edit_and_revert(self, subject: str, changes: Object) -> None:
+        objects = self._env.objects
+        if not (identity := self._applied(subject)):
+            self._create_edited(subject, changes)
+            return
+        before = self._now(identity) or {}
+        with self._writing("patch", identity, "the edit"):
+            objects.patch(subject, identity[1], changes)
+        self._await_rest()
+        back = merge_patch.between(merge_patch.applied(before, changes), before)
+        with self._writing("patch", identity, "to take the edit back"):
+            objects.patch(subject, identity[1], back)
+
+    def recreate(self, subject: str) -> None:
+        objects, history = self._env.objects, self._env.history
+        if not (identity := self._applied(subject)):
+            raise BadInputError(f"object: no step has applied a {subject} that still stands.")
+        with self._writing("delete", identity, "the deletion"):
+            objects.delete(subject, identity[1])
+        limit = history.now() + _GOING
+        history.wait(lambda: limit if self._now(identity) else None)
+        if not self._now(identity):
+            self._await_rest()
+            with self._writing("apply", identity, "to create it again"):
+                objects.apply([objects.manifests[identity]])
+
+    def _create_edited(self, subject: str, changes: Object) -> None:
+        """Take the next step early, and with the edit. What else it applies may be needed."""
+        env = self._env
+        ahead = env.release.target.workload(env.history.header.workload)
+        step = next(iter(ahead[len(env.history.of(Step)) :]), None)
+        manifests = self._steps.to_apply(step) if isinstance(step, Apply) else []
+        for manifest in manifests:
+            for identity in self._among(subject, env.objects.identities_of([manifest])):
+                edited = merge_patch.applied(manifest, changes)
+                with self._writing("apply", identity, "the edit"):
+                    env.objects.apply(edited if each is manifest else each for each in manifests)
+                self._await_rest()
+                with self._writing("apply", identity, "to take the edit back"):
+                    env.objects.apply([manifest])
+                return
+        raise BadInputError(
+            f"object: {subject} does not exist, and the next step does not apply it."
+        )
+
+    def _applied(self, subject: str) -> Identity | None:
+        return next(filter(self._now, self._among(subject, [*self._env.objects.manifests])), None)
+
+    def _among(self, subject: str, identities: list[Identity]) -> Iterator[Identity]:
+        wanted = self._env.objects.identity_of(subject, "")
+        return (each for each in identities if each[::2] == wanted[::2])
+
+    def _now(self, identity: Identity) -> Object | None:
+        resource, namespace, name = identity
+        return self._env.cluster.observer.get(resource, name, namespace)
+
+    @contextlib.contextmanager
+    def _writing(self, verb: str, identity: Identity, what: str) -> Iterator[None]:
+        resource, namespace, name = identity
+        self._env.history.add(
+            UserWrite(verb=verb, resource=resource, namespace=namespace, name=name)
+        )
+        try:
+            yield
+        except RefusedError as error:
+            raise HarnessError(f"the API server refuses {what}: {error.message}") from None
+
+    def _await_rest(self) -> None:
+        history, began = self._env.history, self._env.history.now()
+
+        def until() -> float:
+            write = next((r.t for r in reversed(history.of(Request)) if r.writes), 0.0)
+            change = next((c.t for c in reversed(history.of(Change)) if not c.background), 0.0)
+            return min(max(began, write, change) + _QUIET, began + _LATEST)
+
+        history.wait(until)

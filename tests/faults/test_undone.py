@@ -1,0 +1,63 @@
+"""Changes that a user undoes: the target must end as if they had not been made."""
+
+import pytest
+import yaml
+
+from reconverge.base.errors import BadInputError
+from reconverge.history import records as r
+
+import support
+
+EDIT = {"inject": "revert", "object": "widgets/one", "with": {"spec": {"size": 2}}}
+CREATED_EDITED = EDIT | {"start": {"step": 1}}
+
+
+def sizes(history):
+    children = (c for c in history.of(r.Change) if c.identity[::2] == ("configmaps", "one"))
+    return [(c.event, c.object["data"]["size"]) for c in children]
+
+
+@pytest.mark.parametrize(
+    ("fault", "seen"),
+    [
+        (EDIT, [("ADDED", "1"), ("MODIFIED", "2"), ("MODIFIED", "1")]),
+        (CREATED_EDITED, [("ADDED", "2"), ("MODIFIED", "1")]),
+        (
+            {"inject": "recreate", "object": "widget/one"},
+            [("ADDED", "1"), ("DELETED", "1"), ("ADDED", "1")],
+        ),
+    ],
+)
+def test_a_sound_target_follows_the_change_and_ends_as_usual(runner, fault, seen):
+    assert sizes(support.recovered(runner, fault)) == seen
+
+
+@pytest.mark.parametrize(
+    ("defect", "fault"), [("only-grows", EDIT), ("ignores-edits", CREATED_EDITED)]
+)
+def test_a_target_that_keeps_the_edit_fails(runner, tmp_path, defect, fault):
+    result = runner.run(support.case(support.widgets(tmp_path, defect=defect), fault))
+    assert (result.verdict, "configmaps/one .data.size is 2, not 1" in result.message) == (
+        "failed",
+        True,
+    )
+
+
+def test_an_edit_that_cannot_be_taken_back_blames_nobody(runner, tmp_path):
+    crd = yaml.safe_load((support.widgets(tmp_path) / "crd.yaml").read_text())
+    spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    spec["x-kubernetes-validations"] = [{"rule": "self.size >= oldSelf.size"}]
+    (tmp_path / "crd.yaml").write_text(yaml.safe_dump(crd))
+    for fault in (EDIT, CREATED_EDITED):
+        result = runner.run(support.case(tmp_path, fault))
+        assert result.verdict == "inconclusive"
+        assert "refuses to take the edit back" in result.message
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [({"object": "widgets"}, "names no object"), ({"start": "startup"}, "between steps")],
+)
+def test_mistakes(keys, said):
+    with pytest.raises(BadInputError, match=said):
+        support.plan(EDIT | keys)
