@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reconverge.base.errors import HarnessError
+from reconverge.history import recorder, store
 from reconverge.history import records as r
-from reconverge.history import store
 from reconverge.history.recorder import Recorder
 
 from support import Story
@@ -40,3 +40,14 @@ def test_a_full_disk_is_trouble():
     with pytest.raises(HarnessError, match="the disk is full"):
         recorder.pause(60)
     recorder.close()
+
+
+def test_a_history_that_reaches_its_limit_ends_in_trouble(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_RECORDS", 5)
+    history = recorder.Recorder(tmp_path / "history.jsonl")
+    for number in range(20):
+        history.add(r.Request(id=number, verb="get"))
+    assert len(history.of(r.Request)) == 5
+    with pytest.raises(HarnessError, match="which is the limit"):
+        history.pause(60)
+    history.close()

@@ -2,7 +2,8 @@
 
 With Docker, or with kind's own node image in Podman, the command simply runs. Otherwise, as root
 on Debian, it runs in private namespaces that have no route out, with a private Podman and a node
-image that is assembled here. KIND_LAB=1 or KIND_LAB=0 decides instead.
+image that is assembled here. KIND_LAB=1 or KIND_LAB=0 decides instead, and KIND_LAB=docker
+gives the lab Docker Engine in place of Podman.
 """
 
 import os
@@ -23,6 +24,7 @@ from reconverge.programs import cache, debian, pinned
 from reconverge.sandbox import cgroups, linux, mounts
 from reconverge.sandbox.abilities import why_no_node
 
+import docker_engine
 import node_image
 
 PACKAGES = ["podman", "netavark", "aardvark-dns", "runc", "iptables", "iproute2", "debootstrap"]
@@ -46,7 +48,7 @@ STORAGE = (
 
 def is_needed():
     if "KIND_LAB" in os.environ:
-        return os.environ["KIND_LAB"] == "1"
+        return os.environ["KIND_LAB"] in ("1", "docker")
     if why_no_node() or not shutil.which("apt-get"):
         return False
     usable = (["docker", "info"], ["podman", "images", "--quiet", "kindest/node"])
@@ -148,7 +150,8 @@ def in_lab(command):
         program()
     tree = tools()
     archive = node_image.assemble(tree)
-    storage = archive.with_name("podman")
+    docker = docker_engine.tools() if os.environ.get("KIND_LAB") == "docker" else None
+    storage = archive.with_name("docker" if docker else "podman")
     storage.mkdir(exist_ok=True)
     groups = cgroups.plan(f"reconverge-lab-{os.getpid()}")
     with FileLock(f"{storage}.lock"):
@@ -160,7 +163,10 @@ def in_lab(command):
                 try:
                     linux.die_with_parent()
                     furnish(groups, tree, storage)
-                    node_image.load(archive)
+                    if docker:
+                        docker_engine.start(docker, archive)
+                    else:
+                        node_image.load(archive)
                     code = be_init(command)
                 except BaseException:
                     traceback.print_exc()

@@ -42,6 +42,14 @@ exec /usr/bin/kubeadm "$@"
 """
 
 
+CHANGES = [
+    '--change=ENTRYPOINT ["/kind/bin/first"]',
+    "--change=STOPSIGNAL 37",
+    "--change=ENV container=docker",
+    "--change=ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin",
+]
+
+
 def assemble(tools):
     """The image's file system, as a tar archive."""
     debian = cache.entry("Debian for the kind lab", DEBIAN, lambda job: bootstrap(job, tools))
@@ -57,22 +65,23 @@ def load(archive):
     """In the lab: give its Podman the image, and take away the nodes of an earlier lab."""
     subprocess.run(["podman", "rm", "--all", "--force"], check=True, stdout=subprocess.DEVNULL)
     if subprocess.run(["podman", "image", "exists", NAME], check=False).returncode:
-        settings = ['ENTRYPOINT ["/kind/bin/first"]', "STOPSIGNAL 37", "ENV container=docker"]
-        settings.append("ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin")
-        changes = [f"--change={setting}" for setting in settings]
         subprocess.run(
-            ["podman", "import", "--quiet", *changes, archive, NAME],
+            ["podman", "import", "--quiet", *CHANGES, archive, NAME],
             check=True,
             stdout=subprocess.DEVNULL,
         )
 
 
-def bootstrap(job, tools):
+def mirror(job):
     release = platform.freedesktop_os_release()["VERSION_CODENAME"]
     sources = job.run(
         ["apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"]
     )
-    mirror = next(line.split()[1] for line in sources.splitlines() if line.split()[0] == release)
+    return next(line.split()[1] for line in sources.splitlines() if line.split()[0] == release)
+
+
+def bootstrap(job, tools):
+    release = platform.freedesktop_os_release()["VERSION_CODENAME"]
     command = [tools / "usr/sbin/debootstrap", "--variant=minbase", f"--include={','.join(DEBIAN)}"]
     job.run(
         [
@@ -84,7 +93,7 @@ def bootstrap(job, tools):
             *command,
             release,
             job.folder / "root",
-            mirror,
+            mirror(job),
         ],
         env={"DEBOOTSTRAP_DIR": str(tools / "usr/share/debootstrap")},
     )

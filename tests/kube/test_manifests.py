@@ -35,3 +35,12 @@ def test_a_manifest_reads_as_it_does_to_kubectl(tmp_path):
     words = ["annotate", "--local", "--overwrite", "-ojson", f"--filename={path}", "a=b"]
     theirs = json.loads(subprocess.check_output([pinned.kubectl(), *words]))
     assert json.dumps(manifests.read(path), sort_keys=True) == json.dumps([theirs], sort_keys=True)
+
+
+def test_more_objects_than_a_trial_takes_are_refused(tmp_path):
+    item = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "c-"}}
+    (tmp_path / "many.json").write_text(json.dumps({"kind": "List", "items": [item] * 20_001}))
+    with pytest.raises(
+        BadInputError, match=r"many\.json: holds 20,001 objects, and a trial takes up"
+    ):
+        manifests.read(tmp_path / "many.json")

@@ -1,34 +1,46 @@
-"""Both kinds of install work from an empty folder, and leave other pytest runs alone."""
+"""Both kinds of install work for a user who is not root, and leave other pytest runs alone."""
 
+import os
 import subprocess
 import sys
 
-import pytest
-
 from reconverge.base import bundled
 
+import support
 
-def run(*argv, cwd):
-    done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True, check=False)
+# It has no capability, and keeps its access to the cache and to Docker's socket.
+NOT_ROOT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"] * support.CAN_RUN_A_NODE
+WITH_DOCKER = [sys.executable, bundled.ROOT / "tests/kind_lab/lab.py"]
+ONE_TRIAL = ("--workload=recreate", "--fault=watch-cut")
+
+
+def run(*argv, cwd, env=None):
+    done = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git"])
-def test_an_install_runs_check_and_the_smoke_suite(tmp_path, kind):
-    what, programs, empty = f"git+{bundled.ROOT.as_uri()}", tmp_path / "env/bin", tmp_path / "empty"
-    empty.mkdir()
-    if kind == "wheel":
-        run(sys.executable, "-m", "pip", "wheel", "--no-deps", bundled.ROOT, cwd=tmp_path)
-        (what,) = tmp_path.glob("*.whl")
-    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
-    run(programs / "pip", "install", what, cwd=tmp_path)
+def install(what, folder):
+    run(*NOT_ROOT, sys.executable, "-m", "venv", "env", cwd=folder)
+    run(*NOT_ROOT, folder / "env/bin/pip", "install", what, cwd=folder)
+    (folder / "empty").mkdir()
+    return [*NOT_ROOT, folder / "env/bin/reconverge"]
 
-    checked = run(programs / "reconverge", "check", "cert-manager", "--fault=lost-reply", cwd=empty)
-    assert "1 passed" in checked
-    assert "4 known-bug" in run(programs / "reconverge", "suite", "-msmoke", "-nauto", cwd=empty)
-    run(programs / "reconverge", "report", "reports/latest", cwd=empty)
+
+def test_a_wheel_runs_the_main_job_on_kind_and_docker(tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", bundled.ROOT, cwd=tmp_path)
+    reconverge, empty = install(*tmp_path.glob("*.whl"), tmp_path), tmp_path / "empty"
+    run(support.RECONVERGE, "suite", "-msmoke", "--fetch-only", cwd=empty)
+    env = os.environ | {"KIND_LAB": "docker" if support.CAN_RUN_A_NODE else "0"}
+    printed = run(*WITH_DOCKER, *reconverge, "suite", "-msmoke", "-nauto", cwd=empty, env=env)
+    assert ("4 known-bug, 8 passed" in printed, ", on kind" in printed) == (True, True), printed
+
+
+def test_a_git_url_runs_check_and_report(tmp_path):
+    reconverge, empty = install(f"git+{bundled.ROOT.as_uri()}", tmp_path), tmp_path / "empty"
+    assert "1 passed" in run(*reconverge, "check", "rabbitmq", *ONE_TRIAL, cwd=empty)
+    run(*reconverge, "report", "reports/latest", cwd=empty)
 
     unrelated = "import sys\ndef test(): assert not any('reconverge' in m for m in sys.modules)"
     (tmp_path / "test_unrelated.py").write_text(unrelated)
-    run(programs / "pytest", "test_unrelated.py", cwd=tmp_path)
+    run(tmp_path / "env/bin/pytest", "test_unrelated.py", cwd=tmp_path)

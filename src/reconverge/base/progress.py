@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TextIO
 
+INTERRUPTED = "interrupted."
 _EVERY = 20.0
 _stream: TextIO | None = None
 _left = ContextVar("left", default="")

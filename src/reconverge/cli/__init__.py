@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from reconverge.base import debug_log, settings
+from reconverge.base import debug_log, progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.cli import arguments
 
@@ -15,11 +15,11 @@ _BAD_INPUT, _INCONCLUSIVE = 2, 3
 def main(argv: Sequence[str] | None = None) -> int:
     # A CI system ends a job with SIGTERM. It should keep its results, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    given = arguments.parse(list(sys.argv[1:] if argv is None else argv))
-    if getattr(given, "verbose", False):
-        debug_log.show_live()
-    settings.switch_on(**{key: getattr(given, key, False) for key in ("offline", "no_pull")})
     try:
+        given = arguments.parse(list(sys.argv[1:] if argv is None else argv))
+        if getattr(given, "verbose", False):
+            debug_log.show_live()
+        settings.switch_on(**{key: getattr(given, key, False) for key in ("offline", "no_pull")})
         status: int = importlib.import_module(f"{__name__}.{given.command}").run(given)
     except (BadInputError, HarnessError) as error:
         print(f"reconverge: {error}", file=sys.stderr)
@@ -30,5 +30,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"reconverge: {debug_log.crashed(error)}", file=sys.stderr)
         return _INCONCLUSIVE
     except KeyboardInterrupt:
+        progress.say(progress.INTERRUPTED)
         return _INCONCLUSIVE
     return status

@@ -3,7 +3,9 @@
 import argparse
 import asyncio
 import contextlib
+import signal
 import time
+from collections.abc import Awaitable
 from pathlib import Path
 
 from reconverge.base import progress
@@ -67,21 +69,34 @@ def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
     busy = min(most, clusters.capacity() if given.n in (None, "auto") else max(1, int(given.n)))
     pool = Pool(out, clusters, busy=busy, most=min(most, 3 * busy))
     search = Search(writer, pool)
+    is_interrupted = True
     try:
-        with contextlib.suppress(KeyboardInterrupt):
-            asyncio.run(search.run(given.budget))
-            writer.summary.finished = not search.progress.stopped
+        with contextlib.suppress(KeyboardInterrupt, asyncio.CancelledError):
+            asyncio.run(_until_terminated(search.run(given.budget)))
+            writer.summary.finished, is_interrupted = not search.progress.stopped, False
     finally:
         pool.close()
         saved = writer.save()
         allure.write(writer.summary.results, out)
         folder.tidy(out)
-    print(*output.lines(saved, out), sep="\n")
+    print(*output.lines(saved, out), sep="\n", flush=True)
+    if is_interrupted:
+        progress.say(progress.INTERRUPTED)
     proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
     failed = (tried for tried in search.progress.trials if tried.verdict == "failed")
     is_explained = all(map(search.progress.findings_of, failed)) and not saved.unconfirmed
     is_settled = proved and writer.summary.finished and is_explained and not saved.decided_few
     return 1 if saved.findings else 0 if is_settled else 3
+
+
+async def _until_terminated(work: Awaitable[None]) -> None:
+    """Have SIGTERM cancel it, as asyncio has Ctrl-C do. An exception would land in any task."""
+    loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
+    usual = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    try:
+        await task
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _cases(given: argparse.Namespace) -> list[Case]:

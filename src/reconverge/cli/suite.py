@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from reconverge.base import bundled
+from reconverge.base import bundled, progress
 from reconverge.programs import cache_size
 
 # Ignore the pytest settings of the current folder: they are not meant for the bundled suites.
@@ -24,11 +24,20 @@ _ALONE = (
 )
 
 
-class _ConfigCapture:
+class _SessionCapture:
     config: pytest.Config | None = None
+    is_interrupted = False
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self.config = session.config
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # pytest stops itself with a subclass, and has a reason to give then.
+        self.is_interrupted = excinfo.type is KeyboardInterrupt
+        reporter = self.config and self.config.pluginmanager.get_plugin("terminalreporter")
+        if self.is_interrupted and reporter:
+            # It would print a banner, and the line of ours or of Python's that was running.
+            reporter._report_keyboardinterrupt = lambda: None
 
 
 def _names_tests(word: str) -> bool:
@@ -45,12 +54,15 @@ def run(given: argparse.Namespace) -> int:
 
 def through_pytest(arguments: Sequence[str], *plugins: object) -> int:
     paths = [] if any(map(_names_tests, arguments)) else [str(bundled.SUITES)]
-    capture = _ConfigCapture()
+    capture = _SessionCapture()
     status = pytest.main([*_ALONE, *paths, *arguments], plugins=[capture, *plugins])
 
     from reconverge.plugin import SUMMARY_WRITER  # noqa: PLC0415 (pytest has to import it first)
 
     writer = capture.config.stash.get(SUMMARY_WRITER, None) if capture.config else None
+    if capture.is_interrupted:
+        progress.say(progress.INTERRUPTED)
+        return (writer and writer.summary.exit_code) or 3
     if not writer:
         return 2 if status else 0
     if writer.misused or status == pytest.ExitCode.USAGE_ERROR:

@@ -113,7 +113,7 @@ class Cluster(ABC):
 
     def start(self, logs: Path) -> None:
         self.logs = logs
-        _log.info("starting a %s cluster, with its logs in %s", self.name, logs)
+        _log.info("starting the %s cluster, with its logs in %s", self.name, logs)
         try:
             self._start()
         except BaseException as error:

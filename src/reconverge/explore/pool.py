@@ -7,8 +7,9 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -26,6 +27,7 @@ Lane = Literal["first", "refine", "sweep"]
 # One more than a suite has, since a search compares far more trials with them.
 BASELINES = 3
 _TIDYING = 60.0
+_ENDING = {signal.SIGINT, signal.SIGTERM}
 
 
 class OutOfTimeError(Exception):
@@ -137,10 +139,10 @@ class Pool:
 
     def _start_worker(self) -> _Worker:
         ours, theirs = self._context.Pipe()
-        with theirs:
+        with theirs, _signals_held():
             process = self._context.Process(target=_serve, args=(theirs, *self._arguments))
             process.start()
-        self._workers.append(_Worker(process, ours))
+            self._workers.append(_Worker(process, ours))
         asyncio.get_running_loop().add_reader(ours.fileno(), self._hear, self._workers[-1])
         return self._workers[-1]
 
@@ -161,6 +163,18 @@ class Pool:
         asyncio.get_running_loop().call_later(0.01, self._dispatch)
 
 
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """A process that starts meanwhile inherits this, and so prints no traceback as it imports."""
+    # Starting this helper would release them.
+    resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING)
+
+
 def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice) -> None:
     # Ctrl-C reaches the whole group, and it is for the pool to say when we end.
     signal.signal(signal.SIGINT, lambda *_: None)
@@ -170,6 +184,7 @@ def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice) -> None:
         contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError),
         Runner(folder, clusters, baselines=BASELINES) as runner,
     ):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING)
         while True:
             work, case = pipe.recv()
             try:

@@ -29,6 +29,13 @@ from reconverge.history.secrets import Secrets
 
 R = TypeVar("R", bound=Record)
 
+# A trial and its baselines are judged in memory, at about 1.5 kB a record.
+MOST_RECORDS = 500_000
+_TOO_LONG = (
+    f"the trial has come to {MOST_RECORDS:,} requests, replies and events, which is the limit. "
+    "Give it fewer objects, or if the target never comes to rest, shorter time-outs."
+)
+
 
 class Recorder(History):
     """Each record is on disk as soon as it is added, so a crash loses none.
@@ -75,6 +82,9 @@ class Recorder(History):
             record = self.note(record)
             for listener in () if self._ended else self._listeners:
                 listener(record)
+            if self._size >= MOST_RECORDS and not self._ended:
+                self.note(Trouble(message=_TOO_LONG))
+                self.note(Phase(name="end"))
         return record
 
     def note(self, record: R) -> R:

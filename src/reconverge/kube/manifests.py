@@ -19,6 +19,7 @@ SUFFIXES = (".yaml", ".yml", ".json")
 # The CRDs of a large operator come to about 10 MB.
 _MOST_BYTES = 32 * 2**20
 _MOST_VALUES = 1_000_000
+_MOST_OBJECTS = 20_000
 
 
 def read(path: Path) -> list[Object]:
@@ -35,6 +36,11 @@ def read(path: Path) -> list[Object]:
     ]
     if not found:
         raise BadInputError(f"{shown(path)}: holds no Kubernetes object.")
+    if len(found) > _MOST_OBJECTS:
+        raise BadInputError(
+            f"{shown(path)}: holds {len(found):,} objects, and a trial takes up to "
+            f"{_MOST_OBJECTS:,}. A few of each kind show the same bugs."
+        )
     return found
 
 

@@ -83,24 +83,30 @@ def _is_built_already(release: str) -> bool:
     return any((cache.root() / "programs").glob(f"Kubernetes-{release}-*/go.mod"))
 
 
+def write_module(job: cache.Job, release: str) -> list[str]:
+    """Write a go.mod that builds a release into the job's folder. Return the programs' packages."""
+
+    def run(*arguments: str) -> str:
+        return go.run(job, job.folder, *arguments)
+
+    run("mod", "init", "pins")
+    upstream = json.loads(run("mod", "download", "-json", f"{_MODULE}@v{release}"))["GoMod"]
+    module = json.loads(run("mod", "edit", "-json", upstream))
+    # Its go.mod takes k8s.io/api and the like from its own folders. They are published as v0.
+    staged = [each["Old"]["Path"] for each in module["Replace"] if "Version" not in each["New"]]
+    replacements = [f"-replace={path}={path}@v0{release[1:]}" for path in staged]
+    run("mod", "edit", f"-require={_MODULE}@v{release}", *replacements)
+    return [f"{_MODULE}/cmd/{command}" for command in _COMMANDS]
+
+
 def _build(release: str) -> Path:
     def make(job: cache.Job) -> None:
-        def run(*arguments: str) -> str:
-            return go.run(job, job.folder, *arguments)
-
-        run("mod", "init", "pins")
-        upstream = json.loads(run("mod", "download", "-json", f"{_MODULE}@v{release}"))["GoMod"]
-        module = json.loads(run("mod", "edit", "-json", upstream))
-        # Its go.mod takes k8s.io/api and the like from its own folders. They are published as v0.
-        staged = [each["Old"]["Path"] for each in module["Replace"] if "Version" not in each["New"]]
-        replacements = [f"-replace={path}={path}@v0{release[1:]}" for path in staged]
-        run("mod", "edit", f"-require={_MODULE}@v{release}", *replacements)
         stamp = {"gitVersion": f"v{release}", "gitMajor": 1, "gitMinor": minor(release)}
         linker = " ".join(f"-X k8s.io/component-base/version.{k}={v}" for k, v in stamp.items())
         go.compile_into(
             job,
             job.folder,
-            [f"{_MODULE}/cmd/{command}" for command in _COMMANDS],
+            write_module(job, release),
             go.Settings(["providerless"]),
             ["-mod=mod", f"-ldflags=-s -w {linker}"],
         )

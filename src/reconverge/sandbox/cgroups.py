@@ -10,6 +10,7 @@ from reconverge.sandbox import linux
 ROOT = Path("/sys/fs/cgroup")
 _NEEDED = {"cpu", "cpuset", "memory", "pids"}
 _PATIENCE, _POLL = 10, 0.01
+_MOVE_ASIDE = f"cd {ROOT}; mkdir init; xargs -n1 <cgroup.procs >init/cgroup.procs"
 
 
 def unified() -> bool:
@@ -23,14 +24,25 @@ def is_systemds() -> bool:
 
 
 def why_undivided() -> str | None:
-    """Under cgroup v2, why our group cannot hand controllers to a child: it holds processes."""
-    group = _hierarchies().get("") if unified() else None
-    if not group or set((group / "cgroup.subtree_control").read_text().split()) >= _NEEDED:
+    """Under cgroup v2, why there is no group that can hand controllers to a child."""
+    if not unified() or _can_be_divided(_parents()[""]):
         return None
     return (
-        "the embedded node needs a cgroup with no other process, which this one cannot give. "
-        "Run it under systemd, or from the machine's root cgroup"
+        "the embedded node needs a cgroup with no other process. Run it under systemd, or in a "
+        f"container first move its processes aside: `{_MOVE_ASIDE}`"
     )
+
+
+def _can_be_divided(group: Path) -> bool:
+    """One that holds processes cannot, unless it is the machine's root. Only that has no type."""
+    return not (group / "cgroup.type").exists() or not (group / "cgroup.procs").read_text()
+
+
+def _parents() -> dict[str, Path]:
+    """Where our children go: in our own groups, or beside a container's processes."""
+    own = _hierarchies()
+    is_aside = unified() and own[""].parent == ROOT and _can_be_divided(ROOT)
+    return {"": ROOT} if is_aside else own
 
 
 def _hierarchies() -> dict[str, Path]:
@@ -51,7 +63,7 @@ def _hierarchies() -> dict[str, Path]:
 
 
 def plan(name: str) -> dict[str, Path]:
-    return {controllers: own / name for controllers, own in _hierarchies().items()}
+    return {controllers: parent / name for controllers, parent in _parents().items()}
 
 
 def create(groups: dict[str, Path]) -> None:
@@ -108,9 +120,10 @@ def _delegate(group: Path, *, leaf: str) -> None:
     control = group / "cgroup.subtree_control"
     if set(control.read_text().split()) >= _NEEDED:
         return
-    if (group / "cgroup.procs").read_text().split() != [str(os.getpid())]:
-        raise OSError(f"the cgroup {group} holds other processes, so it cannot be divided")
-    (group / leaf).mkdir(exist_ok=True)
-    (group / leaf / "cgroup.procs").write_text("0")
+    if not _can_be_divided(group):
+        if (group / "cgroup.procs").read_text().split() != [str(os.getpid())]:
+            raise OSError(f"the cgroup {group} holds other processes, so it cannot be divided")
+        (group / leaf).mkdir(exist_ok=True)
+        (group / leaf / "cgroup.procs").write_text("0")
     available = (group / "cgroup.controllers").read_text().split()
     control.write_text(" ".join(f"+{controller}" for controller in available))

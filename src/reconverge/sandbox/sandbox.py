@@ -92,11 +92,15 @@ class Sandbox:
         self._relays: list[Relay] = []
         self._closed = False
         logs.mkdir(parents=True, exist_ok=True)
-        self.folder = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=leftovers.PARENT))
         abilities.allow_many_files()
         self.has_namespaces = not abilities.why_no_namespaces()
         mode = "node" if node else "isolated" if isolate else "open"
-        self._start_keeper(mode if self.has_namespaces else "plain")
+        self.folder = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=leftovers.PARENT))
+        try:
+            self._start_keeper(mode if self.has_namespaces else "plain")
+        except BaseException:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise
         self.loop = Loop(on_trouble)
         try:
             self._requests.recv()

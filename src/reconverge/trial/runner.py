@@ -6,7 +6,7 @@ import itertools
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Self
 
@@ -146,7 +146,11 @@ class Runner:
     def fetch(self, case: Case) -> releases.Release:
         """Get every program that a trial needs. A failure is not tried again in this run."""
         self.fetch_ahead([case])
-        return self._releases[case.target.path, case.version].result()
+        future = self._releases[case.target.path, case.version]
+        # Python can miss a signal that comes just as an endless wait begins.
+        while not wait([future], timeout=1).done:
+            pass
+        return future.result()
 
     def _get(self, case: Case) -> releases.Release:
         release = releases.fetch(case.target, case.version, self.folder / BUILDS)
