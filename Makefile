@@ -2,7 +2,7 @@
 M ?= smoke
 ARGS ?=
 PYTHON ?= python3
-BENCH ?= overhead path growth reporting endurance parallel
+BENCH ?= check_speed overhead path growth reporting endurance parallel
 
 # .venv is compiled as it is used. With this set, each worker would compile it all again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -27,7 +27,7 @@ INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-browser test-kind test-nightly lint
-.PHONY: adoption verdicts bench bench-search soak mutants docs lock
+.PHONY: adoption verdicts bench bench-cold bench-search soak mutants docs lock
 
 demo: $(READY)
 	@$(BIN)/reconverge suite suites/kube_controller_manager/test_controllers.py::test_a_job_runs_once -n 2 $(ARGS)
@@ -100,6 +100,9 @@ bench: $(FOR_DEVELOPERS)
 # ARGS names operators, and goes on with arguments for `check`: make adoption ARGS="lws -n 2"
 adoption: $(READY)
 	@$(BIN)/python benchmarks/adoption.py $(ARGS)
+
+bench-cold: $(READY)
+	@$(BIN)/python benchmarks/cold.py $(ARGS)
 
 bench-search: $(FOR_DEVELOPERS)
 	@$(if $(ARGS),,$(BIN)/python benchmarks/search_speed.py &&) $(BIN)/python benchmarks/search.py $(ARGS)

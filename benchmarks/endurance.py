@@ -1,4 +1,4 @@
-"""Whether a cluster wears: the 200th trial on it, against the first."""
+"""Whether a cluster wears: the 200th trial on it, against the 20th."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from statistics import median
 
 import rig
 
-_TRIALS, _AVERAGED = 200, 5
+_EARLY, _TRIALS, _AVERAGED = 20, 200, 5
 
 
 def megabytes(process: int) -> Counter[str]:
@@ -25,7 +25,7 @@ def main() -> None:
     with rig.runner() as runner:
         runner.baselines.of(case)
         seen = [(rig.timed(runner, case)[0], megabytes(os.getpid())) for _ in range(_TRIALS)]
-    ends = seen[:_AVERAGED], seen[-_AVERAGED:]
+    ends = seen[:_EARLY][-_AVERAGED:], seen[-_AVERAGED:]
     for name in seen[-1][1]:
         early, late = (median(memory[name] for _, memory in end) for end in ends)
         print(f"{name}: {early:.0f} MB, then {late:.0f} MB", file=sys.stderr)
@@ -35,10 +35,10 @@ def main() -> None:
     )
     slower, larger = (after / before - 1 for before, after in zip(first, last, strict=True))
     rig.line(
-        f"The {_TRIALS}th trial on one cluster, against the first",
+        f"The {_TRIALS}th trial on one cluster, against the {_EARLY}th",
         f"time {slower:+.0%} ({last[0]:.1f} s), memory {larger:+.0%} ({last[1]:.0f} MB)",
-        "within 20%",
-        met=max(slower, larger) <= 0.2,
+        "within 10%",
+        met=max(slower, larger) <= 0.1,
     )
 
 

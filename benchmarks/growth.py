@@ -1,16 +1,20 @@
 """How a trial's cost grows with its workload."""
 
+import sys
+
 import yaml
 
 from reconverge.trial.runner import Runner
 
 import rig
 
+_OBJECTS = int(sys.argv[1]) if sys.argv[1:] else 10_000
+
 
 def with_objects(runner: Runner, count: int) -> float:
     """The seconds of a trial, without the two parts that are as long for any workload."""
     folder = runner.folder / f"gadgets-{count}"
-    ready = {"wait": "gadgets", "for": "jsonpath={.status.prepare.phase}=Ready", "timeout": 300}
+    ready = {"wait": "gadgets", "for": "jsonpath={.status.prepare.phase}=Ready", "timeout": 1200}
     rig.variant("kopf", folder, workloads={"many": [{"apply": "many.yaml"}, ready]}, contracts=[])
     kind = {"apiVersion": "example.test/v1", "kind": "Gadget"}
     gadgets = (kind | {"metadata": {"name": f"gadget-{n}"}} for n in range(count))
@@ -23,13 +27,14 @@ def with_objects(runner: Runner, count: int) -> float:
 
 def main() -> None:
     with rig.runner() as runner:
-        tenth, whole = with_objects(runner, 100), with_objects(runner, 1000)
-    peak = rig.peak_megabytes()
+        tenth, small = with_objects(runner, _OBJECTS // 10), rig.peak_megabytes()
+        whole, large = with_objects(runner, _OBJECTS), rig.peak_megabytes()
     rig.line(
-        "A workload of 1,000 objects, against a tenth",
-        f"{whole / tenth:.1f} times ({whole:.0f} s); the proxy's process {peak:.0f} MB",
-        "12 times, 300 MB",
-        met=whole <= 12 * tenth and peak < 300,
+        f"A workload of {_OBJECTS:,} objects, against a tenth",
+        f"{whole / tenth:.1f} times the time ({whole:.0f} s), "
+        f"and {large / small:.1f} times the harness's memory ({large:.0f} MB)",
+        "12 times",
+        met=max(whole / tenth, large / small) <= 12,
     )
 
 

@@ -19,6 +19,22 @@ from reconverge.targets import target as targets
 from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner
 
+FIRST_RELEASE = "e4dd7c9"
+
+
+def clone(commit: str, folder: Path) -> Path:
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", ".", folder], check=True)
+    subprocess.run(["git", "checkout", "--quiet", commit], cwd=folder, check=True)
+    return folder
+
+
+def first_release() -> Path:
+    """Its program, installed from this repository's history."""
+    if not (folder := Path("reports", FIRST_RELEASE).resolve()).exists():
+        clone(FIRST_RELEASE, folder)
+    subprocess.run(["make", "--silent", ".venv/.ready"], cwd=folder, check=True)
+    return folder / ".venv/bin/reconverge"
+
 
 @contextlib.contextmanager
 def runner(cluster: str = "embedded", *, baselines: int = 2) -> Iterator[Runner]:

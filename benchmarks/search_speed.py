@@ -11,18 +11,8 @@ from pathlib import Path
 
 import rig
 
-FIRST_RELEASE = "e4dd7c9"
 TARGETS = {"knative-serving": "v0.44.0", "olm": "v0.24.0"}
 GOAL = 10
-
-
-def first_release(folder: Path) -> Path:
-    """Its program, installed from this repository's history."""
-    if not folder.exists():
-        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ".", folder], check=True)
-        subprocess.run(["git", "checkout", "--quiet", FIRST_RELEASE], cwd=folder, check=True)
-    subprocess.run(["make", "--silent", ".venv/.ready"], cwd=folder, check=True)
-    return folder / ".venv/bin/reconverge"
 
 
 def rates(program: Path, target: str, budget: str, out: Path) -> tuple[float, float]:
@@ -46,13 +36,13 @@ def main() -> None:
     given = parser.parse_args()
     out = given.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
-    old, new = first_release(out / FIRST_RELEASE), Path(sys.executable).with_name("reconverge")
+    old, new = rig.first_release(), Path(sys.executable).with_name("reconverge")
     for target in given.targets or TARGETS:
         then, _ = rates(old, target, given.budget, out / f"{target}-then")
         tried, implied = rates(new, target, given.budget, out / f"{target}-now")
         ratio = (tried + implied) / then
         rig.line(
-            f"Plans decided a minute on {target}, against {FIRST_RELEASE}",
+            f"Plans decided a minute on {target}, against {rig.FIRST_RELEASE}",
             f"{ratio:.1f} times ({tried:.0f} run and {implied:.0f} implied, against {then:.0f})",
             f"{GOAL} times",
             met=ratio >= GOAL,

@@ -43,7 +43,7 @@ def half(run: Path, repeat: int, workers: str, *, busy: bool) -> Counter[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=500, help="at least so many in all")
+    parser.add_argument("--trials", type=int, default=2000, help="at least so many in all")
     parser.add_argument("-n", default=str(_WORKERS), help="the default is more than `auto` takes")
     parser.add_argument("--out", type=Path, default=Path("reports/soak"))
     given = parser.parse_args()

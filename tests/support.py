@@ -30,6 +30,14 @@ WIDGETS = Path(__file__).parent / "widgets"
 CAN_RUN_A_NODE = not why_no_node()
 NEEDS_NAMESPACES = pytest.mark.skipif(bool(why_no_namespaces()), reason="needs namespaces")
 RECONVERGE = str(Path(sys.executable).with_name("reconverge"))
+# The limit allows the one user namespace that makes us user 1000, and no more. It is the outer
+# namespace's own, so the machine's stays as it is. So does its network, as we get an empty one.
+NO_NAMESPACES = [
+    *("unshare", "--user", "--map-root-user", "--net", "sh", "-ec"),
+    "ip link set lo up; echo 1 > /proc/sys/user/max_user_namespaces;"
+    'exec unshare --user --map-user=1000 --map-group=1000 "$@"',
+    "sh",
+]
 
 
 def widgets(folder, *, defect="", timeout=None, bugs=None, more_contracts=(), **keys):

@@ -2,6 +2,7 @@
 
 import http.server
 import shutil
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -11,6 +12,7 @@ import yaml
 
 from reconverge.base import progress
 from reconverge.history import records as r
+from reconverge.programs import system
 
 import support
 
@@ -54,6 +56,16 @@ def test_a_process_serves_webhooks_with_its_pods_files_and_settings(runner, hook
     assert widget["apiVersion"] == "example.test/v1"
     assert widget["metadata"]["labels"] == {"home": "hooks", "colour": "green", "motto": "onward"}
     assert not Path("/etc/webhook").exists()
+
+
+@pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs root to give up")
+def test_it_does_so_for_a_user_who_may_not_make_namespaces(runner, hooked, tmp_path):
+    runner.fetch(support.case(hooked))
+    system.PROOT.install()
+    argv = [*support.NO_NAMESPACES, support.RECONVERGE, "check", hooked, "--fault=none"]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "this user may not make namespaces" in done.stderr
+    assert done.returncode == 0, done.stdout
 
 
 def test_a_slow_webhook_delays_the_targets_writes(runner, hooked):

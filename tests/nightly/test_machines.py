@@ -12,15 +12,6 @@ from reconverge.programs import conda
 
 import support
 
-# The limit allows the one user namespace that makes us user 1000, and no more. It is the outer
-# namespace's own, so the machine's stays as it is. So does its network, as we get an empty one.
-NO_NAMESPACES = [
-    *("unshare", "--user", "--map-root-user", "--net", "sh", "-ec"),
-    "ip link set lo up; echo 1 > /proc/sys/user/max_user_namespaces;"
-    'exec unshare --user --map-user=1000 --map-group=1000 "$@"',
-    "sh",
-]
-
 
 @pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs root to give up")
 def test_without_root_only_a_target_that_needs_a_node_is_refused(tmp_path):
@@ -55,7 +46,7 @@ def test_without_namespaces_a_kubebuilder_manager_reaches_verdicts(tmp_path):
     words = [support.RECONVERGE, "check", ".", "--fault=webhook-down", "--fault=write-conflict"]
     folder = tmp_path / "reports/adoption/lws"
     done = subprocess.run(
-        [*NO_NAMESPACES, *words], cwd=folder, capture_output=True, text=True, check=False
+        [*support.NO_NAMESPACES, *words], cwd=folder, capture_output=True, text=True, check=False
     )
     assert "this user may not make namespaces" in done.stderr
     assert (done.returncode, "2 passed" in done.stdout) == (0, True), done.stdout

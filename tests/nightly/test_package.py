@@ -11,6 +11,8 @@ import support
 # It has no capability, and keeps its access to the cache and to Docker's socket.
 NOT_ROOT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"] * support.CAN_RUN_A_NODE
 WITH_DOCKER = [sys.executable, bundled.ROOT / "tests/kind_lab/lab.py"]
+# Nothing listens there, so whatever is sent to it fails.
+BEHIND_A_PROXY = ["env", "HTTP_PROXY=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9"]
 ONE_TRIAL = ("--workload=recreate", "--fault=watch-cut")
 
 
@@ -32,7 +34,9 @@ def test_a_wheel_runs_the_main_job_on_kind_and_docker(tmp_path):
     reconverge, empty = install(*tmp_path.glob("*.whl"), tmp_path), tmp_path / "empty"
     run(support.RECONVERGE, "suite", "-msmoke", "--fetch-only", cwd=empty)
     env = os.environ | {"KIND_LAB": "docker" if support.CAN_RUN_A_NODE else "0"}
-    printed = run(*WITH_DOCKER, *reconverge, "suite", "-msmoke", "-nauto", cwd=empty, env=env)
+    printed = run(
+        *WITH_DOCKER, *BEHIND_A_PROXY, *reconverge, "suite", "-msmoke", "-nauto", cwd=empty, env=env
+    )
     assert ("4 known-bug, 8 passed" in printed, ", on kind" in printed) == (True, True), printed
 
 

@@ -29,8 +29,10 @@ class _ToLoopback(Relay):
 
 def start(sandbox: Sandbox) -> Path:
     """Return the file for --egress-selector-config-file."""
-    port = sandbox.keep(_ToLoopback(sandbox.listen()))
-    transport = {"tcp": {"url": f"http://127.0.0.1:{port}"}}
+    # Over TCP, the API server takes only a proxy with TLS.
+    address = str(sandbox.folder / "egress.socket")
+    sandbox.keep(_ToLoopback(socket.create_server(address, family=socket.AF_UNIX)))  # type: ignore[arg-type]
+    transport = {"uds": {"udsName": address}}
     connection = {"proxyProtocol": "HTTPConnect", "transport": transport}
     config = {
         "apiVersion": "apiserver.k8s.io/v1beta1",

@@ -32,7 +32,7 @@ class Relay:
 
     def __init__(self, listener: socket.socket, dial: Dial | None = None) -> None:
         """Without `dial`, a subclass must say where to connect."""
-        self.port: int = listener.getsockname()[1]
+        self.port: int = listener.getsockname()[1] if listener.family != socket.AF_UNIX else 0
         self.last_sent = 0.0
         """When a client last sent anything, on the monotonic clock."""
         self.on_sent: Callable[[], None] = lambda: None

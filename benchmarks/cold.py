@@ -1,0 +1,73 @@
+"""The first commands, each from a fresh clone and an empty cache, beside the first release.
+
+It takes an hour, and 25 GB. It measures the last commit, and not the files as they are.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import rig
+
+COMMANDS = ("demo", "test", "e2e", "first-release-e2e", "first-release-test")
+
+
+@dataclass
+class Cold:
+    minutes: float
+    until_a_verdict: float
+    gigabytes: float
+
+
+def has_a_verdict(clone: Path) -> bool:
+    summary = clone / "reports/latest/summary.json"
+    return summary.exists() and bool(json.loads(summary.read_text())["results"])
+
+
+def measure(name: str, out: Path) -> Cold:
+    shutil.rmtree(out / name, ignore_errors=True)
+    commit = rig.FIRST_RELEASE if name.startswith("first-release") else "HEAD"
+    clone, cache = rig.clone(commit, out / name / "clone"), out / name / "cache"
+    env = os.environ | {"RECONVERGE_CACHE": str(cache), "PIP_NO_CACHE_DIR": "1"}
+    began, first = time.monotonic(), 0.0
+    with (out / f"{name}.log").open("w") as log:
+        argv = ["make", name.rpartition("-")[2]]
+        running = subprocess.Popen(argv, cwd=clone, env=env, stdout=log, stderr=log)
+        while running.poll() is None:
+            first = first or has_a_verdict(clone) * (time.monotonic() - began)
+            time.sleep(1)
+    minutes = (time.monotonic() - began) / 60
+    size = int(subprocess.check_output(["du", "-sk", cache]).split()[0]) * 1024 / 10**9
+    failed = f"; it failed, see {out / name}.log" * bool(running.returncode)
+    print(f"{name}: {minutes:.1f} min, {size:.1f} GB{failed}", flush=True)
+    return Cold(minutes, first / 60, size)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commands", nargs="*", help=f"by default, all of {', '.join(COMMANDS)}")
+    parser.add_argument("--out", type=Path, default=Path("reports/cold"))
+    given = parser.parse_args()
+    found = {name: measure(name, given.out.resolve()) for name in given.commands or COMMANDS}
+
+    def line(what: str, name: str, figure: str, unit: str, goal: float) -> None:
+        if name in found:
+            now, then = getattr(found[name], figure), found.get(f"first-release-{name}")
+            beside = f"; {rig.FIRST_RELEASE} {getattr(then, figure):.1f} {unit}" if then else ""
+            rig.line(what, f"{now:.1f} {unit}{beside}", f"{goal:.1f} {unit}", met=now <= goal)
+
+    line("`make demo`", "demo", "minutes", "min", 3)
+    line("`make test`", "test", "minutes", "min", 6)
+    line("`make e2e`, until its first verdict", "e2e", "until_a_verdict", "min", 5)
+    if then := found.get("first-release-e2e"):
+        line("`make e2e`", "e2e", "minutes", "min", then.minutes * 2 / 3)
+    line("The cache after `make e2e`", "e2e", "gigabytes", "GB", 5)
+
+
+if __name__ == "__main__":
+    main()
