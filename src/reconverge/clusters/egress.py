@@ -31,7 +31,7 @@ def start(sandbox: Sandbox) -> Path:
     """Return the file for --egress-selector-config-file."""
     # Over TCP, the API server takes only a proxy with TLS.
     address = str(sandbox.folder / "egress.socket")
-    sandbox.keep(_ToLoopback(socket.create_server(address, family=socket.AF_UNIX)))  # type: ignore[arg-type]
+    sandbox.keep(_ToLoopback(socket.create_server(address, family=socket.AF_UNIX)))
     transport = {"uds": {"udsName": address}}
     connection = {"proxyProtocol": "HTTPConnect", "transport": transport}
     config = {
