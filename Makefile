@@ -12,7 +12,8 @@ WITH_KIND := $(BIN)/python tests/kind_lab/lab.py
 READY := .venv/.ready
 FOR_DEVELOPERS := .venv/.ready-for-developers
 # The tests that `make test` leaves to a command of their own.
-OWN_COMMAND := verdicts browser nightly on_kind
+WHOLE := cli plugin released deploy clusters proxies judge/test_verdict_on_a_cluster.py
+OWN_COMMAND := $(WHOLE) verdicts browser nightly on_kind
 
 # For the nightly job and the release gate. docs/ci.md describes them.
 CLUSTER ?= kind,embedded
@@ -26,7 +27,7 @@ COMPILE = uv pip compile --quiet --universal --generate-hashes --no-header --no-
 INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --require-hashes --requirement
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
-.PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-browser test-kind test-nightly lint
+.PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-whole test-browser test-kind test-nightly lint
 .PHONY: adoption verdicts bench bench-cold bench-search soak mutants docs lock
 
 demo: $(READY)
@@ -72,6 +73,9 @@ candidate: $(READY)
 
 test: $(FOR_DEVELOPERS)
 	@$(BIN)/pytest $(addprefix --ignore=tests/,$(OWN_COMMAND)) -n auto --dist loadgroup $(ARGS)
+
+test-whole: $(FOR_DEVELOPERS)
+	@$(BIN)/pytest $(addprefix tests/,$(WHOLE)) -n auto --dist loadgroup $(ARGS)
 
 verdicts: $(FOR_DEVELOPERS)
 	@$(BIN)/pytest tests/verdicts -n 4 $(ARGS)

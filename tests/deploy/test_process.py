@@ -62,10 +62,12 @@ def test_a_process_serves_webhooks_with_its_pods_files_and_settings(runner, hook
 def test_it_does_so_for_a_user_who_may_not_make_namespaces(runner, hooked, tmp_path):
     runner.fetch(support.case(hooked))
     system.PROOT.install()
+    before = set(Path("/tmp").glob("proot*"))
     argv = [*support.NO_NAMESPACES, support.RECONVERGE, "check", hooked, "--fault=none"]
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "this user may not make namespaces" in done.stderr
     assert done.returncode == 0, done.stdout
+    assert (Path("/etc/webhook").exists(), set(Path("/tmp").glob("proot*"))) == (False, before)
 
 
 def test_a_slow_webhook_delays_the_targets_writes(runner, hooked):

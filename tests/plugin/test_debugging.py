@@ -96,7 +96,10 @@ def test_pdb_opens_once_in_the_scenario_while_the_cluster_stands(tmp_path):
         kubeconfig = heard(run, r"export KUBECONFIG=(\S+)")
         heard(run, "entering PDB")
         assert names_of_widgets(kubeconfig) == ["widget.example.test/one"]
-        said = run.communicate("p size + 1\ncontinue\n")[0]
+        print("p size + 1\ncontinue", file=run.stdin, flush=True)
+        # `communicate` would miss what has been read ahead.
+        said = run.stdout.read()
+        run.wait()
     assert "(Pdb) 42" in said
     assert "entering PDB" not in said
     assert "(size=41)" in said

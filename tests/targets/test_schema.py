@@ -1,5 +1,7 @@
 """The JSON Schemas accept what the reader does, and refuse mistakes."""
 
+import functools
+
 import jsonschema
 import pytest
 import yaml
@@ -8,12 +10,16 @@ from reconverge.base import bundled
 from reconverge.targets import schema
 
 
-def mistakes(file, text):
+@functools.cache
+def validator(file):
     jsonschema.Draft202012Validator.check_schema(schema.of(file))
-    validator = jsonschema.Draft202012Validator(schema.of(file))
+    return jsonschema.Draft202012Validator(schema.of(file))
+
+
+def mistakes(file, text):
     # To YAML 1.2, which editors read, a date is text.
     data = yaml.safe_load(text.replace("2019-11-13", "v2019"))
-    return [error.message for error in validator.iter_errors(data)]
+    return [error.message for error in validator(file).iter_errors(data)]
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,8 @@ class AsProcess(RunningComponent):
             if not self._sandbox.has_namespaces:
                 binds = (f"--bind={source}:{place}" for place, source in self._folders.items())
                 self._argv[:0] = [str(system.PROOT.install()), *binds]
+                # It would make the mount points on the machine, wherever this user may.
+                self._variables["PROOT_DONT_POLLUTE_ROOTFS"] = "1"
         self._spawn()
 
     def _invocation(self) -> Invocation:

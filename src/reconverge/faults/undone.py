@@ -52,6 +52,7 @@ class Revert(_OnOneObject):
 
     inject = "revert"
     changes: dict[str, Any] = Field(alias="with", min_length=1)
+    """A merge patch."""
 
     def describe(self) -> str:
         when = "" if self.start.done else f", ahead of step {self.start.step or self.start.change}"

@@ -47,6 +47,7 @@ class Init:
             for number, child in self._children.items():
                 self._kill(number)
                 child.wait()
+                _tidy_after(child)
 
     def _answer(self) -> None:
         action, arguments = self._requests.recv()
@@ -116,8 +117,16 @@ class Init:
                         del self._children[number]
                         # As in a container, what a program started ends with it.
                         _kill_group(child.pid)
+                        _tidy_after(child)
                         child.returncode = os.waitstatus_to_exitcode(ended[1])
                         self._exits.send((number, child.returncode))
+
+
+def _tidy_after(child: subprocess.Popen[bytes]) -> None:
+    """PRoot keeps files in /tmp, under its process id, and cannot remove them if it is killed."""
+    if isinstance(child.args, list) and Path(child.args[0]).name == "proot":
+        for path in Path("/tmp").glob(f"proot*-{child.pid}-??????"):
+            subprocess.run(["sh", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', path], check=False)
 
 
 def _kill_group(leader: int, how: int = signal.SIGKILL) -> None:
