@@ -1,4 +1,4 @@
-"""The four bugs that Sieve found in RabbitMQ's cluster-operator, and one more."""
+"""The four bugs that Sieve found in RabbitMQ's cluster-operator, and two more."""
 
 import pytest
 
@@ -34,4 +34,12 @@ def test_finishes_a_resize_after_a_crash(trial):
 @pytest.mark.trial("rabbitmq", workload="scale", plan="statefulset-reply-lost", versions="v1.7.0")
 def test_enables_feature_flags_after_a_lost_reply(trial):
     """It marks a new StatefulSet for that only if it has heard that it was stored."""
+    trial.run()
+
+
+@pytest.mark.trial(
+    "rabbitmq", workload="recreate", plan="service-annotation-removed", versions="v1.7.0"
+)
+def test_removes_an_annotation_from_the_service(trial):
+    """rabbitmq/cluster-operator#968: it merges the spec's annotations into those that are there."""
     trial.run()

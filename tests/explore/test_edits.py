@@ -88,3 +88,7 @@ def test_a_target_that_says_that_it_refuses_an_edit_has_no_bug(places, is_counte
     symptoms = [Symptom("same-end-state", "", place, frozenset()) for place in places]
     suspect = SuspectedBug(derived({"n": 1}, "{}")[1].on("create"), symptoms[0], symptoms)
     assert (suspect.why_not_counted == "") == is_counted
+
+
+def test_a_spec_that_is_no_mapping_gives_no_plan():
+    assert derived(["a"], "type: array") == []

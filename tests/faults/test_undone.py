@@ -61,3 +61,16 @@ def test_an_edit_that_cannot_be_taken_back_blames_nobody(runner, tmp_path):
 def test_mistakes(keys, said):
     with pytest.raises(BadInputError, match=said):
         support.plan(EDIT | keys)
+
+
+def test_an_edit_of_a_secret_is_taken_back_and_is_not_saved(runner, tmp_path):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s-{namespace}"}}
+    steps = yaml.safe_load(support.GOOD_TARGET)["workloads"]["create"]
+    first = {"apply": secret | {"stringData": {"pin": "old"}}}
+    target = support.widgets(tmp_path, workloads={"create": [first, *steps]})
+    edit = EDIT | {"object": "secrets/s-{namespace}", "with": {"stringData": {"pin": "q7zq"}}}
+    result = runner.run(support.case(target, edit))
+    changes = support.saved(runner, result).of(r.Change)
+    old, new, last = (c.object["data"]["pin"] for c in changes if c.resource == "secrets")
+    assert (result.verdict, old == last != new) == ("passed", True), result.message
+    assert "q7zq" not in (runner.folder / result.folder / "history.jsonl").read_text()

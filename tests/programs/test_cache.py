@@ -65,7 +65,7 @@ def test_shrinking_keeps_the_programs_and_the_newest_compiled_packages():
     for age, name in enumerate(("old", "new")):
         (compiled / name).write_bytes(b"1" * 10**5)
         os.utime(compiled / name, (age, age))
-    assert cache_size.shrink(to=250_000) >= 10**5
+    assert cache_size.shrink(to=270_000) >= 10**5
     assert [path.name for path in compiled.iterdir()] == ["new"]
     cache_size.shrink()
     assert ([*compiled.iterdir()], (program / "thing").exists()) == ([], True)

@@ -35,8 +35,8 @@ def test_a_second_run_records_no_baseline(tmp_path):
 def test_a_changed_file_variable_or_build_is_another_input(tmp_path, monkeypatch):
     outside = tmp_path / "outside.txt"
     outside.write_text("1")
-    build = ["sh", "-c", f"cat {outside} > {{build}}/made"]
-    target = support.widgets(tmp_path / "target", build=build)
+    target = support.widgets(tmp_path / "target", build=["sh", "build.sh", "{build}"])
+    (target / "build.sh").write_text(f'cat {outside} > "$1/made"')
     seen = [inputs(target, "a"), inputs(target, "b")]
     (target / "widget.yaml").write_text((target / "widget.yaml").read_text().replace("1\n", "1 \n"))
     seen.append(inputs(target, "c"))
@@ -52,7 +52,10 @@ def test_a_changed_file_variable_or_build_is_another_input(tmp_path, monkeypatch
     [
         {"run": {"command": ["sh", "-c", "widgets"]}},
         {"run": {"command": ["widgets"], "network": "host"}},
+        {"run": {"command": ["widgets", "--config=../other/crd.yaml"]}},
+        {"run": {"command": ["widgets"], "env": {"PYTHONPATH": ".."}}},
         {"setup": [{"run": ["true"]}]},
+        {"versions": {"a": {"go": ["./controller"], "setup": [{"run": ["true"]}]}}},
         {"setup": [{"apply": "../other/crd.yaml"}]},
         {"setup": [{"apply": str(support.WIDGETS / "crd.yaml")}]},
     ],
@@ -60,3 +63,8 @@ def test_a_changed_file_variable_or_build_is_another_input(tmp_path, monkeypatch
 def test_none_is_kept_if_it_rests_on_something_that_we_cannot_follow(tmp_path, keys):
     support.widgets(tmp_path / "other")
     assert inputs(support.widgets(tmp_path / "target", **keys), "a") == ""
+
+
+def test_none_is_kept_if_a_link_leads_out_of_the_folder(tmp_path):
+    (support.widgets(tmp_path / "target") / "config").symlink_to(support.WIDGETS)
+    assert inputs(tmp_path / "target", "a") == ""

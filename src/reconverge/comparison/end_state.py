@@ -218,7 +218,8 @@ def _records_the_past(found: Difference, *, keeps_revisions: bool) -> bool:
         return is_more and (keeps_revisions or found.plural in _KEPT_ON_PURPOSE)
     values = found.path, found.expected, found.actual
     return (
-        (keeps_revisions and ("revision" in found.plural or not found.name[2]))
+        (keeps_revisions and ("revision" in found.plural + found.path.lower() or not found.name[2]))
+        or meaning.notes_an_update(*values)
         or meaning.records_a_rollout(*values)
         or meaning.counts_changes(*values)
     )

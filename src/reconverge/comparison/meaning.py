@@ -29,8 +29,8 @@ _COUNTER = re.compile(
     rf"({_COUNTED}s|attempt|({_COUNTED}s?|fail(ed)?) (count|counter|total|number))"
     rf"|(.* )?last {_COUNTED} (time|timestamp|at)"
 )
-_OF_THE_PAST = re.compile(r"revision|generation|history|previous", re.IGNORECASE)
-_OF_A_COUNT = re.compile(r"version|serial|epoch", re.IGNORECASE)
+_OF_THE_PAST = re.compile(r"history|previous", re.IGNORECASE)
+_OF_A_COUNT = re.compile(r"revision|generation|version|serial|epoch", re.IGNORECASE)
 _BAD_IF_TRUE = re.compile(
     r"degrad|fail|error|stall|retry|un(available|healthy|reachable)|not[a-z]|invalid|throttl"
     r"|pressure|blocked|stuck|reconciling|progressing|trouble",
@@ -113,7 +113,13 @@ def records_a_rollout(path: str, expected: str, actual: str) -> bool:
 def counts_changes(path: str, expected: str, actual: str) -> bool:
     """Whether a field of a status, an annotation or a label only tells how often a spec changed."""
     is_a_note = path.startswith(".status") or re.search(r"metadata\.(annotations|labels)", path)
-    is_a_count = expected.isdecimal() and actual.isdecimal() and int(actual) > int(expected)
-    return bool(is_a_note and actual != "behind") and bool(
-        _OF_THE_PAST.search(path) or (is_a_count and _OF_A_COUNT.search(path))
+    has_risen = expected.isdecimal() and actual.isdecimal() and int(actual) > int(expected)
+    return bool(
+        is_a_note and (_OF_THE_PAST.search(path) or (has_risen and _OF_A_COUNT.search(path)))
     )
+
+
+def notes_an_update(path: str, expected: str, actual: str) -> bool:
+    """Whether it is a field of a status that a new object lacks, such as `lastScaleTime`."""
+    is_added = path.startswith(".status") and expected == "absent" and ".conditions" not in path
+    return is_added and not error_words(f"{path} {actual}")

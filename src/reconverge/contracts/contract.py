@@ -164,6 +164,13 @@ def ignoring(patterns: tuple[str, ...]) -> Callable[[str], object]:
     return re.compile(rf"(?:{'|'.join(options) or '(?!)'})(?:$|[.\[/])").match
 
 
+def time_to_redo(history: History, baselines: Sequence[History]) -> float:
+    """After an undone change, a target may need as long again as the workload took it."""
+    # Only the first counts, since more are added after the recording has ended.
+    took = (each.rest_began - (each.began("work") or 0.0) for each in baselines[:1])
+    return max(took, default=0.0) if history.had_a_change_undone else 0.0
+
+
 def on_each_change(history: History, compute: Callable[[], float]) -> Callable[[], float]:
     """A `record_until` that is worked out again only when an object changes or a fault heals."""
     seen, answer = None, 0.0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import STOPPED, Contract
+from reconverge.contracts.contract import STOPPED, Contract, time_to_redo
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import READS, Lifecycle, Request
@@ -44,7 +44,7 @@ class Quiesces(Contract):
             return Outcome.not_applicable(STOPPED)
         if not baselines:
             return Outcome.unknown("there is no baseline to compare with.")
-        patience, restless = self._patience(baselines), []
+        patience, restless = self._patience(history, baselines), []
         for load in self._loads(history, self._at_rest(baselines), reads=True):
             began, ended = self._last_busy(load)
             if history.end < ended and history.end >= began + patience:
@@ -53,7 +53,7 @@ class Quiesces(Contract):
         return Outcome.of(restless[:1] if restless and restless[0].field == _WRITES else restless)
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        at_rest, patience = self._at_rest(baselines), self._patience(baselines)
+        at_rest, patience = self._at_rest(baselines), self._patience(history, baselines)
         counted, busy_until = -1, 0.0
 
         def until() -> float:
@@ -109,14 +109,14 @@ class Quiesces(Contract):
             deadline=(began, began + patience),
         )
 
-    def _patience(self, baselines: Sequence[History]) -> float:
+    def _patience(self, history: History, baselines: Sequence[History]) -> float:
         """How long the target may stay busy. With no baseline to time, it is twice `within`."""
         if not baselines:
             return 2 * self.within
         settling = (
             w.t - each.rest_began for each in baselines for w in each.writes(after=each.rest_began)
         )
-        return self.within + max(settling, default=0.0)
+        return self.within + max(settling, default=0.0) + time_to_redo(history, baselines)
 
     def _at_rest(self, baselines: Sequence[History]) -> Counter[str]:
         """The most requests of each sort that a baseline made in its last window."""

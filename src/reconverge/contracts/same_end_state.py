@@ -11,7 +11,7 @@ from reconverge.base.printable import plain
 from reconverge.comparison import meaning
 from reconverge.comparison.end_state import Comparison, Difference, EndState
 from reconverge.comparison.fields import Key, Normaliser
-from reconverge.contracts.contract import ComparingContract, ignoring, on_each_change
+from reconverge.contracts.contract import ComparingContract, ignoring, on_each_change, time_to_redo
 from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Identity, StepEnd, UserWrite
@@ -39,7 +39,7 @@ class SameEndState(ComparingContract):
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         found, due = (
             self.differences(history, baselines),
-            history.deadline(history.rest_began, self.within),
+            self._due(history, baselines),
         )
         told: set[tuple[Identity, str]] = set()
         violations = []
@@ -58,6 +58,9 @@ class SameEndState(ComparingContract):
             violations += self._violations(history, _new(found, told), (history.rest_began, due))
         return Outcome.of(violations)
 
+    def _due(self, history: History, baselines: Sequence[History]) -> float:
+        return history.deadline(history.rest_began, self.within + time_to_redo(history, baselines))
+
     def at_settle(self, number: int, baselines: Sequence[History]) -> Comparison:
         """A comparison with the baselines as they were at one of their `settle` steps, from 0."""
         then = [each.up_to(list(each.settled())[number][1].t) for each in baselines]
@@ -71,13 +74,14 @@ class SameEndState(ComparingContract):
         return did_it_all and bool(baselines and self.differences(history, baselines))
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        if self.why_not_compared(history, baselines):
+        # The target may yet fill in its object's spec, so that is not asked here.
+        if super().why_not_compared(history, baselines):
             return lambda: 0.0
         comparison, state = Comparison(baselines, ignoring(self.ignore)), EndState(history)
 
         def until() -> float:
             differs = any(comparison.differences(state))
-            return history.deadline(history.rest_began, self.within) if differs else 0.0
+            return self._due(history, baselines) if differs else 0.0
 
         return on_each_change(history, until)
 
@@ -114,10 +118,14 @@ class SameEndState(ComparingContract):
 
 def _kept_the_edit(history: History, baselines: Sequence[History]) -> bool:
     """Whether something, such as a webhook's default, carries an undone edit on in the spec."""
-    edited = {(write.resource, write.name) for write in history.of(UserWrite)}
+    edited = {
+        (each.resource, Normaliser.name(history, each.name)) for each in history.of(UserWrite)
+    }
 
     def specs(run: History) -> set[tuple[Key, str]]:
-        last = (change for change in run.standing() if change.identity[::2] in edited)
+        last = (
+            c for c in run.standing() if (c.resource, Normaliser.name(run, c.identity[2])) in edited
+        )
         fields = (field for change in last for field in Normaliser(run).fields(change))
         return {(field.key, field.value) for field in fields if field.key[0] == ".spec"}
 

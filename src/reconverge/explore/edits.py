@@ -28,13 +28,15 @@ def derive(baseline: History, schemas: Mapping[str, Object]) -> Iterator[Draft]:
     """`schemas` has that of the spec, for each custom resource that the workload writes."""
     for step, created in _created_last(baseline):
         resource, _, name = created.identity
-        if resource not in schemas:
+        spec = created.object.get("spec") or {}
+        if resource not in schemas or not isinstance(spec, dict):
             continue
+        name = name.replace(baseline.header.namespace, "{namespace}")
         subject: Spec = {"object": f"{resource}/{name}"}
-        yield Draft("recreate", 0, ({"inject": "recreate", **subject},))
-        for rank, patch in _edits(
-            created.object.get("spec") or {}, schemas[resource], _sent(created)
-        ):
+        # An earlier step's object may be in use by a later one's, and rightly refuse to go.
+        if all(each.only_waits for each in baseline.of(Step)[step.number :]):
+            yield Draft("recreate", 0, ({"inject": "recreate", **subject},))
+        for rank, patch in _edits(spec, schemas[resource], _sent(created)):
             revert = {"inject": "revert", **subject, "with": {"spec": patch}}
             yield Draft("edit", rank, (revert,))
             yield Draft("create-edited", rank, (revert | {"start": {"step": step.number}},))
@@ -74,7 +76,7 @@ def _edits(value: Object, schema: Object, sent: Object) -> Iterator[_Edit]:
             yield 0, {key: None}
         now = value.get(key, rules.get("default"))
         if isinstance(now, dict) or (rules.get("type") == "object" and not rules.get("required")):
-            inner = _edits(now or {}, rules, sent.get(f"f:{key}", {}))
+            inner = _edits(now if isinstance(now, dict) else {}, rules, sent.get(f"f:{key}", {}))
             yield from ((rank + lower, {key: patch}) for rank, patch in inner)
         else:
             yield from ((lower, {key: other}) for other in _other_values(now, rules))

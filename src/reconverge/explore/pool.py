@@ -178,7 +178,7 @@ def _signals_held() -> Iterator[None]:
 def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice) -> None:
     # Ctrl-C reaches the whole group, and it is for the pool to say when we end.
     signal.signal(signal.SIGINT, lambda *_: None)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt_once)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     with (
         contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError),
@@ -196,6 +196,12 @@ def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice) -> None:
                 pipe.send(
                     ("error", kind(explain(error) if is_expected else debug_log.crashed(error)))
                 )
+
+
+def _interrupt_once(*_: object) -> None:
+    """SIGTERM may come to the whole group and then from the pool. The clean-up must go on."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    raise KeyboardInterrupt
 
 
 def _end_with_the_parent() -> None:

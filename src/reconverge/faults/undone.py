@@ -33,7 +33,7 @@ class _OnOneObject(Fault):
         return f"{resource.partition('.')[0]}/{name}"
 
     def would_touch(self, baseline: History) -> Iterator[Step]:
-        name = self.subject.partition("/")[2]
+        name = self.subject.partition("/")[2].replace("{namespace}", baseline.header.namespace)
         applying = (step for step in baseline.of(Step) if step.action == "apply")
         return (step for step in applying if name in (each[2] for each in step.objects))
 
@@ -80,5 +80,7 @@ def _spelt(patch: dict[str, Any], path: str = "") -> Iterator[str]:
     for key, value in patch.items():
         if isinstance(value, dict) and value:
             yield from _spelt(value, f"{path}.{key}")
+        elif path in (".data", ".stringData"):
+            yield f"another {path}.{key}"  # It may be a Secret's.
         else:
             yield f"no {path}.{key}" if value is None else f"{path}.{key}={json.dumps(value)}"

@@ -194,7 +194,7 @@ class Recorder(History):
             record.object = self.secrets.without_values(record.object)
         elif isinstance(record, Request) and record.key == "secrets":
             record.body = self.secrets.without_values(record.body)
-        elif isinstance(record, Armed) and "with" in record.spec:
+        elif isinstance(record, Armed) and "with" in record.spec and _is_on_secrets(record):
             record.spec["with"] = self.secrets.without_values(record.spec["with"])
         return self._scrubbed(record)
 
@@ -219,3 +219,8 @@ class Recorder(History):
             if not (self.of(Trouble) or self.afterwards(Trouble)):
                 error.filename = self._path
                 self._append(Trouble(t=self.records[-1].t, message=explain(error)))
+
+
+def _is_on_secrets(armed: Armed) -> bool:
+    subjects = [*armed.spec.get("of", ()), armed.spec.get("object", "")]
+    return any(subject.lower().startswith("secret") for subject in subjects)

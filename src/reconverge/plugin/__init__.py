@@ -10,6 +10,7 @@ from reconverge.plugin import debugging, markers, options
 from reconverge.plugin.selection import Selector
 from reconverge.plugin.summary_writer import SummaryWriter
 from reconverge.plugin.worker import Worker
+from reconverge.sandbox.abilities import why_no_namespaces
 from reconverge.trial.handle import Trial
 
 SUMMARY_WRITER = pytest.StashKey[SummaryWriter]()
@@ -31,7 +32,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
         # pytest_configure reports what is wrong with the options.
         with contextlib.suppress(BadInputError):
             clusters = options.clusters(config)
-            if not isinstance(asked, int) or clusters.name not in ("auto", "embedded"):
+            may_exceed = clusters.name in ("auto", "embedded") and not why_no_namespaces()
+            if not (isinstance(asked, int) and may_exceed):
                 room = clusters.capacity()
                 workers = min(asked, room) if isinstance(asked, int) else room
                 config.option.numprocesses = workers if workers > 1 else 0

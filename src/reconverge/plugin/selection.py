@@ -14,7 +14,7 @@ from reconverge.history.records import CANDIDATE
 from reconverge.plugin import markers
 from reconverge.plugin.options import Options
 from reconverge.results.summary import Shards
-from reconverge.targets import candidate
+from reconverge.targets import candidate, release
 from reconverge.targets import target as targets
 from reconverge.targets.target import Target
 from reconverge.trial.case import Case
@@ -42,6 +42,24 @@ def case_of(item: pytest.Item) -> Case | None:
 def _holding(name: str | Path, test: pytest.Item) -> Path:
     """The test's own folder, or the nearest above it that has a target of this name."""
     return next((up for up in test.path.parents if (up / name).exists()), test.path.parent)
+
+
+def _put_in_order(items: list[pytest.Item]) -> None:
+    """The quickest to build goes first, for an early verdict, and then the slowest, so that their
+    trials run beside the other builds. Trials that can share a cluster, and its CRDs, go together.
+    """
+    chosen = {case.target.path: case.target for case in map(case_of, items) if case}
+    sizes = {path: release.build_size(target) for path, target in chosen.items()}
+    least = min(sizes.values(), default=0)
+    order: dict[object, int] = {}
+
+    def place(item: pytest.Item) -> tuple[int, ...]:
+        if not (case := case_of(item)):
+            return ()
+        size, keys = sizes[case.target.path], (case.needs, case.target.path, case.subject)
+        return size > least, -size, *(order.setdefault(key, len(order)) for key in keys)
+
+    items.sort(key=place)
 
 
 def _refuse(config: pytest.Config, items: list[pytest.Item], error: BadInputError) -> None:
@@ -93,15 +111,7 @@ class Selector:
         config.hook.pytest_deselected(items=empty)
         items[:] = [item for item in items if item not in empty]
         yield
-        # Trials that can share a cluster, and then its CRDs, go together.
-        order: dict[object, int] = {None: 0}
-
-        def place(item: pytest.Item) -> tuple[int, ...]:
-            case = case_of(item)
-            keys = (case.needs, case.target.path, case.subject) if case else (None,)
-            return tuple(order.setdefault(key, len(order)) for key in keys)
-
-        items.sort(key=place)
+        _put_in_order(items)
         if items and self._options.shard:
             tests = [(item.nodeid, case_of(item)) for item in items]
             try:

@@ -14,16 +14,17 @@ _LIMIT = 5 * 10**9
 _LARGE_MODULE = 20 * 10**6
 
 
-def _files(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
-    for parent, _, names in os.walk(folder):
-        for name in names:
+def _files(folder: Path, *, and_folders: bool = False) -> Iterator[tuple[str, os.stat_result]]:
+    for parent, below, names in os.walk(folder):
+        for name in names + below * and_folders:
             with contextlib.suppress(FileNotFoundError):
                 yield f"{parent}/{name}", os.lstat(f"{parent}/{name}")
 
 
 def total() -> int:
     """In bytes on the disk. A file with several links counts once."""
-    return 512 * sum({stat.st_ino: stat.st_blocks for _, stat in _files(cache.root())}.values())
+    entries = _files(cache.root(), and_folders=True)
+    return 512 * sum({stat.st_ino: stat.st_blocks for _, stat in entries}.values())
 
 
 def shrink(to: int = 0) -> int:

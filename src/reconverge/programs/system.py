@@ -35,7 +35,8 @@ class SystemProgram:
         program = next(tree.rglob(f"*bin/{self.name}"))
         wrapper = job.folder / "bin" / self.name
         wrapper.parent.mkdir()
-        command = f"LD_LIBRARY_PATH={shlex.quote(libraries)} exec {shlex.quote(str(program))}"
+        path = shlex.quote(libraries) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        command = f"LD_LIBRARY_PATH={path} exec {shlex.quote(str(program))}"
         wrapper.write_text(f'#!/bin/sh\n{command} "$@"\n')
         wrapper.chmod(0o755)
         job.run([wrapper, "--version"])

@@ -187,9 +187,10 @@ def _python(target: Target, version: str, builds: Path) -> list[Path]:
     return [pypi.install(title, [str(target.source), *others], builds, spec.python)]
 
 
-def build_size(target: Target, version: str) -> int:
-    """A rough measure of the work to fetch it: the bytes of its go.sum files."""
-    sums = (target.folder / each / "go.sum" for each in target.spec.versions[version].go)
+def build_size(target: Target) -> int:
+    """A rough measure of the work to fetch it: the bytes of its default version's go.sum files."""
+    folders = target.spec.versions[target.default_version].go
+    sums = (target.folder / each / "go.sum" for each in folders)
     return sum(path.stat().st_size for path in sums if path.is_file())
 
 

@@ -1,7 +1,9 @@
 """Take a baseline from an earlier run, if nothing that went into it has changed since."""
 
+import contextlib
 import functools
 import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -12,6 +14,7 @@ from pathlib import Path
 
 from reconverge.base.files import write_whole
 from reconverge.clusters.cluster import Cluster
+from reconverge.clusters.embedded import Embedded
 from reconverge.results.folder import LATEST
 from reconverge.targets.release import Release
 from reconverge.trial.case import Case
@@ -20,10 +23,16 @@ from reconverge.workload.steps import Run, Suite
 _FILE = "inputs.sha256"
 # What a target writes may depend on the date.
 _KEPT_FOR = 12 * 3600
-_MOST_FILES = 50_000
+_MOST_FILES = 20_000
 _NO_INPUT = (".git", ".venv", "node_modules", "__pycache__", ".pytest_cache")
+_WORD = re.compile(r"""[^\s'"=:,()\[\]]+""")
+_LEAVES = re.compile(r"^/[^/]|(^|/)\.\.(/|$)")
 # A shell or pytest changes these by itself, and we add to the last.
 _VOLATILE = ("_", "OLDPWD", "SHLVL", "PYTEST_", "COLUMNS", "LINES", "no_proxy")
+
+
+class _UnknownError(Exception):
+    """Some of a folder's files cannot be followed."""
 
 
 class KeptBaselines:
@@ -35,11 +44,10 @@ class KeptBaselines:
         """A digest of all that goes into a baseline. Empty if some of it cannot be known."""
         key = release.key, case.workload
         if key not in self._inputs:
-            is_known = _has_runs(self._run.parent) and cluster.is_ours and _is_contained(release)
-            try:
-                self._inputs[key] = _digest(case, release, cluster.name) if is_known else ""
-            except OSError:
-                self._inputs[key] = ""
+            self._inputs[key] = ""
+            with contextlib.suppress(OSError, ValueError, _UnknownError):
+                if _has_runs(self._run.parent) and isinstance(cluster, Embedded):
+                    self._inputs[key] = _digest(case, release) if _is_contained(release) else ""
         return self._inputs[key]
 
     def copy_to(self, folder: Path, inputs: str) -> bool:
@@ -61,17 +69,19 @@ class KeptBaselines:
 
 
 def _has_runs(folder: Path) -> bool:
-    return (folder / LATEST).is_symlink()
+    return folder.name == "reports" and (folder / LATEST).is_symlink()
 
 
 def _is_contained(release: Release) -> bool:
     """Whether we have built or installed each of its programs, and it uses nothing outside."""
     spec, homes = release.target.spec, release.own_folders
-    steps = (step for workload in spec.workloads.values() for step in workload)
-    runs_others = any(isinstance(step, Run | Suite) for step in (*spec.setup, *steps))
-    return not (release.target.origin or spec.services or runs_others or _leaves(release)) and all(
-        not each.is_pod
-        and each.network != "host"
+    lists = (spec.setup, spec.versions[release.version].setup, *spec.workloads.values())
+    runs_others = any(isinstance(step, Run | Suite) for step in itertools.chain(*lists))
+    pulls = any(image.source for image in spec.images.values())
+    if release.target.origin or spec.services or runs_others or pulls or _leaves(release):
+        return False
+    return all(
+        not (each.is_pod or each.network == "host")
         and release.program(each.command[0]).parent in homes
         for each in spec.components.values()
     )
@@ -80,24 +90,28 @@ def _is_contained(release: Release) -> bool:
 def _leaves(release: Release) -> bool:
     """Whether the target file, or a kustomization, names a file outside the target's folder."""
     folder = release.target.folder
-    named = re.findall(r"['\"]((?:/|[^'\"\s]*\.\./)[^'\"]+)", repr(release.target.spec))
-    paths = [folder / name for name in named]
-    for path in (each for each in _files(folder) if each.stem.lower() == "kustomization"):
-        paths += [path.parent / name for name in re.findall(r"\.\./\S+", path.read_text())]
+    # The files of an image have absolute paths in it, which may exist here as well.
+    texts = [(folder, repr(release.target.spec.model_copy(update={"images": {}})))]
+    texts += [
+        (folder, " ".join(each.files.values())) for each in release.target.spec.images.values()
+    ]
+    texts += [
+        (p.parent, p.read_text()) for p in _files(folder) if p.stem.lower() == "kustomization"
+    ]
+    paths = (
+        home / word for home, text in texts for word in _WORD.findall(text) if _LEAVES.search(word)
+    )
     return any(each.exists() and not each.resolve().is_relative_to(folder) for each in paths)
 
 
-def _digest(case: Case, release: Release, cluster: str) -> str:
+def _digest(case: Case, release: Release) -> str:
     variables = sorted(each for each in os.environ.items() if not each[0].startswith(_VOLATILE))
     # An entry of the cache is named after what it was made from.
     entries = release.own_folders[1:]
-    digest = hashlib.sha256(repr((case.workload, cluster, variables, entries, _our_own())).encode())
-    for number, path in enumerate(_files(release.target.folder)):
-        if number > _MOST_FILES:
-            return ""
-        digest.update(_stamp(path).encode())
+    digest = hashlib.sha256(repr((case.workload, variables, entries, _our_own())).encode())
+    digest.update("".join(map(_stamp, _files(release.target.folder))).encode())
     # Each run builds these anew, so only their content can tell.
-    for path in _files(release.output):
+    for path in _files(release.output) if release.output.exists() else ():
         with path.open("rb") as file:
             digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
@@ -114,6 +128,12 @@ def _stamp(path: Path) -> str:
 
 
 def _files(folder: Path) -> Iterator[Path]:
+    count = 0
     for parent, below, names in os.walk(folder):
         below[:] = sorted(n for n in below if n not in _NO_INPUT and not _has_runs(Path(parent, n)))
+        elsewhere = (
+            n for n in below if not Path(parent, n).resolve().is_relative_to(folder.resolve())
+        )
+        if (count := count + len(names)) > _MOST_FILES or any(elsewhere):
+            raise _UnknownError
         yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))

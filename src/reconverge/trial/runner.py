@@ -108,14 +108,13 @@ class Runner:
             yield output, running
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:
-        """Get programs in the background, the quickest first. A trial waits only for its own.
+        """Get programs in the background, in the trials' order. A trial waits only for its own.
 
         The first version is got alone, for an early verdict. Then two targets are got at a time,
         since one build leaves a core idle while it downloads and links. One target's versions take
         turns, as they would otherwise both compile the packages that they share.
         """
         cases = [each for case in cases for each in (case, case.before_upgrade) if each]
-        cases = sorted(cases, key=lambda case: releases.build_size(case.target, case.version))
         fresh = {(case.target.path, case.version): case for case in cases}
         due = {key: case for key, case in fresh.items() if key not in self._releases}
         self._releases |= {key: Future() for key in due}

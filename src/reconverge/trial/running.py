@@ -142,5 +142,10 @@ class RunningTrial:
 
     def _is_sure_to_fail(self) -> bool:
         so_far = History([*self._history.records[:], Phase(t=self._history.now(), name="end")])
-        found = verdict.judge(so_far, self._baselines, self._case.target.bugs).unexplained
-        return any(not (each.may_be_chance or each.deadline) for each in found)
+        judged = verdict.judge(so_far, self._baselines, self._case.target.bugs)
+        # A user's function may ask about the end state, which is yet to come.
+        theirs = {c.name for c in judged.contracts if isinstance(c.contract, function.Function)}
+        return any(
+            not (each.may_be_chance or each.deadline or each.contract in theirs)
+            for each in judged.unexplained
+        )

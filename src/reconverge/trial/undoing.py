@@ -10,12 +10,12 @@ from reconverge.kube import merge_patch
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object
 from reconverge.trial.steps import StepRunner
+from reconverge.workload.placeholders import fill
 from reconverge.workload.steps import Apply
 
 # The target counts as at rest after this long with no write and no change, or else at the latest.
 _QUIET, _LATEST = 1.5, 15.0
-# Past the deadline of `no-orphans`, which reports an object that does not go.
-_GOING = 65.0
+_GOING = 60.0
 
 
 class Undoing:
@@ -24,30 +24,42 @@ class Undoing:
         self._steps = steps
 
     def edit_and_revert(self, subject: str, changes: Object) -> None:
-        objects = self._env.objects
+        objects, values = self._env.objects, self._env.values
+        subject, changes = fill(subject, values), fill(changes, values)
         if not (identity := self._applied(subject)):
             self._create_edited(subject, changes)
             return
         before = self._now(identity) or {}
         with self._writing("patch", identity, "the edit"):
             objects.patch(subject, identity[1], changes)
+        # The server may store an edit in another form, as with defaults and a Secret's stringData.
+        stored = self._now(identity) or {}
+        edited = stored | {"metadata": merge_patch.applied(before, changes)["metadata"]}
+        back = {k: v for k, v in merge_patch.between(edited, before).items() if k != "status"}
         self._await_rest()
-        back = merge_patch.between(merge_patch.applied(before, changes), before)
         with self._writing("patch", identity, "to take the edit back"):
             objects.patch(subject, identity[1], back)
 
     def recreate(self, subject: str) -> None:
         objects, history = self._env.objects, self._env.history
+        subject = fill(subject, self._env.values)
         if not (identity := self._applied(subject)):
             raise BadInputError(f"object: no step has applied a {subject} that still stands.")
+        stood = [each for each in history.given() if each in objects.manifests and self._now(each)]
         with self._writing("delete", identity, "the deletion"):
             objects.delete(subject, identity[1])
         limit = history.now() + _GOING
         history.wait(lambda: limit if self._now(identity) else None)
-        if not self._now(identity):
-            self._await_rest()
-            with self._writing("apply", identity, "to create it again"):
-                objects.apply([objects.manifests[identity]])
+        if self._now(identity):
+            raise HarnessError(
+                f"{subject} was still there {_GOING:g} s after its deletion, so it cannot be "
+                "created again. For `no-orphans` to judge that, delete it in a workload."
+            )
+        self._await_rest()
+        # The target may have adopted other objects of the workload's, which then went with it.
+        gone = dict.fromkeys(each for each in (*stood, identity) if not self._now(each))
+        with self._writing("apply", identity, "to create it again"):
+            objects.apply(objects.manifests[each] for each in gone)
 
     def _create_edited(self, subject: str, changes: Object) -> None:
         """Take the next step early, and with the edit. What else it applies may be needed."""

@@ -1,0 +1,15 @@
+import dataclasses
+
+import support
+
+
+def test_a_search_does_not_wait_for_the_end_state_of_a_trial_that_is_sure_to_fail(runner, tmp_path):
+    never = {"name": "never", "of": "widgets/one", "for": "condition=Ready=False"}
+    target = support.widgets(tmp_path, defect="remembers")
+    spec = (target / "target.yaml").read_text().replace("within: 2s", "within: 10m")
+    (target / "target.yaml").write_text(spec)
+    refusal = {"inject": "error", "status": 500, "match": {"verb": "create"}, "end": {"count": 1}}
+    case = dataclasses.replace(support.case(target, refusal), ends_early=True)
+    result = runner.run(case, lambda trial: trial.expect(never.pop("name"), **never))
+    outcomes = {each.name: each.outcome for each in result.contracts}
+    assert (outcomes["never"], outcomes["same-end-state"]) == ("broken", "unknown")
