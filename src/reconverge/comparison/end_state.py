@@ -213,12 +213,14 @@ def _records_the_past(found: Difference, *, keeps_revisions: bool) -> bool:
 
     A target with revisions keeps the old ones and their parts. Any keeps volumes and ended Jobs.
     """
+    if keeps_revisions and "revision" in found.plural:
+        return True  # Even the current one may have another name, if that holds its number.
     if not found.path:
         is_more = found.actual != "none" and found.actual.count(",") >= int(found.expected)
         return is_more and (keeps_revisions or found.plural in _KEPT_ON_PURPOSE)
     values = found.path, found.expected, found.actual
     return (
-        (keeps_revisions and ("revision" in found.plural + found.path.lower() or not found.name[2]))
+        (keeps_revisions and ("revision" in found.path.lower() or not found.name[2]))
         or meaning.notes_an_update(*values)
         or meaning.records_a_rollout(*values)
         or meaning.counts_changes(*values)

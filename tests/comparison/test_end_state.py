@@ -1,0 +1,38 @@
+import pytest
+
+from reconverge.comparison.end_state import Comparison, EndState
+from reconverge.history import records as r
+
+import support
+
+
+def ending_with(*objects, undone=False):
+    story = support.Story()
+    if undone:
+        armed = r.Armed(fault="f", family="user", text="", bounded=False, spec={"inject": "revert"})
+        story.add(armed, r.Hit(t=0.1, fault="f", id=0), r.Switch(t=0.2, fault="f", on=False))
+    for resource, name in (each.split("/") for each in objects):
+        meta = {"name": name, "namespace": "trial-0", "uid": name}
+        story.write(1, "create", 201, group="", resource=resource, name=name)
+        story.change(1.1, {"metadata": meta}, "ADDED", resource)
+    return story.until(5, rest=2)
+
+
+@pytest.mark.parametrize(
+    ("usual", "ours", "differs"),
+    [
+        (["revisions/a-1"], ["revisions/a-3"], False),
+        (
+            ["revisions/a-1", "services/a-1"],
+            ["revisions/a-2", "services/a-1", "services/a-2"],
+            False,
+        ),
+        (["revisions/a-1", "services/a"], ["revisions/a-1"], True),
+        (["services/a"], ["services/a", "services/b"], True),
+        (["services/a"], ["services/a", "persistentvolumeclaims/b"], False),
+    ],
+)
+def test_the_objects_that_an_undone_change_may_leave(usual, ours, differs):
+    comparison = Comparison([ending_with(*usual)] * 2, lambda _: False)
+    assert any(comparison.differences(EndState(ending_with(*ours, undone=True)))) == differs
+    assert any(comparison.differences(EndState(ending_with(*ours))))
