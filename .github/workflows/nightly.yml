@@ -29,7 +29,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-nightly, verdicts, soak, mutants]
+        # The soak's full 2,000 trials would take about four hours.
+        target: [test-nightly, verdicts, "soak ARGS=--trials=500", mutants]
     steps:
       - uses: actions/checkout@v4
       # The embedded node needs root.
