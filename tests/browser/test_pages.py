@@ -204,6 +204,19 @@ def test_a_link_and_the_back_button_restore_the_view(report, page):
     expect(chosen).to_contain_text("429")
 
 
+def test_a_view_of_everything_has_no_zoom_in_its_address_however_its_times_round(report, page):
+    page.goto(timeline(report, "write-throttled").as_uri())
+    zoomed = page.evaluate("""async () => {
+      const {data} = await import("data"), {change} = await import("view");
+      return [0.3395, 0.7, 1.1, 2.3].filter(before => {
+        Object.assign(data, {from: -before, until: 1.0205});
+        change({from: data.from, until: data.until});
+        return location.hash.includes("from=");
+      });
+    }""")
+    assert zoomed == []
+
+
 def test_a_click_keeps_to_its_lane_and_only_ctrl_with_the_wheel_zooms(report, page):
     path = timeline(report, "write-throttled")
     page.goto(path.as_uri())

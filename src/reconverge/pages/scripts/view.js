@@ -2,7 +2,7 @@
 import {broken, data, fits, nearest, rows} from "data";
 
 const HIDDEN = ["reads", "housekeeping"];
-const NARROWEST = 0.002;
+const NARROWEST = 0.002, ROUNDING = 1e-9;
 const listeners = [];
 export const view = {shown: []};
 
@@ -12,7 +12,8 @@ export function onChange(listener) {
 
 export function addressOf({row, filter, object, hidden, from, until}) {
   const parts = {row: row?.number ?? "", filter, object, hide: hidden.join(",")};
-  if (from > data.from || until < data.until) Object.assign(parts, {from: from.toFixed(4), until: until.toFixed(4)});
+  // `until` is a sum, which may fall short of the end by a rounding error.
+  if (from > data.from || until < data.until - ROUNDING) Object.assign(parts, {from: from.toFixed(4), until: until.toFixed(4)});
   return `#${new URLSearchParams(parts)}`;
 }
 
