@@ -104,3 +104,24 @@ def test_a_failure_is_confirmed_by_the_symptom_that_shows_again():
     )
     asyncio.run(Confirmation(source, suspect).run())
     assert (confirmed, suspect.symptom, len(progress.trials)) == ([suspect], steady, 3)
+
+
+def test_a_plan_of_many_faults_is_shrunk_to_the_two_that_it_takes_in_one_round():
+    (symptom,) = symptoms.of([Violation("no-duplicates", "Twins.")])
+    many = DerivedPlan("w", "shared", tuple(fault("error", {"name": n}, ONCE) for n in "abcdefgh"))
+    progress, suspect = Progress(), SuspectedBug(many, symptom, [symptom])
+
+    async def try_out(derived, lane):
+        shows = {"c", "f"} <= {each["match"]["name"] for each in derived.faults}
+        progress.trials.append(TrialOfPlan(derived, Outcome(None, [symptom] * shows)))
+        return progress.trials[-1]
+
+    source = SimpleNamespace(
+        progress=progress,
+        try_out=try_out,
+        confirm=lambda _: None,
+        what_heals=lambda _: asyncio.sleep(0),
+    )
+    asyncio.run(Confirmation(source, suspect).run())
+    assert [each["match"]["name"] for each in suspect.derived.faults] == ["c", "f"]
+    assert len(progress.trials) <= 15

@@ -60,11 +60,11 @@ def test_without_short_cuts_nothing_is_implied():
     assert queue.implied == []
 
 
-def test_a_crash_shares_a_trial_only_with_crashes_and_a_suspect_with_none():
+def test_a_plan_shares_a_trial_only_with_its_kind_and_not_once_it_is_to_run_alone():
     queue = PlanQueue(0)
     queue.add(derive_all(children=3))
+    queue.share_trials()
     first = next(each for each in iter(queue.take, None) if each.kind == "crash")
-    others = queue.take_companions(first, 7)
-    assert {each.kind for each in others} == {"crash"}
-    queue.put_back(first, suspected=True)
-    assert (queue.take(), queue.take_companions(first, 7)) == (first, [])
+    assert {each.kind for each in queue.take_companions(first, 1)} == {"crash"}
+    queue.put_back(first, alone=True)
+    assert queue.take_companions(first, 7) == []

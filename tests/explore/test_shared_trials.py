@@ -1,65 +1,162 @@
-"""Plans that share a trial, on the widgets controller."""
+"""Plans that share a trial: what their faults show, and what the sweep makes of it."""
+
+import asyncio
+import dataclasses
+from types import SimpleNamespace
 
 import pytest
 
-from reconverge.explore import shared_trials
+from reconverge.explore import jobs, shared_trials
+from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.derived_plans import ONCE, DerivedPlan, fault
+from reconverge.explore.findings import Progress, TrialOfPlan
+from reconverge.explore.jobs import Outcome
+from reconverge.explore.pairs import Recoveries
+from reconverge.explore.plan_queue import PlanQueue
+from reconverge.explore.sweep import Sweep
+from reconverge.explore.symptoms import Symptom
 from reconverge.history import records as r
-from reconverge.history import store
-from reconverge.judge import verdict
 
 import support
+from searches import baseline, report
 
 CREATE = {"verb": "create", "resource": "configmaps"}
-SETTLES = {"create": [{"apply": "widget.yaml"}, {"settle": "500ms", "timeout": "5s"}]}
 
 
-def everywhere(folder, defect="", **keys):
-    run = {"command": ["widgets", "-all-namespaces", f"-defect={defect}"]}
-    return support.case(support.widgets(folder, run=run, **keys))
+def refusal(match, status=500):
+    return DerivedPlan("create", "refuse", (fault("error", match, ONCE, status=status),), 0, 24)
 
 
-def outcomes(runner, case, *faults):
-    folders = shared_trials.baselines(runner, case, lambda: None)
-    assert isinstance(folders, list), folders
-    plans = [DerivedPlan("create", "k", (each,)) for each in faults]
-    return shared_trials.trial(plans, folders, runner, case, lambda: None)
+def told(plans, writes):
+    """A history of creates, by name. A capital letter is one that its plan's fault refuses."""
+    story = support.Story()
+    for plan in plans:
+        story.add(r.Armed(fault=plan.faults[0]["match"]["name"], family="errors", text="500"))
+    for t, name in enumerate(writes, 1):
+        story.write(t, "create", group="", resource="configmaps", name=name.lower())
+        if name.isupper():
+            sent = next(each for each in reversed(story.records) if isinstance(each, r.Request))
+            story.add(r.Hit(t=t, fault=name.lower(), id=sent.id))
+    return story
 
 
-@pytest.mark.parametrize("keys", [{}, {"workloads": SETTLES}])
-def test_each_copy_is_judged_apart_and_can_be_judged_again(runner, tmp_path, keys):
-    *passed, unproved = outcomes(
-        runner,
-        everywhere(tmp_path, **keys),
-        fault("error", CREATE, ONCE, status=500),
-        fault("lost-reply", {"verb": "update"}, ONCE),
-        fault("error", {"verb": "delete"}, ONCE, status=500),
-    )
-    assert unproved == "unproved"
-    for result in (outcome.result for outcome in passed):
-        history = support.saved(runner, result)
-        assert (result.verdict, result.hits) == ("passed", 1)
-        assert {w.namespace for w in history.writes(after=0.0)} == {history.header.namespace}
-        assert [step.number for step in history.of(r.Step)] == [1, 2]
-        usual = [store.read(runner.folder / f / store.FILE) for f in history.baseline_folders]
-        assert verdict.judge(history, usual, ()).verdict == "passed"
+@pytest.mark.parametrize(
+    ("writes", "helped", "dropped"),
+    [
+        ("AaBb", "", ""),
+        # It went on after the first error, and came back only for the second.
+        ("ABab", "a", ""),
+        ("ABb", "a", "a"),
+        ("AaB", "", "b"),
+        ("AABab", "", ""),
+    ],
+)
+def test_a_retry_counts_only_if_no_other_fault_came_ahead_of_it(writes, helped, dropped):
+    plans = [refusal(CREATE | {"name": name}) for name in "ab"]
+    shares = dict(zip("ab", shared_trials.shares(plans, told(plans, writes).until(9)), strict=True))
+    assert "".join(name for name in shares if shares[name].is_helped) == helped
+    assert "".join(name for name in shares if shares[name].is_dropped) == dropped
 
 
-def test_a_copy_that_ends_otherwise_is_suspected(runner, tmp_path):
-    case = everywhere(tmp_path, "remembers")
-    assert outcomes(runner, case, fault("error", CREATE, ONCE, status=500)) == ["suspected"]
+def test_each_fault_meets_the_write_that_it_would_meet_alone(runner, tmp_path):
+    steps = [{"apply": "widget.yaml"}, {"wait": "widgets/one", "for": "condition=Ready"}]
+    steps += [{"patch": "widgets/one", "with": {"spec": {"size": 7}}}]
+    steps += [{"wait": "widgets/one", "for": "jsonpath={.status.size}=7"}]
+    case = support.case(support.widgets(tmp_path, defect="silent", workloads={"create": steps}))
+    child = {"verb": ["create", "update"], "resource": "configmaps"}
+    idle = refusal({"verb": "delete", "resource": "configmaps"})
+    plans = shared_trials.in_order([refusal(child | {"nth": 2}), idle, refusal(child)])
+    shared = dataclasses.replace(case, plan=shared_trials.joined(plans).plan)
+    outcome = jobs.trial(runner, shared, lambda: None)
+    assert (outcome.result.verdict, outcome.all_held) == ("inconclusive", True)
+    shares = shared_trials.shares(plans, support.saved(runner, outcome.result))
+    assert [[hit.verb for hit in each.hits] for each in shares] == [[], ["create"], ["update"]]
 
 
-def test_a_copy_that_is_stuck_does_not_stop_the_others(runner, tmp_path):
-    stuck, other = outcomes(
-        runner,
-        everywhere(tmp_path, timeout="2s"),
-        fault("error", CREATE, {"duration": 4}, status=500),
-        fault("error", CREATE, ONCE, status=500),
-    )
-    assert (stuck, other.result.verdict) == ("suspected", "passed")
+class Swept:
+    """A sweep of refused creates, whose trials end as `play` says."""
+
+    def __init__(self, names, play):
+        self.progress, self.followed, self.ran, self.play = Progress(), [], [], play
+        self.recoveries = {"create": Recoveries(BaselineBehaviour([baseline()]))}
+        self.queue = PlanQueue(0)
+        self.queue.add(refusal(CREATE | {"name": name}) for name in names)
+        self.queue.share_trials()
+        sweep = Sweep(self.queue, self, self)
+
+        async def go():
+            while await sweep.next():
+                pass
+
+        asyncio.run(go())
+
+    async def run(self, choose, lane):
+        if not (job := choose()):
+            return None
+        self.ran.append(names := self.names(job.case))
+        symptoms = self.play(names)[1]
+        result = SimpleNamespace(verdict="failed" if symptoms else "passed")
+        return Outcome(result, symptoms, all_held=not symptoms)
+
+    def names(self, derived):
+        return "".join(each["match"]["name"] for each in derived.faults)
+
+    def case_of(self, derived):
+        return derived
+
+    def history_of(self, tried):
+        plans = [tried.derived.having([each]) for each in tried.derived.faults]
+        story = told(plans, self.play(self.names(tried.derived))[0].replace("!", ""))
+        if "!" in self.play(self.names(tried.derived))[0]:
+            report(story, 1.5, "Refused")
+        return story.until(99)
+
+    def record(self, derived, outcome):
+        result = outcome.result
+        return SimpleNamespace(**vars(TrialOfPlan(derived, outcome)), result=result, **vars(result))
+
+    def follow_up(self, tried):
+        self.followed += [self.names(tried.derived)] * (tried.verdict == "failed")
 
 
-def test_a_target_that_watches_one_namespace_takes_no_copies(runner, tmp_path):
-    case = support.case(support.widgets(tmp_path, timeout="1s"))
-    assert "another namespace" in shared_trials.baselines(runner, case, lambda: None)
+def retried(names):
+    return "".join(name.upper() + name for name in names)
+
+
+TWINS = [Symptom("no-duplicates", "Twins.", "", frozenset())]
+STUCK = [Symptom("converges", "Stuck.", "", frozenset(), 30)]
+MANY = "abcdefghijkl"
+
+
+def test_one_trial_passes_all_its_plans():
+    swept = Swept(MANY, lambda names: (retried(names), []))
+    assert (len(swept.ran), len(swept.progress.passed_in_company)) == (1, 12)
+
+
+def test_a_plan_that_never_fires_in_company_ends_in_a_trial_of_its_own():
+    swept = Swept("abc", lambda names: (retried(names.replace("a", "")), []))
+    assert (swept.ran[-1], len(swept.progress.passed_in_company)) == ("a", 2)
+
+
+def test_a_failure_is_narrowed_to_its_plan_and_the_others_are_decided():
+    swept = Swept(MANY, lambda names: (retried(names), TWINS * ("e" in names)))
+    assert (swept.followed, len(swept.ran), len(swept.progress.swept)) == (["e"], 8, 12)
+    assert len(swept.progress.excuses) == 2
+
+
+def test_a_failure_that_takes_two_faults_is_looked_into_as_it_is():
+    swept = Swept("abc", lambda names: (retried(names), TWINS * ({"a", "b"} <= {*names})))
+    assert ([sorted(each) for each in swept.followed], swept.progress.excuses) == ([[*"abc"]], {})
+
+
+def test_a_back_off_that_grew_with_each_fault_is_no_finding():
+    def play(names):
+        return (retried(names)[:-1], STUCK) if names[2:] else (retried(names), [])
+
+    swept = Swept("abcd", play)
+    assert (swept.followed, len(swept.progress.swept)) == ([], 4)
+
+
+def test_a_fault_that_the_target_reports_gets_its_own_trial_so_that_pairs_are_derived():
+    swept = Swept("abc", lambda names: (f"{retried(names)}!", []))
+    assert swept.ran[1:] == [swept.ran[0][0]]

@@ -83,8 +83,7 @@ def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
     if is_interrupted:
         progress.say(progress.INTERRUPTED)
     proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
-    failed = (tried for tried in search.progress.trials if tried.verdict == "failed")
-    is_explained = all(map(search.progress.findings_of, failed)) and not saved.unconfirmed
+    is_explained = not (search.progress.unexplained or saved.unconfirmed)
     is_settled = proved and writer.summary.finished and is_explained and not saved.decided_few
     return 1 if saved.findings else 0 if is_settled else 3
 

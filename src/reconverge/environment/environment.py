@@ -1,7 +1,6 @@
 """What the parts of one running trial work with."""
 
 import contextlib
-import copy
 import json
 import logging
 import os
@@ -78,13 +77,6 @@ class Environment:
             except (HarnessError, OSError) as error:
                 _log.exception("the clean-up failed, so the cluster is not used again")
                 self.cluster.note_leftovers(error)
-
-    def for_copy(self, namespace: str) -> "Environment":
-        """The same environment, for steps that act in one more namespace of the trial's."""
-        other = copy.copy(self)
-        other.objects = self.objects.for_copy(namespace)
-        other.values = self.values | {"namespace": namespace}
-        return other
 
     @property
     def values_without_faults(self) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Every object that a trial makes, so that just those can be removed."""
 
 import contextlib
-import copy
 import logging
 import secrets
 from collections.abc import Iterable, Iterator
@@ -49,8 +48,6 @@ class TrialObjects:
         self.applied: list[Object] = []
         self.manifests: dict[Identity, Object] = {}
         """The last that was applied for each object, apart from namespaces and CRDs."""
-        self._namespaces: list[str] = []
-        """Its own, and those of the workload's copies."""
         self._shared = shared
         self._cluster = shared.cluster
         self._observer = shared.cluster.observer
@@ -65,24 +62,14 @@ class TrialObjects:
         """Make the trial's namespace. On leaving, remove it and every other object of the trial."""
         self._shared.objects.switch_release(release)
         try:
-            self._make_namespace()
+            meta = {"name": self.namespace}
+            self._cluster.apply(
+                NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", "metadata": meta}
+            )
+            self._shared.objects.note_trial_namespace(self.namespace)
             yield
         finally:
             self._clear()
-
-    def for_copy(self, namespace: str) -> "TrialObjects":
-        """Make one more namespace, and return the same objects with that as their default."""
-        other = copy.copy(self)
-        other.namespace = namespace
-        other._make_namespace()
-        return other
-
-    def _make_namespace(self) -> None:
-        self._namespaces.append(self.namespace)
-        self.touched.add(self.namespace)
-        meta = {"name": self.namespace}
-        self._cluster.apply(NAMESPACES, {"apiVersion": "v1", "kind": "Namespace", "metadata": meta})
-        self._shared.objects.note_trial_namespace(self.namespace)
 
     def await_account(self) -> None:
         """Wait for the namespace's default ServiceAccount. No pod can be made without it."""
@@ -99,7 +86,7 @@ class TrialObjects:
             self._shared.objects.refresh_garbage_collector()
 
     def owns(self, key: str, namespace: str, name: str) -> bool:
-        inside = (name if key == NAMESPACES.key else namespace) in self._namespaces
+        inside = self.namespace == (name if key == NAMESPACES.key else namespace)
         return inside or (key, namespace, name) in self._made
 
     def note(self, resource: Resource, namespace: str, name: str) -> None:
@@ -172,14 +159,16 @@ class TrialObjects:
             # Webhook configurations go first: with the target stopped, they block deletions.
             if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
                 self._cluster.client.remove(resource, *entry[1:])
-        for namespace in self._namespaces:
-            with absent_is_fine():
-                self._cluster.client.delete(NAMESPACES.path(name=namespace))
-        made = dict(self._in_own_namespaces()) | made
+        with absent_is_fine():
+            self._cluster.client.delete(NAMESPACES.path(name=self.namespace))
+        for resource in self._observer.resources:
+            for obj in self._observer.objects(resource.key) if resource.key not in _INERT else ():
+                if obj["metadata"].get("namespace") == self.namespace:
+                    made.setdefault((resource.key, *ref_of(obj)), resource)
         doomed = {
             entry: resource
             for entry, resource in made.items()
-            if entry[1] not in self._namespaces or resource.key not in _INERT
+            if entry[1] != self.namespace or resource.key not in _INERT
         }
         turns = {entry: self._turn(entry) for entry in doomed}
         with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -187,7 +176,7 @@ class TrialObjects:
                 due = [(doomed[entry], *entry[1:]) for entry in doomed if turns[entry] == turn]
                 list(pool.map(lambda each: self._cluster.client.remove(*each), due))
         # The cluster's own controllers may put something back in the namespace, which is going.
-        lasting = [entry for entry in doomed if entry[1] not in self._namespaces]
+        lasting = [entry for entry in doomed if entry[1] != self.namespace]
 
         def left() -> list[Identity]:
             return [
@@ -198,12 +187,6 @@ class TrialObjects:
             self._observer.wait(lambda: not left(), "the removal of the trial's objects", _CLEARING)
         except HarnessError as error:
             raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
-
-    def _in_own_namespaces(self) -> Iterator[tuple[Identity, Resource]]:
-        for resource in self._observer.resources:
-            for obj in self._observer.objects(resource.key) if resource.key not in _INERT else ():
-                if obj["metadata"].get("namespace") in self._namespaces:
-                    yield (resource.key, *ref_of(obj)), resource
 
     def _not_kept(self) -> dict[Identity, Resource]:
         """Hand the reusable set-up objects to the next trial, and return all the others."""
@@ -237,7 +220,7 @@ class TrialObjects:
         self.manifests[resource.key, *ref_of(stored)] = manifest
         if created:
             self.note(resource, *ref_of(stored))
-            if self._setting_up and namespace not in self._namespaces:
+            if self._setting_up and namespace != self.namespace:
                 self._set_up[resource.key, *ref_of(stored)] = manifest, stored
         return resource, stored
 

@@ -108,9 +108,6 @@ class BaselineBehaviour:
             + ranks.NOT_AWAITED * (request.verb != "create" and request.key not in self.awaited)
         )
 
-    def is_in_own_namespace(self, request: Request) -> bool:
-        return request.namespace == self._first.header.namespace
-
     def match(self, request: Request) -> Spec:
         verb, resource, subresource, name = self._kind(request)
         named = {"name": name} if name else {}

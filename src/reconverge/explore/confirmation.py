@@ -104,11 +104,20 @@ class Confirmation:
         source.confirm(suspect)
         # Whether it is only slow is found out even after the budget's end.
         with contextlib.suppress(OutOfTimeError):
-            while fewer := await self._first_that_works(_fewer(suspect.derived), _PROOF):
+            while fewer := await self._fewer(suspect.derived):
                 suspect.derived = fewer
             suspect.shrunk = True
         if not source.progress.merge(suspect):
             suspect.healing = suspect.healing or await source.what_heals(suspect)
+
+    async def _fewer(self, derived: DerivedPlan) -> DerivedPlan | None:
+        """A part of a plan that fails as well. All that seems needless is dropped first."""
+        faults = derived.faults if derived.faults[1:] else ()
+        parts = [_without(derived, [each]) for each in faults]
+        worked = await asyncio.gather(*(self._always(part, 1) for part in parts))
+        least = _without(derived, list(itertools.compress(faults, worked)))
+        candidates = [least] * (any(worked) and not all(worked))
+        return await self._first_that_works([*candidates, *parts], _PROOF)
 
     def _is_proved(self) -> bool:
         shown, _ = self._source.progress.replays(self._suspect.derived, self._suspect.symptom)
@@ -145,10 +154,12 @@ class Confirmation:
         return bool(better)
 
 
-def _fewer(derived: DerivedPlan) -> Iterator[DerivedPlan]:
-    for dropped in derived.faults if derived.faults[1:] else ():
-        rest = (fault for fault in derived.faults if fault is not dropped)
-        yield derived.having(_without_a_start(f) if _follows(f, dropped) else f for f in rest)
+def _without(derived: DerivedPlan, dropped: list[Spec]) -> DerivedPlan:
+    rest = (fault for fault in derived.faults if not any(fault is each for each in dropped))
+    return derived.having(
+        _without_a_start(fault) if any(_follows(fault, each) for each in dropped) else fault
+        for fault in rest
+    )
 
 
 def _follows(fault: Spec, other: Spec) -> bool:

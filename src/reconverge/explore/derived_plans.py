@@ -30,8 +30,8 @@ class DerivedPlan:
     faults: tuple[Spec, ...]
     rank: int = 0
     """The lowest are the most likely to show a bug. See `ranks.py`."""
-    in_a_copy: bool = False
-    """Whether its faults touch only requests in the workload's namespace."""
+    company: int = 1
+    """How many plans of its kind may share a trial. With more than 1, it has a single fault."""
     follows: str = ""
     """The key of a plan whose verdict stands for this one too."""
     like: str = ""
@@ -78,7 +78,7 @@ class Draft:
     kind: str
     rank: int
     faults: tuple[Spec, ...]
-    in_a_copy: bool = False
+    company: int = 1
     follows: "Draft | None" = None
     like: str = ""
 
@@ -88,7 +88,7 @@ class Draft:
     def on(self, workload: str) -> DerivedPlan:
         follows = self.follows.on(workload).key if self.follows else ""
         return DerivedPlan(
-            workload, self.kind, self.faults, self.rank, self.in_a_copy, follows, self.like
+            workload, self.kind, self.faults, self.rank, self.company, follows, self.like
         )
 
 

@@ -97,6 +97,10 @@ class Progress:
     suspects: list[SuspectedBug] = field(default_factory=list)
     swept: dict[str, DerivedPlan] = field(default_factory=dict)
     """The derived plans that have been run, by key."""
+    passed_in_company: set[str] = field(default_factory=set)
+    """The keys of those that passed in a shared trial."""
+    excuses: dict[str, str] = field(default_factory=dict)
+    """Why a shared trial's failure is not looked into further, by its plan's key."""
     stopped: str = ""
     """Why the search could not go on."""
 
@@ -139,6 +143,12 @@ class Progress:
 
         others = (each for each in suspect.companions if each != suspect.symptom)
         return [each for each in others if suspect.confirmed and not is_covered(each)]
+
+    @property
+    def unexplained(self) -> list[TrialOfPlan]:
+        """The failed trials that no finding accounts for."""
+        failed = (tried for tried in self.trials if tried.verdict == "failed")
+        return [t for t in failed if not (t.derived.key in self.excuses or self.findings_of(t))]
 
     def findings_of(self, tried: TrialOfPlan) -> list[SuspectedBug]:
         """Those that have taken in a trial's plan, or have one of its symptoms."""

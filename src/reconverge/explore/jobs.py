@@ -29,8 +29,6 @@ Idle = Callable[[], None]
 class Job:
     work: Callable[[Runner, Case, Idle], Any]
     case: Case
-    load: int = 1
-    """For how many busy trials it counts."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,9 @@ class Outcome:
     symptoms: list[Symptom] = field(default_factory=list)
     troubled: bool = False
     """Whether trouble in the harness kept the plan from being tried."""
+    has_known_bugs: bool = False
+    all_held: bool = False
+    """Whether it passed, or would have without the faults that never fired."""
 
 
 def baselines(runner: Runner, case: Case, _: Idle) -> list[Path]:
@@ -51,8 +52,14 @@ def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
             stack.enter_context(reporting_idleness(output.history, idle))
     except LeftOutError as error:
         return Outcome(error.entry)
-    troubled = bool(output.history.of(Trouble))
-    return Outcome(output.result, symptoms.of(output.violations), troubled)
+    judged = output.judgement
+    return Outcome(
+        output.result,
+        symptoms.of(judged.unexplained),
+        troubled=bool(output.history.of(Trouble)),
+        has_known_bugs=bool(judged.bugs),
+        all_held=judged.verdict == "passed" or (judged.lacks_only_hits and not judged.bugs),
+    )
 
 
 def what_heals(

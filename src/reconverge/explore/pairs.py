@@ -33,6 +33,7 @@ class Recoveries:
         }
         self._states = {(m[1], m[3], value) for m in self._usual for value in (m[4], m[5], "")}
         self._aimed_at: set[_Move] = set()
+        self._reported: set[tuple[str, str, str]] = set()
 
     def after(
         self, first: DerivedPlan, history: History, *, again: bool = False
@@ -63,10 +64,19 @@ class Recoveries:
             rank += ranks.NOT_AWAITED * (write.key not in self._behaviour.awaited)
             kind = "triple" if first.faults[1:] else "pair"
             rank += ranks.THIRD_FAULT * (kind == "triple")
-            in_a_copy = first.in_a_copy and write.namespace == history.header.namespace
             for inject, lower, keys in _SECOND_FAULTS:
                 faults = (*named, fault(inject, match, ONCE, **keys, **start))
-                yield DerivedPlan(first.workload, kind, faults, rank + lower, in_a_copy)
+                yield DerivedPlan(first.workload, kind, faults, rank + lower)
+
+    def reports_of_trouble(self, history: History) -> tuple[list[Request], list[Request]]:
+        """The writes of a state that no baseline has; and those of one not seen before."""
+        reports, firsts = [], []
+        for write, moves in _moves(history):
+            states = {(m[1], m[3], m[5]) for m in moves if m not in self._usual} - self._states
+            reports += [write] * bool(states)
+            firsts += [write] * bool(states - self._reported)
+            self._reported |= states
+        return reports, firsts
 
     def _rank(self, move: _Move) -> int:
         _, resource, _, path, old, new = move

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from reconverge.explore import ranks
 from reconverge.explore.derived_plans import DerivedPlan
 
-# How many plans of one kind count for as much as one step down in rank.
+# How many trials of one kind count for as much as one step down in rank.
 _PER_RANK = 6
 _QUEUED = "queued"
 
@@ -36,6 +36,7 @@ class PlanQueue:
         self._held: list[DerivedPlan] = []
         self._samples: dict[str, list[str]] = defaultdict(list)
         """For each value of `like`, the keys of the plans that are run to stand for the others."""
+        self._shares = False
         self._alone: set[str] = set()
         self._waiting: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
 
@@ -52,17 +53,21 @@ class PlanQueue:
                 self._push(derived)
         self._review()
 
+    def share_trials(self) -> None:
+        """From now on a plan may have companions, which brings its turn forward."""
+        self._shares = self.short_cuts
+        for derived in list(iter(self.take, None)):
+            self._push(derived)
+
     def take(self) -> DerivedPlan | None:
         return self._taken(heapq.heappop(self._heap)) if self._heap else None
 
     def take_companions(self, first: DerivedPlan, most: int) -> list[DerivedPlan]:
-        """The best plans that can share a trial with `first`, each on its own copy."""
+        """The best plans that can share a trial with `first`."""
 
         def can_share(other: DerivedPlan) -> bool:
-            # A restart heals much, so it would hide what another fault did to its copy.
-            alike = ("crash" in other.injected) == ("crash" in first.injected)
-            is_free = other.in_a_copy and other.key not in self._alone
-            return is_free and alike and other.workload == first.workload
+            is_alike = (other.workload, other.kind) == (first.workload, first.kind)
+            return is_alike and self._company(other) > 1
 
         if not can_share(first):
             return []
@@ -71,10 +76,13 @@ class PlanQueue:
         self._heap = sorted(entry for entry in self._heap if entry[2].key not in keys)
         return list(map(self._taken, chosen))
 
-    def put_back(self, derived: DerivedPlan, *, suspected: bool) -> None:
-        """A shared trial did not decide it, so it gets a trial of its own."""
-        self._alone.add(derived.key)
-        self._push(derived, ranks.SUSPECTED if suspected else None)
+    def put_back(self, derived: DerivedPlan, *, alone: bool) -> None:
+        """A shared trial did not decide it. With `alone`, it shares no other."""
+        self._alone |= {derived.key} if alone else set()
+        self._push(derived)
+
+    def _company(self, derived: DerivedPlan) -> int:
+        return derived.company if self._shares and derived.key not in self._alone else 1
 
     def note(self, derived: DerivedPlan, verdict: str) -> None:
         self._verdicts[derived.key] = verdict
@@ -107,7 +115,9 @@ class PlanQueue:
         waiting = self._waiting[derived.workload, derived.kind]
         turn = sum(count for rank, count in waiting.items() if rank <= derived.rank)
         waiting[derived.rank] += 1
-        place = derived.rank + turn / _PER_RANK if rank is None else rank
+        company = self._company(derived)
+        place = derived.rank + ranks.SHARES_A_TRIAL * (company > 1) + turn / company / _PER_RANK
+        place = place if rank is None else rank
         heapq.heappush(self._heap, (place, self._tie_breaker(derived), derived))
 
     def _taken(self, entry: _Entry) -> DerivedPlan:

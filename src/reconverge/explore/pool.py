@@ -46,8 +46,8 @@ class _Worker:
     process: BaseProcess
     pipe: Connection
     job: _Asked | None = None
-    load: int = 0
-    """That of its job, or 0 once the job only waits."""
+    is_busy: bool = False
+    """Whether it has a job that does more than wait."""
 
 
 class Pool:
@@ -68,7 +68,7 @@ class Pool:
             "sweep": deque(),
         }
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload([__name__, "reconverge.explore.shared_trials"])
+        self._context.set_forkserver_preload([__name__])
 
     async def run(
         self, choose: Callable[[], Job | None], lane: Lane, *, even_late: bool = False
@@ -111,7 +111,7 @@ class Pool:
     def _dispatch(self) -> None:
         while any(self._lanes.values()):
             taken = [worker for worker in self._workers if worker.job]
-            if len(taken) >= self.most or sum(worker.load for worker in taken) >= self.busy:
+            if len(taken) >= self.most or sum(worker.is_busy for worker in taken) >= self.busy:
                 return
             # Start an extra job beside waiting ones only if the cores have time to spare.
             if len(taken) >= self.busy and not self._cores.take_spare():
@@ -132,7 +132,7 @@ class Pool:
             worker = (
                 next((each for each in self._workers if not each.job), None) or self._start_worker()
             )
-            worker.job, worker.load = asked, job.load
+            worker.job, worker.is_busy = asked, True
             # If the worker has died, `_hear` is about to see the end of its pipe.
             with contextlib.suppress(OSError):
                 worker.pipe.send((job.work, job.case))
@@ -154,7 +154,7 @@ class Pool:
             self._workers.remove(worker)
             kind, answer = "error", HarnessError("its worker died.")
         if kind == "idle":
-            worker.load = 0
+            worker.is_busy = False
         elif job := worker.job:
             worker.job = None
             if not job.done.done():

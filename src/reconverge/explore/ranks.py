@@ -1,15 +1,15 @@
 """Why one plan is tried before another. A plan's rank is the sum of these that apply to it.
 
-The lowest goes first. SUSPECTED and SAMPLE take the place of the sum.
+The lowest goes first. SAMPLE takes the place of the sum.
 """
 
-SUSPECTED = -3
-"""Its copy did not pass in a shared trial, so it has all but failed already."""
 CLEARS_TROUBLE = -2
 """It hits the write that takes back a report of trouble. No event follows that one to retry it."""
 LOSES_STATE = -1
 """It comes just after a deletion, or hides a state. What is gone cannot be read again."""
-SAMPLE = 1
+SHARES_A_TRIAL = -1
+"""It costs only a part of a trial."""
+SAMPLE = -1
 """It is the one that tries an unusual error for all writes, and so may decide many plans."""
 
 MIDDLE_WRITE = 1

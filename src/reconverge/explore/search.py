@@ -21,6 +21,7 @@ from reconverge.explore.search_writer import SearchWriter
 from reconverge.explore.sweep import Sweep
 from reconverge.faults.plan import NONE
 from reconverge.history import store
+from reconverge.history.history import History
 from reconverge.trial import schemas
 from reconverge.trial.baselines import BrokenBaselineError
 from reconverge.trial.case import Case
@@ -40,9 +41,9 @@ class Search:
         self._cases = {case.workload: case for case in writer.cases}
         self._pool = pool
         self._queue = writer.queue
-        self._sweep = Sweep(self._queue, pool, self._case)
+        self._sweep = Sweep(self._queue, pool, self)
         self._behaviour: dict[str, BaselineBehaviour] = {}
-        self._recoveries: dict[str, Recoveries] = {}
+        self.recoveries: dict[str, Recoveries] = {}
         self._tasks = asyncio.TaskGroup()
         self._sweepers = 0
         self._told = -_TELL_EVERY
@@ -64,20 +65,20 @@ class Search:
         async with self._tasks:
             for workload in self._broken:
                 self._tasks.create_task(self._without_a_fault(workload))
-            # One copy's events may wake a target for all, and hide a bug. So share only if need be.
-            if self._time_alone() > budget:
-                self._tasks.create_task(self._prepare_copies())
+            # One fault may hide the bug of another, so plans share trials only if need be.
+            if self._time_alone() > budget / 2:
+                self._queue.share_trials()
             self._add_sweepers()
         for reason in self._broken.values():
             self.progress.stopped = self.progress.stopped or reason
 
     async def try_out(self, derived: DerivedPlan, lane: Lane) -> TrialOfPlan:
-        case = self._case(derived)
+        case = self.case_of(derived)
         try:
             outcome = await self._pool.run(lambda: Job(jobs.trial, case), lane)
         except HarnessError as error:
             outcome = jobs.lost(case, str(error))
-        tried = self._record(derived, outcome)
+        tried = self.record(derived, outcome)
         self._writer.save()
         return tried
 
@@ -86,7 +87,7 @@ class Search:
             return None
         work = functools.partial(jobs.what_heals, suspect.companions)
         with contextlib.suppress(HarnessError):
-            job = Job(work, self._case(suspect.derived))
+            job = Job(work, self.case_of(suspect.derived))
             # Until this is known, a target that is only slow counts as one with a bug.
             healing: Healing | None = await self._pool.run(lambda: job, "first", even_late=True)
             return healing
@@ -110,11 +111,6 @@ class Search:
             progress.say(f"{what}: {suspect.symptom.contract} breaks under {suspect.derived.text}")
             self._writer.save()
 
-    async def _prepare_copies(self) -> None:
-        """One workload at a time, so that the likeliest plans need not wait."""
-        for workload, behaviour in self._behaviour.items():
-            await self._sweep.prepare_copies(self._cases[workload], behaviour.baselines[0])
-
     def _time_alone(self) -> float:
         """About how long the plans that nothing may imply would take, each in its own trial."""
         due = (each for each in self._queue.left if not each.follows)
@@ -135,7 +131,7 @@ class Search:
         )
         if reason := behaviour.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
-        self._recoveries[case.workload] = Recoveries(behaviour)
+        self.recoveries[case.workload] = Recoveries(behaviour)
         undone = edits.derive(behaviour.baselines[0], schemas.read(folders[0]))
         derived = (*singles.derive(behaviour, case), *(each.on(case.workload) for each in undone))
         self._queue.add(filter(self._writer.is_in_shard, derived))
@@ -145,7 +141,7 @@ class Search:
         with contextlib.suppress(OutOfTimeError):
             for _ in range(BASELINES):
                 tried = await self.try_out(DerivedPlan(workload, NONE, ()), "first")
-                self._follow_up(tried)
+                self.follow_up(tried)
                 if tried.verdict in ("failed", "known-bug"):
                     return
 
@@ -156,12 +152,7 @@ class Search:
 
     async def _sweep_on(self) -> None:
         with contextlib.suppress(OutOfTimeError):
-            while (decided := await self._sweep.next()) is not None:
-                for derived, outcome in decided:
-                    self.progress.swept[derived.key] = derived
-                    tried = self._record(derived, outcome)
-                    self._queue.note(derived, tried.verdict)
-                    self._follow_up(tried)
+            while await self._sweep.next():
                 self._tell()
                 self._add_sweepers()
         self._sweepers -= 1
@@ -176,7 +167,7 @@ class Search:
                 f"plans decided, {len(saved.findings)} found"
             )
 
-    def _follow_up(self, tried: TrialOfPlan) -> None:
+    def follow_up(self, tried: TrialOfPlan) -> None:
         for bug in tried.result.known_bugs if tried.result else ():
             if bug.title not in self._recognised:
                 self._recognised.add(bug.title)
@@ -221,11 +212,14 @@ class Search:
             self._suspect(tried)
 
     def _pairs(self, tried: TrialOfPlan, *, again: bool = False) -> Iterator[DerivedPlan]:
-        assert tried.result
-        history = store.read(self._writer.folder / tried.result.folder / store.FILE)
-        return self._recoveries[tried.derived.workload].after(tried.derived, history, again=again)
+        recoveries = self.recoveries[tried.derived.workload]
+        return recoveries.after(tried.derived, self.history_of(tried), again=again)
 
-    def _case(self, derived: DerivedPlan) -> Case:
+    def history_of(self, tried: TrialOfPlan) -> History:
+        assert tried.result
+        return store.read(self._writer.folder / tried.result.folder / store.FILE)
+
+    def case_of(self, derived: DerivedPlan) -> Case:
         return dataclasses.replace(
             self._cases[derived.workload],
             plan=derived.plan,
@@ -233,7 +227,7 @@ class Search:
             ends_early=self._queue.short_cuts,
         )
 
-    def _record(self, derived: DerivedPlan, outcome: Outcome) -> TrialOfPlan:
+    def record(self, derived: DerivedPlan, outcome: Outcome) -> TrialOfPlan:
         self.progress.trials.append(TrialOfPlan(derived, outcome))
         if reason := self._unsteadiness() or self._lasting_trouble():
             self.progress.stopped = self.progress.stopped or reason

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.explore import handover, state
+from reconverge.explore import handover, shared_trials, state
 from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.findings import Progress, TrialOfPlan
 from reconverge.explore.plan_queue import PlanQueue
@@ -69,11 +69,7 @@ class SearchWriter:
             findings=[each for each in findings if not each.why_not_counted],
             not_counted=[each for each in findings if each.why_not_counted],
             known_bugs=sorted({bug.title for r in summary.results for bug in r.known_bugs}),
-            unconfirmed=[
-                f"{each.symptom.contract} under {each.derived.text}"
-                for each in progress.suspects
-                if not (each.confirmed or each.needs_no_fault)
-            ],
+            unconfirmed=list(self._unconfirmed()),
             coverage=state.coverage(progress, self.queue),
             done=done,
             due=due,
@@ -85,7 +81,7 @@ class SearchWriter:
 
     def _done_and_due(self) -> tuple[list[str], list[DerivedPlan]]:
         progress, earlier = self.progress, self.earlier
-        tried = {
+        tried = progress.passed_in_company | {
             each.derived.key
             for each in progress.trials
             if not each.outcome.troubled or each.derived.undoes_a_change
@@ -112,4 +108,17 @@ class SearchWriter:
     def _doubt(self, tried: TrialOfPlan) -> str:
         """Why a failed trial is not shown as one."""
         reasons = (each.why_not_counted for each in self.progress.findings_of(tried))
-        return min(reasons, default="this failure has not been confirmed.")
+        excuse = self.progress.excuses.get(tried.derived.key)
+        return min(reasons, default=excuse or "this failure has not been confirmed.")
+
+    def _unconfirmed(self) -> Iterator[str]:
+        suspects = self.progress.suspects
+        for each in suspects:
+            if not (each.confirmed or each.needs_no_fault):
+                yield f"{each.symptom.contract} under {each.derived.text}"
+        # The time may have ended before a shared trial's plans were tried apart.
+        for tried in self.progress.unexplained:
+            symptoms = tried.outcome.symptoms
+            is_open = not any(map(tried.shows, (each.symptom for each in suspects)))
+            if tried.derived.kind == shared_trials.KIND and symptoms and is_open:
+                yield f"{symptoms[0].contract} under {tried.derived.text}"

@@ -19,6 +19,9 @@ _THROTTLED: tuple[Spec, ...] = ({"status": 429}, {"status": 429, "plain": True})
 _OTHER_ERRORS: tuple[Spec, ...] = (*_THROTTLED, {"status": 503}, {"status": 504})
 # An expired token and a lagging RBAC rule last for a while.
 _DENIED: tuple[Spec, ...] = ({"status": 401}, {"status": 403})
+# How many plans may share a trial. Few do if each takes seconds. After a third error that lasts
+# for seconds, a usual back-off would outlast the deadline.
+_MANY, _FEW, _TWO = 24, 10, 2
 
 
 def derive(behaviour: BaselineBehaviour, case: Case) -> list[DerivedPlan]:
@@ -41,18 +44,16 @@ def derive(behaviour: BaselineBehaviour, case: Case) -> list[DerivedPlan]:
 def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[Draft]:
     request, match, rank = write.request, write.match, behaviour.rank_of(write)
 
-    def draft(kind: str, lower: int, spec: Spec) -> Draft:
-        return Draft(kind, rank + lower, (spec,), in_a_copy=behaviour.is_in_own_namespace(request))
+    def draft(kind: str, lower: int, spec: Spec, company: int = _MANY) -> Draft:
+        return Draft(kind, rank + lower, (spec,), company)
 
-    ends = [("refuse", ONCE, _OTHER_ERRORS)]
-    ends += [("refuse-for-a-while", A_WHILE, (*_OTHER_ERRORS, *_DENIED))] * (write.nth == 1)
-    for kind, end, errors in ends:
-        yield (usual := draft(kind, 0, fault("error", match, end, status=500)))
+    ends = [("refuse", ONCE, _OTHER_ERRORS, _MANY)]
+    ends += [("refuse-for-a-while", A_WHILE, (*_OTHER_ERRORS, *_DENIED), _TWO)] * (write.nth == 1)
+    for kind, end, errors, company in ends:
+        yield (usual := draft(kind, 0, fault("error", match, end, status=500), company))
         for error in errors:
-            variant = draft(kind, ranks.UNUSUAL_ERROR, fault("error", match, end, **error))
-            yield variant.implied_by(
-                usual, like=f"{request.component} {request.verb} {kind} {error}"
-            )
+            variant = draft(kind, ranks.UNUSUAL_ERROR, fault("error", match, end, **error), company)
+            yield variant.implied_by(usual, like=f"{request.component} {request.verb} {error}")
     for unusual, conflict in enumerate((Conflict(), AlreadyExists(), QuotaConflict())):
         if conflict.applies(request):
             lower = ranks.UNUSUAL_ERROR * (unusual == 2)
@@ -61,11 +62,13 @@ def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[Draft]:
     if write.stored:
         yield draft("lose-reply", 0, fault("lost-reply", match, ONCE))
         lost = ranks.LOSES_STATE * (request.verb == "delete")
-        yield draft("crash", lost, fault("crash", match, ONCE))
+        yield draft("crash", lost, fault("crash", match, ONCE), _FEW)
     stall = fault("stall", match, {"duration": 2})
-    # In a shared trial the user's next step waits for every copy, and would miss the stall.
-    is_raced = write.has_steps_ahead
-    yield Draft("stall", rank, (stall,)) if is_raced else draft("stall", ranks.ONLY_DELAYS, stall)
+    # Another stall would shift the race with the user's next step.
+    if write.has_steps_ahead:
+        yield draft("stall", 0, stall, 1)
+    else:
+        yield draft("stall", ranks.ONLY_DELAYS, stall, _FEW)
 
 
 def _rank(watch: Watch) -> int:
@@ -76,11 +79,11 @@ def _rank(watch: Watch) -> int:
 
 def _on_a_watch(watch: Watch) -> Iterator[Draft]:
     rank, match = _rank(watch), {"resource": watch.resource}
-    cut = Draft("cut", rank + ranks.LIBRARY_HANDLES_IT, (fault("watch-cut", match, ONCE),))
+    cut = Draft("cut", rank + ranks.LIBRARY_HANDLES_IT, (fault("watch-cut", match, ONCE),), _FEW)
     yield Draft("hold-long", rank, (fault("watch-hold", match, _LONG),))
     yield Draft("lag", rank, (fault("watch-lag", match, {"duration": 6}, delay=1),))
     yield cut
-    yield Draft("expire", cut.rank, (fault("watch-expire", match, ONCE),))
+    yield Draft("expire", cut.rank, (fault("watch-expire", match, ONCE),), _FEW)
     for error in ({"status": 500}, *_THROTTLED):
         refusal = fault("error", match | {"verb": "watch"}, ONCE, **error, start={"after": "cut"})
         restart = Draft("refuse-restart", rank, (cut.faults[0] | {"name": "cut"}, refusal))
@@ -125,7 +128,7 @@ def _on_reads(behaviour: BaselineBehaviour) -> Iterator[Draft]:
         match = reads | {"resource": resource}
         refusal = fault("error", match, {"count": 2}, status=500, start="startup")
         unused = ranks.NO_REACTION * (not behaviour.changes(resource))
-        yield Draft("start-up", ranks.LIBRARY_HANDLES_IT + unused, (refusal,))
+        yield Draft("start-up", ranks.LIBRARY_HANDLES_IT + unused, (refusal,), _FEW)
     for resource in filter(None, behaviour.reads(at_start_up=False)):
         refusal = fault("error", reads | {"resource": resource}, A_WHILE, status=500)
         yield from _also_once(Draft("refuse-read", ranks.ONLY_READ, (refusal,)))

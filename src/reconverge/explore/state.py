@@ -107,7 +107,7 @@ def read(run: Path) -> State:
 
 
 def coverage(progress: Progress, queue: PlanQueue) -> dict[str, Coverage]:
-    conclusive = {
+    conclusive = progress.passed_in_company | {
         t.derived.key for t in progress.trials if t.verdict not in ("inconclusive", "left out")
     }
     tried = Counter(derived.kind for derived in progress.swept.values())

@@ -1,100 +1,167 @@
-"""Give the queue's next plans a trial: one alone, or several on copies of their workload."""
+"""Give the queue's next plans a trial: one alone, or several that share it."""
 
-import contextlib
-import functools
+import asyncio
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Protocol
 
-from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.explore import jobs, shared_trials
 from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.findings import Progress, TrialOfPlan
 from reconverge.explore.jobs import Job, Outcome
+from reconverge.explore.pairs import Recoveries
 from reconverge.explore.plan_queue import PlanQueue
-from reconverge.explore.pool import OutOfTimeError, Pool
-from reconverge.history import store
+from reconverge.explore.pool import Lane, Pool
+from reconverge.explore.shared_trials import Share
 from reconverge.history.history import History
 from reconverge.trial.case import Case
 
-# Shared trials in a row that pass no plan, after which a workload's plans run alone.
-_MOST_IN_VAIN = 3
-# A shared trial keeps the cores as busy as so many others.
-_LOAD = 2
-# Sharing saves the start, the clean-up and the waits. A trial that grows more is mostly work.
-_MOST_SLOWER = 2.5
+# So many plans share the first trial of their kind. A usual back-off doubles from 5 ms with each
+# failure in a row, and is at 10 s after twelve.
+_AT_FIRST = 12
+# Shared trials that may leave a plan undecided, before it gets one of its own.
+_MOST_IN_VAIN = 2
+# A shared trial that fails is run again in so many parts.
+_PARTS = 4
+_BACKS_OFF = (
+    "it had several faults, and missed only a deadline. A back-off that grew with each fault would "
+    "do that, so its plans are tried apart."
+)
+_SHOWN_APART = "it had several faults, and failed with only a part of them too."
+
+
+class Bookkeeper(Protocol):
+    """Hears of each trial. The Search is one."""
+
+    progress: Progress
+    recoveries: dict[str, Recoveries]
+
+    def case_of(self, derived: DerivedPlan) -> Case: ...
+
+    def history_of(self, tried: TrialOfPlan) -> History: ...
+
+    def record(self, derived: DerivedPlan, outcome: Outcome) -> TrialOfPlan: ...
+
+    def follow_up(self, tried: TrialOfPlan) -> None: ...
 
 
 class Sweep:
-    def __init__(self, queue: PlanQueue, pool: Pool, case: Callable[[DerivedPlan], Case]) -> None:
+    def __init__(self, queue: PlanQueue, pool: Pool, search: Bookkeeper) -> None:
         self._queue = queue
         self._pool = pool
-        self._case = case
-        self._baselines: dict[str, list[Path]] = {}
-        """Those of the copies, for each workload whose plans can share a trial."""
+        self._search = search
+        self._progress = search.progress
         self._in_vain: Counter[str] = Counter()
+        self._room: dict[tuple[str, str], int] = {}
+        """How many plans share a trial now, by workload and kind. It falls where many fail."""
 
-    async def prepare_copies(self, case: Case, baseline: History) -> None:
-        """Find out whether the target takes copies of a workload. Meanwhile its plans run alone."""
-        plans = [each for each in self._queue.left if each.workload == case.workload]
-        is_worth_it = sum(each.in_a_copy for each in plans) > shared_trials.COPIES
-        if not (is_worth_it and self._queue.short_cuts and self._pool.has_own_clusters):
-            return
-        found: list[Path] | str | None = shared_trials.why_not(case, baseline)
-        with contextlib.suppress(OutOfTimeError):
-            try:
-                job = Job(shared_trials.baselines, case, _LOAD)
-                found = found or await self._pool.run(lambda: job, "first")
-            except HarnessError as error:
-                found = str(error)
-            if isinstance(found, list) and not _saves_time(found[0], baseline):
-                found = "its copies take nearly as long together as apart"
-            if isinstance(found, list):
-                self._baselines[case.workload] = found
-            else:
-                _say_alone(case.workload, str(found))
-
-    async def next(self) -> list[tuple[DerivedPlan, Outcome]] | None:
-        """The plans that one more trial decided, or None if no plan is due."""
+    async def next(self) -> bool:
+        """Whether a plan was due."""
         chosen: list[DerivedPlan] = []
-        try:
+        await self._try(chosen, "sweep")
+        return bool(chosen)
+
+    async def _try(self, plans: list[DerivedPlan], lane: Lane) -> bool:
+        """Whether the trial failed. With no plans, the queue's next are put into the list."""
+
+        def whole() -> DerivedPlan:
+            return shared_trials.joined(plans) if plans[1:] else plans[0]
+
+        def choose() -> Job | None:
             # They are chosen only when a worker is free, from all that is known by then.
-            answer = await self._pool.run(lambda: self._choose(chosen), "sweep")
+            plans[:] = plans or self._take()
+            return Job(jobs.trial, self._search.case_of(whole())) if plans else None
+
+        try:
+            outcome = await self._pool.run(choose, lane)
         except HarnessError as error:
-            lost = jobs.lost(self._case(chosen[0]), str(error))
-            answer = ["unproved"] * len(chosen) if chosen[1:] else lost
-        if not chosen[1:]:
-            return [(chosen[0], answer)] if chosen else None
-        decided = []
-        for derived, outcome in zip(chosen, answer, strict=True):
-            if isinstance(outcome, Outcome):
-                decided.append((derived, outcome))
-            else:
-                self._queue.put_back(derived, suspected=outcome == "suspected")
-        self._count(chosen[0].workload, in_vain=not decided)
-        return decided
+            outcome = jobs.lost(self._search.case_of(whole()), str(error))
+        if not plans:
+            return False
+        tried = self._search.record(whole(), outcome)
+        if lane == "sweep":
+            self._adjust_room(plans[0], is_clean=not (outcome.symptoms or outcome.has_known_bugs))
+        if not plans[1:]:
+            self._decide(plans[0], tried.verdict)
+            self._search.follow_up(tried)
+        elif outcome.troubled or not tried.result:
+            self._put_back(plans)
+        else:
+            await self._read(plans, tried)
+        return tried.verdict == "failed"
 
-    def _choose(self, chosen: list[DerivedPlan]) -> Job | None:
+    def _take(self) -> list[DerivedPlan]:
         if not (first := self._queue.take()):
-            return None
-        chosen.append(first)
-        if folders := self._baselines.get(first.workload):
-            chosen += self._queue.take_companions(first, shared_trials.COPIES - 1)
-        if folders and chosen[1:]:
-            work = functools.partial(shared_trials.trial, chosen, folders)
-            return Job(work, self._case(first.having(())), _LOAD)
-        return Job(jobs.trial, self._case(first))
+            return []
+        others = self._queue.take_companions(first, self._room_beside(first) - 1)
+        return shared_trials.in_order([first, *others]) if others else [first]
 
-    def _count(self, workload: str, *, in_vain: bool) -> None:
-        self._in_vain[workload] = self._in_vain[workload] + 1 if in_vain else 0
-        if self._in_vain[workload] >= _MOST_IN_VAIN and workload in self._baselines:
-            del self._baselines[workload]
-            _say_alone(workload, f"{_MOST_IN_VAIN} shared trials in a row passed no plan")
+    def _room_beside(self, first: DerivedPlan) -> int:
+        return self._room.get((first.workload, first.kind), min(first.company, _AT_FIRST))
 
+    def _adjust_room(self, first: DerivedPlan, *, is_clean: bool) -> None:
+        room = self._room_beside(first)
+        room = min(2 * room, first.company) if is_clean else max(1, room // 2)
+        self._room[first.workload, first.kind] = room
 
-def _saves_time(copy: Path, baseline: History) -> bool:
-    return store.read(copy / store.FILE).end < _MOST_SLOWER * baseline.end
+    async def _read(self, plans: list[DerivedPlan], tried: TrialOfPlan) -> None:
+        """Act on what a shared trial shows."""
+        history = self._search.history_of(tried)
+        every = list(shared_trials.shares(plans, history))
+        self._put_back([each.derived for each in every if not each.hits])
+        fired = [each for each in every if each.hits]
+        if tried.outcome.symptoms or tried.outcome.has_known_bugs:
+            await self._narrow(fired, tried)
+        elif tried.outcome.all_held:
+            self._pass(fired, history, self._search.recoveries[tried.derived.workload])
+        else:
+            self._put_back([each.derived for each in fired])
 
+    def _pass(self, fired: list[Share], history: History, recoveries: Recoveries) -> None:
+        reports, firsts = recoveries.reports_of_trouble(history)
+        # Pairs are derived from the trial of their first fault.
+        causes = [shared_trials.cause_of(write, fired) for write in firsts]
+        displaced = list(shared_trials.displaced(fired, reports))
+        for share in fired:
+            if share in causes:
+                self._queue.put_back(share.derived, alone=True)
+            elif share.is_helped or share in displaced:
+                self._put_back([share.derived])
+            else:
+                self._progress.passed_in_company.add(share.derived.key)
+                self._decide(share.derived, "passed")
 
-def _say_alone(workload: str, why: str) -> None:
-    progress.say(f"each plan on {workload} gets a trial of its own, since {why.rstrip('.')}.")
+    async def _narrow(self, fired: list[Share], tried: TrialOfPlan) -> None:
+        """Find the plans that a failure is due to. If it takes several, it is a suspect itself."""
+        key, excuses = tried.derived.key, self._progress.excuses
+        dropped = [each.derived for each in fired if each.is_dropped]
+        plans = [each.derived for each in fired]
+        if dropped and all(symptom.allowed for symptom in tried.outcome.symptoms):
+            for derived in (each for each in plans if each not in dropped):
+                self._queue.put_back(derived, alone=False)
+            await self._try_each([[each] for each in dropped])
+            excuses[key] = _BACKS_OFF
+            return
+        size = max(1, len(plans) // _PARTS)
+        if await self._try_each([plans[n : n + size] for n in range(0, len(plans), size)]):
+            excuses[key] = _SHOWN_APART
+        else:
+            self._search.follow_up(tried)
+
+    async def _try_each(self, parts: list[list[DerivedPlan]]) -> bool:
+        """Whether one failed. Those that are under way as the time ends are finished."""
+        trying = (self._try(part, "refine") for part in parts)
+        answers = await asyncio.gather(*trying, return_exceptions=True)
+        for error in (each for each in answers if isinstance(each, BaseException)):
+            raise error
+        return any(answers)
+
+    def _put_back(self, plans: Sequence[DerivedPlan]) -> None:
+        for derived in plans:
+            self._in_vain[derived.key] += 1
+            self._queue.put_back(derived, alone=self._in_vain[derived.key] >= _MOST_IN_VAIN)
+
+    def _decide(self, derived: DerivedPlan, verdict: str) -> None:
+        self._progress.swept[derived.key] = derived
+        self._queue.note(derived, verdict)

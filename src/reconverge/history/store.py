@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from reconverge.base import saved
 from reconverge.base.errors import BadInputError
-from reconverge.base.files import shown, write_whole
+from reconverge.base.files import shown
 from reconverge.history.history import History
 from reconverge.history.records import FORMAT, Armed, Closed, Header, Hit, Record, Switch
 
@@ -44,13 +44,6 @@ def _parse(line: bytes) -> Any:
 @functools.cache
 def _adapter(kind: str) -> TypeAdapter[Any]:
     return TypeAdapter(_KINDS[kind])
-
-
-def write(path: Path, history: History) -> None:
-    """Save a history that was not recorded into a file as it grew."""
-    records = [each for each in (*history.records, *history.epilogue) if type(each) is not Closed]
-    records.append(Closed(t=records[-1].t, records=len(records)))
-    write_whole(path, "".join(f"{encode(each)}\n" for each in records))
 
 
 def read(path: Path) -> History:

@@ -52,6 +52,8 @@ class Judgement:
     """The known bugs that showed."""
     unexplained: tuple[Violation, ...] = ()
     """The violations that are none of those."""
+    lacks_only_hits: bool = False
+    """Whether all that it is inconclusive for is a fault that never fired."""
 
     @property
     def violations(self) -> list[Violation]:
@@ -70,8 +72,9 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     shown, unexplained = _match_known_bugs(history.header, violations, bugs)
     if unexplained:
         return Judgement("failed", contracts, bugs=shown, unexplained=unexplained)
-    if doubt := next(_doubts(history, baselines, contracts), None):
-        return Judgement("inconclusive", contracts, doubt, shown)
+    if doubts := list(_doubts(history, baselines, contracts)):
+        lacks_only_hits = doubts == list(_unfired(history))
+        return Judgement("inconclusive", contracts, doubts[0], shown, (), lacks_only_hits)
     version = history.header.version
     for bug in _recorded_for_this_trial(history.header, bugs):
         # A candidate may well have cured it.
@@ -169,8 +172,7 @@ def _doubts(
 ) -> Iterator[str]:
     """Each reason why the trial cannot pass, the most telling first."""
     yield from _harness_doubts(history, baselines)
-    if idle := [f'"{firing.armed.text}"' for firing in history.firings() if not firing.hits]:
-        yield f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
+    yield from _unfired(history)
     unknown = [each for each in contracts if each.outcome.status == "unknown"]
     yield from (f"{c.name}: {c.outcome.reason}" for c in unknown if c.outcome.violations)
     if not _proved(contracts):
@@ -186,6 +188,11 @@ def _doubts(
         yield "a fault never ends, and no contract says what should happen then. Add `fails-by`."
     if all(each.outcome.status == "not applicable" for each in contracts):
         yield "no contract applied, so nothing was checked."
+
+
+def _unfired(history: History) -> Iterator[str]:
+    if idle := [f'"{firing.armed.text}"' for firing in history.firings() if not firing.hits]:
+        yield f"the fault {' and '.join(idle)} never fired: no request matched it while it was on."
 
 
 def _harness_doubts(history: History, baselines: Sequence[History]) -> Iterator[str]:

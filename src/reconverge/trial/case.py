@@ -31,8 +31,6 @@ class Case:
     """Is told what broke, before the clean-up. It returns when the user has looked around."""
     attach: bool = False
     """Whether the user starts the first component."""
-    copies: tuple[str, ...] = ()
-    """Namespaces that each get the workload, in place of the trial's. It then has no baselines."""
     ends_early: bool = False
     """Whether it ends once it is sure to fail. Other contracts may then be left unknown."""
 

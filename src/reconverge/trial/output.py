@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import traceback
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from reconverge.base import bundled, debug_log, progress
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, explain
 from reconverge.base.files import shown
 from reconverge.clusters.cluster import Cluster
-from reconverge.contracts.outcome import Violation
 from reconverge.environment.trial_objects import new_namespace
 from reconverge.history import store, timeline
 from reconverge.history.history import History
@@ -29,8 +28,8 @@ _log = logging.getLogger(__name__)
 class TrialOutput:
     result: results.Result
     """Set by `judge_and_save`."""
-    violations: Sequence[Violation]
-    """Those that no known bug explains. Set by `judge_and_save`."""
+    judgement: verdict.Judgement
+    """Set by `judge_and_save`."""
 
     def __init__(
         self,
@@ -118,7 +117,7 @@ class TrialOutput:
         made.families = list(dict.fromkeys([*self.case.plan.families, *made.families]))
         made.timings["clean"] = round(max(0.0, cleaned - made.seconds), 2)
         made.seconds = round(cleaned, 2)
-        self.result, self.violations = made, judgement.unexplained
+        self.result, self.judgement = made, judgement
         outcomes = ", ".join(f"{each.name} {each.outcome}" for each in made.contracts)
         _log.info("%s: %s", made.verdict, outcomes)
         with contextlib.suppress(OSError):

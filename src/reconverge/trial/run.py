@@ -11,7 +11,6 @@ from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.faults.injector import Injector
 from reconverge.targets.release import Release
 from reconverge.trial import hold, listening
-from reconverge.trial.copied_steps import CopiedSteps
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.running import RunningTrial
@@ -41,11 +40,7 @@ def run_trial(
             launcher = Launcher(env)
             undo.enter_context(env.objects.namespace_for(release.key))
             images.push_declared(env)
-            steps = (
-                CopiedSteps(env, launcher.adapt, case.copies)
-                if case.copies
-                else StepRunner(env, launcher.adapt, baselines)
-            )
+            steps = StepRunner(env, launcher.adapt, baselines)
             actions = ClusterActions(env, launcher, steps, newer, baselines)
             injector = Injector(history, shared.toxiproxy, actions, env.resolve_and_record)
             undo.enter_context(env.path.opened(injector, release.key))

@@ -96,26 +96,6 @@ class StepRunner:
             if isinstance(step, Apply):
                 self._env.objects.apply_changed(self.to_apply(step))
 
-    def set_up_own_namespace(self) -> None:
-        """For a copy of the workload: apply just what the set-up puts in the trial's namespace."""
-        objects = self._env.objects
-        objects.await_account()
-        for step in (each for each in self._set_up_steps if isinstance(each, Apply)):
-            objects.apply(
-                self._adapt(each)
-                for each in self._manifests(step)
-                if any(where == objects.namespace for _, where, _ in objects.identities_of([each]))
-            )
-
-    def is_in_own_namespace(self, step: AnyStep) -> bool:
-        """Whether a step writes or waits for something there."""
-        own = self._env.objects.namespace
-        if isinstance(step, Wait):
-            return self._env.resolve(step).namespace == own
-        return not isinstance(step, Settle | Pause) and own in {
-            o[1] for o in self._objects_of(step)
-        }
-
     def run_for_a_fault(self, step: AnyStep) -> None:
         if isinstance(step, Apply | Patch | Delete):
             verb = type(step).__name__.lower()

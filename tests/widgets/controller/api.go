@@ -124,7 +124,7 @@ func (a *api) fill(c *cache, path string, listed chan bool, changed func()) erro
 	c.Lock()
 	c.objects = map[string]object{}
 	for _, item := range list["items"].([]any) {
-		c.objects[key(item)] = item.(object)
+		c.objects[text(item, "metadata", "name")] = item.(object)
 	}
 	c.Unlock()
 	select {
@@ -146,9 +146,9 @@ func (a *api) fill(c *cache, path string, listed chan bool, changed func()) erro
 			return err
 		}
 		c.Lock()
-		c.objects[key(event.Object)] = event.Object
+		c.objects[text(event.Object, "metadata", "name")] = event.Object
 		if event.Type == "DELETED" {
-			delete(c.objects, key(event.Object))
+			delete(c.objects, text(event.Object, "metadata", "name"))
 		}
 		c.Unlock()
 	}
@@ -160,10 +160,6 @@ func (c *cache) all() (copies map[string]object) {
 	defer c.Unlock()
 	must(0, json.Unmarshal(must(json.Marshal(c.objects)), &copies))
 	return copies
-}
-
-func key(item any) string {
-	return text(item, "metadata", "namespace") + "/" + text(item, "metadata", "name")
 }
 
 func text(value any, path ...string) string {

@@ -11,7 +11,6 @@ import (
 )
 
 var defect = flag.String("defect", os.Getenv("DEFECT"), "the bug to plant")
-var everywhere = flag.Bool("all-namespaces", false, "watch every namespace, and not just its own")
 
 type reconciler struct {
 	*api
@@ -29,11 +28,8 @@ func main() {
 	if *defect == "leaks" {
 		log.Println("my token is", r.token)
 	}
-	if *everywhere {
-		r.enter("")
-	} else {
-		r.enter(r.namespace)
-	}
+	r.widgetPath = "/apis/example.test/v1/namespaces/" + r.namespace + "/widgets"
+	r.childPath = "/api/v1/namespaces/" + r.namespace + "/configmaps"
 	wake := make(chan bool, 1)
 	poke := func() {
 		select {
@@ -47,7 +43,6 @@ func main() {
 	retry := time.AfterFunc(time.Hour, poke)
 	for range wake {
 		for _, widget := range r.widgets.all() {
-			r.enter(text(widget, "metadata", "namespace"))
 			err := r.reconcile(widget)
 			if err != nil {
 				log.Println("reconciling", text(widget, "metadata", "name"), "failed:", err)
@@ -60,15 +55,6 @@ func main() {
 			}
 		}
 	}
-}
-
-// enter points the requests that follow at one namespace, or with "" at all.
-func (r *reconciler) enter(namespace string) {
-	if namespace != "" {
-		namespace = "/namespaces/" + namespace
-	}
-	r.widgetPath = "/apis/example.test/v1" + namespace + "/widgets"
-	r.childPath = "/api/v1" + namespace + "/configmaps"
 }
 
 func is(err error, code int) bool {
@@ -137,8 +123,7 @@ func (r *reconciler) ensureChild(widget object) error {
 	name, uid := text(widget, "metadata", "name"), text(widget, "metadata", "uid")
 	data := object{"size": text(widget, "spec", "size")}
 	for _, child := range r.children.all() {
-		isNear := text(child, "metadata", "namespace") == text(widget, "metadata", "namespace")
-		if !isNear || text(child, "metadata", "labels", "widget") != name {
+		if text(child, "metadata", "labels", "widget") != name {
 			continue
 		}
 		if text(child, "data", "size") == data["size"] || *defect == "ignores-edits" {
