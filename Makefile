@@ -102,6 +102,7 @@ bench: $(FOR_DEVELOPERS)
 	@$(foreach name,$(BENCH),$(if $(filter overhead,$(name)),$(WITH_KIND)) $(BIN)/python benchmarks/$(name).py &&) true
 
 # ARGS names operators, and goes on with arguments for `check`: make adoption ARGS="lws -n 2"
+# With --explore among them, they are for `explore`.
 adoption: $(READY)
 	@$(BIN)/python benchmarks/adoption.py $(ARGS)
 

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import yaml
 
+from reconverge.explore import state
 from reconverge.programs import conda, go
 
 OPERATORS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
@@ -27,6 +28,7 @@ VERDICTS = ("passed", "known-bug", "failed", "inconclusive")
 COLUMNS = ("Operator", "Workload", "Lines edited", *map(str.capitalize, VERDICTS), "Minutes")
 OUT = Path("reports/adoption")
 RECONVERGE = Path(sys.executable).with_name("reconverge")
+SEARCH_COLUMNS = ("Operator", "Trials", "Plans decided", "Findings", "Not counted", "Known bugs")
 
 
 def run_go(folder, *words):
@@ -59,8 +61,8 @@ def edit(path, edits):
     return sum(max(b - a, d - c) for tag, a, b, c, d in changes if tag != "equal")
 
 
-def adopt(name, arguments):
-    """Return its row of the table, and the exit code of `check`."""
+def adopt(name):
+    """Return its folder, and how many lines of the draft were edited."""
     operator, folder = OPERATORS[name], OUT / name
     copy_module(operator["module"], folder)
     subprocess.run([RECONVERGE, "init"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
@@ -73,27 +75,49 @@ def adopt(name, arguments):
     for plan, keys in operator.get("plans", {}).items():
         (folder / "plans").mkdir(exist_ok=True)
         (folder / f"plans/{plan}.yaml").write_text(yaml.safe_dump(keys))
+    return folder, lines
+
+
+def title(name):
+    return f"{name} {OPERATORS[name]['module'].partition('@')[2]}"
+
+
+def explore(name, arguments):
+    """Return its row of the table, and the exit code."""
+    folder, _ = adopt(name)
+    code = subprocess.call([RECONVERGE, "explore", ".", *arguments], cwd=folder, stdout=sys.stderr)
+    found = state.read(folder / "reports/latest")
+    counts = map(len, (found.findings, found.not_counted, found.known_bugs))
+    return (title(name), found.trials, f"{found.decided} of {found.plans}", *counts), code
+
+
+def check(name, arguments):
+    """Return its row of the table, and the exit code."""
+    folder, lines = adopt(name)
     began = time.monotonic()
     code = subprocess.call([RECONVERGE, "check", ".", *arguments], cwd=folder, stdout=sys.stderr)
     minutes = (time.monotonic() - began) / 60
     results = json.loads((folder / "reports/latest/summary.json").read_text())["results"]
     verdicts = Counter(result["verdict"] for result in results)
     cells = (
-        f"{name} {operator['module'].partition('@')[2]}",
+        title(name),
         ", ".join({result["workload"] for result in results}),
-        "all" if "files" in operator else lines,
+        "all" if "files" in OPERATORS[name] else lines,
         *(verdicts[each] for each in VERDICTS),
         f"{minutes:.1f}",
     )
-    return f"| {' | '.join(map(str, cells))} |", code
+    return cells, code
 
 
 def main(words):
     names = list(itertools.takewhile(lambda word: not word.startswith("-"), words))
     if unknown := set(names) - set(OPERATORS):
         sys.exit(f"unknown operator {min(unknown)}. Choose from: {', '.join(OPERATORS)}.")
-    rows, codes = zip(*(adopt(n, words[len(names) :]) for n in names or OPERATORS), strict=True)
-    print(f"| {' | '.join(COLUMNS)} |", "| --- " * len(COLUMNS) + "|", *rows, sep="\n")
+    arguments = [word for word in words[len(names) :] if word != "--explore"]
+    run, columns = (explore, SEARCH_COLUMNS) if "--explore" in words else (check, COLUMNS)
+    rows, codes = zip(*(run(name, arguments) for name in names or OPERATORS), strict=True)
+    for cells in (columns, ["---"] * len(columns), *rows):
+        print(f"| {' | '.join(map(str, cells))} |")
     return int(any(codes))
 
 

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,18 +52,18 @@ class Search:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     running.wait(_LOOK_EVERY)
             running.send_signal(signal.SIGTERM)
-        if not state.read(self.run).trials:
-            raise SystemExit(f"the search ran no trial. See {self.run}.log")
 
     def row(self) -> str:
-        found, ours = state.read(self.run), self.findings()
+        names = [f"{self.target.name} {self.version}", self.bug.plan]
+        if not (self.run / state.FILE).exists() or not (found := state.read(self.run)).trials:
+            return f"| {' | '.join(names)} | no trial ran. See {self.run}.log | | | |"
+        ours = self.findings()
         cells = [f"not found in {found.trials} trials", "", ""]
         if ours:
             first = min(ours, key=lambda finding: finding.confirmed_after_seconds)
             best = max(ours, key=lambda finding: (finding.shrunk, finding.replays))
             when = f"{first.confirmed_after_trials}, {first.confirmed_after_seconds / 60:.1f}"
             cells = [best.faults, when, "{} of {}".format(*best.replays)]
-        names = [f"{self.target.name} {self.version}", self.bug.plan]
         return (
             f"| {' | '.join([*names, *cells, str(sum(f not in ours for f in found.findings))])} |"
         )
@@ -108,6 +109,7 @@ def main() -> None:
     parser.add_argument("plans", nargs="*", help="only the bugs that these plans show")
     parser.add_argument("--side", choices=("affected", "fixed"), help="by default, both")
     parser.add_argument("--budget", default="10m")
+    parser.add_argument("--at-once", type=int, default=1, help="how many searches share the cores")
     parser.add_argument("--exhaustive", action="store_true", help="without the short cuts")
     parser.add_argument("--out", type=Path, default=Path("reports/search"))
     given = parser.parse_args()
@@ -115,10 +117,19 @@ def main() -> None:
         "| Version | Bug, by its plan | Found under | Trials, minutes | Replays | Other findings |"
     )
     print("| --- " * 6 + "|", flush=True)
-    for side, search in searches(given.out.resolve()):
-        if given.side in (None, side) and search.bug.plan in (given.plans or [search.bug.plan]):
-            search.explore(f"--budget={given.budget}", *["--exhaustive"] * given.exhaustive)
-            print(search.row(), flush=True)
+
+    def row(search: Search) -> str:
+        search.explore(f"--budget={given.budget}", *["--exhaustive"] * given.exhaustive)
+        return search.row()
+
+    chosen = (
+        search
+        for side, search in searches(given.out.resolve())
+        if given.side in (None, side) and search.bug.plan in (given.plans or [search.bug.plan])
+    )
+    with ThreadPoolExecutor(given.at_once) as pool:
+        for line in pool.map(row, chosen):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

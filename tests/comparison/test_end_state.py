@@ -13,6 +13,7 @@ def ending_with(*objects, undone=False):
         story.add(armed, r.Hit(t=0.1, fault="f", id=0), r.Switch(t=0.2, fault="f", on=False))
     for resource, name in (each.split("/") for each in objects):
         meta = {"name": name, "namespace": "trial-0", "uid": name}
+        meta["annotations"] = {"a.test/revision": name[-1]} if resource == "requests" else {}
         story.write(1, "create", 201, group="", resource=resource, name=name)
         story.change(1.1, {"metadata": meta}, "ADDED", resource)
     return story.until(5, rest=2)
@@ -29,6 +30,8 @@ def ending_with(*objects, undone=False):
         ),
         (["revisions/a-1", "services/a"], ["revisions/a-1"], True),
         (["services/a"], ["services/a", "services/b"], True),
+        (["requests/a-1"], ["requests/a-1", "requests/a-2"], False),
+        (["requests/a-1"], ["requests/a-1", "services/b"], True),
         (["services/a"], ["services/a", "persistentvolumeclaims/b"], False),
     ],
 )

@@ -1,12 +1,13 @@
 import pytest
 import yaml
 
-from reconverge.explore import edits
+from reconverge.contracts.outcome import ObjectRef, Violation
+from reconverge.explore import edits, symptoms
 from reconverge.explore.findings import SuspectedBug
-from reconverge.explore.symptoms import Symptom
 from reconverge.history import records as r
 
 import support
+from searches import report
 
 WIDGETS = "widgets.example.test"
 ONE = (WIDGETS, "trial-0", "one")
@@ -76,17 +77,15 @@ def test_an_object_that_the_workload_goes_on_to_edit_is_left_alone():
     assert derived({"n": 1}, "{}", "patch") == []
 
 
-@pytest.mark.parametrize(
-    ("places", "is_counted"),
-    [
-        (["configmaps/one .data.n"], True),
-        (["widgets/one .status.conditions[Ready].reason"], True),
-        (["configmaps/one .data.n", "widgets/one .status.conditions[Ready].reason"], False),
-    ],
-)
-def test_a_target_that_says_that_it_refuses_an_edit_has_no_bug(places, is_counted):
-    symptoms = [Symptom("same-end-state", "", place, frozenset()) for place in places]
-    suspect = SuspectedBug(derived({"n": 1}, "{}")[1].on("create"), symptoms[0], symptoms)
+@pytest.mark.parametrize(("said_at", "is_counted"), [(1, True), (3, False)])
+def test_a_condition_is_a_refusal_only_if_it_follows_the_edit_back(said_at, is_counted):
+    story = report(support.Story(), said_at, "CannotShrink")
+    change = next(each for each in story.records if isinstance(each, r.Change))
+    place = dict(zip(("resource", "namespace", "name"), change.identity, strict=True))
+    history = story.add(r.UserWrite(t=2, verb="patch", **place)).until(40)
+    field = ".status.conditions[Ready].reason"
+    found = symptoms.of([Violation("same-end-state", "", ObjectRef.of(change), field)], history)
+    suspect = SuspectedBug(derived({"n": 1}, "{}")[1].on("create"), found[0], found)
     assert (suspect.why_not_counted == "") == is_counted
 
 

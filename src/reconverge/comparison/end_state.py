@@ -14,6 +14,7 @@ from reconverge.comparison.fields import SECRET, Field, Key, Normaliser
 from reconverge.history.history import History
 from reconverge.history.records import WRITES, Change, Identity, Reply, Request
 from reconverge.kube import conditions, locks
+from reconverge.kube.resources import Object
 
 _LEASES = "leases.coordination.k8s.io"
 _KEPT_ON_PURPOSE = ("persistentvolumeclaims", "persistentvolumes", "jobs")
@@ -119,10 +120,11 @@ class Comparison:
             return self._all_differences(state)
         usual = self._baselines[0].history
         keeps_revisions = any("revision" in change.plural for change in usual.created())
+        kept = {*_KEPT_ON_PURPOSE, *(c.plural for c in usual.created() if _is_numbered(c.object))}
         return (
             each
             for each in self._all_differences(state)
-            if not _records_the_past(each, keeps_revisions=keeps_revisions)
+            if not _records_the_past(each, kept, keeps_revisions=keeps_revisions)
         )
 
     def _all_differences(self, state: EndState) -> Iterator[Difference]:
@@ -208,16 +210,23 @@ class Comparison:
                     yield (*key, f".{part}")
 
 
-def _records_the_past(found: Difference, *, keeps_revisions: bool) -> bool:
+def _is_numbered(obj: Object) -> bool:
+    """Whether it is marked as the record of one revision, as a CertificateRequest is."""
+    meta = obj["metadata"]
+    marks = (meta.get("labels") or {}) | (meta.get("annotations") or {})
+    return any("revision" in key.lower() and value.isdecimal() for key, value in marks.items())
+
+
+def _records_the_past(found: Difference, kept: set[str], *, keeps_revisions: bool) -> bool:
     """Whether it is what a sound target keeps of a change that was undone.
 
-    A target with revisions keeps the old ones and their parts. Any keeps volumes and ended Jobs.
+    A target with revisions keeps the old ones and their parts. Any may keep more of `kept`.
     """
     if keeps_revisions and "revision" in found.plural:
         return True  # Even the current one may have another name, if that holds its number.
     if not found.path:
         is_more = found.actual != "none" and found.actual.count(",") >= int(found.expected)
-        return is_more and (keeps_revisions or found.plural in _KEPT_ON_PURPOSE)
+        return is_more and (keeps_revisions or found.plural in kept)
     values = found.path, found.expected, found.actual
     return (
         (keeps_revisions and ("revision" in found.path.lower() or not found.name[2]))

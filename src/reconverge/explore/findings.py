@@ -63,20 +63,12 @@ class SuspectedBug:
         only_ends_otherwise = all(each.contract == SameEndState.name for each in self.companions)
         if only_ends_otherwise and any(not each.get("if_created_again") for each in hurries):
             return "the end depends on a state that the target never saw, which may be as meant."
-        if only_ends_otherwise and self.derived.undoes_a_change and self._says_that_it_refuses:
+        says_so = any(each.is_an_answer for each in self.companions)
+        if only_ends_otherwise and self.derived.undoes_a_change and says_so:
             return (
                 "it did not follow the edit back, and says so in a condition. That may be as meant."
             )
         return ""
-
-    @property
-    def _says_that_it_refuses(self) -> bool:
-        """A condition that differs all alone is stale, and no refusal."""
-        places = [each.place for each in self.companions]
-        plurals = (each.get("object", "").partition("/")[0] for each in self.derived.faults)
-        own = tuple(f"{plural.partition('.')[0]}/" for plural in plurals)
-        says = any(place.startswith(own) and ".status.conditions" in place for place in places)
-        return says and any(".status" not in place for place in places)
 
     def explains(self, derived: DerivedPlan, symptom: Symptom) -> bool:
         """A fault on the whole target may bring about any bug, so it opens no new finding."""

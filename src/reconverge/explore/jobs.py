@@ -55,7 +55,7 @@ def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
     judged = output.judgement
     return Outcome(
         output.result,
-        symptoms.of(judged.unexplained),
+        symptoms.of(judged.unexplained, output.history),
         troubled=bool(output.history.of(Trouble)),
         has_known_bugs=bool(judged.bugs),
         all_held=judged.verdict == "passed" or (judged.lacks_only_hits and not judged.bugs),

@@ -4,7 +4,7 @@ import bisect
 import itertools
 from collections.abc import Iterator
 
-from reconverge.explore import ranks
+from reconverge.explore import deletions, ranks
 from reconverge.explore.baseline_behaviour import BaselineBehaviour, Watch, Write
 from reconverge.explore.derived_plans import A_WHILE, ONCE, DerivedPlan, Draft, Spec, fault
 from reconverge.explore.whole_target import on_the_whole_target
@@ -35,7 +35,7 @@ def derive(behaviour: BaselineBehaviour, case: Case) -> list[DerivedPlan]:
         _on_pulls(behaviour),
         _on_calls(behaviour),
         _lasting(behaviour, case),
-        _deletions(writes, watches) if case.target.spec.recreates else (),
+        deletions.derive(behaviour) if case.target.spec.recreates else (),
         on_the_whole_target(behaviour, case),
     )
     return [draft.on(case.workload) for draft in drafts]
@@ -171,24 +171,6 @@ def _on_calls(behaviour: BaselineBehaviour) -> Iterator[Draft]:
             keys = {"service": service, "start": {"step": step.number}, "end": A_WHILE}
             rank = ranks.WHOLE_TARGET + ranks.UNUSUAL_ERROR * (inject != "outage")
             yield Draft("service-link", rank, ({"inject": inject, **keys},))
-
-
-def _deletions(writes: list[Write], watches: list[Watch]) -> Iterator[Draft]:
-    """Delete a child: alone, and after a fault that may have ended a watch unnoticed."""
-    deletion: Spec = {"inject": "delete"}
-    yield Draft("delete", 0, (deletion,))
-    # While steps are still to come, it might take away what one of them acts on.
-    for write in (each for each in writes if each.stored and not each.has_steps_ahead):
-        rank = ranks.MIDDLE_WRITE * (not write.is_last)
-        firsts = [fault("error", write.match, ONCE, status=500, name="first")]
-        if Conflict().applies(write.request):
-            firsts.append(fault("conflict", write.match, ONCE, name="first"))
-        for first in firsts:
-            yield Draft("delete", rank, (first, deletion | {"start": {"after": "first"}}))
-    for watch in (each for each in watches if each.is_written):
-        for inject, end in (("watch-hold", A_WHILE), ("watch-expire", ONCE)):
-            stale = fault(inject, {"resource": watch.resource}, end)
-            yield Draft("delete", ranks.LIBRARY_HANDLES_IT, (stale, deletion))
 
 
 def _lasting(behaviour: BaselineBehaviour, case: Case) -> Iterator[Draft]:

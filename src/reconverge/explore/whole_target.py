@@ -49,6 +49,13 @@ def _every(behaviour: BaselineBehaviour) -> Iterator[Draft]:
     for resource in dict.fromkeys(each[0] for step in steps for each in step.objects):
         stale = fault("stale-restart", {"resource": resource}, {"duration": 10})
         yield Draft("stale-restart", ranks.LOSES_STATE, (stale,))
+    # A new list shows only the last state, and to its client a replaced object looks edited.
+    for step in (each for each in steps if each.action == "delete"):
+        for resource in dict.fromkeys(each[0] for each in step.objects):
+            match, start = {"resource": resource}, {"step": step.number}
+            hold = fault("watch-hold", match, A_WHILE, start=start)
+            expiry = fault("watch-expire", match, ONCE, start=start)
+            yield Draft("unseen-deletion", ranks.LOSES_STATE, (hold, expiry))
     # The first step has no earlier state, and nothing takes the place of the last one's.
     for step in steps[1:-1]:
         start = {"step": step.number}

@@ -1,0 +1,57 @@
+"""Plans in which somebody deletes an object that the target has promised to put back."""
+
+import itertools
+from collections.abc import Iterator
+
+from reconverge.explore import ranks
+from reconverge.explore.baseline_behaviour import BaselineBehaviour, Watch, Write
+from reconverge.explore.derived_plans import A_WHILE, ONCE, Draft, Spec, fault
+from reconverge.faults.conflict import Conflict
+
+_DELETION: Spec = {"inject": "delete"}
+_ANNOTATION = {"metadata": {"annotations": {"reconverge/edited": "true"}}}
+
+
+def derive(behaviour: BaselineBehaviour) -> Iterator[Draft]:
+    """Alone, and after a fault that may have ended a watch unnoticed or left a flag set."""
+    # While steps are still to come, it might take away what one of them acts on.
+    writes = [each for each in behaviour.writes() if each.stored and not each.has_steps_ahead]
+    watches = [each for each in behaviour.watches() if each.is_written]
+    yield Draft("delete", 0, (_DELETION,))
+    for write in writes:
+        rank = ranks.MIDDLE_WRITE * (not write.is_last)
+        firsts = [fault("error", write.match, ONCE, status=500, name="first")]
+        if Conflict().applies(write.request):
+            firsts.append(fault("conflict", write.match, ONCE, name="first"))
+        for first in firsts:
+            yield Draft("delete", rank, (first, _DELETION | {"start": {"after": "first"}}))
+    for watch in watches:
+        for inject, end in (("watch-hold", A_WHILE), ("watch-expire", ONCE)):
+            stale = fault(inject, {"resource": watch.resource}, end)
+            yield Draft("delete", ranks.LIBRARY_HANDLES_IT, (stale, _DELETION))
+    yield from _after_an_edit(behaviour, watches)
+
+
+def _after_an_edit(behaviour: BaselineBehaviour, watches: list[Watch]) -> Iterator[Draft]:
+    """A user's edit makes it reconcile while its cache lacks what it has just created."""
+    firsts = [each for each in behaviour.writes() if each.nth == 1 and "name" in each.match]
+    watched = {watch.resource for watch in watches}
+    creates = (w for w in firsts if w.request.verb == "create" and w.request.key in watched)
+    reports = [each for each in firsts if each.request.subresource == "status"]
+
+    def place(write: Write, key: str) -> Spec:
+        request = write.request
+        is_own = request.namespace in ("", behaviour.baselines[0].header.namespace)
+        where = {} if is_own else {"namespace": request.namespace}
+        return {key: f"{request.key}/{request.name}", **where}
+
+    for create, report in itertools.product(creates, reports):
+        match, start = {"resource": create.request.key}, {"request": create.match}
+        edit = {
+            "inject": "user",
+            "do": [place(report, "patch") | {"with": _ANNOTATION}],
+            "start": {"event": place(create, "wait") | {"for": "create"}},
+        }
+        deletion = _DELETION | {"start": {"request": report.match}}
+        faults = (fault("watch-hold", match, A_WHILE, start=start), edit, deletion)
+        yield Draft("edit-and-delete", ranks.CHANGES_NOTHING * (not report.stored), faults)
