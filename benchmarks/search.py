@@ -12,13 +12,15 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from reconverge.explore import state
-from reconverge.faults import plan as plans
-from reconverge.judge import known_bugs
+from reconverge.history import store
+from reconverge.history.history import History
+from reconverge.judge import known_bugs, verdict
 from reconverge.judge.known_bugs import KnownBug
+from reconverge.results import summary
 from reconverge.targets import target as targets
 from reconverge.targets.target import Target
 
@@ -31,6 +33,7 @@ class Search:
     bug: KnownBug
     version: str
     folder: Path
+    _known: dict[str, bool] = field(default_factory=dict)
 
     @property
     def run(self) -> Path:
@@ -40,13 +43,16 @@ class Search:
         """Those that are the bug."""
         saved = state.read(self.run) if (self.run / state.FILE).exists() else None
         found = [*saved.findings, *saved.not_counted] if saved else []
-        return [f for f in found if self._shows(f.message) and self._has_its_cause(f)]
+        return [f for f in found if self._is_the_bug(f)]
 
     def explore(self, *words: str) -> None:
         """It is stopped once the bug has been found and shrunk."""
         shutil.rmtree(self.folder, ignore_errors=True)
         ignore = shutil.ignore_patterns("plans", known_bugs.FILE)
         shutil.copytree(self.target.folder, self.folder / "bare", ignore=ignore)
+        # One bundled target may use another's files.
+        for sibling in self.target.folder.parent.iterdir():
+            (self.folder / sibling.name).symlink_to(sibling)
         with self._start("explore", *words, out=self.run) as running:
             while running.poll() is None and not any(f.shrunk for f in self.findings()):
                 with contextlib.suppress(subprocess.TimeoutExpired):
@@ -74,22 +80,18 @@ class Search:
         with Path(f"{out}.log").open("w") as log:
             return subprocess.Popen(argv, stdout=log, stderr=log)
 
-    def _plan(self, finding: state.Finding) -> Path:
-        return next((self.run / finding.folder).glob("*.yaml"))
+    def _is_the_bug(self, finding: state.Finding) -> bool:
+        """Whether the record explains a violation in the trial that the finding shows."""
+        results = (r for r in summary.read(self.run).results if r.cause == finding.message)
+        if finding.message not in self._known and (result := next(results, None)):
+            history = self._history(result.folder)
+            judged = verdict.judge(history, list(map(self._history, history.baseline_folders)), ())
+            explained = (self.bug.explains(each, in_own_trial=True) for each in judged.violations)
+            self._known[finding.message] = any(explained)
+        return self._known.get(finding.message, False)
 
-    def _shows(self, message: str) -> bool:
-        breaks = any(f"{contract}:" in message for contract in self.bug.contracts)
-        return breaks and any(symptom in message for symptom in self.bug.symptom)
-
-    def _has_its_cause(self, finding: state.Finding) -> bool:
-        """Two bugs that look the same are told apart by what brings them about."""
-        bug = self.bug
-        twins = (
-            b for b in self.target.bugs if (b.symptom, b.contracts) == (bug.symptom, bug.contracts)
-        )
-        found, recorded = plans.load(self._plan(finding)), self.target.plan(bug.plan)
-        alike = [f.inject for f in found.faults] == [f.inject for f in recorded.faults]
-        return alike or all(twin.link == bug.link for twin in twins)
+    def _history(self, folder: str) -> History:
+        return store.read(next((self.run / folder).glob(f"{store.FILE}*")))
 
 
 def searches(out: Path) -> Iterator[tuple[str, Search]]:

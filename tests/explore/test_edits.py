@@ -91,3 +91,12 @@ def test_a_condition_is_a_refusal_only_if_it_follows_the_edit_back(said_at, is_c
 
 def test_a_spec_that_is_no_mapping_gives_no_plan():
     assert derived(["a"], "type: array") == []
+
+
+def test_all_labels_and_annotations_are_added_in_one_trial_that_stands_for_each():
+    text = "{type: object, additionalProperties: {type: string}}"
+    inner = f"{{type: object, properties: {{annotations: {text}}}}}"
+    schema = f"properties: {{labels: {text}, service: {inner}, settings: {text}}}"
+    first, *others = (draft for draft in derived({}, schema) if draft.kind == "edit")
+    assert [*first.faults[0]["with"]["spec"]] == ["labels", "service"]
+    assert [draft.follows for draft in others] == [first, first, None]

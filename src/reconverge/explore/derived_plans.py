@@ -17,6 +17,7 @@ Spec = dict[str, Any]
 
 ONCE = {"count": 1}
 A_WHILE = {"duration": 3}
+_SPELT_OUT = 3
 
 
 def fault(inject: str, match: Spec, end: Spec | str, **keys: object) -> Spec:
@@ -50,6 +51,11 @@ class DerivedPlan:
     @property
     def text(self) -> str:
         return ", then ".join(fault.describe() for fault in self.plan.faults) or "no fault"
+
+    @property
+    def brief(self) -> str:
+        """For a line of progress."""
+        return self.text if len(self.faults) <= _SPELT_OUT else f"{len(self.faults)} faults"
 
     @property
     def places(self) -> set[str]:

@@ -4,6 +4,7 @@ With A for the workload's object and B for its edit, these must all end as A alo
 B and then A; A, B and A; and A deleted and created again.
 """
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,6 +13,7 @@ from reconverge.explore import ranks
 from reconverge.explore.derived_plans import Draft, Spec
 from reconverge.history.history import History
 from reconverge.history.records import Change, Step, StepEnd
+from reconverge.kube import merge_patch
 from reconverge.kube.resources import Object
 
 # A pod that no node can take holds up its StatefulSet for good, and a selector cannot change.
@@ -36,10 +38,24 @@ def derive(baseline: History, schemas: Mapping[str, Object]) -> Iterator[Draft]:
         # An earlier step's object may be in use by a later one's, and rightly refuse to go.
         if all(each.only_waits for each in baseline.of(Step)[step.number :]):
             yield Draft("recreate", 0, ({"inject": "recreate", **subject},))
-        for rank, patch in _edits(spec, schemas[resource], _sent(created)):
-            revert = {"inject": "revert", **subject, "with": {"spec": patch}}
-            yield Draft("edit", rank, (revert,))
-            yield Draft("create-edited", rank, (revert | {"start": {"step": step.number}},))
+        edits = list(_edits(spec, schemas[resource], _sent(created)))
+        marks = [patch for _, patch in edits if _adds_a_mark(patch)]
+        for kind, start in (("edit", {}), ("create-edited", {"start": {"step": step.number}})):
+            revert = {"inject": "revert", **subject, **start}
+            every: Spec = {"with": {"spec": functools.reduce(merge_patch.applied, marks, {})}}
+            at_once = Draft(kind, ranks.SHARES_A_TRIAL, (revert | every,))
+            yield from [at_once] * bool(marks[1:])
+            for rank, patch in edits:
+                draft = Draft(kind, rank, (revert | {"with": {"spec": patch}},))
+                yield draft.implied_by(at_once) if marks[1:] and patch in marks else draft
+
+
+def _adds_a_mark(patch: Object) -> bool:
+    """Labels and annotations do not get in each other's way, so one trial can add them all."""
+    ((key, value),) = patch.items()
+    if value == _ENTRY:
+        return key.lower().endswith(("labels", "annotations"))
+    return isinstance(value, dict) and _adds_a_mark(value)
 
 
 def _created_last(baseline: History) -> Iterator[tuple[Step, Change]]:

@@ -3,6 +3,8 @@
 The lowest goes first. SAMPLE takes the place of the sum.
 """
 
+PROMISED = -2
+"""The target file says what must happen under it."""
 CLEARS_TROUBLE = -2
 """It hits the write that takes back a report of trouble. No event follows that one to retry it."""
 LOSES_STATE = -1

@@ -108,7 +108,7 @@ class Search:
         if not suspect.confirmed:
             suspect.confirmed = len(self.progress.trials), self.progress.seconds
             what = "slow" if suspect.is_slow else "confirmed"
-            progress.say(f"{what}: {suspect.symptom.contract} breaks under {suspect.derived.text}")
+            progress.say(f"{what}: {suspect.symptom.contract} breaks under {suspect.derived.brief}")
             self._writer.save()
 
     def _time_alone(self) -> float:
@@ -171,7 +171,7 @@ class Search:
         for bug in tried.result.known_bugs if tried.result else ():
             if bug.title not in self._recognised:
                 self._recognised.add(bug.title)
-                progress.say(f"known bug, under {tried.derived.text}: {bug.title}")
+                progress.say(f"known bug, under {tried.derived.brief}: {bug.title}")
         if tried.verdict == "failed":
             self._suspect(tried)
         elif tried.verdict == "passed" and 0 < len(tried.derived.faults) < _MOST_FAULTS:
@@ -191,7 +191,7 @@ class Search:
         self._tasks.create_task(self._confirm(suspect, tried))
 
     async def _confirm(self, suspect: SuspectedBug, tried: TrialOfPlan) -> None:
-        progress.say(f"looking into {suspect.symptom.contract} under {tried.derived.text}")
+        progress.say(f"looking into {suspect.symptom.contract} under {tried.derived.brief}")
         with contextlib.suppress(OutOfTimeError):
             if control := await Confirmation(self, suspect).run():
                 self._suspect(control)

@@ -115,10 +115,11 @@ class SearchWriter:
         suspects = self.progress.suspects
         for each in suspects:
             if not (each.confirmed or each.needs_no_fault):
-                yield f"{each.symptom.contract} under {each.derived.text}"
+                yield f"{each.symptom.contract} under {each.derived.brief}"
         # The time may have ended before a shared trial's plans were tried apart.
         for tried in self.progress.unexplained:
             symptoms = tried.outcome.symptoms
             is_open = not any(map(tried.shows, (each.symptom for each in suspects)))
-            if tried.derived.kind == shared_trials.KIND and symptoms and is_open:
-                yield f"{symptoms[0].contract} under {tried.derived.text}"
+            if tried.derived.kind == shared_trials.KIND and tried.result and symptoms and is_open:
+                where = tried.result.folder
+                yield f"{symptoms[0].contract} under {tried.derived.brief}, in {where}"

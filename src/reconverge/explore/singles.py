@@ -182,13 +182,13 @@ def _lasting(behaviour: BaselineBehaviour, case: Case) -> Iterator[Draft]:
         if repository in promised and endpoint != "blob":
             match = {"endpoint": endpoint, "repository": repository}
             status = 401 if endpoint == "token" else 404
-            yield Draft("lasting", 0, (fault("registry-error", match, "never", status=status),))
+            refusal = fault("registry-error", match, "never", status=status)
+            yield Draft("lasting", ranks.PROMISED, (refusal,))
     carries_on = any(settings.get("during_fault") for _, settings in case.contracts.chosen)
     for resource in behaviour.reads(at_start_up=True):
         # Only a custom resource can fail alone and for good, through its conversion webhook.
         is_custom = resource.count(".") > 1 and not resource.endswith(".k8s.io")
         if resource in promised or (carries_on and is_custom and not behaviour.changes(resource)):
             reads = {"verb": ["list", "watch"], "resource": resource}
-            yield Draft(
-                "lasting", 0, (fault("error", reads, "never", status=500, start="startup"),)
-            )
+            refusal = fault("error", reads, "never", status=500, start="startup")
+            yield Draft("lasting", ranks.PROMISED, (refusal,))
