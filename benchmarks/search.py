@@ -82,7 +82,7 @@ class Search:
 
     def _is_the_bug(self, finding: state.Finding) -> bool:
         """Whether the record explains a violation in the trial that the finding shows."""
-        results = (r for r in summary.read(self.run).results if r.cause == finding.message)
+        results = (r for r in summary.read(self.run).results if r.cause.endswith(finding.message))
         if finding.message not in self._known and (result := next(results, None)):
             history = self._history(result.folder)
             judged = verdict.judge(history, list(map(self._history, history.baseline_folders)), ())

@@ -95,7 +95,7 @@ class Swept:
             return None
         self.ran.append(names := self.names(job.case))
         symptoms = self.play(names)[1]
-        result = SimpleNamespace(verdict="failed" if symptoms else "passed")
+        result = SimpleNamespace(verdict="failed" if symptoms else "passed", seconds=1)
         return Outcome(result, symptoms, all_held=not symptoms)
 
     def names(self, derived):

@@ -45,7 +45,8 @@ def _after_an_edit(behaviour: BaselineBehaviour, watches: list[Watch]) -> Iterat
         where = {} if is_own else {"namespace": request.namespace}
         return {key: f"{request.key}/{request.name}", **where}
 
-    for create, report in itertools.product(creates, reports):
+    # The cache may catch up before the target reports, or after.
+    for create, report, end in itertools.product(creates, reports, ({"duration": 1}, A_WHILE)):
         match, start = {"resource": create.request.key}, {"request": create.match}
         edit = {
             "inject": "user",
@@ -53,5 +54,5 @@ def _after_an_edit(behaviour: BaselineBehaviour, watches: list[Watch]) -> Iterat
             "start": {"event": place(create, "wait") | {"for": "create"}},
         }
         deletion = _DELETION | {"start": {"request": report.match}}
-        faults = (fault("watch-hold", match, A_WHILE, start=start), edit, deletion)
+        faults = (fault("watch-hold", match, end, start=start), edit, deletion)
         yield Draft("edit-and-delete", ranks.CHANGES_NOTHING * (not report.stored), faults)

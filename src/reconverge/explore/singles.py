@@ -19,8 +19,8 @@ _THROTTLED: tuple[Spec, ...] = ({"status": 429}, {"status": 429, "plain": True})
 _OTHER_ERRORS: tuple[Spec, ...] = (*_THROTTLED, {"status": 503}, {"status": 504})
 # An expired token and a lagging RBAC rule last for a while.
 _DENIED: tuple[Spec, ...] = ({"status": 401}, {"status": 403})
-# How many plans may share a trial. Few do if each takes seconds. After a third error that lasts
-# for seconds, a usual back-off would outlast the deadline.
+# How many plans may share a trial; at first, half as many. A usual back-off doubles from 5 ms with
+# each failure in a row. It is at 10 s after twelve, or after two errors that last for seconds.
 _MANY, _FEW, _TWO = 24, 10, 2
 
 

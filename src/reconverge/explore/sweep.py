@@ -17,9 +17,8 @@ from reconverge.explore.shared_trials import Share
 from reconverge.history.history import History
 from reconverge.trial.case import Case
 
-# So many plans share the first trial of their kind. A usual back-off doubles from 5 ms with each
-# failure in a row, and is at 10 s after twelve.
-_AT_FIRST = 12
+# After a shared trial that took longer, no more plans share one. Each crash may cost a lease.
+_LONG = 45.0
 # Shared trials that may leave a plan undecided, before it gets one of its own.
 _MOST_IN_VAIN = 2
 # A shared trial that fails is run again in so many parts.
@@ -81,7 +80,7 @@ class Sweep:
             return False
         tried = self._search.record(whole(), outcome)
         if lane == "sweep":
-            self._adjust_room(plans[0], is_clean=not (outcome.symptoms or outcome.has_known_bugs))
+            self._adjust_room(tried, plans[0])
         if not plans[1:]:
             self._decide(plans[0], tried.verdict)
             self._search.follow_up(tried)
@@ -98,11 +97,15 @@ class Sweep:
         return shared_trials.in_order([first, *others]) if others else [first]
 
     def _room_beside(self, first: DerivedPlan) -> int:
-        return self._room.get((first.workload, first.kind), min(first.company, _AT_FIRST))
+        at_first = min(first.company, max(2, first.company // 2))
+        return self._room.get((first.workload, first.kind), at_first)
 
-    def _adjust_room(self, first: DerivedPlan, *, is_clean: bool) -> None:
+    def _adjust_room(self, tried: TrialOfPlan, first: DerivedPlan) -> None:
         room = self._room_beside(first)
-        room = min(2 * room, first.company) if is_clean else max(1, room // 2)
+        if tried.outcome.symptoms or tried.outcome.has_known_bugs:
+            room = max(1, room // 2)
+        elif tried.result and tried.result.seconds < _LONG:
+            room = min(2 * room, first.company)
         self._room[first.workload, first.kind] = room
 
     async def _read(self, plans: list[DerivedPlan], tried: TrialOfPlan) -> None:
