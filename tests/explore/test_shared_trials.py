@@ -67,7 +67,7 @@ def test_each_fault_meets_the_write_that_it_would_meet_alone(runner, tmp_path):
     idle = refusal({"verb": "delete", "resource": "configmaps"})
     plans = shared_trials.in_order([refusal(child | {"nth": 2}), idle, refusal(child)])
     shared = dataclasses.replace(case, plan=shared_trials.joined(plans).plan)
-    outcome = jobs.trial(runner, shared, lambda: None)
+    outcome = jobs.trial(runner, shared)
     assert (outcome.result.verdict, outcome.all_held) == ("inconclusive", True)
     shares = shared_trials.shares(plans, support.saved(runner, outcome.result))
     assert [[hit.verb for hit in each.hits] for each in shares] == [[], ["create"], ["update"]]
@@ -76,7 +76,8 @@ def test_each_fault_meets_the_write_that_it_would_meet_alone(runner, tmp_path):
 class Swept:
     """A sweep of refused creates, whose trials end as `play` says."""
 
-    def __init__(self, names, play):
+    def __init__(self, names, play, shown_at=lambda _: 0):
+        self.shown_at = shown_at
         self.progress, self.followed, self.ran, self.play = Progress(), [], [], play
         self.recoveries = {"create": Recoveries(BaselineBehaviour([baseline()]))}
         self.queue = PlanQueue(0)
@@ -96,7 +97,8 @@ class Swept:
         self.ran.append(names := self.names(job.case))
         symptoms = self.play(names)[1]
         result = SimpleNamespace(verdict="failed" if symptoms else "passed", seconds=1)
-        return Outcome(result, symptoms, all_held=not symptoms)
+        breaks = [("secrets", self.shown_at(names))] * len(symptoms)
+        return Outcome(result, symptoms, breaks=breaks, all_held=not symptoms)
 
     def names(self, derived):
         return "".join(each["match"]["name"] for each in derived.faults)
@@ -109,7 +111,7 @@ class Swept:
         story = told(plans, self.play(self.names(tried.derived))[0].replace("!", ""))
         if "!" in self.play(self.names(tried.derived))[0]:
             report(story, 1.5, "Refused")
-        return story.until(99)
+        return story.until(99, rest=98)
 
     def record(self, derived, outcome):
         result = outcome.result
@@ -142,6 +144,14 @@ def test_a_failure_is_narrowed_to_its_plan_and_the_others_are_decided():
     swept = Swept(MANY, lambda names: (retried(names), TWINS * ("e" in names)))
     assert (swept.followed, len(swept.ran), len(swept.progress.swept)) == (["e"], 8, 12)
     assert len(swept.progress.excuses) == 2
+
+
+def test_the_last_fault_ahead_of_a_violation_is_tried_first_and_the_rest_share_a_trial_again():
+    def play(names):
+        return retried(names), TWINS * ("e" in names)
+
+    swept = Swept(MANY, play, lambda names: retried(names).find("E") + 1.5)
+    assert (swept.followed, [len(names) for names in swept.ran]) == (["e"], [12, 1, 6, 5])
 
 
 def test_a_failure_that_takes_two_faults_is_looked_into_as_it_is():

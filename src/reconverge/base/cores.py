@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 SAMPLE = 1.0
-_SPARE = 0.2
+_SPARE = 0.25
 _STAT = Path("/proc/stat")
 
 

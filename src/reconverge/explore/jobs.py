@@ -1,8 +1,7 @@
 """What a worker can be asked to do with its runner."""
 
 import contextlib
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,24 +9,15 @@ from typing import Any
 from reconverge.base.errors import HarnessError
 from reconverge.explore import healing, symptoms
 from reconverge.explore.symptoms import Symptom
-from reconverge.history.recorder import Recorder
-from reconverge.history.records import Request, Trouble
+from reconverge.history.records import Trouble
 from reconverge.results.result import LeftOut, Result
 from reconverge.trial.case import Case
 from reconverge.trial.runner import LeftOutError, Runner
 
-_QUIET = 3.0
-# After this long a trial counts as waiting anyway, because a target that polls is never quiet.
-_SURELY_WAITING = 25.0
-_POLL = 0.5
-
-Idle = Callable[[], None]
-"""Tells the pool that the job now only waits."""
-
 
 @dataclass(frozen=True)
 class Job:
-    work: Callable[[Runner, Case, Idle], Any]
+    work: Callable[[Runner, Case], Any]
     case: Case
 
 
@@ -37,19 +27,20 @@ class Outcome:
     symptoms: list[Symptom] = field(default_factory=list)
     troubled: bool = False
     """Whether trouble in the harness kept the plan from being tried."""
-    has_known_bugs: bool = False
+    breaks: list[tuple[str, float | None]] = field(default_factory=list)
+    """The resource and the time of each violation, with those that are known bugs."""
     all_held: bool = False
     """Whether it passed, or would have without the faults that never fired."""
 
 
-def baselines(runner: Runner, case: Case, _: Idle) -> list[Path]:
+def baselines(runner: Runner, case: Case) -> list[Path]:
     return list(runner.baselines.of(case))
 
 
-def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
+def trial(runner: Runner, case: Case) -> Outcome:
     try:
-        with contextlib.ExitStack() as stack, runner.trial(case) as (output, _):
-            stack.enter_context(reporting_idleness(output.history, idle))
+        with runner.trial(case) as (output, _):
+            pass
     except LeftOutError as error:
         return Outcome(error.entry)
     judged = output.judgement
@@ -57,41 +48,18 @@ def trial(runner: Runner, case: Case, idle: Idle) -> Outcome:
         output.result,
         symptoms.of(judged.unexplained, output.history),
         troubled=bool(output.history.of(Trouble)),
-        has_known_bugs=bool(judged.bugs),
+        breaks=[(each.object.resource, each.time) for each in judged.violations],
         all_held=judged.verdict == "passed" or (judged.lacks_only_hits and not judged.bugs),
     )
 
 
-def what_heals(
-    shown: Sequence[Symptom], runner: Runner, case: Case, idle: Idle
-) -> healing.Healing | None:
+def what_heals(shown: Sequence[Symptom], runner: Runner, case: Case) -> healing.Healing | None:
     answer = None
     with contextlib.suppress(LeftOutError), runner.trial(case) as (output, running):
         if running:
-            with reporting_idleness(output.history, idle):
-                answer = healing.what_heals(output, running, shown)
+            answer = healing.what_heals(output, running, shown)
             raise HarnessError("this trial only looked at what heals a finding.")
     return answer
-
-
-@contextlib.contextmanager
-def reporting_idleness(history: Recorder, idle: Idle) -> Iterator[None]:
-    over, began = threading.Event(), history.now()
-
-    def look() -> None:
-        while not over.wait(_POLL):
-            last = next((r.t for r in reversed(history.of(Request)) if not r.background), began)
-            if history.now() > min(max(last, began) + _QUIET, began + _SURELY_WAITING):
-                idle()
-                return
-
-    thread = threading.Thread(target=look, name="idle", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()
 
 
 def lost(case: Case, why: str) -> Outcome:

@@ -81,6 +81,15 @@ class PlanQueue:
         self._alone |= {derived.key} if alone else set()
         self._push(derived)
 
+    def keep_apart(self, failed: DerivedPlan) -> None:
+        """Other faults on the same request may well fail too, and would spoil a shared trial."""
+        matches = [fault.get("match") for fault in failed.faults]
+        self._alone |= {
+            each.key
+            for each in self.every
+            if each.company > 1 and each.faults[0].get("match") in matches
+        }
+
     def _company(self, derived: DerivedPlan) -> int:
         return derived.company if self._shares and derived.key not in self._alone else 1
 

@@ -1,4 +1,4 @@
-"""Worker processes, each with a cluster of its own. A job that only waits gives up its turn."""
+"""Worker processes, each with a cluster of its own. More of them work while cores are idle."""
 
 import asyncio
 import contextlib
@@ -46,8 +46,6 @@ class _Worker:
     process: BaseProcess
     pipe: Connection
     job: _Asked | None = None
-    is_busy: bool = False
-    """Whether it has a job that does more than wait."""
 
 
 class Pool:
@@ -110,11 +108,9 @@ class Pool:
 
     def _dispatch(self) -> None:
         while any(self._lanes.values()):
-            taken = [worker for worker in self._workers if worker.job]
-            if len(taken) >= self.most or sum(worker.is_busy for worker in taken) >= self.busy:
-                return
-            # Start an extra job beside waiting ones only if the cores have time to spare.
-            if len(taken) >= self.busy and not self._cores.take_spare():
+            taken = sum(bool(worker.job) for worker in self._workers)
+            # Trials mostly wait, so more than `busy` may run while the cores have time to spare.
+            if taken >= self.most or (taken >= self.busy and not self._cores.take_spare()):
                 return
             lane = next(name for name in (*self._ahead, *self._lanes) if self._lanes[name])
             self._lanes[lane] = self._lanes.pop(lane)
@@ -132,7 +128,7 @@ class Pool:
             worker = (
                 next((each for each in self._workers if not each.job), None) or self._start_worker()
             )
-            worker.job, worker.is_busy = asked, True
+            worker.job = asked
             # If the worker has died, `_hear` is about to see the end of its pipe.
             with contextlib.suppress(OSError):
                 worker.pipe.send((job.work, job.case))
@@ -153,9 +149,7 @@ class Pool:
             asyncio.get_running_loop().remove_reader(worker.pipe.fileno())
             self._workers.remove(worker)
             kind, answer = "error", HarnessError("its worker died.")
-        if kind == "idle":
-            worker.is_busy = False
-        elif job := worker.job:
+        if job := worker.job:
             worker.job = None
             if not job.done.done():
                 (job.done.set_exception if kind == "error" else job.done.set_result)(answer)
@@ -188,7 +182,7 @@ def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice) -> None:
         while True:
             work, case = pipe.recv()
             try:
-                pipe.send(("done", work(runner, case, lambda: pipe.send(("idle", None)))))
+                pipe.send(("done", work(runner, case)))
             except Exception as error:
                 is_ours = isinstance(error, BadInputError | BrokenBaselineError)
                 kind = type(error) if is_ours else HarnessError

@@ -67,10 +67,26 @@ def displaced(every: Sequence[Share], reports: Sequence[Request]) -> Iterator[Sh
                 yield share
 
 
-def cause_of(write: Request, every: Sequence[Share]) -> Share | None:
-    """The one whose fault was the last to meet a request ahead of a write."""
-    earlier = [(hit.t, share) for share in every for hit in share.hits if hit.t < write.t]
+def last_before(moment: float, every: Sequence[Share]) -> Share | None:
+    """The one whose fault was the last to meet a request by then."""
+    earlier = [(hit.t, share) for share in every for hit in share.hits if hit.t < moment]
     return max(earlier, key=lambda each: each[0])[1] if earlier else None
+
+
+def blamed(
+    every: Sequence[Share], breaks: Sequence[tuple[str, float | None]], history: History
+) -> list[Share]:
+    """The likeliest causes of a failure. `breaks` has each violation's resource and time.
+
+    They are the last fault ahead of the first violation, the last on that violation's resource,
+    each whose write was not sent again, and the last of all if the workload stood still.
+    """
+    timed = [(resource, history.end if t is None else t) for resource, t in breaks]
+    resource, moment = min(timed, key=lambda each: each[1])
+    near = [share for share in every if any(hit.key == resource for hit in share.hits)]
+    found = [last_before(moment, every), last_before(moment, near)]
+    found += [] if history.ran_every_step else [last_before(history.end, every)]
+    return [share for share in every if share.is_dropped or share in found]
 
 
 def _retried_at(refused: Request, history: History) -> float | None:

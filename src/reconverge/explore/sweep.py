@@ -21,7 +21,7 @@ from reconverge.trial.case import Case
 _LONG = 45.0
 # Shared trials that may leave a plan undecided, before it gets one of its own.
 _MOST_IN_VAIN = 2
-# A shared trial that fails is run again in so many parts.
+# If the likeliest plans of a failed trial pass alone, the others are run in so many parts.
 _PARTS = 4
 _BACKS_OFF = (
     "it had several faults, and missed only a deadline. A back-off that grew with each fault would "
@@ -62,7 +62,7 @@ class Sweep:
         return bool(chosen)
 
     async def _try(self, plans: list[DerivedPlan], lane: Lane) -> bool:
-        """Whether the trial failed. With no plans, the queue's next are put into the list."""
+        """Whether a contract broke. With no plans, the queue's next are put into the list."""
 
         def whole() -> DerivedPlan:
             return shared_trials.joined(plans) if plans[1:] else plans[0]
@@ -83,12 +83,14 @@ class Sweep:
             self._adjust_room(tried, plans[0])
         if not plans[1:]:
             self._decide(plans[0], tried.verdict)
+            if outcome.breaks:
+                self._queue.keep_apart(plans[0])
             self._search.follow_up(tried)
         elif outcome.troubled or not tried.result:
             self._put_back(plans)
         else:
             await self._read(plans, tried)
-        return tried.verdict == "failed"
+        return bool(outcome.breaks)
 
     def _take(self) -> list[DerivedPlan]:
         if not (first := self._queue.take()):
@@ -102,7 +104,7 @@ class Sweep:
 
     def _adjust_room(self, tried: TrialOfPlan, first: DerivedPlan) -> None:
         room = self._room_beside(first)
-        if tried.outcome.symptoms or tried.outcome.has_known_bugs:
+        if tried.outcome.breaks:
             room = max(1, room // 2)
         elif tried.result and tried.result.seconds < _LONG:
             room = min(2 * room, first.company)
@@ -114,8 +116,8 @@ class Sweep:
         every = list(shared_trials.shares(plans, history))
         self._put_back([each.derived for each in every if not each.hits])
         fired = [each for each in every if each.hits]
-        if tried.outcome.symptoms or tried.outcome.has_known_bugs:
-            await self._narrow(fired, tried)
+        if tried.outcome.breaks:
+            await self._narrow(fired, tried, history)
         elif tried.outcome.all_held:
             self._pass(fired, history, self._search.recoveries[tried.derived.workload])
         else:
@@ -124,7 +126,7 @@ class Sweep:
     def _pass(self, fired: list[Share], history: History, recoveries: Recoveries) -> None:
         reports, firsts = recoveries.reports_of_trouble(history)
         # Pairs are derived from the trial of their first fault.
-        causes = [shared_trials.cause_of(write, fired) for write in firsts]
+        causes = [shared_trials.last_before(write.t, fired) for write in firsts]
         displaced = list(shared_trials.displaced(fired, reports))
         for share in fired:
             if share in causes:
@@ -135,22 +137,24 @@ class Sweep:
                 self._progress.passed_in_company.add(share.derived.key)
                 self._decide(share.derived, "passed")
 
-    async def _narrow(self, fired: list[Share], tried: TrialOfPlan) -> None:
+    async def _narrow(self, fired: list[Share], tried: TrialOfPlan, history: History) -> None:
         """Find the plans that a failure is due to. If it takes several, it is a suspect itself."""
-        key, excuses = tried.derived.key, self._progress.excuses
-        dropped = [each.derived for each in fired if each.is_dropped]
-        plans = [each.derived for each in fired]
-        if dropped and all(symptom.allowed for symptom in tried.outcome.symptoms):
-            for derived in (each for each in plans if each not in dropped):
-                self._queue.put_back(derived, alone=False)
-            await self._try_each([[each] for each in dropped])
-            excuses[key] = _BACKS_OFF
-            return
-        size = max(1, len(plans) // _PARTS)
-        if await self._try_each([plans[n : n + size] for n in range(0, len(plans), size)]):
+        key, excuses, outcome = tried.derived.key, self._progress.excuses, tried.outcome
+        blamed = shared_trials.blamed(fired, outcome.breaks, history)
+        rest = [each.derived for each in fired if each not in blamed]
+        if await self._try_each([[each.derived] for each in blamed]):
             excuses[key] = _SHOWN_APART
+        elif any(each.is_dropped for each in blamed) and all(s.allowed for s in outcome.symptoms):
+            excuses[key] = _BACKS_OFF
         else:
-            self._search.follow_up(tried)
+            size = max(1, len(rest) // _PARTS)
+            if await self._try_each([rest[n : n + size] for n in range(0, len(rest), size)]):
+                excuses[key] = _SHOWN_APART
+            else:
+                self._search.follow_up(tried)
+            return
+        for derived in rest:
+            self._queue.put_back(derived, alone=False)
 
     async def _try_each(self, parts: list[list[DerivedPlan]]) -> bool:
         """Whether one failed. Those that are under way as the time ends are finished."""
