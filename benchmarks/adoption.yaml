@@ -30,13 +30,14 @@ sealed-secrets:
       match:
         - {resource: secrets, actual: none}
         - {resource: sealedsecrets, field: .status, actual: absent}
+        - {resource: sealedsecrets, field: ".status.conditions[Synced]"}
       workload: sealedsecret
       plan: write-error
     - title: It panics if a list fails as it starts
       evidence: main passes any error of the start to panic.
       versions: [default]
       contracts: [stays-up]
-      match: {actual: "*panic: the server is currently unable*"}
+      match: [actual: "*panic: the server is currently unable*", actual: "*panic: etcdserver*"]
       workload: sealedsecret
       plan: startup-read-error
 kuberay:
