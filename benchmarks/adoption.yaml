@@ -88,10 +88,11 @@ cloudnative-pg:
     - title: If the reply to the creation of its first volume claim is lost, it waits for ever
       evidence: >
         createPrimaryInstance makes the claim and then the Job that fills it. Once the claim
-        exists, it only waits for the claim to be filled.
+        exists, it only waits for the claim to be filled, and rewrites its status meanwhile.
       versions: [default]
-      contracts: [same-end-state]
+      contracts: [same-end-state, quiesces]
       match:
+        - {contract: quiesces}
         - {resource: clusters, field: .status}
         - {resource: persistentvolumeclaims, field: .metadata}
         - {resource: pods, actual: none}

@@ -6,7 +6,7 @@ from reconverge.history import records as r
 import support
 
 
-def ending_with(*objects, undone=False):
+def ending_with(*objects, undone=False, spec=None):
     story = support.Story()
     if undone:
         armed = r.Armed(fault="f", family="user", text="", bounded=False, spec={"inject": "revert"})
@@ -15,7 +15,7 @@ def ending_with(*objects, undone=False):
         meta = {"name": name, "namespace": "trial-0", "uid": name}
         meta["annotations"] = {"a.test/revision": name[-1]} if resource == "requests" else {}
         story.write(1, "create", 201, group="", resource=resource, name=name)
-        story.change(1.1, {"metadata": meta}, "ADDED", resource)
+        story.change(1.1, {"metadata": meta, "spec": spec or {}}, "ADDED", resource)
     return story.until(5, rest=2)
 
 
@@ -39,3 +39,18 @@ def test_the_objects_that_an_undone_change_may_leave(usual, ours, differs):
     comparison = Comparison([ending_with(*usual)] * 2, lambda _: False)
     assert any(comparison.differences(EndState(ending_with(*ours, undone=True)))) == differs
     assert any(comparison.differences(EndState(ending_with(*ours))))
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "differs"),
+    [
+        ("jobs/a", "parallelism", False),
+        ("persistentvolumeclaims/a", "storage", False),
+        ("persistentvolumeclaims/a", "storageClassName", True),
+        ("deployments/a", "replicas", True),
+    ],
+)
+def test_only_what_cannot_be_changed_back_may_keep_an_undone_edit(name, field, differs):
+    comparison = Comparison([ending_with(name, spec={field: "1"})] * 2, lambda _: False)
+    ours = EndState(ending_with(name, undone=True, spec={field: "2"}))
+    assert any(comparison.differences(ours)) == differs

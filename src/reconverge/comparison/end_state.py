@@ -227,6 +227,11 @@ def _records_the_past(found: Difference, kept: set[str], *, keeps_revisions: boo
     if not found.path:
         is_more = found.actual != "none" and found.actual.count(",") >= int(found.expected)
         return is_more and (keeps_revisions or found.plural in kept)
+    # A Job that was made under the edit cannot be changed, and a volume cannot shrink.
+    if found.plural == "jobs" or (
+        found.plural in _KEPT_ON_PURPOSE and found.path.endswith(".storage")
+    ):
+        return True
     values = found.path, found.expected, found.actual
     return (
         (keeps_revisions and ("revision" in found.path.lower() or not found.name[2]))
