@@ -135,6 +135,20 @@ prometheus-operator:
       plan: kubelet-service-refused
 argo-events:
   module: github.com/argoproj/argo-events@v1.9.12
+  plans:
+    stale-deployments:
+      description: For 12 s it hears nothing of Deployments.
+      faults: [{inject: watch-hold, match: {resource: deployments}, end: {duration: 12s}}]
+  bugs:
+    - title: Behind stale Deployments, it runs a Sensor or an EventSource twice
+      evidence: >
+        getDeployment in pkg/reconciler/sensor and eventsource lists from the cache, and the
+        Deployment that it then creates has a generated name. Nothing removes the second one.
+      versions: [default]
+      contracts: [no-duplicates, same-end-state]
+      match: {resource: deployments}
+      workload: sensor
+      plan: stale-deployments
 external-secrets:
   module: github.com/external-secrets/external-secrets@v0.16.2
 external-secrets-vault:

@@ -32,6 +32,7 @@ def ending_with(*objects, undone=False, spec=None):
         (["services/a"], ["services/a", "services/b"], True),
         (["requests/a-1"], ["requests/a-1", "requests/a-2"], False),
         (["requests/a-1"], ["requests/a-1", "services/b"], True),
+        (["requests/a-1", "jobs/a"], [], False),
         (["services/a"], ["services/a", "persistentvolumeclaims/b"], False),
     ],
 )

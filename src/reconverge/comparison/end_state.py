@@ -17,7 +17,7 @@ from reconverge.kube import conditions, locks
 from reconverge.kube.resources import Object
 
 _LEASES = "leases.coordination.k8s.io"
-_KEPT_ON_PURPOSE = ("persistentvolumeclaims", "persistentvolumes", "jobs")
+_VOLUMES = ("persistentvolumeclaims", "persistentvolumes")
 _CONDITIONS = (".status", ".conditions")
 
 
@@ -120,11 +120,11 @@ class Comparison:
             return self._all_differences(state)
         usual = self._baselines[0].history
         keeps_revisions = any("revision" in change.plural for change in usual.created())
-        kept = {*_KEPT_ON_PURPOSE, *(c.plural for c in usual.created() if _is_numbered(c.object))}
+        numbered = {change.plural for change in usual.created() if _is_numbered(change.object)}
         return (
             each
             for each in self._all_differences(state)
-            if not _records_the_past(each, kept, keeps_revisions=keeps_revisions)
+            if not _records_the_past(each, numbered, keeps_revisions=keeps_revisions)
         )
 
     def _all_differences(self, state: EndState) -> Iterator[Difference]:
@@ -217,21 +217,21 @@ def _is_numbered(obj: Object) -> bool:
     return any("revision" in key.lower() and value.isdecimal() for key, value in marks.items())
 
 
-def _records_the_past(found: Difference, kept: set[str], *, keeps_revisions: bool) -> bool:
+def _records_the_past(found: Difference, numbered: set[str], *, keeps_revisions: bool) -> bool:
     """Whether it is what a sound target keeps of a change that was undone.
 
-    A target with revisions keeps the old ones and their parts. Any may keep more of `kept`.
+    A target with revisions keeps the old ones and their parts. Any keeps volumes. A Job, or an
+    object of a `numbered` resource, stands for work done once, which an earlier run may have done.
     """
     if keeps_revisions and "revision" in found.plural:
         return True  # Even the current one may have another name, if that holds its number.
+    if found.plural in ("jobs", *numbered) or (numbered and found.path == ".status.revision"):
+        return True
     if not found.path:
         is_more = found.actual != "none" and found.actual.count(",") >= int(found.expected)
-        return is_more and (keeps_revisions or found.plural in kept)
-    # A Job that was made under the edit cannot be changed, and a volume cannot shrink.
-    if found.plural == "jobs" or (
-        found.plural in _KEPT_ON_PURPOSE and found.path.endswith(".storage")
-    ):
-        return True
+        return is_more and (keeps_revisions or found.plural in _VOLUMES)
+    if found.plural in _VOLUMES and found.path.endswith(".storage"):
+        return True  # A volume cannot shrink.
     values = found.path, found.expected, found.actual
     return (
         (keeps_revisions and ("revision" in found.path.lower() or not found.name[2]))
