@@ -49,6 +49,7 @@ def test_the_objects_that_an_undone_change_may_leave(usual, ours, differs):
         ("persistentvolumeclaims/a", "storage", False),
         ("persistentvolumeclaims/a", "storageClassName", True),
         ("deployments/a", "replicas", True),
+        ("deployments/a", "template.metadata.annotations.input-hash", False),
     ],
 )
 def test_only_what_cannot_be_changed_back_may_keep_an_undone_edit(name, field, differs):

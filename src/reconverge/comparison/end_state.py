@@ -17,6 +17,7 @@ from reconverge.kube import conditions, locks
 from reconverge.kube.resources import Object
 
 _LEASES = "leases.coordination.k8s.io"
+_HASH = re.compile(r"\.(annotations|labels)\..*(hash|checksum)", re.IGNORECASE)
 _VOLUMES = ("persistentvolumeclaims", "persistentvolumes")
 _CONDITIONS = (".status", ".conditions")
 
@@ -232,6 +233,8 @@ def _records_the_past(found: Difference, numbered: set[str], *, keeps_revisions:
         return is_more and (keeps_revisions or found.plural in _VOLUMES)
     if found.plural in _VOLUMES and found.path.endswith(".storage"):
         return True  # A volume cannot shrink.
+    if _HASH.search(found.path):
+        return True  # It may cover the generation. A real difference shows in the content too.
     values = found.path, found.expected, found.actual
     return (
         (keeps_revisions and ("revision" in found.path.lower() or not found.name[2]))
