@@ -6,14 +6,14 @@ from reconverge.history import records as r
 import support
 
 
-def ending_with(*objects, undone=False, spec=None):
+def ending_with(*objects, undone=False, spec=None, marks=None):
     story = support.Story()
     if undone:
         armed = r.Armed(fault="f", family="user", text="", bounded=False, spec={"inject": "revert"})
         story.add(armed, r.Hit(t=0.1, fault="f", id=0), r.Switch(t=0.2, fault="f", on=False))
     for resource, name in (each.split("/") for each in objects):
         meta = {"name": name, "namespace": "trial-0", "uid": name}
-        meta["annotations"] = {"a.test/revision": name[-1]} if resource == "requests" else {}
+        meta["annotations"] = {"a.test/revision": name[-1]} if resource == "requests" else marks
         story.write(1, "create", 201, group="", resource=resource, name=name)
         story.change(1.1, {"metadata": meta, "spec": spec or {}}, "ADDED", resource)
     return story.until(5, rest=2)
@@ -33,6 +33,7 @@ def ending_with(*objects, undone=False, spec=None):
         (["requests/a-1"], ["requests/a-1", "requests/a-2"], False),
         (["requests/a-1"], ["requests/a-1", "services/b"], True),
         (["requests/a-1", "jobs/a"], [], False),
+        (["revisions/a-1", "services/a-1-private"], ["revisions/a-1"], False),
         (["services/a"], ["services/a", "persistentvolumeclaims/b"], False),
     ],
 )
@@ -49,10 +50,17 @@ def test_the_objects_that_an_undone_change_may_leave(usual, ours, differs):
         ("persistentvolumeclaims/a", "storage", False),
         ("persistentvolumeclaims/a", "storageClassName", True),
         ("deployments/a", "replicas", True),
-        ("deployments/a", "template.metadata.annotations.input-hash", False),
+        ("deployments/a", "template.metadata.annotations.checksum", True),
     ],
 )
 def test_only_what_cannot_be_changed_back_may_keep_an_undone_edit(name, field, differs):
     comparison = Comparison([ending_with(name, spec={field: "1"})] * 2, lambda _: False)
     ours = EndState(ending_with(name, undone=True, spec={field: "2"}))
+    assert any(comparison.differences(ours)) == differs
+
+
+@pytest.mark.parametrize(("key", "differs"), [("input-hash", False), ("hashicorp.com/role", True)])
+def test_an_objects_own_hash_may_differ_after_an_undone_edit(key, differs):
+    comparison = Comparison([ending_with("secrets/a", marks={key: "x"})] * 2, lambda _: False)
+    ours = EndState(ending_with("secrets/a", undone=True, marks={key: "y"}))
     assert any(comparison.differences(ours)) == differs

@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-from types import SimpleNamespace
 
 import pytest
 
@@ -16,6 +15,7 @@ from reconverge.explore.plan_queue import PlanQueue
 from reconverge.explore.sweep import Sweep
 from reconverge.explore.symptoms import Symptom
 from reconverge.history import records as r
+from reconverge.results.result import Result
 
 import support
 from searches import baseline, report
@@ -96,7 +96,7 @@ class Swept:
             return None
         self.ran.append(names := self.names(job.case))
         symptoms = self.play(names)[1]
-        result = SimpleNamespace(verdict="failed" if symptoms else "passed", seconds=1)
+        result = Result.model_construct(verdict="failed" if symptoms else "passed", seconds=1)
         breaks = [("secrets", self.shown_at(names))] * len(symptoms)
         return Outcome(result, symptoms, breaks=breaks, all_held=not symptoms)
 
@@ -114,8 +114,7 @@ class Swept:
         return story.until(99, rest=98)
 
     def record(self, derived, outcome):
-        result = outcome.result
-        return SimpleNamespace(**vars(TrialOfPlan(derived, outcome)), result=result, **vars(result))
+        return TrialOfPlan(derived, outcome)
 
     def follow_up(self, tried):
         self.followed += [self.names(tried.derived)] * (tried.verdict == "failed")
@@ -159,12 +158,33 @@ def test_a_failure_that_takes_two_faults_is_looked_into_as_it_is():
     assert ([sorted(each) for each in swept.followed], swept.progress.excuses) == ([[*"abc"]], {})
 
 
-def test_a_back_off_that_grew_with_each_fault_is_no_finding():
+@pytest.mark.parametrize(("pause", "suspects"), [("zzz", 0), ("", 1)])
+def test_a_dropped_write_is_excused_only_by_a_back_off_that_had_grown(pause, suspects):
     def play(names):
-        return (retried(names)[:-1], STUCK) if names[2:] else (retried(names), [])
+        writes = retried(names)
+        return (writes[0] + pause + writes[1:-1], STUCK) if names[3:] else (writes, [])
 
     swept = Swept("abcd", play)
-    assert (swept.followed, len(swept.progress.swept)) == ([], 4)
+    assert (len(swept.followed), len(swept.progress.swept)) == (suspects, 4)
+
+
+def test_another_failure_of_a_part_does_not_account_for_that_of_the_whole():
+    def play(names):
+        return retried(names), TWINS if names[2:] else STUCK * (names == "a")
+
+    assert sorted(map(len, Swept("abc", play).followed)) == [1, 3]
+
+
+def test_a_fault_that_met_the_repeat_of_a_stored_write_is_not_passed():
+    plans = [DerivedPlan("w", "k", (fault("lost-reply", {"nth": n}, ONCE),)) for n in (1, 2)]
+    story = support.Story()
+    for t, name in enumerate("ab", 1):
+        story.add(r.Armed(fault=name, family="errors", text="")).write(t, body={"same": True})
+        sent = next(each for each in reversed(story.records) if isinstance(each, r.Request))
+        story.add(r.Hit(t=t, fault=name, id=sent.id))
+    history = story.until(9)
+    shares = list(shared_trials.shares(plans, history))
+    assert list(shared_trials.displaced(shares, [], history)) == shares[1:]
 
 
 def test_a_fault_that_the_target_reports_gets_its_own_trial_so_that_pairs_are_derived():

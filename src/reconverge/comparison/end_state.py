@@ -17,7 +17,7 @@ from reconverge.kube import conditions, locks
 from reconverge.kube.resources import Object
 
 _LEASES = "leases.coordination.k8s.io"
-_HASH = re.compile(r"\.(annotations|labels)\..*(hash|checksum)", re.IGNORECASE)
+_HASH = re.compile(r"\.metadata\.(annotations|labels)\..*(hash|checksum)(?![a-z])", re.IGNORECASE)
 _VOLUMES = ("persistentvolumeclaims", "persistentvolumes")
 _CONDITIONS = (".status", ".conditions")
 
@@ -120,12 +120,12 @@ class Comparison:
         if not state.history.had_a_change_undone:
             return self._all_differences(state)
         usual = self._baselines[0].history
-        keeps_revisions = any("revision" in change.plural for change in usual.created())
+        revisions = tuple(c.identity[2] for c in usual.created() if "revision" in c.plural)
         numbered = {change.plural for change in usual.created() if _is_numbered(change.object)}
         return (
             each
             for each in self._all_differences(state)
-            if not _records_the_past(each, numbered, keeps_revisions=keeps_revisions)
+            if not _records_the_past(each, numbered, revisions)
         )
 
     def _all_differences(self, state: EndState) -> Iterator[Difference]:
@@ -218,26 +218,26 @@ def _is_numbered(obj: Object) -> bool:
     return any("revision" in key.lower() and value.isdecimal() for key, value in marks.items())
 
 
-def _records_the_past(found: Difference, numbered: set[str], *, keeps_revisions: bool) -> bool:
+def _records_the_past(found: Difference, numbered: set[str], revisions: tuple[str, ...]) -> bool:
     """Whether it is what a sound target keeps of a change that was undone.
 
-    A target with revisions keeps the old ones and their parts. Any keeps volumes. A Job, or an
-    object of a `numbered` resource, stands for work done once, which an earlier run may have done.
+    A target with revisions keeps the old ones and their parts. Any keeps volumes, which cannot
+    shrink. A Job, or an object of a `numbered` resource, stands for work that is done only once.
     """
-    if keeps_revisions and "revision" in found.plural:
-        return True  # Even the current one may have another name, if that holds its number.
+    # Even the current revision may have another name, if that holds its number.
+    if revisions and ("revision" in found.plural or found.name[2].startswith(revisions)):
+        return True
     if found.plural in ("jobs", *numbered) or (numbered and found.path == ".status.revision"):
         return True
     if not found.path:
         is_more = found.actual != "none" and found.actual.count(",") >= int(found.expected)
-        return is_more and (keeps_revisions or found.plural in _VOLUMES)
-    if found.plural in _VOLUMES and found.path.endswith(".storage"):
-        return True  # A volume cannot shrink.
-    if _HASH.search(found.path):
-        return True  # It may cover the generation. A real difference shows in the content too.
+        return is_more and bool(revisions or found.plural in _VOLUMES)
     values = found.path, found.expected, found.actual
     return (
-        (keeps_revisions and ("revision" in found.path.lower() or not found.name[2]))
+        (bool(revisions) and ("revision" in found.path.lower() or not found.name[2]))
+        or (found.plural in _VOLUMES and found.path.endswith(".storage"))
+        # A hash may cover the generation. A real difference shows in the content too.
+        or bool(_HASH.match(found.path))
         or meaning.notes_an_update(*values)
         or meaning.records_a_rollout(*values)
         or meaning.counts_changes(*values)

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from reconverge.contracts.same_end_state import SameEndState
+from reconverge.explore import shared_trials
 from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Outcome
@@ -23,6 +24,12 @@ class TrialOfPlan:
     @property
     def verdict(self) -> str:
         return self.result.verdict if self.result else "left out"
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Of a shared trial's many faults, one may always miss."""
+        is_shared = self.derived.kind == shared_trials.KIND
+        return self.verdict != "inconclusive" or (is_shared and self.outcome.all_held)
 
     def shows(self, symptom: Symptom) -> bool:
         return any(map(symptom.is_within, self.outcome.symptoms))
@@ -107,9 +114,7 @@ class Progress:
 
     def replays(self, derived: DerivedPlan, symptom: Symptom) -> tuple[list[TrialOfPlan], int]:
         """The trials of a plan that showed a symptom, and how many were conclusive."""
-        runs = [
-            t for t in self.trials if t.derived.key == derived.key and t.verdict != "inconclusive"
-        ]
+        runs = [t for t in self.trials if t.derived.key == derived.key and t.is_conclusive]
         return [tried for tried in runs if tried.shows(symptom)], len(runs)
 
     def merge(self, suspect: SuspectedBug) -> bool:

@@ -53,7 +53,6 @@ class Pool:
 
     def __init__(self, folder: Path, clusters: ClusterChoice, *, busy: int, most: int) -> None:
         self.most = most
-        self.has_own_clusters = not clusters.kubeconfig
         self._arguments = folder, clusters
         self.busy = busy
         self._open = True

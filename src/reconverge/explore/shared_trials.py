@@ -4,6 +4,7 @@ Such a trial can only pass a plan, and only one whose fault the target got over 
 danger is that the retry after a second fault does the work that the target forgot after the first.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from reconverge.history.records import Hit, Request
 KIND = "shared"
 # After these a write has not been stored, so the target has to send it again.
 _REFUSALS = ("error", "conflict", "quota-conflict")
+# A back-off that outlasts a deadline has waited at least this long the time before.
+_GROWN = 2.0
 
 
 def joined(plans: Sequence[DerivedPlan]) -> DerivedPlan:
@@ -40,6 +43,8 @@ class Share:
     """Whether it refused a write that the target did not send again."""
     is_helped: bool
     """Whether each retry may have been for the sake of another fault."""
+    longest_wait: float
+    """Before a refused write was sent again."""
 
 
 def shares(plans: Sequence[DerivedPlan], history: History) -> Iterator[Share]:
@@ -56,15 +61,33 @@ def shares(plans: Sequence[DerivedPlan], history: History) -> Iterator[Share]:
             for hit, t in waits
         )
         is_dropped = bool(waits) and waits[-1][1] is None
-        yield Share(derived, hits, is_dropped, is_helped=bool(waits) and all(helped))
+        longest = max((t - hit.t for hit, t in waits if t), default=0.0)
+        yield Share(derived, hits, is_dropped, bool(waits) and all(helped), longest)
 
 
-def displaced(every: Sequence[Share], reports: Sequence[Request]) -> Iterator[Share]:
-    """Those that may have met another write than they aim at, as `reports` are counted too."""
+def displaced(
+    every: Sequence[Share], reports: Sequence[Request], history: History
+) -> Iterator[Share]:
+    """Those that may have met another write than they aim at, since extra ones are counted too.
+
+    Extra are `reports` of trouble, and a write that was stored and is sent once more.
+    """
+    stored = (
+        hit for share in every if share.derived.injected[0] not in _REFUSALS for hit in share.hits
+    )
+    extra = [*reports]
+    for hit in stored:
+        later = (each for each in history.writes(after=hit.t) if _are_alike(each, hit))
+        extra += [each for each in itertools.islice(later, 1) if each.body == hit.body]
     for share in every:
         for hit in share.hits[:1]:
-            if any(_are_alike(hit, report) and report.t <= hit.t for report in reports):
+            if any(_are_alike(hit, each) and each.t <= hit.t for each in extra):
                 yield share
+
+
+def may_be_backing_off(every: Sequence[Share]) -> bool:
+    """Whether a write still waits for its retry, after retries that had grown slow."""
+    return any(s.is_dropped for s in every) and any(s.longest_wait >= _GROWN for s in every)
 
 
 def last_before(moment: float, every: Sequence[Share]) -> Share | None:

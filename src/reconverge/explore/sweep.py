@@ -1,6 +1,7 @@
 """Give the queue's next plans a trial: one alone, or several that share it."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
@@ -61,8 +62,8 @@ class Sweep:
         await self._try(chosen, "sweep")
         return bool(chosen)
 
-    async def _try(self, plans: list[DerivedPlan], lane: Lane) -> bool:
-        """Whether a contract broke. With no plans, the queue's next are put into the list."""
+    async def _try(self, plans: list[DerivedPlan], lane: Lane) -> TrialOfPlan | None:
+        """With no plans, the queue's next are put into the list."""
 
         def whole() -> DerivedPlan:
             return shared_trials.joined(plans) if plans[1:] else plans[0]
@@ -77,9 +78,9 @@ class Sweep:
         except HarnessError as error:
             outcome = jobs.lost(self._search.case_of(whole()), str(error))
         if not plans:
-            return False
+            return None
         tried = self._search.record(whole(), outcome)
-        if lane == "sweep":
+        if lane == "sweep" and plans[0].company > 1:
             self._adjust_room(tried, plans[0])
         if not plans[1:]:
             self._decide(plans[0], tried.verdict)
@@ -88,9 +89,10 @@ class Sweep:
             self._search.follow_up(tried)
         elif outcome.troubled or not tried.result:
             self._put_back(plans)
+            self._search.follow_up(tried)
         else:
             await self._read(plans, tried)
-        return bool(outcome.breaks)
+        return tried
 
     def _take(self) -> list[DerivedPlan]:
         if not (first := self._queue.take()):
@@ -127,7 +129,7 @@ class Sweep:
         reports, firsts = recoveries.reports_of_trouble(history)
         # Pairs are derived from the trial of their first fault.
         causes = [shared_trials.last_before(write.t, fired) for write in firsts]
-        displaced = list(shared_trials.displaced(fired, reports))
+        displaced = list(shared_trials.displaced(fired, reports, history))
         for share in fired:
             if share in causes:
                 self._queue.put_back(share.derived, alone=True)
@@ -139,30 +141,30 @@ class Sweep:
 
     async def _narrow(self, fired: list[Share], tried: TrialOfPlan, history: History) -> None:
         """Find the plans that a failure is due to. If it takes several, it is a suspect itself."""
-        key, excuses, outcome = tried.derived.key, self._progress.excuses, tried.outcome
-        blamed = shared_trials.blamed(fired, outcome.breaks, history)
+        blamed = shared_trials.blamed(fired, tried.outcome.breaks, history)
         rest = [each.derived for each in fired if each not in blamed]
-        if await self._try_each([[each.derived] for each in blamed]):
-            excuses[key] = _SHOWN_APART
-        elif any(each.is_dropped for each in blamed) and all(s.allowed for s in outcome.symptoms):
-            excuses[key] = _BACKS_OFF
+        parts = await self._try_each([[each.derived] for each in blamed])
+        is_only_late = all(symptom.allowed for symptom in tried.outcome.symptoms)
+        passed = all(each.verdict == "passed" for each in parts)
+        backs_off = is_only_late and passed and shared_trials.may_be_backing_off(fired)
+        if backs_off or _account_for(tried, parts):
+            for derived in rest:
+                self._queue.put_back(derived, alone=False)
         else:
-            size = max(1, len(rest) // _PARTS)
-            if await self._try_each([rest[n : n + size] for n in range(0, len(rest), size)]):
-                excuses[key] = _SHOWN_APART
-            else:
-                self._search.follow_up(tried)
-            return
-        for derived in rest:
-            self._queue.put_back(derived, alone=False)
+            size = math.ceil(len(rest) / _PARTS) or 1
+            parts += await self._try_each([rest[n : n + size] for n in range(0, len(rest), size)])
+        if backs_off or _account_for(tried, parts):
+            self._progress.excuses[tried.derived.key] = _BACKS_OFF if backs_off else _SHOWN_APART
+        else:
+            self._search.follow_up(tried)
 
-    async def _try_each(self, parts: list[list[DerivedPlan]]) -> bool:
-        """Whether one failed. Those that are under way as the time ends are finished."""
+    async def _try_each(self, parts: list[list[DerivedPlan]]) -> list[TrialOfPlan]:
+        """Those that are under way as the time ends are finished."""
         trying = (self._try(part, "refine") for part in parts)
         answers = await asyncio.gather(*trying, return_exceptions=True)
         for error in (each for each in answers if isinstance(each, BaseException)):
             raise error
-        return any(answers)
+        return [each for each in answers if isinstance(each, TrialOfPlan)]
 
     def _put_back(self, plans: Sequence[DerivedPlan]) -> None:
         for derived in plans:
@@ -172,3 +174,10 @@ class Sweep:
     def _decide(self, derived: DerivedPlan, verdict: str) -> None:
         self._progress.swept[derived.key] = derived
         self._queue.note(derived, verdict)
+
+
+def _account_for(whole: TrialOfPlan, parts: Sequence[TrialOfPlan]) -> bool:
+    """Whether they break each contract that the whole does. A known bug explains only itself."""
+    ours = {symptom.contract for symptom in whole.outcome.symptoms}
+    theirs = {symptom.contract for part in parts for symptom in part.outcome.symptoms}
+    return ours <= theirs and any(part.outcome.breaks for part in parts)
