@@ -81,12 +81,16 @@ class Search:
             return subprocess.Popen(argv, stdout=log, stderr=log)
 
     def _is_the_bug(self, finding: state.Finding) -> bool:
-        """Whether the record explains a violation in the trial that the finding shows."""
+        """Whether the record explains a violation of its first contract in the finding's trial.
+
+        Another bug may break its other contracts in the same way.
+        """
         results = (r for r in summary.read(self.run).results if r.cause.endswith(finding.message))
         if finding.message not in self._known and (result := next(results, None)):
             history = self._history(result.folder)
             judged = verdict.judge(history, list(map(self._history, history.baseline_folders)), ())
-            explained = (self.bug.explains(each, in_own_trial=True) for each in judged.violations)
+            main = (each for each in judged.violations if each.contract == self.bug.contracts[0])
+            explained = (self.bug.explains(each, in_own_trial=True) for each in main)
             self._known[finding.message] = any(explained)
         return self._known.get(finding.message, False)
 

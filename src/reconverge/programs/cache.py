@@ -1,6 +1,5 @@
 """The one folder that programs go into, safe for several processes and for interruption."""
 
-import atexit
 import contextlib
 import fcntl
 import functools
@@ -16,7 +15,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from reconverge.base import progress, settings
+from reconverge.base import children, progress, settings
 from reconverge.base.errors import BadInputError, HarnessError, explain, log_tail
 from reconverge.base.files import slug
 
@@ -96,8 +95,9 @@ class Job:
         _log.debug("running %s", " ".join(map(str, argv)))
         command = " ".join([Path(argv[0]).name, *map(str, argv[1:2])])
         with self.log.open("ab") as log:
-            try:
-                running = subprocess.Popen(
+
+            def start() -> subprocess.Popen[bytes]:
+                return subprocess.Popen(
                     argv,
                     cwd=cwd or self.folder,
                     env={**os.environ, **settings.for_downloaders(), **(env or {})},
@@ -105,14 +105,14 @@ class Job:
                     stdout=subprocess.PIPE,
                     stderr=log,
                 )
+
+            try:
+                with children.ended_at_exit(start) as running:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.setpriority(os.PRIO_PROCESS, running.pid, _LOWEST)
+                    printed = running.communicate()[0]
             except FileNotFoundError:
                 raise HarnessError(f"the program {argv[0]} is missing. Install it.") from None
-            # Kill it at exit, since Ctrl-C does not reach this thread.
-            atexit.register(running.terminate)
-            with contextlib.suppress(ProcessLookupError):
-                os.setpriority(os.PRIO_PROCESS, running.pid, _LOWEST)
-            printed = running.communicate()[0]
-            atexit.unregister(running.terminate)
             if running.returncode and not log.tell():
                 log.write(printed)
         if running.returncode:
