@@ -1,6 +1,7 @@
 """`init` and `check` on real operators, as their authors would run them: `make adoption`.
 
     adoption.py [NAME...] [ARGUMENTS OF check]
+    adoption.py [NAME...] --explore [ARGUMENTS OF explore]
 
 adoption.yaml lists the operators. Each is copied from its Go module into reports/adoption/NAME.
 It exits with 1 if a verdict is neither a pass nor a bug that has been traced.
