@@ -91,3 +91,15 @@ def test_a_value_that_is_a_part_of_a_resources_name_does_not_garble_it():
     secrets.learn("rabbitmq")
     said = secrets.scrub("patch rabbitmqclusters.rabbitmq.com/broker as user:rabbitmq")
     assert said.startswith("patch rabbitmqclusters.rabbitmq.com/broker as user:redacted:")
+
+
+@pytest.mark.parametrize("others", [0, 300])
+def test_a_secret_is_hidden_among_any_number_that_begin_alike(tmp_path, others):
+    recorder = Recorder(tmp_path / "h")
+    recorder.add(r.Trouble(message="early: password-late."))
+    for value in ("password", *(f"password-{n}-of-many" for n in range(others)), "password-late"):
+        recorder.secrets.learn(value)
+    recorder.add(r.Trouble(message="password-late, and password"))
+    recorder.hide_late_secrets()
+    assert "password" not in (saved := (tmp_path / "h").read_text())
+    assert "late" not in saved

@@ -23,6 +23,7 @@ def owners_of(change: Change) -> list[str]:
 class Authorship:
     def __init__(self, history: History) -> None:
         self._history = history
+        self.lives = history.lives.copy()  # The history may still grow.
         replies = {reply.id: reply for reply in history.of(Reply) if 200 <= reply.stored < 300}
         stored = [(w, replies[w.id]) for w in history.writes(after=0.0) if w.id in replies]
         # A write that changes nothing is answered with the version that somebody else made.
@@ -32,21 +33,22 @@ class Authorship:
             for write, reply in stored
             if seen.get((reply.uid, reply.resource_version), write.t) >= write.t
         }
-        self._deletions: dict[str, list[tuple[Request, Reply]]] = defaultdict(list)
+        self._deletions: dict[tuple[str, str], list[tuple[Request, Reply]]] = defaultdict(list)
+        """By resource and name. That of a whole collection has no name."""
         for write, reply in stored:
             if write.verb in ("delete", "deletecollection") or write.subresource == "eviction":
-                self._deletions[write.key].append((write, reply))
+                self._deletions[write.key, write.name].append((write, reply))
 
     def is_the_targets(self, change: Change) -> bool:
         gone = change.event == "DELETED" and change.uid in self.deleted
-        return gone or (self._is_answered_with(change) and change not in self._by_steps)
+        return gone or (self._is_answered_with(change) and id(change) not in self._by_steps)
 
     def _is_answered_with(self, change: Change) -> bool:
         return (change.uid, change.version) in self._versions
 
     @functools.cached_property
-    def _by_steps(self) -> list[Change]:
-        """Steps' edits whose version the target got too, for a write that changed nothing."""
+    def _by_steps(self) -> set[int]:
+        """The ids of steps' edits whose version the target got, for a write of no effect."""
         found, history = list[Change](), self._history
         for step, end in zip(history.of(Step), history.of(StepEnd), strict=False):
             written = set(step.objects) if step.action in ("apply", "patch") else set()
@@ -57,15 +59,7 @@ class Authorship:
                     if step.t <= after.t <= end.t and _content(before) != _content(after)
                 ]
                 found += edits[:1] if all(map(self._is_answered_with, edits)) else []
-        return found
-
-    @functools.cached_property
-    def lives(self) -> dict[str, list[Change]]:
-        """The changes to each object, by its UID."""
-        found = defaultdict(list)
-        for change in self._history.of(Change):
-            found[change.uid].append(change)
-        return dict(found)
+        return set(map(id, found))
 
     @functools.cached_property
     def deleted(self) -> dict[str, tuple[Change, Request]]:
@@ -129,11 +123,10 @@ class Authorship:
 
     def _request_for(self, sign: Change) -> Request | None:
         _, namespace, name = sign.identity
-        for write, reply in self._deletions.get(sign.resource, ()):
-            fits = write.namespace in ("", namespace) and write.name in ("", name)
-            if fits and write.t <= sign.t <= (
-                float("inf") if reply.uid == sign.uid else reply.t + _LAG
-            ):
+        asked = self._deletions[sign.resource, name] + self._deletions[sign.resource, ""]
+        for write, reply in sorted(asked, key=lambda pair: pair[0].t):
+            until = float("inf") if reply.uid == sign.uid else reply.t + _LAG
+            if write.namespace in ("", namespace) and write.t <= sign.t <= until:
                 return write
         return None
 

@@ -188,7 +188,7 @@ class Comparison:
         return lambda key: key[:2] == _CONDITIONS and bool({key[:3], key} & free())
 
     def _cleared(self, state: EndState, change: Change, known: set[Key]) -> Iterator[Key]:
-        versions = [c.object for c in state.history.of(Change) if c.uid == change.uid]
+        versions = [each.object for each in state.history.lives.get(change.uid, ())]
         for now in conditions.conditions_of(change.object):
             kind = now.get("type", "")
             key, past = (

@@ -90,8 +90,9 @@ class Converges(Contract):
         wording = "{subject} was not {expected} {timeout:g} s after {since}."
         unmet = [c for c in tracker.current.values() if expects.unmet_by([c.object])]
         culprits: list[Change | None] = [*(unmet or [*tracker.current.values()][:1])]
+        traffic = waits.Traffic(history, expects.resource)
         for change in culprits or [None]:
-            found = waits.Evidence(history, wait, tracker, change)
+            found = waits.Evidence(traffic, wait, tracker, change)
             yield Violation(
                 self.name,
                 "{subject} was {expected}, but did not stay so." if lapsed else wording,

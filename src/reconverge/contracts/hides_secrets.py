@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from reconverge.contracts.contract import Contract, ignoring
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
 from reconverge.history.history import History
 from reconverge.history.records import WRITES, Change, Request, SecretValue
+from reconverge.history.secrets import DIGEST
 
 _CONFIDENTIAL = re.compile(
     r"pass|pwd|token|secret|private|credential|(?<!pub)(?<!public)[._-]?key$", re.I
@@ -65,19 +67,19 @@ def _leaks(history: History) -> Iterator[_Leak]:
     if not (values := [each for each in values if each.digest not in shown]):
         return
     # A password such as `postgres` may also be part of a name, or stand in the user's own spec.
-    names = " ".join(request.path for request in history.of(Request))
+    shown = set(DIGEST.findall(" ".join(request.path for request in history.of(Request))))
     made = {change.uid for change in history.created()}
     for change in history.of(Change):
         if change.resource not in ("secrets", "events") and change.uid not in made:
-            names += json.dumps(
-                [change.object.get("spec"), change.object["metadata"].get("labels")]
-            )
-    values = [each for each in values if each.digest not in names]
-    for write in history.of(Request):
-        for field in (
-            leaves(_published(write)) if write.verb in WRITES and not write.dry_run else ()
-        ):
-            yield from ((write, field.path, v) for v in values if v.digest in str(field.value))
+            own = [change.object.get("spec"), change.object["metadata"].get("labels")]
+            shown.update(DIGEST.findall(json.dumps(own)))
+    by_digest = defaultdict(list)
+    for value in (each for each in values if each.digest not in shown):
+        by_digest[value.digest].append(value)
+    for write in (each for each in history.of(Request) if each.verb in WRITES and not each.dry_run):
+        for field in leaves(_published(write)):
+            for digest in DIGEST.findall(str(field.value)):
+                yield from ((write, field.path, value) for value in by_digest[digest])
 
 
 def _published(write: Request) -> Any:

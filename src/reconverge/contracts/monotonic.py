@@ -43,6 +43,7 @@ class Monotonic(ObjectContract):
         mine = set(map(id, self._changes(history)))
         stored: dict[tuple[str, str, str], Change] = {}
         highest: dict[str, Any] = {}
+        replies = {reply.id: reply for reply in history.of(Reply)}
         for record in history.records:
             if isinstance(record, Change) and id(record) in mine:
                 stored[record.identity] = record
@@ -65,16 +66,17 @@ class Monotonic(ObjectContract):
             elif isinstance(record, Request) and record.verb in ("update", "patch"):
                 current = stored.get(record.identity)
                 if current and record.t >= self._made and not record.dry_run:
-                    yield from self._attempt(history, record, current)
+                    yield from self._attempt(history, record, replies.get(record.id), current)
 
-    def _attempt(self, history: History, write: Request, current: Change) -> Iterator[Violation]:
+    def _attempt(
+        self, history: History, write: Request, reply: Reply | None, current: Change
+    ) -> Iterator[Violation]:
         before, value = self._value(current.object), self._sent(write.body)
         meta = write.body.get("metadata") if isinstance(write.body, dict) else None
         # A write that names an older version cannot be stored, so it is harmless.
         based_on = (meta or {}).get("resourceVersion")
         if not _is_lower(value, before) or based_on not in (None, "", current.version):
             return
-        reply = next((reply for reply in history.of(Reply) if reply.id == write.id), None)
         sent = write.body.get("status", write.body) if isinstance(write.body, dict) else write.body
         yield Violation(
             self.name,

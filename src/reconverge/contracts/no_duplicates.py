@@ -1,12 +1,13 @@
 """`no-duplicates`: the target creates no more objects than in the baseline, per kind and owner."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
-from reconverge.comparison.authorship import Authorship, Roles, owners_of
+from reconverge.comparison.authorship import Authorship, Role, Roles, owners_of
 from reconverge.contracts.contract import UNDONE, ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
@@ -68,12 +69,13 @@ class NoDuplicates(ComparingContract):
         # An owner whose name is generated in each run is known only by its kind.
         named = set.intersection(*({_owner(b, c) for c in b.created()} for b in baselines))
         usual = [_grouped(baseline, named) for baseline in baselines]
+        counting = _Counting(history, baselines)
         for (resource, owner), changes in _grouped(history, named).items():
             allowed = max(len(each.get((resource, owner), ())) for each in usual)
             plural = resource.partition(".")[0]
             if len(changes) <= allowed or plural in self.ignore:
                 continue
-            counted = list(_counted(changes, history, baselines))
+            counted = list(counting.counted(changes))
             if len(counted) > allowed:
                 names = ", ".join(change.identity[2] for change in counted)
                 yield Violation(
@@ -102,47 +104,62 @@ def _fullest(history: History) -> dict[str, list[Change]]:
         held.setdefault(change.uid, change)
         if change.event == "DELETED":
             del held[change.uid]
-        most[change.plural] = max(most.get(change.plural, []), [*held.values()], key=len)
+        if len(held) > len(most.setdefault(change.plural, [])):
+            most[change.plural] = [*held.values()]
     return most
 
 
-def _counted(
-    made: list[Change], history: History, baselines: Sequence[History]
-) -> Iterator[Change]:
-    """Without what a fault removed, scratch objects, unused rollbacks, and what came too late."""
-    removed = {hit.uid for hit in history.of(Hit)}
-    roles, authorship = Roles(baselines), Authorship(history)
-    lasting = {
-        roles.of(baseline, change)
-        for baseline, gone in ((each, Authorship(each).deleted) for each in baselines)
-        for change in baseline.created()
-        if change.uid not in gone
-    }
-    for change in made:
-        if removed.intersection((change.uid, *owners_of(change))):
-            continue
-        if authorship.came_too_late(change.uid):
-            continue
-        role = roles.of(history, change)
-        if change.uid not in authorship.deleted:
-            # A trial that was cut short gave the target no time to remove a scratch object.
-            if role in lasting or not history.is_cut_short:
-                yield change
-        elif role in lasting:
-            ended, published = (
-                authorship.deleted[change.uid][0].t,
-                authorship.published_at(change.uid),
-            )
-            twins = (c for c in made if c is not change and roles.of(history, c) == role)
-            overlaps = any(c.t < ended and _end_of(c, authorship) > change.t for c in twins)
-            was_twin = overlaps and role[1] != change.identity[2]
-            if was_twin or (published is not None and published < ended):
-                yield change
+class _Counting:
+    """Most trials create no more than their baselines, so each part is worked out when needed."""
 
+    def __init__(self, history: History, baselines: Sequence[History]) -> None:
+        self._history = history
+        self._baselines = baselines
+        self._removed = {hit.uid for hit in history.of(Hit)}
 
-def _end_of(change: Change, authorship: Authorship) -> float:
-    deletion = authorship.deleted.get(change.uid)
-    return deletion[0].t if deletion else float("inf")
+    @functools.cached_property
+    def _roles(self) -> Roles:
+        return Roles(self._baselines)
+
+    @functools.cached_property
+    def _authorship(self) -> Authorship:
+        return Authorship(self._history)
+
+    @functools.cached_property
+    def _lasting(self) -> set[Role]:
+        return {
+            self._roles.of(baseline, change)
+            for baseline, gone in ((each, Authorship(each).deleted) for each in self._baselines)
+            for change in baseline.created()
+            if change.uid not in gone
+        }
+
+    def counted(self, made: list[Change]) -> Iterator[Change]:
+        """Without what a fault removed, scratch objects, unused rollbacks, and late comers."""
+        history, authorship, alike = self._history, self._authorship, defaultdict(list)
+        for change in made:
+            alike[self._roles.of(history, change)].append(change)
+        for change in made:
+            if self._removed.intersection((change.uid, *owners_of(change))):
+                continue
+            if authorship.came_too_late(change.uid):
+                continue
+            role = self._roles.of(history, change)
+            if change.uid not in authorship.deleted:
+                # A trial that was cut short gave the target no time to remove a scratch object.
+                if role in self._lasting or not history.is_cut_short:
+                    yield change
+            elif role in self._lasting:
+                ended, published = self._end_of(change), authorship.published_at(change.uid)
+                twins = (each for each in alike[role] if each is not change)
+                overlaps = any(each.t < ended and self._end_of(each) > change.t for each in twins)
+                was_twin = overlaps and role[1] != change.identity[2]
+                if was_twin or (published is not None and published < ended):
+                    yield change
+
+    def _end_of(self, change: Change) -> float:
+        deletion = self._authorship.deleted.get(change.uid)
+        return deletion[0].t if deletion else float("inf")
 
 
 def _owner(history: History, change: Change) -> str:

@@ -160,7 +160,7 @@ def _words(text: str) -> set[str]:
 
 def _lives(history: History, roles: Roles) -> dict[Role, list[list[_Version]]]:
     """The versions of each object that the target created, by role."""
-    normaliser, lives, found = Normaliser(history), Authorship(history).lives, defaultdict(list)
+    normaliser, lives, found = Normaliser(history), history.lives, defaultdict(list)
     for first in history.created():
         found[roles.of(history, first)].append(
             [

@@ -99,8 +99,9 @@ def _outlasting(history: History) -> dict[str, list[tuple[Change, Change]]]:
         gone = [c for c in history.of(Change) if c.event == "DELETED" and c.identity in given]
         # If its object was made again, whether that took it over is for `same-end-state` to say.
         standing = history.standing()
-        gone = [c for c in gone if all(c.identity != each.identity for each in standing)]
+        there = {each.identity for each in standing}
+        gone = [c for c in gone if c.identity not in there]
         for item in (each for each in standing if each.uid in added):
-            for deletion in [each for each in gone if each.t > added[item.uid]][:1]:
+            if deletion := next((each for each in gone if each.t > added[item.uid]), None):
                 found[item.plural].append((deletion, item))
     return found

@@ -1,5 +1,7 @@
 """`recreates`: a managed object that somebody else deletes comes back."""
 
+import bisect
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
@@ -27,18 +29,23 @@ class Recreates(Contract):
         return str(ObjectRef(self.of.partition("/")[0], name=self.of.partition("/")[2]))
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
-        if "/" in self.of and not any(run.created(self.of) for run in (history, *baselines)):
-            return no_such_object(history, self.of.partition("/")[0], self.subject)
+        resource, _, name = self.of.partition("/")
+        if name and not any(run.created(self.of) for run in (history, *baselines)):
+            return no_such_object(history, resource, self.subject)
         if not any(self._taken(history)):
             return Outcome.not_applicable("nobody else deleted one that the target had made.")
         missing = [(gone, history.deadline(gone.t, self.within)) for gone in self._missing(history)]
-        overdue = [self._violation(history, *each) for each in missing if each[1] <= history.end]
+        writes = [write.t for write in history.writes(after=0.0) if write.key == resource]
+        overdue = [
+            self._violation(history, gone, due, tried=len(writes) - bisect.bisect(writes, gone.t))
+            for gone, due in missing
+            if due <= history.end
+        ]
         if missing and not overdue:
             return ENDED_EARLY if history.ran_every_step else Outcome.not_applicable(STOPPED)
         return Outcome.of(overdue)
 
-    def _violation(self, history: History, gone: Change, due: float) -> Violation:
-        tried = sum(write.key == gone.resource for write in history.writes(after=gone.t))
+    def _violation(self, history: History, gone: Change, due: float, *, tried: int) -> Violation:
         return Violation(
             self.name,
             "{object} was deleted, and had not come back {within:g} s later.",
@@ -65,23 +72,23 @@ class Recreates(Contract):
         return on_each_change(history, until)
 
     def _missing(self, history: History) -> Iterator[Change]:
-        made = history.created(self.of)
-        for gone in self._taken(history):
-            if _role(gone) not in (_role(change) for change in made if change.t > gone.t):
-                yield gone
+        last_made = {_role(change): change.t for change in history.created(self.of)}
+        return (gone for gone in self._taken(history) if last_made.get(_role(gone), 0) <= gone.t)
 
     def _taken(self, history: History) -> Iterator[Change]:
         """The deletions that were not the target's own, and did not follow from an owner's."""
         born = {change.uid: change.t for change in history.created(self.of)}
         stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 202)}
-        own = [w for w in history.writes(after=0.0) if w.verb == "delete" and w.id in stored]
+        own = defaultdict(list)
+        for write in (
+            w for w in history.writes(after=0.0) if w.verb == "delete" and w.id in stored
+        ):
+            own[write.identity].append(write.t)
         deleted = {c.uid: c for c in history.of(Change) if c.event == "DELETED"}
         for gone in deleted.values():
             owners = gone.object["metadata"].get("ownerReferences", ())
             due = gone.uid in born and gone.t >= self._made
-            due = due and not any(
-                w.identity == gone.identity and born[gone.uid] <= w.t <= gone.t for w in own
-            )
+            due = due and not any(born[gone.uid] <= t <= gone.t for t in own[gone.identity])
             if due and not any(owner["uid"] in deleted for owner in owners):
                 yield gone
 

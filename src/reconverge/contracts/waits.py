@@ -6,7 +6,7 @@ from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship
 from reconverge.contracts.outcome import Fact, exchange, first_shown, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Change, Delivery, Reply, Request, Step, StepEnd
+from reconverge.history.records import Change, Delivery, Identity, Reply, Request, Step, StepEnd
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 
@@ -47,12 +47,33 @@ def last_refusal(history: History) -> str:
     return next((exchange(asked[r.id], r) for r in replies if not 0 < r.status < 400), "")
 
 
+class Traffic:
+    """The target's requests, arranged once for the evidence on any number of objects."""
+
+    def __init__(self, history: History, resource: str) -> None:
+        self.history = history
+        self.replies = {reply.id: reply for reply in history.of(Reply)}
+        writes = list(history.writes(after=0.0))
+        self.last_write_to: dict[Identity, Request] = {write.identity: write for write in writes}
+        latest = {write.component: write for write in writes}.values()
+        self.last_writes = sorted(latest, key=lambda write: -write.t)
+        """Each component's, the latest first."""
+        asked = [r for r in history.of(Request) if r.key == resource and r.verb != "get"]
+        self.knows_the_resource = bool(asked)
+        watches = {each.id: each for each in asked if each.verb == "watch"}
+        self.last_watch = watches[max(watches)] if watches else None
+        self.told = {(e.name, e.resource_version) for e in history.of(Delivery) if e.id in watches}
+        answered = {reply.id for reply in history.of(Reply) if reply.status == 200}
+        lists = (each.t for each in asked if each.verb == "list" and each.id in answered)
+        self.last_listed = max(lists, default=0.0)
+
+
 class Evidence:
     """Why one object does not meet a wait. `last` is its last state, or None if it is absent."""
 
-    def __init__(self, history: History, wait: Step, tracker: Tracker, last: Change | None) -> None:
-        self._history = history
-        self._replies = {reply.id: reply for reply in history.of(Reply)}
+    def __init__(self, traffic: Traffic, wait: Step, tracker: Tracker, last: Change | None) -> None:
+        self._traffic = traffic
+        self._history = history = traffic.history
         self.state = "no such object"
         self.last_reply = ""
         self.time = tracker.lapse.t if tracker.lapse else wait.t
@@ -67,8 +88,8 @@ class Evidence:
 
     def _of_object(self, condition: str, last: Change) -> Iterator[Fact]:
         history, state, first = self._history, conditions.observed(condition, last.object), last
-        for change in reversed(history.of(Change)):
-            if change.t <= last.t and change.uid == last.uid:
+        for change in reversed(history.lives[last.uid]):
+            if change.t <= last.t:
                 if conditions.observed(condition, change.object) != state:
                     break
                 first = change
@@ -77,17 +98,15 @@ class Evidence:
         if message := conditions.message_of(condition, last.object):
             yield "it says", plain(message)
         yield first_shown(history, first)
-        writes = [write for write in history.writes(after=0.0) if write.identity == last.identity]
-        after = f" after {history.clock(writes[-1].t):.1f} s" if writes else ""
+        write = self._traffic.last_write_to.get(last.identity)
+        after = f" after {history.clock(write.t):.1f} s" if write else ""
         yield "afterwards", f"the target made no write to it{after}"
 
     def _refused_write(self, last: Change | None) -> Iterator[Fact]:
         """The last write to the object, or else the last of a component, if it did not succeed."""
-        writes = list(self._history.writes(after=0.0))
-        own = [write for write in writes if last and write.identity == last.identity]
-        latest = {write.component: write for write in writes}.values()
-        for write in own[-1:] + sorted(latest, key=lambda write: -write.t):
-            reply = self._replies.get(write.id)
+        own = self._traffic.last_write_to.get(last.identity) if last else None
+        for write in filter(None, (own, *self._traffic.last_writes)):
+            reply = self._traffic.replies.get(write.id)
             if reply and (reply.stored >= 400 or not 0 < reply.status < 400):
                 how = f"{reply.stored}: {reply.message}" if reply.stored >= 400 else ""
                 how = how or f"{reply.status or 'no reply'}, and was not tried again"
@@ -97,20 +116,12 @@ class Evidence:
 
     def _unheard(self, last: Change) -> Iterator[Fact]:
         """The target's last watch on the resource, if it was not told of the last state."""
-        history = self._history
-        reads = [r for r in history.of(Request) if r.key == last.resource and r.verb != "get"]
-        watches = {read.id: read for read in reads if read.verb == "watch"}
-        told = any(
-            (each.name, each.resource_version) == (last.identity[2], last.version)
-            for each in history.of(Delivery)
-            if each.id in watches
-        )
-        lists = (self._replies.get(r.id) for r in reads if r.verb == "list" and r.t > last.t)
-        if not reads and not self.last_reply:
+        traffic = self._traffic
+        if not traffic.knows_the_resource and not self.last_reply:
             self.last_reply = f"no watch on {last.plural}"
             yield "last watch", f"the target never listed or watched {last.plural}"
-        if watches and not told and not any(reply and reply.status == 200 for reply in lists):
-            watch = watches[max(watches)]
-            self.last_reply = exchange(watch, self._replies.get(watch.id))
-            opened = f"{plain(self.last_reply)}, at {history.clock(watch.t):.1f} s"
+        knows = (last.identity[2], last.version) in traffic.told or traffic.last_listed > last.t
+        if (watch := traffic.last_watch) and not knows:
+            self.last_reply = exchange(watch, traffic.replies.get(watch.id))
+            opened = f"{plain(self.last_reply)}, at {self._history.clock(watch.t):.1f} s"
             yield "last watch", f"{opened}. No watch or list gave the target this state"

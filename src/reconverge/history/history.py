@@ -56,10 +56,13 @@ class History:
         """The trial's, and those that the user's own suite made. Each run may name them anew."""
         self.flattened: dict[object, Any] = {}
         """Kept for `Normaliser`, which works out each object's fields once."""
+        self._lives: dict[str, list[Change]] = {}
+        self._in_lives = 0
         self._parts: dict[float, History] = {}
         self._lacks_its_end = lacks_its_end
         self._ended = False
         self._by_kind: dict[type[Record], list[Record]] = {}
+        self._later_by_kind: dict[type[Record], list[Record]] = {}
         self._labels = RequestLabels()
         for record in records:
             self._append(record)
@@ -72,6 +75,7 @@ class History:
             self.namespaces += (record.name,) * (record.resource == "namespaces")
         if self._ended:
             self.epilogue.append(record)
+            self._later_by_kind.setdefault(type(record), []).append(record)
             return
         self.records.append(record)
         self._by_kind.setdefault(type(record), []).append(record)
@@ -79,7 +83,7 @@ class History:
 
     def afterwards(self, kind: type[R]) -> list[R]:
         """The records of one kind in the epilogue."""
-        return [record for record in self.epilogue if isinstance(record, kind)]
+        return [*self._later_by_kind.get(kind, ())]
 
     @property
     def is_cut_short(self) -> bool:
@@ -100,7 +104,7 @@ class History:
             expired = (end.t for end in self.of(StepEnd) if end.outcome == "expired")
             limit = min(limit, next(expired, limit))
         part = History([each for each in self.records if each.t < limit or each is self.header])
-        part.epilogue = self.epilogue
+        part.epilogue, part._later_by_kind = self.epilogue, self._later_by_kind
         return part
 
     def settled(self) -> Iterator[tuple[Step, StepEnd]]:
@@ -202,6 +206,14 @@ class History:
     def deposed(self) -> list[tuple[Replica, float]]:
         """Each running replica that lost its last leader lock to another, and when."""
         return self._labels.deposed
+
+    @property
+    def lives(self) -> dict[str, list[Change]]:
+        """The changes to each object, by its UID."""
+        for change in self.of(Change)[self._in_lives :]:
+            self._lives.setdefault(change.uid, []).append(change)
+            self._in_lives += 1
+        return self._lives
 
     def standing(self) -> list[Change]:
         """The last change to each object that has not been deleted."""

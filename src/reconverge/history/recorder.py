@@ -168,8 +168,7 @@ class Recorder(History):
             late = {
                 number: self._scrubbed(record)[1]
                 for number, record in enumerate(records)
-                if not is_whole
-                or any(each in lines[number] for each in spellings[self._known_then[number] :])
+                if not is_whole or spellings.found_in(lines[number], skip=self._known_then[number])
             }
             if late:
                 lines = [late.get(number) or lines[number] for number in range(len(records))]

@@ -10,6 +10,7 @@ import re
 from typing import Any
 from urllib.parse import quote
 
+from reconverge.history.text_finder import SHORTEST, TextFinder
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object
 
@@ -18,8 +19,7 @@ Source = tuple[str, str, str]
 
 # A digest shows that a value changed. It is keyed, so that a weak password cannot be guessed.
 _KEY = os.urandom(16)
-# A shorter value, such as "admin" or "true", would match words that are no secret.
-_SHORTEST = 8
+DIGEST = re.compile(r"redacted:[0-9a-f]{12}")
 _LONGEST_REMEMBERED = 4096
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _CREDENTIAL = re.compile(
@@ -44,7 +44,7 @@ def are_alike(one: str, other: str) -> bool:
     """Whether two texts may have been the same before secrets were hidden in them."""
 
     def fits(hidden: str, text: str) -> bool:
-        parts = re.split(r"redacted:[0-9a-f]{12}", hidden)
+        parts = DIGEST.split(hidden)
         return bool(re.fullmatch(".+".join(map(re.escape, parts)), text, re.DOTALL))
 
     return one == other or fits(one, other) or fits(other, one)
@@ -60,9 +60,9 @@ class Secrets:
 
     def __init__(self) -> None:
         self._known: dict[str, str] = {}
-        """The digest of each spelling of a value, the longest first. Replaced, never changed."""
-        self.spellings: list[str] = []
-        """The keys of `_known`, in the order in which they were learnt."""
+        """The digest of each spelling of a value."""
+        self.spellings = TextFinder()
+        """The keys of `_known`."""
         self._sources: dict[str, set[Source]] = {}
         self._hidden: set[str] = set()
         self._scrubbed: dict[str, str] = {}
@@ -72,19 +72,18 @@ class Secrets:
 
     def learn(self, value: str, digest: str = "") -> None:
         value = value.strip()
-        if len(value) >= _SHORTEST and value not in self._known:
+        # A shorter value, such as "admin" or "true", would match words that are no secret.
+        if len(value) >= SHORTEST and value not in self._known:
             quoted = json.dumps(value)[1:-1]
             encoded = (base64.b64encode(v.encode()).decode() for v in (value, value + "\n"))
             spellings = (
                 *(value, quote(value, safe=""), *encoded),
                 *(quoted, quoted.translate(_GO_ESCAPES), json.dumps(quoted)[1:-1]),
             )
-            fresh = {each: digest or _mask(value) for each in spellings if each not in self._known}
-            known = fresh | self._known
-            self._known = dict(sorted(known.items(), key=lambda each: -len(each[0])))
-            # In this order, so that no text counts as searched for a spelling that it was not.
+            for each in (each for each in spellings if each not in self._known):
+                self._known[each] = digest or _mask(value)
+                self.spellings.add(each)
             self._scrubbed = {}
-            self.spellings += fresh
 
     def sources_of_hidden(self) -> list[tuple[str, Source]]:
         """The digests that `scrub` has put into text, each with a Secret that holds its value."""
@@ -109,12 +108,12 @@ class Secrets:
         return clean
 
     def appear_in(self, text: str) -> bool:
-        return any(value in text for value in self._known) or "eyJ" in text or "PRIVATE KEY" in text
+        return bool(self.spellings.found_in(text)) or "eyJ" in text or "PRIVATE KEY" in text
 
     def scrub(self, value: Any) -> Any:
         """Text, or JSON data, with every known secret and anything like a credential hidden."""
         if isinstance(value, str):
-            if len(value) < _SHORTEST:
+            if len(value) < SHORTEST:
                 return value
             if len(value) > _LONGEST_REMEMBERED:
                 return self._in_text(value)
@@ -126,9 +125,8 @@ class Secrets:
         return [self.scrub(item) for item in value] if isinstance(value, list) else value
 
     def _in_text(self, text: str) -> str:
-        for secret in self._known:
-            if secret in text:
-                text = self._without(secret, text)
+        for secret in sorted(self.spellings.found_in(text), key=len, reverse=True):
+            text = self._without(secret, text)
         return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], _mask(found[0])), text)
 
     def _without(self, secret: str, text: str) -> str:

@@ -1,5 +1,8 @@
 """When a violation was seen but is not proved, because it may not be the target's doing."""
 
+import functools
+from collections.abc import Sequence
+
 from reconverge.comparison.fields import Normaliser
 from reconverge.contracts.outcome import Violation
 from reconverge.history.history import History
@@ -9,13 +12,20 @@ _A_HICCUP = 1.0
 _LATELY = 5.0
 
 
-def why_unproved(violation: Violation, history: History) -> str | None:
-    if violation.rests_on_fault and not all(firing.hits for firing in history.firings()):
-        return "it depends on a fault that never fired."
-    if not violation.deadline:
-        return None
-    began, due = violation.deadline
-    return _starvation(history, began, due) or _download(history, began, due)
+def why_unproved(violations: Sequence[Violation], history: History) -> list[str | None]:
+    """For each, the reason, or None if it is proved."""
+    all_fired = all(firing.hits for firing in history.firings())
+
+    @functools.cache
+    def excuse(began: float, due: float) -> str | None:
+        return _starvation(history, began, due) or _download(history, began, due)
+
+    return [
+        "it depends on a fault that never fired."
+        if each.rests_on_fault and not all_fired
+        else each.deadline and excuse(*each.deadline)
+        for each in violations
+    ]
 
 
 def stood_still_under_a_fault(history: History) -> bool:
@@ -59,6 +69,8 @@ def _made_progress(history: History, due: float) -> bool:
 
 def _download(history: History, began: float, due: float) -> str | None:
     """The harness gets an image from outside only when a pod first asks for it."""
+    if not history.of(Pull):
+        return None
     faulted = {hit.id for hit in history.of(Hit)}
     answered = {reply.id: reply.t for reply in history.of(Reply)}
     lost, reached, image = 0.0, began, ""

@@ -1,5 +1,6 @@
 """From saved histories to a verdict. Nothing here needs a cluster, and nothing else gives one."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -58,6 +59,14 @@ class Judgement:
     @property
     def violations(self) -> list[Violation]:
         return _proved(self.contracts)
+
+    def is_unexplained(self, violation: Violation) -> bool:
+        """`violation` is one of `violations`."""
+        return id(violation) in self._unexplained_ids
+
+    @functools.cached_property
+    def _unexplained_ids(self) -> set[int]:
+        return set(map(id, self.unexplained))
 
 
 def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBug]) -> Judgement:
@@ -132,7 +141,7 @@ def _outcome(contract: Contract, history: History, baselines: Sequence[History])
 
 
 def _without_unproved(outcome: Outcome, history: History) -> Outcome:
-    reasons = [unproved.why_unproved(violation, history) for violation in outcome.violations]
+    reasons = unproved.why_unproved(outcome.violations, history)
     if reasons and all(reasons):
         return Outcome("unknown", outcome.violations, str(reasons[0]))
     proved = (each for each, why in zip(outcome.violations, reasons, strict=True) if not why)

@@ -53,7 +53,8 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
     # What no known bug explains comes first.
     for judged in sorted(broken, key=lambda each: not _new(each, judgement)):
         new = _new(judged, judgement)
-        yield from _violations([*new, *(v for v in judged.outcome.violations if v not in new)], new)
+        known = (each for each in judged.outcome.violations if not judgement.is_unexplained(each))
+        yield from _violations([*new, *known], new)
         if new and (line := _way_to_allow(judged, new, history)):
             yield line
     resources = {each.object.resource for each in judgement.violations}
@@ -93,11 +94,11 @@ def of_work(baseline: History) -> str:
     """What the target did up to the first `settle`, for the user to see if that is its work."""
     then = baseline.up_to(next(baseline.settled())[1].t)
     made = Counter(change.plural for change in then.created() if not change.background)
-    given = set(then.given())
+    answered = set(then.given()) & then.written()
     states = [
         f"{name_of(change)}: {_status(change.object)}"
         for change in then.standing()
-        if change.identity in given & then.written()
+        if change.identity in answered
     ]
     counts = ", ".join(f"{plural} ({count})" for plural, count in made.items())
     return plain(f"it made {counts or 'nothing'}. {'; '.join(states)}".strip(), 400)
@@ -123,7 +124,7 @@ def _status(obj: Object) -> str:
 
 
 def _new(judged: Judged, judgement: Judgement) -> list[Violation]:
-    return [each for each in judged.outcome.violations if each in judgement.unexplained]
+    return [each for each in judged.outcome.violations if judgement.is_unexplained(each)]
 
 
 def _violations(found: Sequence[Violation], new: Sequence[Violation]) -> Iterator[str]:

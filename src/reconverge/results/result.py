@@ -211,7 +211,7 @@ def _saved(judged: Judged, judgement: Judgement, history: History) -> ContractRe
             namespace=violation.object.namespace,
             name=violation.object.name,
             seconds=None if violation.time is None else round(history.clock(violation.time), 2),
-            known_bug=outcome.status == "broken" and violation not in judgement.unexplained,
+            known_bug=outcome.status == "broken" and not judgement.is_unexplained(violation),
         )
 
     outcome = judged.outcome
