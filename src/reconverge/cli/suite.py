@@ -18,6 +18,8 @@ _ALONE = (
     "--import-mode=importlib",
     "--strict-markers",
     "-pno:cacheprovider",
+    # It collects garbage ten times at the end, which takes each worker a second.
+    "-pno:unraisableexception",
     "-preconverge.plugin",
     "--no-header",
     "-rN",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from reconverge.base import machine
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.clusters import kind, kubeconfig_cluster, node
 from reconverge.clusters.cluster import Cluster, Needs
@@ -82,14 +83,14 @@ class ClusterChoice:
 
     def capacity(self) -> int:
         """How many trials can run side by side. They mostly wait, so it may exceed the cores."""
-        return min(2 * (os.cpu_count() or 1), self.room())
+        return min(2 * machine.cores(), self.room())
 
     def room(self) -> int:
         """How many clusters there is room for."""
         # Without namespaces, the targets of two trials would take the same ports.
         if self.kubeconfig or why_no_namespaces():
             return 1
-        room = max(1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // _MEMORY)
+        room = max(1, machine.memory() // _MEMORY)
         may_take_kind = self.name.startswith("kind") or (self.name == "auto" and node.why_not())
         return kind.capacity() if may_take_kind and not kind.why_none() else room
 
