@@ -1,7 +1,7 @@
-"""Repeat the smoke and regression trials, half of them with every core busy, and count verdicts.
+"""Many trials whose right verdicts are known, some with every core busy: `make soak`.
 
-Each of these trials has one right verdict, and any other is reported as `failed`: a known bug that
-does not show under its own plan, as well as a break on a version that is free of it.
+A bundled or adopted target must pass, or break on a bug that has been traced. A planted bug must
+fail on its contract, and its sound twin must pass. The planted ones are repeated up to --trials.
 """
 
 import argparse
@@ -11,50 +11,108 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
+
+from reconverge.base import bundled
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.results import summary
+from reconverge.results.result import Result
 
+import adoption
 import rig
 
-_SELECTION = ("-m", "smoke or regression")
-_WORKERS = min(3 * (os.cpu_count() or 1), ClusterChoice().room())
+sys.path.append("tests")
+import planted
+
+_CORES = os.cpu_count() or 1
+# The planted operator is light, and its trials mostly wait.
+_MANY = min(6 * _CORES, ClusterChoice().room())
 # It ends when its parent does, however that ends.
 _SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
+_SCENARIO = """
+@pytest.mark.trial("{name}", plan="{plan}")
+def test_{name}(trial):
+    trial.run()
+"""
+PARTS = ("bundled", "adopted", "busy", "planted")
 
 
-def half(run: Path, repeat: int, workers: str, *, busy: bool) -> Counter[str]:
+def write_twins(folder: Path) -> tuple[str, dict[str, str]]:
+    """Return a file of scenarios, and the contract that each test of a planted bug breaks."""
+    twins = {f"bug{n}": (bug, *rest) for n, (_, bug, _, *rest) in enumerate(planted.TWINS)}
+    twins |= {f"sound{n}": each for n, each in enumerate(planted.SOUND)}
+    folder.mkdir(parents=True, exist_ok=True)
+    text = "import pytest\n"
+    for name, (behaviours, faults, keys) in twins.items():
+        planted.write_target(folder / name, behaviours, **keys)
+        if not isinstance(plan := faults, str):
+            plan, listed = f"{name}/plan.yaml", faults if isinstance(faults, list) else [faults]
+            (folder / plan).write_text(yaml.safe_dump({"name": name, "faults": listed}))
+        text += _SCENARIO.format(name=name, plan=plan)
+    (path := folder / "test_twins.py").write_text(text)
+    return str(path), {f"test_bug{n}": each[0] for n, each in enumerate(planted.TWINS)}
+
+
+@contextlib.contextmanager
+def cores_busy() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        for _ in range((os.cpu_count() or 1) * busy):
-            argv = [sys.executable, "-c", _SPIN]
-            stack.callback(stack.enter_context(subprocess.Popen(argv, start_new_session=True)).kill)
-        seconds = rig.suite(*_SELECTION, f"--repeat={repeat}", f"-n{workers}", out=run)
-    found = summary.read(run)
-    if not found.finished:
+        for _ in range(_CORES):
+            spinning = subprocess.Popen([sys.executable, "-c", _SPIN], start_new_session=True)
+            stack.callback(stack.enter_context(spinning).kill)
+        yield
+
+
+def rating(result: Result, broken_by: dict[str, str]) -> str:
+    if result.verdict == "inconclusive":
+        return "inconclusive"
+    if contract := broken_by.get(result.test.partition("::")[2].partition("[")[0]):
+        return "right" if result.verdict == "failed" and contract in result.broken else "wrong"
+    return "wrong" if result.verdict == "failed" else "right"
+
+
+def part(run: Path, words: list[str], broken_by: dict[str, str]) -> Counter[str]:
+    rig.suite(*words, "--fetch-only", out=run.with_name("fetch"))
+    with cores_busy() if run.name == "busy" else contextlib.nullcontext():
+        seconds = rig.suite(*words, out=run)
+    if not (found := summary.read(run)).finished:
         raise SystemExit(f"the run did not finish. See {run}.log")
-    counts = Counter(result.verdict for result in found.results)
+    rated = [(rating(result, broken_by), result) for result in found.results]
+    counts = Counter(word for word, _ in rated)
     print(f"{run.name}: {dict(sorted(counts.items()))} in {seconds / 60:.0f} min", flush=True)
-    for result in found.results:
-        if result.verdict in ("failed", "inconclusive"):
-            print(f"  {result.title}: {result.message.splitlines()[0]}")
+    for word, result in rated:
+        if word != "right":
+            print(f"  {word}: {result.folder}: {result.message.partition(chr(10))[0]}", flush=True)
     return counts
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000, help="at least so many in all")
-    parser.add_argument("-n", default=str(_WORKERS), help="the default is more than `auto` takes")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    operators = [name for name, keys in adoption.OPERATORS.items() if "files" not in keys]
+    parser.add_argument("--operators", nargs="+", choices=operators, default=operators)
     parser.add_argument("--out", type=Path, default=Path("reports/soak"))
-    given = parser.parse_args()
-    rig.suite(*_SELECTION, "--fetch-only", out=given.out / "fetch")
-    rig.suite(*_SELECTION, "--collect-only", "-q", out=given.out / "list")
-    repeat = math.ceil(given.trials / 2 / (given.out / "list.log").read_text().count("::"))
-    counts = half(given.out / "busy", repeat, given.n, busy=True)
-    counts += half(given.out / "idle", repeat, given.n, busy=False)
-    wrong, doubtful, total = counts["failed"], counts["inconclusive"], counts.total()
-    print(f"{total} trials: {wrong} wrong (goal 0), {doubtful} inconclusive (goal 1%)")
-    return int(bool(wrong) or doubtful > total / 100)
+    given, counts = parser.parse_args(), Counter[str]()
+    twins, broken_by = write_twins(given.out / "twins")
+    for name in given.parts:
+        if name == "bundled":
+            words = ["-m", "nightly", "-nauto"]
+        elif name == "adopted":
+            folders = (f"--target={adoption.adopt(each)[0]}" for each in given.operators)
+            words = [str(bundled.SUITES / "test_conformance.py"), *folders, "-nauto"]
+        elif name == "busy":
+            words = [str(bundled.SUITES), twins, "-m", "smoke or stores", "-nauto"]
+        else:
+            each_time = len(planted.TWINS) + len(planted.SOUND)
+            repeat = max(1, math.ceil((given.trials - counts.total()) / each_time))
+            words = [twins, f"--repeat={repeat}", f"-n{_MANY}"]
+        counts += part(given.out / name, words, broken_by)
+    wrong, doubtful, total = counts["wrong"], counts["inconclusive"], counts.total()
+    print(f"{total} trials: {wrong} wrong (goal 0), {doubtful} inconclusive (goal: under 1%)")
+    return int(bool(wrong) or doubtful >= total / 100)
 
 
 if __name__ == "__main__":
