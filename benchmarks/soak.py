@@ -7,7 +7,6 @@ fail on its contract, and its sound twin must pass. The planted ones are repeate
 import argparse
 import contextlib
 import math
-import os
 import subprocess
 import sys
 from collections import Counter
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import yaml
 
-from reconverge.base import bundled
+from reconverge.base import bundled, machine
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.results import summary
 from reconverge.results.result import Result
@@ -27,7 +26,7 @@ import rig
 sys.path.append("tests")
 import planted
 
-_CORES = os.cpu_count() or 1
+_CORES = machine.cores()
 # The planted operator is light, and its trials mostly wait.
 _MANY = min(6 * _CORES, ClusterChoice().room())
 # It ends when its parent does, however that ends.
@@ -94,6 +93,7 @@ def main() -> int:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     operators = [name for name, keys in adoption.OPERATORS.items() if "files" not in keys]
     parser.add_argument("--operators", nargs="+", choices=operators, default=operators)
+    parser.add_argument("-n", type=int, default=_MANY, help="the workers of the planted part")
     parser.add_argument("--out", type=Path, default=Path("reports/soak"))
     given, counts = parser.parse_args(), Counter[str]()
     twins, broken_by = write_twins(given.out / "twins")
@@ -108,7 +108,7 @@ def main() -> int:
         else:
             each_time = len(planted.TWINS) + len(planted.SOUND)
             repeat = max(1, math.ceil((given.trials - counts.total()) / each_time))
-            words = [twins, f"--repeat={repeat}", f"-n{_MANY}"]
+            words = [twins, f"--repeat={repeat}", f"-n{given.n}"]
         counts += part(given.out / name, words, broken_by)
     wrong, doubtful, total = counts["wrong"], counts["inconclusive"], counts.total()
     print(f"{total} trials: {wrong} wrong (goal 0), {doubtful} inconclusive (goal: under 1%)")

@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from reconverge.base import machine
 from reconverge.clusters import embedded, kind
 from reconverge.clusters import node as real_node
 from reconverge.clusters.choice import ClusterChoice
