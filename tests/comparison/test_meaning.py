@@ -20,3 +20,18 @@ from reconverge.comparison import meaning
 def test_what_a_sound_target_may_keep_of_an_undone_change(path, expected, actual, is_of_the_past):
     excuses = (meaning.counts_changes, meaning.notes_an_update)
     assert any(excuse(path, expected, actual) for excuse in excuses) == is_of_the_past
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "well"),
+    [
+        ("Ready", "True", True),
+        ("Ready", "False", False),
+        ("Ready", "Unknown", None),
+        ("Degraded", "True", False),
+        ("Degraded", "False", True),
+        ("Progressing", "True", None),
+    ],
+)
+def test_whether_a_condition_is_good_news(kind, status, well):
+    assert meaning.is_well({"type": kind, "status": status}) is well

@@ -1,6 +1,12 @@
+from dataclasses import astuple
+
+import pytest
+
 from reconverge.comparison import parting
 from reconverge.history import records as r
+from reconverge.history.history import History
 
+from stories import WIDGETS
 from support import Story
 
 READY = {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}
@@ -51,3 +57,66 @@ def test_it_parts_where_it_stops_or_exits():
     assert parting.of(child(Story(), 1).until(9), BASELINES).did.startswith("its last write was")
     exited = child(Story(), 1).add(r.Lifecycle(t=1.5, component="widgets", event="exited"))
     assert parting.of(exited.until(9), BASELINES).did == "widgets exited"
+
+
+def faulted(status):
+    """A fault touches the first create, which gets this reply."""
+    story = child(Story().add(r.Armed(fault="f", family="errors", text="500")), 1, status=status)
+    return story.add(r.Hit(t=1, fault="f", id=story.records[-1].id))
+
+
+@pytest.mark.parametrize(
+    ("reply", "occasion"),
+    [
+        (400, "after create configmaps/page got 400"),
+        (0, "after create configmaps/page got no reply"),
+        (201, "after the fault: 500"),
+    ],
+)
+def test_it_names_what_the_fault_had_just_done(reply, occasion):
+    story = status(child(faulted(reply), 1.5, status=409), 2, DEGRADED)
+    assert parting.of(story.until(9), BASELINES).did.endswith(occasion)
+
+
+def test_what_came_before_the_fault_or_by_its_signal_is_no_parting():
+    story = status(faulted(201), 0.5, DEGRADED)
+    story.add(*(r.Lifecycle(t=1.5, component="c", event=each) for each in ("SIGKILL", "exited")))
+    assert parting.of(status(story, 2).until(9), BASELINES) is None
+
+
+def test_it_parts_at_a_panic_or_at_the_first_step_if_it_wrote_nothing():
+    idle = Story().until(9)
+    idle.records[1].t = 0.5
+    assert astuple(parting.of(idle, BASELINES))[:2] == (0.5, "it wrote nothing")
+    panicked = History([*idle.records, r.Panic(component="c", happened=2, message="")])
+    assert astuple(parting.of(panicked, BASELINES))[:2] == (2, "c panicked")
+
+
+@pytest.mark.parametrize("name", ["page", "other"])
+def test_a_create_of_what_is_broken_is_preferred_to_an_earlier_difference(name):
+    history = child(status(child(Story(), 1), 1.5, DEGRADED), 3, name).until(9)
+    moments = [parting.of(history, BASELINES, [of]).t for of in ("configmaps", WIDGETS, "pods")]
+    assert moments == [3, 1.5, 1.5]
+
+
+def two_rounds(*creates, outcome="done"):
+    story = Story().wait(0, 4, outcome).add(r.Step(t=5, number=2, action="apply", text="again"))
+    for t in creates:
+        child(story, t)
+    return story.until(9)
+
+
+def test_each_round_of_the_workload_is_compared_with_its_like():
+    baselines = [two_rounds(1, 6)]
+    assert parting.of(two_rounds(2, 7), baselines) is None
+    assert parting.of(two_rounds(1, 2), baselines).t == 2
+    assert parting.of(two_rounds(1), baselines).never_did == "create configmaps/page"
+    assert parting.of(two_rounds(1, outcome="expired"), baselines) is None
+
+
+def test_only_the_first_missing_writes_are_named():
+    story = Story()
+    for t, name in enumerate("abcde", 1):
+        child(story, t, name)
+    never = parting.of(Story().until(9), [story.until(9)]).never_did
+    assert never == "create configmaps/a; create configmaps/b; create configmaps/c; and 2 more"

@@ -112,3 +112,31 @@ def test_a_history_cannot_make_us_run_code(tmp_path):
     history = Story().add(r.ContractAdded(contract="mine", settings=settings)).until(9, rest=2)
     (contract,) = catalogue.in_force(history)
     assert "is not in a saved run" in contract.judge(history, []).reason
+
+
+POINTING = """
+from reconverge import Violation
+
+def point(history):
+    history.objects("configmaps")[0]["data"]["n"] = 9
+    left = history.objects("configmaps")[0]["data"]["n"]
+    return [
+        Violation(f"n is {left}"),
+        Violation("a change", at=history.changes[0]),
+        Violation("a write", at=history.requests[0]),
+    ]
+"""
+
+
+def test_a_functions_violation_is_about_what_it_points_at(tmp_path):
+    clause = load(tmp_path, "{name: mine, python: 'checks.py:point'}", POINTING)
+    story = making(obj("a", "u", data={"n": 1}), at=3)
+    story.records[1].t = 2
+    story.add(r.ContractAdded(contract="mine", settings=clause.settings))
+    found = judge(story.until(9, rest=4), [], []).violations
+    shown = (("first shown", "1.0 s, configmaps/a"),)
+    assert [(each.sentence, each.object, each.time, each.evidence) for each in found] == [
+        ("n is 1", ("", "", "", ""), None, ()),
+        ("a change", ("configmaps", "trial-0", "a", "u"), 3, shown),
+        ("a write", ("configmaps", "trial-0", "a", ""), 3, shown),
+    ]

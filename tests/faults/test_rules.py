@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from reconverge.faults.injector import Injector
 from reconverge.faults.plan import read_fault
-from reconverge.faults.rules import Match, PullMatch
+from reconverge.faults.rules import CallMatch, Match, PodMatch, PullMatch, ReplicaMatch
 from reconverge.history import records as r
 from reconverge.history.recorder import Recorder
+
+from stories import deposed
 
 VERBS = st.sampled_from([*r.READS, *r.WRITES])
 REQUESTS = st.builds(
@@ -107,3 +109,58 @@ def test_a_match_at_the_registry(keys, matches):
 def test_a_match_in_words():
     match = Match(verb=["get", "list"], resource="pods", subresource="log", name="a")
     assert (match.describe(), Match().describe()) == ("get|list pods/log a", "any request")
+
+
+CALLS = [("db", "GET", "/a"), ("db", "POST", "/a/1"), ("dns", "PUT", "/b"), ("db", "", "")]
+
+
+@pytest.mark.parametrize(
+    ("keys", "matched", "words"),
+    [
+        ({}, "GET POST PUT", "a call to a service"),
+        ({"service": "db"}, "GET POST", "a call to db"),
+        ({"method": "write"}, "POST PUT", "write to a service"),
+        ({"method": ["get", "PUT"]}, "GET PUT", "get|PUT to a service"),
+        ({"path": "/a/*"}, "POST", "a call /a/* to a service"),
+    ],
+)
+def test_a_match_at_a_service(keys, matched, words):
+    match = CallMatch(**keys)
+    calls = (r.ServiceCall(id=0, service=s, method=m, path=p) for s, m, p in CALLS)
+    assert [call.method for call in calls if match(call)] == matched.split()
+    assert match.describe() == words
+
+
+@pytest.mark.parametrize(
+    ("keys", "matched", "words"),
+    [
+        ({}, ["a-1", "b-1"], "pods"),
+        ({"name": "a-*"}, ["a-1"], "pods a-*"),
+        ({"selector": "app=b"}, ["b-1"], "pods app=b"),
+    ],
+)
+def test_a_match_of_pods_takes_only_those_on_a_node(keys, matched, words):
+    match = PodMatch(**keys)
+    pods = [
+        {"metadata": {"name": name, "labels": {"app": name[0]}}, "spec": {"nodeName": node}}
+        for name, node in (("a-1", "n"), ("a-2", ""), ("b-1", "n"))
+    ]
+    assert [pod["metadata"]["name"] for pod in pods if match(pod)] == matched
+    assert match.describe() == words
+
+
+@pytest.mark.parametrize(
+    ("keys", "matched", "words"),
+    [
+        ({}, [("widgets", 0), ("widgets", 1), ("alone", 0)], "the target"),
+        ({"component": "alone"}, [("alone", 0)], "alone"),
+        ({"leader": True}, [("widgets", 1)], "the leader"),
+        ({"leader": True, "component": "alone"}, [], "the leader of alone"),
+    ],
+)
+def test_a_match_of_replicas_takes_a_leader_only_if_it_has_a_standby(keys, matched, words):
+    story = deposed(3).write(3, component="alone", resource="leases", group="coordination.k8s.io")
+    for component, instance in (("widgets", 0), ("widgets", 1), ("alone", 0)):
+        story.add(r.Lifecycle(component=component, instance=instance, event="started"))
+    match = ReplicaMatch(**keys)
+    assert (match.among(story.until(9)), match.describe()) == (matched, words)

@@ -4,7 +4,7 @@ from reconverge.base.errors import BadInputError
 from reconverge.history import records as r
 from reconverge.history.history import History
 from reconverge.judge.known_bugs import KnownBug
-from reconverge.judge.verdict import judge
+from reconverge.judge.verdict import flaw_of, judge
 
 import support
 from stories import NEVER_THERE, WIDGETS, Run, stuck, stuck_run, verdict
@@ -138,3 +138,11 @@ def test_a_match_that_would_fit_anything_is_refused(tmp_path):
     }
     with pytest.raises(BadInputError, match=r"known-bugs.yaml:\d+: bugs\[0\].match.*any violation"):
         support.case(support.widgets(tmp_path, bugs=[entry | {"match": {}}]))
+
+
+def test_a_known_race_spoils_a_baseline_only_if_its_work_was_not_done():
+    race = bug(contracts=["stays-up", "converges"], match={"contract": "*s"})
+    panicked = Run().set_up().ready()
+    panicked.after.append(r.Panic(component="c", happened=1, message="panic"))
+    assert flaw_of(panicked.end(), [bug(contracts="stays-up", match={"actual": "panic"})]) is None
+    assert flaw_of(stuck_run(Run()).end(), [race]).contract == "converges"

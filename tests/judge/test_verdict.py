@@ -4,6 +4,7 @@ from reconverge.base.errors import BadInputError
 from reconverge.contracts import catalogue
 from reconverge.history import records as r
 from reconverge.history import store
+from reconverge.history.history import History
 from reconverge.judge.verdict import flaw_of, judge
 from reconverge.kube.expectation import Expectation
 from reconverge.results import result as results
@@ -222,3 +223,103 @@ def test_a_history_that_was_cut_never_passes(tmp_path, kept, of_the_trial):
 def test_a_history_that_lacks_a_line_is_refused(tmp_path):
     with pytest.raises(BadInputError, match="is damaged: it holds"):
         saved(tmp_path / "gap", sound_run().end(), lambda lines: lines[:-8] + lines[-7:])
+
+
+def unanswered(*records, steps=("apply", "settle")):
+    """A workload that begins at 5 s, and whose only write by the target came at its start."""
+    story = Story(converges={}).write(0.5)
+    story.records[-3].t = 5
+    for number, action in enumerate(steps, 1):
+        story.add(
+            r.Step(t=5, number=number, action=action, text="", objects=[(WIDGETS, "", "one")])
+        )
+        story.add(r.StepEnd(t=5, number=number, outcome="done"))
+    return judge(story.add(*records).until(9, rest=8), [], [])
+
+
+def told(event, t=6):
+    return r.Delivery(t=t, id=0, happened=t, event=event)
+
+
+@pytest.mark.parametrize(
+    ("records", "steps", "verdict"),
+    [
+        ([r.Request(t=6, id=9, verb="create", resource="events")], ("apply", "settle"), "passed"),
+        (
+            [r.Request(t=6, id=9, verb="list", resource="events")],
+            ("apply", "settle"),
+            "inconclusive",
+        ),
+        (
+            [r.Request(t=6, id=9, verb="update", resource="leases")],
+            ("apply", "settle"),
+            "inconclusive",
+        ),
+        ([r.ServiceCall(t=6, id=9, service="db")], ("apply", "settle"), "passed"),
+        ([r.StepEnd(t=6, number=3, outcome="done", webhook=True)], ("apply", "settle"), "passed"),
+        ([], ("settle",), "passed"),
+        ([told("ADDED")], ("apply", "run"), "passed"),
+        ([told("ADDED")], ("apply", "settle", "settle", "run"), "passed"),
+        ([told("ADDED")], ("run",), "inconclusive"),
+        ([told("ADDED")], ("apply", "run", "settle"), "inconclusive"),
+        ([told("BOOKMARK"), told("ADDED", t=2)], ("apply", "run"), "inconclusive"),
+    ],
+)
+def test_what_counts_as_an_answer_to_the_workload(records, steps, verdict):
+    assert unanswered(*records, steps=steps).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("watch", "said"),
+    [
+        (None, f"It does not watch {WIDGETS}. The namespaces that it watches are: none."),
+        (
+            {"resource": "pods"},
+            f"It does not watch {WIDGETS}. The namespaces that it watches are: all.",
+        ),
+        (
+            {"group": "example.test", "resource": "widgets", "namespace": "other"},
+            "step. The namespaces that it watches are: other. "
+            "Its last request that failed: watch widgets 403.",
+        ),
+    ],
+)
+def test_an_unanswered_workload_comes_with_the_likely_cause(watch, said):
+    asked = (
+        [r.Request(t=1, id=9, verb="watch", **watch), r.Reply(t=1, id=9, status=403)]
+        if watch
+        else []
+    )
+    assert said in unanswered(*asked).reason
+
+
+def test_a_trial_that_lacks_only_a_hit_is_told_from_one_with_other_doubts():
+    idle = sound_run().add(r.Armed(fault="idle", family="errors", text="409"))
+    assert judge(idle.end(), BASELINES, []).lacks_only_hits is True
+    assert judge(idle.end(), [], []).lacks_only_hits is False
+
+
+@pytest.mark.parametrize(("fired", "expected"), [(True, "failed"), (False, "inconclusive")])
+def test_a_scenarios_assert_counts_only_if_its_faults_fired(fired, expected):
+    run = (
+        sound_run()
+        if fired
+        else sound_run().add(r.Armed(fault="idle", family="errors", text="409"))
+    )
+    judgement = judge(run.add(r.AssertionFailed(message="no")).end(), BASELINES, [])
+    last = judgement.contracts[-1]
+    assert (judgement.verdict, last.name, last.outcome.violations[0].time) == (
+        expected,
+        "assertion",
+        run.now,
+    )
+    assert judgement.unexplained == last.outcome.violations * fired
+
+
+def test_a_baseline_that_was_cut_short_is_named_and_not_compared_with():
+    history = Run().fail().set_up().scale(3).ready().probe().end()
+    history.header.baselines = ["baselines/a", "baselines/b", "baselines/c"]
+    short = History([*BASELINES[0].records, *BASELINES[0].epilogue], lacks_its_end=True)
+    judgement = judge(history, [BASELINES[0], short, BASELINES[0]], [])
+    size = len(short.records) + len(short.epilogue)
+    assert judgement.reason == f"the history of baselines/b was cut short, after {size} records."

@@ -40,7 +40,8 @@ class BacksOff(Contract):
                 continue
             rate = sum(each.t > ended - half for each, _ in tries) / half
             if rate > self.per_second and request.describe() not in first:
-                failing = f"{len(tries)} times in {2 * half:.1f} s: {reply.status} {reply.message}"
+                how = f"{reply.status} {reply.message}" if reply.status >= 400 else "it was cut off"
+                failing = f"{len(tries)} times in {2 * half:.1f} s: {how}"
                 first[request.describe()] = Violation(
                     self.name,
                     "the target did not back off: it tried `{request}` {actual} times a second.",

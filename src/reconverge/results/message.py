@@ -176,4 +176,5 @@ def _faults(history: History) -> Iterator[str]:
             f"{history.clock(t):.1f}" for t in (began, history.end if ended is None else ended)
         ]
         hits = f"{len(firing.hits)} hit{'s' * (len(firing.hits) > 1)}"
-        yield f"{firing.armed.title} ({hits}, {'-'.join(dict.fromkeys(times))} s)"
+        span = (" to " if times[0].startswith("-") else "-").join(dict.fromkeys(times))
+        yield f"{firing.armed.title} ({hits}, {span} s)"

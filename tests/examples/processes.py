@@ -1,0 +1,204 @@
+"""Examples for the contracts on how the target behaves, apart from what it stores."""
+
+from reconverge.history import records as r
+
+from examples.common import (
+    BROKEN,
+    HELD,
+    LEASES,
+    SKIPPED,
+    UNKNOWN,
+    Example,
+    cut,
+    hit,
+    later,
+    undone,
+    usual,
+)
+from stories import DIGEST, WIDGETS, Run, obj
+
+
+def retrying(times=150, every=0.02, *, verb="get", names=("a",), status=500, **keys):
+    run = Run().fail()
+    for number in range(times):
+        run.ask(verb, "pods", names[number % len(names)], status=status, pause=every, **keys)
+        if verb == "watch":
+            run.add(r.Hit(fault="f", id=run.story.records[-1].id), 0)
+    return run
+
+
+def generating(stems):
+    run = Run().fail()
+    for number in range(150):
+        body = {"metadata": {"generateName": f"{number % stems}-"}}
+        run.ask("create", "pods", status=400, pause=0.02, body=body)
+    return run.end()
+
+
+BACKS_OFF = {
+    "no fault": Example(SKIPPED, usual().end()),
+    "a read in a loop": Example(BROKEN, retrying(status=0).end()),
+    "a short loop": Example(HELD, retrying(90).end()),
+    "a watch that is cut again and again": Example(
+        BROKEN, retrying(verb="watch", status=200).end()
+    ),
+    "an absent object": Example(HELD, retrying(status=404).end()),
+    "a dry run": Example(HELD, retrying(verb="update", dry_run=True).end()),
+    "ten objects in turn": Example(HELD, retrying(names="abcdefghij").end()),
+    "one generated name": Example(BROKEN, generating(1)),
+    "ten generated names": Example(HELD, generating(10)),
+}
+
+
+def busy(*requests, every=0.25, seconds=50, run=None):
+    run = run or usual()
+    began = run.now
+    for _ in range(int(seconds / every)):
+        for verb, resource in requests:
+            run.ask(verb, resource, pause=every / len(requests))
+    run.now = began
+    return run.end()
+
+
+LISTS, WRITES = ("list", "pods"), ("update", "pods")
+QUIESCES = {
+    "a crash loop": Example(BROKEN, usual().exit(5).exit(6).exit(7).end()),
+    "it stays down": Example(
+        BROKEN, usual().add(r.Lifecycle(component="c", event="exited", code=5)).end(70)
+    ),
+    "two reads go on": Example(BROKEN, busy(LISTS, ("list", "secrets"))),
+    "writes and reads go on": Example(BROKEN, busy(LISTS, WRITES)),
+    "it reads its Lease": Example(HELD, busy(("get", LEASES))),
+    "it polls as one baseline does": Example(HELD, busy(LISTS), {}, [busy(LISTS), usual().end()]),
+    "it polls three times as often": Example(
+        BROKEN, busy(LISTS, every=0.125), {}, [busy(LISTS, every=0.375)]
+    ),
+    "it writes for as long as a baseline": Example(
+        BROKEN, busy(WRITES), {}, [busy(WRITES, seconds=20)]
+    ),
+    "a baseline polls": Example(UNKNOWN, busy(LISTS), {}, []),
+    "after an undone edit": Example(BROKEN, busy(WRITES, run=undone(2))),
+    "it never came to rest": Example(SKIPPED, cut(usual())),
+}
+
+
+def event(run, name, pause=0.125, **keys):
+    return run.add(r.Lifecycle(component="c", event=name, **keys), pause)
+
+
+def leader(*statuses):
+    run = Run().fail()
+    for status in statuses or (201,):
+        run.ask("update", LEASES, "lock", status=status, pause=2)
+    return run
+
+
+def panic(at, component="c"):
+    return r.Panic(component=component, happened=at, message="panic: nil map")
+
+
+def exits(run, after=0.125):
+    event(run, "exited", after, code=1, message="one\nits last line\n")
+    return usual(event(run, "started")).end()
+
+
+STAYS_UP = {
+    "it panics and goes on": Example(BROKEN, later(usual(), panic(1), panic(1, "other")).end()),
+    "a panic ends it": Example(BROKEN, exits(later(leader(), panic(10)), 8)),
+    "a panic long before": Example(BROKEN, exits(later(Run(), panic(1)), 8)),
+    "it says nothing": Example(BROKEN, usual(Run().exit(3)).end()),
+    "it exits as one baseline does": Example(HELD, exits(Run()), {}, [exits(Run()), usual().end()]),
+    "a fault asked it to": Example(HELD, exits(event(Run(), "SIGTERM"))),
+    "a fault asked it once": Example(BROKEN, exits(event(Run(), "SIGTERM").exit(0))),
+    "something else kills it": Example(UNKNOWN, usual(Run().fail().exit(137)).end()),
+    "it could not renew in time": Example(BROKEN, exits(leader(200, 200, 200, 409), 6)),
+    "it has just renewed": Example(BROKEN, exits(leader())),
+    "a leader was frozen": Example(HELD, exits(event(leader(), "SIGCONT"))),
+    "another replica was frozen": Example(BROKEN, exits(event(leader(), "SIGCONT", instance=1))),
+    "latency cost it the lock": Example(
+        HELD, exits(hit(leader().ask("get", "pods"), "latency", "latency", lasts=6))
+    ),
+    "a short latency": Example(
+        BROKEN, exits(hit(leader().ask("get", "pods"), "latency", "latency", lasts=2), 6)
+    ),
+    "errors that spared its lock": Example(
+        BROKEN, exits(hit(leader().ask("get", "pods"), "error", lasts=6))
+    ),
+}
+
+
+def publishing(body, resource=WIDGETS, run=None, **keys):
+    value = r.SecretValue(digest=DIGEST, namespace="trial-0", name="one-login", key="password")
+    return later(usual(run), value).ask("patch", resource, "one", body=body, **keys)
+
+
+def as_patch(path):
+    return ["junk", {"op": "add", "path": path, "value": DIGEST}]
+
+
+def given(**fields):
+    return (
+        Run().store("pods", obj("theirs", **fields), "ADDED").store("pods", obj("other"), "ADDED")
+    )
+
+
+IN_STATUS = {"status": {"dsn": f"admin:{DIGEST}@db"}}
+HIDES_SECRETS = {
+    "in a status and in an Event": Example(BROKEN, publishing(IN_STATUS).tell("password").end()),
+    "in a JSON patch": Example(BROKEN, publishing(as_patch("/status/dsn")).end()),
+    "in a patch of a spec": Example(HELD, publishing(as_patch("/spec/dsn")).end()),
+    "in a dry run": Example(HELD, publishing(IN_STATUS, dry_run=True).end()),
+    "it is in the user's spec": Example(
+        HELD, publishing(IN_STATUS, run=given(spec={"user": DIGEST})).end()
+    ),
+    "it is in the user's label": Example(
+        HELD, publishing(IN_STATUS, run=given(meta={"labels": {"a": DIGEST}})).end()
+    ),
+    "it is part of a name": Example(HELD, publishing(IN_STATUS, path=f"/widgets/{DIGEST}").end()),
+    "it put it in a spec of its own too": Example(
+        BROKEN, publishing(IN_STATUS, run=Run().create("pods", "p", spec={"user": DIGEST})).end()
+    ),
+}
+
+
+def silenced(timeout, inject="watch-silent"):
+    run = hit(usual().ask("watch", WIDGETS, timeout=timeout), inject)
+    return run.probe(hears=False).end()
+
+
+def watching_late(run=None):
+    return usual((run or Run()).create("pods", "first").ask("watch", "secrets"))
+
+
+def on_secrets(run, *, hears):
+    asked = [each for each in run.story.records if isinstance(each, r.Request)]
+    watch = next(each.id for each in asked if (each.verb, each.key) == ("watch", "secrets"))
+    later(
+        run, r.Probe(action="annotate", resource="secrets", namespace="trial-0", name="s", began=0)
+    )
+    return later(run, *[r.Delivery(id=watch, happened=0, event="MODIFIED", name="s")] * hears).end()
+
+
+LAZY = [on_secrets(watching_late(), hears=True)]
+LISTING = r.Request(id=-2, verb="list", group="example.test", resource="widgets")
+ABOUT_THE_COPY = r.Request(id=-3, verb="create", body={"owner": "probe"})
+ANOTHER = r.Delivery(id=0, happened=0, event="MODIFIED", name="another")
+KEEPS_LISTENING = {
+    "it does not act": Example(BROKEN, usual().probe(acts=False).end()),
+    "it hears only of another": Example(BROKEN, later(usual().probe(hears=False), ANOTHER).end()),
+    "it lists, and makes a child": Example(
+        HELD, later(usual().probe(hears=False), LISTING, ABOUT_THE_COPY).end()
+    ),
+    "a silent watch that will time out": Example(SKIPPED, silenced(300)),
+    "a silent watch with no time-out": Example(BROKEN, silenced(0)),
+    "a watch that was cut": Example(BROKEN, silenced(300, "watch-cut")),
+    "a new process needs no such watch yet": Example(
+        SKIPPED, on_secrets(watching_late().exit(-9), hears=False), {}, LAZY
+    ),
+    "a new process has asked": Example(
+        BROKEN, on_secrets(watching_late().exit(-9).ask("list", "secrets"), hears=False), {}, LAZY
+    ),
+    "the same process is deaf": Example(BROKEN, on_secrets(watching_late(), hears=False), {}, LAZY),
+    "it is ignored": Example(SKIPPED, usual().probe(hears=False).end(), {"ignore": "widgets"}),
+    "the probe met trouble": Example(UNKNOWN, later(usual(), r.Trouble(message="no disk")).end()),
+}

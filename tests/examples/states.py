@@ -1,0 +1,178 @@
+"""Examples for the contracts that compare fields with the baselines'."""
+
+from examples.common import (
+    BROKEN,
+    HELD,
+    NOT_READY,
+    SERVERS,
+    SKIPPED,
+    UNKNOWN,
+    Example,
+    by_user,
+    cut,
+    databases,
+    foreign,
+    hit,
+    step,
+    undone,
+    usual,
+)
+from stories import DIGEST, WIDGETS, Run, obj, stuck_run
+
+
+def for_a_time(run=None, **spec):
+    run = (
+        (run or Run())
+        .set_up()
+        .update(SERVERS, "one-server", spec={"replicas": 2, "image": "a:1"} | spec)
+    )
+    return run.scale(2).ready()
+
+
+def growing(*sizes):
+    run = Run().create(SERVERS, "one-server", spec={"replicas": sizes[0], "image": "a:1"})
+    for size in sizes[1:]:
+        run.scale(size)
+    return run.ready().end()
+
+
+def with_labels(*keys):
+    run = Run().create(SERVERS, "one-server", spec={"labels": {keys[0]: "x"}})
+    for key in keys[1:]:
+        run.update(SERVERS, "one-server", spec={"labels": {key: "x"}})
+    return run.ready().end()
+
+
+def scaled_by_another():
+    run = Run().set_up()
+    server = run.objects[SERVERS, "one-server"] | {"spec": {"replicas": 0, "image": "a:1"}}
+    return run.store(SERVERS, server, "MODIFIED").scale(2).ready().end()
+
+
+NO_HARMFUL_STATES = {
+    "a field that no baseline has": Example(BROKEN, for_a_time(paused=True).end()),
+    "a field goes": Example(BROKEN, for_a_time(image=None).end()),
+    "a note of an error": Example(HELD, for_a_time(note="it failed").end()),
+    "a field named for errors": Example(HELD, for_a_time(lastError="x").end()),
+    "a hidden value": Example(HELD, for_a_time(image=DIGEST).end()),
+    "a number on its way up": Example(HELD, growing(1, 2)),
+    "a number too high": Example(BROKEN, growing(3, 2)),
+    "a number that begins at zero": Example(BROKEN, growing(0, 2)),
+    "a number that dips": Example(BROKEN, growing(2, 1, 2)),
+    "keys that each run makes up": Example(
+        HELD, with_labels("a", "b"), {}, [with_labels("x"), with_labels("y")]
+    ),
+    "another controller scales it": Example(HELD, scaled_by_another()),
+    "the user's suite edits": Example(HELD, for_a_time(by_user("patch"), replicas=0).end()),
+    "the user's suite only creates": Example(
+        BROKEN, for_a_time(by_user("create"), replicas=0).end()
+    ),
+    "Ready ahead of its children": Example(BROKEN, Run().ready().set_up().end()),
+    "Ready ahead of what it does not need": Example(
+        HELD,
+        usual().create("pods", "p").create("services", "s", None).end(),
+        {},
+        [usual(Run().create("pods", "p").create("services", "s", None)).end()],
+    ),
+    "a fault edited an object": Example(
+        SKIPPED, for_a_time(hit(Run(), "drift", uid="x"), replicas=0).end()
+    ),
+    **{
+        f"after {name}": Example(SKIPPED, for_a_time(hit(Run(), name), replicas=0).end())
+        for name in ("upgrade", "hurry", "revert")
+    },
+}
+
+
+def settles(size, final, **ending):
+    run = step(Run().set_up().scale(size).ready(), "settle", lasts=30, **ending)
+    return run.scale(final).end()
+
+
+def changed_set_up(value):
+    run = foreign("configmaps", event="EXISTING")
+    return usual(run.update("configmaps", "theirs", data={"a": value})).end()
+
+
+def placed(number, status):
+    """A pod and a node with addresses of their own. `status` says which one the Widget shows."""
+    pod, host = f"10.1.0.{number}", f"10.2.0.{number}"
+    run = Run().store(
+        "nodes", obj("n", status={"addresses": [{"address": f"10.3.0.{number}"}]}), "ADDED"
+    )
+    run.store("pods", obj("p", status={"podIP": pod, "hostIP": host}), "ADDED")
+    run.store("pods", obj("old", status={"podIP": f"10.4.0.{number}"}), "ADDED")
+    run.store("pods", run.objects["pods", "old"], "DELETED")
+    return run.set_up().ready(at=f"10.{status}.0.{number}").end()
+
+
+def recovers(first, last, baseline):
+    trial = Run().report(first).set_up().ready(says=last).end()
+    return trial, {}, [Run().report(NOT_READY).set_up().ready(says=baseline).end()] * 2
+
+
+SETTLED = [settles(2, 2)] * 2
+UPSET = NOT_READY | {"reason": "Upset"}
+SAME_END_STATE = {
+    "it differs at a step, and then recovers": Example(
+        BROKEN, settles(3, 2, unsettled=True), {}, SETTLED
+    ),
+    "it differs at a step, and otherwise at the end": Example(
+        BROKEN,
+        step(usual().scale(3), "settle", lasts=30, unsettled=True).scale(3, "b:1").end(),
+        {},
+        SETTLED,
+    ),
+    "an object too many": Example(BROKEN, usual().create("configmaps", "b").end()),
+    "a condition differs": Example(
+        BROKEN, Run().set_up().ready(says=NOT_READY | {"message": "an error"}).end()
+    ),
+    "an item of a list differs": Example(
+        BROKEN,
+        Run().set_up().ready(zones=["a", "b"]).end(),
+        {},
+        [Run().set_up().ready(zones=["a", "c"]).end()],
+    ),
+    "an undone edit is kept in the spec": Example(UNKNOWN, undone(3).end()),
+    "an undone edit leaves nothing": Example(HELD, undone(2).end()),
+    "an undone edit gives it longer": Example(UNKNOWN, undone(2).scale(3).end(31.5)),
+    "it changes what the set-up made": Example(BROKEN, changed_set_up("2")),
+    "it leaves what a baseline changes": Example(BROKEN, usual().end(), {}, [changed_set_up("2")]),
+    "it writes what the set-up made, to no effect": Example(HELD, changed_set_up("1")),
+    "a database is missing": Example(BROKEN, usual().end(), {}, [databases("a").end()]),
+    "a pod's address": Example(HELD, placed(1, 1), {}, [placed(2, 1)] * 2),
+    "a deleted pod's address": Example(BROKEN, placed(1, 4), {}, [placed(2, 1)] * 2),
+    "a node's address": Example(HELD, placed(1, 2), {}, [placed(2, 3)] * 2),
+    "a reason after trouble": Example(
+        HELD, *recovers(UPSET, {"reason": "Back"}, {"reason": "Done"})
+    ),
+    "a reason after the usual wait": Example(
+        BROKEN, *recovers(NOT_READY, {"reason": "Back"}, {"reason": "Done"})
+    ),
+    "an error after trouble": Example(
+        BROKEN, *recovers(UPSET, {"reason": "Failed"}, {"reason": "Done"})
+    ),
+    "a condition that turned": Example(
+        HELD,
+        Run()
+        .report({"type": "Odd", "status": "True"})
+        .set_up()
+        .ready({"type": "Odd", "status": "False"})
+        .end(),
+    ),
+    "a condition that stays": Example(
+        BROKEN, Run().set_up().ready({"type": "Odd", "status": "False"}).end()
+    ),
+    "it counts retries in an annotation": Example(
+        HELD,
+        usual()
+        .update(
+            WIDGETS,
+            "one",
+            metadata=obj("one", meta={"annotations": {"x/retries": "2"}})["metadata"],
+        )
+        .end(),
+    ),
+    "the workload stopped": Example(SKIPPED, stuck_run().end()),
+    "it was cut short": Example(UNKNOWN, cut(usual())),
+}
