@@ -1,0 +1,47 @@
+"""The README's commands, as it gives them. `.ci/run` runs its `make test`."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from reconverge.base import bundled
+
+import support
+
+README = (bundled.ROOT / "README.md").read_text()
+IN_A_CLONE, FOR_AN_OPERATOR = re.findall(r"^```sh\n(.*?)^```", README, re.MULTILINE | re.DOTALL)
+
+
+def shell(script, cwd, **variables):
+    options = {"env": os.environ | variables, "capture_output": True, "text": True}
+    done = subprocess.run(["sh", "-ec", script], cwd=cwd, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_demo_shows_a_bug_and_its_fix(tmp_path):
+    subprocess.run(["git", "clone", "--quiet", bundled.ROOT, tmp_path], check=True)
+    assert "1 known-bug, 1 passed" in shell(IN_A_CLONE.splitlines()[0], tmp_path)
+
+
+def test_an_operator_goes_from_the_install_to_a_search(tmp_path):
+    operator = shutil.copytree(support.WIDGETS / "controller", tmp_path / "my-operator")
+    for name in ("crd.yaml", "widget.yaml", "deployment.yaml"):
+        text = (support.WIDGETS / name).read_text()
+        (operator / name).write_text(text.replace("{registry}", "example.test"))
+    tools = tmp_path / "tools"
+    subprocess.run([sys.executable, "-m", "venv", tools], check=True)
+    subprocess.run([tools / "bin/pip", "install", "--quiet", "pipx"], check=True)
+
+    printed = shell(
+        FOR_AN_OPERATOR.replace("path/to/this/checkout", f"'{bundled.ROOT}'"),
+        tmp_path,
+        PATH=os.pathsep.join([str(tools / "bin"), os.environ["PATH"]]),
+        PIPX_HOME=str(tools / "pipx"),
+        PIPX_BIN_DIR=str(tools / "bin"),
+        PIPX_MAN_DIR=str(tools / "man"),
+    )
+    assert re.search(r"^\d+ passed", printed, re.MULTILINE), printed
+    assert "0 findings" in printed
