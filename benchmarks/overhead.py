@@ -4,12 +4,14 @@ from statistics import median
 
 from reconverge.contracts.converges import Converges
 from reconverge.history import store
+from reconverge.targets.target import bundled_names
 from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner
 
 import rig
 
 _PLAN = "watch-cut"
+_ON_KIND = "knative-serving"
 _TRIALS = 3
 
 
@@ -30,19 +32,21 @@ def measure(runner: Runner, case: Case, *, fresh: bool = False) -> tuple[float, 
 
 
 def main() -> None:
-    with rig.runner() as runner:
-        names = ("knative-serving", "cert-manager", "kopf")
-        ours = {name: measure(runner, rig.case(name, _PLAN)) for name in names}
+    with rig.runner(baselines=1) as runner:
+        ours = {name: measure(runner, rig.case(name, _PLAN)) for name in bundled_names()}
     shares = {name: own / (whole - waits) for name, (own, whole, waits) in ours.items()}
     rig.line(
         "The harness's share of a passing trial",
-        ", ".join(f"{share:.0%} for {name}" for name, share in shares.items()),
+        ", ".join(
+            f"{share:.0%} for {name}"
+            for name, share in sorted(shares.items(), key=lambda each: -each[1])
+        ),
         "under 25%",
         met=max(shares.values()) < 0.25,
     )
-    with rig.runner("kind") as runner:
-        theirs = measure(runner, rig.case(names[0], _PLAN), fresh=True)
-    (own, whole, _), (own_on_kind, whole_on_kind, _) = ours[names[0]], theirs
+    with rig.runner("kind", baselines=1) as runner:
+        theirs = measure(runner, rig.case(_ON_KIND, _PLAN), fresh=True)
+    (own, whole, _), (own_on_kind, whole_on_kind, _) = ours[_ON_KIND], theirs
     rig.line(
         "Set-up and clean-up, against a kind cluster made for the trial",
         f"{own_on_kind / own:.0f} times faster ({own:.1f} s, {own_on_kind:.0f} s); "

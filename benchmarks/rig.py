@@ -61,10 +61,10 @@ def variant(name: str, folder: Path, **keys: object) -> Path:
 
 
 def timed(running: Runner, what: Case) -> tuple[float, Result]:
-    """A trial that passes, and all of its time: with its cluster's start and its judging."""
+    """A trial with no new break, and all of its time: with its cluster's start and its judging."""
     began = time.monotonic()
     result = running.run(what)
-    if not isinstance(result, Result) or result.verdict != "passed":
+    if not isinstance(result, Result) or result.verdict not in ("passed", "known-bug"):
         raise SystemExit(f"the trial did not pass: {result}")
     return time.monotonic() - began, result
 

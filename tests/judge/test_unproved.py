@@ -127,3 +127,10 @@ def test_what_changes_by_itself_is_no_work_under_way(beat):
     for second in range(30):
         story.change(second, beat(second), "MODIFIED", "configmaps")
     assert judge(story.add(r.Starved(t=10, since=9)).until(30), [], []).verdict == "failed"
+
+
+@pytest.mark.parametrize(("changed", "verdict"), [(1.5, "failed"), (3.5, "inconclusive")])
+def test_under_a_short_deadline_only_its_second_half_counts_as_the_end(changed, verdict):
+    story = Story(converges={}).wait(0, 4, "expired", timeout=4).add(r.Starved(t=1, since=0.4))
+    story.write(0.5).change(changed, {"metadata": {"name": "p", "uid": "p"}}, "ADDED", "pods")
+    assert judge(story.until(4), [], []).verdict == verdict

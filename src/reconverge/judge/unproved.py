@@ -47,21 +47,21 @@ def _starvation(history: History, began: float, due: float) -> str | None:
     lost = sum(max(0.0, min(each.t, due) - max(each.since, began)) for each in spells)
     if _is_most(lost, began, due):
         how = f"for {lost:.0f} of the last {due - began:.0f} s it had next to no time to give"
-    elif lost and not history.has_lasting_fault and _made_progress(history, due):
+    elif lost and not history.has_lasting_fault and _made_progress(history, began, due):
         how = "at times it had next to no time to give, and objects were still changing at the end"
     else:
         return None
     return f"the machine was too starved to judge a deadline: {how}. Lower -n, or free its cores."
 
 
-def _made_progress(history: History, due: float) -> bool:
+def _made_progress(history: History, began: float, due: float) -> bool:
     """Whether an object reached a new state just before a deadline. A heartbeat is no new state."""
-    normaliser, seen = Normaliser(history), set()
+    normaliser, seen, lately = Normaliser(history), set(), min(_LATELY, (due - began) / 2)
     for change in (each for each in history.of(Change) if not each.background and each.t <= due):
         # Numbers are left out, so that a loop that counts its turns is no progress either.
         words = (f for f in normaliser.fields(change) if not f.value.isdecimal())
         state = (change.uid, change.event == "DELETED", frozenset((f.key, f.value) for f in words))
-        if state not in seen and change.t > due - _LATELY:
+        if state not in seen and change.t > due - lately:
             return True
         seen.add(state)
     return False
