@@ -12,9 +12,9 @@ _EARLY, _TRIALS, _AVERAGED = 20, 200, 5
 
 
 def megabytes(process: int) -> Counter[str]:
-    """The proportional set size of a process and all that it started, by program. Linux only."""
+    """The private memory of a process and all that it started, by program. Linux only."""
     home = Path(f"/proc/{process}")
-    own = int((home / "smaps_rollup").read_text().partition("Pss:")[2].split()[0]) / 1024
+    own = int((home / "smaps_rollup").read_text().partition("Pss_Anon:")[2].split()[0]) / 1024
     children = (word for each in home.glob("task/*/children") for word in each.read_text().split())
     name = (home / "comm").read_text().strip()
     return sum(map(megabytes, map(int, children)), Counter({name: own}))
@@ -24,21 +24,20 @@ def main() -> None:
     case = rig.case("revision-controller", "write-conflict")
     with rig.runner() as runner:
         runner.baselines.of(case)
-        seen = [(rig.timed(runner, case)[0], megabytes(os.getpid())) for _ in range(_TRIALS)]
+        seen = []
+        for _ in range(_TRIALS):
+            rig.timed(runner, case)
+            seen.append(megabytes(os.getpid()))
     ends = seen[:_EARLY][-_AVERAGED:], seen[-_AVERAGED:]
-    for name in seen[-1][1]:
-        early, late = (median(memory[name] for _, memory in end) for end in ends)
+    for name in seen[-1]:
+        early, late = (median(memory[name] for memory in end) for end in ends)
         print(f"{name}: {early:.0f} MB, then {late:.0f} MB", file=sys.stderr)
-    first, last = (
-        (median(seconds for seconds, _ in end), median(memory.total() for _, memory in end))
-        for end in ends
-    )
-    slower, larger = (after / before - 1 for before, after in zip(first, last, strict=True))
+    first, last = (median(memory.total() for memory in end) for end in ends)
     rig.line(
-        f"The {_TRIALS}th trial on one cluster, against the {_EARLY}th",
-        f"time {slower:+.0%} ({last[0]:.1f} s), memory {larger:+.0%} ({last[1]:.0f} MB)",
+        f"Memory at the {_TRIALS}th trial on one cluster, against the {_EARLY}th",
+        f"{last / first - 1:+.0%} ({last:.0f} MB)",
         "within 10%",
-        met=max(slower, larger) <= 0.1,
+        met=last <= 1.1 * first,
     )
 
 

@@ -227,3 +227,12 @@ def test_no_secret_and_no_token_is_saved(runner, tmp_path):
     assert "k: redacted:" in everything
     assert value not in everything
     assert base64.b64encode(value.encode()).decode() not in everything
+
+
+def test_the_probe_changes_a_child_even_if_it_has_its_owners_annotations(runner):
+    history = support.saved(runner, runner.run(support.case()))
+    metas = (change.object["metadata"] for change in history.afterwards(r.Change))
+    values = {meta.get("annotations", {}).get("reconverge/probe") for meta in metas} - {None}
+    assert (
+        len(values) == sum(each.action == "annotate" for each in history.afterwards(r.Probe)) == 2
+    )

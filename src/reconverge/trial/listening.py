@@ -18,7 +18,7 @@ from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import CRDS, NAMESPACES, Object
 
 _COPY = "reconverge-probe"
-_ANNOTATION = {"metadata": {"annotations": {"reconverge/probe": "true"}}}
+_ANNOTATION = "reconverge/probe"
 # How long a baseline waits for a response that may never come.
 _PATIENCE = 2.0
 
@@ -83,7 +83,9 @@ def _changes(env: Environment) -> Iterator[tuple[str, Change]]:
 def _make(env: Environment, action: str, original: Change) -> Probe:
     began, (resource, namespace, name) = env.history.now(), original.identity
     if action == "annotate":
-        env.objects.patch(f"{resource}/{name}", namespace, _ANNOTATION)
+        # A target may have handed an owner's annotation down. The same value would be no change.
+        patch = {"metadata": {"annotations": {_ANNOTATION: resource}}}
+        env.objects.patch(f"{resource}/{name}", namespace, patch)
         return Probe(
             action="annotate", resource=resource, namespace=namespace, name=name, began=began
         )
