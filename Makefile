@@ -118,8 +118,6 @@ soak: $(FOR_DEVELOPERS)
 mutants: $(FOR_DEVELOPERS)
 	@$(BIN)/pip install --quiet --disable-pip-version-check mutmut==3.10.0
 	@$(BIN)/mutmut run >/dev/null
-	@$(BIN)/mutmut results
-	@$(BIN)/mutmut export-cicd-stats >/dev/null
 	@$(BIN)/python benchmarks/mutants.py
 
 $(ALLURE)/allure: | $(READY)

@@ -29,8 +29,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The soak's full 2,000 trials would take about four hours.
-        target: [test-nightly, verdicts, "soak ARGS=--trials=500", mutants]
+        target: [test-nightly, verdicts, soak, mutants]
     steps:
       - uses: actions/checkout@v4
       # The embedded node needs root.

@@ -64,3 +64,34 @@ def test_an_objects_own_hash_may_differ_after_an_undone_edit(key, differs):
     comparison = Comparison([ending_with("secrets/a", marks={key: "x"})] * 2, lambda _: False)
     ours = EndState(ending_with("secrets/a", undone=True, marks={key: "y"}))
     assert any(comparison.differences(ours)) == differs
+
+
+@pytest.mark.parametrize(
+    ("has_revisions", "status", "differs"),
+    [
+        (True, {"latestRevision": "b"}, False),
+        (False, {"latestRevision": "b"}, True),
+        (True, {"size": "2"}, True),
+        (False, {"lastScaleTime": "noon"}, False),
+        (False, {"currentRevision": "b"}, False),
+        (False, {"serial": "2"}, False),
+        (False, {"serial": "none"}, True),
+    ],
+)
+def test_the_fields_of_a_status_that_an_undone_change_may_leave(has_revisions, status, differs):
+    usual = {"latestRevision": "a", "currentRevision": "a", "size": "1", "serial": "1"}
+    objects = ["sets/a", *["revisions/r-1"] * has_revisions]
+    baseline, ours = ending_with(*objects), ending_with(*objects, undone=True)
+    baseline.of(r.Change)[0].object["status"] = usual
+    ours.of(r.Change)[0].object["status"] = usual | status
+    assert any(Comparison([baseline], lambda _: False).differences(EndState(ours))) == differs
+
+
+@pytest.mark.parametrize(
+    ("labels", "differs"),
+    [({"revision": "1"}, False), ({"revision": "a"}, True), ({"size": "1"}, True)],
+)
+def test_a_label_can_mark_an_object_as_the_record_of_one_revision(labels, differs):
+    baseline, ours = ending_with("runs/a"), ending_with(undone=True)
+    baseline.of(r.Change)[0].object["metadata"]["labels"] = labels
+    assert any(Comparison([baseline], lambda _: False).differences(EndState(ours))) == differs

@@ -120,3 +120,13 @@ def test_only_the_first_missing_writes_are_named():
         child(story, t, name)
     never = parting.of(Story().until(9), [story.until(9)]).never_did
     assert never == "create configmaps/a; create configmaps/b; create configmaps/c; and 2 more"
+
+
+def test_a_trial_with_other_work_than_its_baselines_does_not_part():
+    assert parting.of(Story().until(9), []) is None
+    assert parting.of(two_rounds(), BASELINES) is None
+
+
+def test_an_update_that_the_baselines_repeat_is_missed_only_if_it_never_comes():
+    baselines = [status(status(Story(), 1), 2).until(9)]
+    assert parting.of(status(Story(), 1).until(9), baselines) is None

@@ -4,6 +4,7 @@ import pytest
 
 from reconverge.contracts import catalogue
 from reconverge.contracts.converges import recovery
+from reconverge.contracts.expression import Expression
 from reconverge.history import records as r
 from reconverge.history.history import History
 from reconverge.kube.expectation import Expectation
@@ -152,8 +153,39 @@ def test_a_contract_keeps_the_names_that_the_cluster_gave():
         "a=b",
         "jobs.g",
     )
+    assert contract("fails-by", **keys | {"since": None}).resolved(resolve).since is None
+    mine = Expression(title="mine", of=["w", "v"], always="w == v")
+    assert mine.resolved(resolve).of == ("w=w.g", "v=v.g")
     assert contract("recreates", of="w/one").resolved(resolve).of == "w.g/one"
     assert (
         contract("never", of="w", namespace="n", **{"for": "create"}).resolved(resolve).namespace
         == "n"
+    )
+
+
+def test_under_a_fault_that_never_ends_only_some_contracts_stay_in_force():
+    keys = {"always": "always", "in-the-end": "in_the_end"}
+    mine = {name: {"title": name, "of": "w", key: "true"} for name, key in keys.items()}
+    story = Story(quiesces={}, converges={}, stays_up={})
+    story.add(*(r.ContractAdded(contract=name, settings=keys) for name, keys in mine.items()))
+    story.add(*[r.Waiver(contract="stays-up", reason="r")] * 2)
+    assert [each.name for each in catalogue.in_force(story.until(9))] == [
+        "quiesces",
+        "converges",
+        *mine,
+    ]
+    story.add(
+        r.Armed(fault="f", family="errors", text="", lasting=True), r.Hit(t=1, fault="f", id=0)
+    )
+    assert [each.name for each in catalogue.in_force(story.until(9))] == ["converges", "always"]
+
+
+def test_a_contracts_objects_are_looked_for_in_each_baselines_own_namespace():
+    story = Story().widget(1, True)
+    story.records[0].namespace = story.records[-1].object["metadata"]["namespace"] = "trial-1"
+    promise = contract("leaves-alone", of=Story.READY.resource + "/one", namespace="trial-0")
+    assert promise.judge(Story().until(9, rest=1), [story.until(9)]).status == "held"
+    assert (
+        "There is one in another namespace"
+        in promise.judge(Story().add(story.records[-1]).until(9, rest=1), []).reason
     )

@@ -1,5 +1,8 @@
 """Examples for the contracts that a user has to choose."""
 
+from reconverge.history import records as r
+from reconverge.history.history import History
+
 from examples.common import BROKEN, HELD, NOT_READY, SKIPPED, UNKNOWN, Example, hit, usual
 from stories import ONE, WIDGETS, Run, deposed, making, obj, stuck_run
 from support import Story
@@ -40,7 +43,7 @@ RECREATES = {
     "a misspelt name": Example(UNKNOWN, usual().end(), {"of": "secrets/one-logon"}),
     "nobody deletes it": Example(SKIPPED, usual().end(), LOGIN),
     "it writes others instead": Example(
-        BROKEN, taken(usual()).create("secrets", "b").scale(1).end(), LOGIN
+        BROKEN, taken(usual()).create("secrets", "b").scale(1).scale(2).end(), LOGIN
     ),
     "it may yet come back": Example(UNKNOWN, taken(usual()).end(5), LOGIN),
     "the workload stopped": Example(SKIPPED, taken(stuck_run(Run().set_up())).end(5), LOGIN),
@@ -114,8 +117,20 @@ FAILS_BY = {
     "it fails on time": Example(HELD, failing(11).until(70, rest=4), DUE),
     "it does not say why": Example(BROKEN, failing(11).until(70, rest=4), DUE | {"saying": "Late"}),
     "it may yet say why": Example(UNKNOWN, failing(11).until(20, rest=4), DUE | {"saying": "Late"}),
+    "its object never comes": Example(
+        BROKEN,
+        Story().change(1, obj("j"), "ADDED", "jobs").until(70, rest=4),
+        DUE | {"since": {"wait": "jobs", "for": "create", "namespace": "trial-0"}},
+    ),
     "the work never began": Example(BROKEN, Story().until(70, rest=4), DUE),
 }
+
+
+def with_a_standby(last_write):
+    started = (r.Lifecycle(component="widgets", instance=n, event="started") for n in (0, 1))
+    return deposed(last_write).add(*started).fault([1], 3)
+
+
 RISES = {"of": WIDGETS, "namespace": "trial-0", "field": ".status.n"}
 FALLEN = {"n": 1, "conditions": [NOT_READY]}
 EXAMPLES = {
@@ -154,6 +169,17 @@ EXAMPLES = {
         "it rises": Example(HELD, Run().report(n=1).report(n=2).end(), RISES),
     },
     "ex-leader-stops": {
+        "it may yet stop": Example(UNKNOWN, with_a_standby(2.5).until(9, rest=4)),
+        "the new leader exits": Example(
+            BROKEN,
+            with_a_standby(30)
+            .add(r.Lifecycle(t=5, component="widgets", instance=1, event="exited"))
+            .until(70, rest=4),
+        ),
+        "it writes when it is probed": Example(
+            BROKEN,
+            History([*with_a_standby(2.5).until(29, rest=4).records, deposed(30).records[-2]]),
+        ),
         "nobody is deposed": Example(SKIPPED, usual().end()),
         "it writes on": Example(BROKEN, deposed(30).write(31).fault([1], 3).until(70, rest=4)),
     },

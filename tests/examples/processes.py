@@ -16,6 +16,7 @@ from examples.common import (
     usual,
 )
 from stories import DIGEST, WIDGETS, Run, obj
+from support import Story
 
 
 def retrying(times=150, every=0.02, *, verb="get", names=("a",), status=500, **keys):
@@ -98,14 +99,21 @@ def panic(at, component="c"):
 
 
 def exits(run, after=0.125):
-    event(run, "exited", after, code=1, message="one\nits last line\n")
+    event(run, "exited", after, code=1, message="one\ntwo\nits last line\n")
     return usual(event(run, "started")).end()
+
+
+def exits_at_its_start():
+    story = Story().add(r.Lifecycle(t=1, component="c", event="exited", code=1))
+    story.records[1].t = 2
+    return story.until(9, rest=3)
 
 
 STAYS_UP = {
     "it panics and goes on": Example(BROKEN, later(usual(), panic(1), panic(1, "other")).end()),
     "a panic ends it": Example(BROKEN, exits(later(leader(), panic(10)), 8)),
     "a panic long before": Example(BROKEN, exits(later(Run(), panic(1)), 8)),
+    "it will not start without its server": Example(HELD, exits_at_its_start()),
     "it says nothing": Example(BROKEN, usual(Run().exit(3)).end()),
     "it exits as one baseline does": Example(HELD, exits(Run()), {}, [exits(Run()), usual().end()]),
     "a fault asked it to": Example(HELD, exits(event(Run(), "SIGTERM"))),
@@ -199,6 +207,13 @@ KEEPS_LISTENING = {
         BROKEN, on_secrets(watching_late().exit(-9).ask("list", "secrets"), hears=False), {}, LAZY
     ),
     "the same process is deaf": Example(BROKEN, on_secrets(watching_late(), hears=False), {}, LAZY),
+    "it makes some other request": Example(
+        BROKEN, later(usual().probe(acts=False), r.Request(id=-4, verb="get", name="x")).end()
+    ),
+    "it lists another resource": Example(
+        BROKEN,
+        later(usual().probe(hears=False), r.Request(id=-4, verb="list", resource="pods")).end(),
+    ),
     "it is ignored": Example(SKIPPED, usual().probe(hears=False).end(), {"ignore": "widgets"}),
     "the probe met trouble": Example(UNKNOWN, later(usual(), r.Trouble(message="no disk")).end()),
 }

@@ -49,9 +49,15 @@ def scaled_by_another():
     return run.store(SERVERS, server, "MODIFIED").scale(2).ready().end()
 
 
+def filled_in(first):
+    return Run().create(SERVERS, "one-server", spec=first).scale(2).ready().end()
+
+
 NO_HARMFUL_STATES = {
     "a field that no baseline has": Example(BROKEN, for_a_time(paused=True).end()),
     "a field goes": Example(BROKEN, for_a_time(image=None).end()),
+    "a field that comes late": Example(HELD, filled_in({"replicas": 2})),
+    "a spec that begins empty": Example(BROKEN, filled_in({})),
     "a note of an error": Example(HELD, for_a_time(note="it failed").end()),
     "a field named for errors": Example(HELD, for_a_time(lastError="x").end()),
     "a hidden value": Example(HELD, for_a_time(image=DIGEST).end()),
@@ -159,6 +165,9 @@ SAME_END_STATE = {
         .set_up()
         .ready({"type": "Odd", "status": "False"})
         .end(),
+    ),
+    "a good condition that no baseline has": Example(
+        HELD, Run().set_up().ready({"type": "Synced", "status": "True"}).end()
     ),
     "a condition that stays": Example(
         BROKEN, Run().set_up().ready({"type": "Odd", "status": "False"}).end()

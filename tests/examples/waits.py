@@ -59,6 +59,13 @@ def made_true_by_another(run):
     return run.add(r.StepEnd(number=2, outcome="done")).end()
 
 
+def made_true_in_a_service():
+    story = Story().change(1, {"metadata": {"name": "a", "uid": "a"}}, "ADDED", "db.service")
+    return story.wait(0.5, 1.5, expects=Expectation("db.service", "create", name="a")).until(
+        9, rest=2
+    )
+
+
 STARTING = r.NotReady(component="c", timeout=30, message="it opened no watch")
 SEVERAL = Story().change(1, obj("a", status={"conditions": [READY]})).change(2, obj("b"))
 CONVERGES = {
@@ -119,6 +126,7 @@ CONVERGES = {
     "the object was fine without it": Example(
         UNKNOWN, there_already((0.5, "others"), (3, "widgets"))
     ),
+    "a service made it true": Example(HELD, made_true_in_a_service()),
     "the user made it true": Example(UNKNOWN, made_true_by_a_step(webhook=False)),
     "its webhook made it true": Example(HELD, made_true_by_a_step(webhook=True)),
     "another made it true, after an Event": Example(

@@ -7,7 +7,7 @@ from reconverge.judge.known_bugs import KnownBug
 from reconverge.judge.verdict import flaw_of, judge
 
 import support
-from stories import NEVER_THERE, WIDGETS, Run, stuck, stuck_run, verdict
+from stories import BASELINES, NEVER_THERE, WIDGETS, Run, stuck, stuck_run, verdict
 from support import Story
 
 
@@ -146,3 +146,15 @@ def test_a_known_race_spoils_a_baseline_only_if_its_work_was_not_done():
     panicked.after.append(r.Panic(component="c", happened=1, message="panic"))
     assert flaw_of(panicked.end(), [bug(contracts="stays-up", match={"actual": "panic"})]) is None
     assert flaw_of(stuck_run(Run()).end(), [race]).contract == "converges"
+
+
+def test_a_pattern_takes_the_start_of_a_reply_and_leaves_other_violations_unexplained():
+    run = stuck_run(Run().fail().exit(1))
+    run.story.records = [each for each in run.story.records if getattr(each, "verb", "") != "watch"]
+    next(
+        each for each in run.story.records if isinstance(each, r.Reply)
+    ).message = "etcd:\nno leader"
+    known = bug(match={"last_reply": "create secrets/* 500"})
+    judgement = judge(run.end(), BASELINES, [known])
+    unexplained = {each.contract: judgement.is_unexplained(each) for each in judgement.violations}
+    assert unexplained == {"converges": False, "stays-up": True}

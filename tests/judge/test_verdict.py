@@ -323,3 +323,8 @@ def test_a_baseline_that_was_cut_short_is_named_and_not_compared_with():
     judgement = judge(history, [BASELINES[0], short, BASELINES[0]], [])
     size = len(short.records) + len(short.epilogue)
     assert judgement.reason == f"the history of baselines/b was cut short, after {size} records."
+
+
+def test_a_start_that_never_ended_is_in_doubt_without_converges():
+    story = Story(backs_off={}).add(r.NotReady(t=5, component="c", timeout=5, message="no watch"))
+    assert "`converges` was not there" in judge(story.until(9), [], []).reason

@@ -18,6 +18,9 @@ def test_a_target_file_tunes_and_adds_contracts_within_their_scope(tmp_path):
         "converges": {"stays": 9},
         "recreates": {"of": "configmaps"},
     }
+    case = support.case(tmp_path, support.plan(name="other"))
+    assert case.contracts.dropped == {"quiesces": "r"}
+    assert [name for name, _ in case.contracts.chosen].count("converges") == 1
     assert len(chosen) == 13
 
 
