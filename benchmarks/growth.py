@@ -26,7 +26,7 @@ def with_objects(runner: Runner, count: int) -> float:
 
 
 def main() -> None:
-    with rig.runner() as runner:
+    with rig.runner(baselines=1) as runner:
         tenth, small = with_objects(runner, _OBJECTS // 10), rig.peak_megabytes()
         whole, large = with_objects(runner, _OBJECTS), rig.peak_megabytes()
     rig.line(

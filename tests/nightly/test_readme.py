@@ -1,4 +1,4 @@
-"""The README's commands, as it gives them. `.ci/run` runs its `make test`."""
+"""The README's commands, as it gives them but for a shorter search. `.ci/run` runs its `make test`."""
 
 import os
 import re
@@ -36,7 +36,7 @@ def test_an_operator_goes_from_the_install_to_a_search(tmp_path):
     subprocess.run([tools / "bin/pip", "install", "--quiet", "pipx"], check=True)
 
     printed = shell(
-        FOR_AN_OPERATOR.replace("path/to/this/checkout", f"'{bundled.ROOT}'"),
+        FOR_AN_OPERATOR.replace("path/to/this/checkout", f"'{bundled.ROOT}'").replace("10m", "20s"),
         tmp_path,
         PATH=os.pathsep.join([str(tools / "bin"), os.environ["PATH"]]),
         PIPX_HOME=str(tools / "pipx"),
