@@ -1,4 +1,4 @@
-"""The README's commands, as it gives them but for a shorter search. `.ci/run` runs its `make test`."""
+"""The README's commands, with a shorter search. `.ci/run` runs its `make test`."""
 
 import os
 import re

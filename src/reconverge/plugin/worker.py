@@ -47,6 +47,7 @@ class Worker:
         self._config = config
         self._options = options
         self._runner = Runner(options.run, options.clusters)
+        self._is_fetching = False
         config.add_cleanup(self._runner.close)
         # Nothing is being captured at this moment, so this stays the user's terminal.
         terminal = os.fdopen(os.dup(2), "w")
@@ -106,7 +107,9 @@ class Worker:
 
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
         item = request.node
-        self._runner.fetch_ahead(self._runnable(request.session))
+        if not self._is_fetching:
+            self._is_fetching = True
+            self._runner.fetch_ahead(self._runnable(request.session))
         stack = contextlib.ExitStack()
         case = dataclasses.replace(request.param, parameters=_parameters(item))
         try:
