@@ -119,8 +119,9 @@ def test_starvation_excuses_only_a_deadline_that_it_overlaps():
             "lock", meta={"annotations": {"control-plane.alpha.kubernetes.io/leader": f"a{n}"}}
         ),
         lambda n: obj("beat", data={"at": f"2026-01-01T00:00:{n:02}Z", "count": str(n)}),
+        lambda n: obj("beat", data={"at": f"{1767225600.25 + n}"}),
     ],
-    ids=["a leader lock", "a heartbeat"],
+    ids=["a leader lock", "a heartbeat", "a heartbeat in Unix time"],
 )
 def test_what_changes_by_itself_is_no_work_under_way(beat):
     story = Story(converges={}).widget(1, False).wait(0, 30, "expired")

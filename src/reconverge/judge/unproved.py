@@ -58,8 +58,10 @@ def _made_progress(history: History, began: float, due: float) -> bool:
     """Whether an object reached a new state just before a deadline. A heartbeat is no new state."""
     normaliser, seen, lately = Normaliser(history), set(), min(_LATELY, (due - began) / 2)
     for change in (each for each in history.of(Change) if not each.background and each.t <= due):
-        # Numbers are left out, so that a loop that counts its turns is no progress either.
-        words = (f for f in normaliser.fields(change) if not f.value.isdecimal())
+        # Numbers are left out, so that a loop that notes its turns or the time is no progress.
+        words = (
+            f for f in normaliser.fields(change) if not f.value.replace(".", "", 1).isdecimal()
+        )
         state = (change.uid, change.event == "DELETED", frozenset((f.key, f.value) for f in words))
         if state not in seen and change.t > due - lately:
             return True
