@@ -28,7 +28,7 @@ import planted
 
 _CORES = machine.cores()
 # The planted operator is light, and its trials mostly wait.
-_MANY = min(6 * _CORES, ClusterChoice().room())
+_MANY = min(3 * _CORES, ClusterChoice().room())
 # It ends when its parent does, however that ends.
 _SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
 _SCENARIO = """

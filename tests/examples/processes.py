@@ -28,6 +28,11 @@ def retrying(times=150, every=0.02, *, verb="get", names=("a",), status=500, **k
     return run
 
 
+def starved(run, since, until):
+    run.story.add(r.Starved(t=until, since=since))
+    return run.end()
+
+
 def generating(stems):
     run = Run().fail()
     for number in range(150):
@@ -39,6 +44,12 @@ def generating(stems):
 BACKS_OFF = {
     "no fault": Example(SKIPPED, usual().end()),
     "a read in a loop": Example(BROKEN, retrying(status=0).end()),
+    "ten a second": Example(HELD, retrying(30, 0.1).end()),
+    "ten a second, when starved": Example(UNKNOWN, starved(retrying(30, 0.1), 2, 3)),
+    "ten a second, starved before": Example(HELD, starved(retrying(30, 0.1), 0, 1)),
+    "ten a second, starved afterwards": Example(HELD, starved(retrying(30, 0.1), 5, 6)),
+    "four a second, when starved": Example(HELD, starved(retrying(12, 0.25), 2, 3)),
+    "a loop, though starved": Example(BROKEN, starved(retrying(), 2, 3)),
     "a short loop": Example(HELD, retrying(90).end()),
     "a watch that is cut again and again": Example(
         BROKEN, retrying(verb="watch", status=200).end()

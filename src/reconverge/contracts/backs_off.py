@@ -11,12 +11,14 @@ from reconverge.base.printable import plain
 from reconverge.contracts.contract import Contract, ignoring
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, exchange, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Hit, Reply, Request
+from reconverge.history.records import Hit, Reply, Request, Starved
 
 # An exponential back-off begins at a few milliseconds, so a shorter run of failures shows nothing.
 _LONG_ENOUGH = 2.0
 # After a pause this long, the next failure begins a new run.
 _PAUSE = 1.0
+# A starved machine may slow a hot loop to this share of the limit.
+_SLOWED = 1 / 3
 
 _Try = tuple[Request, Reply]
 
@@ -33,12 +35,16 @@ class BacksOff(Contract):
         if not (hits := history.of(Hit)):
             return Outcome.not_applicable("no fault fired.")
         first: dict[str, Violation] = {}
+        slowed = ""
         for tries in _runs_of_failures(history, since=hits[0].t):
             (request, reply), ended = tries[0], tries[-1][0].t
             half = (ended - request.t) / 2
             if 2 * half < _LONG_ENOUGH or ignoring(self.ignore)(request.resource):
                 continue
             rate = sum(each.t > ended - half for each, _ in tries) / half
+            starved = any(each.since < ended and each.t > request.t for each in history.of(Starved))
+            if starved and rate > self.per_second * _SLOWED:
+                slowed = f"`{request.describe()}` {rate:.0f} times a second"
             if rate > self.per_second and request.describe() not in first:
                 how = f"{reply.status} {reply.message}" if reply.status >= 400 else "it was cut off"
                 failing = f"{len(tries)} times in {2 * half:.1f} s: {how}"
@@ -57,6 +63,11 @@ class BacksOff(Contract):
                     details={"request": request.describe()},
                     ignore=request.resource,
                 )
+        if slowed and not first:
+            return Outcome.unknown(
+                f"it tried {slowed} on a starved machine, which may have slowed a hot loop. "
+                "Lower -n, or free its cores."
+            )
         return Outcome.of(first.values())
 
 
