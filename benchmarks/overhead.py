@@ -1,5 +1,6 @@
-"""How much of a trial is the harness's own. It needs kind."""
+"""How much of a trial is the harness's own. It needs kind, unless its arguments name targets."""
 
+import sys
 from statistics import median
 
 from reconverge.contracts.converges import Converges
@@ -32,8 +33,9 @@ def measure(runner: Runner, case: Case, *, fresh: bool = False) -> tuple[float, 
 
 
 def main() -> None:
-    with rig.runner(baselines=1) as runner:
-        ours = {name: measure(runner, rig.case(name, _PLAN)) for name in bundled_names()}
+    with rig.runner() as runner:
+        names = sys.argv[1:] or bundled_names()
+        ours = {name: measure(runner, rig.case(name, _PLAN)) for name in names}
     shares = {name: own / (whole - waits) for name, (own, whole, waits) in ours.items()}
     rig.line(
         "The harness's share of a passing trial",
@@ -44,7 +46,9 @@ def main() -> None:
         "under 25%",
         met=max(shares.values()) < 0.25,
     )
-    with rig.runner("kind", baselines=1) as runner:
+    if sys.argv[1:]:
+        return
+    with rig.runner("kind") as runner:
         theirs = measure(runner, rig.case(_ON_KIND, _PLAN), fresh=True)
     (own, whole, _), (own_on_kind, whole_on_kind, _) = ours[_ON_KIND], theirs
     rig.line(

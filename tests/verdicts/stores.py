@@ -252,6 +252,8 @@ class Operator:
         record = {"holderIdentity": self.peer, "leaderTransitions": len(before)}
         while True:
             meta = {"name": "lock", "annotations": {LOCK: json.dumps(record | {"at": time.time()})}}
+            # As client-go does, so that a dead leader's last renewal cannot take the lock back.
+            meta |= {"resourceVersion": found["metadata"]["resourceVersion"]} if found else {}
             with contextlib.suppress(*FAILURES):
                 path = ("PATCH", "configmaps/lock") if found else ("POST", "configmaps")
                 found = await self.ask(*path, {"metadata": meta})

@@ -5,7 +5,6 @@ expire after its restart. A lock is a Lease, or a record on a ConfigMap or Endpo
 import contextlib
 import json
 import logging
-from collections.abc import Iterator
 
 from reconverge.base.errors import HarnessError
 from reconverge.environment.environment import Environment
@@ -17,8 +16,8 @@ _log = logging.getLogger(__name__)
 
 _RECORD = "/metadata/annotations/" + locks.ANNOTATION.replace("/", "~1")
 
-Release = tuple[str, list[Object]]
-"""A lock's path, and the JSON patch that frees it if its holder is still the same."""
+Release = tuple[str, str]
+"""A lock's path, and the name under which it is held."""
 
 
 def held_by(env: Environment, replica: Replica) -> list[Release]:
@@ -27,26 +26,38 @@ def held_by(env: Environment, replica: Replica) -> list[Release]:
     last = {r.identity: r.replica for r in history.of(Request) if r.claims_lock and r.id in stored}
     mine = [lock for lock, holder in last.items() if holder == replica]
     return [
-        (observer.resources.named(key).path(namespace, name), patch)
+        (observer.resources.named(key).path(namespace, name), holder)
         for key, namespace, name in mine
-        for patch in _freeing(observer.get(key, name, namespace) or {})
+        if (holder := _holder_of(observer.get(key, name, namespace) or {}))
     ]
 
 
 def release(env: Environment, held: list[Release]) -> None:
-    for path, patch in held:
+    client = env.cluster.client
+    for path, holder in held:
         _log.info("releasing the leader lock %s", path)
-        # It is refused if the successor holds it already. A dead cluster is reported elsewhere.
+        # It is refused if the successor has just taken it. A dead cluster is reported elsewhere.
         with contextlib.suppress(HarnessError):
-            env.cluster.client.patch(path, patch)
+            # A last renewal may have been stored since the holder was looked up.
+            if _holder_of(lock := client.call("GET", path)) == holder:
+                client.patch(path, _freeing(lock))
 
 
-def _freeing(lock: Object) -> Iterator[list[Object]]:
-    if holder := lock.get("spec", {}).get("holderIdentity"):
-        yield _swap("/spec/holderIdentity", holder, "")
-    if record := lock.get("metadata", {}).get("annotations", {}).get(locks.ANNOTATION):
-        with contextlib.suppress(ValueError, TypeError):
-            yield _swap(_RECORD, record, json.dumps(json.loads(record) | {"holderIdentity": ""}))
+def _record_of(lock: Object) -> str:
+    return str(lock.get("metadata", {}).get("annotations", {}).get(locks.ANNOTATION, ""))
+
+
+def _holder_of(lock: Object) -> str:
+    with contextlib.suppress(ValueError, AttributeError):
+        return str((lock.get("spec") or json.loads(_record_of(lock))).get("holderIdentity") or "")
+    return ""
+
+
+def _freeing(lock: Object) -> list[Object]:
+    if lock.get("spec"):
+        return _swap("/spec/holderIdentity", _holder_of(lock), "")
+    record = _record_of(lock)
+    return _swap(_RECORD, record, json.dumps(json.loads(record) | {"holderIdentity": ""}))
 
 
 def _swap(path: str, old: str, new: str) -> list[Object]:
