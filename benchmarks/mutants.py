@@ -12,6 +12,7 @@ _LEAST = 0.9
 # What pytest exits with when all pass, and mutmut's code for a function that no test runs.
 _SURVIVED = (0, 33)
 _STRICTNESS = ({ast.Lt, ast.LtE}, {ast.Gt, ast.GtE})
+_OPERATORS = (ast.cmpop, ast.boolop, ast.operator, ast.unaryop)
 _COUNTS = re.compile(r"\b(len|int|status|stored|count)\b")
 WORDING = "It changes only the wording of a message."
 TIE = "It matters only if two times are equal, to the microsecond."
@@ -26,7 +27,7 @@ def difference(old: ast.AST, new: ast.AST) -> tuple[ast.AST, ast.AST]:
         unlike = [
             pair for pair in zip(ours, theirs, strict=True) if len(set(map(ast.dump, pair))) > 1
         ]
-        if len(unlike) == 1 and hasattr(unlike[0][0], "lineno"):
+        if len(unlike) == 1 and not isinstance(unlike[0][0], _OPERATORS):
             return difference(*unlike[0])
     return old, new
 
