@@ -14,10 +14,10 @@ README = (bundled.ROOT / "README.md").read_text()
 IN_A_CLONE, FOR_AN_OPERATOR = re.findall(r"^```sh\n(.*?)^```", README, re.MULTILINE | re.DOTALL)
 
 
-def shell(script, cwd, **variables):
+def shell(script, cwd, codes=(0,), **variables):
     options = {"env": os.environ | variables, "capture_output": True, "text": True}
     done = subprocess.run(["sh", "-ec", script], cwd=cwd, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode in codes, done.stdout + done.stderr
     return done.stdout
 
 
@@ -38,6 +38,7 @@ def test_an_operator_goes_from_the_install_to_a_search(tmp_path):
     printed = shell(
         FOR_AN_OPERATOR.replace("path/to/this/checkout", f"'{bundled.ROOT}'").replace("10m", "20s"),
         tmp_path,
+        codes=(0, 3),  # So short a search may decide too few plans.
         PATH=os.pathsep.join([str(tools / "bin"), os.environ["PATH"]]),
         PIPX_HOME=str(tools / "pipx"),
         PIPX_BIN_DIR=str(tools / "bin"),
