@@ -25,7 +25,8 @@ jobs:
 
   slow-tests:
     runs-on: ubuntu-24.04
-    timeout-minutes: 150
+    # The soak builds every bundled and adopted operator, and then runs for about two hours.
+    timeout-minutes: 300
     strategy:
       fail-fast: false
       matrix:

@@ -1,7 +1,7 @@
 """An operator for Stores, with behaviours that can be switched on: `stores.py [BEHAVIOUR...]`.
 
 With none it is sound. For each Store it keeps a ConfigMap, a Secret and a Deployment, and then
-reports Ready. test_planted.py says which behaviours are bugs, and which are their sound twins.
+reports Ready. tests/planted.py says which behaviours are bugs, and which are their sound twins.
 """
 
 import asyncio

@@ -25,7 +25,6 @@ USUAL = 2
 # More are taken while a difference may be chance. If a value is a coin toss, the odds that all 8
 # baselines agree and the trial differs are 1 in 256.
 _MOST = 8
-_POLL = 0.1
 
 
 class BrokenBaselineError(HarnessError):
@@ -40,10 +39,10 @@ class Baselines:
         self._count = count
         self._taken: dict[Path, tuple[History, Exception | None]] = {}
 
-    def of(self, case: Case, meanwhile: Callable[[], object] = lambda: None) -> dict[Path, History]:
-        """By folder. Raises if one cannot serve. `meanwhile` runs while other workers take them."""
+    def of(self, case: Case) -> dict[Path, History]:
+        """By folder. Raises if one of them cannot serve."""
         folders = self._folders(case)[: self._count]
-        taken = dict(self._take_all(case, folders, meanwhile))
+        taken = dict(self._take_all(case, folders))
         return {folder: taken[folder] for folder in folders}
 
     def extra(self, case: Case) -> Iterator[tuple[Path, History]]:
@@ -56,16 +55,12 @@ class Baselines:
             folders = self._folders(case)[self._count :]
             if folders and not folders[0].exists():
                 progress.say(f"{case.subject}: more baselines, to tell chance from a bug")
-            yield from self._take_all(short, folders, lambda: None)
+            yield from self._take_all(short, folders)
 
-    def _take_all(
-        self, case: Case, folders: list[Path], meanwhile: Callable[[], object]
-    ) -> Iterator[tuple[Path, History]]:
+    def _take_all(self, case: Case, folders: list[Path]) -> Iterator[tuple[Path, History]]:
         """First those that are done or that no other worker has begun, and then the rest."""
         left = list(folders)
         for patience in (0, -1):
-            if patience and left == folders and _have_begun(left):
-                meanwhile()
             for folder in list(left):
                 with contextlib.suppress(Timeout):
                     history = self._take(case, folder, patience)
@@ -93,15 +88,6 @@ class Baselines:
         if error:
             raise error
         return history
-
-
-def _have_begun(folders: list[Path]) -> bool:
-    """Wait until their clusters have started, so as not to slow that. False if one has ended."""
-    for folder in folders:
-        while not (folder / store.FILE).exists():
-            with contextlib.suppress(Timeout), FileLock(f"{folder}.lock", timeout=_POLL):
-                return False
-    return bool(folders)
 
 
 def _introduce(case: Case, baseline: History, folder: Path) -> None:

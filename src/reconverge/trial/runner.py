@@ -167,7 +167,7 @@ class Runner:
     def _baselines_for(self, case: Case) -> tuple[dict[Path, History], str]:
         """The baselines; or, for the plan `none`, no baselines and the reason why they failed."""
         try:
-            return self.baselines.of(case, lambda: self._cluster_for(case)), ""
+            return self.baselines.of(case), ""
         except BrokenBaselineError as error:
             # That trial still runs, because with no fault a violation is the target's own failure.
             if case.plan.name == NONE:
