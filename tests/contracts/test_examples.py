@@ -52,7 +52,7 @@ def data(contract, history, baselines):
 def begun_later(history):
     records = copy.deepcopy([*history.records, *history.epilogue])
     for record in records:
-        for key in vars(record).keys() & {"t", "began", "happened", "since"}:
+        for key in {"t", "began", "happened", "since"} & set(dir(record)):
             setattr(record, key, getattr(record, key) + 64 * (not isinstance(record, r.Header)))
     return History(records)
 

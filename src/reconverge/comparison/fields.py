@@ -72,19 +72,22 @@ def _plain(text: str, namespaces: tuple[str, ...]) -> str:
 
 def _flatten(obj: Object, namespaces: tuple[str, ...]) -> Iterator[Field]:
     meta = {key: value for key, value in obj["metadata"].items() if key not in _BOOKKEEPING}
-    generation, parents = obj["metadata"].get("generation"), dict[Key, Key]()
+    generation = obj["metadata"].get("generation")
     for key, path, value in leaves(obj | {"metadata": meta}):
-        if key[-1] in (".resourceVersion", ".nodeName"):
-            continue
-        text = _plain(conditions.spell(value), namespaces)
-        if text.isdecimal() and _OF_A_VERSION.search(path):
-            text = ARBITRARY
         if key[-1] == ".observedGeneration" and isinstance(value, int) and generation:
-            text = "current" if value >= generation else "behind"
-        if (parent := key[:-1]) not in parents:
-            parents[parent] = tuple(_plain(step, namespaces) for step in parent)
-        plain = (*parents[parent], _plain(key[-1], namespaces))
-        yield Field(plain, path if plain == key else _plain(path, namespaces), text)
+            yield _plain_field(key, path, "current" if value >= generation else "behind", namespaces)
+        elif key[-1] not in (".resourceVersion", ".nodeName"):
+            yield _plain_field(key, path, conditions.spell(value), namespaces)
+
+
+# The versions of an object have most fields in common, and this makes them share the memory too.
+@functools.lru_cache(maxsize=2**14)
+def _plain_field(key: Key, path: str, value: str, namespaces: tuple[str, ...]) -> Field:
+    text = _plain(value, namespaces)
+    if text.isdecimal() and _OF_A_VERSION.search(path):
+        text = ARBITRARY
+    plain = tuple(_plain(step, namespaces) for step in key)
+    return Field(plain, path if plain == key else _plain(path, namespaces), text)
 
 
 class Normaliser:

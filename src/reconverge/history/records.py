@@ -35,7 +35,7 @@ def label_of(replica: Replica) -> str:
     return f"{component}-replica{instance + 1}" if instance else component
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Record:
     saved_as: ClassVar[str]
     derived: ClassVar[tuple[str, ...]] = ()
@@ -45,7 +45,7 @@ class Record:
     """Seconds since the trial began."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Header(Record):
     saved_as = "header"
     format: int = FORMAT
@@ -62,7 +62,7 @@ class Header(Record):
     """The target's known bugs, so that the history can be judged without the target."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Phase(Record):
     """The beginning of a part of the trial. A history without `end` was cut short."""
 
@@ -72,7 +72,7 @@ class Phase(Record):
     """`probed` comes after `end`, when the probe of `keeps-listening` is over."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Request(Record):
     """A request of the target's to the API server."""
 
@@ -141,7 +141,7 @@ class Request(Record):
         return f"{self.verb} {'/'.join(parts) or self.path}"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Pull(Record):
     """A request to the registry, from the target or from the node."""
 
@@ -158,7 +158,7 @@ class Pull(Record):
         return f"{self.method} {self.endpoint} {self.repository} {self.reference[:19]}".strip()
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class ServiceCall(Record):
     """A call to an outside service, without its headers, query and body, which hold credentials."""
 
@@ -193,7 +193,7 @@ class ServiceCall(Record):
         )
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Reply(Record):
     """How a Request, a Pull or a ServiceCall ended. For a watch, how it began."""
 
@@ -212,7 +212,7 @@ class Reply(Record):
     """Whether the API server called one of the target's webhooks meanwhile."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Delivery(Record):
     """A watch event, at the moment that it was given to the target."""
 
@@ -227,7 +227,7 @@ class Delivery(Record):
     resource_version: str = ""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Change(Record):
     """An object's new state, as the observer saw it. EXISTING is its state from before."""
 
@@ -263,7 +263,7 @@ class Change(Record):
         return str(self.object["metadata"].get("resourceVersion", ""))
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Step(Record):
     saved_as = "step"
     number: int
@@ -280,7 +280,7 @@ class Step(Record):
         return self.action in ("wait", "settle", "pause")
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class StepEnd(Record):
     saved_as = "stepend"
     number: int
@@ -296,7 +296,7 @@ class StepEnd(Record):
     """Whether the API server called one of the target's webhooks meanwhile."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class UserWrite(Record):
     """A write by the user's own suite, or by a step that a fault fired."""
 
@@ -315,7 +315,7 @@ class UserWrite(Record):
         return f"{self.verb} {self.resource.partition('.')[0]}/{self.name or '*'}"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class ContractAdded(Record):
     """A contract that the trial is judged by, from this moment on."""
 
@@ -325,7 +325,7 @@ class ContractAdded(Record):
     settings: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Waiver(Record):
     """A scenario or the target file has dropped a contract."""
 
@@ -335,7 +335,7 @@ class Waiver(Record):
     reason: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Armed(Record):
     """A fault that is meant to fire in this trial."""
 
@@ -360,7 +360,7 @@ class Armed(Record):
         return str(self.spec.get("inject", ""))
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Switch(Record):
     """A fault turning on or off."""
 
@@ -370,7 +370,7 @@ class Switch(Record):
     on: bool
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Hit(Record):
     """A fault touching a request. This is what tells an injected error from a real one."""
 
@@ -382,7 +382,7 @@ class Hit(Record):
     """The object that it deleted or edited, if it touched no request."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Lifecycle(Record):
     saved_as = "lifecycle"
     component: str
@@ -398,7 +398,7 @@ class Lifecycle(Record):
         return self.component, self.instance
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class NotReady(Record):
     """A component that met a fault at its start did not become ready in time."""
 
@@ -409,7 +409,7 @@ class NotReady(Record):
     message: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Starved(Record):
     """The end of a stretch in which the machine had next to no time for the trial."""
 
@@ -418,7 +418,7 @@ class Starved(Record):
     since: float
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class AssertionFailed(Record):
     """An `assert` in a scenario that did not hold."""
 
@@ -427,7 +427,7 @@ class AssertionFailed(Record):
     message: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Trouble(Record):
     """Something wrong with the harness, which makes the trial inconclusive."""
 
@@ -438,7 +438,7 @@ class Trouble(Record):
     """Whether the cause is a mistake in one of the user's files."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class FailedBaseline(Record):
     """The trial has no baseline, because that broke a contract. So it cannot pass."""
 
@@ -447,7 +447,7 @@ class FailedBaseline(Record):
     message: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Probe(Record):
     """A change that the harness made after the end, to see whether the target still listens."""
 
@@ -460,7 +460,7 @@ class Probe(Record):
     began: float
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Panic(Record):
     """A line in a component's log that reports a panic or an unhandled exception."""
 
@@ -471,7 +471,7 @@ class Panic(Record):
     message: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class SecretValue(Record):
     """The Secret and key that a digest in this history stands for."""
 
@@ -483,7 +483,7 @@ class SecretValue(Record):
     key: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class ExtraBaseline(Record):
     """One more baseline to compare with, taken because the first ones may agree by chance."""
 
@@ -492,7 +492,7 @@ class ExtraBaseline(Record):
     folder: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Closed(Record):
     """The last record of a whole file."""
 

@@ -22,10 +22,15 @@ _KINDS = {kind.saved_as: kind for kind in Record.__subclasses__()}
 
 
 def encode(record: Record) -> str:
-    fields = {"record": record.saved_as, **vars(record)}
-    for name in record.derived:
-        del fields[name]
+    fields = {"record": record.saved_as}
+    fields |= {name: getattr(record, name) for name in _saved_fields(record.saved_as)}
     return json.dumps(fields, separators=(",", ":"), default=dataclasses.asdict)
+
+
+@functools.cache
+def _saved_fields(kind: str) -> list[str]:
+    every = (field.name for field in dataclasses.fields(_KINDS[kind]))
+    return [name for name in every if name not in _KINDS[kind].derived]
 
 
 def decode(fields: dict[str, Any]) -> Record:
