@@ -70,6 +70,7 @@ def test_each_bundled_target_and_its_plans_load(name):
         ("{go:", "{args: {widget: [-v]}, go:", r":3: versions.sound.args.widget: unknown compo"),
         ("for: condition", "condition: condition", r"target.yaml:12: .*unknown key 'condition'"),
         ("[widgets]", "widgets", r"target.yaml:7: run.command: write a list here"),
+        ("name: widgets", "name:", r"target.yaml:1: name: has no value"),
         ("[widgets]", "[!!int x]", r"target.yaml:7: 'x' cannot be read. Quote it"),
         ("./controller", "example.test/x", r"target.yaml:3: .*has no version"),
     ],

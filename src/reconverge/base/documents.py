@@ -235,4 +235,6 @@ def _locate(path: Path, root: yaml.Node, problem: ErrorDetails) -> str:
                     node, line, keys = child, key.start_mark.line, f"{keys}.{step}"
                     break
     where = f" {keys.lstrip('.')}:" if keys else ""
-    return f"{shown(path)}:{line + 1}:{where} {_reason_of(problem)}"
+    is_empty = problem["type"] == "missing" and node.tag.endswith(":null")
+    reason = "has no value. Give it one." if is_empty else _reason_of(problem)
+    return f"{shown(path)}:{line + 1}:{where} {reason}"
