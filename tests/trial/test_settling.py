@@ -25,6 +25,12 @@ def test_a_sound_target_passes(runner, tmp_path, what):
     assert history.created("configmaps")[0].t < next(history.settled())[1].t
 
 
+def test_the_user_of_a_trial_waits_a_moment_after_the_last_write(runner, tmp_path):
+    history = support.saved(runner, run(runner, tmp_path, "none"))
+    went_on = next(history.settled())[1].t
+    assert went_on >= max(each.t for each in history.writes(after=0) if each.t < went_on) + 0.3
+
+
 def test_a_target_that_gives_up_fails_at_that_step(runner, tmp_path):
     result = run(runner, tmp_path, "write-throttled", defect="gives-up")
     assert result.verdict == "failed"

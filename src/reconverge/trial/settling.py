@@ -14,6 +14,9 @@ from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Identity, Request, ServiceCall, Step, StepEnd
 
+# A baseline's user goes on once the target is quiet. One who came at once would be a further fault.
+_A_MOMENT = 0.3
+
 
 class Settling:
     def __init__(self, history: Recorder, baselines: Sequence[History]) -> None:
@@ -43,6 +46,9 @@ class Settling:
 
         history.wait(until)
         self._missed |= left
+        if not left:
+            latest = history.now() + quiet
+            history.wait(lambda: limit() and min(latest, self._rest(step, _A_MOMENT) or 0.0))
         return bool(left)
 
     def _comparison(self) -> Callable[[], Iterator[Difference]] | None:
