@@ -4,6 +4,7 @@ from reconverge.comparison.end_state import Comparison, EndState
 from reconverge.history import records as r
 
 import support
+from stories import READY, ending, making, obj
 
 
 def ending_with(*objects, undone=False, spec=None, marks=None):
@@ -35,6 +36,7 @@ def ending_with(*objects, undone=False, spec=None, marks=None):
         (["requests/a-1", "jobs/a"], [], False),
         (["revisions/a-1", "services/a-1-private"], ["revisions/a-1"], False),
         (["services/a"], ["services/a", "persistentvolumeclaims/b"], False),
+        (["revisions/a-1", "revisions/b-1"], ["revisions/a-1"], False),
     ],
 )
 def test_the_objects_that_an_undone_change_may_leave(usual, ours, differs):
@@ -95,3 +97,60 @@ def test_a_label_can_mark_an_object_as_the_record_of_one_revision(labels, differ
     baseline, ours = ending_with("runs/a"), ending_with(undone=True)
     baseline.of(r.Change)[0].object["metadata"]["labels"] = labels
     assert any(Comparison([baseline], lambda _: False).differences(EndState(ours))) == differs
+
+
+def differences(ours, *baselines):
+    found = Comparison(baselines, lambda _: False).differences(EndState(ours))
+    return [(each.path, each.expected, each.actual) for each in found]
+
+
+@pytest.mark.parametrize(
+    ("usual", "ours", "differs"), [("a", "", True), ("ab", "a", True), ("a", "ab", False)]
+)
+def test_an_undone_change_may_leave_more_volumes_but_not_fewer(usual, ours, differs):
+    def claims(names, stem, **keys):
+        return ending_with(*(f"persistentvolumeclaims/{stem}{each}" for each in names), **keys)
+
+    found = differences(claims(ours, "z", undone=True), claims(usual, "x"), claims(usual, "y"))
+    assert any(path == "" for path, _, _ in found) == differs
+
+
+def test_after_an_undone_change_a_numbered_targets_revision_may_be_any():
+    baseline = ending_with("sets/a", "requests/r-1")
+    ours = ending_with("sets/a", "requests/r-1", undone=True)
+    for history, revision in ((baseline, "a"), (ours, "b")):
+        history.of(r.Change)[0].object["status"] = {"revision": revision}
+    assert differences(ours, baseline) == []
+
+
+def test_a_message_after_trouble_is_excused_behind_a_condition_that_no_baseline_has():
+    def reporting(*conditions):
+        return obj("a", status={"conditions": list(conditions)})
+
+    story = making(reporting({"type": "Ready", "status": "False", "reason": "Upset"}))
+    synced = {"type": "Synced", "status": "True"}
+    story.change(2, reporting(synced, READY | {"message": "back"}), resource="configmaps")
+    assert differences(story.until(40, rest=3), ending(reporting(READY))) == []
+
+
+def test_a_condition_without_a_type_is_compared_like_any_item():
+    usual, ours = (ending(obj("a", status={"conditions": [{"status": each}]})) for each in "ab")
+    assert differences(ours, usual) == [(".status.conditions[0].status", "a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("members", "found"),
+    [
+        ({"m-c": {"up": "1", "at": "2"}, "m-all": "2"}, []),
+        ({"m-c": {"up": "2", "at": "1"}, "m-all": "2"}, [".data.m-c.at", ".data.m-c.up"]),
+        ({"m-c": {"up": "1", "at": "2"}, "m-all": "2", "other": "1"}, [".data.other"]),
+        ({"m-c": {"up": "1", "at": "2"}, "m-d": "2"}, [".data.m-d", ".data.m-all"]),
+        ("none", [".data", ".data.m-a.at", ".data.m-a.up", ".data.m-all"]),
+    ],
+)
+def test_a_key_that_each_run_makes_up_is_known_by_its_stem(members, found):
+    baselines = (
+        ending(obj("a", data={name: {"up": "1", "at": "2"}, "m-all": "2"}))
+        for name in ("m-a", "m-b")
+    )
+    assert [path for path, _, _ in differences(ending(obj("a", data=members)), *baselines)] == found

@@ -12,6 +12,8 @@ from reconverge.comparison import meaning
         (".status.lastAppliedRevision", "main@1a", "other@2b", False),
         (".status.observedGeneration", "current", "behind", False),
         (".status.replicas", "1", "2", False),
+        (".status.serial", "2", "02", False),
+        (".status.conditions[Odd].status", "absent", "True", False),
         (".status.lastError", "absent", "no such class", False),
         (".status.conditions[Degraded].status", "absent", "True", False),
         (".spec.revisionHistoryLimit", "1", "2", False),
@@ -35,3 +37,15 @@ def test_what_a_sound_target_may_keep_of_an_undone_change(path, expected, actual
 )
 def test_whether_a_condition_is_good_news(kind, status, well):
     assert meaning.is_well({"type": kind, "status": status}) is well
+
+
+@pytest.mark.parametrize(
+    ("value", "usual", "departs"),
+    [("new", [], False), ("DOWN 3", ["LIVE 1", "LIVE 2"], True), ("LIVE 3", ["LIVE 1"], False)],
+)
+def test_a_value_departs_if_it_lacks_the_words_that_the_baselines_share(value, usual, departs):
+    assert meaning.departs_from(value, usual) == departs
+
+
+def test_a_condition_of_unknown_sense_is_cleared_once_it_has_turned():
+    assert meaning.is_cleared([{"type": "Odd", "status": each} for each in ("False", "True")])

@@ -78,9 +78,10 @@ def test_it_names_what_the_fault_had_just_done(reply, occasion):
     assert parting.of(story.until(9), BASELINES).did.endswith(occasion)
 
 
-def test_what_came_before_the_fault_or_by_its_signal_is_no_parting():
+@pytest.mark.parametrize("signal", ["SIGKILL", "SIGTERM"])
+def test_what_came_before_the_fault_or_by_its_signal_is_no_parting(signal):
     story = status(faulted(201), 0.5, DEGRADED)
-    story.add(*(r.Lifecycle(t=1.5, component="c", event=each) for each in ("SIGKILL", "exited")))
+    story.add(*(r.Lifecycle(t=1.5, component="c", event=each) for each in (signal, "exited")))
     assert parting.of(status(story, 2).until(9), BASELINES) is None
 
 
@@ -130,3 +131,43 @@ def test_a_trial_with_other_work_than_its_baselines_does_not_part():
 def test_an_update_that_the_baselines_repeat_is_missed_only_if_it_never_comes():
     baselines = [status(status(Story(), 1), 2).until(9)]
     assert parting.of(status(Story(), 1).until(9), baselines) is None
+
+
+def test_with_no_fault_it_may_part_from_the_first_moment():
+    assert parting.of(Story().until(9), BASELINES).t == 0
+    parted = parting.of(status(Story(), 0.5, {"status": {"a b": 1}}).until(9), BASELINES)
+    assert (parted.t, parted.did) == (
+        0.5,
+        "it sent update widgets/one/status .a b, which no baseline does",
+    )
+
+
+def test_a_target_that_stops_parts_at_its_last_write():
+    baselines = [status(child(child(Story(), 1), 2, "other"), 3).until(9)]
+    assert parting.of(child(child(Story(), 1), 2, "other").until(9), baselines).t == 2
+
+
+@pytest.mark.parametrize("verb", ["update", "patch"])
+def test_a_write_that_changes_nothing_is_no_parting(verb):
+    assert parting.of(status(child(Story(), 1), 2).write(3, verb).until(9), BASELINES) is None
+
+
+def test_a_create_is_known_by_the_name_in_its_reply():
+    story = child(Story(), 1, "")
+    story.records[-1].name = "page"
+    assert parting.of(status(story, 2).until(9), BASELINES) is None
+    story.add(r.Request(t=3, id=99, verb="create", resource="configmaps"))
+    assert parting.of(story.until(9), BASELINES).t == 3
+
+
+def test_an_update_of_what_is_broken_is_not_preferred():
+    history = status(child(child(Story(), 1), 1.2, "other"), 1.5, DEGRADED).until(9)
+    assert parting.of(history, BASELINES, [WIDGETS]).t == 1.2
+
+
+def test_two_steps_that_write_in_a_row_are_one_round():
+    def run(t):
+        steps = (r.Step(t=n * 4, number=n + 1, action="apply", text="a") for n in (0, 1))
+        return child(Story().add(*steps), t).until(9)
+
+    assert parting.of(run(1), [run(5)]) is None

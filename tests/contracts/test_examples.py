@@ -21,6 +21,7 @@ ALL = {
 SAID = Path(__file__).with_name("examples.txt")
 DATA = ("field", "expected", "actual", "reason", "last_reply", "ignore")
 FLAGS = ("may_be_chance", "rests_on_fault")
+AT_REST = (r.Request, r.Reply, r.Change, r.Delivery, r.Lifecycle, r.Starved)
 
 
 def contract_of(name, example):
@@ -54,7 +55,7 @@ def begun_later(history):
     for record in records:
         for key in {"t", "began", "happened", "since"} & set(dir(record)):
             setattr(record, key, getattr(record, key) + 64 * (not isinstance(record, r.Header)))
-    return History(records)
+    return History(records, lacks_its_end=history.is_cut_short)
 
 
 @pytest.mark.parametrize("title", ALL)
@@ -66,6 +67,19 @@ def test_an_example_has_its_outcome_however_long_the_start_took(title):
     if name != "converges" and history.began("work") is not None:
         later = begun_later(history), list(map(begun_later, baselines))
         assert list(said(contract, *later)) == list(said(contract, history, baselines))
+
+
+@pytest.mark.parametrize("title", ALL)
+def test_how_long_to_record_is_worked_out_anew_as_the_history_grows(title):
+    contract, (_, whole, _, baselines) = contract_of(*ALL[title]), ALL[title][1]
+    records = copy.deepcopy(whole.records)
+    rest = max(n for n, each in enumerate(records[:-1]) if not isinstance(each, AT_REST)) + 1
+    growing = History(records[:rest])
+    until = contract.record_until(growing, baselines)
+    until()
+    for record in records[rest:]:
+        growing._append(record)
+    assert until() == contract.record_until(whole, baselines)() >= 0
 
 
 def lines(name):

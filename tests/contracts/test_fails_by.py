@@ -45,3 +45,8 @@ def test_fails_by_wants_a_reason():
 def test_fails_by_cannot_tell_from_a_history_that_ends_before_its_deadline():
     contract = FailsBy(**ONE, **NOT_READY, deadline=120)
     assert contract.judge(Story().widget(1, True).until(30), []).status == "unknown"
+
+
+def test_a_pattern_that_is_no_regular_expression_is_refused():
+    with pytest.raises(ValueError, match=r"'\(' is not a regular expression"):
+        FailsBy(**ONE, **NOT_READY, deadline=10, meanwhile="(")

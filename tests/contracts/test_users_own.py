@@ -1,9 +1,11 @@
 """Contracts in CEL and in Python, on written histories. A mistake is never a pass."""
 
+import os
+
 import pytest
 
 from reconverge.base.errors import BadInputError
-from reconverge.contracts import catalogue
+from reconverge.contracts import catalogue, function
 from reconverge.history import records as r
 from reconverge.judge.verdict import judge
 from reconverge.targets import target as targets
@@ -23,6 +25,9 @@ def raises(history):
 
 def forgets(history):
     pass
+
+def counts(history):
+    return [3]
 """
 
 
@@ -73,8 +78,9 @@ def test_verdicts(tmp_path, *, keys, numbers, verdict, time):
             'target.yaml:20: Key not found in map : "spec"',
         ),
         ("of: configmaps, in_the_end: 'configmaps[0].data.n'", "target.yaml:20: it gives 2"),
-        ("python: 'checks.py:raises'", "checks.py:8: IndexError"),
+        ("python: 'checks.py:raises'", "checks.py:8: IndexError: list index out of range"),
         ("python: 'checks.py:forgets'", "target.yaml:20: checks.py:forgets gave None"),
+        ("python: 'checks.py:counts'", "checks.py:counts gave 3"),
     ],
 )
 def test_a_mistake_that_shows_on_a_trial(tmp_path, keys, said):
@@ -94,10 +100,11 @@ def test_a_mistake_that_shows_on_a_trial(tmp_path, keys, said):
         (
             "{name: mine, python: 'checks.py:f'}",
             "\ndef f(:",
-            r"yaml:20: .*checks\.py:2: SyntaxError",
+            r"yaml:20: .*checks\.py:2: SyntaxError: invalid syntax(?! \(checks)",
         ),
         ("{name: mine, python: 'checks.py:f'}", "", "yaml:20: .*has no function 'f'"),
         ("{name: mine, python: 'gone.py:f'}", "", r"yaml:20: .*gone\.py: FileNotFoundError"),
+        ("{name: mine, python: 'a:b.py:f'}", "", r"a:b\.py: FileNotFoundError"),
         ("{name: mine}", "", "For one of your own, add `always`"),
     ],
 )
@@ -140,3 +147,18 @@ def test_a_functions_violation_is_about_what_it_points_at(tmp_path):
         ("a change", ("configmaps", "trial-0", "a", "u"), 3, shown),
         ("a write", ("configmaps", "trial-0", "a", ""), 3, shown),
     ]
+
+
+def test_a_function_may_point_at_an_object_without_a_namespace(tmp_path):
+    clause = load(tmp_path, "{name: mine, python: 'checks.py:odd'}")
+    story = Story().change(1, {"metadata": {"name": "n", "uid": "u"}, "data": {"n": 1}})
+    story.add(r.ContractAdded(contract="mine", settings=clause.settings))
+    assert judge(story.until(9, rest=4), [], []).violations[0].object.namespace == ""
+
+
+def test_a_file_that_has_changed_is_read_again(tmp_path):
+    load(tmp_path, "{name: mine, python: 'checks.py:odd'}")
+    (tmp_path / "checks.py").write_text("")
+    os.utime(tmp_path / "checks.py", (1, 1))
+    with pytest.raises(ValueError, match="has no function"):
+        function.load("t", tmp_path, "checks.py:odd")

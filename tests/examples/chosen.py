@@ -3,13 +3,19 @@
 from reconverge.history import records as r
 from reconverge.history.history import History
 
-from examples.common import BROKEN, HELD, NOT_READY, SKIPPED, UNKNOWN, Example, hit, usual
+from examples.common import BROKEN, HELD, NOT_READY, SKIPPED, UNKNOWN, Example, edited, hit, usual
 from stories import ONE, WIDGETS, Run, deposed, making, obj, stuck_run
 from support import Story
 
 
 def blocked(run=None):
     return hit((run or Run()).ask("create", "pods"), "error", lasting=True)
+
+
+def failing_after(run):
+    for _ in range(5):
+        run.ask("update", WIDGETS, "one", status=500, pause=0.5)
+    return run
 
 
 DOWN = ONE | {"for": "condition=Ready=False"}
@@ -29,6 +35,17 @@ REPORTS_TROUBLE = {
         usual().report(NOT_READY | {"type": "Other"}, NOT_READY | {"reason": "Own"}).end(),
         DOWN,
     ),
+    "the first write that fails was its report": Example(
+        HELD,
+        usual(failing_after(hit(Run().ask("update", WIDGETS, "one", status=500), "e"))).end(),
+        DOWN,
+    ),
+    "a report was refused just before": Example(
+        BROKEN, usual(hit(Run().ask("update", WIDGETS, "one", status=500), "e").fail(6)).end(), DOWN
+    ),
+    "three failures take just long enough": Example(
+        BROKEN, usual(Run().fail(3, 1.125)).end(), DOWN
+    ),
     "it may yet clear": Example(UNKNOWN, usual().report(NOT_READY).end(5), DOWN),
     "the workload stopped": Example(SKIPPED, stuck_run(Run().report(NOT_READY)).end(5), DOWN),
 }
@@ -41,9 +58,22 @@ def taken(run):
 LOGIN = {"of": "secrets/one-login"}
 RECREATES = {
     "a misspelt name": Example(UNKNOWN, usual().end(), {"of": "secrets/one-logon"}),
+    "a name unlike any": Example(UNKNOWN, usual().end(), {"of": "secrets/" + "z" * 40}),
     "nobody deletes it": Example(SKIPPED, usual().end(), LOGIN),
     "it writes others instead": Example(
         BROKEN, taken(usual()).create("secrets", "b").scale(1).scale(2).end(), LOGIN
+    ),
+    "it writes two others": Example(
+        BROKEN, taken(usual()).create("secrets", "b").create("secrets", "c").end(), LOGIN
+    ),
+    "it writes nothing more": Example(BROKEN, taken(usual()).end(), LOGIN),
+    "it goes at once": Example(
+        BROKEN,
+        making(obj("a"), at=0.25)
+        .change(0.5, obj("a"), "DELETED", "configmaps")
+        .write(0.75, group="", resource="configmaps")
+        .until(50, rest=2),
+        {"of": "configmaps"},
     ),
     "it may yet come back": Example(UNKNOWN, taken(usual()).end(5), LOGIN),
     "the workload stopped": Example(SKIPPED, taken(stuck_run(Run().set_up())).end(5), LOGIN),
@@ -85,6 +115,14 @@ EXPRESSION = {
     "in the end": Example(HELD, numbers(9, 1), IN_THE_END),
     "by the order of storing": Example(BROKEN, heard_out_of_order(), ALWAYS),
     "what was there is one state": Example(HELD, from_before(9, -8), ALWAYS),
+    "a deleted object counts no more": Example(
+        HELD,
+        making(obj("a", data={"n": 3}))
+        .change(2, obj("a", data={"n": 3}), "DELETED", "configmaps")
+        .change(3, obj("b", data={"n": 3}), "ADDED", "configmaps")
+        .until(50, rest=10),
+        ALWAYS,
+    ),
     "no such objects": Example(UNKNOWN, usual().end(), ALWAYS | {"of": ["configmaps", "pods"]}),
     "none is left": Example(
         BROKEN,
@@ -131,7 +169,9 @@ def with_a_standby(last_write):
     return deposed(last_write).add(*started).fault([1], 3)
 
 
-RISES = {"of": WIDGETS, "namespace": "trial-0", "field": ".status.n"}
+WIDGET = {"group": "example.test", "resource": "widgets", "namespace": "trial-0", "name": "one"}
+EACH = {"of": WIDGETS, "namespace": "trial-0"}
+RISES = EACH | {"field": ".status.n"}
 FALLEN = {"n": 1, "conditions": [NOT_READY]}
 EXAMPLES = {
     "reports-trouble": REPORTS_TROUBLE,
@@ -142,6 +182,11 @@ EXAMPLES = {
         "it writes": Example(BROKEN, Story().widget(1, True).write(2).until(9, rest=4), ONE),
         "it drops a value": Example(
             BROKEN, dropping().until(9, rest=4), ONE | {"field": ".status.held"}
+        ),
+        "it drops one value after another": Example(
+            BROKEN,
+            Run().report(held="a").report(held="b").report(held="c").end(),
+            ONE | {"field": ".status.held"},
         ),
         "a misspelt field": Example(
             UNKNOWN, dropping().until(9, rest=4), ONE | {"field": ".status.hold"}
@@ -166,6 +211,34 @@ EXAMPLES = {
             .end(),
             RISES,
         ),
+        "a write that gets no reply": Example(
+            BROKEN,
+            Run()
+            .report(n=2)
+            .add(
+                r.Request(
+                    id=99,
+                    verb="patch",
+                    **WIDGET,
+                    body={"metadata": {"resourceVersion": ""}, "status": {"n": 1}},
+                )
+            )
+            .end(),
+            RISES,
+        ),
+        "it tries to lower a field of the spec": Example(
+            BROKEN,
+            Run().ask("patch", WIDGETS, "one", status=422, body={"spec": {"size": 1}}).end(),
+            RISES | {"field": ".spec.size"},
+        ),
+        "a patch without a path": Example(
+            HELD,
+            Run().report(n=2).ask("patch", WIDGETS, "one", status=422, body=[{"op": "add"}]).end(),
+            RISES,
+        ),
+        "text that is empty for a time": Example(
+            HELD, Run().report(n="").report(n="1").report(n="").end(), RISES
+        ),
         "it rises": Example(HELD, Run().report(n=1).report(n=2).end(), RISES),
     },
     "ex-leader-stops": {
@@ -180,6 +253,12 @@ EXAMPLES = {
             BROKEN,
             History([*with_a_standby(2.5).until(29, rest=4).records, deposed(30).records[-2]]),
         ),
+        "the ex-leader exits": Example(
+            HELD,
+            with_a_standby(2.5)
+            .add(r.Lifecycle(t=5, component="widgets", event="exited"))
+            .until(9, rest=4),
+        ),
         "nobody is deposed": Example(SKIPPED, usual().end()),
         "it writes on": Example(BROKEN, deposed(30).write(31).fault([1], 3).until(70, rest=4)),
     },
@@ -188,6 +267,9 @@ EXAMPLES = {
             BROKEN,
             Run().report(NOT_READY | {"type": "Other", "reason": "Upset"}, NOT_READY).end(),
             DOWN,
-        )
+        ),
+        "two objects": Example(
+            BROKEN, edited().store(WIDGETS, obj("two"), "ADDED").end(), EACH | {"for": "create"}
+        ),
     },
 }

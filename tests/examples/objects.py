@@ -8,6 +8,7 @@ from examples.common import (
     HELD,
     LEASES,
     SERVERS,
+    SERVICE,
     SKIPPED,
     UNKNOWN,
     Example,
@@ -52,11 +53,23 @@ def removed_by_a_fault(*more):
     return pods("b", *more, run=run).end()
 
 
+def late_comer():
+    run = Run().store(WIDGETS, obj("gone"), "DELETED").create("pods", "late", "gone")
+    run.store("pods", run.objects["pods", "late"], "DELETED")
+    return run.create("pods", "a", "gone").create("pods", "b", "gone").end()
+
+
 A_POD = [pods(name).end() for name in "xy"]
 NO_DUPLICATES = {
     "two databases": Example(BROKEN, databases("a", "b", "c").end(), {}, [databases("a").end()]),
     "an overlap that a baseline hid": Example(
         HELD, databases("a", "b").end(), {}, [replaced_database().end()]
+    ),
+    "as many databases at once, and more in all": Example(
+        HELD, replaced_database().end(), {}, [databases("a").end()]
+    ),
+    "two pods behind one that came too late": Example(
+        BROKEN, late_comer(), {}, [Run().create("pods", "x", "gone").end()]
     ),
     "two pods at once": Example(BROKEN, pods("a", "b", "-a").end(), {}, A_POD),
     "one pod after another": Example(HELD, pods("a", "-a", "b").end(), {}, A_POD),
@@ -67,6 +80,21 @@ NO_DUPLICATES = {
     "after an upgrade": Example(SKIPPED, hit(usual().create("secrets", "b"), "upgrade").end()),
     "after an undone edit": Example(SKIPPED, hit(usual().create("secrets", "b"), "revert").end()),
     "it is watched after a failed request": Example(HELD, usual(Run().fail(2)).end()),
+    **{
+        f"a fault's reply is {status}": Example(
+            HELD, usual(hit(Run().ask("get", "pods", status=status), "error")).end()
+        )
+        for status in (0, 200, 400)
+    },
+    "a database that only changes is not a new one": Example(
+        HELD,
+        databases("a", "b")
+        .store(SERVICE, obj("a"), "MODIFIED")
+        .store(SERVICE, obj("a"), "MODIFIED")
+        .end(),
+        {},
+        [replaced_database().end()],
+    ),
     "a baseline is watched": Example(UNKNOWN, usual().end(), {}, []),
 }
 

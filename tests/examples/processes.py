@@ -1,6 +1,7 @@
 """Examples for the contracts on how the target behaves, apart from what it stores."""
 
 from reconverge.history import records as r
+from reconverge.history.history import History
 
 from examples.common import (
     BROKEN,
@@ -125,11 +126,18 @@ STAYS_UP = {
     "a panic ends it": Example(BROKEN, exits(later(leader(), panic(10)), 8)),
     "a panic long before": Example(BROKEN, exits(later(Run(), panic(1)), 8)),
     "it will not start without its server": Example(HELD, exits_at_its_start()),
+    "it exits with a long line": Example(BROKEN, usual(Run().exit(3, "long " * 90)).end()),
+    "it panics with a long line": Example(
+        BROKEN, later(usual(), r.Panic(component="c", happened=1, message="long " * 90)).end()
+    ),
     "it says nothing": Example(BROKEN, usual(Run().exit(3)).end()),
     "it exits as one baseline does": Example(HELD, exits(Run()), {}, [exits(Run()), usual().end()]),
     "a fault asked it to": Example(HELD, exits(event(Run(), "SIGTERM"))),
     "a fault asked it once": Example(BROKEN, exits(event(Run(), "SIGTERM").exit(0))),
     "something else kills it": Example(UNKNOWN, usual(Run().fail().exit(137)).end()),
+    "a crash fault kills it, and hits again": Example(
+        HELD, usual(hit(hit(Run(), "crash", "crash").exit(137), "again", "crash")).end()
+    ),
     "it could not renew in time": Example(BROKEN, exits(leader(200, 200, 200, 409), 6)),
     "it has just renewed": Example(BROKEN, exits(leader())),
     "a leader was frozen": Example(HELD, exits(event(leader(), "SIGCONT"))),
@@ -217,6 +225,28 @@ KEEPS_LISTENING = {
     "a new process has asked": Example(
         BROKEN, on_secrets(watching_late().exit(-9).ask("list", "secrets"), hears=False), {}, LAZY
     ),
+    "a new version needs no such watch yet": Example(
+        SKIPPED, on_secrets(event(watching_late(), "replaced"), hears=False), {}, LAZY
+    ),
+    "a new process has a watch": Example(
+        BROKEN, on_secrets(watching_late().exit(-9).ask("watch", "secrets"), hears=False), {}, LAZY
+    ),
+    "a process that only started is deaf": Example(
+        BROKEN, on_secrets(event(watching_late(), "ready"), hears=False), {}, LAZY
+    ),
+    "a new process, and a baseline that wrote nothing": Example(
+        BROKEN, usual().exit(-9).probe(hears=False).end(), {}, [Run().probe().end()]
+    ),
+    "a new process is deaf to what it always watches": Example(
+        BROKEN,
+        usual().exit(-9).probe(hears=False).end(),
+        {},
+        [usual().ask("get", WIDGETS, "one").probe().end()],
+    ),
+    "it only watches the copy": Example(
+        BROKEN, later(usual().probe(acts=False), r.Request(id=-4, verb="watch", name="probe")).end()
+    ),
+    "its file lacks its end": Example(UNKNOWN, History(usual().end().records, lacks_its_end=True)),
     "the same process is deaf": Example(BROKEN, on_secrets(watching_late(), hears=False), {}, LAZY),
     "it makes some other request": Example(
         BROKEN, later(usual().probe(acts=False), r.Request(id=-4, verb="get", name="x")).end()

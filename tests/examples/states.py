@@ -62,6 +62,18 @@ NO_HARMFUL_STATES = {
     "a field named for errors": Example(HELD, for_a_time(lastError="x").end()),
     "a hidden value": Example(HELD, for_a_time(image=DIGEST).end()),
     "a number on its way up": Example(HELD, growing(1, 2)),
+    "a field that comes after a first update": Example(
+        HELD,
+        Run()
+        .create(SERVERS, "one-server", spec={"replicas": 1})
+        .update(SERVERS, "one-server", spec={"replicas": 2})
+        .scale(2)
+        .ready()
+        .end(),
+    ),
+    "a field within one that is named for errors": Example(
+        BROKEN, for_a_time(onError={"paused": True}).end()
+    ),
     "a number too high": Example(BROKEN, growing(3, 2)),
     "a number that begins at zero": Example(BROKEN, growing(0, 2)),
     "a number that dips": Example(BROKEN, growing(2, 1, 2)),

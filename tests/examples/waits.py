@@ -66,7 +66,16 @@ def made_true_in_a_service():
     )
 
 
-STARTING = r.NotReady(component="c", timeout=30, message="it opened no watch")
+def answered(status, stored):
+    story = Story().widget(1, False).write(2, status=status)
+    story.records[-1].stored = stored
+    return story.wait(0, 31, "expired").until(40)
+
+
+def never_ready(run):
+    return run.add(r.NotReady(component="c", timeout=30, message="it opened no watch"), 30).end()
+
+
 SEVERAL = Story().change(1, obj("a", status={"conditions": [READY]})).change(2, obj("b"))
 CONVERGES = {
     "its last write is refused": Example(
@@ -87,10 +96,41 @@ CONVERGES = {
     "it does not stay so": Example(
         BROKEN, Story().widget(1, True).wait(0, 1).widget(2, True, "DELETED").until(70, rest=4)
     ),
-    "never ready": Example(
-        BROKEN, Run().fail().ask("get", "pods", status=404).add(STARTING, 30).end()
-    ),
+    "never ready": Example(BROKEN, never_ready(Run().fail().ask("get", "pods", status=404))),
     "a command fails": Example(BROKEN, command("failed").end(), {}, [command().end()]),
+    "a command fails at length": Example(
+        BROKEN, step(usual(), "run", "failed", message="long " * 90).end(), {}, [command().end()]
+    ),
+    **{
+        f"never ready, after a reply of {status}": Example(
+            BROKEN, never_ready(Run().ask("get", "pods", status=status))
+        )
+        for status in (0, 400)
+    },
+    "only the awaited condition gives the reason": Example(
+        BROKEN,
+        stuck_run(
+            told(Run().report(NOT_READY | {"type": "Other", "reason": "Upset"}, NOT_READY))
+        ).end(),
+    ),
+    "the user's suite is the workload": Example(
+        HELD, step(Run().add(r.StepEnd(number=2, outcome="done")), "suite").end()
+    ),
+    "never ready, with no fault": Example(BROKEN, never_ready(Run())),
+    "the components' last writes are refused": Example(
+        BROKEN,
+        Story()
+        .write(1, status=500, component="a", name="a")
+        .write(2, status=400, component="b", name="b")
+        .wait(0, 31, "expired")
+        .until(40),
+    ),
+    **{
+        f"a reply of {status}, where the server said {stored}": Example(
+            BROKEN, answered(status, stored)
+        )
+        for status, stored in ((400, 0), (200, 400))
+    },
     "a command fails, with no baseline": Example(UNKNOWN, command("failed").end(), {}, []),
     "a scenario's own command fails": Example(UNKNOWN, command("failed").end()),
     "it is told, and says why it waits": Example(

@@ -136,6 +136,7 @@ def test_a_match_at_a_service(keys, matched, words):
     [
         ({}, ["a-1", "b-1"], "pods"),
         ({"name": "a-*"}, ["a-1"], "pods a-*"),
+        ({"name": "*-1"}, ["a-1", "b-1"], "pods *-1"),
         ({"selector": "app=b"}, ["b-1"], "pods app=b"),
     ],
 )
@@ -164,3 +165,14 @@ def test_a_match_of_replicas_takes_a_leader_only_if_it_has_a_standby(keys, match
         story.add(r.Lifecycle(component=component, instance=instance, event="started"))
     match = ReplicaMatch(**keys)
     assert (match.among(story.until(9)), match.describe()) == (matched, words)
+
+
+def test_a_patch_without_metadata_is_matched_by_its_condition():
+    body = {
+        "status": {"observedGeneration": 1, "conditions": [{"type": "Ready", "status": "True"}]}
+    }
+    assert Match(body="condition=Ready")(r.Request(id=1, verb="patch", body=body))
+
+
+def test_a_match_names_each_of_its_resources():
+    assert Match(resource=["pods", "jobs"]).describe() == "pods|jobs"

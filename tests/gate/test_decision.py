@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from reconverge import cli
+from reconverge.gate.policy import Policy
 
 TODAY = datetime.datetime.now(datetime.UTC).date()
 WAIVER = {
@@ -83,10 +84,17 @@ def test_what_is_refused_by_default(gate, results, keys, said):
         ([trial(version="2")], [known("a")], "known-bug: t 1, w under p"),
         ([known("a")], [known("b")], "did not have this: b"),
         ([known("a"), trial(version="2")], [known("a"), known("a", version="2")], "known-bug: t 2"),
-        ([trial()], [trial("known-bug")], "known-bug: t 1"),
+        ([trial()], [trial("known-bug", broken=["never"])], "a break of never in w under p"),
         (timed(1, 1.1, 1.2), timed(20, 22, 45), "rose from 1.1 to 22 s"),
         (timed(1, 1.1, 1.2), timed(3.2, 3.3, 3.4, version="2"), "rose from 1.1 to 3.3 s"),
-        (timed(20, 21, 22, key="requests"), timed(32, 32, 33, key="requests"), "requests: t 1"),
+        (
+            timed(20, 21, 22, key="requests"),
+            timed(32, 32, 33, key="requests"),
+            "from 21 to 32; the",
+        ),
+        (timed(1, 1, 1), timed(9, 9, 9), "recovery: t 1"),
+        (timed(1, 1, 1), timed(9, 9, 9), "compared for 1 trials"),
+        (timed(1, 1, 1, key="requests"), timed(20, 20, 20, key="requests"), "requests: t 1"),
         ([], [trial()], "baseline: The run holds no trial"),
     ],
 )
@@ -174,7 +182,7 @@ def test_outside_text_cannot_act_on_the_terminal(gate):
 
 def test_every_reason_is_given_at_once(gate):
     run = [
-        trial("failed", message="converges: It was not Ready.\nMore."),
+        trial("failed", message="converges: It was not Ready.\nMore.\nAnd more."),
         trial("failed", fault="q", broken=["never"]),
     ]
     text = gate(run, [trial(fault="x"), trial(fault="y")], finished=False)[1]
@@ -205,3 +213,15 @@ def test_a_margin_is_just_the_percentage_given(gate, seconds, code):
 @pytest.mark.parametrize(("best", "code"), [(10, 0), (20, 1)])
 def test_a_wide_spread_excuses_a_candidate_only_if_its_best_keeps_up(gate, best, code):
     assert gate(timed(best, 30, 90), timed(10, 10, 10))[0] == code
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"margins": {"recovery": "0.25"}}, "'0.25' is not a percentage"),
+        ({"waivers": [{"target": " "}]}, "it is empty"),
+    ],
+)
+def test_a_mistake_in_a_policy_is_named(keys, said):
+    with pytest.raises(ValueError, match=said):
+        Policy.model_validate(keys)

@@ -2,6 +2,7 @@ import pytest
 
 from reconverge.history import records as r
 from reconverge.history.history import History
+from reconverge.judge import unproved
 from reconverge.judge.verdict import judge
 
 from stories import (
@@ -135,3 +136,38 @@ def test_under_a_short_deadline_only_its_second_half_counts_as_the_end(changed, 
     story = Story(converges={}).wait(0, 4, "expired", timeout=4).add(r.Starved(t=1, since=0.4))
     story.write(0.5).change(changed, {"metadata": {"name": "p", "uid": "p"}}, "ADDED", "pods")
     assert judge(story.until(4), [], []).verdict == verdict
+
+
+@pytest.mark.parametrize(("changed", "verdict"), [(101.5, "failed"), (102.2, "inconclusive")])
+def test_the_second_half_of_a_deadline_is_counted_from_its_start(changed, verdict):
+    story = Story(converges={}).wait(100, 104, "expired", timeout=4)
+    story.add(r.Starved(t=101, since=100.4)).change(changed, obj("p"), "ADDED", "pods")
+    assert judge(story.until(104), [], []).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("event", "address"), [("DELETED", "10.0.0.1"), ("MODIFIED", "10.0.0.2"), ("MODIFIED", "1.0.2")]
+)
+def test_a_deletion_or_a_new_address_or_version_is_work_under_way(event, address):
+    story = stuck().add(r.Starved(t=10, since=9.4))
+    story.change(1, obj("p", at="10.0.0.1" if address.startswith("10") else "1.0.1"), "ADDED", "a")
+    story.change(31, obj("p", at=address), event, "a")
+    assert judge(story.until(33), [], []).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("since", "stood_still"), [(9.5, False), (8.5, True)])
+def test_a_hiccup_does_not_make_a_fault_miss_its_moment(since, stood_still):
+    history = Story().fault([1], 20).add(r.Starved(t=10, since=since)).until(30)
+    assert unproved.stood_still_under_a_fault(history) == stood_still
+
+
+def test_starvation_that_is_recorded_after_the_end_counts():
+    history = History([*stuck().until(33).records, r.Starved(t=34, since=3)])
+    assert judge(history, [], []).verdict == "inconclusive"
+
+
+def test_each_excuse_says_what_was_seen():
+    story = stuck().add(r.Starved(t=10, since=9.4)).change(31, obj("p"), "ADDED", "pods")
+    assert "objects were still changing at the end" in judge(story.until(33), [], []).reason
+    story = stuck().add(r.Pull(t=3, id=900, endpoint="blob", repository="big"))
+    assert "for 30 of the last 31 s the harness" in judge(story.until(33), [], []).reason

@@ -328,3 +328,18 @@ def test_a_baseline_that_was_cut_short_is_named_and_not_compared_with():
 def test_a_start_that_never_ended_is_in_doubt_without_converges():
     story = Story(backs_off={}).add(r.NotReady(t=5, component="c", timeout=5, message="no watch"))
     assert "`converges` was not there" in judge(story.until(9), [], []).reason
+
+
+def test_a_command_that_fails_is_in_doubt_without_converges():
+    story = Story(backs_off={}).write(1).wait(0, 2, "failed")
+    assert "`converges` was not there" in judge(story.until(9), [], []).reason
+
+
+def test_a_dropped_contract_decides_nothing_under_a_fault_that_never_ends():
+    story = never_ready(stays_up={}).add(r.Waiver(contract="quiesces", reason="x"))
+    assert "a fault never ends, and no contract" in judge(story.until(9, rest=2), [], []).reason
+
+
+def test_a_write_in_the_first_second_answers_the_workload():
+    story = Story(stays_up={}).add(r.Step(number=1, action="apply", text="")).write(0.5)
+    assert judge(story.until(9, rest=2), [], []).verdict == "passed"

@@ -75,7 +75,9 @@ def _flatten(obj: Object, namespaces: tuple[str, ...]) -> Iterator[Field]:
     generation = obj["metadata"].get("generation")
     for key, path, value in leaves(obj | {"metadata": meta}):
         if key[-1] == ".observedGeneration" and isinstance(value, int) and generation:
-            yield _plain_field(key, path, "current" if value >= generation else "behind", namespaces)
+            yield _plain_field(
+                key, path, "current" if value >= generation else "behind", namespaces
+            )
         elif key[-1] not in (".resourceVersion", ".nodeName"):
             yield _plain_field(key, path, conditions.spell(value), namespaces)
 

@@ -104,7 +104,7 @@ def _acts(history: History, shared: set[_Key] | None) -> Iterator[_Act]:
         if isinstance(asked, Request):
             name = Normaliser.name(history, asked.name or (reply.name if reply else ""))
         for kind in asked.kinds:
-            verb, _, part = [*kind.split(" ", 2), "", ""][:3]
+            verb, _, part = [*kind.split(" ", 2), ""][:3]
             # An update with no part changes nothing.
             if part or verb not in ("update", "patch"):
                 key = (kind, name if shared is None or (kind, name) in shared else "")

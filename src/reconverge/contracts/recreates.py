@@ -46,6 +46,7 @@ class Recreates(Contract):
         return Outcome.of(overdue)
 
     def _violation(self, history: History, gone: Change, due: float, *, tried: int) -> Violation:
+        writes = "1 write" if tried == 1 else f"{tried or 'no'} writes"
         return Violation(
             self.name,
             "{object} was deleted, and had not come back {within:g} s later.",
@@ -53,7 +54,7 @@ class Recreates(Contract):
             time=gone.t,
             evidence=(
                 first_shown(history, gone),
-                ("afterwards", f"the target made {tried or 'no'} writes to its resource"),
+                ("afterwards", f"the target made {writes} to its resource"),
             ),
             details={"within": self.within},
             deadline=(gone.t, due),
