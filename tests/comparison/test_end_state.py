@@ -4,7 +4,7 @@ from reconverge.comparison.end_state import Comparison, EndState
 from reconverge.history import records as r
 
 import support
-from stories import READY, ending, making, obj
+from stories import READY, Run, ending, making, obj
 
 
 def ending_with(*objects, undone=False, spec=None, marks=None):
@@ -99,8 +99,8 @@ def test_a_label_can_mark_an_object_as_the_record_of_one_revision(labels, differ
     assert any(Comparison([baseline], lambda _: False).differences(EndState(ours))) == differs
 
 
-def differences(ours, *baselines):
-    found = Comparison(baselines, lambda _: False).differences(EndState(ours))
+def differences(ours, *baselines, ignored=lambda _: False):
+    found = Comparison(baselines, ignored).differences(EndState(ours))
     return [(each.path, each.expected, each.actual) for each in found]
 
 
@@ -154,3 +154,106 @@ def test_a_key_that_each_run_makes_up_is_known_by_its_stem(members, found):
         for name in ("m-a", "m-b")
     )
     assert [path for path, _, _ in differences(ending(obj("a", data=members)), *baselines)] == found
+
+
+@pytest.mark.parametrize("names", [("m-ab1", "m-ab2", "m-c"), ("m-AB1", "m-AB2", "m-C")])
+def test_letters_that_made_up_keys_share_by_chance_are_no_part_of_their_stem(names):
+    *baselines, ours = (ending(obj("a", data={name: "1"})) for name in names)
+    assert differences(ours, *baselines) == []
+
+
+@pytest.mark.parametrize(
+    "place", [lambda v: {"x": v}, lambda v: {"data": {"x": v}}, lambda v: {"x": {"y": {"z": v}}}]
+)
+def test_a_key_that_only_some_baselines_have_may_hold_another_value(place):
+    def having(fields):
+        return ending(obj("a", **fields))
+
+    assert differences(having(place("2")), having(place("1")), having({})) == []
+
+
+def test_a_missing_field_is_named_as_the_first_baseline_has_it():
+    assert differences(ending(obj("a")), ending(obj("a", x="1"))) == [(".x", "1", "absent")]
+
+
+LEASES = "leases.coordination.k8s.io"
+
+
+def with_a_lease(*verbs, early=False, name="x", meta=None, **keys):
+    run = Run().ask("create", LEASES, name, status=201, **keys)
+    run.story.records[-1].name = "x"
+    run.store(LEASES, obj("x", meta=meta, spec={"holder": verbs}), "ADDED")
+    for verb in verbs:
+        run.ask(verb, LEASES, "x")
+    next(each for each in run.story.records if isinstance(each, r.Phase)).t = 5 * early
+    return run.end()
+
+
+@pytest.mark.parametrize(
+    ("history", "is_left"),
+    [
+        (with_a_lease(), True),
+        (with_a_lease(name=""), True),
+        (with_a_lease("delete"), True),
+        (with_a_lease("update", meta={"generateName": "x-"}), True),
+        (with_a_lease("update"), False),
+        (with_a_lease(early=True), False),
+        (with_a_lease(dry_run=True), False),
+    ],
+)
+def test_a_lease_that_is_no_leader_lock_counts_by_being_there(history, is_left):
+    assert differences(history, Run().end()) == [("", "0", "x")] * is_left
+    assert not is_left or differences(history, with_a_lease()) == []
+
+
+def test_a_leader_lock_in_a_configmap_is_not_compared():
+    def holding(holder):
+        story = making(obj("lock"))
+        locked = obj("lock", data={"holderIdentity": holder})
+        return story.change(2, locked, resource="configmaps").until(9, rest=3)
+
+    assert differences(holding("a"), holding("b")) == []
+
+
+def test_what_a_service_held_before_the_trial_is_not_compared():
+    def holding(name):
+        return Run().store("db.service", obj(name, size=name), "EXISTING").end()
+
+    assert differences(holding("a"), holding("b")) == []
+
+
+def test_a_resource_is_ignored_by_its_plural_and_the_others_are_still_compared():
+    def run(size, *more):
+        made = (
+            Run().create("sets.a.test", "a", size=size, other=size).create("zones", "a", size=size)
+        )
+        for resource in more:
+            made.create(resource, "b")
+        return made.end()
+
+    ignored = ("parts", "sets.size").__contains__
+    assert differences(run("2", "parts.a.test"), run("1"), ignored=ignored) == [
+        (".other", "1", "2"),
+        (".size", "1", "2"),
+    ]
+
+
+def test_an_object_of_the_set_up_that_a_baseline_deletes_is_not_taken_as_unchanged():
+    def run(deletes):
+        began = Run().store("pods", obj("p"), "EXISTING")
+        return (began.delete("pods", "p") if deletes else began).end()
+
+    assert differences(run(False), run(True)) == [("", "0", "p")]
+
+
+def test_a_condition_that_only_the_first_baseline_has_is_not_news():
+    synced = {"type": "Synced", "status": "True"}
+    usual, ours = (
+        ending(obj("a", status={"conditions": [synced | {"reason": each}]})) for each in "ab"
+    )
+    assert differences(ours, usual) == [(".status.conditions[Synced].reason", "a", "b")]
+
+
+@pytest.mark.parametrize("key", ["resourceVersion", "nodeName"])
+def test_where_a_pod_runs_and_the_version_in_a_reference_are_not_compared(key):
+    assert differences(ending(obj("a", ref={key: "a"})), ending(obj("a"))) == []

@@ -1,6 +1,7 @@
 import pytest
 
 from reconverge.comparison import meaning
+from reconverge.comparison.fields import Field
 
 
 @pytest.mark.parametrize(
@@ -49,3 +50,12 @@ def test_a_value_departs_if_it_lacks_the_words_that_the_baselines_share(value, u
 
 def test_a_condition_of_unknown_sense_is_cleared_once_it_has_turned():
     assert meaning.is_cleared([{"type": "Odd", "status": each} for each in ("False", "True")])
+
+
+def test_only_the_last_part_of_an_annotations_key_says_what_it_counts():
+    field = Field((".metadata", ".annotations", ".max.example/retries"), "", "2")
+    assert meaning.counts_attempts(field)
+
+
+def test_error_words_are_given_in_lower_case():
+    assert meaning.error_words("Denied") == {"denied"}

@@ -71,6 +71,12 @@ NO_DUPLICATES = {
     "two pods behind one that came too late": Example(
         BROKEN, late_comer(), {}, [Run().create("pods", "x", "gone").end()]
     ),
+    "it is shown when it first held most": Example(
+        BROKEN,
+        in_service(in_service(databases("a", "b"), "DELETED", "b"), "ADDED", "c").end(),
+        {},
+        [databases("a").end()],
+    ),
     "two pods at once": Example(BROKEN, pods("a", "b", "-a").end(), {}, A_POD),
     "one pod after another": Example(HELD, pods("a", "-a", "b").end(), {}, A_POD),
     "a pod that a fault removed": Example(HELD, removed_by_a_fault(), {}, A_POD),
@@ -155,6 +161,18 @@ def settled_with_a_secret():
     )
 
 
+def written_at_its_start():
+    run = foreign("secrets").update("secrets", "theirs", data={"a": "2"})
+    next(each for each in run.story.records if isinstance(each, r.Phase)).t = 1
+    return usual(run).delete("secrets", "theirs").end()
+
+
+def deleting_at_once():
+    run = Run()
+    run.now = 0.25
+    return run.create("secrets", "one-login").delete("secrets", "one-login").end()
+
+
 KEEPS_DATA = {
     "it overwrites and deletes": Example(
         BROKEN, resized(usual(), "2Gi").delete("secrets", "one-login").end()
@@ -182,6 +200,24 @@ KEEPS_DATA = {
         BROKEN, usual(foreign("configmaps", event="EXISTING")).delete("configmaps", "theirs").end()
     ),
     "it deletes its own Deployment": Example(HELD, usual().delete(SERVERS, "one-server").end()),
+    "it deletes what it wrote at its start": Example(HELD, written_at_its_start()),
+    "it deletes a claim behind a Lease and another's pod": Example(
+        BROKEN,
+        usual(
+            foreign(LEASES)
+            .store("pods", obj("p", owner="x"), "ADDED")
+            .store(CLAIMS, obj("late"), "ADDED")
+        )
+        .delete(CLAIMS, "late")
+        .end(),
+    ),
+    "it deletes a claim at once": Example(BROKEN, Run().delete(CLAIMS, "data").end()),
+    "it deletes a Secret that a baseline deletes at once": Example(
+        HELD,
+        usual().delete("secrets", "one-login").end(),
+        {},
+        [deleting_at_once()],
+    ),
     "it deletes a Lease": Example(HELD, usual(foreign(LEASES)).delete(LEASES, "theirs").end()),
     "it repairs what a fault edited": Example(
         HELD, resized(hit(usual(), "drift", uid="data"), "2Gi").end()

@@ -2,6 +2,7 @@
 
 from reconverge.history import records as r
 from reconverge.history.history import History
+from reconverge.history.logs import TRACEBACK
 
 from examples.common import (
     BROKEN,
@@ -13,6 +14,7 @@ from examples.common import (
     cut,
     hit,
     later,
+    step,
     undone,
     usual,
 )
@@ -20,13 +22,34 @@ from stories import DIGEST, WIDGETS, Run, obj
 from support import Story
 
 
-def retrying(times=150, every=0.02, *, verb="get", names=("a",), status=500, **keys):
-    run = Run().fail()
+def retrying(times=150, every=0.02, *, verb="get", names=("a",), status=500, run=None, **keys):
+    run = run or Run().fail()
     for number in range(times):
         run.ask(verb, "pods", names[number % len(names)], status=status, pause=every, **keys)
         if verb == "watch":
             run.add(r.Hit(fault="f", id=run.story.records[-1].id), 0)
     return run
+
+
+def touched():
+    run = retrying(status=200)
+    asked = [each for each in run.story.records if isinstance(each, r.Request)]
+    run.story.add(*(r.Hit(t=each.t, fault="f", id=each.id) for each in asked[2:]))
+    return run.end()
+
+
+def alternating():
+    run = Run().fail()
+    for status in (500, 200) * 100:
+        run.ask("get", "pods", "a", status=status, pause=0.02)
+    return run.end()
+
+
+def overlapping():
+    run = retrying()
+    for reply in [each for each in run.story.records if isinstance(each, r.Reply)][1:]:
+        reply.t += 0.5
+    return run.end()
 
 
 def starved(run, since, until):
@@ -51,6 +74,13 @@ BACKS_OFF = {
     "ten a second, starved afterwards": Example(HELD, starved(retrying(30, 0.1), 5, 6)),
     "four a second, when starved": Example(HELD, starved(retrying(12, 0.25), 2, 3)),
     "a loop, though starved": Example(BROKEN, starved(retrying(), 2, 3)),
+    "each try succeeds, though a fault touches it": Example(HELD, touched()),
+    "every other try succeeds": Example(HELD, alternating()),
+    "two short loops, with a pause between them": Example(
+        HELD, retrying(90, run=step(retrying(90), "pause", lasts=1.5)).end()
+    ),
+    "two loops at once": Example(BROKEN, retrying(300, 0.01, names="ab").end()),
+    "tries that overlap": Example(HELD, overlapping()),
     "a short loop": Example(HELD, retrying(90).end()),
     "a watch that is cut again and again": Example(
         BROKEN, retrying(verb="watch", status=200).end()
@@ -76,6 +106,7 @@ def busy(*requests, every=0.25, seconds=50, run=None):
 LISTS, WRITES = ("list", "pods"), ("update", "pods")
 QUIESCES = {
     "a crash loop": Example(BROKEN, usual().exit(5).exit(6).exit(7).end()),
+    "a crash loop from the first": Example(BROKEN, Run().exit(5).exit(6).exit(7).end()),
     "it stays down": Example(
         BROKEN, usual().add(r.Lifecycle(component="c", event="exited", code=5)).end(70)
     ),
@@ -130,6 +161,11 @@ STAYS_UP = {
     "it panics with a long line": Example(
         BROKEN, later(usual(), r.Panic(component="c", happened=1, message="long " * 90)).end()
     ),
+    "it dies of an exception, as a baseline exits": Example(
+        BROKEN, usual(Run().exit(1, TRACEBACK)).end(), {}, [exits(Run())]
+    ),
+    "it exits, and something else kills it": Example(BROKEN, usual(Run().exit(3).exit(137)).end()),
+    "a fault's signal kills it": Example(HELD, usual(event(Run(), "SIGKILL").exit(-9)).end()),
     "it says nothing": Example(BROKEN, usual(Run().exit(3)).end()),
     "it exits as one baseline does": Example(HELD, exits(Run()), {}, [exits(Run()), usual().end()]),
     "a fault asked it to": Example(HELD, exits(event(Run(), "SIGTERM"))),
@@ -181,6 +217,16 @@ HIDES_SECRETS = {
     "it is in the user's label": Example(
         HELD, publishing(IN_STATUS, run=given(meta={"labels": {"a": DIGEST}})).end()
     ),
+    **{
+        f"it is in the label of one of the {resource}": Example(
+            BROKEN,
+            publishing(
+                IN_STATUS,
+                run=Run().store(resource, obj("x", meta={"labels": {"a": DIGEST}}), "ADDED"),
+            ).end(),
+        )
+        for resource in ("secrets", "events")
+    },
     "it is part of a name": Example(HELD, publishing(IN_STATUS, path=f"/widgets/{DIGEST}").end()),
     "it put it in a spec of its own too": Example(
         BROKEN, publishing(IN_STATUS, run=Run().create("pods", "p", spec={"user": DIGEST})).end()

@@ -53,6 +53,25 @@ def filled_in(first):
     return Run().create(SERVERS, "one-server", spec=first).scale(2).ready().end()
 
 
+def both_for_a_time():
+    run = Run().create("pods", "odd").set_up().scale(0).scale(2)
+    for data in ({"password": DIGEST, "mode": "open"}, {"password": DIGEST}):
+        run.update("secrets", "one-login", data=data)
+    return run.ready().end()
+
+
+def made_up(key, **meanwhile):
+    spec = {"template": {"labels": {key: "1"}}}
+    run = Run().create(SERVERS, "one-server", spec=spec | meanwhile)
+    return run.update(SERVERS, "one-server", spec=spec).ready().end()
+
+
+def written_twice():
+    run = Run()
+    run.story.records[-1].objects = [(WIDGETS, "trial-0", "one")]
+    return run
+
+
 NO_HARMFUL_STATES = {
     "a field that no baseline has": Example(BROKEN, for_a_time(paused=True).end()),
     "a field goes": Example(BROKEN, for_a_time(image=None).end()),
@@ -74,6 +93,21 @@ NO_HARMFUL_STATES = {
     "a field within one that is named for errors": Example(
         BROKEN, for_a_time(onError={"paused": True}).end()
     ),
+    "two objects, behind one that no baseline has": Example(BROKEN, both_for_a_time()),
+    "an item of a list": Example(BROKEN, for_a_time(args=["-v"]).end()),
+    "beside a key that each run makes up": Example(
+        HELD, made_up("z", template={"b": "1"}), {}, [made_up("x"), made_up("y")]
+    ),
+    "far from a key that each run makes up": Example(
+        BROKEN, made_up("z", paused=True), {}, [made_up("x"), made_up("y")]
+    ),
+    "a key that only one baseline has": Example(
+        HELD, for_a_time(paused=True).end(), {}, [usual().end(), for_a_time(note="a").end()]
+    ),
+    "two steps write one object": Example(
+        HELD, for_a_time(written_twice(), replicas=0).end(), {}, [usual(written_twice()).end()]
+    ),
+    "the user's suite updates": Example(HELD, for_a_time(by_user("update"), replicas=0).end()),
     "a number too high": Example(BROKEN, growing(3, 2)),
     "a number that begins at zero": Example(BROKEN, growing(0, 2)),
     "a number that dips": Example(BROKEN, growing(2, 1, 2)),
@@ -105,6 +139,11 @@ NO_HARMFUL_STATES = {
 def settles(size, final, **ending):
     run = step(Run().set_up().scale(size).ready(), "settle", lasts=30, **ending)
     return run.scale(final).end()
+
+
+def settles_twice(size, image, **ending):
+    run = step(usual().scale(size), "settle", lasts=30, **ending)
+    return step(run.scale(2, image), "settle", lasts=30, **ending).scale(2).end()
 
 
 def changed_set_up(value):
@@ -140,6 +179,9 @@ SAME_END_STATE = {
         step(usual().scale(3), "settle", lasts=30, unsettled=True).scale(3, "b:1").end(),
         {},
         SETTLED,
+    ),
+    "it differs at two steps": Example(
+        BROKEN, settles_twice(3, "b:1", unsettled=True), {}, [settles_twice(2, "a:1")]
     ),
     "an object too many": Example(BROKEN, usual().create("configmaps", "b").end()),
     "a condition differs": Example(

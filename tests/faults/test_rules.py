@@ -176,3 +176,9 @@ def test_a_patch_without_metadata_is_matched_by_its_condition():
 
 def test_a_match_names_each_of_its_resources():
     assert Match(resource=["pods", "jobs"]).describe() == "pods|jobs"
+
+
+@pytest.mark.parametrize(("name", "matches"), [("*", False), ("lock", True)])
+def test_a_leader_lock_in_a_configmap_is_matched_only_by_its_name(name, matches):
+    request = r.Request(id=1, verb="update", resource="configmaps", name="lock", on_lock=True)
+    assert Match(resource="configmaps", name=name)(request) == matches

@@ -158,3 +158,19 @@ def test_a_pattern_takes_the_start_of_a_reply_and_leaves_other_violations_unexpl
     judgement = judge(run.end(), BASELINES, [known])
     unexplained = {each.contract: judgement.is_unexplained(each) for each in judgement.violations}
     assert unexplained == {"converges": False, "stays-up": True}
+
+
+@pytest.mark.parametrize(
+    ("also", "verdict", "said"),
+    [
+        ([], "failed", "did not show under the plan"),
+        ([r.Starved(t=2, since=0.5)], "inconclusive", "but the machine was starved. Lower -n."),
+        ([r.Trouble(t=34, message="etcd died")], "inconclusive", "etcd died"),
+        ([r.AssertionFailed(t=3, message="no")], "failed", ""),
+    ],
+)
+def test_a_bug_that_showed_is_reported_whatever_the_verdict(also, verdict, said):
+    shown, absent = bug(), bug(title="other", contracts="never")
+    judgement = judge(stuck(plan="own").add(*also).until(35), [], [shown, absent])
+    assert (judgement.verdict, judgement.bugs) == (verdict, (shown,))
+    assert (said in judgement.reason, judgement.contracts[0].name) == (True, "converges")

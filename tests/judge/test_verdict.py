@@ -343,3 +343,16 @@ def test_a_dropped_contract_decides_nothing_under_a_fault_that_never_ends():
 def test_a_write_in_the_first_second_answers_the_workload():
     story = Story(stays_up={}).add(r.Step(number=1, action="apply", text="")).write(0.5)
     assert judge(story.until(9, rest=2), [], []).verdict == "passed"
+
+
+def test_a_contract_that_raises_says_why(monkeypatch):
+    monkeypatch.setattr(catalogue.KINDS["stays-up"], "judge", lambda *_: 1 / 0)
+    reason = outcomes(sound_run().end())["stays-up"].reason
+    assert reason.startswith("it could not be judged: ")
+    assert "division by zero" in reason
+
+
+def test_a_contract_says_why_it_has_no_outcome():
+    cut = History(sound_run().end().records, lacks_its_end=True)
+    assert outcomes(cut)["stays-up"].reason == "the trial was cut short."
+    assert outcomes(never_ready(quiesces={}).until(9))["quiesces"].reason == "a fault never ends."
