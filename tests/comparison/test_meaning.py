@@ -34,6 +34,7 @@ def test_what_a_sound_target_may_keep_of_an_undone_change(path, expected, actual
         ("Degraded", "True", False),
         ("Degraded", "False", True),
         ("Progressing", "True", None),
+        ("Reconciling", "True", None),
     ],
 )
 def test_whether_a_condition_is_good_news(kind, status, well):

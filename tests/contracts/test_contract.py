@@ -91,6 +91,21 @@ def test_a_trial_is_recorded_for_as_long_as_its_contracts_need(
     assert promise.is_broken_now(history, baselines) == amiss
 
 
+@pytest.mark.parametrize(
+    ("promise", "story", "before", "after"),
+    [
+        (contract("converges"), Story().widget(1, False).wait(0, 2), 30, 6 + 2),
+        (contract("reports-trouble", **DOWN), Story().widget(1, False), 4 + 30, 0),
+    ],
+)
+def test_how_long_to_record_follows_a_change_that_comes_later(promise, story, before, after):
+    history = History(story.until(5, rest=4).records[:-1])
+    until = promise.record_until(history, [])
+    assert until() == before
+    history._append(Story().widget(6, True).records[-1])
+    assert until() == after
+
+
 def test_recording_may_end_once_what_was_amiss_has_come_right():
     history = History(deleted().until(5, rest=4).records[:-1])
     until = contract("recreates", of="configmaps").record_until(history, [])
@@ -189,3 +204,17 @@ def test_a_contracts_objects_are_looked_for_in_each_baselines_own_namespace():
         "There is one in another namespace"
         in promise.judge(Story().add(story.records[-1]).until(9, rest=1), []).reason
     )
+
+
+def test_an_expression_sees_changes_as_they_were_stored_and_not_as_they_were_heard():
+    first, second = (obj(name, meta={"resourceVersion": name}) for name in "12")
+    rule = "configmaps.all(c, configmaps.exists(d, d.metadata.name == '1'))"
+    mine = Expression(title="mine", of=["configmaps"], always=rule)
+    assert mine.judge(ending(second, first), []).status == "held"
+    assert mine.judge(ending(second), []).status == "broken"
+
+
+def test_an_expression_on_objects_of_a_baseline_or_of_nobody_says_which():
+    mine = Expression(title="mine", of=["secrets", "configmaps"], always="true")
+    assert mine.judge(ending(), USUAL).status == "held"
+    assert "there was never any secrets or configmaps" in mine.judge(ending(), []).reason

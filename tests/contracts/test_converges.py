@@ -58,3 +58,7 @@ def test_a_components_last_write_is_named_though_another_component_writes_later(
     story = stuck().write(1.5, "patch", 422, name="child").write(1.6, name="other")
     story.records[-2].component = "another"
     assert "patch widgets/child got 422" in judge(story.until(33), [], []).violations[0].text
+
+
+def test_a_wait_that_expired_names_its_step_so_that_the_message_can_offer_a_longer_timeout():
+    assert violation(Converges(), stuck().until(33), []).details["step"] == 1

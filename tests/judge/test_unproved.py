@@ -45,6 +45,13 @@ def test_work_still_under_way_on_a_starved_machine_is_not_blamed(spells, changed
     assert judge(story.until(33), [], []).verdict == verdict
 
 
+def test_a_deletion_just_before_the_deadline_is_work_under_way():
+    story = stuck().add(r.Starved(t=10, since=9.4))
+    for t, event in ((5, "ADDED"), (6, "MODIFIED"), (31, "DELETED")):
+        story.change(t, {"metadata": {"name": "p", "uid": "p"}}, event, "pods")
+    assert judge(story.until(33), [], []).verdict == "inconclusive"
+
+
 @pytest.mark.parametrize(
     ("spans", "faulted", "verdict"),
     [

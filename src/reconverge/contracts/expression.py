@@ -1,5 +1,6 @@
 """A contract of the user's in CEL: an expression over objects that holds always, or in the end."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Self
@@ -80,7 +81,7 @@ class Expression(UsersContract):
 
     def _always(self, history: History) -> Outcome:
         changes, standing = self._changes(history), dict[str, Change]()
-        for change, following in zip(changes, [*changes[1:], None], strict=True):
+        for change, following in itertools.zip_longest(changes, changes[1:]):
             standing[change.uid] = change
             if change.event == "DELETED":
                 del standing[change.uid]

@@ -143,9 +143,8 @@ class PodMatch(Model):
         )
 
     def describe(self) -> str:
-        return " ".join(
-            filter(None, ("pods", self.name.removeprefix("*") and self.name, self.selector))
-        )
+        name = "" if self.name == "*" else self.name
+        return " ".join(filter(None, ("pods", name, self.selector)))
 
 
 class Start(Model):
