@@ -9,6 +9,7 @@ from reconverge.deploy.process import AsProcess
 from reconverge.explore import healing
 from reconverge.explore.symptoms import Symptom
 from reconverge.history import records as r
+from reconverge.kube.resources import NAMESPACES
 from reconverge.results.result import LeftOut
 from reconverge.trial import fault_actions
 
@@ -236,3 +237,14 @@ def test_the_probe_changes_a_child_even_if_it_has_its_owners_annotations(runner)
     assert (
         len(values) == sum(each.action == "annotate" for each in history.afterwards(r.Probe)) == 2
     )
+
+
+def test_namespaces_named_after_the_trials_go_with_it_and_leave_the_cluster_fit(runner):
+    with runner.trial(support.case()) as (_, running):
+        objects, cluster = running.env.objects, running.env.cluster
+        gone, left = (f"{objects.namespace}-{each}" for each in "ab")
+        for name in (gone, left):
+            objects.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}])
+        objects.delete(f"namespaces/{gone}", "")
+    assert cluster.is_reusable
+    assert "deletionTimestamp" in cluster.client.call("GET", NAMESPACES.path(name=left))["metadata"]

@@ -159,8 +159,10 @@ class TrialObjects:
             # Webhook configurations go first: with the target stopped, they block deletions.
             if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
                 self._cluster.client.remove(resource, *entry[1:])
-        with absent_is_fine():
-            self._cluster.client.delete(NAMESPACES.path(name=self.namespace))
+        every = (each["metadata"]["name"] for each in self._observer.objects(NAMESPACES.key))
+        for name in {self.namespace, *filter(self._is_named_after_ours, every)}:
+            with absent_is_fine():
+                self._cluster.client.delete(NAMESPACES.path(name=name))
         for resource in self._observer.resources:
             for obj in self._observer.objects(resource.key) if resource.key not in _INERT else ():
                 if obj["metadata"].get("namespace") == self.namespace:
@@ -187,6 +189,10 @@ class TrialObjects:
             self._observer.wait(lambda: not left(), "the removal of the trial's objects", _CLEARING)
         except HarnessError as error:
             raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
+
+    def _is_named_after_ours(self, namespace: str) -> bool:
+        """As `{namespace}-tenant` is. No later trial has a namespace of that name."""
+        return self.namespace in namespace
 
     def _not_kept(self) -> dict[Identity, Resource]:
         """Hand the reusable set-up objects to the next trial, and return all the others."""
@@ -233,11 +239,10 @@ class TrialObjects:
     def claim(self, resource: Resource, namespace: str, name: str) -> None:
         """Call before a write. If the object is not the trial's, the cluster cannot be reused."""
         self.touched.add(namespace)
-        if not self.owns(resource.key, namespace, name) and self._observer.get(
-            resource.key, name, namespace
-        ):
-            if not self._shared.objects.owns(
-                NAMESPACES, name if resource == NAMESPACES else namespace
-            ):
+        home = name if resource.key == NAMESPACES.key else namespace
+        if self._is_named_after_ours(home) or self.owns(resource.key, namespace, name):
+            return
+        if self._observer.get(resource.key, name, namespace):
+            if not self._shared.objects.owns(NAMESPACES, home):
                 self._cluster.refuse_to_replace(resource, name)
             self._cluster.dirty = True
