@@ -159,10 +159,7 @@ class TrialObjects:
             # Webhook configurations go first: with the target stopped, they block deletions.
             if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
                 self._cluster.client.remove(resource, *entry[1:])
-        every = (each["metadata"]["name"] for each in self._observer.objects(NAMESPACES.key))
-        for name in {self.namespace, *filter(self._is_named_after_ours, every)}:
-            with absent_is_fine():
-                self._cluster.client.delete(NAMESPACES.path(name=name))
+        self._delete_namespaces()
         for resource in self._observer.resources:
             for obj in self._observer.objects(resource.key) if resource.key not in _INERT else ():
                 if obj["metadata"].get("namespace") == self.namespace:
@@ -189,6 +186,12 @@ class TrialObjects:
             self._observer.wait(lambda: not left(), "the removal of the trial's objects", _CLEARING)
         except HarnessError as error:
             raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
+
+    def _delete_namespaces(self) -> None:
+        every = (each["metadata"]["name"] for each in self._observer.objects(NAMESPACES.key))
+        for name in {self.namespace, *filter(self._is_named_after_ours, every)}:
+            with absent_is_fine():
+                self._cluster.client.delete(NAMESPACES.path(name=name))
 
     def _is_named_after_ours(self, namespace: str) -> bool:
         """As `{namespace}-tenant` is. No later trial has a namespace of that name."""
