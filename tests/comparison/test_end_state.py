@@ -1,6 +1,6 @@
 import pytest
 
-from reconverge.comparison.end_state import Comparison, EndState
+from reconverge.comparison.end_state import Comparison, Difference, EndState, _records_the_past
 from reconverge.history import records as r
 
 import support
@@ -257,3 +257,20 @@ def test_a_condition_that_only_the_first_baseline_has_is_not_news():
 @pytest.mark.parametrize("key", ["resourceVersion", "nodeName"])
 def test_where_a_pod_runs_and_the_version_in_a_reference_are_not_compared(key):
     assert differences(ending(obj("a", ref={key: "a"})), ending(obj("a"))) == []
+
+
+@pytest.mark.parametrize(("resource", "may"), [("controllerrevisions.apps", True), ("pods", False)])
+def test_after_an_undone_change_fewer_revisions_with_generated_names_may_be_left(resource, may):
+    fewer = Difference((resource, "trial-0", ""), "", "2", "none", None)
+    assert _records_the_past(fewer, set(), ("r-1",)) == may
+
+
+def test_a_condition_of_the_set_up_that_only_the_baseline_changes_is_a_difference():
+    def having(status):
+        return obj("a", status={"conditions": [READY | {"status": status}]})
+
+    story = support.Story().change(0, having("False"), "EXISTING", "configmaps")
+    story.write(1, group="", resource="configmaps", name="a")
+    baseline = story.change(1, having("True"), resource="configmaps").until(5, rest=2)
+    (found,) = Comparison([baseline], lambda _: False).differences(EndState(ending()))
+    assert (found.expected, found.actual) == ("True", "False")

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from pydantic import TypeAdapter
 
 from reconverge.base.errors import BadInputError
 from reconverge.contracts import catalogue, function
@@ -162,3 +163,8 @@ def test_a_file_that_has_changed_is_read_again(tmp_path):
     os.utime(tmp_path / "checks.py", (1, 1))
     with pytest.raises(ValueError, match="has no function"):
         function.load("t", tmp_path, "checks.py:odd")
+
+
+def test_a_contract_that_a_scenario_gives_as_a_plain_mapping_has_no_place_in_a_file():
+    given = {"name": "mine", "of": ["configmaps"], "always": "true"}
+    assert TypeAdapter(catalogue.Clause).validate_python(given).settings["written_at"] == ""

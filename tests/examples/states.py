@@ -66,6 +66,22 @@ def made_up(key, **meanwhile):
     return run.update(SERVERS, "one-server", spec=spec).ready().end()
 
 
+def with_a_top_level_key():
+    return Run().set_up().update(SERVERS, "one-server", note="a").ready().end()
+
+
+def ready_between_two_children():
+    run = Run().create("secrets", "one-login", data={"password": DIGEST}).ready()
+    return run.create(SERVERS, "one-server", spec={"replicas": 2, "image": "a:1"}).end()
+
+
+def ready_with_versions_that_are_no_numbers():
+    history = Run().ready().set_up().end()
+    for change in history.lives["one"]:
+        change.object["metadata"]["resourceVersion"] = "abc"
+    return history
+
+
 def written_twice():
     run = Run()
     run.story.records[-1].objects = [(WIDGETS, "trial-0", "one")]
@@ -104,6 +120,9 @@ NO_HARMFUL_STATES = {
     "a key that only one baseline has": Example(
         HELD, for_a_time(paused=True).end(), {}, [usual().end(), for_a_time(note="a").end()]
     ),
+    "far from a top-level key that only one baseline has": Example(
+        BROKEN, for_a_time(paused=True).end(), {}, [usual().end(), with_a_top_level_key()]
+    ),
     "two steps write one object": Example(
         HELD, for_a_time(written_twice(), replicas=0).end(), {}, [usual(written_twice()).end()]
     ),
@@ -120,6 +139,10 @@ NO_HARMFUL_STATES = {
         BROKEN, for_a_time(by_user("create"), replicas=0).end()
     ),
     "Ready ahead of its children": Example(BROKEN, Run().ready().set_up().end()),
+    "Ready ahead of its second child": Example(BROKEN, ready_between_two_children()),
+    "Ready at a version that is no number": Example(
+        HELD, ready_with_versions_that_are_no_numbers()
+    ),
     "Ready ahead of what it does not need": Example(
         HELD,
         usual().create("pods", "p").create("services", "s", None).end(),

@@ -119,8 +119,7 @@ class _Usual:
         self.values = {k: v for k, v in per_run[0].items() if all(e.get(k) == v for e in per_run)}
         """Of the fields that all baselines agree on."""
         self._varying = keys - self.values.keys()
-        self._loose = {key[:-1] for key in keys if not all(key in each for each in per_run)}
-        self._loose |= {key[:2] for key in self._loose}
+        self._loose = {key[:-1][:2] for key in keys if not all(key in each for each in per_run)}
         self._always = set.intersection(*({f.key for f in fs} for run in runs for _, fs in run))
 
     def departures(self, life: list[_Version], number: int) -> Iterator[Field]:
