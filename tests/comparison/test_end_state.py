@@ -156,6 +156,11 @@ def test_a_key_that_each_run_makes_up_is_known_by_its_stem(members, found):
     assert [path for path, _, _ in differences(ending(obj("a", data=members)), *baselines)] == found
 
 
+def test_a_key_with_another_stem_does_not_stand_for_a_made_up_one():
+    *baselines, ours = (ending(obj("a", data={name: "1"})) for name in ("m-a", "m-b", "other"))
+    assert differences(ours, *baselines)
+
+
 @pytest.mark.parametrize("names", [("m-ab1", "m-ab2", "m-c"), ("m-AB1", "m-AB2", "m-C")])
 def test_letters_that_made_up_keys_share_by_chance_are_no_part_of_their_stem(names):
     *baselines, ours = (ending(obj("a", data={name: "1"})) for name in names)
@@ -170,6 +175,11 @@ def test_a_key_that_only_some_baselines_have_may_hold_another_value(place):
         return ending(obj("a", **fields))
 
     assert differences(having(place("2")), having(place("1")), having({})) == []
+
+
+def test_a_key_that_only_some_baselines_have_may_hold_other_keys():
+    ours, *baselines = (ending(obj("a", **f)) for f in ({"x": {"z": "1"}}, {"x": {"y": "1"}}, {}))
+    assert differences(ours, *baselines) == []
 
 
 def test_a_missing_field_is_named_as_the_first_baseline_has_it():
@@ -216,8 +226,8 @@ def test_a_leader_lock_in_a_configmap_is_not_compared():
 
 
 def test_what_a_service_held_before_the_trial_is_not_compared():
-    def holding(name):
-        return Run().store("db.service", obj(name, size=name), "EXISTING").end()
+    def holding(size):
+        return Run().store(f"db{r.IN_SERVICE}", obj("a", size=size), "EXISTING").end()
 
     assert differences(holding("a"), holding("b")) == []
 
