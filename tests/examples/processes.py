@@ -45,10 +45,9 @@ def alternating():
     return run.end()
 
 
-def overlapping():
-    run = retrying()
+def answered_after(seconds, run):
     for reply in [each for each in run.story.records if isinstance(each, r.Reply)][1:]:
-        reply.t += 0.5
+        reply.t += seconds
     return run.end()
 
 
@@ -73,6 +72,9 @@ BACKS_OFF = {
     "ten a second, starved before": Example(HELD, starved(retrying(30, 0.1), 0, 1)),
     "ten a second, starved afterwards": Example(HELD, starved(retrying(30, 0.1), 5, 6)),
     "four a second, when starved": Example(HELD, starved(retrying(12, 0.25), 2, 3)),
+    "ten a second, with slow replies": Example(UNKNOWN, answered_after(0.04, retrying(30, 0.1))),
+    "ten a second, with quick replies": Example(HELD, answered_after(0.02, retrying(30, 0.1))),
+    "four a second, with slow replies": Example(HELD, answered_after(0.24, retrying(12, 0.25))),
     "a loop, though starved": Example(BROKEN, starved(retrying(), 2, 3)),
     "each try succeeds, though a fault touches it": Example(HELD, touched()),
     "every other try succeeds": Example(HELD, alternating()),
@@ -80,7 +82,7 @@ BACKS_OFF = {
         HELD, retrying(90, run=step(retrying(90), "pause", lasts=1.5)).end()
     ),
     "two loops at once": Example(BROKEN, retrying(300, 0.01, names="ab").end()),
-    "tries that overlap": Example(HELD, overlapping()),
+    "tries that overlap": Example(HELD, answered_after(0.5, retrying())),
     "a short loop": Example(HELD, retrying(90).end()),
     "a watch that is cut again and again": Example(
         BROKEN, retrying(verb="watch", status=200).end()

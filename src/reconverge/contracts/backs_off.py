@@ -17,7 +17,7 @@ from reconverge.history.records import Hit, Reply, Request, Starved
 _LONG_ENOUGH = 2.0
 # After a pause this long, the next failure begins a new run.
 _PAUSE = 1.0
-# A starved machine may slow a hot loop to this share of the limit.
+# A busy machine may slow a hot loop to this share of the limit.
 _SLOWED = 1 / 3
 
 _Try = tuple[Request, Reply]
@@ -42,8 +42,10 @@ class BacksOff(Contract):
             if 2 * half < _LONG_ENOUGH or ignoring(self.ignore)(request.resource):
                 continue
             rate = sum(each.t > ended - half for each, _ in tries) / half
-            starved = any(each.since < ended and each.t > request.t for each in history.of(Starved))
-            if starved and rate > self.per_second * _SLOWED:
+            if self.per_second * _SLOWED < rate <= self.per_second and (
+                any(each.since < ended and each.t > request.t for each in history.of(Starved))
+                or rate > self.per_second * _own_share(history, request, ended - half, ended)
+            ):
                 slowed = f"`{request.describe()}` {rate:.0f} times a second"
             if rate > self.per_second and request.describe() not in first:
                 how = f"{reply.status} {reply.message}" if reply.status >= 400 else "it was cut off"
@@ -65,10 +67,21 @@ class BacksOff(Contract):
                 )
         if slowed and not first:
             return Outcome.unknown(
-                f"it tried {slowed} on a starved machine, which may have slowed a hot loop. "
+                f"it tried {slowed} on a busy machine, which may have slowed a hot loop. "
                 "Lower -n, or free its cores."
             )
         return Outcome.of(first.values())
+
+
+def _own_share(history: History, like: Request, began: float, ended: float) -> float:
+    """The share of a time in which the replica that sent a request was waiting for no reply."""
+    answered = {reply.id: reply.t for reply in history.of(Reply)}
+    waited, reached = 0.0, began
+    for each in (r for r in history.of(Request) if r.replica == like.replica):
+        since, until = max(each.t, reached), min(answered.get(each.id, each.t), ended)
+        if since < until:
+            waited, reached = waited + until - since, until
+    return 1 - waited / (ended - began)
 
 
 def _runs_of_failures(history: History, *, since: float) -> Iterator[list[_Try]]:
