@@ -284,3 +284,14 @@ def test_a_condition_of_the_set_up_that_only_the_baseline_changes_is_a_differenc
     baseline = story.change(1, having("True"), resource="configmaps").until(5, rest=2)
     (found,) = Comparison([baseline], lambda _: False).differences(EndState(ending()))
     assert (found.expected, found.actual) == ("True", "False")
+
+
+def test_objects_after_a_missing_one_are_still_compared():
+    found = differences(ending(obj("b", size=2)), ending(obj("a"), obj("b", size=1)))
+    assert found == [("", "1", "none"), (".size", "1", "2")]
+
+
+def test_a_finalizer_is_known_by_its_name_and_an_empty_value_is_no_field():
+    ours = ending(obj("a", meta={"finalizers": ["b", "a"]}, note=""))
+    found = differences(ours, ending(obj("a", meta={"finalizers": ["a"]})))
+    assert found == [(".metadata.finalizers[b]", "absent", "present")]

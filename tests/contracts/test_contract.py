@@ -3,6 +3,7 @@
 import pytest
 
 from reconverge.contracts import catalogue
+from reconverge.contracts.contract import STOPPED, time_to_redo
 from reconverge.contracts.converges import recovery
 from reconverge.contracts.expression import Expression
 from reconverge.history import records as r
@@ -218,3 +219,29 @@ def test_an_expression_on_objects_of_a_baseline_or_of_nobody_says_which():
     mine = Expression(title="mine", of=["secrets", "configmaps"], always="true")
     assert mine.judge(ending(), USUAL).status == "held"
     assert "there was never any secrets or configmaps" in mine.judge(ending(), []).reason
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "compared_with", "rest", "status"),
+    [
+        ("no-duplicates", "expired", 0, None, "not applicable"),
+        ("no-duplicates", "expired", 1, None, None),
+        ("no-duplicates", "done", 0, 2, "unknown"),
+        ("same-end-state", "expired", 1, 2, "not applicable"),
+        ("same-end-state", "done", 1, None, "not applicable"),
+        ("same-end-state", "done", 1, 2, None),
+    ],
+)
+def test_when_a_trial_that_stopped_early_is_compared(name, outcome, compared_with, rest, status):
+    history = Story().wait(0, 1, outcome).until(5, rest=rest)
+    baselines = [Story().wait(0, 1).until(5, rest=2)] * compared_with
+    why_not = contract(name).why_not_compared(history, baselines)
+    assert (why_not and why_not.status) == status
+    assert status != "not applicable" or why_not.reason == STOPPED
+
+
+def test_after_an_undone_change_a_target_gets_as_long_again_as_the_first_baseline_took():
+    armed = r.Armed(fault="f", family="user", text="", spec={"inject": "revert"})
+    history = Story().add(armed, r.Hit(t=1, fault="f", id=0)).until(9, rest=2)
+    assert time_to_redo(history, [Story().until(9, rest=3), Story().until(9, rest=7)]) == 3
+    assert time_to_redo(history, []) == 0
