@@ -9,7 +9,7 @@ from reconverge.kube.resources import Object
 from reconverge.programs import kubernetes, pinned
 from reconverge.targets import subcharts
 from reconverge.targets.spec import Chart, Component
-from reconverge.workload.placeholders import fill, fill_objects, read_manifests
+from reconverge.workload.placeholders import fill, read_manifests
 
 
 def objects_of(
@@ -20,7 +20,7 @@ def objects_of(
     for chart in spec.helm:
         namespace = fill(chart.namespace or spec.namespace, values)
         rendered = _as_installed(_rendered(chart, name, namespace, folder, values))
-        found += _in_namespace(namespace, rendered if literal else fill_objects(rendered, values))
+        found += _in_namespace(namespace, rendered if literal else fill(rendered, values))
     return [obj for obj in found if obj["kind"] not in spec.skip]
 
 

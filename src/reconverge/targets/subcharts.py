@@ -17,10 +17,11 @@ from reconverge.kube.conditions import values_at
 def without_unused(chart: Path, values: Mapping[str, Any]) -> Path:
     """The chart; or a copy that lacks the subcharts which are both absent and switched off."""
     try:
+        about = yaml.safe_load((chart / "Chart.yaml").read_bytes())
+        if not (listed := about.get("dependencies")):
+            return chart
         defaults = chart / "values.yaml"
         given = [values, yaml.safe_load(defaults.read_bytes()) if defaults.is_file() else {}]
-        about = yaml.safe_load((chart / "Chart.yaml").read_bytes())
-        listed = about.get("dependencies") or []
         kept = [
             each
             for each in listed

@@ -11,7 +11,6 @@ from reconverge.base.documents import Texts, folder_of
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
 from reconverge.kube import manifests
-from reconverge.kube.resources import Object
 
 T = TypeVar("T")
 
@@ -51,11 +50,6 @@ def fill(value: T, values: Mapping[str, str]) -> T:
     return filled
 
 
-def fill_objects(objects: list[Object], values: Mapping[str, str]) -> list[Object]:
-    """Like `fill`, but it does not copy those with nothing to fill in, such as large CRDs."""
-    return [fill(obj, values) if _PLACEHOLDER.search(repr(obj)) else obj for obj in objects]
-
-
 def go_modules_in(text: str) -> set[str]:
     """The MODULE of each {go:MODULE}."""
     return {
@@ -79,7 +73,7 @@ ManifestFiles = Annotated[Texts, AfterValidator(check_manifests)]
 
 def read_manifests(
     folder: Path, names: tuple[str, ...], values: Mapping[str, str], *, literal: bool
-) -> list[Object]:
+) -> list[dict[str, Any]]:
     """With `literal`, placeholders are filled in only in the files' names."""
     found = [obj for name in names for obj in manifests.read(folder / fill(name, values))]
-    return found if literal else fill_objects(found, values)
+    return found if literal else fill(found, values)
