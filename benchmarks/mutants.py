@@ -1,12 +1,18 @@
-"""Sort the mutants that the unit tests did not catch, once mutmut has run: `make mutants`."""
+"""Sort the mutants that the unit tests did not catch, once mutmut has run: `make mutants`.
+
+Three reasons follow from the change itself. mutants.yaml has the others.
+"""
 
 import ast
 import json
 import re
 import sys
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+
+import yaml
 
 _LEAST = 0.9
 # What pytest exits with when all pass, and mutmut's code for a function that no test runs.
@@ -18,6 +24,11 @@ WORDING = "It changes only the wording of a message."
 TIE = "It matters only if two times are equal, to the microsecond."
 SAME = "It behaves the same: None for False, or `strict` of a zip whose lengths are known."
 UNSORTED = "It has no test and no reason."
+GIVEN = {
+    change: why
+    for why, changes in yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text()).items()
+    for change in changes
+}
 
 
 def difference(old: ast.AST, new: ast.AST) -> tuple[ast.AST, ast.AST]:
@@ -55,7 +66,13 @@ def survivors(results: Path, codes: dict[str, int | None]) -> Iterator[tuple[str
         old, new = difference(*whole)
         plain = {re.sub(r", strict=\w+", "", ast.unparse(each)).partition("(")[2] for each in whole}
         why = SAME if len(plain) == 1 else reason(old, new)
-        yield why, f"{key}: {ast.unparse(old)[:100]} -> {ast.unparse(new)[:100]}"
+        function = re.split("\\.x_|ǁ", key.rpartition("__mutmut")[0])[-1]
+        change = f"{results.name.split('.')[0]}.{function}: {brief(old)} -> {brief(new)}"
+        yield GIVEN.get(change, why), change
+
+
+def brief(node: ast.AST) -> str:
+    return textwrap.shorten(ast.unparse(node), 70, placeholder=" ...")
 
 
 def main() -> int:
@@ -73,7 +90,7 @@ def main() -> int:
     print(f"{caught} of {total} mutants were caught: {caught / total:.1%} (goal {_LEAST:.0%})")
     for why, count in reasons.most_common():
         print(f"{count:5} {why}")
-    return int(caught < _LEAST * total)
+    return int(caught < _LEAST * total or UNSORTED in reasons)
 
 
 if __name__ == "__main__":

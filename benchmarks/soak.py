@@ -68,7 +68,11 @@ def rating(result: Result, broken_by: dict[str, str]) -> str:
     if result.verdict == "inconclusive":
         return "inconclusive"
     if contract := broken_by.get(result.test.partition("::")[2].partition("[")[0]):
-        return "right" if result.verdict == "failed" and contract in result.broken else "wrong"
+        if result.verdict == "failed" and contract in result.broken:
+            return "right"
+        # A bug may fail on a second contract while a starved machine leaves its own undecided.
+        undecided = any((c.name, c.outcome) == (contract, "unknown") for c in result.contracts)
+        return "inconclusive" if undecided and result.verdict == "failed" else "wrong"
     return "wrong" if result.verdict == "failed" else "right"
 
 

@@ -67,7 +67,7 @@ def made_up(key, **meanwhile):
 
 
 def with_a_top_level_key():
-    return Run().set_up().update(SERVERS, "one-server", note="a").ready().end()
+    return Run().set_up().update(SERVERS, "one-server", data="a").ready().end()
 
 
 def ready_between_two_children():
