@@ -68,3 +68,24 @@ def test_a_plan_shares_a_trial_only_with_its_kind_and_not_once_it_is_to_run_alon
     assert {each.kind for each in queue.take_companions(first, 1)} == {"crash"}
     queue.put_back(first, alone=True)
     assert queue.take_companions(first, 7) == []
+
+
+def test_an_unusual_error_is_not_tried_where_a_500_fails_if_it_passes_on_another_write():
+    def ends(derived):
+        return "failed" if derived.faults[0].get("match", {}).get("name") == "c1" else "passed"
+
+    (sample,) = refusals(run_all(PlanQueue(0), ends), 503)
+    assert sample["match"]["name"] != "c1"
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_implied"), [({"widgets"}, True), ({"pods"}, False), (None, False)]
+)
+def test_two_holds_are_implied_only_if_one_alone_kept_the_others_resource_from_changing(
+    changed, is_implied
+):
+    queue, one = PlanQueue(0), DerivedPlan("create", "hold-long", ({"name": "one"},))
+    two = DerivedPlan("create", "hold-two", ({"name": "two"},), 0, 1, one.key, "", "pods")
+    queue.add([one, two])
+    queue.note(queue.take(), "passed", changed)
+    assert (queue.implied, queue.take()) == (([two], None) if is_implied else ([], two))

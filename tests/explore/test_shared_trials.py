@@ -33,7 +33,8 @@ def told(plans, writes):
     for plan in plans:
         story.add(r.Armed(fault=plan.faults[0]["match"]["name"], family="errors", text="500"))
     for t, name in enumerate(writes, 1):
-        story.write(t, "create", group="", resource="configmaps", name=name.lower())
+        resource = "secrets" if name in "sS" else "configmaps"
+        story.write(t, "create", group="", resource=resource, name=name.lower())
         if name.isupper():
             sent = next(each for each in reversed(story.records) if isinstance(each, r.Request))
             story.add(r.Hit(t=t, fault=name.lower(), id=sent.id))
@@ -76,8 +77,8 @@ def test_each_fault_meets_the_write_that_it_would_meet_alone(runner, tmp_path):
 class Swept:
     """A sweep of refused creates, whose trials end as `play` says."""
 
-    def __init__(self, names, play, shown_at=lambda _: 0):
-        self.shown_at = shown_at
+    def __init__(self, names, play, shown_at=lambda _: 0, **outcome):
+        self.shown_at, self.outcome = shown_at, outcome
         self.progress, self.followed, self.ran, self.play = Progress(), [], [], play
         self.recoveries = {"create": Recoveries(BaselineBehaviour([baseline()]))}
         self.queue = PlanQueue(0)
@@ -98,7 +99,8 @@ class Swept:
         symptoms = self.play(names)[1]
         result = Result.model_construct(verdict="failed" if symptoms else "passed", seconds=1)
         breaks = [("secrets", self.shown_at(names))] * len(symptoms)
-        return Outcome(result, symptoms, breaks=breaks, all_held=not symptoms)
+        keys = {key: value(names) for key, value in self.outcome.items()}
+        return Outcome(result, symptoms, breaks=breaks, all_held=not symptoms, **keys)
 
     def names(self, derived):
         return "".join(each["match"]["name"] for each in derived.faults)
@@ -151,6 +153,35 @@ def test_the_last_fault_ahead_of_a_violation_is_tried_first_and_the_rest_share_a
 
     swept = Swept(MANY, play, lambda names: retried(names).find("E") + 1.5)
     assert (swept.followed, [len(names) for names in swept.ran]) == (["e"], [12, 1, 6, 5])
+
+
+# One runs again in any case: that ahead of the first write on Secrets, which no baseline has.
+@pytest.mark.parametrize(("more", "again"), [([], 1), (STUCK, 11)])
+def test_the_others_pass_if_nothing_is_amiss_but_what_one_does_alone_elsewhere(more, again):
+    swept = Swept(
+        MANY.replace("e", "s"),
+        lambda names: (retried(names), TWINS * ("s" in names)),
+        lambda names: retried(names).find("S") + 1.5,
+        amiss=lambda names: TWINS + more * (names != "s"),
+        all_else_held=lambda _: True,
+    )
+    assert (swept.followed, sum(map(len, swept.ran[2:]))) == (["s"], again)
+    assert len(swept.progress.swept) == 12
+
+
+def test_a_plan_of_two_holds_has_fired_only_if_both_have_and_one_that_was_ended_gave_way():
+    def holds(*resources):
+        faults = (fault("watch-hold", {"resource": each}, {"duration": 1}) for each in resources)
+        return DerivedPlan("create", "hold-two", tuple(faults))
+
+    plans, story = [holds("a", "b"), holds("c", "d"), holds("e")], support.Story()
+    turns = [each.turn for each in shared_trials.joined(plans).plan.faults]
+    assert [turns.index(each) for each in turns] == [0, 0, 2, 2, 4]
+    story.add(*(r.Armed(fault=name, family="watch", text="") for name in "abcde"))
+    for t, name in enumerate("abc", 1):
+        story.add(r.Request(id=t, verb="watch", resource=name), r.Hit(t=t, fault=name, id=t))
+    shares = shared_trials.shares(plans, story.add(r.Switch(t=4, fault="d", on=False)).until(9))
+    assert [(len(s.hits), s.gave_way) for s in shares] == [(2, False), (0, True), (0, False)]
 
 
 def test_a_failure_that_takes_two_faults_is_looked_into_as_it_is():

@@ -31,3 +31,16 @@ def test_a_silent_watch_stays_open(runner, tmp_path):
     result = runner.run(support.case(support.widgets(tmp_path, timeout="1s"), silence))
     assert result.broken == ["converges"]
     assert len(watches(support.saved(runner, result))) == 1
+
+
+def test_a_hold_gives_way_to_one_of_another_turn_that_stands_at_its_first_event(runner):
+    def hold(resource, turn):
+        keys = {"match": {"resource": resource}, "end": support.A_MOMENT, "turn": turn}
+        return {"inject": "watch-hold", **keys}
+
+    # The child is made only once the first hold is over.
+    plan = support.plan(hold("widgets", "a"), hold("widgets", "b"), hold("configmaps", "c"))
+    history = support.saved(runner, runner.run(support.case(what=plan)))
+    first, second, third = history.firings()
+    assert (second.hits, second.off is None) == ([], False)
+    assert first.off <= third.hits[0]

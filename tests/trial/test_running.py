@@ -13,3 +13,14 @@ def test_a_search_does_not_wait_for_the_end_state_of_a_trial_that_is_sure_to_fai
     result = runner.run(case, lambda trial: trial.expect(never.pop("name"), **never))
     outcomes = {each.name: each.outcome for each in result.contracts}
     assert (outcomes["never"], outcomes["same-end-state"]) == ("broken", "unknown")
+
+
+def test_nor_for_one_whose_duplicate_no_further_baseline_could_excuse(runner, tmp_path):
+    target = support.widgets(tmp_path, defect="random-names")
+    stale = {"inject": "watch-hold", "match": {"resource": "configmaps"}, "end": {"duration": 1}}
+    assert len(list(runner.baselines.extra(support.case(target)))) == 6
+    spec = (target / "target.yaml").read_text().replace("within: 2s", "within: 10m")
+    (target / "target.yaml").write_text(spec)
+    result = runner.run(dataclasses.replace(support.case(target, stale), ends_early=True))
+    outcomes = {each.name: each.outcome for each in result.contracts}
+    assert (outcomes["no-duplicates"], outcomes["same-end-state"]) == ("broken", "unknown")

@@ -32,11 +32,13 @@ class DerivedPlan:
     rank: int = 0
     """The lowest are the most likely to show a bug. See `ranks.py`."""
     company: int = 1
-    """How many plans of its kind may share a trial. With more than 1, it has a single fault."""
+    """How many plans of its kind may share a trial."""
     follows: str = ""
     """The key of a plan whose verdict stands for this one too."""
     like: str = ""
     """If it is set, a pass stands only once some other plan with this label has passed as well."""
+    unless_changes: str = ""
+    """If it is set, a pass stands only if this resource did not change before that plan healed."""
 
     @functools.cached_property
     def key(self) -> str:
@@ -87,15 +89,15 @@ class Draft:
     company: int = 1
     follows: "Draft | None" = None
     like: str = ""
+    unless_changes: str = ""
 
-    def implied_by(self, other: "Draft", *, like: str = "") -> "Draft":
-        return dataclasses.replace(self, follows=other, like=like)
+    def implied_by(self, other: "Draft", *, like: str = "", unless_changes: str = "") -> "Draft":
+        return dataclasses.replace(self, follows=other, like=like, unless_changes=unless_changes)
 
     def on(self, workload: str) -> DerivedPlan:
         follows = self.follows.on(workload).key if self.follows else ""
-        return DerivedPlan(
-            workload, self.kind, self.faults, self.rank, self.company, follows, self.like
-        )
+        conditions = follows, self.like, self.unless_changes
+        return DerivedPlan(workload, self.kind, self.faults, self.rank, self.company, *conditions)
 
 
 def _place(fault: Spec) -> str:

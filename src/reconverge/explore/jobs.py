@@ -9,7 +9,7 @@ from typing import Any
 from reconverge.base.errors import HarnessError
 from reconverge.explore import healing, symptoms
 from reconverge.explore.symptoms import Symptom
-from reconverge.history.records import Trouble
+from reconverge.history.records import Change, Trouble
 from reconverge.results.result import LeftOut, Result
 from reconverge.trial.case import Case
 from reconverge.trial.runner import LeftOutError, Runner
@@ -31,6 +31,12 @@ class Outcome:
     """The resource and the time of each violation, with those that are known bugs."""
     all_held: bool = False
     """Whether it passed, or would have without the faults that never fired."""
+    amiss: list[Symptom] = field(default_factory=list)
+    """Every violation, with those that are known bugs, follow from others, or are not proved."""
+    all_else_held: bool = False
+    """Whether it ran every step, and nothing is in doubt that `amiss` does not name."""
+    changed: frozenset[str] | None = None
+    """The resources that changed between its first step and the end of its faults."""
 
 
 def baselines(runner: Runner, case: Case) -> list[Path]:
@@ -43,13 +49,19 @@ def trial(runner: Runner, case: Case) -> Outcome:
             pass
     except LeftOutError as error:
         return Outcome(error.entry)
-    judged = output.judgement
+    judged, history = output.judgement, output.history
+    outcomes = [each.outcome for each in judged.contracts]
+    is_in_doubt = any(each.status == "unknown" and not each.violations for each in outcomes)
+    work, healed = history.began("work") or 0.0, history.healed() or history.end
     return Outcome(
         output.result,
-        symptoms.of(judged.unexplained, output.history),
-        troubled=bool(output.history.of(Trouble)),
+        symptoms.of(judged.unexplained, history),
+        troubled=bool(history.of(Trouble)),
         breaks=[(each.object.resource, each.time) for each in judged.violations],
         all_held=judged.verdict == "passed" or (judged.lacks_only_hits and not judged.bugs),
+        amiss=symptoms.every([each for outcome in outcomes for each in outcome.violations]),
+        all_else_held=history.ran_every_step and not is_in_doubt,
+        changed=frozenset(each.resource for each in history.of(Change) if work < each.t < healed),
     )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
 from reconverge.explore import ranks
 from reconverge.explore.derived_plans import DerivedPlan
@@ -36,6 +36,8 @@ class PlanQueue:
         self._held: list[DerivedPlan] = []
         self._samples: dict[str, list[str]] = defaultdict(list)
         """For each value of `like`, the keys of the plans that are run to stand for the others."""
+        self._changed: dict[str, Set[str]] = {}
+        """The resources that changed before a plan's faults had healed, by its key."""
         self._shares = False
         self._alone: set[str] = set()
         self._waiting: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
@@ -93,8 +95,10 @@ class PlanQueue:
     def _company(self, derived: DerivedPlan) -> int:
         return derived.company if self._shares and derived.key not in self._alone else 1
 
-    def note(self, derived: DerivedPlan, verdict: str) -> None:
+    def note(self, derived: DerivedPlan, verdict: str, changed: Set[str] | None = None) -> None:
+        """`changed` has the resources that changed before its faults had healed."""
         self._verdicts[derived.key] = verdict
+        self._changed |= {} if changed is None else {derived.key: changed}
         self._review()
 
     @property
@@ -103,20 +107,31 @@ class PlanQueue:
 
     def _review(self) -> None:
         held, self._held = self._held, []
-        for derived in held:
+        # Where the usual error failed, an unusual one would too, so it is no sample of the others.
+        for derived in sorted(held, key=lambda each: self._verdicts.get(each.follows) == "failed"):
             followed = self._verdicts.get(derived.follows)
             samples = {self._verdicts[key] for key in self._samples[derived.like]}
             if followed == _QUEUED:
                 self._held.append(derived)
-            elif followed not in ("passed", "known-bug") or "failed" in samples:
+            elif not self._may_be_implied(derived) or "failed" in samples:
                 self._push(derived)
             elif not derived.like or "passed" in samples:
                 self.implied.append(derived)
             elif _QUEUED in samples:
                 self._held.append(derived)
-            else:
+            elif followed != "failed":
                 self._samples[derived.like].append(derived.key)
                 self._push(derived, ranks.SAMPLE)
+            elif any(each.like == derived.like for each in self._held):
+                self._held.append(derived)
+            else:
+                self._push(derived)
+
+    def _may_be_implied(self, derived: DerivedPlan) -> bool:
+        followed, resource = self._verdicts.get(derived.follows), derived.unless_changes
+        if resource and resource in self._changed.get(derived.follows, {resource}):
+            return False
+        return followed in ("passed", "known-bug") or (followed == "failed" and bool(derived.like))
 
     def _push(self, derived: DerivedPlan, rank: int | None = None) -> None:
         """With `rank`, it has that in place of its own, and waits for no turn."""

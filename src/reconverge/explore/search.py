@@ -89,7 +89,10 @@ class Search:
         with contextlib.suppress(HarnessError):
             job = Job(work, self.case_of(suspect.derived))
             # Until this is known, a target that is only slow counts as one with a bug.
-            healing: Healing | None = await self._pool.run(lambda: job, "first", even_late=True)
+            may_be_slow = all(symptom.allowed for symptom in suspect.companions)
+            healing: Healing | None = await self._pool.run(
+                lambda: job, "first", even_late=may_be_slow
+            )
             return healing
         return None
 

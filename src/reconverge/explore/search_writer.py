@@ -88,6 +88,8 @@ class SearchWriter:
         }
         unsettled = [s.derived for s in progress.suspects if not (s.confirmed and s.dismissed)]
         done = {*(earlier.done if earlier else ()), *(tried & progress.swept.keys())}
+        # A later search would lack the history that implied these.
+        done |= {derived.key for derived in self.queue.implied if derived.unless_changes}
         done -= {derived.key for derived in unsettled}
         pairs = (derived for derived in self.queue.every if derived.kind in ("pair", "triple"))
         inherited = filter(self.is_in_shard, earlier.due if earlier else ())

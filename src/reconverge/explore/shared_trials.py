@@ -5,10 +5,12 @@ danger is that the retry after a second fault does the work that the target forg
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.faults.watch import WatchHold
 from reconverge.history.history import History
 from reconverge.history.records import Hit, Request
 
@@ -21,7 +23,13 @@ _GROWN = 2.0
 
 def joined(plans: Sequence[DerivedPlan]) -> DerivedPlan:
     """One plan with the faults of all. `plans` must have been put `in_order`."""
-    return DerivedPlan(plans[0].workload, KIND, tuple(each.faults[0] for each in plans))
+    faults = (
+        # One stale cache may hide what another would do, so holds take turns.
+        fault | {"turn": each.key} if fault["inject"] == WatchHold.inject else fault
+        for each in plans
+        for fault in each.faults
+    )
+    return DerivedPlan(plans[0].workload, KIND, tuple(faults))
 
 
 def in_order(plans: Sequence[DerivedPlan]) -> list[DerivedPlan]:
@@ -34,11 +42,15 @@ def in_order(plans: Sequence[DerivedPlan]) -> list[DerivedPlan]:
 
 @dataclass(frozen=True)
 class Share:
-    """What became of one plan's fault."""
+    """What became of one plan's faults."""
 
     derived: DerivedPlan
     hits: list[Request]
-    """The requests that it met."""
+    """The requests that they met. It has none unless each of them fired."""
+    times: list[float]
+    """When they met one. That is long after a watch's request."""
+    gave_way: bool
+    """Whether it has a hold that was left out for the sake of another plan's."""
     is_dropped: bool
     """Whether it refused a write that the target did not send again."""
     is_helped: bool
@@ -49,20 +61,26 @@ class Share:
 
 def shares(plans: Sequence[DerivedPlan], history: History) -> Iterator[Share]:
     requests = {request.id: request for request in history.of(Request)}
-    met: dict[str, list[Request]] = {firing.armed.fault: [] for firing in history.firings()}
+    firings = iter(history.firings())
+    met: dict[str, list[Request]] = defaultdict(list)
     for hit in history.of(Hit):
         met[hit.fault] += [requests[hit.id]] if hit.id in requests else []
-    for derived, (name, hits) in zip(plans, met.items(), strict=True):
+    for derived in plans:
+        own = {each.armed.fault: each for each in itertools.islice(firings, len(derived.faults))}
+        hits = [hit for name in own for hit in met[name]] * all(met[name] for name in own)
+        times = [t for firing in own.values() for t in firing.hits]
+        gave_way = any(firing.off is not None and not firing.hits for firing in own.values())
         refused = [hit for hit in hits if hit.writes and derived.injected[0] in _REFUSALS]
         waits = [(hit, _retried_at(hit, history)) for hit in refused]
-        others = [each for other in met if other != name for each in met[other]]
+        others = [each for other in met if other not in own for each in met[other]]
         helped = (
             any(o.component == hit.component and hit.t < o.t < (t or history.end) for o in others)
             for hit, t in waits
         )
         is_dropped = bool(waits) and waits[-1][1] is None
         longest = max((t - hit.t for hit, t in waits if t), default=0.0)
-        yield Share(derived, hits, is_dropped, bool(waits) and all(helped), longest)
+        is_helped = bool(waits) and all(helped)
+        yield Share(derived, hits, times, gave_way, is_dropped, is_helped, longest)
 
 
 def displaced(
@@ -92,7 +110,7 @@ def may_be_backing_off(every: Sequence[Share]) -> bool:
 
 def last_before(moment: float, every: Sequence[Share]) -> Share | None:
     """The one whose fault was the last to meet a request by then."""
-    earlier = [(hit.t, share) for share in every for hit in share.hits if hit.t < moment]
+    earlier = [(t, share) for share in every for t in share.times if t < moment]
     return max(earlier, key=lambda each: each[0])[1] if earlier else None
 
 

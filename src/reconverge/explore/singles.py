@@ -77,10 +77,15 @@ def _rank(watch: Watch) -> int:
     )
 
 
+def _long_hold(watch: Watch) -> Draft:
+    hold = fault("watch-hold", {"resource": watch.resource}, _LONG)
+    return Draft("hold-long", _rank(watch), (hold,))
+
+
 def _on_a_watch(watch: Watch) -> Iterator[Draft]:
     rank, match = _rank(watch), {"resource": watch.resource}
     cut = Draft("cut", rank + ranks.LIBRARY_HANDLES_IT, (fault("watch-cut", match, ONCE),), _FEW)
-    yield Draft("hold-long", rank, (fault("watch-hold", match, _LONG),))
+    yield _long_hold(watch)
     yield Draft("lag", rank, (fault("watch-lag", match, {"duration": 6}, delay=1),))
     yield cut
     yield Draft("expire", cut.rank, (fault("watch-expire", match, ONCE),), _FEW)
@@ -107,18 +112,20 @@ def _holds(watch: Watch, behaviour: BaselineBehaviour, writes: list[Write]) -> I
         if (first := bisect.bisect(watch.events, moment)) not in taken:
             taken.add(first)
             hold = fault("watch-hold", {"resource": watch.resource}, A_WHILE, start=start)
-            yield Draft("hold", _rank(watch) + lower, (hold,))
+            yield Draft("hold", _rank(watch) + lower, (hold,), _MANY)
 
 
 def _two_stale_caches(watches: list[Watch], behaviour: BaselineBehaviour) -> Iterator[Draft]:
-    written = [watch.resource for watch in watches if watch.is_written]
-    for sooner, later in itertools.permutations(written, 2):
+    """If one hold keeps the other's resource from changing, the two never stand together."""
+    for sooner, later in itertools.permutations((w for w in watches if w.is_written), 2):
         holds = (
-            fault("watch-hold", {"resource": sooner}, {"duration": 2}),
-            fault("watch-hold", {"resource": later}, A_WHILE),
+            fault("watch-hold", {"resource": sooner.resource}, {"duration": 2}),
+            fault("watch-hold", {"resource": later.resource}, A_WHILE),
         )
-        is_awaited = {sooner, later} & behaviour.awaited
-        yield Draft("hold-two", 0 if is_awaited else 2 * ranks.NOT_AWAITED, holds)
+        is_awaited = {sooner.resource, later.resource} & behaviour.awaited
+        both = Draft("hold-two", 0 if is_awaited else 2 * ranks.NOT_AWAITED, holds, _FEW)
+        first, second = sorted((sooner, later), key=lambda watch: watch.events[0])
+        yield both.implied_by(_long_hold(first), unless_changes=second.resource)
 
 
 def _on_reads(behaviour: BaselineBehaviour) -> Iterator[Draft]:

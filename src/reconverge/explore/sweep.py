@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Protocol
 
 from reconverge.base.errors import HarnessError
@@ -83,7 +83,7 @@ class Sweep:
         if lane == "sweep" and plans[0].company > 1:
             self._adjust_room(tried, plans[0])
         if not plans[1:]:
-            self._decide(plans[0], tried.verdict)
+            self._decide(plans[0], tried.verdict, outcome.changed)
             if outcome.breaks:
                 self._queue.keep_apart(plans[0])
             self._search.follow_up(tried)
@@ -116,21 +116,27 @@ class Sweep:
         """Act on what a shared trial shows."""
         history = self._search.history_of(tried)
         every = list(shared_trials.shares(plans, history))
-        self._put_back([each.derived for each in every if not each.hits])
+        for share in (each for each in every if each.gave_way):
+            self._queue.put_back(share.derived, alone=False)
+        self._put_back([each.derived for each in every if not (each.hits or each.gave_way)])
         fired = [each for each in every if each.hits]
         if tried.outcome.breaks:
             await self._narrow(fired, tried, history)
         elif tried.outcome.all_held:
-            self._pass(fired, history, self._search.recoveries[tried.derived.workload])
+            self._pass(fired, fired, history)
         else:
             self._put_back([each.derived for each in fired])
 
-    def _pass(self, fired: list[Share], history: History, recoveries: Recoveries) -> None:
+    def _pass(self, sound: list[Share], fired: list[Share], history: History) -> None:
+        """`sound` are those of `fired` that broke nothing."""
+        if not sound:
+            return
+        recoveries = self._search.recoveries[sound[0].derived.workload]
         reports, firsts = recoveries.reports_of_trouble(history)
         # Pairs are derived from the trial of their first fault.
         causes = [shared_trials.last_before(write.t, fired) for write in firsts]
         displaced = list(shared_trials.displaced(fired, reports, history))
-        for share in fired:
+        for share in sound:
             if share in causes:
                 self._queue.put_back(share.derived, alone=True)
             elif share.is_helped or share in displaced:
@@ -148,8 +154,10 @@ class Sweep:
         passed = all(each.verdict == "passed" for each in parts)
         backs_off = is_only_late and passed and shared_trials.may_be_backing_off(fired)
         if backs_off or _account_for(tried, parts):
-            for derived in rest:
-                self._queue.put_back(derived, alone=False)
+            sound = _bystanders(fired, blamed, tried, parts)
+            self._pass(sound, fired, history)
+            for share in (each for each in fired if each not in (*blamed, *sound)):
+                self._queue.put_back(share.derived, alone=False)
         else:
             size = math.ceil(len(rest) / _PARTS) or 1
             parts += await self._try_each([rest[n : n + size] for n in range(0, len(rest), size)])
@@ -171,9 +179,24 @@ class Sweep:
             self._in_vain[derived.key] += 1
             self._queue.put_back(derived, alone=self._in_vain[derived.key] >= _MOST_IN_VAIN)
 
-    def _decide(self, derived: DerivedPlan, verdict: str) -> None:
+    def _decide(self, derived: DerivedPlan, verdict: str, changed: Set[str] | None = None) -> None:
         self._progress.swept[derived.key] = derived
-        self._queue.note(derived, verdict)
+        self._queue.note(derived, verdict, changed)
+
+
+def _bystanders(
+    fired: list[Share], blamed: list[Share], whole: TrialOfPlan, parts: Sequence[TrialOfPlan]
+) -> list[Share]:
+    """Those that added nothing to what `blamed` break alone, and met nothing that is broken."""
+    theirs = [symptom for part in parts for symptom in part.outcome.amiss]
+    is_all = all(any(map(symptom.is_within, theirs)) for symptom in whole.outcome.amiss)
+    if not (is_all and whole.outcome.all_else_held):
+        return []
+    culprits = {part.derived.key for part in parts if part.outcome.breaks}
+    broken = {resource for resource, _ in whole.outcome.breaks}
+    broken |= {hit.key for each in blamed if each.derived.key in culprits for hit in each.hits}
+    others = (each for each in fired if each not in blamed)
+    return [each for each in others if not any(hit.key in broken for hit in each.hits)]
 
 
 def _account_for(whole: TrialOfPlan, parts: Sequence[TrialOfPlan]) -> bool:

@@ -40,8 +40,11 @@ def of(violations: Sequence[Violation], history: History | None = None) -> list[
     """Another end state mostly follows from another violation, and is then left out."""
     telling = [each for each in violations if each.contract != SameEndState.name] or violations
     # A missed deadline comes last, as it may turn out to be no bug.
-    found = (_symptom(each, history or History()) for each in telling)
-    return sorted(dict.fromkeys(found), key=lambda each: bool(each.allowed))
+    return sorted(every(telling, history), key=lambda each: bool(each.allowed))
+
+
+def every(violations: Sequence[Violation], history: History | None = None) -> list[Symptom]:
+    return list(dict.fromkeys(_symptom(each, history or History()) for each in violations))
 
 
 def _symptom(violation: Violation, history: History) -> Symptom:

@@ -1,6 +1,7 @@
 """Start and end a trial's faults, and show them each request. Use it on the event loop."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from reconverge.faults.fault import (
     WatchFault,
 )
 from reconverge.faults.user import Hurry
+from reconverge.faults.watch import WatchHold
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Pull, Record, Replica, Request, ServiceCall, Trouble
 from reconverge.history.tracker import Tracker
@@ -159,6 +161,8 @@ class Injector:
             fault = armed.fault
             if not isinstance(fault, WatchFault) or not fault.concerns(watch, self._written):
                 continue
+            if armed.on and not armed.hits and isinstance(fault, WatchHold) and fault.turn:
+                await self._give_way(fault.turn, happened)
             if claim := armed.claim(watch.id, watch):
                 with claim:
                     if ending := await fault.on_event(claim, self._history.now() - happened):
@@ -193,6 +197,15 @@ class Injector:
             if on_link and (claim := armed.claim(request)):
                 with claim:
                     claim.hit()
+
+    async def _give_way(self, turn: str, happened: float) -> None:
+        """End a turn's holds that have not begun, if another turn's stood as an event happened."""
+        turns = {a.name: a.fault.turn for a in self._faults if isinstance(a.fault, WatchHold)}
+        stood = (f for f in self._history.firings() if f.hits and (f.off or math.inf) > happened)
+        if any(turns.get(firing.armed.fault) not in (None, turn) for firing in stood):
+            for armed in self._faults:
+                if turns.get(armed.name) == turn and not armed.hits:
+                    await armed.turn_off()
 
     async def _kill(self, replica: Replica) -> None:
         """Kill it in a task of its own, as its death cancels the request's handler."""

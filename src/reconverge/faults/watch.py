@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 
+from reconverge.base.documents import Text
 from reconverge.base.durations import Duration
 from reconverge.faults.fault import Ending, FaultClaim, WatchFault
 
@@ -12,6 +13,8 @@ class WatchHold(WatchFault):
 
     inject = "watch-hold"
     wording = "held"
+    turn: Text | None = None
+    """It is left out if its first event comes while a hold with another `turn` withholds one."""
 
     @property
     def bounded(self) -> bool:

@@ -57,6 +57,14 @@ class Baselines:
                 progress.say(f"{case.subject}: more baselines, to tell chance from a bug")
             yield from self._take_all(short, folders)
 
+    def every(self, case: Case) -> list[History]:
+        """With the extra ones, if they have all been run. Otherwise none."""
+        folders = self._folders(case)
+        with contextlib.suppress(HarnessError, BadInputError, OSError):
+            if all((folder / store.FILE).exists() for folder in folders):
+                return [self._take(case, folder, 0) for folder in folders]
+        return []
+
     def _take_all(self, case: Case, folders: list[Path]) -> Iterator[tuple[Path, History]]:
         """First those that are done or that no other worker has begun, and then the rest."""
         left = list(folders)

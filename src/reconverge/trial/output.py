@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -39,9 +39,14 @@ class TrialOutput:
         baselines: Mapping[Path, History] | None = None,
         *,
         extra_baselines: Iterable[tuple[Path, History]] = (),
+        every_baseline: Callable[[], list[History]] = list,
         again: str = "",
     ) -> None:
-        """Each of `extra_baselines` is run only when it is needed. `again` repeats the trial."""
+        """Each of `extra_baselines` is run only when it is needed. `again` repeats the trial.
+
+        `every_baseline` gives them with the others, once they have all been run.
+        """
+        self.every_baseline = every_baseline
         self.case = case
         self.folder = folder
         self.baselines = list((baselines or {}).values())

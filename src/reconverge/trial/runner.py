@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import threading
 from collections import deque
@@ -98,9 +99,14 @@ class Runner:
             output.judge_and_save()
             yield output, None
             return
-        folder, extra = self._new_folder(case), self.baselines.extra(case)
         output = TrialOutput(
-            case, folder, shared.cluster.name, baselines, extra_baselines=extra, again=again
+            case,
+            self._new_folder(case),
+            shared.cluster.name,
+            baselines,
+            extra_baselines=self.baselines.extra(case),
+            every_baseline=functools.partial(self.baselines.every, case),
+            again=again,
         )
         if flaw:
             output.history.add(FailedBaseline(message=flaw))

@@ -36,6 +36,7 @@ class RunningTrial:
         self.actions = actions
         self._case = output.case
         self._baselines = output.baselines
+        self._every_baseline = output.every_baseline
         self._history = env.history
         self._loop = env.cluster.sandbox.loop
         self._injector = injector
@@ -141,11 +142,12 @@ class RunningTrial:
         history.finish_when(until)
 
     def _is_sure_to_fail(self) -> bool:
-        so_far = History([*self._history.records[:], Phase(t=self._history.now(), name="end")])
-        judged = verdict.judge(so_far, self._baselines, self._case.target.bugs)
+        records = [*self._history.records[:], Phase(t=self._history.now(), name="end")]
+        so_far, every = History(records, lacks_its_end=True), self._every_baseline()
+        judged = verdict.judge(so_far, every or self._baselines, self._case.target.bugs)
         # A user's function may ask about the end state, which is yet to come.
         theirs = {c.name for c in judged.contracts if isinstance(c.contract, function.Function)}
         return any(
-            not (each.may_be_chance or each.deadline or each.contract in theirs)
+            not ((each.may_be_chance and not every) or each.deadline or each.contract in theirs)
             for each in judged.unexplained
         )
