@@ -4,6 +4,7 @@
     adoption.py [NAME...] --explore [ARGUMENTS OF explore]
 
 adoption.yaml lists the operators. Each is copied from its Go module into reports/adoption/NAME.
+A search, and a check that names a workload, also get those of workloads/NAME.yaml.
 It exits with 1 if a verdict is neither a pass nor a bug that has been traced.
 """
 
@@ -15,6 +16,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from collections import Counter
 from pathlib import Path
@@ -62,7 +64,14 @@ def edit(path, edits):
     return sum(max(b - a, d - c) for tag, a, b, c, d in changes if tag != "equal")
 
 
-def adopt(name):
+def add_workloads(name, folder):
+    path = Path(__file__).with_name("workloads") / f"{name}.yaml"
+    if path.exists():
+        further = textwrap.indent(path.read_text(), "  ")
+        edit(folder / "target.yaml", {"\nworkloads:\n": f"\nworkloads:\n{further}"})
+
+
+def adopt(name, *, with_more_workloads=False):
     """Return its folder, and how many lines of the draft were edited."""
     operator, folder = OPERATORS[name], OUT / name
     copy_module(operator["module"], folder)
@@ -72,7 +81,11 @@ def adopt(name):
     if "conda" in operator:
         os.environ["PATH"] += f"{os.pathsep}{conda.install(name, operator['conda'])}"
     lines = edit(folder / "target.yaml", operator.get("edits", {}))
-    (folder / "known-bugs.yaml").write_text(yaml.safe_dump({"bugs": operator.get("bugs", [])}))
+    if with_more_workloads:
+        add_workloads(name, folder)
+    workloads = yaml.safe_load((folder / "target.yaml").read_text())["workloads"]
+    bugs = [bug for bug in operator.get("bugs", ()) if bug["workload"] in workloads]
+    (folder / "known-bugs.yaml").write_text(yaml.safe_dump({"bugs": bugs}))
     for plan, keys in operator.get("plans", {}).items():
         (folder / "plans").mkdir(exist_ok=True)
         (folder / f"plans/{plan}.yaml").write_text(yaml.safe_dump(keys))
@@ -85,7 +98,7 @@ def title(name):
 
 def explore(name, arguments):
     """Return its row of the table, and the exit code."""
-    folder, _ = adopt(name)
+    folder, _ = adopt(name, with_more_workloads=True)
     code = subprocess.call([RECONVERGE, "explore", ".", *arguments], cwd=folder, stdout=sys.stderr)
     found = state.read(folder / "reports/latest")
     counts = map(len, (found.findings, found.not_counted, found.known_bugs))
@@ -94,7 +107,8 @@ def explore(name, arguments):
 
 def check(name, arguments):
     """Return its row of the table, and the exit code."""
-    folder, lines = adopt(name)
+    names_one = any(word.startswith("--workload") for word in arguments)
+    folder, lines = adopt(name, with_more_workloads=names_one)
     began = time.monotonic()
     code = subprocess.call([RECONVERGE, "check", ".", *arguments], cwd=folder, stdout=sys.stderr)
     minutes = (time.monotonic() - began) / 60

@@ -69,7 +69,10 @@ def bugs() -> Iterator[tuple[str, ...]]:
             where = "benchmarks/adoption.yaml" if is_own else f"faults/{bug.plan}.yaml"
             version = operator["module"].partition("@")[2]
             cells = (f"[{bug.plan}](../{where})", ", ".join(bug.contracts), version)
-            yield name, titled(bug), *cells, f'`make adoption ARGS="{name} --fault {bug.plan}"`'
+            further = bundled.ROOT / f"benchmarks/workloads/{name}.yaml"
+            is_further = further.exists() and bug.workload in yaml.safe_load(further.read_text())
+            words = f"{name} --fault {bug.plan}" + f" --workload {bug.workload}" * is_further
+            yield name, titled(bug), *cells, f'`make adoption ARGS="{words}"`'
 
 
 def flags() -> Iterator[tuple[str, ...]]:
