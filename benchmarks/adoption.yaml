@@ -48,6 +48,11 @@ kuberay:
       faults:
         - {inject: hurry, start: {request: {verb: create, resource: pods}}}
         - {inject: watch-gap, start: {request: {verb: create, resource: pods}}, end: {duration: 5s}}
+    parameter-taken-back:
+      description: A start parameter is added to the RayCluster, and taken back.
+      faults:
+        - {inject: revert, object: rayclusters/raycluster-kuberay,
+           with: {spec: {headGroupSpec: {rayStartParams: {disable-usage-stats: "true"}}}}}
   bugs:
     - title: A RayCluster that is created again gets no pods while it waits for a pod of the old one
       evidence: >
@@ -57,9 +62,16 @@ kuberay:
       contracts: [same-end-state]
       match:
         - {resource: pods, actual: none}
-        - {resource: rayclusters, field: .status}
+        - {resource: rayclusters, field: .status, reason: HeadPodNotFound}
       workload: raycluster
       plan: created-again-unseen
+    - title: After an edit that changes nothing else in its status, observedGeneration stays behind
+      link: https://github.com/ray-project/kuberay/issues/1217
+      versions: [default]
+      contracts: [same-end-state]
+      match: {resource: rayclusters, field: .status.observedGeneration}
+      workload: raycluster
+      plan: parameter-taken-back
 spark-operator:
   module: github.com/kubeflow/spark-operator/v2@v2.6.1
 kueue:

@@ -31,6 +31,14 @@ def retrying(times=150, every=0.02, *, verb="get", names=("a",), status=500, run
     return run
 
 
+def collected(count):
+    """Amid a hot loop, so many pods are made for a Widget that is gone, and are collected."""
+    run = retrying(75, run=Run().store(WIDGETS, obj("gone"), "DELETED").fail())
+    for name in "ab"[:count]:
+        run.create("pods", name, "gone").store("pods", run.objects["pods", name], "DELETED")
+    return retrying(75, run=run).end()
+
+
 def touched():
     run = retrying(status=200)
     asked = [each for each in run.story.records if isinstance(each, r.Request)]
@@ -65,6 +73,8 @@ def generating(stems):
 
 
 BACKS_OFF = {
+    "a loop that the garbage collector sets off": Example(HELD, collected(2)),
+    "a loop with one object that came too late": Example(BROKEN, collected(1)),
     "no fault": Example(SKIPPED, usual().end()),
     "a read in a loop": Example(BROKEN, retrying(status=0).end()),
     "ten a second": Example(HELD, retrying(30, 0.1).end()),

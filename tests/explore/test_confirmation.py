@@ -78,6 +78,13 @@ def test_a_state_that_was_never_seen_excuses_only_another_end(contract, counts):
     assert (not finding.why_not_counted) == counts
 
 
+@pytest.mark.parametrize(("place", "counts"), [("pods/* .spec", False), ("secrets/a .data", True)])
+def test_an_edit_that_stays_only_on_pods_is_not_counted(place, counts):
+    symptom = symptoms.Symptom("same-end-state", "", place, frozenset(), 30)
+    finding = SuspectedBug(DerivedPlan("w", "k", ({"inject": "revert"},)), symptom, [symptom])
+    assert (not finding.why_not_counted) == counts
+
+
 def test_a_fault_on_the_whole_target_gives_way_to_one_that_names_the_request():
     symptom = symptoms.Symptom("no-duplicates", "Twins.", "", frozenset())
     exact = fault("crash", {"verb": "create", "resource": "pods"}, ONCE)

@@ -43,6 +43,19 @@ def test_a_target_that_keeps_the_edit_fails(runner, tmp_path, defect, fault):
     )
 
 
+def test_an_entry_is_taken_back_out_of_a_map_that_the_workload_leaves_empty(runner, tmp_path):
+    crd = yaml.safe_load((support.widgets(tmp_path) / "crd.yaml").read_text())
+    spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    spec["properties"]["flags"] = {"type": "object", "additionalProperties": {"type": "string"}}
+    (tmp_path / "crd.yaml").write_text(yaml.safe_dump(crd))
+    widget = yaml.safe_load((tmp_path / "widget.yaml").read_text())
+    widget["spec"]["flags"] = {}
+    (tmp_path / "widget.yaml").write_text(yaml.safe_dump(widget))
+    edit = CREATED_EDITED | {"with": {"spec": {"flags": {"fast": "yes"}}}}
+    result = runner.run(support.case(tmp_path, edit))
+    assert result.verdict == "passed", result.message
+
+
 def test_an_edit_that_cannot_be_taken_back_blames_nobody(runner, tmp_path):
     crd = yaml.safe_load((support.widgets(tmp_path) / "crd.yaml").read_text())
     spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
+from reconverge.comparison.authorship import Authorship
 from reconverge.contracts.contract import Contract, ignoring
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, exchange, shown_at
 from reconverge.history.history import History
@@ -41,6 +42,8 @@ class BacksOff(Contract):
             half = (ended - request.t) / 2
             if 2 * half < _LONG_ENOUGH or ignoring(self.ignore)(request.resource):
                 continue
+            if _fought_the_collector(history, request.t, ended):
+                continue
             rate = sum(each.t > ended - half for each, _ in tries) / half
             if self.per_second * _SLOWED < rate <= self.per_second and (
                 any(each.since < ended and each.t > request.t for each in history.of(Starved))
@@ -71,6 +74,15 @@ class BacksOff(Contract):
                 "Lower -n, or free its cores."
             )
         return Outcome.of(first.values())
+
+
+def _fought_the_collector(history: History, began: float, ended: float) -> bool:
+    """Whether it went on making objects for an owner that is gone, as any stale cache has it do.
+
+    The garbage collector removes each, and that event sets off a new try with no back-off.
+    """
+    made = [change.uid for change in history.created() if began <= change.t <= ended]
+    return len(made) > 1 and sum(map(Authorship(history).came_too_late, made)) > 1
 
 
 def _own_share(history: History, like: Request, began: float, ended: float) -> float:

@@ -70,6 +70,9 @@ class SuspectedBug:
         only_ends_otherwise = all(each.contract == SameEndState.name for each in self.companions)
         if only_ends_otherwise and any(not each.get("if_created_again") for each in hurries):
             return "the end depends on a state that the target never saw, which may be as meant."
+        on_pods = all(each.place.startswith("pods/") for each in self.companions)
+        if only_ends_otherwise and on_pods and "revert" in self.derived.injected:
+            return "its pods keep the spec that they were made with, as a ReplicaSet's do."
         says_so = any(each.is_an_answer for each in self.companions)
         if only_ends_otherwise and self.derived.undoes_a_change and says_so:
             return (

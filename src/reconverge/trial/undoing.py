@@ -74,7 +74,12 @@ class Undoing:
                     env.objects.apply(edited if each is manifest else each for each in manifests)
                 self._await_rest()
                 with self._writing("apply", identity, "to take the edit back"):
-                    env.objects.apply([manifest])
+                    try:
+                        env.objects.apply([manifest])
+                    except RefusedError:
+                        # Server-side apply makes null of a map whose last key it removes.
+                        back = merge_patch.between(edited, manifest)
+                        env.objects.patch(subject, identity[1], back)
                 return
         raise BadInputError(
             f"object: {subject} does not exist, and the next step does not apply it."
