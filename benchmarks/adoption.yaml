@@ -14,6 +14,34 @@ lws:
       plan: lost-reply
 kro:
   module: github.com/kubernetes-sigs/kro@v0.9.4
+  plans:
+    crd-label-taken-back:
+      description: The definition is created with a label for its CRD, which is then removed.
+      faults:
+        - {inject: revert, object: resourcegraphdefinitions/site, start: {step: 1},
+           with: {spec: {schema: {metadata: {labels: {team: shop}}}}}}
+    prune-reply-lost:
+      description: The reply to the deletion of a Service that is no longer wanted is lost.
+      faults: [{inject: lost-reply, match: {verb: delete, resource: services}, end: {count: 1}}]
+  bugs:
+    - title: An edit of the labels or annotations for a generated CRD never reaches it
+      evidence: >
+        CRDWrapper.Ensure in pkg/client/crd.go compares only the CRD's versions and names, and
+        returns early if those are the same.
+      versions: [default]
+      contracts: [same-end-state]
+      match: {resource: customresourcedefinitions, field: .metadata}
+      workload: instance
+      plan: crd-label-taken-back
+    - title: If the reply to a prune is lost, the instance goes on listing the pruned kind
+      evidence: >
+        pruneOrphans in pkg/controller/instance/resources.go returns before it shrinks the ApplySet's
+        annotation if it finds no orphan. So every later reconcile lists that kind too.
+      versions: [default]
+      contracts: [same-end-state]
+      match: {resource: sites, field: "*contains-group-kinds*"}
+      workload: instance
+      plan: prune-reply-lost
 sealed-secrets:
   module: github.com/bitnami-labs/sealed-secrets@v0.40.0
   # Its sample's ciphertext is a stub. A real one must be sealed for the running controller's key.

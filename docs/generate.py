@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
@@ -29,7 +30,13 @@ make e2e M=regression ARGS="--fault stale-jobs"
 ```
 
 Each row is a real bug. Its command shows it, every time, on at least one affected version, and
-shows its absence on the fixed version if there is one.
+shows its absence on the fixed version if there is one. Those that are not yet reported have
+[drafts of their reports](bug-reports.md).
+"""
+BUG_REPORTS = """# Drafts of bug reports
+
+These are the bugs of the [track record](track-record.md) that we did not find in their projects' trackers.
+Each command leaves a timeline of every request and event, to attach.
 """
 REFERENCE = """# Reference
 
@@ -50,29 +57,58 @@ def table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> Iterator[str
     yield ""
 
 
-def titled(bug: known_bugs.KnownBug) -> str:
-    return f"[{bug.title}]({bug.link})" if bug.link else f"{bug.title} (not yet reported)"
+@dataclass(frozen=True)
+class Case:
+    """A real bug, and how to see it."""
+
+    target: str
+    bug: known_bugs.KnownBug
+    versions: str
+    plan_file: str
+    fault: str
+    command: str
+
+    @property
+    def row(self) -> tuple[str, ...]:
+        bug = self.bug
+        title = f"[{bug.title}]({bug.link})" if bug.link else f"{bug.title} (not yet reported)"
+        cells = (f"[{bug.plan}](../{self.plan_file})", ", ".join(bug.contracts), self.versions)
+        return self.target, title, *cells, f"`{self.command}`"
+
+    @property
+    def draft(self) -> str:
+        lines = (
+            f"Affected: {self.versions}, unmodified, with the workload `{self.bug.workload}`.",
+            f"Fault: {self.fault}",
+            f"Cause: {self.bug.evidence}",
+            f"To see it: `{self.command}`",
+        )
+        items = "".join(f"- {' '.join(line.split())}\n" for line in lines)
+        return f"## {self.target}: {self.bug.title}\n\n{items}"
 
 
-def bugs() -> Iterator[tuple[str, ...]]:
+def bundled_cases() -> Iterator[Case]:
     for target in map(targets.load, targets.bundled_names()):
         for bug in target.bugs:
             own = f"fixtures/{target.name}/plans/{bug.plan}.yaml"
             where = own if (bundled.ROOT / own).exists() else f"faults/{bug.plan}.yaml"
-            cells = (f"[{bug.plan}](../{where})", ", ".join(bug.contracts), ", ".join(bug.versions))
-            command = f'`make e2e M=regression ARGS="--fault {bug.plan}"`'
-            yield target.name, titled(bug), *cells, command
+            fault = target.plan(bug.plan).description
+            command = f'make e2e M=regression ARGS="--fault {bug.plan}"'
+            yield Case(target.name, bug, ", ".join(bug.versions), where, fault, command)
+
+
+def adopted_cases() -> Iterator[Case]:
     adopted = yaml.safe_load((bundled.ROOT / "benchmarks/adoption.yaml").read_text())
     for name, operator in sorted(adopted.items()):
+        further = bundled.ROOT / f"benchmarks/workloads/{name}.yaml"
         for bug in (known_bugs.KnownBug(**keys) for keys in operator.get("bugs", ())):
-            is_own = bug.plan in operator.get("plans", ())
-            where = "benchmarks/adoption.yaml" if is_own else f"faults/{bug.plan}.yaml"
-            version = operator["module"].partition("@")[2]
-            cells = (f"[{bug.plan}](../{where})", ", ".join(bug.contracts), version)
-            further = bundled.ROOT / f"benchmarks/workloads/{name}.yaml"
+            own = operator.get("plans", {}).get(bug.plan)
+            where = "benchmarks/adoption.yaml" if own else f"faults/{bug.plan}.yaml"
+            fault = (own or yaml.safe_load((bundled.ROOT / where).read_text()))["description"]
             is_further = further.exists() and bug.workload in yaml.safe_load(further.read_text())
             words = f"{name} --fault {bug.plan}" + f" --workload {bug.workload}" * is_further
-            yield name, titled(bug), *cells, f'`make adoption ARGS="{words}"`'
+            version = operator["module"].partition("@")[2]
+            yield Case(name, bug, version, where, fault, f'make adoption ARGS="{words}"')
 
 
 def flags() -> Iterator[tuple[str, ...]]:
@@ -144,7 +180,12 @@ def reference() -> Iterator[str]:
 
 def pages() -> dict[Path, str]:
     columns = ("Target", "Bug", "Fault", "Contract", "Affected", "Command")
-    made = {"track-record.md": (TRACK_RECORD, *table(columns, bugs())), "reference.md": reference()}
+    cases = [*bundled_cases(), *adopted_cases()]
+    made = {
+        "track-record.md": (TRACK_RECORD, *table(columns, (case.row for case in cases))),
+        "bug-reports.md": (BUG_REPORTS, *(case.draft for case in cases if not case.bug.link)),
+        "reference.md": reference(),
+    }
     return {HERE / name: "\n".join((GENERATED, *lines)) for name, lines in made.items()}
 
 

@@ -85,12 +85,18 @@ def _test(case: Case, name: str) -> str:
     return _TEST.format(**quoted, plan=f"{name}.yaml", name=name.replace("-", "_"), note=note)
 
 
+def _title(finding: Finding) -> str:
+    """Of another end state, the first difference says more than the headline."""
+    headline, _, rest = finding.message.partition(f"{finding.contract}: ")[2].partition("\n")
+    label, _, difference = rest.partition("\n")[0].strip().partition(" ")
+    return difference.strip() if label == "differs" else headline
+
+
 def _draft(finding: Finding, case: Case, plan: str, *, has_faults: bool) -> str:
     text = markdown.text
     steps = enumerate(case.target.workload(case.workload), 1)
-    title = finding.message.partition(f"{finding.contract}: ")[2].partition("\n")[0]
     parts = [
-        f"# {text(title)}",
+        f"# {text(_title(finding))}",
         f"{text(case.target.name)} {text(case.version)}, unmodified, on a real API server.",
         "## Steps",
         "\n".join(f"{number}. {text(step.describe())}" for number, step in steps),
