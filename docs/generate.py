@@ -35,7 +35,7 @@ shows its absence on the fixed version if there is one. Those that are not yet r
 """
 BUG_REPORTS = """# Drafts of bug reports
 
-These are the bugs of the [track record](track-record.md) that we did not find in their projects' trackers.
+These are the bugs of the [track record](track-record.md) that we did not find upstream.
 Each command leaves a timeline of every request and event, to attach.
 """
 REFERENCE = """# Reference

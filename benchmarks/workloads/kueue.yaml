@@ -22,8 +22,9 @@ preemption:
         template:
           spec:
             restartPolicy: Never
+            nodeSelector: {example.com/absent: "true"}  # On the simulated node it would end at once.
             containers: [{name: work, image: example.invalid/work, resources: {requests: {cpu: 100m}}}]
-  - {wait: jobs/first, for: "jsonpath={.status.ready}=1"}
+  - {wait: jobs/first, for: "jsonpath={.status.active}=1"}
   - apply:
       apiVersion: batch/v1
       kind: Job
@@ -31,8 +32,8 @@ preemption:
         name: second
         labels: {kueue.x-k8s.io/queue-name: team, kueue.x-k8s.io/priority-class: urgent}
       spec: *job
-  - {wait: jobs/second, for: "jsonpath={.status.ready}=1"}
+  - {wait: jobs/second, for: "jsonpath={.status.active}=1"}
   - settle: 2s
   - delete: jobs/second
-  - {wait: jobs/first, for: "jsonpath={.status.ready}=1"}
+  - {wait: jobs/first, for: "jsonpath={.status.active}=1"}
   - settle: 2s
