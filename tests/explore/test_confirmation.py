@@ -12,6 +12,16 @@ from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Outcome
 
 
+def look_into(suspect, progress, try_out):
+    source = SimpleNamespace(
+        progress=progress,
+        try_out=try_out,
+        confirm=lambda _: None,
+        what_heals=lambda _: asyncio.sleep(0),
+    )
+    asyncio.run(Confirmation(source, suspect).run())
+
+
 @pytest.mark.parametrize(("second", "merged"), [("watch-lag", True), ("watch-silent", False)])
 def test_failures_that_look_alike_are_one_finding_only_under_like_faults(second, merged):
     symptom = symptoms.Symptom("converges", "It was not Ready.", "", frozenset())
@@ -123,12 +133,21 @@ def test_a_plan_of_many_faults_is_shrunk_to_the_two_that_it_takes_in_one_round()
         progress.trials.append(TrialOfPlan(derived, Outcome(None, [symptom] * shows)))
         return progress.trials[-1]
 
-    source = SimpleNamespace(
-        progress=progress,
-        try_out=try_out,
-        confirm=lambda _: None,
-        what_heals=lambda _: asyncio.sleep(0),
-    )
-    asyncio.run(Confirmation(source, suspect).run())
+    look_into(suspect, progress, try_out)
     assert [each["match"]["name"] for each in suspect.derived.faults] == ["c", "f"]
     assert len(progress.trials) <= 15
+
+
+def test_faults_that_never_fired_are_dropped_all_at_once():
+    (symptom,) = symptoms.of([Violation("no-duplicates", "Twins.")])
+    many = DerivedPlan("w", "shared", tuple(fault("error", {"name": n}, ONCE) for n in "abcdefgh"))
+    progress, suspect = Progress(), SuspectedBug(many, symptom, [symptom])
+
+    async def try_out(derived, lane):
+        unfired = list(range(1, len(derived.faults)))
+        outcome = Outcome(None, [symptom] * bool(derived.faults), unfired=unfired)
+        progress.trials.append(TrialOfPlan(derived, outcome))
+        return progress.trials[-1]
+
+    look_into(suspect, progress, try_out)
+    assert [len(each.derived.faults) for each in progress.trials] == [0, 8, 8, 1, 1]

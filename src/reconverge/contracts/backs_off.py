@@ -1,5 +1,7 @@
 """`backs-off`: a request that keeps failing under a fault is not repeated in a hot loop."""
 
+import bisect
+import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -36,13 +38,15 @@ class BacksOff(Contract):
         if not (hits := history.of(Hit)):
             return Outcome.not_applicable("no fault fired.")
         first: dict[str, Violation] = {}
-        slowed = ""
+        slowed, too_late = "", functools.cache(lambda: _made_too_late(history))
         for tries in _runs_of_failures(history, since=hits[0].t):
             (request, reply), ended = tries[0], tries[-1][0].t
             half = (ended - request.t) / 2
             if 2 * half < _LONG_ENOUGH or ignoring(self.ignore)(request.resource):
                 continue
-            if _fought_the_collector(history, request.t, ended):
+            # Behind a stale cache, any controller makes objects for an owner that is gone. The
+            # garbage collector removes each, and that event sets off a try with no back-off.
+            if bisect.bisect(too_late(), ended) - bisect.bisect(too_late(), request.t) > 1:
                 continue
             rate = sum(each.t > ended - half for each, _ in tries) / half
             if self.per_second * _SLOWED < rate <= self.per_second and (
@@ -76,13 +80,10 @@ class BacksOff(Contract):
         return Outcome.of(first.values())
 
 
-def _fought_the_collector(history: History, began: float, ended: float) -> bool:
-    """Whether it went on making objects for an owner that is gone, as any stale cache has it do.
-
-    The garbage collector removes each, and that event sets off a new try with no back-off.
-    """
-    made = [change.uid for change in history.created() if began <= change.t <= ended]
-    return len(made) > 1 and sum(map(Authorship(history).came_too_late, made)) > 1
+def _made_too_late(history: History) -> list[float]:
+    """When the target made an object for an owner that was gone, in order."""
+    authorship = Authorship(history)
+    return sorted(each.t for each in history.created() if authorship.came_too_late(each.uid))
 
 
 def _own_share(history: History, like: Request, began: float, ended: float) -> float:

@@ -113,6 +113,10 @@ class Confirmation:
     async def _fewer(self, derived: DerivedPlan) -> DerivedPlan | None:
         """A part of a plan that fails as well. All that seems needless is dropped first."""
         faults = derived.faults if derived.faults[1:] else ()
+        shown, _ = self._source.progress.replays(derived, self._suspect.symptom)
+        idle = [f for n, f in enumerate(faults) if all(n in t.outcome.unfired for t in shown)]
+        if 0 < len(idle) < len(faults) and await self._always(_without(derived, idle), _PROOF):
+            return _without(derived, idle)
         parts = [_without(derived, [each]) for each in faults]
         worked = await asyncio.gather(*(self._always(part, 1) for part in parts))
         least = _without(derived, list(itertools.compress(faults, worked)))

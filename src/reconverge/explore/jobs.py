@@ -35,6 +35,8 @@ class Outcome:
     """Every violation, with those that are known bugs, follow from others, or are not proved."""
     all_else_held: bool = False
     """Whether it ran every step, and nothing is in doubt that `amiss` does not name."""
+    unfired: list[int] = field(default_factory=list)
+    """The places, in its plan, of the faults that never fired."""
     changed: frozenset[str] | None = None
     """The resources that changed between its first step and the end of its faults."""
 
@@ -61,6 +63,7 @@ def trial(runner: Runner, case: Case) -> Outcome:
         all_held=judged.verdict == "passed" or (judged.lacks_only_hits and not judged.bugs),
         amiss=symptoms.every([each for outcome in outcomes for each in outcome.violations]),
         all_else_held=history.ran_every_step and not is_in_doubt,
+        unfired=[place for place, firing in enumerate(history.firings()) if not firing.hits],
         changed=frozenset(each.resource for each in history.of(Change) if work < each.t < healed),
     )
 
