@@ -191,6 +191,60 @@ argo-events:
       plan: stale-deployments
 external-secrets:
   module: github.com/external-secrets/external-secrets@v0.16.2
+  plans:
+    store-status-refused:
+      description: The first write of the store's status gets 500.
+      faults:
+        - {inject: error, status: 500, match: {verb: patch, resource: clustersecretstores}, end: {count: 1}}
+    copies-refused:
+      description: For 3 s, each create of an ExternalSecret gets 500.
+      faults:
+        - {inject: error, status: 500, match: {verb: create, resource: externalsecrets}, end: {duration: 3s}}
+    status-refused-until-renamed:
+      description: The ClusterExternalSecret's status cannot be written until it has been renamed.
+      faults:
+        - {inject: error, status: 500, match: {verb: patch, resource: clusterexternalsecrets},
+           end: {event: {wait: externalsecrets/all-over, namespace: default, for: create}}}
+    restart-before-rename:
+      description: It restarts, and for 10 s sees the ExternalSecrets as they were before the last edit.
+      faults: [{inject: stale-restart, match: {resource: externalsecrets}, end: {duration: 10s}}]
+  bugs:
+    - title: If one write of a store's status fails, the store is not Ready for five minutes
+      evidence: >
+        reconcile in pkg/controllers/secretstore/common.go patches the status in a deferred function
+        that only logs the error. The next try is the periodic one.
+      versions: [default]
+      contracts: [converges]
+      match: {resource: clustersecretstores, last_reply: "patch * 500"}
+      workload: renamed-secret
+      plan: store-status-refused
+    - title: If its creates fail for a moment, a ClusterExternalSecret leaves a namespace out for an hour
+      evidence: >
+        reconcile in pkg/controllers/clusterexternalsecret notes the namespace in failedNamespaces,
+        and returns no error. The next try is after refreshTime.
+      versions: [default]
+      contracts: [converges]
+      match: {resource: secrets, name: everywhere, actual: no such object}
+      workload: renamed-secret
+      plan: copies-refused
+    - title: If its status was not stored, a renamed ClusterExternalSecret leaves its old Secrets for good
+      evidence: >
+        removeOldSecrets knows the old name and the namespaces only from the status, and deferPatch
+        only logs a failure to store that.
+      versions: [default]
+      contracts: [same-end-state]
+      match: {expected: 0, actual: everywhere}
+      workload: renamed-secret
+      plan: status-refused-until-renamed
+    - title: Restarted on an older state, it deletes a Secret that is in use
+      evidence: >
+        deleteOrphanedSecrets deletes each Secret with the owner's label whose name is not that in the
+        cached ExternalSecret. It is made again once the cache has caught up.
+      versions: [default]
+      contracts: [keeps-data, no-duplicates]
+      match: {resource: secrets}
+      workload: renamed-secret
+      plan: restart-before-rename
 external-secrets-vault:
   module: github.com/external-secrets/external-secrets@v0.16.2
   files: vault
