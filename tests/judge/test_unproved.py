@@ -74,6 +74,26 @@ def test_time_that_the_harness_took_to_get_an_image_is_not_blamed(spans, faulted
     assert ("still getting the image library/big" in judgement.reason) == (verdict != "failed")
 
 
+@pytest.mark.parametrize(
+    ("keys", "later", "verdict"),
+    [
+        ({}, [], "inconclusive"),
+        ({}, [r.Reply(t=32.9, id=900, status=504)], "inconclusive"),
+        ({}, [r.Reply(t=4, id=900, status=201)], "failed"),
+        ({}, [r.Reply(t=32.9, id=900, status=500, webhook=True)], "failed"),
+        ({}, [r.Hit(t=3, id=900, fault="f")], "failed"),
+        ({"t": 25}, [], "failed"),
+        ({"subresource": "exec"}, [], "failed"),
+        ({"verb": "get"}, [], "failed"),
+    ],
+)
+def test_a_write_that_the_api_server_leaves_unanswered_is_not_blamed(keys, later, verdict):
+    write = r.Request(**{"t": 3, "id": 900, "verb": "create", "resource": "services"} | keys)
+    judgement = judge(stuck().add(write, *later).until(33), [], [])
+    assert judgement.verdict == verdict
+    assert ("left `create services` unanswered" in judgement.reason) == (verdict != "failed")
+
+
 def test_starvation_excuses_only_what_has_a_deadline():
     story = stuck(never=NEVER_THERE)
     judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])

@@ -1,24 +1,28 @@
 """When a violation was seen but is not proved, because it may not be the target's doing."""
 
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 from reconverge.comparison.fields import Normaliser
 from reconverge.contracts.outcome import Violation
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit, Pull, Reply, Starved
+from reconverge.history.records import Change, Hit, Pull, Reply, Request, Starved
 
 _A_HICCUP = 1.0
 _LATELY = 5.0
+_STREAMS = ("exec", "attach", "portforward", "proxy")
 
 
 def why_unproved(violations: Sequence[Violation], history: History) -> list[str | None]:
     """For each, the reason, or None if it is proved."""
     all_fired = all(firing.hits for firing in history.firings())
+    slow_writes = functools.cache(lambda: list(_slow_writes(history)))
 
     @functools.cache
     def excuse(began: float, due: float) -> str | None:
-        return _starvation(history, began, due) or _download(history, began, due)
+        ours = _starvation(history, began, due) or _download(history, began, due)
+        return ours or _hung_write(slow_writes(), began, due)
 
     return [
         "it depends on a fault that never fired."
@@ -67,6 +71,28 @@ def _made_progress(history: History, began: float, due: float) -> bool:
             return True
         seen.add(state)
     return False
+
+
+def _slow_writes(history: History) -> Iterator[tuple[Request, float]]:
+    """Those that the API server was slow with by itself, and when it answered each."""
+    replies = (*history.of(Reply), *history.afterwards(Reply))
+    answered = {reply.id: reply.t for reply in replies}
+    explained = {hit.id for hit in history.of(Hit)} | {each.id for each in replies if each.webhook}
+    for write in (each for each in history.writes(after=0.0) if each.id not in explained):
+        until = answered.get(write.id, math.inf)
+        if until - write.t > _A_HICCUP and write.subresource not in _STREAMS:
+            yield write, until
+
+
+def _hung_write(slow: Sequence[tuple[Request, float]], began: float, due: float) -> str | None:
+    """The API server itself can hang, as 1.34 does on the create of a Service without a name."""
+    for write, until in slow:
+        if _is_most(lost := min(until, due) - max(write.t, began), began, due):
+            return (
+                f"for {lost:.0f} of the last {due - began:.0f} s the API server left "
+                f"`{write.describe()}` unanswered, with no fault on it."
+            )
+    return None
 
 
 def _download(history: History, began: float, due: float) -> str | None:

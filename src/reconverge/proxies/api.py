@@ -170,6 +170,8 @@ class ApiProxy(ApiFront):
         task = exchange.sending = asyncio.create_task(self._store(exchange))
         self._sending.add(task)
         task.add_done_callback(self._sending.discard)
+        # If its caller has left, asyncio would print its error as one that nobody has read.
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return await asyncio.shield(task)
 
     async def _store(self, exchange: _Exchange) -> Answer:
