@@ -18,9 +18,22 @@ def failing_after(run):
     return run
 
 
+def failing_twice(exits):
+    run = Run().fail(3).add(r.Lifecycle(component=exits, event="exited"))
+    for _ in range(3):
+        run.ask("create", "secrets", "one-login", status=500, pause=0.5)
+    return run
+
+
 DOWN = ONE | {"for": "condition=Ready=False"}
 REPORTS_TROUBLE = {
     "a write keeps failing": Example(BROKEN, usual(Run().fail(6)).end(), DOWN),
+    "a write keeps failing as another component restarts": Example(
+        BROKEN, usual(failing_twice(exits="other")).end(), DOWN
+    ),
+    "a write fails in each of two lives": Example(
+        HELD, usual(failing_twice(exits="c")).end(), DOWN
+    ),
     "it has failed long enough under a lasting fault": Example(
         BROKEN, blocked().fail(6).end(), DOWN
     ),

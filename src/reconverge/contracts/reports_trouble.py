@@ -18,7 +18,7 @@ from reconverge.contracts.outcome import (
     shown_at,
 )
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit, Reply, Request
+from reconverge.history.records import Change, Hit, Lifecycle, Reply, Request
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 
@@ -132,18 +132,21 @@ class ReportsTrouble(ObjectContract):
         return history.deadline(history.rest_began, self.clears_within)
 
     def _stretches(self, history: History) -> Iterator[list[_Failure]]:
-        """Each long run of failures of one write, with no success in between."""
+        """Each long run of failures of one write, with no success and no restart in between."""
         replies = {reply.id: reply for reply in history.of(Reply)}
+        exits = [each for each in history.of(Lifecycle) if each.event == "exited"]
         running: dict[str, list[_Failure]] = {}
         stretches = []
         for write in history.writes(after=self._made):
-            reply = replies.get(write.id)
-            if reply and _is_failure(write, reply):
-                if write.describe() not in running:
-                    stretches.append(running.setdefault(write.describe(), []))
-                running[write.describe()].append((write, reply))
-            else:
-                running.pop(write.describe(), None)
+            reply, what = replies.get(write.id), write.describe()
+            if not (reply and _is_failure(write, reply)):
+                running.pop(what, None)
+                continue
+            last = running[what][-1][0] if what in running else None
+            if not last or any(e.replica == last.replica and last.t < e.t < write.t for e in exits):
+                running[what] = []
+                stretches.append(running[what])
+            running[what].append((write, reply))
         return (each for each in stretches if _keeps_failing(each, self.after))
 
     def _could_not_report(self, history: History, began: float, ended: float) -> bool:
