@@ -108,7 +108,18 @@ kueue:
     unavailable-at-start:
       description: For the target's first 3 s, every request gets 503.
       faults: [{inject: error, status: 503, start: startup, end: {duration: 3s}}]
+    stale-workloads:
+      description: For 4 s it hears nothing of Workloads.
+      faults: [{inject: watch-hold, match: {resource: workloads}, end: {duration: 4s}}]
   bugs:
+    - title: Behind stale Workloads, it tries to create a Job's Workload in a hot loop
+      link: https://github.com/kubernetes-sigs/kueue/pull/12931
+      evidence: ReconcileGenericJob answers AlreadyExists with a requeue after one nanosecond.
+      versions: [default]
+      contracts: [backs-off]
+      match: {resource: workloads, last_reply: "create * 409"}
+      workload: preemption
+      plan: stale-workloads
     - title: If the API server is away as it starts, it hangs until its liveness probe ends it
       evidence: >
         The manager that bootstraps its certificates fails, which is only logged, and the start

@@ -112,7 +112,10 @@ class ControlPlane:
         folder, authority = self._sandbox.folder, Authority()
         keys = authority.issue(folder / "front-proxy", "front-proxy")
         ca = write_private(folder / "front-ca.crt", authority.pem)
+        # No client has a certificate, but an extension server logs errors if this CA is missing.
+        unused = write_private(folder / "client-ca.crt", Authority().pem)
         return [
+            f"--client-ca-file={unused}",
             f"--requestheader-client-ca-file={ca}",
             "--requestheader-username-headers=X-Remote-User",
             "--requestheader-group-headers=X-Remote-Group",

@@ -8,6 +8,8 @@ from reconverge.base.errors import HarnessError
 from reconverge.base.settings import scaled
 from reconverge.clusters.cluster import Cluster
 from reconverge.environment.reusable_objects import ReusableObjects
+from reconverge.history.history import History
+from reconverge.history.records import Change
 from reconverge.kube import conditions
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import CRDS, NAMESPACES, Object, Resource
@@ -106,11 +108,23 @@ class SharedObjects:
         observer.refresh(anew=[name for name in crds if crds[name] != self._served.get(name)])
         self._served = crds
 
-    def refresh_garbage_collector(self) -> None:
-        """Restart the garbage collector after new CRDs. It looks for them only twice a minute."""
-        if self._collected != self._served_uids():
+    def refresh_garbage_collector(self) -> bool:
+        """Restart the garbage collector after new CRDs. It looks for them only twice a minute.
+
+        Return whether there were any.
+        """
+        if is_behind := self._collected != self._served_uids():
             self._collected = self._served_uids()
             self._cluster.restart_controllers()
+        return is_behind
+
+    def needs_garbage_collector(self, history: History) -> bool:
+        """Whether a custom object that owns another is deleted in a history."""
+        custom = {crd["metadata"]["name"] for crd in self._cluster.observer.objects(CRDS.key)}
+        changes = history.of(Change)
+        gone = {each.uid for each in changes if each.event == "DELETED" and each.resource in custom}
+        owners = (each.object["metadata"].get("ownerReferences", ()) for each in changes)
+        return any(owner["uid"] in gone for each in owners for owner in each)
 
     def _served_uids(self) -> set[str]:
         return {crd["metadata"]["uid"] for crd in self._cluster.observer.objects(CRDS.key)}

@@ -79,10 +79,10 @@ class TrialObjects:
                 "the namespace's default ServiceAccount",
             )
 
-    def end_set_up(self, *, workload_deletes: bool) -> None:
+    def end_set_up(self, *, deletes_objects: bool) -> None:
         self._setting_up = False
         self._reusable.discard()
-        if workload_deletes:
+        if deletes_objects:
             self._shared.objects.refresh_garbage_collector()
 
     def owns(self, key: str, namespace: str, name: str) -> bool:

@@ -51,7 +51,8 @@ def run_trial(
             undo.callback(steps.end_commands)
             steps.set_up()
             launcher.install()
-            env.objects.end_set_up(workload_deletes=case.deletes_objects)
+            deletes_owners = any(map(shared.objects.needs_garbage_collector, baselines))
+            env.objects.end_set_up(deletes_objects=case.deletes_objects or deletes_owners)
 
             # Record from here on: arm the plan, start the target, and wait until it is ready.
             undo.enter_context(env.changes.recording())

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import shutil
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -186,14 +187,17 @@ class Runner:
         if self._kept.copy_to(folder, inputs):
             return store.read(folder / store.FILE)
         shared = self._cluster_for(case)
-        output = TrialOutput(case.without_faults(), folder, shared.cluster.name)
-        with run_trial(output, shared, release) as running:
-            if running:
-                running.run_steps()
-                schemas.save(running.env, folder)
-        if not verdict.flaw_of(output.history, case.target.bugs):
+        history, objects = _run_baseline(case, folder, shared, release), shared.objects
+        # Only now is it known that the target deletes an owner, whose objects may have lingered.
+        is_late = not case.without_faults().deletes_objects and objects.needs_garbage_collector(
+            history
+        )
+        if is_late and shared.cluster.is_reusable and objects.refresh_garbage_collector():
+            shutil.rmtree(folder)
+            history = _run_baseline(case, folder, shared, release)
+        if not verdict.flaw_of(history, case.target.bugs):
             self._kept.keep(folder, inputs)
-        return output.history
+        return history
 
     def _cluster_for(self, case: Case) -> SharedCluster:
         wanted, now = self._clusters.pick(case.needs), self._shared and self._shared.cluster
@@ -212,6 +216,17 @@ class Runner:
 
     def _new_folder(self, case: Case) -> Path:
         return unused(self.folder / "trials" / f"{case.subject}-{slug(case.plan.name)}")
+
+
+def _run_baseline(
+    case: Case, folder: Path, shared: SharedCluster, release: releases.Release
+) -> History:
+    output = TrialOutput(case.without_faults(), folder, shared.cluster.name)
+    with run_trial(output, shared, release) as running:
+        if running:
+            running.run_steps()
+            schemas.save(running.env, folder)
+    return output.history
 
 
 def _fitted(case: Case, baselines: list[History]) -> Case:
