@@ -32,11 +32,12 @@ def retrying(times=150, every=0.02, *, verb="get", names=("a",), status=500, run
 
 
 def collected(count):
-    """Amid a hot loop, so many pods are made for a Widget that is gone, and are collected."""
-    run = retrying(75, run=Run().store(WIDGETS, obj("gone"), "DELETED").fail())
-    for name in "ab"[:count]:
-        run.create("pods", name, "gone").store("pods", run.objects["pods", name], "DELETED")
-    return retrying(75, run=run).end()
+    """After each so many tries, a Secret is made for a Widget that is gone, and is collected."""
+    run = Run().store(WIDGETS, obj("gone"), "DELETED").fail()
+    for name in map(str, range(12)):
+        retrying(count, 0.01, run=run).create("secrets", name, "gone")
+        run.store("secrets", run.objects["secrets", name], "DELETED")
+    return run.end()
 
 
 def touched():
@@ -73,8 +74,8 @@ def generating(stems):
 
 
 BACKS_OFF = {
-    "a loop that the garbage collector sets off": Example(HELD, collected(2)),
-    "a loop with one object that came too late": Example(BROKEN, collected(1)),
+    "a loop that the garbage collector sets off": Example(HELD, collected(1), {"per_second": 1}),
+    "a loop with few objects that came too late": Example(BROKEN, collected(3), {"per_second": 1}),
     "no fault": Example(SKIPPED, usual().end()),
     "a read in a loop": Example(BROKEN, retrying(status=0).end()),
     "ten a second": Example(HELD, retrying(30, 0.1).end()),

@@ -88,7 +88,16 @@ def test_a_state_that_was_never_seen_excuses_only_another_end(contract, counts):
     assert (not finding.why_not_counted) == counts
 
 
-@pytest.mark.parametrize(("place", "counts"), [("pods/* .spec", False), ("secrets/a .data", True)])
+@pytest.mark.parametrize(
+    ("place", "counts"),
+    [
+        ("pods .spec.x", False),
+        ("pods/a .metadata", False),
+        ("pods ", True),
+        ("pods/a .status", True),
+        ("secrets/a .spec", True),
+    ],
+)
 def test_an_edit_that_stays_only_on_pods_is_not_counted(place, counts):
     symptom = symptoms.Symptom("same-end-state", "", place, frozenset(), 30)
     finding = SuspectedBug(DerivedPlan("w", "k", ({"inject": "revert"},)), symptom, [symptom])

@@ -74,8 +74,12 @@ def test_an_unusual_error_is_not_tried_where_a_500_fails_if_it_passes_on_another
     def ends(derived):
         return "failed" if derived.faults[0].get("match", {}).get("name") == "c1" else "passed"
 
-    (sample,) = refusals(run_all(PlanQueue(0), ends), 503)
+    taken = run_all(queue := PlanQueue(0), ends)
+    (sample,) = refusals(taken, 503)
     assert sample["match"]["name"] != "c1"
+    for derived in (each for each in taken if ends(each) == "failed"):
+        queue.note_no_finding(derived)
+    assert [each["match"]["name"] for each in refusals(queue.left, 503)] == ["c1"]
 
 
 @pytest.mark.parametrize(

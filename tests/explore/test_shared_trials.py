@@ -221,3 +221,16 @@ def test_a_fault_that_met_the_repeat_of_a_stored_write_is_not_passed():
 def test_a_fault_that_the_target_reports_gets_its_own_trial_so_that_pairs_are_derived():
     swept = Swept("abc", lambda names: (f"{retried(names)}!", []))
     assert swept.ran[1:] == [swept.ran[0][0]]
+
+
+@pytest.mark.parametrize(("status", "is_displaced"), [(409, True), (200, False)])
+def test_a_hold_that_starts_at_a_retry_under_an_earlier_one_is_not_passed(status, is_displaced):
+    starts = ({"step": 1}, {"request": {"verb": "update", "nth": 2}})
+    holds = (fault("watch-hold", {}, {"duration": 1}, start=each) for each in starts)
+    plans, story = [DerivedPlan("w", "hold", (each,)) for each in holds], support.Story()
+    for t, name in ((1, "a"), (4, "b")):
+        story.add(r.Armed(fault=name, family="watch", text=""), r.Request(id=900 + t, verb="watch"))
+        story.add(r.Hit(t=t, fault=name, id=900 + t))
+    history = story.write(1.5, "update", status).write(1.8, "update").until(9)
+    shares = list(shared_trials.shares(plans, history))
+    assert list(shared_trials.displaced(shares, [], history)) == shares[1:] * is_displaced

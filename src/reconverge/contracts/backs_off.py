@@ -46,7 +46,8 @@ class BacksOff(Contract):
                 continue
             # Behind a stale cache, any controller makes objects for an owner that is gone. The
             # garbage collector removes each, and that event sets off a try with no back-off.
-            if bisect.bisect(too_late(), ended) - bisect.bisect(too_late(), request.t) > 1:
+            late = bisect.bisect(too_late(), ended) - bisect.bisect(too_late(), request.t)
+            if late >= len(tries) / 2:
                 continue
             rate = sum(each.t > ended - half for each, _ in tries) / half
             if self.per_second * _SLOWED < rate <= self.per_second and (

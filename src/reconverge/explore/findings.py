@@ -1,5 +1,6 @@
 """A search's trials, suspected bugs and findings so far."""
 
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -10,6 +11,8 @@ from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Outcome
 from reconverge.explore.symptoms import Symptom
 from reconverge.results.result import Result
+
+_FROM_A_PODS_TEMPLATE = re.compile(r"pods(/\S*)? \.(spec|metadata)")
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class SuspectedBug:
         only_ends_otherwise = all(each.contract == SameEndState.name for each in self.companions)
         if only_ends_otherwise and any(not each.get("if_created_again") for each in hurries):
             return "the end depends on a state that the target never saw, which may be as meant."
-        on_pods = all(each.place.startswith("pods/") for each in self.companions)
+        on_pods = all(_FROM_A_PODS_TEMPLATE.match(each.place) for each in self.companions)
         if only_ends_otherwise and on_pods and "revert" in self.derived.injected:
             return "its pods keep the spec that they were made with, as a ReplicaSet's do."
         says_so = any(each.is_an_answer for each in self.companions)

@@ -38,6 +38,7 @@ class PlanQueue:
         """For each value of `like`, the keys of the plans that are run to stand for the others."""
         self._changed: dict[str, Set[str]] = {}
         """The resources that changed before a plan's faults had healed, by its key."""
+        self._no_findings: set[str] = set()
         self._shares = False
         self._alone: set[str] = set()
         self._waiting: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
@@ -101,6 +102,13 @@ class PlanQueue:
         self._changed |= {} if changed is None else {derived.key: changed}
         self._review()
 
+    def note_no_finding(self, failed: DerivedPlan) -> None:
+        """Its failure was not confirmed, or does not count. So it implies nothing after all."""
+        self._no_findings.add(failed.key)
+        self._held += [each for each in self.implied if each.follows == failed.key]
+        self.implied = [each for each in self.implied if each.follows != failed.key]
+        self._review()
+
     @property
     def left(self) -> list[DerivedPlan]:
         return [*(entry[2] for entry in sorted(self._heap)), *self._held]
@@ -131,7 +139,9 @@ class PlanQueue:
         followed, resource = self._verdicts.get(derived.follows), derived.unless_changes
         if resource and resource in self._changed.get(derived.follows, {resource}):
             return False
-        return followed in ("passed", "known-bug") or (followed == "failed" and bool(derived.like))
+        if followed == "failed":
+            return bool(derived.like) and derived.follows not in self._no_findings
+        return followed in ("passed", "known-bug")
 
     def _push(self, derived: DerivedPlan, rank: int | None = None) -> None:
         """With `rank`, it has that in place of its own, and waits for no turn."""

@@ -198,6 +198,10 @@ class Search:
         with contextlib.suppress(OutOfTimeError):
             if control := await Confirmation(self, suspect).run():
                 self._suspect(control)
+        if suspect.why_not_counted or not suspect.confirmed:
+            for derived in (tried.derived, *suspect.others):
+                self._queue.note_no_finding(derived)
+            self._add_sweepers()
         if suspect.why_not_counted and not suspect.dismissed:
             self._look_again_at_the_others(suspect)
         # A vague finding that was done earlier may turn out to have this one's cause.

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.faults.watch import WatchHold
 from reconverge.history.history import History
-from reconverge.history.records import Hit, Request
+from reconverge.history.records import Hit, Reply, Request
 
 KIND = "shared"
 # After these a write has not been stored, so the target has to send it again.
@@ -98,9 +98,23 @@ def displaced(
         later = (each for each in history.writes(after=hit.t) if _are_alike(each, hit))
         extra += [each for each in itertools.islice(later, 1) if each.body == hit.body]
     for share in every:
-        for hit in share.hits[:1]:
-            if any(_are_alike(hit, each) and each.t <= hit.t for each in extra):
-                yield share
+        hit = share.hits[0]
+        is_after_one = any(_are_alike(hit, each) and each.t <= hit.t for each in extra)
+        if is_after_one or _starts_at_a_retry(share, every, history):
+            yield share
+
+
+def _starts_at_a_retry(share: Share, every: Sequence[Share], history: History) -> bool:
+    """Whether it starts at the nth of some writes, and an earlier fault may have made one fail."""
+    start = share.derived.plan.faults[0].start.request
+    if not start:
+        return False
+    since = min(each.times[0] for each in every)
+    failed = {reply.id for reply in history.of(Reply) if not 0 < reply.status < 400}
+    ahead = itertools.islice(
+        filter(start, history.writes(after=history.began("work") or 0.0)), start.nth - 1
+    )
+    return any(write.id in failed and write.t > since for write in ahead)
 
 
 def may_be_backing_off(every: Sequence[Share]) -> bool:

@@ -75,7 +75,7 @@ def _made_progress(history: History, began: float, due: float) -> bool:
 
 def _slow_writes(history: History) -> Iterator[tuple[Request, float]]:
     """Those that the API server was slow with by itself, and when it answered each."""
-    replies = (*history.of(Reply), *history.afterwards(Reply))
+    replies = history.of(Reply)
     answered = {reply.id: reply.t for reply in replies}
     explained = {hit.id for hit in history.of(Hit)} | {each.id for each in replies if each.webhook}
     for write in (each for each in history.writes(after=0.0) if each.id not in explained):

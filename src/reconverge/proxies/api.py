@@ -70,11 +70,18 @@ class ApiProxy(ApiFront):
         self._injector = injector
         self._settings = settings
         self._watches = WatchRelay(history, injector)
-        self._sending: set[asyncio.Task[Answer]] = set()
+        self._sending: dict[asyncio.Task[Answer], Request] = {}
+        history.before_finishing(self._note_waits_on_a_webhook)
+
+    def _note_waits_on_a_webhook(self) -> None:
+        """No reply will tell that a write that outlasts the trial hangs in a webhook."""
+        for request in list(self._sending.values()):
+            if self._settings.webhook_called_since(self._history.zero + request.t):
+                self._history.add(Reply(id=request.id, status=0, webhook=True))
 
     async def _drain(self) -> None:
         if self._sending:
-            await asyncio.wait(self._sending, timeout=_DRAIN)
+            await asyncio.wait(list(self._sending), timeout=_DRAIN)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         body = await request.content.read()
@@ -168,8 +175,8 @@ class ApiProxy(ApiFront):
     async def _send(self, exchange: _Exchange) -> Answer:
         """A write that has left goes on if its caller leaves, so we still learn what it made."""
         task = exchange.sending = asyncio.create_task(self._store(exchange))
-        self._sending.add(task)
-        task.add_done_callback(self._sending.discard)
+        self._sending[task] = exchange.request
+        task.add_done_callback(self._sending.pop)
         # If its caller has left, asyncio would print its error as one that nobody has read.
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return await asyncio.shield(task)
