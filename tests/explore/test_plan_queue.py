@@ -1,6 +1,6 @@
 import pytest
 
-from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.derived_plans import DerivedPlan, fault
 from reconverge.explore.plan_queue import PlanQueue
 
 from searches import derive_all
@@ -93,3 +93,16 @@ def test_two_holds_are_implied_only_if_one_alone_kept_the_others_resource_from_c
     queue.add([one, two])
     queue.note(queue.take(), "passed", changed)
     assert (queue.implied, queue.take()) == (([two], None) if is_implied else ([], two))
+
+
+def test_holds_that_keep_giving_way_get_no_more_trials_than_another_kind():
+    queue, kinds = PlanQueue(0), []
+    for kind, inject, company in (("hold", "watch-hold", 24), ("lag", "watch-lag", 1)):
+        faults = (fault(inject, {"name": str(n)}, {"duration": 1}) for n in range(60))
+        queue.add(DerivedPlan("create", kind, (each,), 0, company) for each in faults)
+    queue.share_trials()
+    for _ in range(20):
+        kinds.append((first := queue.take()).kind)
+        for derived in [first, *queue.take_companions(first, 23)][:-1]:
+            queue.put_off(derived)
+    assert kinds.count("hold") <= 11

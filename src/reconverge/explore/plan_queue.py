@@ -38,6 +38,9 @@ class PlanQueue:
         """For each value of `like`, the keys of the plans that are run to stand for the others."""
         self._changed: dict[str, Set[str]] = {}
         """The resources that changed before a plan's faults had healed, by its key."""
+        self._places: dict[str, float] = {}
+        """Where each plan stood when it was last taken, by its key."""
+        self._reached = 0.0
         self._no_findings: set[str] = set()
         self._shares = False
         self._alone: set[str] = set()
@@ -63,7 +66,10 @@ class PlanQueue:
             self._push(derived)
 
     def take(self) -> DerivedPlan | None:
-        return self._taken(heapq.heappop(self._heap)) if self._heap else None
+        if not self._heap:
+            return None
+        self._reached = self._heap[0][0]
+        return self._taken(heapq.heappop(self._heap))
 
     def take_companions(self, first: DerivedPlan, most: int) -> list[DerivedPlan]:
         """The best plans that can share a trial with `first`."""
@@ -83,6 +89,10 @@ class PlanQueue:
         """A shared trial did not decide it. With `alone`, it shares no other."""
         self._alone |= {derived.key} if alone else set()
         self._push(derived)
+
+    def put_off(self, derived: DerivedPlan) -> None:
+        """It gave way in a shared trial. It keeps its place, but other kinds go first."""
+        self._push(derived, max(self._places[derived.key], self._reached + 1 / _PER_RANK))
 
     def keep_apart(self, failed: DerivedPlan) -> None:
         """Other faults on the same request may well fail too, and would spoil a shared trial."""
@@ -143,19 +153,22 @@ class PlanQueue:
             return bool(derived.like) and derived.follows not in self._no_findings
         return followed in ("passed", "known-bug")
 
-    def _push(self, derived: DerivedPlan, rank: int | None = None) -> None:
+    def _push(self, derived: DerivedPlan, rank: float | None = None) -> None:
         """With `rank`, it has that in place of its own, and waits for no turn."""
         # Count only plans of its rank or better, so that a late good plan is not kept waiting.
         waiting = self._waiting[derived.workload, derived.kind]
         turn = sum(count for rank, count in waiting.items() if rank <= derived.rank)
         waiting[derived.rank] += 1
         company = self._company(derived)
+        if company > 1 and "watch-hold" in derived.injected:
+            company = 1  # Holds take turns in a trial, so that only a few of them fire.
         place = derived.rank + ranks.SHARES_A_TRIAL * (company > 1) + turn / company / _PER_RANK
         place = place if rank is None else rank
         heapq.heappush(self._heap, (place, self._tie_breaker(derived), derived))
 
     def _taken(self, entry: _Entry) -> DerivedPlan:
         derived = entry[2]
+        self._places[derived.key] = entry[0]
         self._waiting[derived.workload, derived.kind][derived.rank] -= 1
         return derived
 

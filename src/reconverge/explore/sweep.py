@@ -117,7 +117,7 @@ class Sweep:
         history = self._search.history_of(tried)
         every = list(shared_trials.shares(plans, history))
         for share in (each for each in every if each.gave_way):
-            self._queue.put_back(share.derived, alone=False)
+            self._queue.put_off(share.derived)
         self._put_back([each.derived for each in every if not (each.hits or each.gave_way)])
         fired = [each for each in every if each.hits]
         if tried.outcome.breaks:
