@@ -7,6 +7,7 @@ import time
 from reconverge.base.errors import HarnessError
 from reconverge.base.settings import scaled
 from reconverge.clusters.cluster import Cluster
+from reconverge.comparison.authorship import owners_of
 from reconverge.environment.reusable_objects import ReusableObjects
 from reconverge.history.history import History
 from reconverge.history.records import Change
@@ -123,8 +124,7 @@ class SharedObjects:
         custom = {crd["metadata"]["name"] for crd in self._cluster.observer.objects(CRDS.key)}
         changes = history.of(Change)
         gone = {each.uid for each in changes if each.event == "DELETED" and each.resource in custom}
-        owners = (each.object["metadata"].get("ownerReferences", ()) for each in changes)
-        return any(owner["uid"] in gone for each in owners for owner in each)
+        return any(gone.intersection(owners_of(each)) for each in changes)
 
     def _served_uids(self) -> set[str]:
         return {crd["metadata"]["uid"] for crd in self._cluster.observer.objects(CRDS.key)}
