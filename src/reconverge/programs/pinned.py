@@ -8,7 +8,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from reconverge.base.errors import HarnessError
 from reconverge.programs import conda, go, kubernetes
+from reconverge.programs.conda_client import Package
 
 PINS = Path(__file__).parent / "pins"
 _RUNTIME = ["runc ==1.4.1", "cni-plugins ==1.3.0"]
@@ -102,11 +104,11 @@ def api_sources() -> dict[str, Path]:
 
 def relock() -> None:
     """Rewrite the conda lock file. A platform that lacks a package is left out, and named."""
-    lock: dict[str, dict[str, list[conda.Package]]] = {}
+    lock: dict[str, dict[str, list[Package]]] = {}
     for specs in (kubernetes.specs(kubernetes.DEFAULT), _RUNTIME, _PROTOC, _HELM, go.TOOLCHAIN):
         for platform in ("linux-64", "linux-aarch64", "osx-64", "osx-arm64"):
             try:
                 lock.setdefault(" ".join(specs), {})[platform] = conda.pin(specs, platform)
-            except Exception as error:  # rattler's errors share no base class
+            except HarnessError as error:
                 print(f"left out {specs} on {platform}: {str(error).splitlines()[0]}")
     conda.LOCK.write_text(json.dumps(lock, indent=1) + "\n")
