@@ -1,5 +1,7 @@
 """Baselines and reports for the tests of `explore`."""
 
+import itertools
+
 from reconverge.explore import singles
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.history import records as r
@@ -22,7 +24,7 @@ def report(story, t, reason):
     return story.change(t + 0.01, {"metadata": meta, **status(reason)})
 
 
-def baseline(*, timeout=300, children=1):
+def baseline(*, timeout=300, children=1, pulled_by=None):
     story = support.Story(recreates={"of": "configmaps"}).wait(0.1, 2)
     story.add(
         r.Request(id=999, verb="watch", group="example.test", resource="widgets", timeout=timeout)
@@ -31,6 +33,8 @@ def baseline(*, timeout=300, children=1):
         meta = {"name": f"c{number}", "namespace": "trial-0", "uid": f"c{number}"}
         story.write(0.5, "create", 201, group="", resource="configmaps", name=meta["name"])
         story.change(0.6, {"metadata": meta}, "ADDED", "configmaps")
+    for endpoint, image in itertools.product(("manifest", "blob"), "ab" if pulled_by else ""):
+        story.add(r.Pull(t=0.7, id=0, endpoint=endpoint, repository=image, agent=pulled_by))
     return report(story, 1, "Working").until(5, rest=2)
 
 

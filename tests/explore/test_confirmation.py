@@ -12,11 +12,13 @@ from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Outcome
 
 
-def look_into(suspect, progress, try_out):
+def look_into(suspect, progress, try_out, confirm=lambda _: None):
     source = SimpleNamespace(
         progress=progress,
         try_out=try_out,
-        confirm=lambda _: None,
+        control=lambda derived: try_out(derived.having(()), "first"),
+        additions=lambda _: (),
+        confirm=confirm,
         what_heals=lambda _: asyncio.sleep(0),
     )
     asyncio.run(Confirmation(source, suspect).run())
@@ -55,15 +57,8 @@ def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
         progress.trials.append(TrialOfPlan(derived, Outcome(None, [symptom] * shows)))
         return progress.trials[-1]
 
-    source = SimpleNamespace(
-        progress=progress,
-        try_out=try_out,
-        additions=lambda _: (),
-        confirm=lambda _: None,
-        what_heals=lambda _: asyncio.sleep(0),
-    )
     asyncio.run(try_out(first, "sweep"))
-    asyncio.run(Confirmation(source, suspect).run())
+    look_into(suspect, progress, try_out)
     assert (suspect.dismissed, suspect.derived.faults[0]["end"]) == (False, {"duration": 12})
     assert progress.replays(suspect.derived, symptom)[1] == 3
 
@@ -122,13 +117,7 @@ def test_a_failure_is_confirmed_by_the_symptom_that_shows_again():
         progress.trials.append(TrialOfPlan(plan, Outcome(None, [steady] * len(plan.faults))))
         return progress.trials[-1]
 
-    source = SimpleNamespace(
-        progress=progress,
-        try_out=try_out,
-        confirm=confirmed.append,
-        what_heals=lambda _: asyncio.sleep(0),
-    )
-    asyncio.run(Confirmation(source, suspect).run())
+    look_into(suspect, progress, try_out, confirmed.append)
     assert (confirmed, suspect.symptom, len(progress.trials)) == ([suspect], steady, 3)
 
 

@@ -1,33 +1,16 @@
 import pytest
 
-from reconverge.explore.derived_plans import DerivedPlan, fault
+from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.plan_queue import PlanQueue
 
 from searches import derive_all
 
 
-def test_the_seed_decides_the_order_and_the_kinds_take_turns():
-    def order(seed):
-        queue = PlanQueue(seed)
-        queue.add(derive_all())
-        return list(iter(queue.take, None))
-
-    assert order(1) == order(1) != order(2)
-    assert len({derived.kind for derived in order(1)[:7]}) == 7
-
-
-def test_a_likely_plan_that_comes_late_goes_ahead_of_the_unlikely_ones_of_its_kind():
-    queue, late = PlanQueue(0), DerivedPlan("create", "pair", ({"name": "late"},), -2)
-    queue.add(DerivedPlan("create", "pair", ({"name": str(n)},), 0) for n in range(30))
-    queue.add([late])
-    assert queue.take() == late
-
-
-def run_all(queue, verdict):
+def run_all(queue, verdict, **keys):
     """The plans that get a trial, if each ends as `verdict` says."""
-    queue.add(derive_all(children=3))
+    queue.add(derive_all(children=3, **keys))
     taken = []
-    while derived := queue.take():
+    for (derived,) in iter(queue.order.take, []):
         taken.append(derived)
         queue.note(derived, verdict(derived))
     assert {each.key for each in (*taken, *queue.implied)} == {each.key for each in queue.every}
@@ -60,16 +43,6 @@ def test_without_short_cuts_nothing_is_implied():
     assert queue.implied == []
 
 
-def test_a_plan_shares_a_trial_only_with_its_kind_and_not_once_it_is_to_run_alone():
-    queue = PlanQueue(0)
-    queue.add(derive_all(children=3))
-    queue.share_trials()
-    first = next(each for each in iter(queue.take, None) if each.kind == "crash")
-    assert {each.kind for each in queue.take_companions(first, 1)} == {"crash"}
-    queue.put_back(first, alone=True)
-    assert queue.take_companions(first, 7) == []
-
-
 def test_an_unusual_error_is_not_tried_where_a_500_fails_if_it_passes_on_another_write():
     def ends(derived):
         return "failed" if derived.faults[0].get("match", {}).get("name") == "c1" else "passed"
@@ -91,18 +64,23 @@ def test_two_holds_are_implied_only_if_one_alone_kept_the_others_resource_from_c
     queue, one = PlanQueue(0), DerivedPlan("create", "hold-long", ({"name": "one"},))
     two = DerivedPlan("create", "hold-two", ({"name": "two"},), 0, 1, one.key, "", "pods")
     queue.add([one, two])
-    queue.note(queue.take(), "passed", changed)
-    assert (queue.implied, queue.take()) == (([two], None) if is_implied else ([], two))
+    queue.note(*queue.order.take(), "passed", changed)
+    assert (queue.implied, queue.order.take()) == (([two], []) if is_implied else ([], [two]))
 
 
-def test_holds_that_keep_giving_way_get_no_more_trials_than_another_kind():
-    queue, kinds = PlanQueue(0), []
-    for kind, inject, company in (("hold", "watch-hold", 24), ("lag", "watch-lag", 1)):
-        faults = (fault(inject, {"name": str(n)}, {"duration": 1}) for n in range(60))
-        queue.add(DerivedPlan("create", kind, (each,), 0, company) for each in faults)
-    queue.share_trials()
-    for _ in range(20):
-        kinds.append((first := queue.take()).kind)
-        for derived in [first, *queue.take_companions(first, 23)][:-1]:
-            queue.put_off(derived)
-    assert kinds.count("hold") <= 11
+def test_an_unusual_error_that_lasts_is_no_sample_where_a_brief_one_can_be():
+    queue = PlanQueue(0)
+    queue.add(derive_all(children=3))
+    for derived in queue.order.left:
+        if derived.kind == "refuse-for-a-while":
+            queue.note(derived, "passed")
+    assert {each.faults[0]["status"] for each in queue.order.left if each.like} == {401, 403}
+
+
+@pytest.mark.parametrize(("agent", "samples"), [("containerd/2", 1), ("the-target", 2)])
+def test_an_unusual_answer_of_the_registry_is_sampled_for_each_endpoint_that_the_target_calls(
+    agent, samples
+):
+    taken = run_all(PlanQueue(0), lambda _: "passed", pulled_by=agent)
+    tried = [each.faults[0].get("status") for each in taken if each.kind == "registry"]
+    assert (tried.count(503), tried.count(429)) == (4, samples)

@@ -18,7 +18,7 @@ from reconverge.history import records as r
 from reconverge.results.result import Result
 
 import support
-from searches import baseline, report
+from searches import baseline, derive_all, report
 
 CREATE = {"verb": "create", "resource": "configmaps"}
 
@@ -182,6 +182,13 @@ def test_a_plan_of_two_holds_has_fired_only_if_both_have_and_one_that_was_ended_
         story.add(r.Request(id=t, verb="watch", resource=name), r.Hit(t=t, fault=name, id=t))
     shares = shared_trials.shares(plans, story.add(r.Switch(t=4, fault="d", on=False)).until(9))
     assert [(len(s.hits), s.gave_way) for s in shares] == [(2, False), (0, True), (0, False)]
+
+
+def test_each_refused_restart_follows_its_own_cut():
+    plans = [each for each in derive_all() if each.kind == "refuse-restart"]
+    faults = shared_trials.joined(plans).plan.faults
+    cuts = [each.name for each in faults[::2]]
+    assert ([each.start.after for each in faults[1::2]], len(set(cuts))) == (cuts, 3)
 
 
 def test_a_failure_that_takes_two_faults_is_looked_into_as_it_is():

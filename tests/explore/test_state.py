@@ -18,7 +18,7 @@ def test_a_later_search_gets_the_plans_that_were_troubled_or_in_flight(tmp_path)
     sound, troubled, in_flight = pairs
     queue = PlanQueue(0)
     queue.add(pairs)
-    assert len(list(iter(queue.take, None))) == 3
+    assert len(list(iter(queue.order.take, []))) == 3
     lost = jobs.lost(support.case(), "its worker died.")
     trials = [TrialOfPlan(sound, Outcome(lost.result)), TrialOfPlan(troubled, lost)]
     progress = Progress(trials=trials, swept={t.derived.key: t.derived for t in trials})

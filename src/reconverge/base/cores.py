@@ -1,7 +1,6 @@
 """How busy the machine's cores are."""
 
 import os
-import time
 from pathlib import Path
 
 SAMPLE = 1.0
@@ -11,17 +10,25 @@ _STAT = Path("/proc/stat")
 
 class IdleCores:
     def __init__(self) -> None:
-        self._when, self._ticks = time.monotonic(), _ticks()
+        self._ticks = _ticks()
+        self._spare_samples = 0
 
-    def take_spare(self) -> bool:
-        """Whether the cores were partly idle since the last call. True at most once a sample."""
-        if time.monotonic() - self._when < SAMPLE:
-            return False
+    def sample(self) -> None:
+        """Call it every SAMPLE seconds."""
         (idle_before, before), (idle, every) = self._ticks, _ticks()
-        self._when, self._ticks = time.monotonic(), (idle, every)
+        self._ticks = idle, every
         if every > before:
-            return (idle - idle_before) / (every - before) > _SPARE
-        return os.getloadavg()[0] < (os.cpu_count() or 1)
+            is_spare = (idle - idle_before) / (every - before) > _SPARE
+        else:
+            is_spare = os.getloadavg()[0] < (os.cpu_count() or 1)
+        self._spare_samples = self._spare_samples + 1 if is_spare else 0
+
+    def take_spare(self, samples: int) -> bool:
+        """Whether the cores were partly idle in so many samples in a row. They count only once."""
+        if self._spare_samples < samples:
+            return False
+        self._spare_samples = 0
+        return True
 
 
 def _ticks() -> tuple[int, int]:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable
 from pathlib import Path
 
-from reconverge.base import progress
+from reconverge.base import machine, progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.clusters.choice import ClusterChoice
@@ -65,9 +65,9 @@ def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
     # Getting the programs is not part of the budget.
     Runner(out, clusters).fetch(writer.cases[0])
     writer.progress.began = time.monotonic()
-    most = clusters.room()
-    busy = min(most, clusters.capacity() if given.n in (None, "auto") else max(1, int(given.n)))
-    pool = Pool(out, clusters, busy=busy, most=min(most, 3 * busy))
+    is_auto = given.n in (None, "auto")
+    busy = min(clusters.room(), machine.cores() if is_auto else max(1, int(given.n)))
+    pool = Pool(out, clusters, busy=busy, most=min(clusters.room(), (6 if is_auto else 3) * busy))
     search = Search(writer, pool)
     is_interrupted = True
     try:

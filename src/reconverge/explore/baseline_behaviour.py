@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from reconverge.comparison.authorship import owners_of
 from reconverge.explore import ranks
 from reconverge.explore.derived_plans import Spec
 from reconverge.history.history import History
@@ -37,6 +38,8 @@ class Write:
     stored: bool
     """Whether it changed anything."""
     has_steps_ahead: bool
+    reconciler: str
+    """The same for writes that are likely to be retried together."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ class BaselineBehaviour:
         """Each write that every baseline made, and that got a reply in the first."""
         replies = {reply.id: reply for reply in self._first.of(Reply)}
         versions = {(c.uid, _version(c)): c.t for c in self._first.of(Change)}
+        objects = {change.uid: change for change in self._first.of(Change)}
         seen: Counter[_Kind] = Counter()
         for request in _writes(self._first):
             kind, reply = self._kind(request), replies.get(request.id)
@@ -98,6 +102,7 @@ class BaselineBehaviour:
                     stored=200 <= reply.stored < 300 and changed,
                     has_steps_ahead=bool(self.acting_steps[1:])
                     and request.t < self.acting_steps[-1].t + _REACTION,
+                    reconciler=_reconciler(request, objects.get(reply.uid)),
                 )
 
     def rank_of(self, write: Write) -> int:
@@ -184,6 +189,13 @@ class BaselineBehaviour:
 
 def _writes(history: History) -> Iterator[Request]:
     return history.writes(after=history.began("work") or 0.0)
+
+
+def _reconciler(write: Request, written: Change | None) -> str:
+    """The component, and the object that it was probably reconciling."""
+    owners = owners_of(written) if written and not write.subresource else []
+    itself = written.uid if written and write.verb != "create" else ""
+    return f"{write.component} {owners[0] if owners else itself}"
 
 
 def _version(change: Change) -> str:

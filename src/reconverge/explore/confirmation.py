@@ -27,6 +27,9 @@ class TrialSource(Protocol):
 
     async def try_out(self, derived: DerivedPlan, lane: Lane) -> TrialOfPlan: ...
 
+    async def control(self, derived: DerivedPlan) -> TrialOfPlan:
+        """A trial of its workload with no fault. It may be one that is under way already."""
+
     async def what_heals(self, suspect: SuspectedBug) -> Healing | None: ...
 
     def additions(self, tried: TrialOfPlan) -> Iterable[DerivedPlan]:
@@ -51,7 +54,7 @@ class Confirmation:
         if await self._is_one_more_slow_one():
             return None
         control, certain = await asyncio.gather(
-            source.try_out(suspect.derived.having(()), "first"),
+            source.control(suspect.derived),
             self._always(suspect.derived, _PROOF, "first"),
         )
         certain = certain or self._take_a_steady_symptom()

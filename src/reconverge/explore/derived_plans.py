@@ -39,6 +39,8 @@ class DerivedPlan:
     """If it is set, a pass stands only once some other plan with this label has passed as well."""
     unless_changes: str = ""
     """If it is set, a pass stands only if this resource did not change before that plan healed."""
+    back_off: str = ""
+    """Whose retries it slows by seconds, if any. Two faults with one value would add up."""
 
     @functools.cached_property
     def key(self) -> str:
@@ -90,13 +92,14 @@ class Draft:
     follows: "Draft | None" = None
     like: str = ""
     unless_changes: str = ""
+    back_off: str = ""
 
     def implied_by(self, other: "Draft", *, like: str = "", unless_changes: str = "") -> "Draft":
         return dataclasses.replace(self, follows=other, like=like, unless_changes=unless_changes)
 
     def on(self, workload: str) -> DerivedPlan:
         follows = self.follows.on(workload).key if self.follows else ""
-        conditions = follows, self.like, self.unless_changes
+        conditions = follows, self.like, self.unless_changes, self.back_off
         return DerivedPlan(workload, self.kind, self.faults, self.rank, self.company, *conditions)
 
 

@@ -43,7 +43,7 @@ def derive(baseline: History, schemas: Mapping[str, Object]) -> Iterator[Draft]:
         for kind, start in (("edit", {}), ("create-edited", {"start": {"step": step.number}})):
             revert = {"inject": "revert", **subject, **start}
             every: Spec = {"with": {"spec": functools.reduce(merge_patch.applied, marks, {})}}
-            at_once = Draft(kind, ranks.SHARES_A_TRIAL, (revert | every,))
+            at_once = Draft(kind, ranks.MANY_EDITS, (revert | every,))
             yield from [at_once] * bool(marks[1:])
             for rank, patch in edits:
                 draft = Draft(kind, rank, (revert | {"with": {"spec": patch}},))

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -27,6 +28,9 @@ Lane = Literal["first", "refine", "sweep"]
 # One more than a suite has, since a search compares far more trials with them.
 BASELINES = 3
 _TIDYING = 60.0
+# A cluster takes seconds of a core to start, and up to a tenth of one to keep.
+_SAMPLES_FOR_A_NEW_CLUSTER = 3
+_KEPT_IDLE = 60.0
 _ENDING = {signal.SIGINT, signal.SIGTERM}
 
 
@@ -46,6 +50,8 @@ class _Worker:
     process: BaseProcess
     pipe: Connection
     job: _Asked | None = None
+    idle_since: float = 0.0
+    is_leaving: bool = False
 
 
 class Pool:
@@ -55,7 +61,7 @@ class Pool:
         self.most = most
         self._arguments = folder, clusters
         self.busy = busy
-        self._open = True
+        self.is_open = True
         self._ahead: tuple[Lane, ...] = ("first",)
         self._cores = cores.IdleCores()
         self._workers: list[_Worker] = []
@@ -74,7 +80,7 @@ class Pool:
 
         With `even_late`, it also runs once the time is up.
         """
-        if not (self._open or even_late):
+        if not (self.is_open or even_late):
             raise OutOfTimeError
         asked = _Asked(choose, asyncio.get_running_loop().create_future(), even_late)
         self._lanes[lane].append(asked)
@@ -83,7 +89,12 @@ class Pool:
 
     def keep_going(self) -> None:
         """Look for a job to start now and then, as cores fall idle without any event."""
+        self._cores.sample()
         self._dispatch()
+        for worker in [each for each in self._workers if not each.is_leaving][self.busy :]:
+            if not worker.job and time.monotonic() > worker.idle_since + _KEPT_IDLE:
+                worker.is_leaving = True
+                worker.process.terminate()
         asyncio.get_running_loop().call_later(cores.SAMPLE, self.keep_going)
 
     def wind_down(self) -> None:
@@ -91,7 +102,7 @@ class Pool:
         self._ahead = ("first", "refine")
 
     def time_is_up(self) -> None:
-        self._open = False
+        self.is_open = False
         for lane in self._lanes.values():
             for asked in [each for each in lane if not each.even_late]:
                 lane.remove(asked)
@@ -108,8 +119,10 @@ class Pool:
     def _dispatch(self) -> None:
         while any(self._lanes.values()):
             taken = sum(bool(worker.job) for worker in self._workers)
-            # Trials mostly wait, so more than `busy` may run while the cores have time to spare.
-            if taken >= self.most or (taken >= self.busy and not self._cores.take_spare()):
+            free = [each for each in self._workers if not (each.job or each.is_leaving)]
+            # While trials wait, more than `busy` may run. On busy cores each would cost more.
+            samples = 1 if free else _SAMPLES_FOR_A_NEW_CLUSTER
+            if taken >= self.most or (taken >= self.busy and not self._cores.take_spare(samples)):
                 return
             lane = next(name for name in (*self._ahead, *self._lanes) if self._lanes[name])
             self._lanes[lane] = self._lanes.pop(lane)
@@ -124,9 +137,7 @@ class Pool:
             if not job:
                 asked.done.set_result(None)
                 continue
-            worker = (
-                next((each for each in self._workers if not each.job), None) or self._start_worker()
-            )
+            worker = free[0] if free else self._start_worker()
             worker.job = asked
             # If the worker has died, `_hear` is about to see the end of its pipe.
             with contextlib.suppress(OSError):
@@ -149,7 +160,7 @@ class Pool:
             self._workers.remove(worker)
             kind, answer = "error", HarnessError("its worker died.")
         if job := worker.job:
-            worker.job = None
+            worker.job, worker.idle_since = None, time.monotonic()
             if not job.done.done():
                 (job.done.set_exception if kind == "error" else job.done.set_result)(answer)
         # Whoever waited for that answer may have a more pressing job to add.

@@ -9,8 +9,10 @@ CLEARS_TROUBLE = -2
 """It hits the write that takes back a report of trouble. No event follows that one to retry it."""
 LOSES_STATE = -1
 """It comes just after a deletion, or hides a state. What is gone cannot be read again."""
-SHARES_A_TRIAL = -1
-"""It costs only a part of a trial."""
+IMPLIES_MANY = -1
+"""It runs alone in a search that is short of time, and its pass decides three plans or more."""
+MANY_EDITS = -1
+"""It makes many edits at once."""
 SAMPLE = -1
 """It is the one that tries an unusual error for all writes, and so may decide many plans."""
 
@@ -40,3 +42,10 @@ THIRD_FAULT = 3
 """It needs three faults to meet."""
 NO_REACTION = 3
 """It hits a resource whose events set off no write."""
+
+TRIALS_A_STEP = 6
+"""After so many trials of one kind, its plans go one step down."""
+FIRST_OF_ITS_KIND = -2
+"""A shared trial goes so far up if its kind has had none, so that each kind is tried early."""
+PLANS_A_STEP = 3
+"""A shared trial goes one step up for deciding so many times as many plans."""

@@ -15,6 +15,7 @@ from reconverge.explore.derived_plans import DerivedPlan, fault
 from reconverge.explore.findings import SuspectedBug, TrialOfPlan
 from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Job, Outcome
+from reconverge.explore.look_alikes import LookAlikes
 from reconverge.explore.pairs import Recoveries
 from reconverge.explore.pool import BASELINES, Lane, OutOfTimeError, Pool
 from reconverge.explore.search_writer import SearchWriter
@@ -31,6 +32,8 @@ _MOST_FAILED_CONTROLS = 2
 _MOST_TROUBLE_IN_A_ROW = 8
 _MOST_FAULTS = 3
 _TELL_EVERY = 10.0
+# About how long a failure takes to become a finding.
+_TO_CONFIRM = 150.0
 
 
 class Search:
@@ -46,6 +49,8 @@ class Search:
         self.recoveries: dict[str, Recoveries] = {}
         self._tasks = asyncio.TaskGroup()
         self._sweepers = 0
+        self._controls: dict[str, asyncio.Future[TrialOfPlan]] = {}
+        self._look_alikes = LookAlikes()
         self._told = -_TELL_EVERY
         self._recognised: set[str] = set()
         self._broken: dict[str, str] = {}
@@ -61,7 +66,9 @@ class Search:
             return
         progress.say(f"derived {len(self._queue.left)} plans from the baselines")
         asyncio.get_running_loop().call_later(budget, self._pool.time_is_up)
-        asyncio.get_running_loop().call_later(budget / 2, self._pool.wind_down)
+        asyncio.get_running_loop().call_later(
+            max(budget / 2, budget - _TO_CONFIRM), self._pool.wind_down
+        )
         async with self._tasks:
             for workload in self._broken:
                 self._tasks.create_task(self._without_a_fault(workload))
@@ -81,6 +88,13 @@ class Search:
         tried = self.record(derived, outcome)
         self._writer.save()
         return tried
+
+    async def control(self, derived: DerivedPlan) -> TrialOfPlan:
+        latest = self._controls.get(derived.workload)
+        if not latest or latest.done():
+            latest = asyncio.ensure_future(self.try_out(derived.having(()), "first"))
+            self._controls[derived.workload] = latest
+        return await latest
 
     async def what_heals(self, suspect: SuspectedBug) -> Healing | None:
         if any(fault.end.never for fault in suspect.derived.plan.faults):
@@ -118,7 +132,8 @@ class Search:
         """About how long the plans that nothing may imply would take, each in its own trial."""
         due = (each for each in self._queue.left if not each.follows)
         behaviours = (self._behaviour.get(each.workload) for each in due)
-        return sum(each.baselines[0].end for each in behaviours if each) / self._pool.busy
+        at_once = min(2 * self._pool.busy, self._pool.most)
+        return sum(each.baselines[0].end for each in behaviours if each) / at_once
 
     async def _learn(self, case: Case) -> None:
         # One job for each baseline. Each runs those that no other job has begun.
@@ -159,6 +174,8 @@ class Search:
                 self._tell()
                 self._add_sweepers()
         self._sweepers -= 1
+        if not self._sweepers:
+            self._look_alikes.swept.set()
 
     def _tell(self) -> None:
         """Save the run and show its progress, now and then. Saving takes longer as it grows."""
@@ -194,10 +211,13 @@ class Search:
         self._tasks.create_task(self._confirm(suspect, tried))
 
     async def _confirm(self, suspect: SuspectedBug, tried: TrialOfPlan) -> None:
-        progress.say(f"looking into {suspect.symptom.contract} under {tried.derived.brief}")
+        await self._look_alikes.wait_for_turn(suspect)
+        if self._pool.is_open:
+            progress.say(f"looking into {suspect.symptom.contract} under {tried.derived.brief}")
         with contextlib.suppress(OutOfTimeError):
             if control := await Confirmation(self, suspect).run():
                 self._suspect(control)
+        self._look_alikes.note_done(suspect)
         if suspect.why_not_counted or not suspect.confirmed:
             for derived in (tried.derived, *suspect.others):
                 self._queue.note_no_finding(derived)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.derived_plans import DerivedPlan, Spec
 from reconverge.faults.watch import WatchHold
 from reconverge.history.history import History
 from reconverge.history.records import Hit, Reply, Request
@@ -23,13 +23,19 @@ _GROWN = 2.0
 
 def joined(plans: Sequence[DerivedPlan]) -> DerivedPlan:
     """One plan with the faults of all. `plans` must have been put `in_order`."""
-    faults = (
-        # One stale cache may hide what another would do, so holds take turns.
-        fault | {"turn": each.key} if fault["inject"] == WatchHold.inject else fault
-        for each in plans
-        for fault in each.faults
-    )
+    faults = (_of_one(each, fault) for each in plans for fault in each.faults)
     return DerivedPlan(plans[0].workload, KIND, tuple(faults))
+
+
+def _of_one(derived: DerivedPlan, fault: Spec) -> Spec:
+    """The fault, told apart from those of other plans."""
+    own, start = dict(fault), fault.get("start")
+    if "name" in fault:
+        own["name"] = f"{fault['name']}-{derived.key}"
+    if isinstance(start, dict) and "after" in start:
+        own["start"] = {"after": f"{start['after']}-{derived.key}"}
+    # One stale cache may hide what another would do, so holds take turns.
+    return own | {"turn": derived.key} if fault["inject"] == WatchHold.inject else own
 
 
 def in_order(plans: Sequence[DerivedPlan]) -> list[DerivedPlan]:

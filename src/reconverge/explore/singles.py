@@ -21,7 +21,7 @@ _OTHER_ERRORS: tuple[Spec, ...] = (*_THROTTLED, {"status": 503}, {"status": 504}
 _DENIED: tuple[Spec, ...] = ({"status": 401}, {"status": 403})
 # How many plans may share a trial; at first, half as many. A usual back-off doubles from 5 ms with
 # each failure in a row. It is at 10 s after twelve, or after two errors that last for seconds.
-_MANY, _FEW, _TWO = 24, 10, 2
+_MANY, _FEW = 24, 10
 
 
 def derive(behaviour: BaselineBehaviour, case: Case) -> list[DerivedPlan]:
@@ -47,13 +47,21 @@ def _on_a_write(write: Write, behaviour: BaselineBehaviour) -> Iterator[Draft]:
     def draft(kind: str, lower: int, spec: Spec, company: int = _MANY) -> Draft:
         return Draft(kind, rank + lower, (spec,), company)
 
-    ends = [("refuse", ONCE, _OTHER_ERRORS, _MANY)]
-    ends += [("refuse-for-a-while", A_WHILE, (*_OTHER_ERRORS, *_DENIED), _TWO)] * (write.nth == 1)
-    for kind, end, errors, company in ends:
-        yield (usual := draft(kind, 0, fault("error", match, end, status=500), company))
+    def refusals(kind: str, end: Spec, errors: tuple[Spec, ...]) -> Iterator[Draft]:
+        company, back_off = (_MANY, "") if end == ONCE else (_FEW, write.reconciler)
+
+        def refusal(lower: int, error: Spec) -> Draft:
+            spec = fault("error", match, end, **error)
+            return Draft(kind, rank + lower, (spec,), company, back_off=back_off)
+
+        yield (usual := refusal(0, {"status": 500}))
         for error in errors:
-            variant = draft(kind, ranks.UNUSUAL_ERROR, fault("error", match, end, **error), company)
-            yield variant.implied_by(usual, like=f"{request.component} {request.verb} {error}")
+            like = f"{request.component} {request.verb} {error}"
+            yield refusal(ranks.UNUSUAL_ERROR, error).implied_by(usual, like=like)
+
+    yield from refusals("refuse", ONCE, _OTHER_ERRORS)
+    if write.nth == 1:
+        yield from refusals("refuse-for-a-while", A_WHILE, (*_OTHER_ERRORS, *_DENIED))
     for unusual, conflict in enumerate((Conflict(), AlreadyExists(), QuotaConflict())):
         if conflict.applies(request):
             lower = ranks.UNUSUAL_ERROR * (unusual == 2)
@@ -91,7 +99,8 @@ def _on_a_watch(watch: Watch) -> Iterator[Draft]:
     yield Draft("expire", cut.rank, (fault("watch-expire", match, ONCE),), _FEW)
     for error in ({"status": 500}, *_THROTTLED):
         refusal = fault("error", match | {"verb": "watch"}, ONCE, **error, start={"after": "cut"})
-        restart = Draft("refuse-restart", rank, (cut.faults[0] | {"name": "cut"}, refusal))
+        faults = (cut.faults[0] | {"name": "cut"}, refusal)
+        restart = Draft("refuse-restart", rank, faults, _FEW, back_off=watch.resource)
         yield restart.implied_by(cut, like=f"{watch.client} restart {error}")
     # A client that names a time-out may rightly wait that long, which is minutes.
     if not watch.has_time_out:
@@ -153,10 +162,13 @@ def _on_pulls(behaviour: BaselineBehaviour) -> Iterator[Draft]:
         rank = ranks.NOT_AWAITED * (endpoint == "blob")
         rank += ranks.LIBRARY_HANDLES_IT * (not by_the_target)
         likeliest = 401 if endpoint == "token" else 503
-        for status in (401, 503, 404, 429):
-            refusal = fault("registry-error", match, A_WHILE, status=status)
-            lower = ranks.UNUSUAL_ERROR * (status != likeliest)
-            yield from _also_once(Draft("registry", rank + lower, (refusal,)))
+        refusal = fault("registry-error", match, A_WHILE, status=likeliest)
+        yield from _also_once(usual := Draft("registry", rank, (refusal,)))
+        for status in (each for each in (401, 503, 404, 429) if each != likeliest):
+            longer = Draft("registry", rank + ranks.UNUSUAL_ERROR, (refusal | {"status": status},))
+            # Of the kubelet's pulls, the target learns only that they failed.
+            like = f"pull {endpoint * by_the_target} {status}"
+            yield from (each.implied_by(usual, like=like) for each in _also_once(longer))
         yield Draft("registry", rank + ranks.ONLY_DELAYS, (fault("registry-slow", match, _LONG),))
 
 

@@ -18,8 +18,6 @@ from reconverge.explore.shared_trials import Share
 from reconverge.history.history import History
 from reconverge.trial.case import Case
 
-# After a shared trial that took longer, no more plans share one. Each crash may cost a lease.
-_LONG = 45.0
 # Shared trials that may leave a plan undecided, before it gets one of its own.
 _MOST_IN_VAIN = 2
 # If the likeliest plans of a failed trial pass alone, the others are run in so many parts.
@@ -49,12 +47,11 @@ class Bookkeeper(Protocol):
 class Sweep:
     def __init__(self, queue: PlanQueue, pool: Pool, search: Bookkeeper) -> None:
         self._queue = queue
+        self._order = queue.order
         self._pool = pool
         self._search = search
         self._progress = search.progress
         self._in_vain: Counter[str] = Counter()
-        self._room: dict[tuple[str, str], int] = {}
-        """How many plans share a trial now, by workload and kind. It falls where many fail."""
 
     async def next(self) -> bool:
         """Whether a plan was due."""
@@ -80,8 +77,11 @@ class Sweep:
         if not plans:
             return None
         tried = self._search.record(whole(), outcome)
-        if lane == "sweep" and plans[0].company > 1:
-            self._adjust_room(tried, plans[0])
+        if lane == "sweep":
+            seconds = tried.result.seconds if tried.result else math.inf
+            self._order.note_end(plans, seconds, failed=bool(outcome.breaks))
+        else:
+            self._order.count_trial(plans[0])
         if not plans[1:]:
             self._decide(plans[0], tried.verdict, outcome.changed)
             if outcome.breaks:
@@ -95,29 +95,15 @@ class Sweep:
         return tried
 
     def _take(self) -> list[DerivedPlan]:
-        if not (first := self._queue.take()):
-            return []
-        others = self._queue.take_companions(first, self._room_beside(first) - 1)
-        return shared_trials.in_order([first, *others]) if others else [first]
-
-    def _room_beside(self, first: DerivedPlan) -> int:
-        at_first = min(first.company, max(2, first.company // 2))
-        return self._room.get((first.workload, first.kind), at_first)
-
-    def _adjust_room(self, tried: TrialOfPlan, first: DerivedPlan) -> None:
-        room = self._room_beside(first)
-        if tried.outcome.breaks:
-            room = max(1, room // 2)
-        elif tried.result and tried.result.seconds < _LONG:
-            room = min(2 * room, first.company)
-        self._room[first.workload, first.kind] = room
+        plans = self._order.take()
+        return shared_trials.in_order(plans) if plans[1:] else plans
 
     async def _read(self, plans: list[DerivedPlan], tried: TrialOfPlan) -> None:
         """Act on what a shared trial shows."""
         history = self._search.history_of(tried)
         every = list(shared_trials.shares(plans, history))
         for share in (each for each in every if each.gave_way):
-            self._queue.put_off(share.derived)
+            self._order.put_back(share.derived)
         self._put_back([each.derived for each in every if not (each.hits or each.gave_way)])
         fired = [each for each in every if each.hits]
         if tried.outcome.breaks:
@@ -138,7 +124,7 @@ class Sweep:
         displaced = list(shared_trials.displaced(fired, reports, history))
         for share in sound:
             if share in causes:
-                self._queue.put_back(share.derived, alone=True)
+                self._order.put_back(share.derived, alone=True)
             elif share.is_helped or share in displaced:
                 self._put_back([share.derived])
             else:
@@ -157,7 +143,7 @@ class Sweep:
             sound = _bystanders(fired, blamed, tried, parts)
             self._pass(sound, fired, history)
             for share in (each for each in fired if each not in (*blamed, *sound)):
-                self._queue.put_back(share.derived, alone=False)
+                self._order.put_back(share.derived)
         else:
             size = math.ceil(len(rest) / _PARTS) or 1
             parts += await self._try_each([rest[n : n + size] for n in range(0, len(rest), size)])
@@ -177,7 +163,7 @@ class Sweep:
     def _put_back(self, plans: Sequence[DerivedPlan]) -> None:
         for derived in plans:
             self._in_vain[derived.key] += 1
-            self._queue.put_back(derived, alone=self._in_vain[derived.key] >= _MOST_IN_VAIN)
+            self._order.put_back(derived, alone=self._in_vain[derived.key] >= _MOST_IN_VAIN)
 
     def _decide(self, derived: DerivedPlan, verdict: str, changed: Set[str] | None = None) -> None:
         self._progress.swept[derived.key] = derived

@@ -43,7 +43,7 @@ async def _install(
 
 async def _versions(cache: Path, name: str) -> list[str]:
     gateway = rattler.Gateway(cache_dir=cache / "index")
-    answers = await gateway.query([CHANNEL], [platform()], [name], recursive=False)
+    answers = await gateway.query([CHANNEL], [rattler.Subdir.current()], [name], recursive=False)
     return sorted({str(record.version) for found in answers for record in found})
 
 
