@@ -50,3 +50,14 @@ def test_only_a_failure_like_a_counted_finding_waits_for_the_sweep(first_ends, s
         return "never"
 
     assert asyncio.run(play()) == turn
+
+
+def test_those_behind_a_slow_one_go_side_by_side():
+    async def play():
+        look_alikes, (first, *others) = LookAlikes(), (suspect("error", r, STUCK) for r in "abc")
+        await look_alikes.wait_for_turn(first)
+        vars(first).update(SLOW)
+        look_alikes.note_done(first)
+        return await asyncio.wait_for(asyncio.gather(*map(look_alikes.wait_for_turn, others)), 5)
+
+    assert asyncio.run(play()) == [False, False]

@@ -84,3 +84,12 @@ def test_an_unusual_answer_of_the_registry_is_sampled_for_each_endpoint_that_the
     taken = run_all(PlanQueue(0), lambda _: "passed", pulled_by=agent)
     tried = [each.faults[0].get("status") for each in taken if each.kind == "registry"]
     assert (tried.count(503), tried.count(429)) == (4, samples)
+
+
+def test_one_refused_pull_does_not_stand_for_seconds_of_them():
+    def ends(derived):
+        lasts = derived.faults[0].get("end") != {"count": 1}
+        return "known-bug" if lasts and derived.faults[0].get("status") == 404 else "passed"
+
+    run_all(queue := PlanQueue(0), ends, pulled_by="containerd/2")
+    assert [each for each in queue.implied if ends(each) == "known-bug"] == []

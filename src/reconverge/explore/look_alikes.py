@@ -11,17 +11,24 @@ class LookAlikes:
         """Set it once no plan is left, or no time."""
         self._looked_into: dict[SuspectedBug, asyncio.Event] = {}
 
-    async def wait_for_turn(self, suspect: SuspectedBug) -> None:
-        """Call `note_done` once it has been looked into."""
+    async def wait_for_turn(self, suspect: SuspectedBug) -> bool:
+        """Return whether it looks like a finding. Call `note_done` once it has been looked into."""
         earlier = [each for each in self._looked_into if _is_like(suspect, each)]
         self._looked_into[suspect] = asyncio.Event()
-        for other in earlier:
-            await self._looked_into[other].wait()
-            if other.confirmed and not other.why_not_counted:
-                await self.swept.wait()
+        # It waits only for the first, so that the others need not go one at a time.
+        if not earlier:
+            return False
+        await self._looked_into[earlier[0]].wait()
+        if is_found := any(map(self._is_a_finding, earlier)):
+            await self.swept.wait()
+        return is_found
 
     def note_done(self, suspect: SuspectedBug) -> None:
         self._looked_into[suspect].set()
+
+    def _is_a_finding(self, suspect: SuspectedBug) -> bool:
+        is_done = self._looked_into[suspect].is_set()
+        return is_done and bool(suspect.confirmed) and not suspect.why_not_counted
 
 
 def _is_like(suspect: SuspectedBug, earlier: SuspectedBug) -> bool:

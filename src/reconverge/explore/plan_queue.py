@@ -1,10 +1,10 @@
 """The plans that are still to be tried, and those that need not be."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 
 from reconverge.explore import ranks
-from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.derived_plans import ONCE, DerivedPlan
 from reconverge.explore.trial_order import TrialOrder
 
 _QUEUED = "queued"
@@ -75,10 +75,9 @@ class PlanQueue:
 
     def _review(self) -> None:
         held, self._held = self._held, []
-        # The best sample shares its trial with the most plans.
-        company: Counter[str] = Counter()
+        best: dict[str, tuple[int, bool]] = defaultdict(lambda: (0, False))
         for derived in (each for each in held if self._verdicts.get(each.follows) != "failed"):
-            company[derived.like] = max(company[derived.like], derived.company)
+            best[derived.like] = max(best[derived.like], _worth_as_a_sample(derived))
         # Where the usual error failed, an unusual one would too, so it is no sample of the others.
         for derived in sorted(held, key=lambda each: self._verdicts.get(each.follows) == "failed"):
             followed = self._verdicts.get(derived.follows)
@@ -89,7 +88,7 @@ class PlanQueue:
                 self.order.add(derived)
             elif not derived.like or "passed" in samples:
                 self.implied.append(derived)
-            elif _QUEUED in samples or derived.company < company[derived.like]:
+            elif _QUEUED in samples or _worth_as_a_sample(derived) < best[derived.like]:
                 self._held.append(derived)
             elif followed != "failed":
                 self._samples[derived.like].append(derived.key)
@@ -106,3 +105,8 @@ class PlanQueue:
         if followed == "failed":
             return bool(derived.like) and derived.follows not in self._no_findings
         return followed in ("passed", "known-bug")
+
+
+def _worth_as_a_sample(derived: DerivedPlan) -> tuple[int, bool]:
+    """The best shares its trial with the most plans, or else lasts for a while."""
+    return derived.company, derived.faults[0].get("end") != ONCE

@@ -122,7 +122,8 @@ class Pool:
             free = [each for each in self._workers if not (each.job or each.is_leaving)]
             # While trials wait, more than `busy` may run. On busy cores each would cost more.
             samples = 1 if free else _SAMPLES_FOR_A_NEW_CLUSTER
-            if taken >= self.most or (taken >= self.busy and not self._cores.take_spare(samples)):
+            is_full = not free and len(self._workers) >= self.most
+            if is_full or (taken >= self.busy and not self._cores.take_spare(samples)):
                 return
             lane = next(name for name in (*self._ahead, *self._lanes) if self._lanes[name])
             self._lanes[lane] = self._lanes.pop(lane)

@@ -211,12 +211,12 @@ class Search:
         self._tasks.create_task(self._confirm(suspect, tried))
 
     async def _confirm(self, suspect: SuspectedBug, tried: TrialOfPlan) -> None:
-        await self._look_alikes.wait_for_turn(suspect)
-        if self._pool.is_open:
+        looks_like_a_finding = await self._look_alikes.wait_for_turn(suspect)
+        if self._pool.is_open or not looks_like_a_finding:
             progress.say(f"looking into {suspect.symptom.contract} under {tried.derived.brief}")
-        with contextlib.suppress(OutOfTimeError):
-            if control := await Confirmation(self, suspect).run():
-                self._suspect(control)
+            with contextlib.suppress(OutOfTimeError):
+                if control := await Confirmation(self, suspect).run():
+                    self._suspect(control)
         self._look_alikes.note_done(suspect)
         if suspect.why_not_counted or not suspect.confirmed:
             for derived in (tried.derived, *suspect.others):
