@@ -51,8 +51,9 @@ sealed-secrets:
     "apply: docs/examples/config-template/sealedsecret.yaml": >-
       run: [bash, -c, "kubectl create secret generic example --from-literal=password=swordfish1 --dry-run=client -o json | kubeseal --cert <(kubectl get secrets -l sealedsecrets.bitnami.com/sealed-secrets-key -o jsonpath='{..tls\\.crt}' | base64 -d) | kubectl apply -f -"]
   bugs:
-    - title: If its writes fail for a second, it gives a SealedSecret up and never makes its Secret
-      evidence: processNextItem forgets a key after five retries, which are over within a second.
+    - title: If its writes fail for a second, it gives a SealedSecret up until an edit or a restart
+      link: https://github.com/bitnami/sealed-secrets/issues/1599
+      evidence: processNextItem forgets a key after five retries, which are over in about 0.2 s.
       versions: [default]
       contracts: [same-end-state]
       match:
@@ -61,13 +62,6 @@ sealed-secrets:
         - {resource: sealedsecrets, field: ".status.conditions[Synced]"}
       workload: sealedsecret
       plan: write-error
-    - title: It panics if a list fails as it starts
-      evidence: main passes any error of the start to panic.
-      versions: [default]
-      contracts: [stays-up]
-      match: [actual: "*panic: the server is currently unable*", actual: "*panic: etcdserver*"]
-      workload: sealedsecret
-      plan: startup-read-error
 kuberay:
   module: github.com/ray-project/kuberay/ray-operator@v1.5.0
   plans:
@@ -82,10 +76,11 @@ kuberay:
         - {inject: revert, object: rayclusters/raycluster-kuberay,
            with: {spec: {headGroupSpec: {rayStartParams: {disable-usage-stats: "true"}}}}}
   bugs:
-    - title: A RayCluster that is created again gets no pods while it waits for a pod of the old one
+    - title: Created again while its watches miss events, a RayCluster gets no pods for up to five minutes
       evidence: >
         Expectations are kept by the cluster's name. IsSatisfied waits for a pod that the garbage
-        collector has removed, and the next reconcile is the periodic one, after 300 s.
+        collector has removed. That expectation lapses after 30 s, but nothing requeues the cluster
+        then, so the next reconcile is the periodic one, after 300 s.
       versions: [default]
       contracts: [same-end-state]
       match:
@@ -137,9 +132,11 @@ cloudnative-pg:
       [sh, -c, 'go build -o {build}/manager ./cmd/manager && mkdir -p operator && cp {build}/manager operator/manager_$(go env GOARCH)']
   bugs:
     - title: If the reply to the creation of its first volume claim is lost, it waits for ever
+      link: https://github.com/cloudnative-pg/cloudnative-pg/issues/11036
       evidence: >
-        createPrimaryInstance makes the claim and then the Job that fills it. Once the claim
-        exists, it only waits for the claim to be filled, and rewrites its status meanwhile.
+        createPrimaryInstance makes the claim and then the Job that fills it. Its recovery makes
+        a missing Job again only if the status names the primary or the claim has its role label.
+        Neither is set here, so it waits for the claim to be filled, and rewrites its status meanwhile.
       versions: [default]
       contracts: [same-end-state, quiesces]
       match:
@@ -150,7 +147,7 @@ cloudnative-pg:
         - {resource: jobs, actual: none}
       workload: cluster
       plan: lost-reply
-    - title: Restarted on an older state, it deletes the monitoring ConfigMap of a living Cluster
+    - title: Restarted on an older state after a refused stream, it deletes a Cluster's monitoring ConfigMap for a while
       evidence: It takes the Cluster for deleted, removes the ConfigMap as dangling, and makes it again.
       versions: [default]
       contracts: [no-duplicates]
@@ -191,7 +188,7 @@ argo-events:
       description: For 12 s it hears nothing of Deployments.
       faults: [{inject: watch-hold, match: {resource: deployments}, end: {duration: 12s}}]
   bugs:
-    - title: Behind stale Deployments, it runs a Sensor or an EventSource twice
+    - title: Behind stale Deployments, it makes two Deployments for a Sensor or an EventSource
       evidence: >
         getDeployment in pkg/reconciler/sensor and eventsource lists from the cache, and the
         Deployment that it then creates has a generated name. Nothing removes the second one.
@@ -229,16 +226,16 @@ external-secrets:
       match: {resource: clustersecretstores, last_reply: "patch * 500"}
       workload: renamed-secret
       plan: store-status-refused
-    - title: If its creates fail for a moment, a ClusterExternalSecret leaves a namespace out for an hour
+    - title: If its creates fail for a moment, a ClusterExternalSecret leaves a namespace out until its next refresh
       evidence: >
         reconcile in pkg/controllers/clusterexternalsecret notes the namespace in failedNamespaces,
-        and returns no error. The next try is after refreshTime.
+        and returns no error. The next try is after refreshTime, by default an hour.
       versions: [default]
       contracts: [converges]
       match: {resource: secrets, name: everywhere, actual: no such object}
       workload: renamed-secret
       plan: copies-refused
-    - title: If its status was not stored, a renamed ClusterExternalSecret leaves its old Secrets for good
+    - title: If every write of its status fails until it is renamed, a ClusterExternalSecret keeps its old Secrets
       evidence: >
         removeOldSecrets knows the old name and the namespaces only from the status, and deferPatch
         only logs a failure to store that.
@@ -247,7 +244,7 @@ external-secrets:
       match: {expected: 0, actual: everywhere}
       workload: renamed-secret
       plan: status-refused-until-renamed
-    - title: Restarted on an older state, it deletes a Secret that is in use
+    - title: Restarted on an older state, it deletes a Secret that is in use, until its cache catches up
       evidence: >
         deleteOrphanedSecrets deletes each Secret with the owner's label whose name is not that in the
         cached ExternalSecret. It is made again once the cache has caught up.

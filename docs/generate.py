@@ -2,8 +2,9 @@
 
 import argparse
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import yaml
 from pydantic import BaseModel
@@ -29,14 +30,55 @@ TRACK_RECORD = """# Track record
 make e2e M=regression ARGS="--fault stale-jobs"
 ```
 
-Each row is a real bug. Its command shows it, every time, on at least one affected version, and
-shows its absence on the fixed version if there is one. Those that are not yet reported have
-[drafts of their reports](bug-reports.md).
+Each row breaks a contract. Its command shows that, every time, on at least one affected version,
+and shows its absence on the fixed version if there is one. The [replays](#replays-of-reported-bugs)
+are bugs that others reported. The other rows are reconverge's own finds.
+
+## How the finds were graded
+
+A model read each find against stored copies of the upstream source and trackers. It ran nothing,
+and **no maintainer has confirmed a find**. Each stated cause is in the source that it read.
+
+- The copies end between April and August 2026. For a later release, it read the nearest earlier
+  code.
+- The copies of the trackers are incomplete, so "not found upstream" is weak evidence that a bug is
+  new. For a row marked †, it did not search the tracker at all.
+- Under `make adoption`, pods are on a [simulated node](clusters.md#the-simulated-node) and no
+  container runs. What a bug would do to a running workload is inferred.
+
+The grades are kept in [finds.yaml](finds.yaml).
 """
+REPLAY = "replay"
+SECTIONS = {
+    "serious": (
+        "Not found upstream: serious",
+        "The harm lasts, is silent, and comes from one ordinary fault. "
+        "Each has a [draft of a report](bug-reports.md).",
+    ),
+    "minor": (
+        "Not found upstream: minor",
+        "The harm heals, is small, or takes unlikely faults. "
+        "Each has a [draft of a report](bug-reports.md).",
+    ),
+    "reported": (
+        "Already reported or fixed",
+        "These were found here, but upstream had them first. Each links to the report or the fix.",
+    ),
+    "by-design": (
+        "By design",
+        "These break a contract of ours, but appear to be what the authors mean.",
+    ),
+    REPLAY: ("Replays of reported bugs", "Others found these. Each links to its report."),
+}
+NOT_FOUND_UPSTREAM = ("serious", "minor")
 BUG_REPORTS = """# Drafts of bug reports
 
-These are the bugs of the [track record](track-record.md) that we did not find upstream.
-Each command leaves a timeline of every request and event, to attach.
+These are the finds of the [track record](track-record.md) that we could not find upstream, the
+serious ones first. A model [graded them](track-record.md#how-the-finds-were-graded), and no
+maintainer has confirmed any. Each command leaves a timeline of every request and event, to attach.
+
+Before you file one, search the project's tracker and run it on a supported release. Add the
+manifest, the Kubernetes release, and a way to see the bug without reconverge, which no draft has.
 """
 REFERENCE = """# Reference
 
@@ -57,9 +99,20 @@ def table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> Iterator[str
     yield ""
 
 
+class Find(BaseModel, extra="forbid", frozen=True):
+    """An entry of finds.yaml."""
+
+    title: str
+    grade: Literal["serious", "minor", "reported", "by-design"]
+    note: str
+    searched: bool = True
+    also: str = ""
+    affected: str = ""
+
+
 @dataclass(frozen=True)
 class Case:
-    """A real bug, and how to see it."""
+    """A broken contract, and how to see it."""
 
     target: str
     bug: known_bugs.KnownBug
@@ -67,20 +120,35 @@ class Case:
     plan_file: str
     fault: str
     command: str
+    setting: str = ""
+    find: Find | None = None
+
+    @property
+    def grade(self) -> str:
+        return self.find.grade if self.find else REPLAY
+
+    @property
+    def affected(self) -> str:
+        return (self.find and self.find.affected) or self.versions
 
     @property
     def row(self) -> tuple[str, ...]:
         bug = self.bug
-        title = f"[{bug.title}]({bug.link})" if bug.link else f"{bug.title} (not yet reported)"
-        cells = (f"[{bug.plan}](../{self.plan_file})", ", ".join(bug.contracts), self.versions)
-        return self.target, title, *cells, f"`{self.command}`"
+        title = f"[{bug.title}]({bug.link})" if bug.link else bug.title
+        title += " †" if self.find and not self.find.searched else ""
+        cells = (f"[{bug.plan}](../{self.plan_file})", ", ".join(bug.contracts), self.affected)
+        # The note of a find that has a draft is in the draft.
+        notes = [self.find.note] if self.find and self.grade not in NOT_FOUND_UPSTREAM else []
+        return self.target, title, *cells, f"`{self.command}`", *notes
 
-    @property
-    def draft(self) -> str:
+    def draft(self, find: Find) -> str:
+        workload = f"with the workload `{self.bug.workload}`"
+        unsearched = "" if find.searched else "The tracker was not searched for it."
         lines = (
-            f"Affected: {self.versions}, unmodified, with the workload `{self.bug.workload}`.",
-            f"Fault: {self.fault}",
+            f"Affected: {self.affected}, unmodified, {workload}. {self.setting}",
+            f"Fault: {self.fault} {find.also}",
             f"Cause: {self.bug.evidence}",
+            f"Grade: {find.grade}. {find.note} {unsearched}",
             f"To see it: `{self.command}`",
         )
         items = "".join(f"- {' '.join(line.split())}\n" for line in lines)
@@ -108,7 +176,41 @@ def adopted_cases() -> Iterator[Case]:
             is_further = further.exists() and bug.workload in yaml.safe_load(further.read_text())
             words = f"{name} --fault {bug.plan}" + f" --workload {bug.workload}" * is_further
             version = operator["module"].partition("@")[2]
-            yield Case(name, bug, version, where, fault, f'make adoption ARGS="{words}"')
+            command = f'make adoption ARGS="{words}"'
+            yield Case(name, bug, version, where, fault, command, "No workload container ran.")
+
+
+def graded_cases() -> list[Case]:
+    """Every case, in the order of the sections. One with no grade must be somebody's report."""
+    entries = yaml.safe_load((HERE / "finds.yaml").read_text(encoding="utf-8"))
+    finds = {(name, keys["title"]): Find(**keys) for name in entries for keys in entries[name]}
+    cases = [
+        replace(case, find=finds.pop((case.target, case.bug.title), None))
+        for case in (*bundled_cases(), *adopted_cases())
+    ]
+    if finds:
+        raise ValueError(f"docs/finds.yaml grades bugs that are not recorded: {list(finds)}")
+    for case in cases:
+        if bool(case.bug.link) != (case.grade in (REPLAY, "reported")):
+            raise ValueError(
+                f"{case.target}: {case.bug.title}: give it a link if it is reported or fixed "
+                "upstream, or else another grade in docs/finds.yaml, but not both."
+            )
+    return sorted(cases, key=lambda case: list(SECTIONS).index(case.grade))
+
+
+def track_record(cases: list[Case]) -> Iterator[str]:
+    yield TRACK_RECORD
+    for grade, (heading, text) in SECTIONS.items():
+        columns = ["Target", "What happens", "Fault", "Contract", "Affected", "Command"]
+        columns += [] if grade in (*NOT_FOUND_UPSTREAM, REPLAY) else ["Upstream"]
+        rows = [case.row for case in cases if case.grade == grade]
+        yield from (f"## {heading}", "", text, "", *table(columns, rows))
+
+
+def bug_reports(cases: list[Case]) -> Iterator[str]:
+    yield BUG_REPORTS
+    yield from (c.draft(c.find) for c in cases if c.find and c.grade in NOT_FOUND_UPSTREAM)
 
 
 def flags() -> Iterator[tuple[str, ...]]:
@@ -179,11 +281,10 @@ def reference() -> Iterator[str]:
 
 
 def pages() -> dict[Path, str]:
-    columns = ("Target", "Bug", "Fault", "Contract", "Affected", "Command")
-    cases = [*bundled_cases(), *adopted_cases()]
+    cases = graded_cases()
     made = {
-        "track-record.md": (TRACK_RECORD, *table(columns, (case.row for case in cases))),
-        "bug-reports.md": (BUG_REPORTS, *(case.draft for case in cases if not case.bug.link)),
+        "track-record.md": track_record(cases),
+        "bug-reports.md": bug_reports(cases),
         "reference.md": reference(),
     }
     return {HERE / name: "\n".join((GENERATED, *lines)) for name, lines in made.items()}

@@ -1,0 +1,167 @@
+# The grades of reconverge's own finds, by target, for track-record.md and bug-reports.md.
+# They are model-labelled: read against stored copies of upstream source and trackers, and not run.
+#
+# title     the bug's title in the target's known-bugs.yaml, or in benchmarks/adoption.yaml
+# grade     serious or minor, if it was not found upstream; reported, if it is reported or fixed
+#           there, for which the bug needs a `link`; or by-design
+# note      how far the harm goes, and what upstream has
+# searched  false if the tracker was not searched
+# also      what the plan injects that its description leaves out
+# affected  the versions as upstream would name them, if the target's names differ
+argo-events:
+  - title: Behind stale Deployments, it makes two Deployments for a Sensor or an EventSource
+    grade: serious
+    note: >
+      The second Deployment stays until its owner is deleted, and only one of the two gets later
+      edits. That a trigger would fire twice is inferred. The source suggests that a lag of
+      milliseconds is enough, since the first reconcile conflicts with itself and is retried at once.
+cert-manager:
+  - title: Behind stale Secrets, it issues a certificate a second time
+    grade: minor
+    affected: v1.11.5 with the feature gate StableCertificateRequestName
+    note: >
+      It costs one spare issuance. This release is out of support. The trigger controller still
+      trusts its cache in August 2026, but the key manager, which has a part in the Certificate that
+      stays Issuing, has been [reworked](https://github.com/cert-manager/cert-manager/pull/8577).
+cloudnative-pg:
+  - title: If the reply to the creation of its first volume claim is lost, it waits for ever
+    grade: reported
+    note: >
+      The [first fix](https://github.com/cloudnative-pg/cloudnative-pg/pull/11039), in v1.30.0,
+      misses this case. A [second](https://github.com/cloudnative-pg/cloudnative-pg/pull/11142)
+      covers it on `main`, and was not on `release-1.30` on 21 August 2026.
+  - title: Restarted on an older state after a refused stream, it deletes a Cluster's monitoring ConfigMap for a while
+    grade: minor
+    searched: false
+    also: >
+      That takes a second fault: this client asks for its first state as a stream, which gets 500,
+      so that it falls back to a list.
+    note: It heals by itself.
+external-secrets:
+  - title: If one write of a store's status fails, the store is not Ready for five minutes
+    grade: minor
+    searched: false
+    note: It heals by itself. v0.16 is out of support, but the cause is still in v2.9.
+  - title: If its creates fail for a moment, a ClusterExternalSecret leaves a namespace out until its next refresh
+    grade: minor
+    note: >
+      It heals, and meanwhile the object says Ready=False and names the namespace. A maintainer has
+      [treated such a wait as expected](https://github.com/external-secrets/external-secrets/issues/2150).
+      v0.16 is out of support. v2.9 retries a conflict at once, but no other error.
+  - title: If every write of its status fails until it is renamed, a ClusterExternalSecret keeps its old Secrets
+    grade: minor
+    note: >
+      The fault is contrived: other writes must work all the while, and one good reconcile before the
+      rename removes the risk. The leftovers have an owner, and go with it. v0.16 is out of support,
+      but the cause is still in v2.9.
+  - title: Restarted on an older state, it deletes a Secret that is in use, until its cache catches up
+    grade: minor
+    searched: false
+    note: >
+      It heals by itself. v0.16 is out of support. v2.9 asks for a current state as a stream, so on a
+      server that streams, this fault alone should not reach it.
+katib:
+  - title: It panics as it shuts down
+    grade: minor
+    note: >
+      The panic comes at the very end of the shutdown. Any SIGTERM should show it, if Katib makes its
+      own certificates.
+knative-serving:
+  - title: Behind stale caches and after a lost reply, latestCreatedRevisionName goes back until the caches catch up
+    grade: by-design
+    note: >
+      Writing a stale status over a newer one was
+      [discussed and accepted](https://github.com/knative/serving/pull/6162), as long as
+      `observedGeneration` is truthful. No promise was found that this field of a Configuration only
+      advances. It heals within the 2 s for which the watches are held.
+kopf:
+  - title: If the reply to its finalizer patch is lost, the create handler does not run until the object changes again
+    grade: serious
+    note: >
+      It needs an operator that uses kopf's finalizer. A new list or a restart also runs the handler.
+      The cause came with [this change](https://github.com/nolar/kopf/pull/1252), and is still in 1.44.6.
+kopf-namespace:
+  - title: A namespace that is created while its watch on namespaces has expired is never served
+    grade: serious
+    note: It touches only operators that serve chosen namespaces. The cause is still in 1.44.6.
+  - title: A patch that gets 429 is not sent again
+    grade: reported
+    note: Fixed in 1.42.2.
+kro:
+  - title: An edit of the labels or annotations for a generated CRD never reaches it
+    grade: minor
+    note: >
+      It needs no fault, so kubectl is enough to show it. The same early return has been reported
+      for other fields.
+  - title: If the reply to a prune is lost, the instance goes on listing the pruned kind
+    grade: minor
+    searched: false
+    note: It costs a stale annotation, and one spare list in each reconcile.
+kuberay:
+  - title: Created again while its watches miss events, a RayCluster gets no pods for up to five minutes
+    grade: minor
+    also: >
+      These are two faults at once: the user does not wait, and every watch is blind for 5 s and
+      then expires.
+    note: >
+      It heals by itself. The authors [foresaw](https://github.com/ray-project/kuberay/pull/2150) a
+      pod that vanishes unseen, and only the requeue is missing. The cause is still in v1.7.0.
+kueue:
+  - title: If the API server is away as it starts, it hangs until its liveness probe ends it
+    grade: minor
+    note: The restart mends it. The cause is still there in August 2026.
+lws:
+  - title: If it does not hear that its ControllerRevision was stored, it makes a second one
+    grade: minor
+    note: The code tolerates the pair, logs an error, and prunes both after the next roll-out.
+olm:
+  - title: If the reply to the creation of an InstallPlan is lost, a second one is made
+    grade: minor
+    note: >
+      It only leaves an empty plan. Empty plans from the same two writes have been reported after a
+      conflict.
+  - title: If the reply to an InstallPlan's first status is lost and the next list is slow, its Subscription never resolves
+    grade: reported
+    note: >
+      The report, open since 2021, has the same end state. The stored parts of it name no cause, so
+      this plan may supply one. The code is unchanged in August 2026.
+  - title: If the unpacking of a bundle is refused for some seconds, the install stands still until the next resync
+    grade: minor
+    searched: false
+    note: It heals by itself, but shows no error meanwhile.
+prometheus-operator:
+  - title: If one create of the kubelets' Service fails, it is not tried again for three minutes
+    grade: by-design
+    searched: false
+    note: That controller is a loop on a timer, and the next tick is its retry.
+rabbitmq:
+  - title: If it does not hear that a StatefulSet was stored, it never enables the feature flags
+    grade: minor
+    note: >
+      No container ran, so the flags were never seen: the evidence is that the command is not tried.
+      These releases are of 2021. The cause is still there in August 2026, but
+      `autoEnableAllFeatureFlags` avoids it.
+revision-controller:
+  - title: Behind stale ConfigMaps, it still tries to lower latestAvailableRevision
+    grade: minor
+    searched: false
+    affected: &library openshift/library-go at b9df8bbd9954, af5b21ebad2f and c51f6ebeb7cb
+    note: The server refuses the write, so no harm is stored. The controller runs in a small program of ours.
+  - title: Behind stale Secrets, it makes revisions that nothing called for
+    grade: minor
+    searched: false
+    affected: *library
+    note: >
+      It needs a caller that passes the controller a cached client, as our small program does. The
+      cost would be spare roll-outs, which the trial does not show.
+samples-operator:
+  - title: If a create and then a status write are refused, its Config goes on saying SamplesExist=Unknown
+    grade: reported
+    searched: false
+    note: Since April 2021 it copies the cache's object. The code that is run here is of 2019.
+sealed-secrets:
+  - title: If its writes fail for a second, it gives a SealedSecret up until an edit or a restart
+    grade: reported
+    note: >
+      The maintainers kept the default of five retries, and
+      [added](https://github.com/bitnami/sealed-secrets/pull/1633) the flag `--max-unseal-retries`.
