@@ -1,0 +1,3 @@
+description: The Widget is deleted, and created again.
+faults:
+  - {inject: recreate, object: widgets/one}
