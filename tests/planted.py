@@ -86,6 +86,28 @@ PAIR = {
     ],
 }
 
+EDIT_UNDONE = {"inject": "revert", "object": "stores/shop", "with": {"spec": {"size": 2}}}
+CREATED_AGAIN = {"inject": "recreate", "object": "stores/shop"}
+GROWN_BY_A_FAULT = {"inject": "user", "do": [GROW], "start": "done"}
+LATER_ERROR = error(verb="patch", resource="deployments")
+THROTTLED = error({"duration": "3s"}) | {"status": 429, "retry_after": 1}
+OUTAGE = {"inject": "outage", "end": {"duration": "4s"}} | AT_THE_FIRST_WRITE
+AT_THE_START = error(start="startup", verb="list")
+DSN = {
+    "apply": {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "db"},
+        "stringData": {"url": "postgres://app:FAKE-7@db.invalid/app"},
+    }
+}
+CHILDREN = (
+    *("owner", "host", "roles", "expiry", "token", "version"),
+    *("containers", "policy", "admin", "copy", "shards"),
+)
+"""The kinds of content in verdicts/contents.py. One sound twin has them all."""
+ALL_CHILDREN = " ".join(CHILDREN)
+
 TWINS = [
     # The contract, the bug, its sound twin, the fault, and what else the trial needs.
     ("keeps-data", "deletes-claim", "", FIRST_WRITE, {}),
@@ -101,6 +123,19 @@ TWINS = [
     ("same-end-state", "peers reports-trouble stays-degraded", "reports-trouble", HALF_WAY, {}),
     ("same-end-state", "miscounts", "counts-attempts", FIRST_WRITE, {}),
     ("same-end-state", "wrong-size", "takes-turns", FIRST_WRITE, {}),
+    *(("same-end-state", f"{kind} errs", ALL_CHILDREN, FIRST_WRITE, {}) for kind in CHILDREN),
+    ("same-end-state", "says-it-failed", "", FIRST_WRITE, {}),
+    ("same-end-state", "upgrades for-good", "upgrades", EDIT_UNDONE, {}),
+    ("same-end-state", "inits by-name", "inits", CREATED_AGAIN, {}),
+    ("same-end-state", "keeps-old-size", "", [GROWN_BY_A_FAULT, LATER_ERROR], {}),
+    ("keeps-data", "remakes-claim", "", FIRST_WRITE, {}),
+    ("keeps-data", "remakes-claim", "", EDIT_UNDONE, {}),
+    ("keeps-data", "remakes-claim", "", GROWN_BY_A_FAULT, {}),
+    ("backs-off", "no-back-off", "", THROTTLED, {}),
+    ("quiesces", "leaks-watches", "", FIRST_WRITE, {}),
+    ("hides-secrets", "tells-part", "tells-error", FIRST_WRITE, {"steps": [DSN, *CREATE]}),
+    ("stays-up", "elects long-lease", "elects", OUTAGE, {}),
+    ("stays-up", "exits-on-any-list", "fails-fast", [AT_THE_START, OUTAGE], {}),
     ("no-harmful-states", "scales-to-zero", "reverts", IN_THE_RESIZE, {"steps": RESIZE}),
     ("no-harmful-states", "ready-too-soon", "", FIRST_WRITE, {}),
     ("backs-off", "no-back-off", "", "write-error", {}),

@@ -31,6 +31,7 @@ def making(*objects, at=1, story=None):
     story = story or Story()
     for each in objects:
         story.write(at, "create", 201, **CHILD, name=each["metadata"]["name"])
+        story.records[-1].uid = each["metadata"]["uid"]
         story.change(at, each, "ADDED", "configmaps")
     return story
 
@@ -77,8 +78,8 @@ class Run:
         self.objects[resource, thing["metadata"]["name"]] = thing
         return self.add(r.Change(event=event, resource=resource, object=thing))
 
-    def ask(self, verb, resource, name="", *, status=200, pause=0.125, uid="", **keys):
-        """A request of the target's, and its reply."""
+    def ask(self, verb, resource, name="", *, status=200, pause=0.125, uid="", said=None, **keys):
+        """A request of the target's, and its reply. `said` are more fields of the reply."""
         plural, _, group = resource.partition(".")
         number, where = len(self.story.records), {"namespace": "trial-0", "component": "c"}
         self.add(
@@ -87,7 +88,7 @@ class Run:
             ),
             pause,
         )
-        said = {"uid": uid, "resource_version": str(self.version + 1)}
+        said = {"uid": uid, "resource_version": str(self.version + 1)} | (said or {})
         return self.add(r.Reply(id=number, status=status, stored=status, name=name, **said), 0)
 
     def create(self, resource, name, owner="one", meta=None, **fields):
@@ -132,10 +133,10 @@ class Run:
         self.add(r.Lifecycle(component="c", event="exited", code=code, message=message))
         return self.add(r.Lifecycle(component="c", event="started"))
 
-    def tell(self, key):
+    def tell(self, key, **keys):
         """It puts the value of a Secret's key into an Event."""
         self.after.append(
-            r.SecretValue(digest=DIGEST, namespace="trial-0", name="one-login", key=key)
+            r.SecretValue(digest=DIGEST, namespace="trial-0", name="one-login", key=key, **keys)
         )
         return self.ask("create", "events", body={"message": f"cannot log in with {DIGEST}"})
 
@@ -163,10 +164,12 @@ def child_with(version, **fields):
 FINE = {"type": "Fine", "status": "True"}
 
 
-STATUS = {"conditions": [READY, FINE], "observedGeneration": 2, "at": "2020-01-01T00:00:00Z"}
+STATUS = {"conditions": [READY, FINE], "observedGeneration": 2, "at": "2030-01-01T12:00:00Z"}
 
 
-SALTED_BASELINES = [ending(child_with("1", status=STATUS, data={"salt": salt})) for salt in "xy"]
+SALTED_BASELINES = [
+    ending(child_with("1", status=STATUS, data={"salt": s})) for s in ("4f1c", "9be0")
+]
 
 
 NEVER_THERE = {"of": Story.READY.resource, "namespace": "trial-0", "for": "create"}

@@ -55,6 +55,26 @@ def widgets(folder, *, defect="", timeout=None, bugs=None, more_contracts=(), **
     return folder
 
 
+def hooked(folder, command=(sys.executable, "server.py"), **keys):
+    """The widgets target with a second component, which serves its webhooks."""
+    shutil.copytree(WIDGETS.with_name("webhook"), folder, dirs_exist_ok=True)
+    webhook = {
+        "command": list(command),
+        "manifests": "manifests.yaml",
+        "skip": "Certificate",
+        "certificate": "serving",
+    }
+    newer = {"apiVersion": "example.test/v2", "kind": "Widget", "metadata": {"name": "one"}}
+    ready = {"wait": "widgets/one", "for": "condition=Ready"}
+    return widgets(
+        folder,
+        setup=[],
+        run={"components": {"webhook": webhook, "controller": {"command": ["widgets"]}}},
+        workloads={"create": [{"apply": newer | {"spec": {"size": 1}}}, ready]},
+        **keys,
+    )
+
+
 def plan(*faults, name="ad-hoc"):
     return documents.build(Plan, {"name": name, "faults": faults}, "plan")
 
@@ -128,6 +148,8 @@ class Story:
             "cluster": "c",
             "workload": "w",
             "namespace": "trial-0",
+            "started": "2030-01-01T12:00:00.000+00:00",
+            "digest_key": "k",
         }
         promises = [
             r.ContractAdded(contract=n.replace("_", "-"), settings=k) for n, k in contracts.items()

@@ -241,7 +241,7 @@ def test_when_a_trial_that_stopped_early_is_compared(name, outcome, compared_wit
 
 
 def test_after_an_undone_change_a_target_gets_as_long_again_as_the_first_baseline_took():
-    armed = r.Armed(fault="f", family="user", text="", spec={"inject": "revert"})
+    armed = r.Armed(fault="f", family="user", text="", effect="undoes")
     history = Story().add(armed, r.Hit(t=1, fault="f", id=0)).until(9, rest=2)
     assert time_to_redo(history, [Story().until(9, rest=3), Story().until(9, rest=7)]) == 3
     assert time_to_redo(history, []) == 0

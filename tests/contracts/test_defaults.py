@@ -32,7 +32,7 @@ def having(*conditions):
     """A `?` in a type stands for something that each run makes up."""
     return lambda run: run.set_up().ready(
         *(
-            {"type": kind.replace("?", f"x{next(NUMBERS)}"), "status": is_}
+            {"type": kind.replace("?", f"x{next(NUMBERS):04}"), "status": is_}
             for kind, is_ in conditions
         )
     )
@@ -51,7 +51,7 @@ def broken_by(faulted, baseline):
 
 
 def timed():
-    return {"message": f"synced in {next(NUMBERS)} ms"}
+    return {"message": f"synced in {next(NUMBERS)}.5 ms"}
 
 
 def scratch(run, resource="configmaps"):
@@ -85,6 +85,10 @@ def reading(run, every):
 
 def troubled(run, *trouble):
     return run.report(*trouble).set_up()
+
+
+def killed(run):
+    return run.add(r.Lifecycle(component="c", event="SIGKILL")).exit(-9)
 
 
 def panicking(run):
@@ -167,6 +171,13 @@ BUGS = {
         lambda r: troubled(r, FAILING).ready(says={"reason": "Waiting"}),
         saying(says={"reason": "Done"}),
     ),
+    "another reason after trouble": (
+        "same-end-state",
+        lambda r: troubled(r, FAILING).ready(says={"reason": "UsingFallback"}),
+        saying(says={"reason": "Done"}),
+    ),
+    "another order": ("same-end-state", saying(zones=["a", "b"]), saying(zones=["b", "a"])),
+    "a renewed Lease is left": ("same-end-state", lambda r: usual(leading(r)), usual),
     "a wrong number": ("same-end-state", saying(failedReplicas=1), saying(failedReplicas=0)),
     "a count that was not reset": ("same-end-state", saying(consecutiveFailures=1), usual),
     "scales to zero": ("no-harmful-states", lambda r: r.set_up().scale(0).scale(2).ready(), usual),
@@ -193,30 +204,17 @@ SOUND = {
         lambda r: usual(scratch(r)),
     ),
     "has scratch only after errors": (lambda r: scratch(usual(r), "secrets"), usual),
-    "lists in another order": (
-        saying(zones=["a", "b"], text="a, b"),
-        saying(zones=["b", "a"], text="b, a"),
-    ),
-    "orders mappings otherwise": (
-        saying(all=[{"n": 1}, {"n": 2}]),
-        saying(all=[{"n": 2}, {"n": 1}]),
-    ),
-    "counts attempts": (saying(retries=1, errorCount=2, numAttempts=3), saying(retries=0)),
-    "notes when it last failed": (saying(lastFailureTime="2026-01-01T00:00:00Z"), usual),
+    "counts attempts": (saying(retries=1, failedAttempts=3), saying(retries=0)),
     "clears Degraded": (
         lambda r: troubled(r, DEGRADED).ready(DEGRADED | {"status": "False"}),
         usual,
-    ),
-    "says that it recovered": (
-        lambda r: troubled(r, FAILING).ready(says={"reason": "RecoveredFromError"}),
-        saying(says={"reason": "Done"}),
     ),
     "has the Service's address": (served, served),
     "has a time in its message": (saying(says=timed), saying(says=timed)),
     "has generated conditions": (having(("Member-?", "True")), having(("Member-?", "True"))),
     "holds a lock in a ConfigMap": (lambda r: usual(locked(r)), lambda r: usual(locked(r))),
-    "holds a lock in Endpoints": (lambda r: usual(locked(r, "endpoints")), usual),
-    "holds a Lease": (lambda r: usual(leading(r)), usual),
+    "holds a lock in Endpoints": (lambda r: usual(locked(r, "endpoints")),) * 2,
+    "holds a Lease": (lambda r: usual(leading(r)),) * 2,
     "backs off": (lambda r: usual(r.fail(30, 0.1)), usual),
     "polls as in the baseline": (lambda r: reading(r, 0.25), lambda r: reading(r, 0.25)),
     "shows a host name": (lambda r: usual(r).tell("host"), usual),
@@ -224,7 +222,7 @@ SOUND = {
         lambda r: usual(r).tell("url"),
         lambda r: usual(r).tell("url"),
     ),
-    "is killed by a fault": (lambda r: usual(r.fail(family="crash").exit(-9)), usual),
+    "is killed by a fault": (lambda r: usual(killed(r)), usual),
     "exits as in the baseline": (lambda r: usual(r.exit(0)), lambda r: usual(r.exit(0))),
     "deletes what the baseline deletes": (lambda r: usual(r.delete(CLAIMS, "data")),) * 2,
     "only tries a write that it takes back": (

@@ -31,21 +31,7 @@ exec widgets
 def hooked(tmp_path_factory):
     if sys.platform != "linux":
         pytest.skip("a process gets its pod's files only on Linux")
-    folder = tmp_path_factory.mktemp("hooked")
-    shutil.copytree(support.WIDGETS.with_name("webhook"), folder, dirs_exist_ok=True)
-    webhook = {
-        "command": [sys.executable, "server.py"],
-        "manifests": "manifests.yaml",
-        "skip": "Certificate",
-        "certificate": "serving",
-    }
-    newer = {"apiVersion": "example.test/v2", "kind": "Widget", "metadata": {"name": "one"}}
-    return support.widgets(
-        folder,
-        setup=[],
-        run={"components": {"webhook": webhook, "controller": {"command": ["widgets"]}}},
-        workloads={"create": [{"apply": newer | {"spec": {"size": 1}}}, READY]},
-    )
+    return support.hooked(tmp_path_factory.mktemp("hooked"))
 
 
 def test_a_process_serves_webhooks_with_its_pods_files_and_settings(runner, hooked):

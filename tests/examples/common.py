@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from reconverge.faults.plan import KINDS
 from reconverge.history import records as r
 from reconverge.history.history import History
 
@@ -34,7 +35,8 @@ def hit(run, inject, family="errors", *, uid="", lasts=0.0, lasting=False):
     """A fault touches the last request."""
     last = max(each.id for each in run.story.records if isinstance(each, r.Request))
     keys = {"spec": {"inject": inject}, "bounded": not (lasts or lasting), "lasting": lasting}
-    run.add(r.Armed(fault=inject, family=family, text=inject, **keys))
+    effect = KINDS[inject].effect if inject in KINDS else None
+    run.add(r.Armed(fault=inject, family=family, text=inject, effect=effect, **keys))
     run.add(r.Hit(fault=inject, id=last, uid=uid), 0)
     return run.add(r.Switch(fault=inject, on=False), lasts) if lasts else run
 
@@ -78,8 +80,10 @@ def foreign(resource, owner=None, event="ADDED"):
     return Run().store(resource, obj("theirs", owner=owner, data={"a": "1"}), event)
 
 
-def by_user(verb):
-    return Run().add(r.UserWrite(verb=verb, resource=WIDGETS, namespace="trial-0", name="one"))
+def by_user(verb, run=None):
+    return (run or Run()).add(
+        r.UserWrite(verb=verb, resource=WIDGETS, namespace="trial-0", name="one")
+    )
 
 
 def undone(size):

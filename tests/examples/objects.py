@@ -12,6 +12,7 @@ from examples.common import (
     SKIPPED,
     UNKNOWN,
     Example,
+    by_user,
     cut,
     databases,
     edited,
@@ -21,7 +22,7 @@ from examples.common import (
     step,
     usual,
 )
-from stories import WIDGETS, Run, obj, stuck_run
+from stories import DIGEST, WIDGETS, Run, obj, stuck_run
 
 
 def replaced_database():
@@ -59,6 +60,16 @@ def late_comer():
     return run.create("pods", "a", "gone").create("pods", "b", "gone").end()
 
 
+def with_a_job(run, image="a:1"):
+    return run.create("jobs.batch", "init", spec={"template": {"spec": {"image": image}}})
+
+
+def job_again(inject, image, verb="patch"):
+    run = hit(usual(with_a_job(Run())), inject)
+    return with_a_job(by_user(verb, run).delete("jobs.batch", "init"), image).end()
+
+
+A_JOB = [usual(with_a_job(Run())).end()]
 A_POD = [pods(name).end() for name in "xy"]
 NO_DUPLICATES = {
     "two databases": Example(BROKEN, databases("a", "b", "c").end(), {}, [databases("a").end()]),
@@ -83,8 +94,18 @@ NO_DUPLICATES = {
     "two for a pod that a fault removed": Example(BROKEN, removed_by_a_fault("c"), {}, A_POD),
     "one without an owner": Example(BROKEN, usual().create("secrets", "b", None).end()),
     "a scratch object, when cut short": Example(HELD, cut(usual().create("pods", "scratch"))),
-    "after an upgrade": Example(SKIPPED, hit(usual().create("secrets", "b"), "upgrade").end()),
-    "after an undone edit": Example(SKIPPED, hit(usual().create("secrets", "b"), "revert").end()),
+    "an old version made more": Example(HELD, hit(usual().create("secrets", "b"), "upgrade").end()),
+    "it made more before an undone edit": Example(
+        BROKEN, hit(usual().create("secrets", "b"), "revert").end()
+    ),
+    "it makes more for an undone edit": Example(
+        HELD, hit(usual(), "revert").create("secrets", "b").end()
+    ),
+    "an upgrade runs the same Job again": Example(BROKEN, job_again("upgrade", "a:1"), {}, A_JOB),
+    "an upgrade runs another Job": Example(HELD, job_again("upgrade", "a:2"), {}, A_JOB),
+    "an edit runs the same Job again": Example(BROKEN, job_again("revert", "a:1"), {}, A_JOB),
+    "an edit calls for another Job": Example(HELD, job_again("revert", "a:2"), {}, A_JOB),
+    "a new Widget gets its Job": Example(HELD, job_again("recreate", "a:1", "delete"), {}, A_JOB),
     "it is watched after a failed request": Example(HELD, usual(Run().fail(2)).end()),
     **{
         f"a fault's reply is {status}": Example(
@@ -161,10 +182,23 @@ def settled_with_a_secret():
     )
 
 
-def written_at_its_start():
-    run = foreign("secrets").update("secrets", "theirs", data={"a": "2"})
+def own_claim_deleted(inject, verb):
+    return (
+        by_user(verb, hit(usual(Run().create(CLAIMS, "own")), inject)).delete(CLAIMS, "own").end()
+    )
+
+
+def claim_for_an_edit():
+    run = step(by_user("patch", hit(usual(), "revert")).create(CLAIMS, "more"), "settle")
+    return by_user("patch", run).delete(CLAIMS, "more").end()
+
+
+def written_at_its_start(resource, *others):
+    run = foreign(resource).update(resource, "theirs", data={"a": "2"})
+    for other in others:
+        run.ask("patch", other, "hook")
     next(each for each in run.story.records if isinstance(each, r.Phase)).t = 1
-    return usual(run).delete("secrets", "theirs").end()
+    return usual(run).delete(resource, "theirs").end()
 
 
 def deleting_at_once():
@@ -200,7 +234,14 @@ KEEPS_DATA = {
         BROKEN, usual(foreign("configmaps", event="EXISTING")).delete("configmaps", "theirs").end()
     ),
     "it deletes its own Deployment": Example(HELD, usual().delete(SERVERS, "one-server").end()),
-    "it deletes what it wrote at its start": Example(HELD, written_at_its_start()),
+    "it deletes a ConfigMap of its start": Example(HELD, written_at_its_start("configmaps")),
+    "it deletes a Secret of its start": Example(BROKEN, written_at_its_start("secrets")),
+    "it deletes its webhook's certificate": Example(
+        HELD, written_at_its_start("secrets", "validatingwebhookconfigurations")
+    ),
+    "it makes the user's claim afresh, before any wait": Example(
+        BROKEN, usual(Run().delete(CLAIMS, "data").create(CLAIMS, "data", None)).end()
+    ),
     "it deletes a claim behind a Lease and another's pod": Example(
         BROKEN,
         usual(
@@ -238,5 +279,26 @@ KEEPS_DATA = {
         .store(CLAIMS, obj("data"), "DELETED")
         .end(),
     ),
-    "after an undone edit": Example(SKIPPED, resized(hit(usual(), "revert"), "2Gi").end()),
+    **{
+        f"it deletes the user's claim after {inject}": Example(
+            BROKEN, by_user(verb, hit(usual(), inject)).delete(CLAIMS, "data").end()
+        )
+        for inject, verb in (("revert", "patch"), ("recreate", "delete"), ("user", "delete"))
+    },
+    "it deletes the user's claim after a scenario's write": Example(
+        BROKEN, step(usual(), "patch").delete(CLAIMS, "data").end()
+    ),
+    "a Secret follows an edit, and comes back": Example(
+        HELD, rotated("a", DIGEST, run=hit(usual(), "revert")).end()
+    ),
+    "an undone edit leaves a new password": Example(
+        BROKEN, rotated("a", "b", run=hit(usual(), "revert")).end()
+    ),
+    "a Secret follows a write that stays": Example(
+        HELD, rotated("a", run=hit(usual(), "user")).end()
+    ),
+    "its own claim goes with the Widget": Example(HELD, own_claim_deleted("recreate", "delete")),
+    "its own claim goes on an edit": Example(BROKEN, own_claim_deleted("revert", "patch")),
+    "its own claim goes on a write that stays": Example(BROKEN, own_claim_deleted("user", "patch")),
+    "a claim that was made for the edit goes": Example(HELD, claim_for_an_edit()),
 }

@@ -65,6 +65,20 @@ def starved(run, since, until):
     return run.end()
 
 
+def reconciling(reads, pause):
+    """Each request takes it 50 ms to send, as on a busy machine."""
+    run = Run().fail()
+    for _ in range(12):
+        for number, name in enumerate(reads):
+            run.ask("get", "secrets", name, pause=0.05 if number else pause)
+        run.ask("update", "pods", "a", status=500, pause=0.05)
+    return run.end()
+
+
+def throttled(every):
+    return retrying(12, every, status=429, said={"retry_after": 2}).end()
+
+
 def generating(stems):
     run = Run().fail()
     for number in range(150):
@@ -83,9 +97,14 @@ BACKS_OFF = {
     "ten a second, starved before": Example(HELD, starved(retrying(30, 0.1), 0, 1)),
     "ten a second, starved afterwards": Example(HELD, starved(retrying(30, 0.1), 5, 6)),
     "four a second, when starved": Example(HELD, starved(retrying(12, 0.25), 2, 3)),
-    "ten a second, with slow replies": Example(UNKNOWN, answered_after(0.04, retrying(30, 0.1))),
+    "ten a second, with slow replies": Example(BROKEN, answered_after(0.04, retrying(30, 0.1))),
     "ten a second, with quick replies": Example(HELD, answered_after(0.02, retrying(30, 0.1))),
-    "four a second, with slow replies": Example(HELD, answered_after(0.24, retrying(12, 0.25))),
+    "four a second, and never a pause": Example(BROKEN, answered_after(0.24, retrying(12, 0.25))),
+    "a slow reconcile, and never a pause": Example(BROKEN, reconciling("abcd", 0.05)),
+    "a slow reconcile, and a pause": Example(HELD, reconciling("abcd", 0.3)),
+    "a pause, beside a busy poller": Example(HELD, reconciling("aaaaaa", 0.05)),
+    "it ignores Retry-After": Example(BROKEN, throttled(0.25)),
+    "it waits for a good part of Retry-After": Example(HELD, throttled(0.5)),
     "a loop, though starved": Example(BROKEN, starved(retrying(), 2, 3)),
     "each try succeeds, though a fault touches it": Example(HELD, touched()),
     "every other try succeeds": Example(HELD, alternating()),
@@ -93,7 +112,7 @@ BACKS_OFF = {
         HELD, retrying(90, run=step(retrying(90), "pause", lasts=1.5)).end()
     ),
     "two loops at once": Example(BROKEN, retrying(300, 0.01, names="ab").end()),
-    "tries that overlap": Example(HELD, answered_after(0.5, retrying())),
+    "each try waits for a time-out": Example(HELD, answered_after(0.99, retrying(9, 1))),
     "a short loop": Example(HELD, retrying(90).end()),
     "a watch that is cut again and again": Example(
         BROKEN, retrying(verb="watch", status=200).end()
@@ -116,6 +135,17 @@ def busy(*requests, every=0.25, seconds=50, run=None):
     return run.end()
 
 
+def watching(*views, closed=0, first=""):
+    run = Run()
+    for number, view in enumerate(views):
+        run.ask("watch", WIDGETS, view=view, said={"stays_open": True})
+        if number < closed:
+            run.add(r.WatchEnd(id=run.story.records[-1].id))
+        if first and not number:
+            hit(run, first)
+    return usual(run).end()
+
+
 LISTS, WRITES = ("list", "pods"), ("update", "pods")
 QUIESCES = {
     "a crash loop": Example(BROKEN, usual().exit(5).exit(6).exit(7).end()),
@@ -135,6 +165,15 @@ QUIESCES = {
     ),
     "a baseline polls": Example(UNKNOWN, busy(LISTS), {}, []),
     "after an undone edit": Example(BROKEN, busy(WRITES, run=undone(2))),
+    "watches pile up": Example(BROKEN, watching("", "", "")),
+    "it closes each old watch": Example(HELD, watching("", "", "", closed=2)),
+    "its watches have different selectors": Example(HELD, watching("a=1", "a=2")),
+    "a baseline has as many watches": Example(HELD, watching("", ""), {}, [watching("", "")]),
+    "more watches than a baseline": Example(BROKEN, watching("", "", ""), {}, [watching("", "")]),
+    "it replaces a silenced watch": Example(HELD, watching("", "", first="watch-silent")),
+    "it piles watches on a silenced one": Example(
+        BROKEN, watching("", "", "", first="watch-silent")
+    ),
     "it never came to rest": Example(SKIPPED, cut(usual())),
 }
 
@@ -150,8 +189,21 @@ def leader(*statuses):
     return run
 
 
-def panic(at, component="c"):
-    return r.Panic(component=component, happened=at, message="panic: nil map")
+def panic(at, component="c", said="panic: no server"):
+    return r.Panic(component=component, happened=at, message=said)
+
+
+def refused(verb, resource, run=None, **keys):
+    return hit((run or Run()).ask(verb, resource, status=500, **keys), "error")
+
+
+def frozen(seconds):
+    return hit(leader().ask("get", "pods"), "freeze", "crash", lasts=seconds)
+
+
+def in_an_outage(lease):
+    run = Run().ask("update", LEASES, "lock", body={"spec": {"leaseDurationSeconds": lease}})
+    return hit(run.ask("get", "pods"), "outage", "latency", lasting=True)
 
 
 def exits(run, after=0.125):
@@ -184,13 +236,30 @@ STAYS_UP = {
     "a fault asked it to": Example(HELD, exits(event(Run(), "SIGTERM"))),
     "a fault asked it once": Example(BROKEN, exits(event(Run(), "SIGTERM").exit(0))),
     "something else kills it": Example(UNKNOWN, usual(Run().fail().exit(137)).end()),
-    "a crash fault kills it, and hits again": Example(
-        HELD, usual(hit(hit(Run(), "crash", "crash").exit(137), "again", "crash")).end()
+    "something else kills it after a crash fault": Example(
+        UNKNOWN, usual(event(hit(Run(), "crash", "crash"), "SIGKILL").exit(137).exit(137)).end()
     ),
+    "its first list is refused": Example(HELD, exits(refused("list", "pods"))),
+    "its discovery is refused": Example(HELD, exits(refused("get", "", path="/apis"))),
+    "it panics on purpose at a refused first list": Example(
+        HELD, exits(later(refused("list", "pods"), panic(1)))
+    ),
+    "it crashes at a refused first list": Example(
+        BROKEN, exits(later(refused("list", "pods"), panic(1, said="panic: runtime error: nil")))
+    ),
+    "a later list is refused": Example(
+        BROKEN, exits(refused("list", "pods", Run().ask("list", "pods")))
+    ),
+    "a first list is refused in the middle of its work": Example(
+        BROKEN, exits(refused("list", "pods", Run().set_up()))
+    ),
+    "a get is refused": Example(BROKEN, exits(refused("get", "pods"))),
+    "an outage outlasts a short lease": Example(HELD, exits(in_an_outage(4), 3)),
+    "it gives up early in a long lease": Example(BROKEN, exits(in_an_outage(60), 3)),
     "it could not renew in time": Example(BROKEN, exits(leader(200, 200, 200, 409), 6)),
     "it has just renewed": Example(BROKEN, exits(leader())),
-    "a leader was frozen": Example(HELD, exits(event(leader(), "SIGCONT"))),
-    "another replica was frozen": Example(BROKEN, exits(event(leader(), "SIGCONT", instance=1))),
+    "a leader was frozen": Example(HELD, exits(frozen(6))),
+    "a leader was frozen for a moment": Example(BROKEN, exits(frozen(1))),
     "latency cost it the lock": Example(
         HELD, exits(hit(leader().ask("get", "pods"), "latency", "latency", lasts=6))
     ),
@@ -218,17 +287,23 @@ def given(**fields):
     )
 
 
+TOO_SHORT = r.SecretValue(digest="", namespace="trial-0", name="db", key="password")
 IN_STATUS = {"status": {"dsn": f"admin:{DIGEST}@db"}}
 HIDES_SECRETS = {
     "in a status and in an Event": Example(BROKEN, publishing(IN_STATUS).tell("password").end()),
     "in a JSON patch": Example(BROKEN, publishing(as_patch("/status/dsn")).end()),
     "in a patch of a spec": Example(HELD, publishing(as_patch("/spec/dsn")).end()),
+    "a password from a URL": Example(BROKEN, usual().tell("host", is_a_part=True).end()),
+    "Vault's secret_id": Example(BROKEN, usual().tell("secret_id").end()),
+    "a user's name": Example(HELD, usual().tell("username").end()),
+    "a password that is too short to know": Example(SKIPPED, later(usual(), TOO_SHORT).end()),
+    "a leak beside one": Example(BROKEN, later(usual(), TOO_SHORT).tell("token").end()),
     "in a dry run": Example(HELD, publishing(IN_STATUS, dry_run=True).end()),
     "it is in the user's spec": Example(
-        HELD, publishing(IN_STATUS, run=given(spec={"user": DIGEST})).end()
+        SKIPPED, publishing(IN_STATUS, run=given(spec={"user": DIGEST})).end()
     ),
     "it is in the user's label": Example(
-        HELD, publishing(IN_STATUS, run=given(meta={"labels": {"a": DIGEST}})).end()
+        SKIPPED, publishing(IN_STATUS, run=given(meta={"labels": {"a": DIGEST}})).end()
     ),
     **{
         f"it is in the label of one of the {resource}": Example(
@@ -240,7 +315,9 @@ HIDES_SECRETS = {
         )
         for resource in ("secrets", "events")
     },
-    "it is part of a name": Example(HELD, publishing(IN_STATUS, path=f"/widgets/{DIGEST}").end()),
+    "it is part of a name": Example(
+        SKIPPED, publishing(IN_STATUS, path=f"/widgets/{DIGEST}").end()
+    ),
     "it put it in a spec of its own too": Example(
         BROKEN, publishing(IN_STATUS, run=Run().create("pods", "p", spec={"user": DIGEST})).end()
     ),
@@ -263,6 +340,12 @@ def on_secrets(run, *, hears):
         run, r.Probe(action="annotate", resource="secrets", namespace="trial-0", name="s", began=0)
     )
     return later(run, *[r.Delivery(id=watch, happened=0, event="MODIFIED", name="s")] * hears).end()
+
+
+def webhook_gone():
+    run = usual().probe()
+    run.after[0].refusal = "failed calling webhook: connection refused"
+    return run.end()
 
 
 LAZY = [on_secrets(watching_late(), hears=True)]
@@ -314,6 +397,7 @@ KEEPS_LISTENING = {
         BROKEN,
         later(usual().probe(hears=False), r.Request(id=-4, verb="list", resource="pods")).end(),
     ),
-    "it is ignored": Example(SKIPPED, usual().probe(hears=False).end(), {"ignore": "widgets"}),
+    "its webhook refuses the probe": Example(BROKEN, webhook_gone()),
+    "it is ignored": Example(HELD, usual().probe(hears=False).end(), {"ignore": "widgets"}),
     "the probe met trouble": Example(UNKNOWN, later(usual(), r.Trouble(message="no disk")).end()),
 }

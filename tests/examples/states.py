@@ -66,6 +66,19 @@ def made_up(key, **meanwhile):
     return run.update(SERVERS, "one-server", spec=spec).ready().end()
 
 
+def listing(first):
+    run = Run().create(SERVERS, "one-server", spec={"peers": first})
+    return run.update(SERVERS, "one-server", spec={"peers": "a b c"}).ready().end()
+
+
+def checksummed(first, **more):
+    def spec(notes):
+        return {"template": {"metadata": {"annotations": notes}}}
+
+    run = Run().create(SERVERS, "one-server", spec=spec({"checksum/config": first} | more))
+    return run.update(SERVERS, "one-server", spec=spec({"checksum/config": "4f1c"})).ready().end()
+
+
 def with_a_top_level_key():
     return Run().set_up().update(SERVERS, "one-server", data="a").ready().end()
 
@@ -93,9 +106,21 @@ NO_HARMFUL_STATES = {
     "a field goes": Example(BROKEN, for_a_time(image=None).end()),
     "a field that comes late": Example(HELD, filled_in({"replicas": 2})),
     "a spec that begins empty": Example(BROKEN, filled_in({})),
-    "a note of an error": Example(HELD, for_a_time(note="it failed").end()),
-    "a field named for errors": Example(HELD, for_a_time(lastError="x").end()),
-    "a hidden value": Example(HELD, for_a_time(image=DIGEST).end()),
+    "a note of an error": Example(BROKEN, for_a_time(note="it failed").end()),
+    "an image with a hash for its tag": Example(BROKEN, for_a_time(image="a:9f8e7d6c5b").end()),
+    "a rule that allows all": Example(BROKEN, for_a_time(ingress=[{}]).end()),
+    "a part of a list": Example(HELD, listing("a c"), {}, [listing("a b c")]),
+    "a list in another order": Example(BROKEN, listing("c b a"), {}, [listing("a b c")]),
+    "another checksum": Example(HELD, checksummed("77aa"), {}, [checksummed("4f1c")]),
+    "another annotation beside a checksum": Example(
+        BROKEN, checksummed("4f1c", more="x"), {}, [checksummed("4f1c")]
+    ),
+    "a value of the sort that each run makes up": Example(
+        HELD, listing("77aa"), {}, [listing("4f1c"), listing("9be0")]
+    ),
+    "another sort of value": Example(
+        BROKEN, listing("none"), {}, [listing("4f1c"), listing("9be0")]
+    ),
     "a number on its way up": Example(HELD, growing(1, 2)),
     "a field that comes after a first update": Example(
         HELD,
@@ -112,7 +137,7 @@ NO_HARMFUL_STATES = {
     "two objects, behind one that no baseline has": Example(BROKEN, both_for_a_time()),
     "an item of a list": Example(BROKEN, for_a_time(args=["-v"]).end()),
     "beside a key that each run makes up": Example(
-        HELD, made_up("z", template={"b": "1"}), {}, [made_up("x"), made_up("y")]
+        HELD, made_up("z", template={"labels": {"b": "1"}}), {}, [made_up("x"), made_up("y")]
     ),
     "far from a key that each run makes up": Example(
         BROKEN, made_up("z", paused=True), {}, [made_up("x"), made_up("y")]
@@ -227,7 +252,7 @@ SAME_END_STATE = {
     "a deleted pod's address": Example(BROKEN, placed(1, 4), {}, [placed(2, 1)] * 2),
     "a node's address": Example(HELD, placed(1, 2), {}, [placed(2, 3)] * 2),
     "a reason after trouble": Example(
-        HELD, *recovers(UPSET, {"reason": "Back"}, {"reason": "Done"})
+        BROKEN, *recovers(UPSET, {"reason": "UsingFallback"}, {"reason": "Done"})
     ),
     "a reason after the usual wait": Example(
         BROKEN, *recovers(NOT_READY, {"reason": "Back"}, {"reason": "Done"})
@@ -238,27 +263,19 @@ SAME_END_STATE = {
     "a condition that turned": Example(
         HELD,
         Run()
+        .fail()
         .report({"type": "Odd", "status": "True"})
         .set_up()
         .ready({"type": "Odd", "status": "False"})
         .end(),
     ),
     "a good condition that no baseline has": Example(
-        HELD, Run().set_up().ready({"type": "Synced", "status": "True"}).end()
+        BROKEN, Run().set_up().ready({"type": "Synced", "status": "True"}).end()
     ),
     "a condition that stays": Example(
         BROKEN, Run().set_up().ready({"type": "Odd", "status": "False"}).end()
     ),
-    "it counts retries in an annotation": Example(
-        HELD,
-        usual()
-        .update(
-            WIDGETS,
-            "one",
-            metadata=obj("one", meta={"annotations": {"x/retries": "2"}})["metadata"],
-        )
-        .end(),
-    ),
+    "it counts retries": Example(HELD, Run().set_up().ready(retries=2).end()),
     "the workload stopped": Example(SKIPPED, stuck_run().end()),
     "it was cut short": Example(UNKNOWN, cut(usual())),
 }

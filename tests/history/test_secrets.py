@@ -1,4 +1,6 @@
+import base64
 import copy
+import re
 
 import pytest
 
@@ -60,7 +62,7 @@ def test_a_secret_that_is_a_common_word_switches_no_contract_off(tmp_path):
     recorder.close()
     assert promise.settings["of"] == "postgresclusters/one"
     assert promise.settings["for"].startswith("jsonpath={.spec.postgresUser}=redacted:")
-    assert recorder.ran_only_steps_of(baseline)
+    assert recorder.did_the_work_of(baseline)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +73,68 @@ def test_a_secret_is_hidden_in_its_other_forms(seen):
     secrets = Secrets()
     secrets.learn("a&b hunter2")
     assert "redacted:" in str(secrets.scrub(seen))
+
+
+def stored(secrets, **values):
+    return secrets.without_values(obj("db", stringData=values))["stringData"]
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("password", "FAKE-7"),
+        ("url", "postgres://app:FAKE-7@db.invalid/app"),
+        ("url", "amqp://:FAKE%2D7@db.invalid"),
+        ("dsn", "app:FAKE-7@tcp(db:3306)/app"),
+        ("jdbc", "jdbc:mysql://db/app?user=app&password=FAKE-7&ssl=on"),
+        ("app.ini", "[db]\r\nuser = app\r\npassword = FAKE-7\r\n"),
+        ("app.yaml", "db:\n  adminPassword: 'FAKE-7'\n"),
+        ("app.json", '{"db":{"user":"app","api_key":"FAKE-7"}}'),
+        ("app.xml", "<db><password>FAKE-7</password></db>"),
+        ("redis.conf", "port 6379\nrequirepass FAKE-7\n"),
+        ("pgpass", "db:5432:app:app:FAKE-7\n"),
+    ],
+)
+def test_a_short_password_is_known_wherever_it_stands_in_a_secret(key, value):
+    secrets = Secrets()
+    stored(secrets, **{key: value})
+    said = secrets.scrub("app was refused with FAKE-7, and not xFAKE-77")
+    assert re.fullmatch(r"app was refused with redacted:\w{12}, and not xFAKE-77", said)
+    assert {source.key for _, source in secrets.sources_of_hidden()} == {key}
+
+
+@pytest.mark.parametrize(
+    ("values", "unknown"),
+    [
+        ({"password": "admin"}, True),
+        ({"url": "redis://:1234@db"}, True),
+        ({"user": "admin", "usePassword": "true", "conf": "password_file: /run/x"}, False),
+        ({"conf": "password: ${FROM_ENV}", "password": ""}, False),
+    ],
+)
+def test_a_password_that_cannot_be_recognised_is_noted_and_garbles_nothing(values, unknown):
+    secrets = Secrets()
+    stored(secrets, **values)
+    assert secrets.scrub("admin true 1234") == "admin true 1234"
+    assert [digest for digest, _ in secrets.sources_of_hidden()] == [""] * unknown
+
+
+def test_a_value_has_one_digest_in_every_trial_however_it_is_sent():
+    one, other = Secrets(), Secrets()
+    one.given_out, other.given_out = {"trial-1": "{namespace}"}, {"trial-2": "{namespace}"}
+    encoded = obj("db", data={"host": base64.b64encode(b"db.trial-2.svc").decode()})
+    assert stored(one, host="db.trial-1.svc") == other.without_values(encoded)["data"]
+
+
+def test_a_value_that_came_before_its_secret_is_hidden_when_it_is_compared(tmp_path):
+    recorder = Recorder(tmp_path / "h")
+    early = recorder.add(r.Change(event="ADDED", resource="pods", object=obj("p", at="db-one-rw")))
+    assert not recorder.hide_secrets_in(early)
+    digests = stored(recorder.secrets, host="db-one-rw")
+    assert recorder.hide_secrets_in(early)
+    assert early.object["at"] == digests["host"]
+    recorder.hide_late_secrets()
+    assert "db-one-rw" not in (tmp_path / "h").read_text()
 
 
 def test_a_key_in_a_pods_log_is_hidden_though_each_line_has_a_time(tmp_path):

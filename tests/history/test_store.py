@@ -33,6 +33,6 @@ def test_a_history_cut_anywhere_opens_to_its_last_whole_record(tmp_path_factory,
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "h").write_bytes(SAVED.replace(b'"format":2', b'"format":3'))
+    (tmp_path / "h").write_bytes(SAVED.replace(b'"format":3', b'"format":4'))
     with pytest.raises(BadInputError, match="Upgrade reconverge"):
         store.read(tmp_path / "h")

@@ -45,6 +45,33 @@ def test_work_still_under_way_on_a_starved_machine_is_not_blamed(spells, changed
     assert judge(story.until(33), [], []).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("more", "verdict"),
+    [
+        ([], "failed"),
+        ([r.Request(t=20, id=900, verb="update", resource="leases")], "failed"),
+        ([r.Request(t=20, id=900, verb="get", resource="pods")], "inconclusive"),
+        ([r.Request(t=3, id=900, verb="get", resource="pods")], "inconclusive"),
+        ([r.Starved(t=31, since=23)], "inconclusive"),
+        (
+            [
+                r.Change(
+                    t=3,
+                    event="ADDED",
+                    resource="pods",
+                    object=obj("p", status={"phase": "Pending"}),
+                )
+            ],
+            "inconclusive",
+        ),
+    ],
+    ids=["asleep", "renewing", "at work", "awaiting a reply", "no turn", "awaiting a pod"],
+)
+def test_a_target_that_sleeps_is_not_excused_by_a_starved_machine(more, verdict):
+    spells = (r.Starved(t=second + 1, since=second) for second in range(33))
+    assert judge(stuck().add(*spells, *more).until(33), [], []).verdict == verdict
+
+
 def test_a_deletion_just_before_the_deadline_is_work_under_way():
     story = stuck().add(r.Starved(t=10, since=9.4))
     for t, event in ((5, "ADDED"), (6, "MODIFIED"), (31, "DELETED")):

@@ -1,4 +1,5 @@
 from reconverge.comparison.meaning import is_well
+
 from reconverge.history import records as r
 from reconverge.pages import diffs, rows
 

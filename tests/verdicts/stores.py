@@ -14,9 +14,12 @@ import secrets
 import ssl
 import sys
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import aiohttp
+
+import contents
 
 ON = set(sys.argv[1:])
 KUBECONFIG = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
@@ -25,6 +28,9 @@ NAMESPACE = KUBECONFIG["contexts"][0]["context"]["namespace"]
 API = {
     "stores": "apis/example.test/v1",
     "deployments": "apis/apps/v1",
+    "jobs": "apis/batch/v1",
+    "networkpolicies": "apis/networking.k8s.io/v1",
+    "replicasets": "apis/apps/v1",
     "leases": "apis/coordination.k8s.io/v1",
 }
 LOCK = "control-plane.alpha.kubernetes.io/leader"
@@ -41,6 +47,7 @@ class Operator:
         self.zones = random.sample(["a", "b", "c", "d", "e", "f"], 6)
         self.peer = f"Peer-{secrets.token_hex(3)}"
         self.leads = asyncio.Event()
+        self.initialised, self.has_remade, self.has_listed = set(), False, False
 
     def later(self, work):
         self.tasks.add(asyncio.create_task(work))
@@ -74,6 +81,7 @@ class Operator:
         while True:
             try:
                 found = await self.ask("GET", "stores")
+                self.has_listed = True
                 for store in found["items"]:
                     self.queue.put_nowait(store["metadata"]["name"])
                 since = found["metadata"]["resourceVersion"]
@@ -81,6 +89,8 @@ class Operator:
                     self.queue.put_nowait(event["object"]["metadata"].get("name", "none"))
             except FAILURES as error:
                 print("the watch ended:", error, flush=True)
+                if "exits-on-any-list" in ON or ("fails-fast" in ON and not self.has_listed):
+                    raise
             if "watches-once" in ON:
                 return
             await asyncio.sleep(0.25)
@@ -149,6 +159,14 @@ class Operator:
             settings = {"size": "0" if "wrong-size" in ON and troubled else str(size)}
             role = "options" if "renames" in ON else "settings"
             await self.keep(store, "configmaps", role, {"data": settings})
+        for behaviour in sorted(ON & contents.CHILDREN.keys()):
+            wrong = troubled and "errs" in ON
+            for resource, role, content in contents.CHILDREN[behaviour](self, store, wrong):
+                await self.keep(store, resource, role, content, update=False)
+        if "inits" in ON:
+            await self.initialise(store)
+        if "remakes-claim" in ON and (troubled or size > 1) and not self.has_remade:
+            await self.remake_claim(store)
         if "migrates" in ON and await self.ask(
             "GET", old := f"configmaps/{store['metadata']['name']}-settings"
         ):
@@ -156,6 +174,22 @@ class Operator:
         servers = 1 if "never-grows" in ON else size
         await self.keep(store, "deployments", "server", deployment(servers))
         await self.report(store, self.status(store))
+
+    async def initialise(self, store):
+        """Each Store gets one Job. It may take a new Store for an old one of the same name."""
+        known_by = store["metadata"]["name" if "by-name" in ON else "uid"]
+        if known_by not in self.initialised:
+            await self.keep(store, "jobs", "init", contents.JOB, update=False)
+            self.initialised.add(known_by)
+
+    async def remake_claim(self, store):
+        path = f"persistentvolumeclaims/{store['metadata']['name']}-data"
+        claim = await self.ask("DELETE", path)
+        while await self.ask("GET", path):
+            await asyncio.sleep(0.1)
+        empty = {"metadata": {"name": claim["metadata"]["name"]}, "spec": claim["spec"]}
+        await self.ask("POST", "persistentvolumeclaims", empty)
+        self.has_remade = True
 
     async def call(self, method, path, body=None):
         url = f"http://{os.environ['DB']}/{path}"
@@ -219,6 +253,18 @@ class Operator:
         }
         for behaviour in ON & more.keys():
             status |= more[behaviour]
+        return self.with_traces_of_the_past(status, store)
+
+    def with_traces_of_the_past(self, status, store):
+        troubled = bool(self.errors)
+        if "says-it-failed" in ON and troubled:
+            status["conditions"] += [{"type": "InstallSucceeded", "status": "False"}]
+        if "upgrades" in ON and "status" in store:
+            is_resized = store["status"]["size"] != status["size"]
+            if is_resized or "upgrading" in store["status"]:
+                status["upgrading"] = is_resized or "for-good" in ON
+        if "keeps-old-size" in ON and troubled and "status" in store:
+            status["size"] = store["status"]["size"]
         if "remembers" in ON and troubled:
             status["recovering"] = True
         if "takes-turns" in ON:
@@ -274,7 +320,8 @@ class Operator:
                         meta = found["metadata"] if found else {"name": "leader"}
                         spec = {
                             "holderIdentity": self.peer,
-                            "leaseTransitions": random.getrandbits(30),
+                            "leaseDurationSeconds": 60 if "long-lease" in ON else 2,
+                            "renewTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
                         }
                         path = ("PUT", "leases/leader") if found else ("POST", "leases")
                         await self.ask(*path, {"metadata": meta, "spec": spec})
@@ -334,6 +381,8 @@ REACTIONS = {
     ),
     "late-duplicate": lambda o, store, _: o.start(o.duplicate(store)),
     "hot-list": lambda o, *_: o.start(o.poll(0.01)),
+    "leaks-watches": lambda o, *_: o.start(o.follow()),
+    "tells-part": lambda o, store, _: o.event(store, "app cannot log in with FAKE-7"),
     "tells-password": lambda o, store, _: o.event(store, f"cannot log in as admin:{o.password}"),
     "tells-error": lambda o, store, _: o.event(store, "cannot log in as admin"),
     "password-in-status": lambda o, store, _: o.report(store, {"dsn": f"admin:{o.password}@db"}),

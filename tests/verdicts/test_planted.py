@@ -8,6 +8,8 @@ import re
 import pytest
 import yaml
 
+from reconverge.contracts import catalogue
+
 import support
 from planted import (
     DEGRADED,
@@ -19,13 +21,39 @@ from planted import (
     STORE,
     TWINS,
     trial,
+    write_target,
 )
+
+QUICK = {
+    "converges": "skips-config",
+    "same-end-state": "containers errs",
+    "no-duplicates": "never-looks",
+    "no-orphans": "lets-go",
+    "quiesces": "leaks-watches",
+    "keeps-data": "remakes-claim",
+    "no-harmful-states": "ready-too-soon",
+    "backs-off": "no-back-off",
+    "stays-up": "exits",
+    "hides-secrets": "tells-password",
+    "keeps-listening": "stops-working",
+    "ex-leader-stops": "elects signs clings",
+}
+"""A bug for each default contract. With their twins, they are the part that `.ci/run` runs."""
+QUICK_TWINS = [next(row for row in TWINS if row[:2] == each) for each in QUICK.items()]
+
+
+def quick_if(is_quick):
+    return [pytest.mark.quick] if is_quick else []
 
 
 @pytest.mark.parametrize(
     ("contract", "bug", "faults", "keys"),
     [
-        pytest.param(name, bug, faults, keys, id=f"{name}-{bug or 'silent'}-{number}")
+        pytest.param(
+            *(name, bug, faults, keys),
+            id=f"{name}-{bug or 'silent'}-{number}",
+            marks=quick_if(TWINS[number] in QUICK_TWINS),
+        )
         for number, (name, bug, _, faults, keys) in enumerate(TWINS)
     ],
 )
@@ -36,11 +64,54 @@ def test_a_bug_fails(runner, tmp_path, *, contract, bug, faults, keys):
 
 @pytest.mark.parametrize(
     ("twin", "faults", "keys"),
-    [pytest.param(*each, id=f"{each[0] or 'plain'}-{number}") for number, each in enumerate(SOUND)],
+    [
+        pytest.param(
+            *each,
+            id=f"{each[0][:30] or 'plain'}-{number}",
+            marks=quick_if(any(each == row[2:] for row in QUICK_TWINS)),
+        )
+        for number, each in enumerate(SOUND)
+    ],
 )
 def test_a_sound_twin_passes(runner, tmp_path, twin, faults, keys):
     result = trial(runner, tmp_path, twin, faults, **keys)
     assert result.verdict == "passed", result.message
+
+
+@pytest.mark.quick
+def test_the_quick_part_has_a_bug_for_each_default_contract():
+    defaults = {name for name, kind in catalogue.KINDS.items() if kind.by_default}
+    assert {name for name, *_ in QUICK_TWINS} == defaults
+
+
+@pytest.mark.parametrize(("behaviours", "verdict"), [("", "passed"), ("keeps-old-size", "failed")])
+def test_a_scenarios_writes_are_compared_with_a_run_that_makes_them_too(
+    runner, tmp_path, behaviours, verdict
+):
+    def scenario(trial):
+        trial.run()
+        fault = trial.inject("error", status=500, match={"verb": "write"})
+        trial.patch("stores/shop", {"spec": {"size": 3}}, namespace=trial.namespace)
+        fault.wait_for_hit()
+        fault.heal()
+
+    result = runner.run(support.case(write_target(tmp_path, behaviours)), scenario)
+    (compared,) = (each for each in result.contracts if each.name == "same-end-state")
+    assert (result.verdict, compared.outcome != "not applicable") == (verdict, True), result.message
+
+
+def test_what_is_let_pass_is_counted_and_listed(tmp_path):
+    line = {"name": "same-end-state", "ignore": "stores.status.recovering", "reason": "<A note>."}
+    write_target(tmp_path, "remembers counts-attempts", contracts=[NOT_LATE, line])
+    done = support.command("check", ".", "--fault=lost-reply", "-n0", "--out=run", cwd=tmp_path)
+    assert "let pass: stores default, main: 1 by convention, 1 by declaration" in done.stdout
+    (result,) = support.summary(tmp_path / "run")["results"]
+    excused = {(e["by"], e["reason"]) for each in result["contracts"] for e in each["excused"]}
+    assert {("declaration", "<A note>."), ("convention", "a count of attempts")} <= excused
+    support.command("report", "run", "--rejudge", "--out=report", cwd=tmp_path)
+    for page in ("index.html", "summary.md", "junit.xml", f"{result['folder']}/timeline.html"):
+        text = (tmp_path / "report" / page).read_text()
+        assert ("A note" in text, "<A note>" in text, "of attempts" in text) == (True, False, True)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,14 @@
 """The settings that come from the environment. A flag sets its variable, so workers have it too."""
 
 import os
+import secrets
 
 from reconverge.base.errors import BadInputError
 
 OFFLINE = "RECONVERGE_OFFLINE"
 NO_PULL = "RECONVERGE_NO_PULL"
 _SCALE = "RECONVERGE_TIMEOUT_SCALE"
+DIGEST_KEY = "_RECONVERGE_DIGEST_KEY"
 
 
 def _is_on(name: str) -> bool:
@@ -15,6 +17,14 @@ def _is_on(name: str) -> bool:
 
 def switch_on(*, offline: bool, no_pull: bool) -> None:
     os.environ.update({name: "1" for name, on in ((OFFLINE, offline), (NO_PULL, no_pull)) if on})
+
+
+def digest_key() -> bytes:
+    """The key of the digests that stand for secrets. It is made for one command, and never saved.
+
+    Workers inherit it, so a command asks for it before it starts any.
+    """
+    return os.environ.setdefault(DIGEST_KEY, secrets.token_hex(16)).encode()
 
 
 def is_offline() -> bool:

@@ -2,12 +2,14 @@
 
 import functools
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from reconverge.comparison.fields import Normaliser
+from reconverge.comparison.renaming import UUID
+from reconverge.history.exchanges import Exchange
 from reconverge.history.history import History
-from reconverge.history.records import Change, Reply, Request, Step, StepEnd
+from reconverge.history.records import Change, Request, Step
 
 Role = tuple[str, str]
 """A resource, and a name or the stem of a generated one. It is the same in every run."""
@@ -24,20 +26,18 @@ class Authorship:
     def __init__(self, history: History) -> None:
         self._history = history
         self.lives = history.lives.copy()  # The history may still grow.
-        replies = {reply.id: reply for reply in history.of(Reply) if 200 <= reply.stored < 300}
-        stored = [(w, replies[w.id]) for w in history.writes(after=0.0) if w.id in replies]
         # A write that changes nothing is answered with the version that somebody else made.
         seen = {(c.uid, c.version): c.t for c in history.of(Change)}
-        self._versions = {
-            (reply.uid, reply.resource_version)
-            for write, reply in stored
-            if seen.get((reply.uid, reply.resource_version), write.t) >= write.t
-        }
-        self._deletions: dict[tuple[str, str], list[tuple[Request, Reply]]] = defaultdict(list)
+        self._versions = set()
+        self._deletions: dict[tuple[str, str], list[Exchange]] = defaultdict(list)
         """By resource and name. That of a whole collection has no name."""
-        for write, reply in stored:
-            if write.verb in ("delete", "deletecollection") or write.subresource == "eviction":
-                self._deletions[write.key, write.name].append((write, reply))
+        for each in history.exchanges:
+            if (write := each.request).writes and each.reply and each.was_stored:
+                version = each.reply.uid, each.reply.resource_version
+                if seen.get(version, write.t) >= write.t:
+                    self._versions.add(version)
+                if write.verb in ("delete", "deletecollection") or write.subresource == "eviction":
+                    self._deletions[write.key, write.name].append(each)
 
     def is_the_targets(self, change: Change) -> bool:
         gone = change.event == "DELETED" and change.uid in self.deleted
@@ -50,7 +50,7 @@ class Authorship:
     def _by_steps(self) -> set[int]:
         """The ids of steps' edits whose version the target got, for a write of no effect."""
         found, history = list[Change](), self._history
-        for step, end in zip(history.of(Step), history.of(StepEnd), strict=False):
+        for step, end in history.steps():
             written = set(step.objects) if step.action in ("apply", "patch") else set()
             for life in (each for each in self.lives.values() if each[0].identity in written):
                 edits = [
@@ -108,10 +108,9 @@ class Authorship:
 
     @functools.cached_property
     def _waits(self) -> list[tuple[float, Step]]:
-        ends = zip(self._history.of(Step), self._history.of(StepEnd), strict=False)
         return [
             (end.t, step)
-            for step, end in ends
+            for step, end in self._history.steps()
             if step.action in ("wait", "settle") and end.outcome == "done"
             if not (end.unsettled or end.skipped)
         ]
@@ -124,8 +123,9 @@ class Authorship:
     def _request_for(self, sign: Change) -> Request | None:
         _, namespace, name = sign.identity
         asked = self._deletions[sign.resource, name] + self._deletions[sign.resource, ""]
-        for write, reply in sorted(asked, key=lambda pair: pair[0].t):
-            until = float("inf") if reply.uid == sign.uid else reply.t + _LAG
+        for each in sorted(asked, key=lambda each: each.request.t):
+            write, uid = each.request, each.reply and each.reply.uid
+            until = float("inf") if uid == sign.uid else each.ended + _LAG
             if write.namespace in ("", namespace) and write.t <= sign.t <= until:
                 return write
         return None
@@ -156,4 +156,6 @@ class Roles:
 
     @staticmethod
     def _name(history: History, change: Change) -> Role:
-        return change.resource, Normaliser.name(history, change.identity[2])
+        return change.resource, re.sub(
+            UUID, "{uid}", history.without_namespaces(change.identity[2])
+        )

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reconverge.comparison.fields import Normaliser
 from reconverge.history.history import History
 from reconverge.history.records import (
     Hit,
@@ -67,7 +66,7 @@ def of(
     `broken` are the resources that the violations are about. A harmless difference elsewhere may
     come sooner, so a create or a delete of one of them that is too many is preferred.
     """
-    if not baselines or history.had_a_change_undone or not history.ran_only_steps_of(baselines[0]):
+    if not baselines or history.fired("undoes") or not history.did_the_work_of(baselines[0]):
         return None
     shared = set.intersection(*({act.key for act in _acts(each, None)} for each in baselines))
     until = next(
@@ -88,7 +87,7 @@ def of(
     if not found and missing:
         last = [act.asked for act in acts if act.took_effect][-1:]
         found = [_Sign(write.t, f"its last write was {write.describe()}") for write in last]
-        found = found or [_Sign(history.began("work") or 0.0, "it wrote nothing")]
+        found = found or [_Sign(history.work_began, "it wrote nothing")]
     if not found:
         return None
     first = min(found)
@@ -102,7 +101,7 @@ def _acts(history: History, shared: set[_Key] | None) -> Iterator[_Act]:
             continue
         reply, name, text = replies.get(asked.id), "", asked.describe()
         if isinstance(asked, Request):
-            name = Normaliser.name(history, asked.name or (reply.name if reply else ""))
+            name = history.without_namespaces(asked.name or (reply.name if reply else ""))
         for kind in asked.kinds:
             verb, _, part = [*kind.split(" ", 2), ""][:3]
             # An update with no part changes nothing.

@@ -2,6 +2,8 @@
 
 import bisect
 import functools
+import itertools
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -11,74 +13,99 @@ from pydantic import Field
 from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship
-from reconverge.contracts.contract import Contract, ignoring
-from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, exchange, shown_at
+from reconverge.contracts.contract import Contract
+from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
+from reconverge.history.exchanges import Exchange
 from reconverge.history.history import History
-from reconverge.history.records import Hit, Reply, Request, Starved
+from reconverge.history.records import Hit, Request, Starved
 
 # An exponential back-off begins at a few milliseconds, so a shorter run of failures shows nothing.
 _LONG_ENOUGH = 2.0
 # After a pause this long, the next failure begins a new run.
 _PAUSE = 1.0
-# A busy machine may slow a hot loop to this share of the limit.
-_SLOWED = 1 / 3
-
-_Try = tuple[Request, Reply]
+# Fewer tries a second are no hot loop, even with no pause: each may wait for a time-out.
+_SLOWEST = 2
+# A client that waits less than this share of a Retry-After has ignored it.
+_HEEDED = 1 / 5
+# On a starved machine, a hot loop's own work may look like a pause this many times as long.
+_SLOWED = 3
 
 
 class BacksOff(Contract):
     name = "backs-off"
     by_default = True
     per_second: Annotated[float, Field(gt=0)] = 15.0
-    """How often one failing request may still be repeated, once it has failed for a second."""
+    """Once a request has failed for a second, it pauses one such part of a second between tries."""
     ignore: Texts = ()
     """Resources that the target may ask for at any rate."""
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         if not (hits := history.of(Hit)):
             return Outcome.not_applicable("no fault fired.")
-        first: dict[str, Violation] = {}
-        slowed, too_late = "", functools.cache(lambda: _made_too_late(history))
+        found, slowed, too_late = [], "", functools.cache(lambda: _made_too_late(history))
         for tries in _runs_of_failures(history, since=hits[0].t):
-            (request, reply), ended = tries[0], tries[-1][0].t
-            half = (ended - request.t) / 2
-            if 2 * half < _LONG_ENOUGH or ignoring(self.ignore)(request.resource):
+            began, ended = tries[0].request.t, tries[-1].request.t
+            if ended - began < _LONG_ENOUGH:
                 continue
             # Behind a stale cache, any controller makes objects for an owner that is gone. The
             # garbage collector removes each, and that event sets off a try with no back-off.
-            late = bisect.bisect(too_late(), ended) - bisect.bisect(too_late(), request.t)
-            if late >= len(tries) / 2:
-                continue
-            rate = sum(each.t > ended - half for each, _ in tries) / half
-            if self.per_second * _SLOWED < rate <= self.per_second and (
-                any(each.since < ended and each.t > request.t for each in history.of(Starved))
-                or rate > self.per_second * _own_share(history, request, ended - half, ended)
+            if (
+                bisect.bisect(too_late(), ended) - bisect.bisect(too_late(), began)
+                >= len(tries) / 2
             ):
-                slowed = f"`{request.describe()}` {rate:.0f} times a second"
-            if rate > self.per_second and request.describe() not in first:
-                how = f"{reply.status} {reply.message}" if reply.status >= 400 else "it was cut off"
-                failing = f"{len(tries)} times in {2 * half:.1f} s: {how}"
-                first[request.describe()] = Violation(
-                    self.name,
-                    "the target did not back off: it tried `{request}` {actual} times a second.",
-                    ObjectRef(*request.identity),
-                    expected=f"{self.per_second:g}",
-                    actual=f"{rate:.0f}",
-                    last_reply=exchange(request, reply),
-                    time=request.t,
-                    evidence=(
-                        ("failing", plain(failing)),
-                        shown_at(history, request.t, "with the first of them"),
-                    ),
-                    details={"request": request.describe()},
-                    ignore=request.resource,
-                )
-        if slowed and not first:
-            return Outcome.unknown(
-                f"it tried {slowed} on a busy machine, which may have slowed a hot loop. "
-                "Lower -n, or free its cores."
-            )
-        return Outcome.of(first.values())
+                continue
+            later = [
+                pair
+                for pair in itertools.pairwise(tries)
+                if pair[1].request.t > (began + ended) / 2
+            ]
+            pause = statistics.median(_pause(history, *pair) for pair in later)
+            gap = statistics.median(again.request.t - failed.ended for failed, again in later)
+            asked = min(failed.reply.retry_after for failed, _ in later if failed.reply)
+            what = tries[0].request.describe()
+            if len(later) < _SLOWEST * (ended - began) / 2:
+                continue
+            if pause < 1 / self.per_second or gap < _HEEDED * asked:
+                found.append((what, self._violation(history, tries, len(later), pause, asked)))
+            elif pause < _SLOWED / self.per_second and any(
+                spell.since < ended and spell.t > began for spell in history.of(Starved)
+            ):
+                slowed = f"it paused only {pause * 1000:.0f} ms between tries of `{what}`"
+        outcome = self._outcome(history, found)
+        if slowed and not outcome.violations:
+            return Outcome.unknown(f"{slowed}, and the machine was starved. Lower -n.")
+        return outcome
+
+    def _violation(
+        self, history: History, tries: list[Exchange], later: int, pause: float, asked: int
+    ) -> Violation:
+        request, reply, took = (
+            tries[0].request,
+            tries[0].reply,
+            tries[-1].request.t - tries[0].request.t,
+        )
+        how = (
+            f"{reply.status} {reply.message}" if reply and reply.status >= 400 else "it was cut off"
+        )
+        return Violation(
+            self.name,
+            "the target did not back off: it tried `{request}` {actual} times a second.",
+            ObjectRef(*request.identity),
+            expected=f"{self.per_second:g}",
+            actual=f"{2 * later / took:.0f}",
+            last_reply=tries[0].describe(),
+            time=request.t,
+            evidence=(
+                ("failing", plain(f"{len(tries)} times in {took:.1f} s: {how}")),
+                (
+                    "it paused",
+                    f"{pause * 1000:.0f} ms" + (f"; Retry-After is {asked} s" if asked else ""),
+                ),
+                shown_at(history, request.t, "with the first of them"),
+            ),
+            details={"request": request.describe()},
+            ignore=request.resource,
+        )
 
 
 def _made_too_late(history: History) -> list[float]:
@@ -87,38 +114,43 @@ def _made_too_late(history: History) -> list[float]:
     return sorted(each.t for each in history.created() if authorship.came_too_late(each.uid))
 
 
-def _own_share(history: History, like: Request, began: float, ended: float) -> float:
-    """The share of a time in which the replica that sent a request was waiting for no reply."""
-    answered = {reply.id: reply.t for reply in history.of(Reply)}
-    waited, reached = 0.0, began
-    for each in (r for r in history.of(Request) if r.replica == like.replica):
-        since, until = max(each.t, reached), min(answered.get(each.id, each.t), ended)
-        if since < until:
-            waited, reached = waited + until - since, until
-    return 1 - waited / (ended - began)
+def _pause(history: History, failed: Exchange, again: Exchange) -> float:
+    """The longest silence between two tries, less its usual time from one request to the next.
+
+    Unlike the rate of tries, this is much the same on a busy machine. If the requests in between
+    are more than the rest of one reconcile, it is the whole time.
+    """
+    first, last = (
+        bisect.bisect_left(history.exchanges, moment, key=lambda each: each.request.t)
+        for moment in (failed.ended, again.request.t)
+    )
+    own = (e for e in history.exchanges[first:last] if e.request.replica == failed.request.replica)
+    between = [e for e in own if e is not failed and e.request.verb != "watch"]
+    are_distinct = len({_what(each.request) for each in between}) == len(between)
+    if again.request.verb == "watch" or any(each.failed for each in between) or not are_distinct:
+        between = []
+    pairs = itertools.pairwise([failed, *between, again])
+    silences = [max(0.0, after.request.t - before.ended) for before, after in pairs]
+    return max(silences) - (min(silences) if len(between) > 1 else 0.0)
 
 
-def _runs_of_failures(history: History, *, since: float) -> Iterator[list[_Try]]:
+def _runs_of_failures(history: History, *, since: float) -> Iterator[list[Exchange]]:
     """The failed tries of each request, where each began after the one before it had ended."""
-    replies = {reply.id: reply for reply in history.of(Reply)}
-    hit = {each.id for each in history.of(Hit)}
-    running: dict[tuple[object, ...], list[_Try]] = defaultdict(list)
-    for request in history.of(Request):
-        reply = replies.get(request.id)
-        if not reply or reply.t < since or request.background:
+    running: dict[object, list[Exchange]] = defaultdict(list)
+    for each in history.exchanges:
+        if not each.reply or each.ended < since or (request := each.request).background:
             continue
-        key = (request.component, request.verb, request.path, request.name, _stem(request))
-        tries = running[key]
+        tries = running[key := _what(request)]
         # A watch that a fault cuts has begun with 200.
-        was_cut = request.verb == "watch" and request.id in hit
-        failed = was_cut or (not 0 < reply.status < 400 and reply.status != 404)
-        if tries and (not failed or request.t > tries[-1][1].t + _PAUSE):
+        failed = each.failed or (request.verb == "watch" and each.was_hit)
+        if tries and (not failed or request.t > tries[-1].ended + _PAUSE):
             yield running.pop(key)
-        if failed and (not running[key] or running[key][-1][1].t <= request.t):
-            running[key].append((request, reply))
+        if failed and (not running[key] or running[key][-1].ended <= request.t):
+            running[key].append(each)
     yield from filter(None, running.values())
 
 
-def _stem(request: Request) -> object:
+def _what(request: Request) -> tuple[str, ...]:
     meta = request.body.get("metadata") if isinstance(request.body, dict) else None
-    return str(meta.get("generateName")) if isinstance(meta, dict) else None
+    stem = meta.get("generateName") if isinstance(meta, dict) else None
+    return request.component, request.verb, request.path, request.name, str(stem)

@@ -112,12 +112,14 @@ class Selection:
     """The name and the settings of each."""
     dropped: dict[str, str]
     """The reason for each that the target file drops."""
+    reasons: dict[str, str]
+    """The reason for each one's `ignore`."""
 
 
 def select(
     clauses: Sequence[Clause], recreates: Sequence[str], *, plan: Plan, workload: str, version: str
 ) -> Selection:
-    dropped = {}
+    dropped, reasons = {}, {}
     found: list[tuple[str, dict[str, Any]]] = [
         (name, {}) for name, kind in KINDS.items() if kind.by_default
     ]
@@ -132,6 +134,8 @@ def select(
         )
         if any(wanted and ours.isdisjoint(wanted) for ours, wanted in asked):
             continue
+        if "ignore" in clause.settings:
+            reasons[scope.name] = scope.reason
         if scope.drop:
             dropped[scope.name] = scope.reason
             named = clause.settings.items()
@@ -140,7 +144,7 @@ def select(
             found = [(n, s | clause.settings if n == scope.name else s) for n, s in found]
         else:
             found.append((scope.name, clause.settings))
-    return Selection(found, dropped)
+    return Selection(found, dropped, reasons)
 
 
 def promised(history: History) -> list[Contract | Waiver]:
@@ -153,7 +157,7 @@ def promised(history: History) -> list[Contract | Waiver]:
             found.append(record)
         else:
             kind = kind_of(record.contract, record.settings)
-            found.append(kind.model_validate(record.settings).made_at(record.t))
+            found.append(kind.model_validate(record.settings).made_at(record.t, record.reason))
     return found
 
 

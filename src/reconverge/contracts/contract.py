@@ -2,14 +2,13 @@
 
 import dataclasses
 import difflib
-import functools
-import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import ClassVar, Literal, Self
 
 from reconverge.base.documents import Model
-from reconverge.contracts.outcome import Outcome
+from reconverge.comparison.excuses import Excuses
+from reconverge.contracts.outcome import Outcome, Violation
 from reconverge.history.history import History
 from reconverge.history.records import Change, StepEnd
 from reconverge.history.timeline import name_of
@@ -17,7 +16,6 @@ from reconverge.kube.conditions import Selector
 from reconverge.kube.expectation import Awaited, Expectation, Resolve
 
 OWN_WRITES = "the scenario or a fault made writes of its own, and no baseline did the same work."
-UNDONE = "the change that the user undid gave it other work than in the baselines."
 STOPPED = "the workload did not run to its end."
 
 
@@ -31,6 +29,7 @@ class Contract(Model):
     """Under a fault that never ends: it is skipped, applies as usual, or says what must happen."""
 
     _made: float = 0.0
+    _reason: str = ""
 
     @abstractmethod
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
@@ -60,9 +59,25 @@ class Contract(Model):
         """With the names that a cluster gave to the objects that it is about."""
         return self
 
-    def made_at(self, moment: float) -> Self:
-        self._made = moment
+    def made_at(self, moment: float, reason: str = "") -> Self:
+        self._made, self._reason = moment, reason
         return self
+
+    @property
+    def excuses(self) -> Excuses:
+        return Excuses(self.name, getattr(self, "ignore", ()), self._reason)
+
+    def _outcome(self, history: History, violations: Iterable[tuple[object, Violation]]) -> Outcome:
+        """Of the violations that nothing excuses, the first for each key counts."""
+        first: dict[object, Violation] = {}
+        excused = []
+        for key, each in violations:
+            said = each.ignore, each.expected, each.actual, each.sentence
+            if excuse := self.excuses.find(history, *said):
+                excused.append(excuse)
+            else:
+                first.setdefault(key, each)
+        return Outcome.of(first.values(), excused)
 
 
 class ComparingContract(Contract):
@@ -71,10 +86,11 @@ class ComparingContract(Contract):
     by_default = True
     needs_every_step: ClassVar[bool] = False
     """Whether it can say nothing of a trial that stopped part of the way."""
+    needs_the_same_work: ClassVar[bool] = True
 
     @abstractmethod
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
-        """There is at least one baseline, and it did the same work."""
+        """There is at least one baseline."""
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         return self.why_not_compared(history, baselines) or self.compare(history, baselines)
@@ -85,7 +101,7 @@ class ComparingContract(Contract):
             return Outcome.not_applicable(STOPPED)
         if not baselines:
             return Outcome.unknown("there is no baseline to compare with.")
-        if not history.ran_only_steps_of(baselines[0]):
+        if self.needs_the_same_work and not history.did_the_work_of(baselines[0]):
             return Outcome.not_applicable(OWN_WRITES)
         if self.needs_every_step and not history.ran_every_step:
             return (
@@ -157,18 +173,11 @@ def no_such_object(history: History, resource: str, subject: str) -> Outcome:
     )
 
 
-@functools.cache
-def ignoring(patterns: tuple[str, ...]) -> Callable[[str], object]:
-    """A test for a contract's `ignore`. A pattern covers all below it, and `*` is any text."""
-    options = (".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
-    return re.compile(rf"(?:{'|'.join(options) or '(?!)'})(?:$|[.\[/])").match
-
-
 def time_to_redo(history: History, baselines: Sequence[History]) -> float:
     """After an undone change, a target may need as long again as the workload took it."""
     # Only the first counts, since more are added after the recording has ended.
-    took = (each.rest_began - (each.began("work") or 0.0) for each in baselines[:1])
-    return max(took, default=0.0) if history.had_a_change_undone else 0.0
+    took = (each.rest_began - each.work_began for each in baselines[:1])
+    return max(took, default=0.0) if history.fired("undoes") else 0.0
 
 
 def on_each_change(history: History, compute: Callable[[], float]) -> Callable[[], float]:

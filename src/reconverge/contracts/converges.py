@@ -39,7 +39,7 @@ class Converges(Contract):
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         if stuck := history.of(NotReady):
             return Outcome.of([self._not_ready(history, stuck[0])])
-        for step, end in zip(history.of(Step), history.of(StepEnd), strict=False):
+        for step, end in history.steps():
             if end.outcome == "failed":
                 return self._failed_command(history, baselines, step, end)
             if end.outcome == "expired":
@@ -130,7 +130,7 @@ class Converges(Contract):
     def _failed_command(
         self, history: History, baselines: Sequence[History], step: Step, end: StepEnd
     ) -> Outcome:
-        if not baselines or not history.ran_only_steps_of(baselines[0]):
+        if not baselines or not history.did_the_work_of(baselines[0]):
             why = OWN_WRITES if baselines else "there is no baseline in which it succeeded."
             return Outcome.unknown(f"`{step.text}` failed, but {why}")
         violation = Violation(

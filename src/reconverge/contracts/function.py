@@ -51,7 +51,7 @@ class Function(UsersContract):
             subject = ObjectRef(at.resource, meta.get("namespace", ""), meta["name"], meta["uid"])
         elif at:
             subject = ObjectRef(at.resource, at.namespace, at.name)
-        time = at.time + (history.began("work") or 0.0) if at else None
+        time = at.time + history.work_began if at else None
         shown_first = () if time is None else (shown_at(history, time, str(subject)),)
         said = plain(found.message)
         return Violation(

@@ -4,23 +4,22 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from reconverge.base.documents import Texts
+from reconverge.comparison.authorship import owners_of
+from reconverge.comparison.excuses import matcher
 from reconverge.comparison.fields import leaves
-from reconverge.contracts.contract import Contract, ignoring
+from reconverge.contracts.contract import Contract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
+from reconverge.history import passwords
 from reconverge.history.history import History
 from reconverge.history.records import WRITES, Change, Request, SecretValue
 from reconverge.history.secrets import DIGEST
 
 _CONFIDENTIAL = re.compile(
     r"pass|pwd|token|secret|private|credential|(?<!pub)(?<!public)[._-]?key$", re.I
-)
-# A Secret also holds what only says where, and as whom, to connect.
-_PUBLIC = re.compile(
-    r"(crt|cert|pub|public.?key|user|name|namespace|host|port|type|provider|database|region|id)$",
-    re.I,
 )
 
 _Leak = tuple[Request, str, SecretValue]
@@ -35,14 +34,26 @@ class HidesSecrets(Contract):
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         usual = {value.key for baseline in baselines for _, _, value in _leaks(baseline)}
-        found: dict[tuple[str, str], Violation] = {}
+        found = []
         for write, path, value in _leaks(history):
             # Only the baseline can tell whether a key such as `endpoint` is meant to be shown.
-            is_secret = _CONFIDENTIAL.search(value.key) or (baselines and value.key not in usual)
-            if is_secret and not ignoring(self.ignore)(value.key):
-                violation = self._violation(history, write, path, value)
-                found.setdefault((write.resource, value.digest), violation)
-        return Outcome.of(found.values())
+            if _is_confidential(value) or (baselines and value.key not in usual):
+                key = write.resource, value.digest
+                found.append((key, self._violation(history, write, path, value)))
+        outcome, ignored, in_sight = (
+            self._outcome(history, found),
+            matcher(self.ignore),
+            _in_sight(history),
+        )
+        for value in history.afterwards(SecretValue) if not outcome.violations else ():
+            is_a_password = value.is_a_part or passwords.is_named_by(value.key)
+            if is_a_password and value.digest in {"", *in_sight} and not ignored(value.key):
+                why = (
+                    f"the password in secrets/{value.name}[{value.key}] is a short word, or is "
+                    "also in a name or a spec, so a leak of it cannot be told. Use a longer one."
+                )
+                return replace(outcome, status="not applicable", reason=why)
+        return outcome
 
     def _violation(
         self, history: History, write: Request, path: str, value: SecretValue
@@ -56,26 +67,36 @@ class HidesSecrets(Contract):
             actual=f"secrets/{value.name}[{value.key}]",
             time=write.t,
             evidence=(shown_at(history, write.t, write.describe()),),
-            ignore=value.key,
+            ignore=f"{value.key}/password" if value.is_a_part else value.key,
         )
+
+
+def _is_confidential(value: SecretValue) -> bool:
+    return value.is_a_part or bool(_CONFIDENTIAL.search(value.key))
+
+
+def _in_sight(history: History) -> set[str]:
+    """A password such as `postgres` may also be part of a name, or stand in the user's own spec."""
+    if not history.afterwards(SecretValue):
+        return set()
+    found = set(DIGEST.findall(" ".join(request.path for request in history.of(Request))))
+    made = {change.uid for change in history.created()}
+    for change in history.of(Change):
+        is_the_users = change.uid not in made and not owners_of(change)
+        if is_the_users and change.resource not in ("secrets", "events"):
+            own = [change.object.get("spec"), change.object["metadata"].get("labels")]
+            found.update(DIGEST.findall(json.dumps(own)))
+    return found
 
 
 def _leaks(history: History) -> Iterator[_Leak]:
     """The recorder has put a digest wherever a Secret's value stood, so this looks for digests."""
-    values = history.afterwards(SecretValue)
-    shown = {each.digest for each in values if _PUBLIC.search(each.key)}
-    if not (values := [each for each in values if each.digest not in shown]):
+    by_digest, in_sight = defaultdict(list), _in_sight(history)
+    for value in history.afterwards(SecretValue):
+        if value.digest and value.digest not in in_sight:
+            by_digest[value.digest].append(value)
+    if not by_digest:
         return
-    # A password such as `postgres` may also be part of a name, or stand in the user's own spec.
-    shown = set(DIGEST.findall(" ".join(request.path for request in history.of(Request))))
-    made = {change.uid for change in history.created()}
-    for change in history.of(Change):
-        if change.resource not in ("secrets", "events") and change.uid not in made:
-            own = [change.object.get("spec"), change.object["metadata"].get("labels")]
-            shown.update(DIGEST.findall(json.dumps(own)))
-    by_digest = defaultdict(list)
-    for value in (each for each in values if each.digest not in shown):
-        by_digest[value.digest].append(value)
     for write in (each for each in history.of(Request) if each.verb in WRITES and not each.dry_run):
         for field in leaves(_published(write)):
             for digest in DIGEST.findall(str(field.value)):

@@ -1,7 +1,7 @@
 """`keeps-data`: the target deletes and overwrites nothing that it leaves be in the baseline."""
 
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,15 +9,17 @@ from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship, Role, Roles, owners_of
 from reconverge.comparison.fields import Key, leaves
-from reconverge.contracts.contract import UNDONE, ComparingContract, ignoring
+from reconverge.contracts.contract import ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit
+from reconverge.history.labels import INSTALLATION
+from reconverge.history.records import Change, Hit, Step, UserWrite
 from reconverge.kube import conditions
 
 # What these hold cannot be made again from a spec.
 _PRECIOUS = ("secrets", "persistentvolumeclaims", "persistentvolumes")
 _CONTENT = ("spec", "data", "binaryData")
+_ITS_OWN, _ANOTHERS = "which was in use", "which somebody else made"
 _DELETED = "the target deleted {object}, {whose}. It does not in the baseline."
 _OVERWRITTEN = "the target overwrote {field} of {object}, {whose}. It does not in the baseline."
 
@@ -33,28 +35,28 @@ class _Loss(NamedTuple):
 
 class KeepsData(ComparingContract):
     name = "keeps-data"
+    needs_the_same_work = False
     ignore: Texts = ()
     """Each is a resource, or a resource and a path: `secrets.data.token`. `*` is any text."""
 
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
-        if history.had_a_change_undone:
-            return Outcome.not_applicable(UNDONE)
-        roles, ignored = Roles(baselines), ignoring(self.ignore)
-        allowed: Counter[tuple[Role, Key]] = Counter()
+        roles, allowed = Roles(baselines), Counter[tuple[Role, Key]]()
         for baseline in baselines:
             losses = _losses(baseline, at_any_time=True)
             allowed |= Counter((roles.of(baseline, each.change), each.key) for each in losses)
-        found: dict[tuple[Role, Key], list[_Loss]] = defaultdict(list)
+        # What it does for the workload, it may do again for a change and for its undoing.
+        times, is_usual_work = 1 + 2 * len(history.detours()), history.did_the_work_of(baselines[0])
+        found, violations = Counter[tuple[Role, Key]](), []
         for loss in _losses(history, at_any_time=False):
-            if not ignored(loss.change.plural + loss.path):
-                found[roles.of(history, loss.change), loss.key].append(loss)
-        first: dict[str, _Loss] = {}
-        for place, losses_there in found.items():
+            if loss.whose == _ITS_OWN and _follows_the_user(history, loss, is_usual_work):
+                continue
+            place = roles.of(history, loss.change), loss.key
+            found[place] += 1
             # A field that the target manages in the baseline may take it more writes under a fault.
-            is_managed = allowed[place] and place[1] and place[0][0] != "secrets"
-            for loss in () if is_managed else losses_there[allowed[place] :]:
-                first.setdefault(loss.change.uid, loss)
-        return Outcome.of(self._violation(history, loss) for loss in first.values())
+            is_managed = allowed[place] and loss.key and loss.change.resource != "secrets"
+            if found[place] > times * allowed[place] and not is_managed:
+                violations.append((loss.change.uid, self._violation(history, loss)))
+        return self._outcome(history, violations)
 
     def _violation(self, history: History, loss: _Loss) -> Violation:
         return Violation(
@@ -71,16 +73,37 @@ class KeepsData(ComparingContract):
         )
 
 
+def _follows_the_user(history: History, loss: _Loss, is_usual_work: bool) -> bool:
+    """Whether a write of the user's that no baseline has called for the loss of an own object."""
+    life, detours = history.lives[loss.change.uid], history.detours()
+    deletions = [write.t for write in history.of(UserWrite) if write.verb == "delete" and detours]
+    if not is_usual_work:
+        deletions += [w.t for w in history.of(UserWrite) if w.verb == "delete"]
+        deletions += [step.t for step in history.of(Step) if step.action == "delete"]
+    if any(life[0].t < moment < loss.change.t for moment in deletions) and not loss.key:
+        return True
+    if any(began < life[0].t < undone for began, undone in detours):
+        return True
+    if loss.change.resource != "secrets" or not is_usual_work:
+        return loss.change.resource == "secrets"
+    # A Secret that only follows an edit ends with the values that it had before.
+    before = [each for each in life if detours and each.t < detours[0][0] < loss.change.t]
+    now = (each for each in history.standing() if each.identity == loss.change.identity)
+    return bool(before) and any(not any(_overwrites(before[-1], each, "")) for each in now)
+
+
 def _losses(history: History, *, at_any_time: bool) -> Iterator[_Loss]:
     """Each deletion or overwrite, by the target, of what somebody relies on.
 
     That is an object that somebody else made, or a Secret or a volume of its own that is in use.
     `at_any_time` takes its own objects even before they are in use.
     """
-    authorship, work = Authorship(history), history.began("work") or 0.0
+    authorship, work = Authorship(history), history.work_began
     made = {change.uid for change in history.created()}
-    # What a starting target writes, such as its webhook's certificate, a restart may write again.
-    own = {write.identity for write in history.writes(after=0.0) if write.t < work}
+    # A restart may write again what the start wrote. Of Secrets, that is a webhook's certificate.
+    at_start = [write for write in history.writes(after=0.0) if write.t < work]
+    installs = any(write.resource in INSTALLATION for write in history.writes(after=0.0))
+    own = {write.identity for write in at_start if installs or write.resource != "secrets"}
     drifted = {hit.uid for hit in history.of(Hit)}
     for uid, life in authorship.lives.items():
         first = life[0]
@@ -89,10 +112,10 @@ def _losses(history: History, *, at_any_time: bool) -> Iterator[_Loss]:
             continue
         if uid in made:
             since = (0.0 if at_any_time else authorship.published_at(uid)) if is_precious else None
-            whose = "which was in use"
+            whose = _ITS_OWN
         else:
             since = 0.0 if is_precious or not owners_of(first) else None
-            whose = "which somebody else made"
+            whose = _ANOTHERS
         if since is None:
             continue
         if uid in authorship.deleted and authorship.deleted[uid][0].t >= since:
@@ -106,9 +129,9 @@ def _losses(history: History, *, at_any_time: bool) -> Iterator[_Loss]:
 
 def _overwrites(before: Change, after: Change, whose: str) -> Iterator[_Loss]:
     old, new = ([*leaves({k: c.object.get(k) for k in _CONTENT})] for c in (before, after))
-    kept = {(field.key, field.value) for field in new}
+    kept = {(field.key, conditions.spell(field.value)) for field in new}
     for key, path, value in old:
-        if (key, value) not in kept:
+        if value not in (None, "", [], {}) and (key, conditions.spell(value)) not in kept:
             now = [conditions.spell(field.value) for field in new if field.key == key]
             how = f"{conditions.spell(value)} became {', '.join(now) or 'absent'}"
             yield _Loss(after, whose, how, key, path)

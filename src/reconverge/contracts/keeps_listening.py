@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
-from reconverge.contracts.contract import ComparingContract, ignoring
-from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, exchange, shown_at
+from reconverge.base.printable import plain
+from reconverge.contracts.contract import ComparingContract
+from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Delivery, Hit, Lifecycle, Probe, Reply, Request, Trouble
+from reconverge.history.records import Delivery, Hit, Lifecycle, Probe, Request, Trouble
 
 _DEAF = "{object} was changed after the faults had healed, and {component} had not heard of it"
 _IDLE = "a new {plural} object was made after the faults had healed, and {component} had not acted"
+_REFUSED = "{object} was written after the faults had healed, and its webhook had not answered"
 
 
 class Response(NamedTuple):
@@ -29,6 +31,7 @@ class KeepsListening(ComparingContract):
 
     name = "keeps-listening"
     needs_every_step = True
+    needs_the_same_work = False
     under_a_lasting_fault = "skipped"
     within: Duration = 30.0
     """How long the target may take to respond. A client may wait that long to watch again."""
@@ -47,35 +50,37 @@ class KeepsListening(ComparingContract):
         }
         missing = sorted(expected - set(responses(history)))
         deaf = {each.resource for each in missing if each.action == "annotate"}
-        return Outcome.of(
-            self._violation(history, probes[each[:2]], each.component)
+        found = (
+            (each, self._violation(history, probes[each[:2]], each.component))
             for each in missing
             if each.action == "annotate" or each.resource not in deaf
         )
+        return self._outcome(history, found)
 
     def expected(self, history: History, baselines: Sequence[History]) -> set[Response]:
         """The responses that every baseline gave, to the changes that this trial's probe made."""
         made = {(probe.action, probe.resource) for probe in history.afterwards(Probe)}
         spared = _awaiting_a_time_out(history) | _not_yet_needed(history, baselines[0])
-        ignored = ignoring(self.ignore)
         return {
             each
             for each in set.intersection(*(set(responses(baseline)) for baseline in baselines))
-            if each[:2] in made and each.resource not in spared and not ignored(each.resource)
+            if each[:2] in made and each.resource not in spared
         }
 
     def deadline(self, history: History) -> float:
         return history.deadline(history.afterwards(Probe)[-1].t, self.within)
 
     def _violation(self, history: History, probe: Probe, component: str) -> Violation:
-        replies = {reply.id: reply for reply in history.of(Reply)}
         watches = [w for w in history.of(Request) if (w.verb, w.key) == ("watch", probe.resource)]
-        last = "".join(exchange(watch, replies.get(watch.id)) for watch in watches[-1:])
+        last = "".join(history.exchange_of(watch).describe() for watch in watches[-1:])
         opened = [("last watch", f"{last}, at {history.clock(w.t):.1f} s") for w in watches[-1:]]
         subject = ObjectRef(probe.resource, probe.namespace, probe.name)
+        wording = _DEAF if probe.action == "annotate" else _IDLE
+        if probe.refusal:
+            wording, opened = _REFUSED, [("refused", plain(probe.refusal))]
         return Violation(
             self.name,
-            (_DEAF if probe.action == "annotate" else _IDLE) + " {within:g} s later.",
+            f"{wording} {{within:g}} s later.",
             subject,
             actual="not heard" if probe.action == "annotate" else "not acted on",
             last_reply=last,
@@ -94,7 +99,7 @@ class KeepsListening(ComparingContract):
 def responses(history: History) -> Iterator[Response]:
     asked = history.afterwards(Request)
     watches = {r.id: r for r in (*history.of(Request), *asked) if r.verb == "watch"}
-    for probe in history.afterwards(Probe):
+    for probe in (each for each in history.afterwards(Probe) if not each.refusal):
         later = [request for request in asked if request.t >= probe.began]
         if probe.action == "copy":
             others = (r for r in later if r.verb != "watch")
@@ -112,9 +117,8 @@ def responses(history: History) -> Iterator[Response]:
 
 def _awaiting_a_time_out(history: History) -> set[str]:
     """The resources with a watch that a fault silenced, and that its own time-out will end."""
-    faults = (each.armed for each in history.firings())
-    silent = {each.fault for each in faults if each.inject == "watch-silent"}
-    hit = {each.id for each in history.of(Hit) if each.fault in silent}
+    silenced = {each.armed.fault for each in history.fired("silences")}
+    hit = {each.id for each in history.of(Hit) if each.fault in silenced}
     return {watch.key for watch in history.of(Request) if watch.id in hit and watch.timeout}
 
 

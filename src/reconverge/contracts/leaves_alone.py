@@ -7,7 +7,6 @@ from reconverge.base.printable import plain
 from reconverge.contracts.contract import ObjectContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Reply
 from reconverge.kube import conditions
 
 
@@ -45,8 +44,8 @@ class LeavesAlone(ObjectContract):
                 )
 
     def _in_field(self, history: History, field: str) -> Iterator[Violation]:
-        writes = {write.id for write in history.writes(after=self._made)}
-        stored = {(r.uid, r.resource_version) for r in history.of(Reply) if r.id in writes}
+        replies = (history.exchange_of(write).reply for write in history.writes(after=self._made))
+        stored = {(reply.uid, reply.resource_version) for reply in replies if reply}
         held: dict[str, set[str]] = {}
         reported: set[str] = set()
         for change in self._changes(history):

@@ -7,16 +7,9 @@ from typing import Any
 
 from reconverge.base.printable import plain
 from reconverge.contracts.contract import ObjectContract
-from reconverge.contracts.outcome import (
-    ObjectRef,
-    Outcome,
-    Violation,
-    exchange,
-    first_shown,
-    shown_at,
-)
+from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Change, Reply, Request
+from reconverge.history.records import Change, Request
 from reconverge.kube import conditions
 
 
@@ -43,7 +36,6 @@ class Monotonic(ObjectContract):
         mine = set(map(id, self._changes(history)))
         stored: dict[tuple[str, str, str], Change] = {}
         highest: dict[str, Any] = {}
-        replies = {reply.id: reply for reply in history.of(Reply)}
         for record in history.records:
             if isinstance(record, Change) and id(record) in mine:
                 stored[record.identity] = record
@@ -66,11 +58,10 @@ class Monotonic(ObjectContract):
             elif isinstance(record, Request) and record.verb in ("update", "patch"):
                 current = stored.get(record.identity)
                 if current and record.t >= self._made and not record.dry_run:
-                    yield from self._attempt(history, record, replies.get(record.id), current)
+                    yield from self._attempt(history, record, current)
 
-    def _attempt(
-        self, history: History, write: Request, reply: Reply | None, current: Change
-    ) -> Iterator[Violation]:
+    def _attempt(self, history: History, write: Request, current: Change) -> Iterator[Violation]:
+        reply = history.exchange_of(write).reply
         before, value = self._value(current.object), self._sent(write.body)
         meta = write.body.get("metadata") if isinstance(write.body, dict) else None
         # A write that names an older version cannot be stored, so it is harmless.
@@ -86,7 +77,7 @@ class Monotonic(ObjectContract):
             str(before),
             str(value),
             reason=conditions.reasons(write.body),
-            last_reply=exchange(write, reply),
+            last_reply=history.exchange_of(write).describe(),
             time=write.t,
             evidence=(
                 shown_at(history, write.t, write.describe()),

@@ -1,19 +1,22 @@
 """`no-duplicates`: the target creates no more objects than in the baseline, per kind and owner."""
 
+import bisect
 import functools
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship, Role, Roles, owners_of
-from reconverge.contracts.contract import UNDONE, ComparingContract
+from reconverge.contracts.contract import ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit, Reply
+from reconverge.history.records import Change, Hit, Reply, UserWrite
 
 _Group = tuple[str, str]
+_COSTLY = ("jobs", "persistentvolumeclaims", "persistentvolumes")
 
 
 class NoDuplicates(ComparingContract):
@@ -25,12 +28,10 @@ class NoDuplicates(ComparingContract):
     """How long to go on recording after a fault made a request fail. A retry may come late."""
 
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
-        if history.was_hit_by("upgrade"):
-            return Outcome.not_applicable("a new version may make objects again.")
-        if history.had_a_change_undone:
-            return Outcome.not_applicable(UNDONE)
-        outside = self._in_services(history, baselines)
-        return Outcome.of([*self._duplicates(history, baselines), *outside])
+        found = [*self._duplicates(history, baselines)]
+        if not history.fired("undoes", "replaces"):
+            found += self._in_services(history, baselines)
+        return self._outcome(history, enumerate(found))
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         if not baselines:
@@ -50,7 +51,7 @@ class NoDuplicates(ComparingContract):
         for service, held in _fullest(history).items():
             allowed = max(len(_fullest(each).get(service, ())) for each in baselines)
             made_more = all(_ever(history, service) > _ever(each, service) for each in baselines)
-            if len(held) > allowed and made_more and service not in self.ignore:
+            if len(held) > allowed and made_more:
                 names = ", ".join(change.identity[2] for change in held)
                 yield Violation(
                     self.name,
@@ -68,12 +69,12 @@ class NoDuplicates(ComparingContract):
     def _duplicates(self, history: History, baselines: Sequence[History]) -> Iterator[Violation]:
         # An owner whose name is generated in each run is known only by its kind.
         named = set.intersection(*({_owner(b, c) for c in b.created()} for b in baselines))
-        usual = [_grouped(baseline, named) for baseline in baselines]
+        usual = [_grouped(baseline, baseline.created(), named) for baseline in baselines]
         counting = _Counting(history, baselines)
-        for (resource, owner), changes in _grouped(history, named).items():
+        for (resource, owner), changes in _grouped(history, _uncalled_for(history), named).items():
             allowed = max(len(each.get((resource, owner), ())) for each in usual)
             plural = resource.partition(".")[0]
-            if len(changes) <= allowed or plural in self.ignore:
+            if len(changes) <= allowed:
                 continue
             counted = list(counting.counted(changes))
             if len(counted) > allowed:
@@ -165,12 +166,37 @@ class _Counting:
 def _owner(history: History, change: Change) -> str:
     owners = change.object["metadata"].get("ownerReferences", ())
     owner = next((f"{each['kind']}/{each['name']}" for each in owners), "")
-    return owner.replace(history.header.namespace, "{namespace}")
+    return history.without_namespaces(owner)
 
 
-def _grouped(history: History, named: set[str]) -> dict[_Group, list[Change]]:
-    groups = defaultdict(list)
+def _uncalled_for(history: History) -> Iterator[Change]:
+    """What it created, without what an undone change or another version may have called for.
+
+    They call for no Job or volume that is just like the last one of its name and owner.
+    """
+    since = min((each.hits[0] for each in history.fired("undoes")), default=math.inf)
+    since = 0.0 if history.fired("replaces") else since
+    deletions = [write.t for write in history.of(UserWrite) if write.verb == "delete"]
+    last: dict[object, object] = {}
     for change in history.created():
+        meta, spec = change.object["metadata"], change.object.get("spec")
+        if change.plural not in _COSTLY or not isinstance(spec, dict):
+            if change.t < since:
+                yield change
+            continue
+        # A Job's selector and labels hold its own UID.
+        content = spec.get("template", {}).get("spec", spec), bisect.bisect(deletions, change.t)
+        name = change.resource, meta.get("generateName") or meta["name"], *owners_of(change)
+        if change.t < since or last.get(name, None if since else content) == content:
+            yield change
+        last[name] = content
+
+
+def _grouped(
+    history: History, made: Iterable[Change], named: set[str]
+) -> dict[_Group, list[Change]]:
+    groups = defaultdict(list)
+    for change in made:
         owner = _owner(history, change)
         groups[change.resource, owner if owner in named else owner.partition("/")[0]].append(change)
     return groups

@@ -7,19 +7,22 @@ from collections.abc import Iterator, Sequence
 
 from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
-from reconverge.comparison import meaning
+from reconverge.comparison import values
 from reconverge.comparison.authorship import Authorship, Role, Roles, owners_of
-from reconverge.comparison.fields import SECRET, Field, Key, Normaliser
+from reconverge.comparison.excuses import of_any_item
+from reconverge.comparison.fields import ABSENT, Field, Key, leaves
+from reconverge.comparison.renaming import Renamer
+from reconverge.comparison.values import Side
 from reconverge.contracts import waits
-from reconverge.contracts.contract import ComparingContract, ignoring
+from reconverge.contracts.contract import ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Step, UserWrite
 from reconverge.history.timeline import name_of
+from reconverge.kube import conditions
 
 # A status and an annotation only report. Other controllers, and pods, act on these.
-_ACTED_ON = (".spec", ".data", ".binaryData", ".rules", ".subjects", ".webhooks")
-_HASH = re.compile(r"(?=.*\d)[0-9a-z]{8,}")
+_ACTED_ON = ("spec", "data", "binaryData", "rules", "subjects", "webhooks")
 _READY = re.compile(r"condition=(ready|available)(=true)?|jsonpath=.*=(ready|running)", re.I)
 # What is said to be Ready does not work without these.
 _NEEDED = (
@@ -30,6 +33,7 @@ _NEW_VALUE = "for a time, {field} of {object} was {actual}. In the baseline it i
 _TOO_SOON = "{object} was {expected} before its {actual} existed. In the baseline it is not."
 
 _Version = tuple[Change, list[Field]]
+"""The value of each field is a Side."""
 
 
 class NoHarmfulStates(ComparingContract):
@@ -42,50 +46,37 @@ class NoHarmfulStates(ComparingContract):
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         if any(hit.uid for hit in history.of(Hit)):
             return Outcome.not_applicable("a fault changed objects, so other states are right.")
-        if history.was_hit_by("upgrade", "hurry") or history.had_a_change_undone:
+        if history.fired("replaces", "hurries", "undoes"):
             return Outcome.not_applicable("it came by another way than the baselines.")
-        roles, ignored = Roles(baselines), ignoring(self.ignore)
-        found = (
-            *self._new_values(history, baselines, roles),
-            *self._too_soon(history, baselines, roles),
-        )
-        first: dict[str, Violation] = {}
-        for violation in found:
-            if not ignored(violation.ignore):
-                first.setdefault(violation.object.uid, violation)
-        return Outcome.of(first.values())
+        roles = Roles(baselines)
+        found = [*self._too_soon(history, baselines, roles)]
+        if not _has_racing_edits(history):
+            found = [*self._new_values(history, baselines, roles), *found]
+        return self._outcome(history, ((each.object.uid, each) for each in found))
 
     def _new_values(
         self, history: History, baselines: Sequence[History], roles: Roles
     ) -> Iterator[Violation]:
         """What the target put right again. What stays is for `same-end-state` to report."""
-        if _has_racing_edits(history):
-            return
-        theirs, authorship = (
-            [_lives(baseline, roles) for baseline in baselines],
-            Authorship(history),
-        )
+        theirs, authorship = [_lives(each, roles) for each in baselines], Authorship(history)
         for role, lives in _lives(history, roles).items():
             if not all(role in each for each in theirs):
                 continue
             usual = _Usual([[v for life in each[role] for v in life] for each in theirs])
-            for life in lives:
-                for number, (change, _) in enumerate(life[:-1]):
-                    for field in (
-                        usual.departures(life, number) if authorship.is_the_targets(change) else ()
-                    ):
-                        yield Violation(
-                            self.name,
-                            _NEW_VALUE,
-                            ObjectRef.of(change),
-                            field.path,
-                            plain(", ".join(sorted(usual.values.get(field.key, ["absent"])))),
-                            plain(field.value),
-                            time=change.t,
-                            evidence=(first_shown(history, change),),
-                            may_be_chance=True,
-                            ignore=change.plural + re.sub(r"\[\d+\]", "[*]", field.path),
-                        )
+            for change, field in (each for life in lives for each in usual.departures(life)):
+                if authorship.is_the_targets(change):
+                    yield Violation(
+                        self.name,
+                        _NEW_VALUE,
+                        ObjectRef.of(change),
+                        field.path,
+                        plain(", ".join(sorted(usual.values.get(field.key, [ABSENT])))),
+                        plain(field.value.value),
+                        time=change.t,
+                        evidence=(first_shown(history, change),),
+                        may_be_chance=True,
+                        ignore=of_any_item(change.plural + field.path),
+                    )
 
     def _too_soon(
         self, history: History, baselines: Sequence[History], roles: Roles
@@ -111,62 +102,72 @@ class _Usual:
     """The values that the objects of one role ever have in the baselines."""
 
     def __init__(self, runs: list[list[_Version]]) -> None:
+        self.values: dict[Key, dict[str, Side]] = defaultdict(dict)
         per_run: list[dict[Key, set[str]]] = [defaultdict(set) for _ in runs]
-        for values, versions in zip(per_run, runs, strict=True):
-            for field in (field for _, fields in versions for field in fields):
-                values[field.key].add(field.value)
-        keys = set().union(*per_run)
-        self.values = {k: v for k, v in per_run[0].items() if all(e.get(k) == v for e in per_run)}
-        """Of the fields that all baselines agree on."""
-        self._varying = keys - self.values.keys()
-        self._loose = {key[:-1][:2] for key in keys if not all(key in each for each in per_run)}
+        for own, versions in zip(per_run, runs, strict=True):
+            for key, _, side in (field for _, fields in versions for field in fields):
+                own[key].add(side.value)
+                self.values[key].setdefault(side.value, side)
+        self._varying = {
+            k for k in self.values if any(e.get(k) != per_run[0].get(k) for e in per_run)
+        }
+        paths = [{key[:n] for key in own for n in range(len(key) + 1)} for own in per_run]
+        shared = set.intersection(*paths)
+        self._loose = {path[:-1] for path in set.union(*paths) - shared}
+        """The places that hold other keys in each baseline."""
         self._always = set.intersection(*({f.key for f in fs} for run in runs for _, fs in run))
 
-    def departures(self, life: list[_Version], number: int) -> Iterator[Field]:
-        """The fields of one version that are unlike the baselines', and that do not stay."""
-        fields, final = life[number][1], {(field.key, field.value) for field in life[-1][1]}
-        earlier = {(field.key, field.value) for _, each in life[:number] for field in each}
-        for field in fields:
-            if (field.key, field.value) not in final and self._is_wrong(field, earlier):
-                yield field
-        present = {field.key for field in fields}
-        for field in life[-1][1]:
-            # While an object is first filled in, a part of it may still be to come.
-            was_there = any(key == field.key for key, _ in earlier) or (
-                len(field.key) == 2 and not present
-            )
-            if field.key in self._always and field.key not in present and was_there:
-                yield field._replace(value="absent")
+    def departures(self, life: list[_Version]) -> Iterator[tuple[Change, Field]]:
+        """The fields of each version that are unlike the baselines', and that do not stay."""
+        final = {(field.key, field.value.value) for field in life[-1][1]}
+        earlier: dict[Key, set[str]] = defaultdict(set)
+        for change, fields in life[:-1]:
+            for field in fields:
+                if (field.key, field.value.value) not in final and self._is_wrong(field, earlier):
+                    yield change, field
+            present = {field.key for field in fields}
+            for key, path, side in life[-1][1]:
+                # While an object is first filled in, a part of it may still be to come.
+                was_there = earlier.get(key) or (len(key) == 2 and not present)
+                if key in self._always and key not in present and was_there:
+                    yield change, Field(key, path, side.holding(ABSENT))
+            for key, _, side in fields:
+                earlier[key].add(side.value)
 
-    def _is_wrong(self, field: Field, earlier: set[tuple[Key, str]]) -> bool:
-        key, value, known = field.key, field.value, self.values.get(field.key)
-        if key in self._varying or meaning.error_words(f"{key[-1]} {value}") or SECRET in value:
-            return False
+    def _is_wrong(self, field: Field, earlier: dict[Key, set[str]]) -> bool:
+        key, value, known = field.key, field.value.value, self.values.get(field.key)
         if known is None:
             return not any(key[:depth] in self._loose for depth in range(1, len(key)))
-        had_it_right = any((key, each) in earlier for each in known)
-        if value.isdecimal() and all(map(str.isdecimal, known)) and not had_it_right:
+        if value in known or (
+            key in self._varying and values.likeness(*field[1:], [*known.values()])
+        ):
+            return False
+        if value.isdecimal() and all(map(str.isdecimal, known)):
             # A number may still be on its way up, as when it counts what exists so far.
-            return not 0 < int(value) <= max(map(int, known)) and value not in known
-        # Part of a list, or the hash of that part, is a state on the way.
-        words = set().union(*map(_words, known))
-        return any(not _HASH.fullmatch(word) for word in _words(value) - words)
+            had_it_right = not earlier.get(key, set()).isdisjoint(known)
+            return had_it_right or not 0 < int(value) <= max(map(int, known))
+        return not any(_is_a_part(value, each) for each in known)
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.replace("deleted ", "")))
+def _is_a_part(text: str, whole: str) -> bool:
+    """Whether it lists some of the same things in the same order, as a state on the way does."""
+    ours, rest = (iter(re.findall(r"\w+", each.replace("deleted ", ""))) for each in (text, whole))
+    return all(word in rest for word in ours)
 
 
 def _lives(history: History, roles: Roles) -> dict[Role, list[list[_Version]]]:
     """The versions of each object that the target created, by role."""
-    normaliser, lives, found = Normaliser(history), history.lives, defaultdict(list)
+    renamer, found = Renamer(history), defaultdict(list)
+
+    def version(change: Change) -> _Version:
+        acted_on = {k: v for k, v in renamer.renamed(change).items() if k in _ACTED_ON}
+        return change, [
+            Field(key, path, Side(conditions.spell(value), renamer, change))
+            for key, path, value in leaves(acted_on)
+        ]
+
     for first in history.created():
-        found[roles.of(history, first)].append(
-            [
-                (change, [f for f in normaliser.fields(change) if f.key[0] in _ACTED_ON])
-                for change in lives[first.uid]
-            ]
-        )
+        found[roles.of(history, first)].append(list(map(version, history.lives[first.uid])))
     return found
 
 

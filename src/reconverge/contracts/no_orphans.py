@@ -85,7 +85,7 @@ def _lingering(history: History, baselines: Sequence[History]) -> Iterator[tuple
         elif owners and all(owners):
             yield max(filter(None, owners), key=lambda owner: owner.t), change
     # Nothing in a service names its owner, and a target may keep things there on purpose.
-    if baselines and history.ran_only_steps_of(baselines[0]):
+    if baselines and history.did_the_work_of(baselines[0]):
         usual = [_outlasting(each) for each in baselines]
         for service, left in _outlasting(history).items():
             yield from left[max(len(each.get(service, ())) for each in usual) :]

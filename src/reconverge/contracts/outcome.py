@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from dataclasses import field as default
 from typing import Any, Literal, NamedTuple, Self
 
+from reconverge.comparison.excuses import Excuse
 from reconverge.history.history import History
-from reconverge.history.records import Change, Reply, Request
+from reconverge.history.records import Change
 from reconverge.history.timeline import name_of
 
 Status = Literal["held", "broken", "unknown", "not applicable"]
@@ -79,11 +80,13 @@ class Outcome:
     """If the status is `unknown`, these were seen but are not proved."""
     reason: str = ""
     """Why it is unknown or not applicable."""
+    excused: tuple[Excuse, ...] = ()
+    """What it saw and let pass."""
 
     @classmethod
-    def of(cls, violations: Iterable[Violation]) -> Self:
+    def of(cls, violations: Iterable[Violation], excused: Iterable[Excuse] = ()) -> Self:
         found = tuple(violations)
-        return cls("broken" if found else "held", found)
+        return cls("broken" if found else "held", found, excused=tuple(excused))
 
     @classmethod
     def unknown(cls, reason: str) -> Self:
@@ -106,11 +109,3 @@ def first_shown(history: History, change: Change) -> Fact:
 
 def shown_at(history: History, t: float, what: str) -> Fact:
     return "first shown", f"{history.clock(t):.1f} s, {what}"
-
-
-def exchange(request: Request, reply: Reply | None) -> str:
-    """A request and its answer, as `Violation.last_reply` has them."""
-    if not reply or not reply.status:
-        return f"{request.describe()} no reply"
-    status = reply.stored if reply.stored >= 400 else reply.status
-    return f"{request.describe()} {status} {reply.message}".strip()

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from reconverge.base.durations import Duration
 from reconverge.contracts.contract import STOPPED, Contract, time_to_redo
@@ -18,14 +18,21 @@ _NOISE = 1.25
 _WRITES = "writes"
 
 
-@dataclass
-class _Load:
+class _Load(NamedTuple):
     """The requests of one sort since the faults healed: all writes, or one repeated read."""
 
     sort: str
     requests: list[Request]
     allowed: int
     """How many of them one window may hold."""
+
+
+class _Pile(NamedTuple):
+    """More open watches of one replica on the very same objects than a baseline has."""
+
+    watches: list[Request]
+    allowed: int
+    since: float
 
 
 class Quiesces(Contract):
@@ -50,7 +57,11 @@ class Quiesces(Contract):
             if history.end < ended and history.end >= began + patience:
                 restless.append(self._restless(history, load, began, patience))
         # A loop that writes also reads, so its writes say it all.
-        return Outcome.of(restless[:1] if restless and restless[0].field == _WRITES else restless)
+        restless = restless[:1] if restless and restless[0].field == _WRITES else restless
+        piles = (
+            pile for pile in _piles(history, baselines) if pile.since + self.within <= history.end
+        )
+        return Outcome.of([*restless, *(self._piled_up(history, pile) for pile in piles)])
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         at_rest, patience = self._at_rest(baselines), self._patience(history, baselines)
@@ -68,7 +79,8 @@ class Quiesces(Contract):
                 busy_until = max(min(ended, began + patience) for began, ended in spans)
             restarts = (event.t for event in history.of(Lifecycle))
             steady = max(history.rest_began, *restarts, 0.0) + self.window
-            return max(steady, *(last.t + _RESTART for last in _down(history)), busy_until)
+            piled = (pile.since + self.within for pile in _piles(history, baselines))
+            return max(steady, *(last.t + _RESTART for last in _down(history)), busy_until, *piled)
 
         return until
 
@@ -107,6 +119,20 @@ class Quiesces(Contract):
             ),
             details={"patience": patience, "doing": "writing" if sort == _WRITES else "reading"},
             deadline=(began, began + patience),
+        )
+
+    def _piled_up(self, history: History, pile: _Pile) -> Violation:
+        extra = pile.watches[pile.allowed]
+        return Violation(
+            self.name,
+            "the target kept {actual} equal watches on {object} open, and the baseline {expected}.",
+            ObjectRef(*extra.identity),
+            "watches",
+            expected=str(pile.allowed),
+            actual=str(len(pile.watches)),
+            time=extra.t,
+            evidence=(shown_at(history, extra.t, "when it opened one too many"),),
+            may_be_chance=True,
         )
 
     def _patience(self, history: History, baselines: Sequence[History]) -> float:
@@ -152,6 +178,22 @@ def _requests(history: History, *, after: float) -> list[Request]:
     return found[::-1]
 
 
+def _piles(history: History, baselines: Sequence[History]) -> Iterator[_Pile]:
+    for watches in _equal_watches(history) if baselines else ():
+        usual = (len(e) for b in baselines for e in _equal_watches(b) if e[0].key == watches[0].key)
+        if len(watches) > (allowed := max(usual, default=1)):
+            yield _Pile(watches, allowed, max(watches[allowed].t, history.rest_began))
+
+
+def _equal_watches(history: History) -> list[list[Request]]:
+    """A client cannot be sure of closing a watch that a fault has silenced."""
+    found, silenced = defaultdict(list), history.fired("silences")
+    for each in list(history.open_watches.values()):
+        if not (silenced and each.was_hit):
+            found[each.request.replica, each.request.path, each.request.view].append(each.request)
+    return [watches for watches in found.values() if len(watches) > 1]
+
+
 def _sort(request: Request) -> str:
     return _WRITES if request.writes else f"{request.verb} {request.key or request.path}"
 
@@ -163,7 +205,7 @@ def _down(history: History) -> list[Lifecycle]:
 
 def crash_loop(history: History) -> list[Lifecycle]:
     """The exits of a component that keeps exiting after the faults have healed."""
-    since = max(history.began("work") or 0.0, history.healed() or 0.0)
+    since = max(history.work_began, history.healed() or 0.0)
     exits = [e for e in history.of(Lifecycle) if e.event == "exited" and e.t > since]
     for component, count in Counter(e.component for e in exits).most_common(1):
         if count >= _CRASH_LOOP:

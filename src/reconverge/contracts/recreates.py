@@ -9,7 +9,7 @@ from reconverge.base.durations import Duration
 from reconverge.contracts.contract import STOPPED, Contract, no_such_object, on_each_change
 from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
-from reconverge.history.records import Change, Reply
+from reconverge.history.records import Change
 from reconverge.kube.expectation import Awaited, Resolve
 
 
@@ -79,12 +79,10 @@ class Recreates(Contract):
     def _taken(self, history: History) -> Iterator[Change]:
         """The deletions that were not the target's own, and did not follow from an owner's."""
         born = {change.uid: change.t for change in history.created(self.of)}
-        stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 202)}
         own = defaultdict(list)
-        for write in (
-            w for w in history.writes(after=0.0) if w.verb == "delete" and w.id in stored
-        ):
-            own[write.identity].append(write.t)
+        for each in history.exchanges:
+            if each.request.verb == "delete" and each.request.writes and each.was_stored:
+                own[each.identity].append(each.request.t)
         deleted = {c.uid: c for c in history.of(Change) if c.event == "DELETED"}
         for gone in deleted.values():
             owners = gone.object["metadata"].get("ownerReferences", ())

@@ -13,12 +13,11 @@ from reconverge.contracts.outcome import (
     ObjectRef,
     Outcome,
     Violation,
-    exchange,
     first_shown,
     shown_at,
 )
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit, Lifecycle, Reply, Request
+from reconverge.history.records import Change, Lifecycle, Reply, Request
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 
@@ -89,7 +88,7 @@ class ReportsTrouble(ObjectContract):
                     "{object} was never {expected}, though a write kept failing for {long:.1f} s.",
                     self._object(tracker),
                     expected=conditions.phrase(self.trouble),
-                    last_reply=exchange(write, reply),
+                    last_reply=history.exchange_of(write).describe(),
                     time=write.t,
                     evidence=(
                         ("failing", plain(failing)),
@@ -133,12 +132,11 @@ class ReportsTrouble(ObjectContract):
 
     def _stretches(self, history: History) -> Iterator[list[_Failure]]:
         """Each long run of failures of one write, with no success and no restart in between."""
-        replies = {reply.id: reply for reply in history.of(Reply)}
         exits = [each for each in history.of(Lifecycle) if each.event == "exited"]
         running: dict[str, list[_Failure]] = {}
         stretches = []
         for write in history.writes(after=self._made):
-            reply, what = replies.get(write.id), write.describe()
+            reply, what = history.exchange_of(write).reply, write.describe()
             if not (reply and _is_failure(write, reply)):
                 running.pop(what, None)
                 continue
@@ -151,10 +149,9 @@ class ReportsTrouble(ObjectContract):
 
     def _could_not_report(self, history: History, began: float, ended: float) -> bool:
         """Whether a fault refused the very writes with which it could have said so."""
-        hit = {hit.id for hit in history.of(Hit)}
         mine = {change.identity for change in self._changes(history)}
         return any(
-            w.id in hit and w.identity in mine and w.t <= ended
+            history.exchange_of(w).was_hit and w.identity in mine and w.t <= ended
             for w in history.writes(after=began - 1e-6)
         )
 

@@ -1,4 +1,4 @@
-"""`same-end-state`: the objects end as in the baselines, apart from what varies by itself."""
+"""`same-end-state`: the objects end as in the baselines. `comparison/` says what counts as that."""
 
 import itertools
 import re
@@ -8,10 +8,9 @@ from dataclasses import replace
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
-from reconverge.comparison import meaning
 from reconverge.comparison.end_state import Comparison, Difference, EndState
-from reconverge.comparison.fields import Key, Normaliser
-from reconverge.contracts.contract import ComparingContract, ignoring, on_each_change, time_to_redo
+from reconverge.comparison.excuses import of_any_item
+from reconverge.contracts.contract import ComparingContract, on_each_change, time_to_redo
 from reconverge.contracts.outcome import ENDED_EARLY, ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
 from reconverge.history.records import Identity, StepEnd, UserWrite
@@ -30,23 +29,19 @@ class SameEndState(ComparingContract):
     ignore: Texts = ()
     """Each is a resource, or a resource and a path: `widgets.status.history`. `*` is any text."""
 
-    def why_not_compared(self, history: History, baselines: Sequence[History]) -> Outcome | None:
-        reason = super().why_not_compared(history, baselines)
-        if not reason and history.had_a_change_undone and _kept_the_edit(history, baselines):
-            return Outcome.unknown("the object's own spec is not as in the baseline.")
-        return reason
-
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
-        found, due = (
-            self.differences(history, baselines),
-            self._due(history, baselines),
-        )
+        every, due = self.differences(history, baselines), self._due(history, baselines)
+        found = [each for each in every if not each.excuse]
+        if history.fired("undoes") and _kept_the_edit(history, found):
+            return Outcome.unknown("the object's own spec is not as in the baseline.")
         told: set[tuple[Identity, str]] = set()
         violations = []
         for number, (step, end) in enumerate(history.settled()):
-            if end.unsettled:
+            if end.unsettled or (self.ignore and end.compared):
                 then = history.up_to(end.t)
-                new = _new(self.at_settle(number, baselines).differences(EndState(then)), told)
+                there = list(self.at_settle(number, baselines).differences(EndState(then)))
+                every += there
+                new = _new((each for each in there if end.unsettled and not each.excuse), told)
                 details = {"step": step.number, "timeout": step.timeout}
                 violations += [
                     replace(each, wording=_UNSETTLED, details=details)
@@ -56,7 +51,7 @@ class SameEndState(ComparingContract):
             return ENDED_EARLY
         if history.end >= due:
             violations += self._violations(history, _new(found, told), (history.rest_began, due))
-        return Outcome.of(violations)
+        return Outcome.of(violations, dict.fromkeys(each.excuse for each in every if each.excuse))
 
     def _due(self, history: History, baselines: Sequence[History]) -> float:
         return history.deadline(history.rest_began, self.within + time_to_redo(history, baselines))
@@ -64,24 +59,27 @@ class SameEndState(ComparingContract):
     def at_settle(self, number: int, baselines: Sequence[History]) -> Comparison:
         """A comparison with the baselines as they were at one of their `settle` steps, from 0."""
         then = [each.up_to(list(each.settled())[number][1].t) for each in baselines]
-        return Comparison(then, ignoring(self.ignore))
+        return Comparison(then, self.excuses)
 
     def differences(self, history: History, baselines: Sequence[History]) -> list[Difference]:
-        return list(Comparison(baselines, ignoring(self.ignore)).differences(EndState(history)))
+        """With those that have an excuse."""
+        return list(Comparison(baselines, self.excuses).differences(EndState(history)))
 
     def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
-        did_it_all = all(end.outcome == "done" for end in history.of(StepEnd))
-        return did_it_all and bool(baselines and self.differences(history, baselines))
+        if not baselines or any(end.outcome != "done" for end in history.of(StepEnd)):
+            return False
+        return any(not each.excuse for each in self.differences(history, baselines))
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        # The target may yet fill in its object's spec, so that is not asked here.
-        if super().why_not_compared(history, baselines):
+        if baselines and history.was_hindered and not history.did_the_work_of(baselines[0]):
+            # The baselines that make its own writes too are run only afterwards.
+            return lambda: self._due(history, baselines)
+        if self.why_not_compared(history, baselines):
             return lambda: 0.0
-        comparison, state = Comparison(baselines, ignoring(self.ignore)), EndState(history)
+        comparison, state = Comparison(baselines, self.excuses), EndState(history)
 
         def until() -> float:
-            differs = any(comparison.differences(state))
-            return self._due(history, baselines) if differs else 0.0
+            return self._due(history, baselines) if any(comparison.unexcused(state)) else 0.0
 
         return on_each_change(history, until)
 
@@ -111,27 +109,16 @@ class SameEndState(ComparingContract):
             evidence=(*(("differs", plain(each)) for each in group), *shown),
             details={"within": self.within},
             deadline=span,
-            may_be_chance=not any(meaning.error_words(each.actual) for each in group),
-            ignore=main.plural + re.sub(r"\[\d+\]", "[*]", place),
+            may_be_chance=True,
+            ignore=of_any_item(main.plural + place),
         )
 
 
-def _kept_the_edit(history: History, baselines: Sequence[History]) -> bool:
+def _kept_the_edit(history: History, found: list[Difference]) -> bool:
     """Whether something, such as a webhook's default, carries an undone edit on in the spec."""
-    edited = {
-        (each.resource, Normaliser.name(history, each.name)) for each in history.of(UserWrite)
-    }
-
-    def specs(run: History) -> set[tuple[Key, str]]:
-        last = (
-            c for c in run.standing() if (c.resource, Normaliser.name(run, c.identity[2])) in edited
-        )
-        fields = (field for change in last for field in Normaliser(run).fields(change))
-        return {(field.key, field.value) for field in fields if field.key[0] == ".spec"}
-
-    ours, usual = specs(history), list(map(specs, baselines))
-    varying = {key for key, _ in set.union(*usual) - set.intersection(*usual)}
-    return bool(ours) and any(key not in varying for key, _ in ours ^ usual[0])
+    edited = {write.identity for write in history.of(UserWrite)}
+    in_a_spec = (each.change for each in found if each.path.startswith(".spec"))
+    return any(change and change.identity in edited for change in in_a_spec)
 
 
 def _new(found: Iterable[Difference], told: set[tuple[Identity, str]]) -> list[Difference]:

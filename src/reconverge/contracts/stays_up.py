@@ -1,5 +1,6 @@
 """`stays-up`: the target does not panic or exit, unless a fault killed it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -9,14 +10,16 @@ from reconverge.contracts.contract import Contract
 from reconverge.contracts.outcome import Outcome, Violation, shown_at
 from reconverge.contracts.quiesces import crash_loop
 from reconverge.contracts.waits import last_refusal
+from reconverge.history.exchanges import Exchange
 from reconverge.history.history import History
 from reconverge.history.logs import TRACEBACK
-from reconverge.history.records import Hit, Lifecycle, Panic, Reply, Request
+from reconverge.history.records import Lifecycle, Panic, Request
 
 # SIGKILL, as a process's parent and as a kubelet report it.
 _KILLED = (-9, 137)
-# A leader exits once it has failed to renew its lock for some seconds: 10 by default.
-_LOCK_LOST = 5.0
+# How long a lock is valid, unless its record says. A leader may give up after a third of that.
+_LEASE = re.compile(r"leaseDurationSeconds\W+(\d+)")
+_USUAL_LEASE = 15
 # A panic this shortly before an exit is the cause of that exit.
 _SAME_EVENT = 3.0
 
@@ -29,35 +32,44 @@ class StaysUp(Contract):
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         # `quiesces` reports a crash loop.
-        spared = {*self.ignore, *(each.component for each in crash_loop(history))}
+        looping = {each.component for each in crash_loop(history)}
         panics = [each for each in history.afterwards(Panic) if each.happened <= history.end]
         usual: Counter[str] = Counter()
         for baseline in baselines:
             usual |= Counter(each.component for each in _own_exits(baseline))
-        found: dict[str, Violation] = {}
+        found = []
         for event in _own_exits(history):
             cause = next((p for p in panics if _led_to(p, event)), None)
+            # However it words its refusal to start, unless Go's runtime had to stop it.
+            if _could_not_start(history, event) and not (
+                cause and "runtime error" in cause.message
+            ):
+                panics = [each for each in panics if not _led_to(each, event)]
+                continue
             usual[event.component] -= 1
             # A target may exit on purpose, as it does in the baseline, to be started afresh.
-            is_unusual = (
-                baselines and usual[event.component] < 0 and not _is_by_design(history, event)
-            )
-            if cause or TRACEBACK in event.message or is_unusual:
-                found.setdefault(event.component, self._exit(history, event, cause))
-        for panic in panics:
-            found.setdefault(panic.component, self._panic(history, panic))
-        violations = [each for component, each in found.items() if component not in spared]
-        for event in () if violations else _killed_from_outside(history):
+            is_at_work = history.began("work") is not None and event.t >= history.work_began
+            is_unusual = baselines and usual[event.component] < 0 and is_at_work
+            if (
+                cause
+                or TRACEBACK in event.message
+                or (is_unusual and not _lost_lock(history, event))
+            ):
+                found.append(self._exit(history, event, cause))
+        found += [self._panic(history, panic) for panic in panics]
+        outcome = self._outcome(history, ((v.ignore, v) for v in found if v.ignore not in looping))
+        killed = [event for event in _exits(history) if event.code in _KILLED]
+        if killed and not outcome.violations:
             return Outcome.unknown(
-                f"{event.component} was killed, and not by a fault. Is the machine out of memory?"
+                f"{killed[0].component} was killed, and not by a fault. Is memory short?"
             )
-        return Outcome.of(violations)
+        return outcome
 
     def _exit(self, history: History, event: Lifecycle, cause: Panic | None) -> Violation:
         lines = [line.strip() for line in event.message.splitlines() if line.strip()]
         said = plain(cause.message if cause else "".join(lines[-1:]), 400)
-        last_renewal = _last_renewal(history, event)
-        lost_lock = last_renewal is not None and event.t - last_renewal > _LOCK_LOST and not cause
+        renewal = None if cause else _last_renewal(history, event)
+        is_overdue = renewal and event.t - renewal.t > _patience(renewal)
         return Violation(
             self.name,
             "{component} exited with {code}, and no fault had killed it.",
@@ -70,7 +82,7 @@ class StaysUp(Contract):
             ),
             details={"component": event.component, "code": event.code},
             # On a starved machine, a leader may fail to renew its lock in time.
-            deadline=(last_renewal or 0.0, event.t) if lost_lock else None,
+            deadline=(renewal.t, event.t) if renewal and is_overdue else None,
             ignore=event.component,
         )
 
@@ -103,46 +115,55 @@ def _own_exits(history: History) -> list[Lifecycle]:
     return [event for event in _exits(history) if event.code not in _KILLED]
 
 
-def _killed_from_outside(history: History) -> list[Lifecycle]:
-    crashes = [
-        each.hits[0] for each in history.firings() if each.hits and each.armed.family == "crash"
-    ]
-    killed = (event for event in _exits(history) if event.code in _KILLED)
-    return [event for event in killed if not any(moment <= event.t for moment in crashes)]
-
-
 def _led_to(panic: Panic, event: Lifecycle) -> bool:
     return panic.component == event.component and abs(event.t - panic.happened) < _SAME_EVENT
 
 
-def _is_by_design(history: History, event: Lifecycle) -> bool:
-    """A target may refuse to start without its API server. A leader must stop without its lock."""
-    if (work := history.began("work")) is None or event.t < work:
-        return True
-    if (renewed := _last_renewal(history, event)) is None:
+def _in_its_life(history: History, exited: Lifecycle) -> tuple[float, list[Exchange]]:
+    """When the process began, and its requests."""
+    starts = (
+        e for e in history.of(Lifecycle) if e.replica == exited.replica and e.event == "started"
+    )
+    began = max((each.t for each in starts if each.t < exited.t), default=0.0)
+    own = (each for each in history.exchanges if each.request.replica == exited.replica)
+    return began, [each for each in own if began <= each.request.t <= exited.t]
+
+
+def _was_blocked(history: History, since: float, until: float) -> float:
+    """For how long a fault kept requests from the API server."""
+    spans = (each.span for each in history.fired("blocks"))
+    return max((min(end or until, until) - max(began, since) for began, end in spans), default=0)
+
+
+def _could_not_start(history: History, event: Lifecycle) -> bool:
+    """Whether a fault kept it from its first list or its discovery, before it did any work."""
+    began, asked = _in_its_life(history, event)
+    answered = {each.request.key or each.request.path for each in asked if each.succeeded}
+    refused = (each.request for each in asked if each.was_hit and not each.succeeded)
+    firsts = (each for each in refused if (each.key or each.path) not in answered)
+    if any(each.verb in ("list", "watch") or not each.resource for each in firsts):
+        return not any(each.request.for_workload for each in asked)
+    return not answered and _was_blocked(history, began, event.t) > 0
+
+
+def _lost_lock(history: History, event: Lifecycle) -> bool:
+    """Whether a fault kept it from renewing its leader lock. Then it has to stop."""
+    if not (renewal := _last_renewal(history, event)):
         return False
-    own = (e for e in history.of(Lifecycle) if e.replica == event.replica and e.t > renewed)
-    if any(each.event == "SIGCONT" and each.t <= event.t for each in own):
+    later = (each for each in _in_its_life(history, event)[1] if each.ended > renewal.t)
+    if any(each.was_hit and each.request.identity == renewal.identity for each in later):
         return True
-    locks = {each.id for each in history.of(Request) if each.on_lock or each.resource == "leases"}
-    if any(hit.id in locks and renewed <= hit.t <= event.t for hit in history.of(Hit)):
-        return True
-    spans = (
-        each.span for each in history.firings() if each.hits and each.armed.family == "latency"
-    )
-    return any(
-        min(end or event.t, event.t) - max(began, renewed) > _LOCK_LOST for began, end in spans
+    is_overdue = event.t - renewal.t > _patience(renewal)
+    return is_overdue and _was_blocked(history, renewal.t, event.t) > _patience(renewal) / 2
+
+
+def _last_renewal(history: History, event: Lifecycle) -> Request | None:
+    asked = reversed(_in_its_life(history, event)[1])
+    return next(
+        (each.request for each in asked if each.request.claims_lock and each.succeeded), None
     )
 
 
-def _last_renewal(history: History, event: Lifecycle) -> float | None:
-    stored = {reply.id for reply in history.of(Reply) if reply.status in (200, 201)}
-    renewals = [
-        request.t
-        for request in history.of(Request)
-        if request.replica == event.replica
-        and request.claims_lock
-        and request.id in stored
-        and request.t < event.t
-    ]
-    return renewals[-1] if renewals else None
+def _patience(renewal: Request) -> float:
+    found = _LEASE.search(str(renewal.body))
+    return (int(found[1]) if found else _USUAL_LEASE) / 3

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from reconverge.history.history import History
-from reconverge.history.records import Change, Reply, Request
+from reconverge.history.records import Change, Request
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +55,11 @@ class HistoryView:
 
     @property
     def requests(self) -> tuple[ApiRequest, ...]:
-        answers = {reply.id: reply.status for reply in self._history.of(Reply)}
         said = ("verb", "resource", "subresource", "namespace", "name")
         return tuple(
             ApiRequest(
                 time=self._history.clock(each.t),
-                status=answers.get(each.id, 0),
+                status=self._history.exchange_of(each).status,
                 **{key: getattr(each, key) for key in said},
             )
             for each in self._history.of(Request)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship
-from reconverge.contracts.outcome import Fact, exchange, first_shown, shown_at
+from reconverge.contracts.outcome import Fact, first_shown, shown_at
 from reconverge.history.history import History
-from reconverge.history.records import Change, Delivery, Identity, Reply, Request, Step, StepEnd
+from reconverge.history.records import Change, Delivery, Identity, Request, Step
 from reconverge.history.tracker import Tracker
 from reconverge.kube import conditions
 
@@ -33,7 +33,7 @@ def needed_the_target(history: History, step: Step) -> bool:
         return any(w.key == step.expects.resource and w.t < step.t for w in history.writes(after=0))
     if cause.in_service or Authorship(history).is_the_targets(cause):
         return True
-    for own, end in zip(history.of(Step), history.of(StepEnd), strict=False):
+    for own, end in history.steps():
         if not own.only_waits and own.t <= cause.t <= end.t:
             return end.webhook
     asked = (each for each in history.of(Request) if each.writes or each.resource == "events")
@@ -42,9 +42,10 @@ def needed_the_target(history: History, step: Step) -> bool:
 
 def last_refusal(history: History) -> str:
     """The target's last request that got an error or no answer."""
-    asked = {request.id: request for request in history.of(Request)}
-    replies = (r for r in reversed(history.of(Reply)) if r.id in asked and r.status != 404)
-    return next((exchange(asked[r.id], r) for r in replies if not 0 < r.status < 400), "")
+    last = max(
+        (e for e in history.exchanges[::-1] if e.failed), key=lambda e: e.ended, default=None
+    )
+    return last.describe() if last else ""
 
 
 class Traffic:
@@ -52,7 +53,6 @@ class Traffic:
 
     def __init__(self, history: History, resource: str) -> None:
         self.history = history
-        self.replies = {reply.id: reply for reply in history.of(Reply)}
         writes = list(history.writes(after=0.0))
         self.last_write_to: dict[Identity, Request] = {write.identity: write for write in writes}
         latest = {write.component: write for write in writes}.values()
@@ -63,8 +63,7 @@ class Traffic:
         watches = {each.id: each for each in asked if each.verb == "watch"}
         self.last_watch = watches[max(watches)] if watches else None
         self.told = {(e.name, e.resource_version) for e in history.of(Delivery) if e.id in watches}
-        answered = {reply.id for reply in history.of(Reply) if reply.status == 200}
-        lists = (each.t for each in asked if each.verb == "list" and each.id in answered)
+        lists = (r.t for r in asked if r.verb == "list" and history.exchange_of(r).succeeded)
         self.last_listed = max(lists, default=0.0)
 
 
@@ -106,11 +105,11 @@ class Evidence:
         """The last write to the object, or else the last of a component, if it did not succeed."""
         own = self._traffic.last_write_to.get(last.identity) if last else None
         for write in filter(None, (own, *self._traffic.last_writes)):
-            reply = self._traffic.replies.get(write.id)
+            reply = self._history.exchange_of(write).reply
             if reply and (reply.stored >= 400 or not 0 < reply.status < 400):
                 how = f"{reply.stored}: {reply.message}" if reply.stored >= 400 else ""
                 how = how or f"{reply.status or 'no reply'}, and was not tried again"
-                self.last_reply = exchange(write, reply)
+                self.last_reply = self._history.exchange_of(write).describe()
                 yield "last write", plain(f"{write.describe()} got {how}")
                 return
 
@@ -122,6 +121,6 @@ class Evidence:
             yield "last watch", f"the target never listed or watched {last.plural}"
         knows = (last.identity[2], last.version) in traffic.told or traffic.last_listed > last.t
         if (watch := traffic.last_watch) and not knows:
-            self.last_reply = exchange(watch, traffic.replies.get(watch.id))
+            self.last_reply = self._history.exchange_of(watch).describe()
             opened = f"{plain(self.last_reply)}, at {self._history.clock(watch.t):.1f} s"
             yield "last watch", f"{opened}. No watch or list gave the target this state"

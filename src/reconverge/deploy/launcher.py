@@ -178,11 +178,9 @@ class Launcher:
     ) -> None:
         """A target that starts in the baselines, and not after a fault, has broken `converges`."""
         history = self._env.history
-        had_a_fault = history.healed() or history.was_hit_by("upgrade")
+        had_a_fault = history.healed() or history.fired("replaces")
         if baselines and had_a_fault and not history.has_lasting_fault:
-            usual = max(
-                (each.began("work") or 0.0) - (each.began("start") or 0.0) for each in baselines
-            )
+            usual = max(each.work_began - (each.began("start") or 0.0) for each in baselines)
             # A kubelet waits longer and longer before it restarts a container.
             restarts = component.is_pod and any(e.event == "exited" for e in history.of(Lifecycle))
             timeout = _PATIENCE if restarts else _AFTER_A_FAULT + 3 * usual

@@ -8,7 +8,7 @@ import logging
 
 from reconverge.base.errors import HarnessError
 from reconverge.environment.environment import Environment
-from reconverge.history.records import Replica, Reply, Request
+from reconverge.history.records import Replica
 from reconverge.kube import locks
 from reconverge.kube.resources import Object
 
@@ -22,8 +22,8 @@ Release = tuple[str, str]
 
 def held_by(env: Environment, replica: Replica) -> list[Release]:
     history, observer = env.history, env.cluster.observer
-    stored = {reply.id for reply in history.of(Reply) if reply.stored in (200, 201)}
-    last = {r.identity: r.replica for r in history.of(Request) if r.claims_lock and r.id in stored}
+    claims = (each.request for each in history.exchanges if each.was_stored)
+    last = {claim.identity: claim.replica for claim in claims if claim.claims_lock}
     mine = [lock for lock, holder in last.items() if holder == replica]
     return [
         (observer.resources.named(key).path(namespace, name), holder)

@@ -11,7 +11,6 @@ from typing import Any
 
 from reconverge.base.errors import HarnessError, explain
 from reconverge.base.settings import scaled
-from reconverge.comparison.fields import Normaliser
 from reconverge.environment.environment import Environment
 from reconverge.history.records import IN_SERVICE, Change
 from reconverge.kube.resources import Object
@@ -94,10 +93,10 @@ class StateReader:
         return output.read_text(encoding="utf-8-sig", errors="replace")
 
     def _objects(self, text: str) -> dict[str, Object]:
-        """By their UID. Things with the same name, or a name that is made up, are numbered."""
+        """By their UID. Things with the same name are numbered."""
         found, uids, names = dict[str, Object](), Counter[str](), Counter[str]()
         for name, value in items_of(text):
-            plain = Normaliser.name(self._env.history, name)
+            plain = self._env.history.without_namespaces(name)
             uids[name] += 1
             names[plain] += 1
             uid = hashlib.sha256(f"{self._service} {name} {uids[name]}".encode()).hexdigest()[:16]

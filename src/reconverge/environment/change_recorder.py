@@ -5,9 +5,29 @@ from contextlib import AbstractContextManager
 from reconverge.clusters.observer import Observer
 from reconverge.environment.trial_objects import PREFIX
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Change, Record, Request, UserWrite
+from reconverge.history.records import Backdrop, Change, Record, Request, UserWrite
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import NAMESPACES, Object
+
+_NEVER_REFERRED_TO = (
+    "events",
+    "leases",
+    "apiservices",
+    "flowschemas",
+    "prioritylevelconfigurations",
+)
+_OUTLINE = {
+    "metadata": ("name", "namespace", "uid", "resourceVersion"),
+    "spec": ("clusterIP",),
+    "status": ("podIP", "hostIP", "addresses"),
+}
+
+
+def _outline(obj: Object) -> Object:
+    parts = {part: obj[part] for part in _OUTLINE if isinstance(obj.get(part), dict)}
+    return {
+        p: {key: found[key] for key in _OUTLINE[p] if key in found} for p, found in parts.items()
+    }
 
 
 class ChangeRecorder:
@@ -25,6 +45,22 @@ class ChangeRecorder:
             self._history.secrets.without_values(secret)
         self._history.listen(self._add_namespace)
         return self._observer.listening(self._see)
+
+    def record_backdrop(self, ports: dict[str, str], *, cluster_is_ours: bool) -> None:
+        """The target may refer to an object that never changes, by its UID, version or address.
+
+        Of a user's cluster, it names only what is in the trial's namespaces.
+        """
+        wanted = self._namespaces | {"", "default"} if cluster_is_ours else self._namespaces - {""}
+        objects = [
+            (resource.key, _outline(obj))
+            for resource in self._observer.resources
+            if resource.plural not in _NEVER_REFERRED_TO
+            for obj in self._observer.objects(resource.key)
+            if obj["metadata"].get("namespace", "") in wanted
+            if not obj["metadata"]["name"].startswith("system:")
+        ]
+        self._history.add(Backdrop(ports=ports, objects=objects))
 
     def include(self, expectation: Expectation) -> None:
         """Record the objects that an expectation concerns, if they have not changed yet."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from reconverge.base import settings
 from reconverge.base.errors import HarnessError
 from reconverge.environment.change_recorder import ChangeRecorder
 from reconverge.environment.fault_path import FaultPath
@@ -60,6 +61,15 @@ class Environment:
         ports = self.path.service_ports.items()
         self.values |= {f"service:{n}": f"{self.path.service_host}:{p}" for n, (p, _) in ports}
         self._direct = {f"service:{name}": f"127.0.0.1:{port}" for name, (_, port) in ports}
+        self.ports = {
+            str(shared.registry_port): "the registry",
+            str(self.path.api_port): "the API server",
+            self.values["port"]: "the target",
+            **{str(port): f"the service {name}" for name, pair in ports for port in pair},
+        }
+        """What listens on each port that was chosen for this trial."""
+        history.secrets.given_out = {namespace: "{namespace}"}
+        history.secrets.given_out |= {f":{port}": ":{port}" for port in self.ports}
         for credential in json.loads(cluster.kubeconfig.read_bytes())["users"][0]["user"].values():
             history.secrets.learn(str(credential))
         self.logs = LogFolder(self.scratch)
@@ -109,6 +119,7 @@ class Environment:
     def variables(self, kubeconfig: Path) -> dict[str, str]:
         """The user's environment variables, with the target's programs and one kubeconfig."""
         kept = {k: v for k, v in os.environ.items() if not k.upper().startswith(_MISLEADING)}
+        kept.pop(settings.DIGEST_KEY, None)
         return kept | {"PATH": self.release.search_path, "KUBECONFIG": str(kubeconfig)}
 
     def note_panics(self) -> None:

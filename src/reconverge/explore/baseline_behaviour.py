@@ -14,7 +14,6 @@ from reconverge.history.records import (
     Change,
     Delivery,
     Pull,
-    Reply,
     Request,
     ServiceCall,
     Step,
@@ -84,12 +83,11 @@ class BaselineBehaviour:
 
     def writes(self) -> Iterator[Write]:
         """Each write that every baseline made, and that got a reply in the first."""
-        replies = {reply.id: reply for reply in self._first.of(Reply)}
         versions = {(c.uid, _version(c)): c.t for c in self._first.of(Change)}
         objects = {change.uid: change for change in self._first.of(Change)}
         seen: Counter[_Kind] = Counter()
         for request in _writes(self._first):
-            kind, reply = self._kind(request), replies.get(request.id)
+            kind, reply = self._kind(request), self._first.exchange_of(request).reply
             seen[kind] += 1
             always = min(count[kind] for count in self._counts)
             if reply and seen[kind] <= always:
@@ -143,7 +141,7 @@ class BaselineBehaviour:
         """The resources that every baseline read. The empty name stands for discovery."""
 
         def read(history: History) -> set[str]:
-            work = history.began("work") or 0.0
+            work = history.work_began
             asks = [r for r in history.of(Request) if r.verb in READS and not r.background]
             opened = {ask.key: ask.t for ask in reversed(asks) if ask.verb == "watch"}
 
@@ -159,7 +157,7 @@ class BaselineBehaviour:
         """Each registry call's endpoint and repository, and whether the target itself makes it."""
 
         def pulled(history: History) -> set[tuple[str, str]]:
-            calls = (p for p in history.of(Pull) if p.t >= (history.began("work") or 0.0))
+            calls = (p for p in history.of(Pull) if p.t >= history.work_began)
             return {
                 (p.endpoint, p.repository) for p in calls if p.repository and p.endpoint != "other"
             }
@@ -172,7 +170,7 @@ class BaselineBehaviour:
         """One of each kind of call to an outside service that every baseline made."""
 
         def made(history: History) -> dict[tuple[str, ...], ServiceCall]:
-            work = history.began("work") or 0.0
+            work = history.work_began
             return {call.kinds: call for call in history.of(ServiceCall) if call.t >= work}
 
         first, *others = map(made, self.baselines)
@@ -188,7 +186,7 @@ class BaselineBehaviour:
 
 
 def _writes(history: History) -> Iterator[Request]:
-    return history.writes(after=history.began("work") or 0.0)
+    return history.writes(after=history.work_began)
 
 
 def _reconciler(write: Request, written: Change | None) -> str:
@@ -204,7 +202,7 @@ def _version(change: Change) -> str:
 
 def _events(history: History) -> dict[str, list[float]]:
     watches = {r.id: r.key for r in history.of(Request) if r.verb == "watch" and not r.background}
-    ours, work = {change.identity for change in history.of(Change)}, history.began("work") or 0.0
+    ours, work = {change.identity for change in history.of(Change)}, history.work_began
     found = defaultdict(list)
     for event in history.of(Delivery):
         if event.t >= work and (watches.get(event.id), event.namespace, event.name) in ours:

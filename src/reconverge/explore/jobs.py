@@ -54,7 +54,7 @@ def trial(runner: Runner, case: Case) -> Outcome:
     judged, history = output.judgement, output.history
     outcomes = [each.outcome for each in judged.contracts]
     is_in_doubt = any(each.status == "unknown" and not each.violations for each in outcomes)
-    work, healed = history.began("work") or 0.0, history.healed() or history.end
+    work, healed = history.work_began, history.healed() or history.end
     return Outcome(
         output.result,
         symptoms.of(judged.unexplained, history),

@@ -57,7 +57,7 @@ class Recoveries:
             if not new or write.t < firing.hits[0] or not (is_after or new[-1][3]):
                 continue
             self._aimed_at.update(new)
-            since = firing.off if is_after and firing.off else history.began("work") or 0.0
+            since = firing.off if is_after and firing.off else history.work_began
             match = self._match(write, new, history, since)
             start = {"start": {"after": name}} if is_after else {}
             rank = min(map(self._rank, new))

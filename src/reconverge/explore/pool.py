@@ -16,7 +16,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Literal
 
-from reconverge.base import cores, debug_log
+from reconverge.base import cores, debug_log, settings
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore.jobs import Job
@@ -70,6 +70,7 @@ class Pool:
             "refine": deque(),
             "sweep": deque(),
         }
+        settings.digest_key()
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload([__name__])
 

@@ -117,9 +117,7 @@ def _starts_at_a_retry(share: Share, every: Sequence[Share], history: History) -
         return False
     since = min(each.times[0] for each in every)
     failed = {reply.id for reply in history.of(Reply) if not 0 < reply.status < 400}
-    ahead = itertools.islice(
-        filter(start, history.writes(after=history.began("work") or 0.0)), start.nth - 1
-    )
+    ahead = itertools.islice(filter(start, history.writes(after=history.work_began)), start.nth - 1)
     return any(write.id in failed and write.t > since for write in ahead)
 
 

@@ -70,6 +70,7 @@ class ArmedFault:
                 spec=spec,
                 bounded=fault.bounded,
                 lasting=fault.end.never,
+                effect=fault.effect_on_the_work(),
             )
         )
 

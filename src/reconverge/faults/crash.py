@@ -100,6 +100,7 @@ class Freeze(ReplicaFault):
     """It gets no processor time, as in a paused machine, and then goes on where it was."""
 
     inject = "freeze"
+    effect = "blocks"
 
     def describe(self) -> str:
         return f"{self.match.describe()} frozen"

@@ -15,10 +15,10 @@ from reconverge.history.records import (
     SIMULATED,
     Change,
     Delivery,
+    Effect,
     Pull,
     Record,
     Replica,
-    Reply,
     Request,
     ServiceCall,
     Signal,
@@ -137,6 +137,8 @@ class Fault(Model):
     family: ClassVar[str]
     acts_once: ClassVar[bool] = False
     """Whether it ends by itself, once `begin` and `follow_through` are done."""
+    effect: ClassVar[Effect | None] = None
+    """What it does to the target's work. Contracts know a fault by this alone."""
 
     name: Text = ""
     start: Start = Start()
@@ -162,6 +164,10 @@ class Fault(Model):
 
     async def finish(self, run: FaultRun) -> None:
         """As it turns off."""
+
+    def effect_on_the_work(self) -> Effect | None:
+        """`effect`, unless one of its keys changes that."""
+        return self.effect
 
     @property
     def families(self) -> tuple[str, ...]:
@@ -209,7 +215,7 @@ class Fault(Model):
         return renamed.model_copy(update={"of": subjects}) if subjects else renamed
 
     def _since(self, baseline: History) -> float:
-        return 0.0 if self.start.startup else baseline.began("work") or 0.0
+        return 0.0 if self.start.startup else baseline.work_began
 
 
 class RequestFault(Fault):
@@ -400,11 +406,10 @@ class LinkFault(Fault):
             return (call for call in calls if fnmatchcase(TO_SERVICE + call.service, self.where))
         if self.where == "registry":
             return (pull for pull in baseline.of(Pull) if pull.t >= since)
-        admitted = {reply.id for reply in baseline.of(Reply) if reply.webhook}
         return (
-            request
-            for request in baseline.of(Request)
-            if request.t >= since
-            and not request.background
-            and (self.where == "api" or request.id in admitted)
+            each.request
+            for each in baseline.exchanges
+            if each.request.t >= since
+            and not each.request.background
+            and (self.where == "api" or (each.reply and each.reply.webhook))
         )

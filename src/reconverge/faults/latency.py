@@ -14,6 +14,7 @@ from reconverge.faults.fault import (
     Toxic,
 )
 from reconverge.faults.rules import named_service
+from reconverge.history.records import Effect
 
 
 def _delay(latency: float, jitter: float) -> Toxic:
@@ -21,12 +22,16 @@ def _delay(latency: float, jitter: float) -> Toxic:
 
 
 class _OnALink(LinkFault):
+    effect = "blocks"
     service: Text = ""
     """The outside service whose link it is on, in place of the API server's. `*` is any text."""
 
     @property
     def where(self) -> Link:
         return TO_SERVICE + self.service if self.service else "api"
+
+    def effect_on_the_work(self) -> Effect | None:
+        return self.effect if self.where == "api" else None
 
     @property
     def _server(self) -> str:

@@ -20,6 +20,7 @@ from reconverge.workload.steps import one_object
 
 class _OnOneObject(Fault):
     family = "user"
+    effect = "undoes"
     acts_once = True
     start: Start = Start(done=True)
     subject: str = Field(alias="object")

@@ -17,6 +17,7 @@ class Upgrade(Fault):
 
     inject = "upgrade"
     family = "upgrade"
+    effect = "replaces"
     acts_once = True
     start: Start = Start(done=True)
 

@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, field_validator
 
 from reconverge.faults.fault import Fault, FaultRun
 from reconverge.history.history import History
-from reconverge.history.records import Step, StepEnd
+from reconverge.history.records import Step
 from reconverge.workload.steps import Settle, Steps, Suite
 
 # How long a request is held for the user's next step, which may itself be waiting for that request.
@@ -19,6 +19,7 @@ class UserSteps(Fault):
     """Steps that the workload lacks. A request that starts it is held until they are done."""
 
     inject = "user"
+    effect = "adds"
     family = "user"
     acts_once = True
     do: Steps = Field(min_length=1)
@@ -51,6 +52,7 @@ class Hurry(Fault):
     """
 
     inject = "hurry"
+    effect = "hurries"
     family = "user"
     if_created_again: bool = False
     """Only in a workload that ends by creating what it deleted. Its end has no earlier cause."""
@@ -91,8 +93,7 @@ class Hurry(Fault):
         history, began = run.history, run.history.now()
 
         def until() -> float | None:
-            steps = zip(history.of(Step), history.of(StepEnd), strict=False)
-            has_written = any(step.t > began and not step.only_waits for step, _ in steps)
+            has_written = any(step.t > began and not step.only_waits for step, _ in history.steps())
             return None if has_written else began + _HELD
 
         if self.start.request:

@@ -85,6 +85,7 @@ class WatchSilent(WatchFault):
 
     inject = "watch-silent"
     wording = "silent"
+    effect = "silences"
 
     async def on_event(self, claim: FaultClaim, age: float) -> Ending:
         claim.hit()

@@ -1,13 +1,16 @@
 """Questions that can be asked of a history, whether it is saved or still growing."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from reconverge.history.exchanges import Exchange
 from reconverge.history.labels import RequestLabels
 from reconverge.history.records import (
     Armed,
     Change,
+    Effect,
     ExtraBaseline,
     Header,
     Hit,
@@ -23,6 +26,7 @@ from reconverge.history.records import (
     Switch,
     Trouble,
     UserWrite,
+    WatchEnd,
 )
 from reconverge.history.secrets import are_alike
 
@@ -54,8 +58,10 @@ class History:
         """The probe of `keeps-listening`, and notes from the clean-up."""
         self.namespaces: tuple[str, ...] = ()
         """The trial's, and those that the user's own suite made. Each run may name them anew."""
-        self.flattened: dict[object, Any] = {}
-        """Kept for `Normaliser`, which works out each object's fields once."""
+        self.exchanges: list[Exchange] = []
+        """Each request to the API server up to the end, with its reply."""
+        self.open_watches: dict[int, Exchange] = {}
+        self._exchanges: dict[int, Exchange] = {}
         self._lives: dict[str, list[Change]] = {}
         self._in_lives = 0
         self._parts: dict[float, History] = {}
@@ -77,9 +83,32 @@ class History:
             self.epilogue.append(record)
             self._later_by_kind.setdefault(type(record), []).append(record)
             return
+        self._join(record)
         self.records.append(record)
         self._by_kind.setdefault(type(record), []).append(record)
         self._ended = isinstance(record, Phase) and record.name == "end"
+
+    def _join(self, record: Record) -> None:
+        if isinstance(record, Request):
+            self._exchanges[record.id] = Exchange(record)
+            self.exchanges.append(self._exchanges[record.id])
+        elif isinstance(record, Reply | Hit | WatchEnd) and record.id in self._exchanges:
+            exchange = self._exchanges[record.id]
+            if isinstance(record, Reply):
+                exchange.reply = record
+                if record.stays_open:
+                    self.open_watches[record.id] = exchange
+            elif isinstance(record, Hit):
+                exchange.was_hit = True
+            else:
+                self.open_watches.pop(record.id, None)
+
+    def exchange_of(self, request: Request) -> Exchange:
+        return self._exchanges[request.id]
+
+    def hide_secrets_in(self, change: Change) -> bool:
+        """Return whether there was more to hide. In a saved history there never is."""
+        return False
 
     def afterwards(self, kind: type[R]) -> list[R]:
         """The records of one kind in the epilogue."""
@@ -107,15 +136,17 @@ class History:
         part.epilogue, part._later_by_kind = self.epilogue, self._later_by_kind
         return part
 
+    def steps(self) -> Iterator[tuple[Step, StepEnd]]:
+        """Each step that has ended, with its end."""
+        return zip(self.of(Step), self.of(StepEnd), strict=False)
+
     def settled(self) -> Iterator[tuple[Step, StepEnd]]:
         """Each `settle` step that has ended."""
-        pairs = zip(self.of(Step), self.of(StepEnd), strict=False)
-        return ((step, end) for step, end in pairs if step.action == "settle")
+        return ((step, end) for step, end in self.steps() if step.action == "settle")
 
     def up_to(self, moment: float) -> "History":
         if moment not in self._parts:
             self._parts[moment] = History([each for each in self.records if each.t <= moment])
-            self._parts[moment].flattened = self.flattened
         return self._parts[moment]
 
     def of(self, kind: type[R]) -> Sequence[R]:
@@ -130,12 +161,17 @@ class History:
         return next((record.t for record in self.of(Phase) if record.name == phase), None)
 
     @property
+    def work_began(self) -> float:
+        """When the first step began, or 0 if none has."""
+        return self.began("work") or 0.0
+
+    @property
     def end(self) -> float:
         return self.records[-1].t
 
     def clock(self, t: float) -> float:
         """A time as reports give it: counted from the first step."""
-        return t - (self.began("work") or 0.0)
+        return t - self.work_began
 
     def writes(self, *, after: float) -> Iterator[Request]:
         """The target's attempts to write, without Leases and Events."""
@@ -183,14 +219,22 @@ class History:
             reached = max(reached, ended)
         return max(since, reached) + timeout + lasted
 
-    def was_hit_by(self, *kinds: str) -> bool:
-        """Whether a fault with one of these values of `inject` has fired."""
-        return any(firing.hits and firing.armed.inject in kinds for firing in self.firings())
+    def fired(self, *effects: Effect) -> list[Firing]:
+        """The faults with one of these effects that have fired."""
+        return [each for each in self.firings() if each.hits and each.armed.effect in effects]
 
     @property
-    def had_a_change_undone(self) -> bool:
-        """Whether the target had other work for a while, besides that of the baselines."""
-        return self.was_hit_by("revert", "recreate")
+    def was_hindered(self) -> bool:
+        """Whether a fault has fired that is more than further writes of the user's."""
+        return any(each.hits and each.armed.effect != "adds" for each in self.firings())
+
+    def detours(self) -> list[tuple[float, float]]:
+        """For each change that the user undid: when it was made, and when it was taken back."""
+        found = []
+        for firing in self.fired("undoes"):
+            writes = [w.t for w in self.of(UserWrite) if w.t <= (firing.off or self.end)]
+            found.append((firing.hits[0], max([firing.hits[0], *writes])))
+        return found
 
     @property
     def replicas(self) -> list[Replica]:
@@ -220,13 +264,9 @@ class History:
         last = {change.uid: change for change in self.of(Change)}
         return [change for change in last.values() if change.event != "DELETED"]
 
-    def written(self, *verbs: str) -> set[Identity]:
-        """The objects that the target tried to write; with `verbs`, in just those ways."""
-        names = {reply.id: reply.name for reply in self.of(Reply)}
-        writes = (write for write in self.writes(after=0.0) if not verbs or write.verb in verbs)
-        return {
-            (write.key, write.namespace, write.name or names.get(write.id, "")) for write in writes
-        }
+    def written(self) -> set[Identity]:
+        """The objects that the target wrote or tried to."""
+        return {each.identity for each in self.exchanges if each.request.writes}
 
     def in_services(self) -> Iterator[Change]:
         """The changes to what outside services hold. Those after the start are the target's."""
@@ -238,29 +278,51 @@ class History:
         return list(dict.fromkeys((*stepped, *(each.identity for each in self.of(UserWrite)))))
 
     def created(self, subject: str = "") -> list[Change]:
-        """How each object that the target created began. `subject` is a resource, or one object."""
+        """How each object that the target created began. `subject` is a resource, or one object.
+
+        An object is known by the UID in the reply. Without one, it is the next of that name.
+        """
+        uids, unanswered = set(), defaultdict(list)
+        for each in self.exchanges:
+            if each.may_have_created and each.reply and each.reply.uid:
+                uids.add(each.reply.uid)
+            elif each.may_have_created:
+                unanswered[each.identity].append(each.request.t)
         resource, _, name = subject.partition("/")
-        applied = {reply.id for reply in self.of(Reply) if reply.stored == 201}
-        ours = self.written("create") | {
-            w.identity for w in self.writes(after=0.0) if w.id in applied
-        }
-        return [
-            change
-            for change in self.of(Change)
-            if change.event == "ADDED"
-            and resource in ("", change.resource, change.resource.partition(".")[0])
-            and name in ("", change.identity[2])
-            and change.identity in ours
-        ]
+        found = []
+        for change in (each for each in self.of(Change) if each.event == "ADDED"):
+            asked = unanswered.get(change.identity) if unanswered else None
+            if asked and asked[0] <= change.t:
+                uids.add(change.uid)
+                asked[:] = [moment for moment in asked if moment > change.t]
+            is_wanted = resource in ("", change.resource, change.plural)
+            if change.uid in uids and is_wanted and name in ("", change.identity[2]):
+                found.append(change)
+        return found
 
     @property
     def ran_every_step(self) -> bool:
         done = all(end.outcome == "done" for end in self.of(StepEnd))
         return done and self.began("rest") is not None
 
-    def ran_only_steps_of(self, baseline: "History") -> bool:
-        """Whether each of its writing steps is the baseline's. A scenario or fault may add some."""
-        if self.was_hit_by("user"):
+    def did_the_work_of(self, baseline: "History") -> bool:
+        """Whether its user's writes are the baseline's, as far as it got.
+
+        A scenario or a fault may have added some.
+        """
+        (our_steps, our_faults), (steps, faults) = self._users_work(), baseline._users_work()
+        if len(our_steps) > len(steps) or len(our_faults) != len(faults):
             return False
-        ours, theirs = ([s.text for s in h.of(Step) if not s.only_waits] for h in (self, baseline))
-        return len(ours) <= len(theirs) and all(map(are_alike, ours, theirs))
+        return all(map(are_alike, our_steps + our_faults, steps[: len(our_steps)] + faults))
+
+    def _users_work(self) -> tuple[list[str], list[str]]:
+        steps = (step.text for step in self.of(Step) if not step.only_waits)
+        faults = (firing.armed.text for firing in self.fired("adds"))
+        return list(map(self.without_namespaces, steps)), list(map(self.without_namespaces, faults))
+
+    def without_namespaces(self, text: str) -> str:
+        """With placeholders for the namespaces that each run names anew."""
+        for number, namespace in enumerate(self.namespaces):
+            placeholder = f"{{namespace {number + 1}}}" if number else "{namespace}"
+            text = text.replace(namespace, placeholder) if namespace else text
+        return text

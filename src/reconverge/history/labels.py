@@ -19,7 +19,7 @@ from reconverge.kube import conditions, locks
 from reconverge.kube.resources import Object
 
 # An operator writes these to install itself, as a certificate rotator does.
-_INSTALLATION = (
+INSTALLATION = (
     "mutatingwebhookconfigurations",
     "validatingwebhookconfigurations",
     "customresourcedefinitions",
@@ -120,7 +120,7 @@ class RequestLabels:
     def _is_about_a_subject(self, request: Request) -> bool:
         if request.identity in self._subjects:
             return True
-        if request.identity in self._housekeeping or request.resource in _INSTALLATION:
+        if request.identity in self._housekeeping or request.resource in INSTALLATION:
             return False
         texts = [request.name]
         for obj in (request.body, self._latest.get(request.identity)):
@@ -133,7 +133,7 @@ class RequestLabels:
         if request.resource == "secrets" and request.namespace not in self._namespaces:
             return True
         from_the_start = request.identity in self._housekeeping and request.subresource != "status"
-        return from_the_start or request.resource in _INSTALLATION
+        return from_the_start or request.resource in INSTALLATION
 
 
 def _runs_of_words(name: str) -> Iterator[str]:

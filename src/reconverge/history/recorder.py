@@ -176,9 +176,17 @@ class Recorder(History):
                 self._file.close()
                 self._file = self._path.open("a", encoding="utf-8", buffering=1)
         noted = {each.digest for each in self.afterwards(SecretValue)}
-        for digest, (namespace, name, key) in self.secrets.sources_of_hidden():
+        for digest, source in self.secrets.sources_of_hidden():
             if digest not in noted:
-                self.note(SecretValue(digest=digest, namespace=namespace, name=name, key=key))
+                self.note(SecretValue(digest=digest, **source._asdict()))
+
+    def hide_secrets_in(self, change: Change) -> bool:
+        """For a value that was put into a Secret only later. Its line is mended at the end."""
+        with self._grown:
+            before = change.object
+            if self._scrubbed(change)[0].object == before:
+                change.object = before
+            return change.object is not before
 
     def close(self) -> None:
         with self._grown:
@@ -203,7 +211,9 @@ class Recorder(History):
             return record, line
         fields = json.loads(line)
         # The fields that hold outside text; the rest are our own words and numbers.
-        for key in {"object", "body", "message", "text", "path", "spec"} & set(fields):
+        for key in {"object", "body", "message", "text", "path", "spec", "view", "refusal"} & set(
+            fields
+        ):
             setattr(record, key, self.secrets.scrub(fields[key]))
         if isinstance(record, ContractAdded):
             record.settings = self.secrets.in_settings(fields["settings"])

@@ -9,8 +9,8 @@ from reconverge.kube import locks
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object, ref_of, resource_key
 
-FORMAT = 2
-"""Format 2 added the records that follow the phase `end`."""
+FORMAT = 3
+"""`migrations.py` brings the records of earlier formats up to this one."""
 CANDIDATE = "candidate"
 """The version of a target that was built from a checkout, or given as an image."""
 SIMULATED = "embedded+simulated-node"
@@ -22,6 +22,16 @@ Identity = tuple[str, str, str]
 Replica = tuple[str, int]
 """A component, and the number of one of its instances, from 0."""
 Signal = Literal["SIGKILL", "SIGTERM", "SIGSTOP", "SIGCONT"]
+Effect = Literal["adds", "undoes", "hurries", "replaces", "blocks", "silences"]
+"""What a fault does to the target's work. One with no effect only hinders the usual work.
+
+adds: the user makes further writes, so the work and its end are not the workload's.
+undoes: the user makes a change and takes it back, so there is more work and the same end.
+hurries: the workload's writes come sooner, so the target may not see each state.
+replaces: another version does a part of the work.
+blocks: requests may be held up or lost before they reach the proxy, so they are not on record.
+silences: a watch delivers nothing more, and stays open.
+"""
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
 READS = ("get", "list", "watch")
 # A healthy controller writes these for ever, and a review stores nothing.
@@ -60,6 +70,20 @@ class Header(Record):
     """The folders, within the run, of the histories that this one is compared with."""
     bugs: list[dict[str, Any]] = field(default_factory=list)
     """The target's known bugs, so that the history can be judged without the target."""
+    digest_key: str = ""
+    """A fingerprint. Where two histories have the same one, equal secrets have equal digests."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Backdrop(Record):
+    """What the cluster and the harness had given out before the target started."""
+
+    saved_as = "backdrop"
+
+    ports: dict[str, str] = field(default_factory=dict)
+    """What listens on each port that the harness chose."""
+    objects: list[tuple[str, Object]] = field(default_factory=list)
+    """The resource of each object, and its name, UID, resourceVersion and addresses."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -92,6 +116,8 @@ class Request(Record):
     body: Any = None
     timeout: int = 0
     """After how many seconds it asks the server to end a watch."""
+    view: str = ""
+    """A watch's selectors, and whether it asks only for metadata."""
     dry_run: bool = False
     may_be_stale: bool = False
     """Whether it asks for a first state that a lagging server could make the client settle for."""
@@ -210,6 +236,19 @@ class Reply(Record):
     resource_version: str = ""
     webhook: bool = False
     """Whether the API server called one of the target's webhooks meanwhile."""
+    retry_after: int = 0
+    """How many seconds it asks the caller to wait."""
+    stays_open: bool = False
+    """Whether it begins a watch, which lasts until a WatchEnd."""
+
+
+@dataclass(kw_only=True, slots=True)
+class WatchEnd(Record):
+    """Either side has closed a watch."""
+
+    saved_as = "watchend"
+
+    id: int
 
 
 @dataclass(kw_only=True, slots=True)
@@ -290,6 +329,8 @@ class StepEnd(Record):
     """How the command failed."""
     skipped: bool = False
     """Whether a fault had the user go on without waiting."""
+    compared: bool = False
+    """Whether a `settle` waited for the objects to be as in the baselines."""
     unsettled: bool = False
     """Whether a `settle` ran out while the objects were not as in the baselines."""
     webhook: bool = False
@@ -323,6 +364,8 @@ class ContractAdded(Record):
 
     contract: str
     settings: dict[str, Any] = field(default_factory=dict)
+    reason: str = ""
+    """Why the user tuned it."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -349,6 +392,7 @@ class Armed(Record):
     """Whether it is over once the target stops running into it."""
     lasting: bool = False
     """Whether it is meant never to heal."""
+    effect: Effect | None = None
 
     @property
     def title(self) -> str:
@@ -458,6 +502,8 @@ class Probe(Record):
     namespace: str
     name: str
     began: float
+    refusal: str = ""
+    """The API server's words, if the change could not be made because a webhook never answered."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -478,14 +524,17 @@ class SecretValue(Record):
     saved_as = "secretvalue"
 
     digest: str
+    """Empty for a password that is too short and too plain to be recognised in other text."""
     namespace: str
     name: str
     key: str
+    is_a_part: bool = False
+    """Whether it is a password inside the key's value, as in a URL or a file."""
 
 
 @dataclass(kw_only=True, slots=True)
 class ExtraBaseline(Record):
-    """One more baseline to compare with, taken because the first ones may agree by chance."""
+    """One more baseline: the first ones may agree by chance, or lack the trial's own writes."""
 
     saved_as = "extrabaseline"
 

@@ -1,25 +1,35 @@
 """Keep Secrets' values and credentials out of what is saved."""
 
 import base64
-import contextlib
 import dataclasses
 import hashlib
 import json
-import os
+import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from reconverge.history.text_finder import SHORTEST, TextFinder
+from reconverge.base import settings
+from reconverge.history import passwords
+from reconverge.history.text_finder import TextFinder
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object
 
-Source = tuple[str, str, str]
-"""A Secret's namespace and name, and one of its keys."""
 
-# A digest shows that a value changed. It is keyed, so that a weak password cannot be guessed.
-_KEY = os.urandom(16)
+class Source(NamedTuple):
+    """Where in a Secret a value is."""
+
+    namespace: str
+    name: str
+    key: str
+    is_a_part: bool = False
+
+
 DIGEST = re.compile(r"redacted:[0-9a-f]{12}")
+# A shorter value, such as "admin" or "true", would match words that are no secret.
+_SHORTEST = 8
+# A password may be this short, if it is neither a plain word nor a plain number.
+_SHORTEST_PASSWORD = 4
 _LONGEST_REMEMBERED = 4096
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _CREDENTIAL = re.compile(
@@ -35,9 +45,20 @@ _FREE_FORM = ("data", "binaryData", "annotations")
 _GO_ESCAPES = {ord(c): f"\\u{ord(c):04x}" for c in "&<>"}
 
 
-def _mask(value: object) -> str:
-    digest = hashlib.blake2b(str(value).encode(), key=_KEY, digest_size=6).hexdigest()
-    return f"redacted:{digest}"
+def _digest(text: str) -> str:
+    """It is keyed, so that a weak password cannot be guessed. Its end is for `rough_length`."""
+    data = text.encode(errors="backslashreplace")
+    digest = hashlib.blake2b(data, key=settings.digest_key(), digest_size=5).hexdigest()
+    return f"redacted:{digest}{round(4 * math.log2(len(text) or 1)):02x}"
+
+
+def rough_length(digest: str) -> int:
+    """The length of a digest's value, on a scale where each step is about a fifth more."""
+    return int(digest[-2:], 16)
+
+
+def key_fingerprint() -> str:
+    return _digest("").removeprefix("redacted:")
 
 
 def are_alike(one: str, other: str) -> bool:
@@ -69,25 +90,41 @@ class Secrets:
         """What became of each text since a value was last learnt. Most texts come again."""
         self.api_names: frozenset[str] = frozenset()
         """The cluster's resources and groups. A value such as `rabbitmq` may be a part of one."""
+        self.given_out: dict[str, str] = {}
+        """What stands for the trial's namespace and ports, so that no digest depends on them."""
 
-    def learn(self, value: str, digest: str = "") -> None:
+    def _mask(self, value: object) -> str:
+        text = str(value)
+        for given, placeholder in self.given_out.items():
+            text = text.replace(given, placeholder)
+        return _digest(text)
+
+    def learn(self, value: str, *, is_a_password: bool = False) -> str:
+        """Return the digest that stands for it in text. Empty if it is too short to be found."""
         value = value.strip()
-        # A shorter value, such as "admin" or "true", would match words that are no secret.
-        if len(value) >= SHORTEST and value not in self._known:
+        is_plain = value.isalpha() or value.isdecimal()
+        if len(value) < (_SHORTEST_PASSWORD if is_a_password and not is_plain else _SHORTEST):
+            return ""
+        if value not in self._known:
             quoted = json.dumps(value)[1:-1]
             encoded = (base64.b64encode(v.encode()).decode() for v in (value, value + "\n"))
             spellings = (
                 *(value, quote(value, safe=""), *encoded),
                 *(quoted, quoted.translate(_GO_ESCAPES), json.dumps(quoted)[1:-1]),
             )
+            digest = self._mask(value)
             for each in (each for each in spellings if each not in self._known):
-                self._known[each] = digest or _mask(value)
+                self._known[each] = digest
                 self.spellings.add(each)
             self._scrubbed = {}
+        return self._known[value]
 
     def sources_of_hidden(self) -> list[tuple[str, Source]]:
-        """The digests that `scrub` has put into text, each with a Secret that holds its value."""
-        return sorted((d, s) for d in tuple(self._hidden) for s in self._sources.get(d, ()))
+        """The digests that `scrub` has put into text, each with a Secret that holds its value.
+
+        A password that it cannot recognise has an empty one.
+        """
+        return sorted((d, s) for d in ("", *self._hidden) for s in tuple(self._sources.get(d, ())))
 
     def without_values(self, secret: Any) -> Any:
         """A Secret, or a patch of one, with a digest in place of each value."""
@@ -98,12 +135,12 @@ class Secrets:
         clean, meta = dict(secret), secret.get("metadata") or {}
         for part in ("data", "stringData"):
             if isinstance(secret.get(part), dict):
-                clean[part] = {key: self._hide(value) for key, value in secret[part].items()}
-                for key, digest in clean[part].items() if meta.get("uid") else ():
-                    source = (meta.get("namespace", ""), meta.get("name", ""), key)
-                    self._sources.setdefault(digest, set()).add(source)
+                clean[part] = {
+                    key: self._hide(value, key, meta, is_encoded=part == "data")
+                    for key, value in secret[part].items()
+                }
         if applied := (meta.get("annotations") or {}).get(_LAST_APPLIED):
-            annotations = meta["annotations"] | {_LAST_APPLIED: _mask(applied)}
+            annotations = meta["annotations"] | {_LAST_APPLIED: self._mask(applied)}
             clean["metadata"] = meta | {"annotations": annotations}
         return clean
 
@@ -113,7 +150,7 @@ class Secrets:
     def scrub(self, value: Any) -> Any:
         """Text, or JSON data, with every known secret and anything like a credential hidden."""
         if isinstance(value, str):
-            if len(value) < SHORTEST:
+            if len(value) < _SHORTEST_PASSWORD:
                 return value
             if len(value) > _LONGEST_REMEMBERED:
                 return self._in_text(value)
@@ -127,7 +164,7 @@ class Secrets:
     def _in_text(self, text: str) -> str:
         for secret in sorted(self.spellings.found_in(text), key=len, reverse=True):
             text = self._without(secret, text)
-        return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], _mask(found[0])), text)
+        return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], self._mask(found[0])), text)
 
     def _without(self, secret: str, text: str) -> str:
         """Where it is only a part of a resource's name, that name stays whole."""
@@ -139,7 +176,11 @@ class Secrets:
             return _in_its_place(secret, self._known[secret])
 
         names = sorted((name for name in self.api_names if secret in name), key=len, reverse=True)
-        return re.sub("|".join(map(re.escape, [*names, secret])), hide, text)
+        pattern = re.escape(secret)
+        if len(secret) < _SHORTEST:
+            # So few characters may be a part of any hash.
+            pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+        return re.sub("|".join([*map(re.escape, names), pattern]), hide, text)
 
     def as_recorded(self, wanted: Expectation) -> Expectation:
         """An expectation that still fits objects in which a secret has been hidden."""
@@ -168,17 +209,30 @@ class Secrets:
     def _operation(self, operation: Object) -> Object:
         if not isinstance(operation, dict) or "value" not in operation:
             return operation
-        value = operation["value"]
-        for item in value.values() if isinstance(value, dict) else ():
-            self._hide(item)
-        return operation | {"value": self._hide(value)}
+        value, path = operation["value"], str(operation.get("path"))
+        is_encoded = not path.startswith("/stringData")
+        for key, item in value.items() if isinstance(value, dict) else ():
+            self._hide(item, key, {}, is_encoded=is_encoded)
+        return operation | {"value": self._hide(value, path, {}, is_encoded=is_encoded)}
 
-    def _hide(self, value: object) -> str | None:
-        """Learn one value of a Secret, and return the digest that all of its spellings share."""
-        if not isinstance(value, str):
-            return None if value is None else _mask(value)
-        digest = self._known.get(value) or _mask(value)
-        self.learn(value, digest)
-        with contextlib.suppress(ValueError):
-            self.learn(base64.b64decode(value, validate=True).decode(), digest)
-        return digest
+    def _hide(self, value: object, key: str, meta: Object, *, is_encoded: bool) -> object:
+        """Learn one value of a Secret, and return its digest. An empty value is no secret."""
+        if value in (None, "") or not isinstance(value, str):
+            return value if value in (None, "") else self._mask(value)
+        try:
+            text = base64.b64decode(value, validate=True).decode() if is_encoded else value
+        except ValueError:
+            text = value  # It is binary, and is known only in base64.
+        found = dict.fromkeys(passwords.inside(text), True)
+        for each, is_a_part in ({text: False} | found).items():
+            is_a_password = is_a_part or (passwords.is_named_by(key) and passwords.may_be_one(each))
+            digest = self.learn(each, is_a_password=is_a_password)
+            if meta.get("uid") and (digest or is_a_password):
+                source = Source(meta.get("namespace", ""), meta.get("name", ""), key, is_a_part)
+                self._sources.setdefault(digest, set()).add(source)
+        if len(value) >= _SHORTEST and value not in self._known:
+            # The base64 of a short value is long enough to be found.
+            self._known[value] = self._mask(text.strip())
+            self.spellings.add(value)
+            self._scrubbed = {}
+        return self._mask(text)

@@ -15,6 +15,7 @@ from reconverge.base import saved
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.history.history import History
+from reconverge.history.migrations import migrated
 from reconverge.history.records import FORMAT, Armed, Closed, Header, Hit, Record, Switch
 
 FILE = "history.jsonl"
@@ -83,7 +84,8 @@ def _checked(path: Path, records: list[Record]) -> History:
             f"{last.records}. Copy it again."
         )
     # Format 1 has no closing record, so there only the phase `end` tells that it is whole.
-    history = History(records, lacks_its_end=records[0].format > 1 and not isinstance(last, Closed))
+    lacks_its_end = records[0].format > 1 and not isinstance(last, Closed)
+    history = History(migrated(records, records[0].format), lacks_its_end=lacks_its_end)
     armed = {each.fault for each in history.of(Armed)}
     if any(r.fault not in armed for r in records if isinstance(r, Hit | Switch)):
         raise BadInputError(f"{shown(path)}: names a fault that was never armed. Copy it again.")

@@ -1,16 +1,18 @@
 """When a violation was seen but is not proved, because it may not be the target's doing."""
 
 import functools
-import math
+import re
 from collections.abc import Iterator, Sequence
 
-from reconverge.comparison.fields import Normaliser
+from reconverge.comparison.fields import leaves
+from reconverge.comparison.renaming import TIME, Renamer
 from reconverge.contracts.outcome import Violation
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Pull, Reply, Request, Starved
 
 _A_HICCUP = 1.0
 _LATELY = 5.0
+_TICKING = re.compile(rf"^\d+(\.\d+)?$|{TIME}")
 _STREAMS = ("exec", "attach", "portforward", "proxy")
 
 
@@ -49,6 +51,8 @@ def _is_most(lost: float, began: float, due: float) -> bool:
 def _starvation(history: History, began: float, due: float) -> str | None:
     spells = (*history.of(Starved), *history.afterwards(Starved))
     lost = sum(max(0.0, min(each.t, due) - max(each.since, began)) for each in spells)
+    if lost and _slept(history, spells, began, due):
+        return None
     if _is_most(lost, began, due):
         how = f"for {lost:.0f} of the last {due - began:.0f} s it had next to no time to give"
     elif lost and not history.has_lasting_fault and _made_progress(history, began, due):
@@ -58,15 +62,35 @@ def _starvation(history: History, began: float, due: float) -> str | None:
     return f"the machine was too starved to judge a deadline: {how}. Lower -n, or free its cores."
 
 
+def _slept(history: History, spells: Sequence[Starved], began: float, due: float) -> bool:
+    """Whether nothing was under way for the last two thirds of a deadline, though it could be.
+
+    More time on a core would then have changed nothing: the target was waiting for a timer.
+    """
+    since = began + (due - began) / 3
+    asked = (each for each in history.exchanges if not each.request.background)
+    if any(each.request.t <= due and each.ended > since for each in asked):
+        return False
+    if any(since < change.t <= due and not change.background for change in history.of(Change)):
+        return False
+    pods = (change.object for change in history.standing() if change.resource == "pods")
+    if any((pod.get("status") or {}).get("phase") == "Pending" for pod in pods):
+        return False
+    # Each spell ends when our own thread has had its turn, and so the target could have had one.
+    lately = began + 2 * (due - began) / 3
+    return all(
+        min(spell.t, due) - max(spell.since, lately) <= (due - lately) / 2 for spell in spells
+    )
+
+
 def _made_progress(history: History, began: float, due: float) -> bool:
     """Whether an object reached a new state just before a deadline. A heartbeat is no new state."""
-    normaliser, seen, lately = Normaliser(history), set(), min(_LATELY, (due - began) / 2)
+    renamer, seen, lately = Renamer(history), set(), min(_LATELY, (due - began) / 2)
     for change in (each for each in history.of(Change) if not each.background and each.t <= due):
         # Numbers are left out, so that a loop that notes its turns or the time is no progress.
-        words = (
-            f for f in normaliser.fields(change) if not f.value.replace(".", "", 1).isdecimal()
-        )
-        state = (change.uid, change.event == "DELETED", frozenset((f.key, f.value) for f in words))
+        fields = leaves(renamer.renamed(change))
+        words = frozenset((key, _TICKING.sub("", str(value))) for key, _, value in fields)
+        state = (change.uid, change.event == "DELETED", words)
         if state not in seen and change.t > due - lately:
             return True
         seen.add(state)
@@ -75,13 +99,11 @@ def _made_progress(history: History, began: float, due: float) -> bool:
 
 def _slow_writes(history: History) -> Iterator[tuple[Request, float]]:
     """Those that the API server was slow with by itself, and when it answered each."""
-    replies = history.of(Reply)
-    answered = {reply.id: reply.t for reply in replies}
-    explained = {hit.id for hit in history.of(Hit)} | {each.id for each in replies if each.webhook}
-    for write in (each for each in history.writes(after=0.0) if each.id not in explained):
-        until = answered.get(write.id, math.inf)
-        if until - write.t > _A_HICCUP and write.subresource not in _STREAMS:
-            yield write, until
+    for each in history.exchanges:
+        write, is_explained = each.request, each.was_hit or (each.reply and each.reply.webhook)
+        is_slow = each.ended - write.t > _A_HICCUP and write.subresource not in _STREAMS
+        if write.writes and is_slow and not is_explained:
+            yield write, each.ended
 
 
 def _hung_write(slow: Sequence[tuple[Request, float]], began: float, due: float) -> str | None:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from reconverge.base.errors import explain
@@ -31,6 +31,7 @@ from reconverge.judge.known_bugs import FILE, KnownBug
 
 Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
 ASSERTION = "assertion"
+DROPPED = "dropped: "
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,8 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
 
     `bugs` are those recorded for the history's target.
     """
-    contracts = _outcomes(
-        history, [] if any(each.is_cut_short for each in baselines) else baselines
-    )
+    is_damaged = any(each.is_cut_short for each in baselines)
+    contracts = _outcomes(history, [] if is_damaged else comparable(history, baselines))
     violations = _proved(contracts)
     shown, unexplained = _match_known_bugs(history.header, violations, bugs)
     if unexplained:
@@ -99,6 +99,11 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     return Judgement("known-bug" if violations else "passed", contracts, bugs=shown)
 
 
+def comparable(history: History, baselines: Sequence[History]) -> Sequence[History]:
+    """Those that made the trial's own writes too, if it made any and there are such."""
+    return [each for each in baselines if history.did_the_work_of(each)] or baselines
+
+
 def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | Violation | None:
     """Why a baseline cannot serve: a doubt, or the violation in it."""
     if doubt := next(_harness_doubts(baseline, ()), None):
@@ -116,7 +121,7 @@ def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, .
     trusted, found = history.before_trouble(), []
     for entry in catalogue.promised(history):
         if isinstance(entry, Waiver):
-            found.append(Judged(entry.contract, Outcome.not_applicable(f"dropped: {entry.reason}")))
+            found.append(Judged(entry.contract, Outcome.not_applicable(DROPPED + entry.reason)))
         else:
             found.append(Judged(entry.name, _outcome(entry, trusted, baselines), entry))
     asserts = [
@@ -143,9 +148,9 @@ def _outcome(contract: Contract, history: History, baselines: Sequence[History])
 def _without_unproved(outcome: Outcome, history: History) -> Outcome:
     reasons = unproved.why_unproved(outcome.violations, history)
     if reasons and all(reasons):
-        return Outcome("unknown", outcome.violations, str(reasons[0]))
+        return replace(outcome, status="unknown", reason=str(reasons[0]))
     proved = (each for each, why in zip(outcome.violations, reasons, strict=True) if not why)
-    return Outcome(outcome.status, tuple(proved), outcome.reason)
+    return replace(outcome, violations=tuple(proved))
 
 
 def _proved(contracts: Sequence[Judged]) -> list[Violation]:
@@ -227,7 +232,7 @@ def _cut_workload(history: History, contracts: Sequence[Judged]) -> Iterator[str
 
 def _unanswered(history: History) -> Iterator[str]:
     """A target that ignores the workload keeps every contract, and that proves nothing."""
-    work, steps = history.began("work") or 0.0, history.of(Step)
+    work, steps = history.work_began, history.of(Step)
     # A workload that only waits is about what the target does as it starts.
     since = 0.0 if all(step.only_waits for step in steps) else work
     asked = (request for request in history.of(Request) if request.t >= since)

@@ -18,7 +18,7 @@ Difference = tuple[str, str, str]
 def fields(obj: Any) -> Fields:
     if isinstance(obj, dict) and isinstance(obj.get("metadata"), dict):
         obj = obj | {"metadata": {k: v for k, v in obj["metadata"].items() if k not in _UNSHOWN}}
-    return {path: conditions.spell(value) for _, path, value in leaves(obj)}
+    return {path: conditions.spell(value) for _, path, value in leaves(obj) if value is not None}
 
 
 def between(before: Fields, after: Fields) -> list[Difference]:

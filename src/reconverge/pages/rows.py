@@ -39,7 +39,7 @@ def of(history: History, logs: Iterable[tuple[float, str, str]]) -> list[Row]:
     reader = _Reader(history)
     logged = (reader.logged(*entry) for entry in logs)
     found = sorted((*reader.rows(), *logged), key=lambda row: row.t)
-    zero = history.began("work") or 0.0
+    zero = history.work_began
     return [Row(round(row.t - zero, 6), *row[1:]) for row in found]
 
 
@@ -47,7 +47,7 @@ class _Reader:
     def __init__(self, history: History) -> None:
         self._history = history
         self._authorship = Authorship(history)
-        self._zero = history.began("work") or 0.0
+        self._zero = history.work_began
         self._replies = {reply.id: reply for reply in history.of(r.Reply)}
         self._titles = {each.fault: each.title for each in history.of(r.Armed)}
         self._faults = {hit.id: self._titles[hit.fault] for hit in history.of(r.Hit)}

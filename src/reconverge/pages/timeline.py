@@ -1,10 +1,11 @@
 """A trial's timeline: lanes on one clock, over a list of everything that happened."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from reconverge.base.printable import plain
-from reconverge.comparison import meaning, parting
+from reconverge.comparison import parting
 from reconverge.contracts import catalogue
 from reconverge.contracts.outcome import Violation
 from reconverge.contracts.same_end_state import SameEndState
@@ -13,11 +14,17 @@ from reconverge.history.history import History
 from reconverge.history.records import Change, Step, StepEnd
 from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
+from reconverge.kube.resources import Object
 from reconverge.pages import render, rows
 
 FILE = "timeline.html"
 _MOST_CONDITIONS = 40
 _MOST_DIFFERENCES = 200
+_BAD_IF_TRUE = re.compile(
+    r"degrad|fail|error|(?<!in)stall|retry|un(available|healthy|reachable|ready)|not[a-z]|invalid"
+    r"|throttl|pressure|blocked|stuck|trouble",
+    re.IGNORECASE,
+)
 
 Span = tuple[float, float, str, str]
 """From, until, tone and text."""
@@ -36,7 +43,7 @@ def of(
 ) -> str:
     """`folder` holds the trial's logs."""
     moments = [each.time for each in violations if each.time is not None]
-    zero = history.began("work") or 0.0
+    zero = history.work_began
     resources = {each.object.resource for each in violations}
     parted = parting.of(history, baselines, resources) if violations else None
     data = {
@@ -75,7 +82,7 @@ def _differences(history: History, baselines: Sequence[History]) -> list[str] | 
         return None
     tuned = (each for each in catalogue.in_force(history) if isinstance(each, SameEndState))
     found = next(tuned, SameEndState()).differences(history, baselines)
-    return [plain(each) for each in found[:_MOST_DIFFERENCES]]
+    return [plain(each) for each in found if not each.excuse][:_MOST_DIFFERENCES]
 
 
 def _bands(history: History) -> Iterator[tuple[dict[str, object], list[Span]]]:
@@ -101,6 +108,14 @@ def _bands(history: History) -> Iterator[tuple[dict[str, object], list[Span]]]:
         yield {"label": f"and {more} more conditions, in the rows", "lane": "objects"}, []
 
 
+def _is_well(condition: Object) -> bool | None:
+    """A guess at whether it is good news, for the colour of its band. No verdict rests on it."""
+    kind, status = str(condition.get("type")), str(condition.get("status"))
+    if status not in ("True", "False") or re.search("progressing|reconciling", kind, re.IGNORECASE):
+        return None
+    return (status == "True") != bool(_BAD_IF_TRUE.search(kind))
+
+
 def _conditions(history: History) -> dict[str, list[Span]]:
     """A band for each condition of each object, with those that are waited for first."""
     awaited = {step.expects.resource for step in history.of(Step) if step.expects}
@@ -113,6 +128,6 @@ def _conditions(history: History) -> dict[str, list[Span]]:
             if standing and (spans[-1][3] != text or change.event == "DELETED"):
                 spans[-1], standing = (spans[-1][0], change.t, *spans[-1][2:]), False
             if not standing and change.event != "DELETED":
-                tone = {True: "good", False: "bad", None: "unsure"}[meaning.is_well(condition)]
+                tone = {True: "good", False: "bad", None: "unsure"}[_is_well(condition)]
                 spans.append((change.t, history.end, tone, text))
     return dict(sorted(bands.items(), key=lambda band: len(band[1]) < 2))

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 
 import pytest
 
+from reconverge.base import settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.plugin import debugging, markers, options
 from reconverge.plugin.selection import Selector
@@ -45,6 +46,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
 
 def pytest_configure(config: pytest.Config) -> None:
     markers.declare(config)
+    settings.digest_key()
     try:
         chosen = options.read(config)
         if not hasattr(config, "workerinput") and not chosen.dry:

@@ -17,7 +17,7 @@ from aiohttp import web
 from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import WRITES, Replica, Reply, Request
+from reconverge.history.records import WRITES, Replica, Reply, Request, WatchEnd
 from reconverge.kube.client import Client, RefusedError, is_webhook_failure
 from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import Resource
@@ -52,6 +52,7 @@ class _Exchange:
     body: bytes
     stored: Answer | None = None
     replied: bool = False
+    stays_open: bool = False
     sending: asyncio.Task[Answer] | None = None
 
 
@@ -97,6 +98,8 @@ class ApiProxy(ApiFront):
                 exchange.sending.add_done_callback(lambda _: self._record(exchange, Answer(0)))
             elif not exchange.replied:
                 self._record(exchange, Answer(0))
+            elif exchange.stays_open:
+                self._history.add(WatchEnd(id=exchange.request.id))
 
     def _parse(self, request: web.BaseRequest, body: bytes) -> Request:
         asked = api_wire.read(self._history.next_id(), request, body)
@@ -206,6 +209,7 @@ class ApiProxy(ApiFront):
         message = str(said.get("message", "")) if answer.status >= HTTPStatus.BAD_REQUEST else ""
         called = self._settings.webhook_called_since(self._history.zero + request.t)
         webhook = bool(stored) and request.writes and (called or is_webhook_failure(message))
+        exchange.stays_open = request.verb == "watch" and 0 < answer.status < HTTPStatus.BAD_REQUEST
         reply = Reply(
             id=request.id,
             status=answer.status,
@@ -215,6 +219,8 @@ class ApiProxy(ApiFront):
             uid=meta.get("uid", ""),
             resource_version=meta.get("resourceVersion", ""),
             webhook=webhook,
+            retry_after=api_wire.retry_after(answer),
+            stays_open=exchange.stays_open,
         )
         self._history.add(reply)
         if webhook:

@@ -25,6 +25,11 @@ LENGTH = 4
 
 def read(number: int, request: web.BaseRequest, body: bytes) -> Request:
     asked = parse_request(number, request.method, request.path, request.query)
+    if asked.verb == "watch":
+        view = [request.query.get(key, "") for key in ("labelSelector", "fieldSelector")]
+        if "PartialObjectMetadata" in request.headers.get("Accept", ""):
+            view.append("metadata")
+        asked.view = " ".join(filter(None, view))
     if body:
         asked.body = decode_body(body, request.headers.get("Content-Type", ""))
     if isinstance(asked.body, dict):
@@ -102,6 +107,12 @@ def summary_of(answer: Answer) -> Object:
     except ValueError:
         return {"message": body[:500].decode(errors="replace").strip()}
     return found if isinstance(found, dict) else {}
+
+
+def retry_after(answer: Answer) -> int:
+    """The API server gives it in seconds, and never as a date."""
+    values = (value for name, value in answer.headers if name.lower() == "retry-after")
+    return next((int(value) for value in values if value.isdecimal()), 0)
 
 
 class WatchFrames:

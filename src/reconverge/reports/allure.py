@@ -24,6 +24,7 @@ from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Step, StepEnd
 from reconverge.pages import timeline
+from reconverge.reports import let_pass
 from reconverge.results.folder import ALLURE
 from reconverge.results.result import Result
 
@@ -67,6 +68,8 @@ def describe(result: Result, folder: Path) -> None:
             dynamic.link(bug.link, link_type="issue", name=bug.title)
     if result.message:
         allure.attach(result.message, result.verdict, allure.attachment_type.TEXT)
+    if lines := "\n".join(let_pass.listed([result])):
+        allure.attach(lines, "let pass", allure.attachment_type.TEXT)
     for path in (folder / timeline.FILE, *sorted(folder.glob("*.log")), folder / store.FILE):
         if path.exists() and path.stat().st_size:
             kinds = allure.attachment_type

@@ -5,7 +5,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from reconverge.base.files import write_whole
-from reconverge.base.printable import plain
+from reconverge.base.printable import plain, printable
+from reconverge.reports import let_pass
 from reconverge.results.summary import Summary
 
 FILE = "junit.xml"
@@ -35,5 +36,7 @@ def write(summary: Summary, folder: Path) -> None:
             first = plain(result.message.partition("\n")[0])
             outcome = ElementTree.SubElement(case, tag, type=result.verdict, message=first)
             outcome.text = result.message
+        if lines := [f"let pass: {line}" for line in let_pass.listed([result])]:
+            ElementTree.SubElement(case, "system-out").text = printable("\n".join(lines))
     ElementTree.indent(root)
     write_whole(folder / FILE, ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n")

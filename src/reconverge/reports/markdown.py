@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reconverge.base.printable import plain
-from reconverge.reports import gaps, overview
+from reconverge.reports import gaps, let_pass, overview
 from reconverge.results.summary import Summary
 
 FILE = "summary.md"
@@ -41,15 +41,21 @@ def _parts(runs: Sequence[Summary]) -> Iterator[str]:
             yield text("; ".join(f"{each.name} {each.outcome}" for each in result.contracts), 1000)
     if more := trouble[_MOST_FAILURES:]:
         yield f"{len(more)} more need a look. They are in {overview.FILE}."
-    if unchecked := [f"- {text(gap, 500)}" for gap in gaps.of(latest)][:_MOST_FAILURES]:
-        yield (
-            "<details><summary>Not checked</summary>\n\n" + "\n".join(unchecked) + "\n\n</details>"
-        )
+    yield from _folded("Not checked", list(gaps.of(latest)))
+    yield from _folded("Let pass", list(let_pass.listed(latest.results)))
     for table in overview.tables(runs[-1:]):
         heads = ["plan", *(text(f"{workload} {version}") for version, workload in table.columns)]
         rows = [[text(plan), *map(_cell, cells)] for plan, cells in table.rows]
         lines = "\n".join(f"| {' | '.join(row)} |" for row in (heads, ["---"] * len(heads), *rows))
         yield f"<details><summary>{text(table.target)}</summary>\n\n{lines}\n\n</details>"
+
+
+def _folded(title: str, lines: Sequence[str]) -> Iterator[str]:
+    items = [f"- {text(line, 500)}" for line in lines[:_MOST_FAILURES]]
+    if more := lines[_MOST_FAILURES:]:
+        items.append(f"- and {len(more)} more, which are in {overview.FILE}")
+    if items:
+        yield f"<details><summary>{title}</summary>\n\n" + "\n".join(items) + "\n\n</details>"
 
 
 def _cell(cell: overview.Cell) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from reconverge.pages import render
-from reconverge.reports import gaps
+from reconverge.reports import gaps, let_pass
 from reconverge.results.result import LeftOut, Result
 from reconverge.results.summary import Summary
 
@@ -54,6 +54,7 @@ def page(runs: Sequence[Summary], *, pages: Collection[str], allure: bool) -> st
         doubts=list(latest.doubts()),
         trouble=needing_a_look(latest),
         gaps=list(gaps.of(latest)),
+        let_pass=list(let_pass.listed(latest.results)),
         tables=list(tables(runs)),
         bugs={bug.title: bug for r in latest.results for bug in r.known_bugs}.values(),
         pages=pages,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from reconverge.faults.plan import UNTOUCHED
-from reconverge.reports import gaps
+from reconverge.reports import gaps, let_pass
 from reconverge.results.result import Result
 from reconverge.results.summary import Summary
 
@@ -64,7 +64,7 @@ def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
             ", ".join(sorted(set(plans))) if len(set(plans)) <= _NAMED else f"{len(plans)} trials"
         )
         yield f"left out: {subject}: {which}: {reason}", None
-    yield from ((gap, None) for gap in gaps.of(summary))
+    yield from ((line, None) for line in (*gaps.of(summary), *let_pass.counted(results)))
     if not results:
         yield "inconclusive: no trial was run.", "inconclusive"
         return

@@ -72,7 +72,7 @@ def of_baseline(baseline: History, flaw: str | Violation, folder: Path) -> str:
     """Why a baseline failed, with what the target itself had to say."""
     if isinstance(flaw, str):
         return f"the baseline failed ({shown(folder / timeline.FILE)}): {flaw}"
-    work = baseline.began("work") or 0.0
+    work = baseline.work_began
     writes = list(dict.fromkeys(write.describe() for write in baseline.writes(after=work)))
     exits = [f"{e.component} with {e.code}" for e in baseline.of(Lifecycle) if e.event == "exited"]
     logged = [f"{name}: {text}" for _, name, text in logs.lines(baseline.header, folder)]
@@ -106,7 +106,7 @@ def of_work(baseline: History) -> str:
 
 def of_repeated_error(baseline: History, folder: Path) -> str:
     """A warning, if the target logs one error again and again with no fault. Otherwise empty."""
-    work = baseline.began("work") or 0.0
+    work = baseline.work_began
     logged = logs.lines(baseline.header, folder)
     said = (text for t, _, text in logged if t > work and _CONFLICT not in text)
     errors = Counter(found[1] for text in said if (found := _LOGGED_ERROR.search(text)))

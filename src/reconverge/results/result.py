@@ -1,22 +1,25 @@
 """A trial's result, as summary.json keeps it."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from reconverge.base.printable import plain, printable
+from reconverge.comparison.excuses import Excuse
 from reconverge.contracts.converges import recovery
 from reconverge.contracts.outcome import Status, Violation
 from reconverge.history.history import History
 from reconverge.history.records import Hit, Phase, Request, Trouble
-from reconverge.judge.verdict import Judged, Judgement, Verdict
+from reconverge.judge.verdict import Judged, Judgement, Verdict, comparable
 from reconverge.pages import timeline
 from reconverge.results import message
 
 _MOST_VIOLATIONS = 20
+_MOST_EVIDENCE = 50
 
 
 class Link(BaseModel):
@@ -45,6 +48,16 @@ class SavedViolation(BaseModel):
     known_bug: bool = False
 
 
+class SavedExcuse(BaseModel):
+    """What a contract saw and let pass, for one reason at one place."""
+
+    by: Literal["evidence", "convention", "declaration"]
+    reason: str
+    place: str
+    count: int
+    example: str
+
+
 class ContractResult(BaseModel):
     name: str
     subject: str = ""
@@ -52,6 +65,7 @@ class ContractResult(BaseModel):
     reason: str = ""
     """Why it is unknown or not applicable."""
     violations: list[SavedViolation] = []
+    excused: list[SavedExcuse] = []
 
 
 class Result(BaseModel):
@@ -137,7 +151,8 @@ def of(
 ) -> Result:
     """`again` is the command that repeats the trial."""
     header, firings = history.header, history.firings()
-    work, timings = history.began("work") or 0.0, _timings(history)
+    baselines = comparable(history, baselines)
+    work, timings = history.work_began, _timings(history)
     recovered = recovery(history) if judgement.verdict == "passed" else None
     return Result(
         target=header.target,
@@ -182,7 +197,7 @@ def page(
     )
     return timeline.of(
         history,
-        baselines,
+        comparable(history, baselines),
         plan=result.variant,
         verdict=result.verdict,
         message=said,
@@ -221,14 +236,34 @@ def _saved(judged: Judged, judgement: Judgement, history: History) -> ContractRe
         outcome=outcome.status,
         reason=plain(outcome.reason, 500),
         violations=list(map(saved, outcome.violations[:_MOST_VIOLATIONS])),
+        excused=_excused(outcome.excused),
     )
+
+
+def _excused(excuses: Sequence[Excuse]) -> list[SavedExcuse]:
+    """All that passed by a convention or a declaration, and then the first that had evidence."""
+    alike: dict[tuple[str, str], list[Excuse]] = defaultdict(list)
+    for excuse in excuses:
+        alike[excuse.reason, excuse.place].append(excuse)
+    saved = [
+        SavedExcuse(
+            by=first.by,
+            reason=plain(first.reason, 500),
+            place=plain(first.place, 500),
+            count=1 + len(others),
+            example=plain(first.what, 500),
+        )
+        for first, *others in alike.values()
+    ]
+    evidence = [each for each in saved if each.by == "evidence"]
+    return [each for each in saved if each.by != "evidence"] + evidence[:_MOST_EVIDENCE]
 
 
 def _untouched(history: History, baselines: Sequence[History]) -> list[str]:
     """A fault on a link, such as latency, touches every request alike, so it does not count."""
 
     def kinds(run: History) -> dict[str, None]:
-        writes = list(run.writes(after=run.began("work") or 0.0))
+        writes = list(run.writes(after=run.work_began))
         caused = [write for write in writes if write.for_workload] or writes
         return dict.fromkeys(kind for write in caused for kind in write.kinds)
 

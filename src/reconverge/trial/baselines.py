@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -57,6 +58,14 @@ class Baselines:
                 progress.say(f"{case.subject}: more baselines, to tell chance from a bug")
             yield from self._take_all(short, folders)
 
+    def controls(self, case: Case) -> dict[Path, History]:
+        """Like `of`, for a case with its own steps. If they do not work without faults, none."""
+        try:
+            return self.of(case)
+        except (HarnessError, BadInputError):
+            _log.info("the control of %r cannot serve", case, exc_info=True)
+            return {}
+
     def every(self, case: Case) -> list[History]:
         """With the extra ones, if they have all been run. Otherwise none."""
         folders = self._folders(case)
@@ -78,6 +87,9 @@ class Baselines:
     def _folders(self, case: Case) -> list[Path]:
         self._root.mkdir(parents=True, exist_ok=True)
         name = slug(f"{case.target.key(case.version)}-{case.version}-{case.workload}")
+        if case.own_steps:
+            work = repr((case.own_steps, case.without_faults().plan.faults)).encode()
+            name += f"-control-{hashlib.sha256(work).hexdigest()[:8]}"
         return [self._root / f"{name}-{number + 1}" for number in range(_MOST)]
 
     def _take(self, case: Case, folder: Path, patience: float) -> History:
@@ -89,7 +101,7 @@ class Baselines:
                 )
                 is_new = not path.exists()
                 history = self._record(case, folder) if is_new else store.read(path)
-            if is_new and folder == self._folders(case)[0]:
+            if is_new and folder == self._folders(case)[0] and not case.own_steps:
                 _introduce(case, history, folder)
             self._taken[folder] = history, _flaw(history, folder, case)
         history, error = self._taken[folder]

@@ -11,7 +11,7 @@ from reconverge.faults.plan import NONE, Plan
 from reconverge.faults.undone import Recreate, Revert
 from reconverge.faults.user import UserSteps
 from reconverge.targets.target import Target
-from reconverge.workload.steps import Delete, Suite
+from reconverge.workload.steps import Delete, Steps, Suite
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,16 @@ class Case:
     """Whether the user starts the first component."""
     ends_early: bool = False
     """Whether it ends once it is sure to fail. Other contracts may then be left unknown."""
+    own_steps: Steps = ()
+    """For a control: the steps of a scenario, in place of the workload's."""
 
     def __repr__(self) -> str:
         """Allure shows this, and tells a test from its siblings by it."""
         return f"{self.subject}-{self.plan.name}" + (f"-{self.repeat}" * (self.repeat > 1))
+
+    @property
+    def steps(self) -> Steps:
+        return self.own_steps or self.target.workload(self.workload)
 
     @property
     def needs(self) -> Needs:
@@ -67,7 +73,7 @@ class Case:
     @property
     def deletes_objects(self) -> bool:
         fired = (step for f in self.plan.faults if isinstance(f, UserSteps) for step in f.do)
-        acts = (*self.target.workload(self.workload), *fired, *self.plan.faults)
+        acts = (*self.steps, *fired, *self.plan.faults)
         return any(isinstance(each, Delete | Suite | Recreate | Revert) for each in acts)
 
     @property
@@ -88,10 +94,13 @@ class Case:
         return selection
 
     def without_faults(self) -> "Case":
+        """What its baselines do. Those of a control keep the faults that are the user's writes."""
+        writes = (fault for fault in self.plan.faults if self.own_steps and fault.effect == "adds")
         return Case(
             self.target,
             self.version,
             self.workload,
-            Plan(name=NONE, faults=()),
+            Plan.model_construct(name=NONE, faults=tuple(writes)),
+            own_steps=self.own_steps,
             watch_for=self.watch_for,
         )

@@ -51,9 +51,12 @@ class Trial:
         """Arm a fault, with its keys as in a plan. With no `end`, it lasts until healed."""
         return Injected(self._running, self._running.arm(read_fault(kind, keys)))
 
-    def expect(self, contract: str, condition: str | None = None, /, **keys: Any) -> None:
+    def expect(
+        self, contract: str, condition: str | None = None, /, *, reason: str = "", **keys: Any
+    ) -> None:
         """Add a contract from now on, with its keys as in a target file. `condition` is `for`."""
-        self._running.add_contract(contract, keys | ({"for": condition} if condition else {}))
+        settings = keys | ({"for": condition} if condition else {})
+        self._running.add_contract(contract, settings, reason)
 
     def waive(self, contract: str, *, reason: str) -> None:
         """Drop a contract for this trial."""

@@ -5,10 +5,11 @@ It also copies one of each resource that the workload applied and the target ans
 target must act on. The baselines get the same probe, and show which of these it responds to.
 """
 
-import contextlib
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from reconverge.comparison.authorship import owners_of
+from reconverge.comparison.excuses import matcher
 from reconverge.contracts import catalogue
 from reconverge.contracts.keeps_listening import KeepsListening, responses
 from reconverge.environment.environment import Environment
@@ -21,6 +22,9 @@ _COPY = "reconverge-probe"
 _ANNOTATION = "reconverge/probe"
 # How long a baseline waits for a response that may never come.
 _PATIENCE = 2.0
+_BETWEEN_ATTEMPTS = 0.2
+
+_Action = Literal["annotate", "copy"]
 
 
 def probe(env: Environment, baselines: Sequence[History]) -> None:
@@ -30,17 +34,21 @@ def probe(env: Environment, baselines: Sequence[History]) -> None:
     if not contract or (baselines and contract.why_not_compared(history, baselines)):
         return
     usual = {each[:2] for baseline in baselines[:1] for each in responses(baseline)}
+    until = history.deadline(history.now(), contract.within)
     with history.reopened():
         for action, change in _changes(env):
             if not baselines or (action, change.resource) in usual:
-                # A webhook may refuse it, or the object may have gone. Then it is no probe.
-                with contextlib.suppress(RefusedError):
-                    history.add(_make(env, action, change))
+                _try(env, action, change, until if baselines else 0.0)
         if not (made := {(each.action, each.resource) for each in history.afterwards(Probe)}):
             return
         if baselines:
             expected, limit = contract.expected(history, baselines), contract.deadline(history)
-            history.wait(lambda: None if expected <= set(responses(history)) else limit)
+            is_ignored = matcher(contract.ignore)
+            refused = {each.resource for each in history.afterwards(Probe) if each.refusal}
+            awaited = {
+                e for e in expected if not is_ignored(e.resource) and e.resource not in refused
+            }
+            history.wait(lambda: None if awaited <= set(responses(history)) else limit)
         else:
             limit = history.now() + _PATIENCE
             history.wait(
@@ -48,7 +56,7 @@ def probe(env: Environment, baselines: Sequence[History]) -> None:
             )
 
 
-def _changes(env: Environment) -> Iterator[tuple[str, Change]]:
+def _changes(env: Environment) -> Iterator[tuple[_Action, Change]]:
     """What to do to which object."""
     history = env.history
     watched = {r.key for r in history.of(Request) if r.verb == "watch"} - {NAMESPACES.key, CRDS.key}
@@ -78,6 +86,32 @@ def _changes(env: Environment) -> Iterator[tuple[str, Change]]:
         if change.resource in watched and not change.background
     }
     yield from (("copy", each) for each in answered.values())
+
+
+def _try(env: Environment, action: _Action, original: Change, until: float) -> None:
+    """While a webhook does not answer, send the change again, as a user would."""
+    history, began = env.history, env.history.now()
+    while True:
+        try:
+            history.add(_make(env, action, original))
+        except RefusedError as error:
+            # If a webhook denies it, or the object has gone, then it is no probe.
+            if not error.by_absent_webhook or not until:
+                return
+            if history.now() < until:
+                history.pause(_BETWEEN_ATTEMPTS)
+                continue
+            resource, namespace, name = original.identity
+            refused = Probe(
+                action=action,
+                resource=resource,
+                namespace=namespace,
+                name=name,
+                began=began,
+                refusal=error.message,
+            )
+            history.add(refused)
+        return
 
 
 def _make(env: Environment, action: str, original: Change) -> Probe:

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,15 +12,18 @@ from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, ex
 from reconverge.base.files import shown
 from reconverge.clusters.cluster import Cluster
 from reconverge.environment.trial_objects import new_namespace
-from reconverge.history import store, timeline
+from reconverge.history import secrets, store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import AssertionFailed, ExtraBaseline, Header, Record, Trouble
 from reconverge.judge import verdict
 from reconverge.pages import timeline as pages
 from reconverge.results import result as results
+from reconverge.trial import controls
+from reconverge.trial.baselines import Baselines
 from reconverge.trial.case import Case
 from reconverge.trial.live import LiveProgress
+from reconverge.workload.steps import AnyStep
 
 _log = logging.getLogger(__name__)
 
@@ -38,19 +41,15 @@ class TrialOutput:
         cluster: str,
         baselines: Mapping[Path, History] | None = None,
         *,
-        extra_baselines: Iterable[tuple[Path, History]] = (),
-        every_baseline: Callable[[], list[History]] = list,
+        more: Baselines | None = None,
         again: str = "",
     ) -> None:
-        """Each of `extra_baselines` is run only when it is needed. `again` repeats the trial.
-
-        `every_baseline` gives them with the others, once they have all been run.
-        """
-        self.every_baseline = every_baseline
+        """`more` runs further baselines when they are needed. `again` repeats the trial."""
         self.case = case
         self.folder = folder
         self.baselines = list((baselines or {}).values())
-        self._extra_baselines = iter(extra_baselines)
+        self.steps_taken: list[AnyStep] = []
+        self._more = more
         self._again = again
         folder.mkdir(parents=True, exist_ok=True)
         self.history = Recorder(folder / store.FILE)
@@ -64,6 +63,7 @@ class TrialOutput:
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             baselines=list(map(results.within_the_run, baselines or ())),
             bugs=[bug.model_dump(mode="json", exclude_defaults=True) for bug in case.target.bugs],
+            digest_key=secrets.key_fingerprint(),
         )
         self._stack = contextlib.ExitStack()
         self._stack.enter_context(debug_log.into(folder, self.history.secrets.scrub))
@@ -72,6 +72,10 @@ class TrialOutput:
         if progress.is_watched():
             self.history.listen(LiveProgress(is_baseline=folder.parent.name == "baselines"))
         self.history.add(header)
+
+    def every_baseline(self) -> list[History]:
+        """With the extra ones, if they have all been run. Otherwise none."""
+        return self._more.every(self.case) if self._more else []
 
     @contextlib.contextmanager
     def catching_errors(self, cluster: Cluster) -> Iterator[None]:
@@ -132,16 +136,30 @@ class TrialOutput:
 
     def _judge(self) -> verdict.Judgement:
         """Judge the trial. While each unexplained violation may be chance, add a baseline."""
-        history = self.history
-        troubled = history.of(Trouble) or history.afterwards(Trouble)
+        history, case = self.history, self.case
+        is_troubled = history.of(Trouble) or history.afterwards(Trouble)
+        more = None if is_troubled or not self.baselines else self._more
+        has_own_work = more and not history.did_the_work_of(self.baselines[0])
+        if (
+            more
+            and has_own_work
+            and (control := controls.case_for(case, history, self.steps_taken))
+        ):
+            for folder, baseline in more.controls(control).items():
+                self._add_baseline(folder, baseline)
+                case = control
+        extras = more.extra(case) if more else iter(())
         while True:
-            judgement = verdict.judge(history, self.baselines, self.case.target.bugs)
+            judgement = verdict.judge(history, self.baselines, case.target.bugs)
             failing = judgement.unexplained
-            is_chance = failing and not troubled and all(each.may_be_chance for each in failing)
-            if not is_chance or not (extra := next(self._extra_baselines, None)):
+            is_chance = failing and all(each.may_be_chance for each in failing)
+            if not is_chance or not (extra := next(extras, None)):
                 return judgement
-            history.note(ExtraBaseline(folder=results.within_the_run(extra[0])))
-            self.baselines.append(extra[1])
+            self._add_baseline(*extra)
+
+    def _add_baseline(self, folder: Path, baseline: History) -> None:
+        self.history.note(ExtraBaseline(folder=results.within_the_run(folder)))
+        self.baselines.append(baseline)
 
 
 def _log_record(record: Record) -> None:

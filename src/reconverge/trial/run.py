@@ -56,6 +56,7 @@ def run_trial(
 
             # Record from here on: arm the plan, start the target, and wait until it is ready.
             undo.enter_context(env.changes.recording())
+            env.changes.record_backdrop(env.ports, cluster_is_ours=shared.cluster.is_ours)
             undo.enter_context(services.recording())
             trial = RunningTrial(output, env, injector, steps, actions)
             undo.callback(trial.disarm)

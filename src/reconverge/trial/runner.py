@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import itertools
 import shutil
 import threading
@@ -19,10 +18,8 @@ from reconverge.clusters.choice import ClusterChoice
 from reconverge.clusters.cluster import Needs
 from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.faults.plan import NONE
-from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import FailedBaseline
-from reconverge.judge import verdict
 from reconverge.kube import protobuf
 from reconverge.programs import pinned
 from reconverge.results.folder import BUILDS
@@ -33,7 +30,6 @@ from reconverge.trial import schemas
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
-from reconverge.trial.kept_baselines import KeptBaselines
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.run import run_trial
 from reconverge.trial.running import RunningTrial
@@ -54,7 +50,6 @@ class Runner:
         self.folder = folder
         self.baselines = Baselines(folder, self._record_baseline, baselines)
         self._clusters = clusters
-        self._kept = KeptBaselines(folder)
         self._shared: SharedCluster | None = None
         self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
@@ -105,8 +100,7 @@ class Runner:
             self._new_folder(case),
             shared.cluster.name,
             baselines,
-            extra_baselines=self.baselines.extra(case),
-            every_baseline=functools.partial(self.baselines.every, case),
+            more=self.baselines,
             again=again,
         )
         if flaw:
@@ -183,9 +177,6 @@ class Runner:
 
     def _record_baseline(self, case: Case, folder: Path) -> History:
         release = self.fetch(case)
-        inputs = self._kept.inputs(case, release, self._clusters.pick(case.needs))
-        if self._kept.copy_to(folder, inputs):
-            return store.read(folder / store.FILE)
         shared = self._cluster_for(case)
         history, objects = _run_baseline(case, folder, shared, release), shared.objects
         # Only now is it known that the target deletes an owner, whose objects may have lingered.
@@ -195,8 +186,6 @@ class Runner:
         if is_late and shared.cluster.is_reusable and objects.refresh_garbage_collector():
             shutil.rmtree(folder)
             history = _run_baseline(case, folder, shared, release)
-        if not verdict.flaw_of(history, case.target.bugs):
-            self._kept.keep(folder, inputs)
         return history
 
     def _cluster_for(self, case: Case) -> SharedCluster:

@@ -41,6 +41,7 @@ class RunningTrial:
         self._loop = env.cluster.sandbox.loop
         self._injector = injector
         self._steps = steps
+        self._steps_taken = output.steps_taken
         self._steps_done = self._changes_done = 0
 
     def arm_plan(self) -> None:
@@ -63,7 +64,7 @@ class RunningTrial:
             self._history.add(Waiver(contract=name, reason=reason))
         for name, settings in self._case.contracts.chosen:
             if catalogue.is_default(name):
-                self.add_contract(name, settings)
+                self.add_contract(name, settings, self._case.contracts.reasons.get(name, ""))
         for name in _NOT_WHEN_ATTACHED if self._case.attach else ():
             self._history.add(Waiver(contract=name, reason="The user started the target."))
 
@@ -74,7 +75,7 @@ class RunningTrial:
             if not catalogue.is_default(name):
                 self.add_contract(name, settings)
 
-    def add_contract(self, name: str, settings: dict[str, Any]) -> None:
+    def add_contract(self, name: str, settings: dict[str, Any], reason: str = "") -> None:
         try:
             kind = catalogue.kind_of(name, settings)
             if "python" in settings:
@@ -85,11 +86,11 @@ class RunningTrial:
         contract = documents.build(kind, fill(settings, self.env.values) | named, name)
         resolved = contract.resolved(self.env.resolve_and_record)
         saved = resolved.model_dump(mode="json", by_alias=True)
-        self._history.add(ContractAdded(contract=name, settings=saved))
+        self._history.add(ContractAdded(contract=name, settings=saved, reason=reason))
 
     def run_steps(self, count: int | None = None) -> None:
         """Run the workload's next `count` steps, or all that are left."""
-        steps = self._case.target.workload(self._case.workload)
+        steps = self._case.steps
         for step in steps[self._steps_done :][:count]:
             may_skip = need_not_wait(steps, self._steps_done)
             self._steps_done += 1
@@ -102,6 +103,7 @@ class RunningTrial:
             self._history.add(Phase(name="work"))
         self._loop.run(self._injector.reach_step(max(self._steps_done, 1), self._changes_done))
         self._history.raise_trouble()
+        self._steps_taken.append(step)
         self._steps.run(step, lambda: may_skip and self._injector.hurries)
         if self._history.of(StepEnd)[-1].skipped:
             self._loop.run(self._injector.count_skipped_wait())

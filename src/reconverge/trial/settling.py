@@ -25,12 +25,15 @@ class Settling:
         self._missed: set[tuple[Identity, str]] = set()
         """The differences that an earlier `settle` waited for in vain. No later one waits again."""
 
-    def wait(self, step: Step, quiet: float, limit: Callable[[], float | None]) -> bool:
-        """Wait until `limit` at most. Return whether the objects then differ from the usual."""
+    def wait(self, step: Step, quiet: float, limit: Callable[[], float | None]) -> bool | None:
+        """Wait until `limit` at most. Return whether the objects then differ from the usual.
+
+        None if there is nothing to compare them with.
+        """
         history = self._history
         if not (differences := self._comparison()):
             history.wait(lambda: (end := limit()) and min(end, self._rest(step, quiet) or end))
-            return False
+            return None
         differs, left = (
             on_each_change(history, lambda: any(differences())),
             set[tuple[Identity, str]](),
@@ -58,23 +61,23 @@ class Settling:
             (c for c in catalogue.in_force(history) if isinstance(c, SameEndState)), None
         )
         # The baselines say nothing of an old version, or of steps that a fault adds.
-        ahead = {firing.armed.inject for firing in history.firings() if not firing.hits}
-        if ahead & {"upgrade", "user"}:
+        ahead = {firing.armed.effect for firing in history.firings() if not firing.hits}
+        if ahead & {"replaces", "adds"}:
             return None
-        if not contract or not baselines or not history.ran_only_steps_of(baselines[0]):
+        if not contract or not baselines or not history.did_the_work_of(baselines[0]):
             return None
         comparison = contract.at_settle(len(list(history.settled())), baselines)
         state = EndState(history)
         return lambda: (
             each
-            for each in comparison.differences(state)
+            for each in comparison.unexcused(state)
             if (each.name, each.path) not in self._missed
         )
 
     def _rest(self, step: Step, quiet: float) -> float | None:
         """When it will have been quiet long enough. None before it begins, and under a fault."""
         history = self._history
-        work, healed = history.began("work") or 0.0, history.healed()
+        work, healed = history.work_began, history.healed()
         write = next((each.t for each in reversed(history.of(Request)) if each.writes), 0.0)
         call = next((each.t for each in reversed(history.of(ServiceCall)) if each.writes), 0.0)
         write = max(write, call)

@@ -135,7 +135,7 @@ class StepRunner:
             if isinstance(step, Run | Suite):
                 end.message = self._try_command(step)
             else:
-                self._act_when_admitted(step)
+                end.message = self._act_when_admitted(step)
             if end.message:
                 end.outcome = "abandoned" if self._history.has_lasting_fault else "failed"
             end.webhook = self._env.path.webhook_called_since(self._history.zero + record.t)
@@ -238,13 +238,14 @@ class StepRunner:
             return None if end.skipped or history.has_lasting_fault else self._limit(record)
 
         limit()
-        differs = self._settling.wait(record, step.settle, limit) and not end.skipped
+        differs = self._settling.wait(record, step.settle, limit)
+        end.compared = differs is not None and not end.skipped
         if history.has_lasting_fault:
             end.outcome = "abandoned"
-        elif differs and history.healed() is None:
+        elif differs and end.compared and history.healed() is None:
             raise never_healed(history)
         else:
-            end.unsettled = differs
+            end.unsettled = bool(differs) and end.compared
 
     def _limit(self, record: Step) -> float:
         """When to stop waiting: at the step's deadline, or when a fault should have healed."""
@@ -267,8 +268,11 @@ class StepRunner:
             self._overdue[record.number] = False
         return self._overdue[record.number]
 
-    def _act_when_admitted(self, step: Apply | Patch | Delete) -> None:
-        """Run a writing step. If a webhook cannot admit it, send it again, as a user would."""
+    def _act_when_admitted(self, step: Apply | Patch | Delete) -> str:
+        """Run a writing step. If a webhook cannot admit it, send it again, as a user would.
+
+        Return the last refusal, if a webhook that works in the baseline has not come back in time.
+        """
         history, began = self._history, self._history.now()
         while True:
             try:
@@ -280,11 +284,13 @@ class StepRunner:
                 limit = (
                     healing_deadline(history) if healed is None else max(began, healed) + TIMEOUT
                 )
+                if history.now() > limit and self._has_baseline and healed:
+                    return error.message
                 if history.now() > limit:
                     raise
                 history.pause(_BETWEEN_ATTEMPTS)
             else:
-                return
+                return ""
 
     def _act(self, step: Apply | Patch | Delete | Run | Suite) -> None:
         env, values = self._env, self._env.values

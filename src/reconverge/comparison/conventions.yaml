@@ -1,0 +1,45 @@
+# What any operator may do. docs/conventions.md is made from this file.
+# A rule for one operator belongs in that operator's target file.
+- name: a count of attempts
+  places: ["*.status*.retries", "*.status*.retryCount", "*.status*.attempts", "*.status*.attemptCount",
+           "*.status*.failedAttempts", "*.status*.reconcileCount"]
+  allows: a higher number
+  source: Kueue's `status.admissionChecks[].retryCount`, and kopf's `retries` of a handler.
+- name: the order of conditions
+  places: "*.status*.conditions"
+  allows: another order
+  source: "`metav1.Condition` is meant for a list that is a map by `type`, though not every CRD says so."
+- name: a leader election record
+  places: [leases.spec.holderIdentity, "*.control-plane.alpha.kubernetes.io/leader", configmaps.data.holderIdentity]
+  allows: another value, where the baseline has one
+  source: client-go's `LeaderElectionRecord`. Any replica may lead, or none for a moment.
+- name: a count of changes of leader
+  places: [leases.spec.leaseTransitions, configmaps.data.leaderTransitions]
+  allows: a higher number
+  source: client-go's `LeaderElectionRecord`.
+- name: a count of roll-outs
+  places: ["deployments.metadata.annotations.deployment.kubernetes.io/revision", controllerrevisions.revision,
+           daemonsets.metadata.annotations.deprecated.daemonset.template.generation]
+  allows: a higher number
+  after: [undoes, hurries, replaces]
+  source: The Deployment, StatefulSet and DaemonSet controllers count each new template, even an undone one.
+- name: the history of roll-outs
+  places: controllerrevisions
+  allows: more objects
+  after: [undoes, replaces]
+  source: Older ControllerRevisions are kept, up to `revisionHistoryLimit`.
+- name: the time of the last change
+  places: ["*.status*.last*Time", "*.annotations.kubectl.kubernetes.io/restartedAt"]
+  allows: a moment of the trial
+  after: [undoes, replaces]
+  source: A HorizontalPodAutoscaler's `status.lastScaleTime`, and `kubectl rollout restart`.
+- name: the checksum of a state on the way
+  contract: no-harmful-states
+  places: ["*.template.metadata.annotations.*checksum*", "*.template.metadata.annotations.*hash"]
+  allows: another value, where the baseline has one
+  source: Helm's advice for rolling pods when their configuration changes. The configuration is checked too.
+- name: what a Secret holds to say where to connect, and as whom
+  contract: hides-secrets
+  places: ["*crt", "*.pub", "*user", "*name", "*namespace", "*host", "*port", "*type", "*provider", "*database"]
+  allows: anything
+  source: The well-known entries of a servicebinding.io Secret, and the Secret types of Kubernetes.
