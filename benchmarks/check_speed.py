@@ -1,7 +1,4 @@
-"""`check` of a small operator, against the first release on the same plans.
-
-Each runs twice in one folder. The second time, this release has kept its baselines.
-"""
+"""`check` of a small operator, against the first release on the same plans."""
 
 import shutil
 import subprocess
@@ -20,17 +17,15 @@ PLANS = (
 )
 
 
-def seconds(program: Path, source: Path, folder: Path) -> list[float]:
+def seconds(program: Path, source: Path, folder: Path) -> float:
     shutil.copytree(source / "fixtures" / TARGET, folder)
     subprocess.run([program, "suite", f"--target={folder}", "--fetch-only", "-qq"], check=True)
-    argv, took = [program, "check", ".", "--workload=create", *(f"--fault={p}" for p in PLANS)], []
-    for _ in range(2):
-        began = time.monotonic()
-        done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, check=False)
-        took.append(time.monotonic() - began)
-        if done.returncode:
-            raise SystemExit(f"{program} did not pass:\n{done.stdout}{done.stderr}")
-    return took
+    argv = [program, "check", ".", "--workload=create", *(f"--fault={p}" for p in PLANS)]
+    began = time.monotonic()
+    done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"{program} did not pass:\n{done.stdout}{done.stderr}")
+    return time.monotonic() - began
 
 
 def main() -> None:
@@ -40,10 +35,9 @@ def main() -> None:
         now = seconds(new, Path(), Path(scratch, "now"))
     rig.line(
         f"`check` of {TARGET} under {len(PLANS)} plans, against {rig.FIRST_RELEASE}",
-        f"{then[0] / now[0]:.1f} times as fast ({now[0]:.0f} s, {then[0]:.0f} s); "
-        f"run again, {then[1] / now[1]:.1f} times",
+        f"{then / now:.1f} times as fast ({now:.0f} s, {then:.0f} s)",
         "2 times",
-        met=then[0] >= 2 * now[0],
+        met=then >= 2 * now,
     )
 
 

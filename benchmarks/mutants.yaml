@@ -4,17 +4,7 @@
 It changes a default or a first value that nothing reads, or that gives the same result.:
   - "backs_off.judge: '' -> None"
   - "contract.on_each_change: 0.0 -> 1.0"
-  - "end_state._cleared: '' -> 'XXXX'"
-  - "end_state._cleared: '' -> None"
-  - "end_state._cleared: now.get('type', '') -> now.get('type')"
-  - "end_state._cleared: now.get(part, '') -> now.get(part)"
   - "expression.record_until: () -> None"
-  - "fields._given_out: '' -> 'XXXX'"
-  - "fields._given_out: '' -> None"
-  - "fields._given_out: each.get('address', '') -> each.get('address')"
-  - "fields._given_out: obj.get('spec', {}).get('clusterIP', '') -> obj.get('spec', {}).get('clusterIP')"
-  - "fields._given_out: status.get('hostIP', '') -> status.get('hostIP')"
-  - "fields._given_out: status.get('podIP', '') -> status.get('podIP')"
   - "monotonic._sent: '' -> 'XXXX'"
   - "parting._acts: '' -> 'XXXX'"
   - "parting._unusual: '' -> 'XXXX'"
@@ -28,9 +18,7 @@ It changes a default or a first value that nothing reads, or that gives the same
   - "unproved._download: '' -> 'XXXX'"
 
 It changes the text that joins at most one piece, or that stands for a piece that is left out.:
-  - "fields._with_meanings: '' -> 'XXXX'"
   - "keeps_listening._violation: '' -> 'XXXX'"
-  - "meaning.error_words: '' -> 'XXXX'"
   - "no_harmful_states._words: '' -> 'XXXX'"
   - "stays_up._exit: '' -> 'XXXX'"
   - "verdict._harness_doubts: '' -> 'XXXX'"
@@ -62,7 +50,6 @@ It takes another baseline or repeat, or more of them, where they agree.:
   - "same_end_state._kept_the_edit: 0 -> 1"
 
 It lets go of an object, which shows only if Python gives its id to another.:
-  - "fields.fields: obj -> None"
 
 It names a second object for a break that is reported either way.:
   - "converges._unmet: 1 -> 2"
@@ -70,9 +57,6 @@ It names a second object for a break that is reported either way.:
 It only costs time, or works out more than is used.:
   - "contract.no_such_object: 1 -> 2"
   - "contract.no_such_object: difflib.get_close_matches(subject, seen - {subject}, n=1, cutoff=0) -> difflib.get_close_matches(subject, seen - {subject}, cutoff=0)"
-  - "end_state._in_group: name -> None"
-  - "fields._learn_addresses: self._seen += len(fresh) -> self._seen = len(fresh)"
-  - "fields.fields: has_addresses and id(obj) not in self._with_addresses -> has_addresses or id(obj) not in self._with_addresses"
   - "no_duplicates._duplicates: len(changes) <= allowed -> len(changes) < allowed"
   - "parting._by_round: 1 -> 2"
   - "parting._unusual: 1 -> 2"
@@ -92,13 +76,8 @@ It changes a name that is only told apart from others.:
 
 It says the same in another way, for every value that gets there.:
   - "authorship._request_for: 'inf' -> 'INF'"
-  - "end_state._in_fields: 1 -> 2"
-  - "end_state._in_fields: range(1, len(key) + 1) -> range(len(key) + 1)"
-  - "end_state._records_the_past: 'none' -> 'NONE'"
-  - "end_state._records_the_past: 'none' -> 'XXnoneXX'"
   - "expression.judge: next(iter(self._resources.values())) -> None"
   - "expression.judge: resource -> None"
-  - "meaning.is_well: 'progressing|reconciling' -> 'PROGRESSING|RECONCILING'"
   - "monotonic._is_lower: '' -> 'XXXX'"
   - "no_duplicates._end_of: 'inf' -> 'INF'"
   - "no_duplicates._grouped: owner.partition -> owner.rpartition"

@@ -1,4 +1,4 @@
-"""How many plans `explore` decides in a minute, against the first release. `make bench-search`.
+"""How many plans `explore` runs in a minute, against the first release. `make bench-search`.
 
 Both get the same budget, one after the other. The time counts from the first baseline on.
 """
@@ -40,10 +40,10 @@ def main() -> None:
     for target in given.targets or TARGETS:
         then, _ = rates(old, target, given.budget, out / f"{target}-then")
         tried, implied = rates(new, target, given.budget, out / f"{target}-now")
-        ratio = (tried + implied) / then
+        ratio = tried / then
         rig.line(
-            f"Plans decided a minute on {target}, against {rig.FIRST_RELEASE}",
-            f"{ratio:.1f} times ({tried:.0f} run and {implied:.0f} implied, against {then:.0f})",
+            f"Plans run a minute on {target}, against {rig.FIRST_RELEASE}",
+            f"{ratio:.1f} times ({tried:.0f} against {then:.0f}), and {implied:.0f} implied",
             f"{GOAL} times",
             met=ratio >= GOAL,
         )

@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 
 from reconverge.base import bundled
 from reconverge.cli import arguments
+from reconverge.comparison import excuses
 from reconverge.contracts import catalogue
 from reconverge.faults import plan, rules
 from reconverge.faults.fault import Fault
@@ -79,6 +80,15 @@ maintainer has confirmed any. Each command leaves a timeline of every request an
 
 Before you file one, search the project's tracker and run it on a supported release. Add the
 manifest, the Kubernetes release, and a way to see the bug without reconverge, which no draft has.
+"""
+CONVENTIONS = """# Conventions
+
+These differences pass with no [evidence](comparison.md#evidence) and no line in your target file.
+Each run counts and lists them. A place is written as for `ignore`, but covers nothing
+below it.
+
+`revert` and `recreate` are the faults that *undo* a change, `hurry` *hurries* the user, and
+`upgrade` *replaces* the target.
 """
 REFERENCE = """# Reference
 
@@ -280,12 +290,27 @@ def reference() -> Iterator[str]:
     yield from keys("Gate policies", quoted({"margins": policy.Margins, "waivers": policy.Waiver}))
 
 
+def conventions() -> Iterator[str]:
+    rows = (
+        (
+            each.name,
+            each.contract,
+            ", ".join(f"`{place}`" for place in each.places),
+            each.allows + (f", after a fault that {' or '.join(each.after)}" if each.after else ""),
+            each.source,
+        )
+        for each in excuses.conventions()
+    )
+    yield from (CONVENTIONS, *table(("Convention", "Contract", "Places", "Allows", "Source"), rows))
+
+
 def pages() -> dict[Path, str]:
     cases = graded_cases()
     made = {
         "track-record.md": track_record(cases),
         "bug-reports.md": bug_reports(cases),
         "reference.md": reference(),
+        "conventions.md": conventions(),
     }
     return {HERE / name: "\n".join((GENERATED, *lines)) for name, lines in made.items()}
 

@@ -71,15 +71,17 @@ class SameEndState(ComparingContract):
         return any(not each.excuse for each in self.differences(history, baselines))
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
-        if baselines and history.was_hindered and not history.did_the_work_of(baselines[0]):
-            # The baselines that make its own writes too are run only afterwards.
-            return lambda: self._due(history, baselines)
-        if self.why_not_compared(history, baselines):
+        if not baselines or not history.ran_every_step:
             return lambda: 0.0
         comparison, state = Comparison(baselines, self.excuses), EndState(history)
 
         def until() -> float:
-            return self._due(history, baselines) if any(comparison.unexcused(state)) else 0.0
+            if history.did_the_work_of(baselines[0]):
+                must_wait = any(comparison.unexcused(state))
+            else:
+                # The baselines that make its own writes too are run only afterwards.
+                must_wait = history.was_hindered
+            return self._due(history, baselines) if must_wait else 0.0
 
         return on_each_change(history, until)
 
