@@ -49,8 +49,6 @@ It takes another baseline or repeat, or more of them, where they agree.:
   - "converges._is_the_workloads: 1 -> 2"
   - "same_end_state._kept_the_edit: 0 -> 1"
 
-It lets go of an object, which shows only if Python gives its id to another.:
-
 It names a second object for a break that is reported either way.:
   - "converges._unmet: 1 -> 2"
 

@@ -22,6 +22,8 @@ _CONFIDENTIAL = re.compile(
     r"pass|pwd|token|secret|private|credential|(?<!pub)(?<!public)[._-]?key$", re.I
 )
 
+CANNOT_TELL = "is a short word, or is in a name or a spec, so a leak would not show. Change it."
+
 _Leak = tuple[Request, str, SecretValue]
 """A write, the path in it, and the value that is there."""
 
@@ -48,10 +50,7 @@ class HidesSecrets(Contract):
         for value in history.afterwards(SecretValue) if not outcome.violations else ():
             is_a_password = value.is_a_part or passwords.is_named_by(value.key)
             if is_a_password and value.digest in {"", *in_sight} and not ignored(value.key):
-                why = (
-                    f"the password in secrets/{value.name}[{value.key}] is a short word, or is "
-                    "also in a name or a spec, so a leak of it cannot be told. Use a longer one."
-                )
+                why = f"the password in secrets/{value.name}[{value.key}] {CANNOT_TELL}"
                 return replace(outcome, status="not applicable", reason=why)
         return outcome
 

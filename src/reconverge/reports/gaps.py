@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from reconverge.contracts.contract import OWN_WRITES
+from reconverge.contracts.hides_secrets import CANNOT_TELL, HidesSecrets
 from reconverge.results.result import Result
 from reconverge.results.summary import Summary
 
@@ -11,16 +12,20 @@ _NAMED = 6
 
 
 def of(summary: Summary) -> Iterator[str]:
-    """A line for each scenario that turned contracts off, and for each workload's unhit writes."""
+    """A line for each contract that could not do its work, and for each workload's unhit writes."""
     workloads: dict[str, list[Result]] = defaultdict(list)
-    scenarios = {}
+    scenarios, passwords = {}, set()
     for result in summary.results:
         if off := [each.name for each in result.contracts if each.reason == OWN_WRITES]:
             scenarios[result.title] = ", ".join(off)
+        for each in result.contracts:
+            if each.name == HidesSecrets.name and each.reason.endswith(CANNOT_TELL):
+                passwords.add(f"not applicable: {result.target}: {each.name}: {each.reason}")
         if result.untouched_writes is not None:
             workloads[f"{result.target} {result.version}, {result.workload}"].append(result)
     for title, names in sorted(scenarios.items()):
         yield f"not applicable: {title}: {names}: {OWN_WRITES}"
+    yield from sorted(passwords)
     for subject, (first, *others) in sorted(workloads.items()):
         kinds = [
             kind
