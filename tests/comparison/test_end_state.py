@@ -77,6 +77,13 @@ VALUES = {
     "an error for a time taken": ("failed in 3ms", ["synced in 31ms", "synced in 8ms"], "differs"),
     "a hash": ("v-77aa01", ["v-4f1c9b", "v-9be0d2"], "evidence"),
     "a word for a hash": ("v-latest", ["v-4f1c9b", "v-9be0d2"], "differs"),
+    "a hash that one baseline has otherwise": ("77aa01", [*["4f1c9b"] * 7, "9be0d2"], "differs"),
+    "a count that one baseline has otherwise": (90, [*[3] * 7, 12], "differs"),
+    "another word for a numbered name": ("unknown", ["worker1", "worker2"], "differs"),
+    "no time at all taken": ("took 0s", ["took 1s", "took 2s"], "evidence"),
+    "a time in a name": ("b-2030-01-01-12-00-02", ["b-20300101120000"] * 2, "same"),
+    "an old time in a name": ("b-20300101110000", ["b-20300101120000"] * 2, "differs"),
+    "a date of HTTP": ("Tue, 01 Jan 2030 12:00:02 GMT", ["2030-01-01T12:00:00Z"] * 2, "same"),
     "a stale checksum": ("77aa01", ["4f1c9b"] * 2, "differs"),
     "random letters": ("qoxel", ["abrut", "kemif", "zolap", "wunse"], "evidence"),
     "a random UUID": (C, [A, B], "evidence"),
@@ -117,6 +124,14 @@ def test_a_value(ours, usual, right):
 @pytest.mark.parametrize(("ours", "usual", "right"), VALUES.values(), ids=VALUES)
 def test_the_order_of_the_baselines_changes_no_verdict(ours, usual, right):
     assert (verdict(having(ours), *map(having, usual[::-1])) == "differs") == (right == "differs")
+
+
+@pytest.mark.parametrize(("clusters", "right"), [("11122222", "evidence"), ("11111122", "differs")])
+def test_a_value_may_be_one_that_each_cluster_makes_up(clusters, right):
+    def on(cluster, value):
+        return having(value, Run().add(r.Backdrop(ports={f"2000{cluster}": "the registry"})))
+
+    assert verdict(on(3, "77aa01"), *map(on, clusters, ["4f1c9b"] * 3 + ["9be0d2"] * 5)) == right
 
 
 def test_digests_that_were_made_with_different_keys_prove_nothing():
@@ -319,6 +334,15 @@ def test_what_a_status_may_keep_of_trouble(statuses, right):
 def test_trouble_that_the_target_only_tried_to_report_is_evidence_too():
     run = Run().fail().ask("patch", WIDGETS, "one", status=500, body={"status": {"stuck": True}})
     assert verdict(reporting({"stuck": False}, run=run), reporting({}, run=Run())) == "evidence"
+
+
+def test_what_is_first_said_after_the_retry_has_succeeded_is_no_trouble():
+    def ours(*before):
+        run = reporting(*before).ask("create", "secrets", "one-login", status=200)
+        return reporting(condition("Done", "True"), condition("Done", "False"), run=run)
+
+    assert verdict(ours(), reporting({}, run=Run())) == "differs"
+    assert verdict(ours(condition("Done", "True")), reporting({}, run=Run())) == "evidence"
 
 
 def test_a_state_that_the_baseline_goes_through_is_no_trouble():

@@ -60,8 +60,8 @@ def late_comer():
     return run.create("pods", "a", "gone").create("pods", "b", "gone").end()
 
 
-def with_a_job(run, image="a:1"):
-    return run.create("jobs.batch", "init", spec={"template": {"spec": {"image": image}}})
+def with_a_job(run, image="a:1", name="init"):
+    return run.create("jobs.batch", name, spec={"template": {"spec": {"image": image}}})
 
 
 def job_again(inject, image, verb="patch"):
@@ -104,6 +104,14 @@ NO_DUPLICATES = {
     "an upgrade runs the same Job again": Example(BROKEN, job_again("upgrade", "a:1"), {}, A_JOB),
     "an upgrade runs another Job": Example(HELD, job_again("upgrade", "a:2"), {}, A_JOB),
     "an edit runs the same Job again": Example(BROKEN, job_again("revert", "a:1"), {}, A_JOB),
+    "an edit runs the same Job under a new name": Example(
+        BROKEN,
+        with_a_job(
+            hit(usual(with_a_job(Run(), name="init-77aa")), "revert"), name="init-88bb"
+        ).end(),
+        {},
+        [usual(with_a_job(Run(), name=f"init-{n}f1c")).end() for n in "45"],
+    ),
     "an edit calls for another Job": Example(HELD, job_again("revert", "a:2"), {}, A_JOB),
     "a new Widget gets its Job": Example(HELD, job_again("recreate", "a:1", "delete"), {}, A_JOB),
     "it is watched after a failed request": Example(HELD, usual(Run().fail(2)).end()),
@@ -300,5 +308,13 @@ KEEPS_DATA = {
     "its own claim goes with the Widget": Example(HELD, own_claim_deleted("recreate", "delete")),
     "its own claim goes on an edit": Example(BROKEN, own_claim_deleted("revert", "patch")),
     "its own claim goes on a write that stays": Example(BROKEN, own_claim_deleted("user", "patch")),
+    "its usual claim was made during the edit, and goes": Example(
+        BROKEN, claim_for_an_edit(), {}, [usual(Run().create(CLAIMS, "more")).end()]
+    ),
+    "it deletes a claim that it wrote at its start": Example(BROKEN, written_at_its_start(CLAIMS)),
+    "it opens the user's empty list": Example(
+        BROKEN,
+        resized(usual().store(CLAIMS, obj("data", spec={"size": []}), "MODIFIED"), [{}]).end(),
+    ),
     "a claim that was made for the edit goes": Example(HELD, claim_for_an_edit()),
 }

@@ -66,17 +66,24 @@ def starved(run, since, until):
 
 
 def reconciling(reads, pause):
-    """Each request takes it 50 ms to send, as on a busy machine."""
+    """Each request takes it 47 ms to send, as on a busy machine."""
     run = Run().fail()
     for _ in range(12):
         for number, name in enumerate(reads):
-            run.ask("get", "secrets", name, pause=0.05 if number else pause)
-        run.ask("update", "pods", "a", status=500, pause=0.05)
+            run.ask("get", "secrets", name, pause=3 / 64 if number else pause)
+        run.ask("update", "pods", "a", status=500, pause=3 / 64)
     return run.end()
 
 
-def throttled(every):
-    return retrying(12, every, status=429, said={"retry_after": 2}).end()
+def throttled(every, asked=2):
+    return retrying(12, every, status=429, said={"retry_after": asked}).end()
+
+
+def in_batches():
+    run = Run().fail()
+    for _ in range(8):
+        retrying(2, 0.001, run=retrying(1, 0.5, run=run))
+    return run.end()
 
 
 def generating(stems):
@@ -100,7 +107,7 @@ BACKS_OFF = {
     "ten a second, with slow replies": Example(BROKEN, answered_after(0.04, retrying(30, 0.1))),
     "ten a second, with quick replies": Example(HELD, answered_after(0.02, retrying(30, 0.1))),
     "four a second, and never a pause": Example(BROKEN, answered_after(0.24, retrying(12, 0.25))),
-    "a slow reconcile, and never a pause": Example(BROKEN, reconciling("abcd", 0.05)),
+    "a slow reconcile, and never a pause": Example(BROKEN, reconciling("abcd", 3 / 64)),
     "a slow reconcile, and a pause": Example(HELD, reconciling("abcd", 0.3)),
     "a pause, beside a busy poller": Example(HELD, reconciling("aaaaaa", 0.05)),
     "it ignores Retry-After": Example(BROKEN, throttled(0.25)),
@@ -117,7 +124,12 @@ BACKS_OFF = {
     "a watch that is cut again and again": Example(
         BROKEN, retrying(verb="watch", status=200).end()
     ),
-    "an absent object": Example(HELD, retrying(status=404).end()),
+    "an absent object": Example(BROKEN, retrying(status=404).end()),
+    "an absent object, as in a baseline": Example(
+        HELD, retrying(status=404).end(), {}, [retrying(20, status=404, run=Run()).end()]
+    ),
+    "it ignores a long Retry-After": Example(BROKEN, throttled(1.5, 10)),
+    "three at a time, with a pause": Example(HELD, in_batches()),
     "a dry run": Example(HELD, retrying(verb="update", dry_run=True).end()),
     "ten objects in turn": Example(HELD, retrying(names="abcdefghij").end()),
     "one generated name": Example(BROKEN, generating(1)),
@@ -255,6 +267,7 @@ STAYS_UP = {
     ),
     "a get is refused": Example(BROKEN, exits(refused("get", "pods"))),
     "an outage outlasts a short lease": Example(HELD, exits(in_an_outage(4), 3)),
+    "it raises when its lease is lost": Example(HELD, exits(later(in_an_outage(4), panic(4)), 3)),
     "it gives up early in a long lease": Example(BROKEN, exits(in_an_outage(60), 3)),
     "it could not renew in time": Example(BROKEN, exits(leader(200, 200, 200, 409), 6)),
     "it has just renewed": Example(BROKEN, exits(leader())),

@@ -110,6 +110,8 @@ NO_HARMFUL_STATES = {
     "an image with a hash for its tag": Example(BROKEN, for_a_time(image="a:9f8e7d6c5b").end()),
     "a rule that allows all": Example(BROKEN, for_a_time(ingress=[{}]).end()),
     "a part of a list": Example(HELD, listing("a c"), {}, [listing("a b c")]),
+    "an empty text": Example(BROKEN, listing(""), {}, [listing("a b c")]),
+    "an image without its tag": Example(BROKEN, for_a_time(image="a").end()),
     "a list in another order": Example(BROKEN, listing("c b a"), {}, [listing("a b c")]),
     "another checksum": Example(HELD, checksummed("77aa"), {}, [checksummed("4f1c")]),
     "another annotation beside a checksum": Example(

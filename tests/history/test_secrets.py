@@ -92,6 +92,9 @@ def stored(secrets, **values):
         ("app.json", '{"db":{"user":"app","api_key":"FAKE-7"}}'),
         ("app.xml", "<db><password>FAKE-7</password></db>"),
         ("redis.conf", "port 6379\nrequirepass FAKE-7\n"),
+        ("password.txt", "FAKE-7\n"),
+        ("netrc", "machine db.invalid password FAKE-7 login app\n"),
+        ("app.yaml", "clientSecret: FAKE-7\n"),
         ("pgpass", "db:5432:app:app:FAKE-7\n"),
     ],
 )
@@ -101,6 +104,21 @@ def test_a_short_password_is_known_wherever_it_stands_in_a_secret(key, value):
     said = secrets.scrub("app was refused with FAKE-7, and not xFAKE-77")
     assert re.fullmatch(r"app was refused with redacted:\w{12}, and not xFAKE-77", said)
     assert {source.key for _, source in secrets.sources_of_hidden()} == {key}
+
+
+@pytest.mark.parametrize("password", ["$FAKE7pw", "FAKE/7+pw", "FAKE7&pw;9", "FAKE@7:pw"])
+@pytest.mark.parametrize("place", ["postgres://u:{}@h/db", "u:{}@tcp(h)/db", "password={}\n"])
+def test_a_password_may_hold_any_signs(place, password):
+    secrets = Secrets()
+    stored(secrets, conf=place.format(password))
+    assert re.fullmatch(r"redacted:\w{12}", secrets.scrub(password))
+
+
+def test_settings_in_a_secret_are_no_passwords():
+    secrets = Secrets()
+    stored(secrets, conf="auth: disabled\ntlsSecret: one-server-tls\nurl: http://h:80/a@b\n")
+    said = "metrics are disabled in one-server-tls at 80/a"
+    assert (secrets.scrub(said), secrets.sources_of_hidden()) == (said, [])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The plain difference between one object of a trial and its counterparts in the baselines."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ from reconverge.comparison import values
 from reconverge.comparison.fields import ABSENT, leaves, members
 from reconverge.comparison.pairing import Item, Slot, slots
 from reconverge.comparison.values import Link, Side
+from reconverge.history.history import History
 from reconverge.history.records import Hit
 from reconverge.kube import conditions
 
@@ -91,12 +93,13 @@ class ObjectDiff:
             self._add(field.path, ABSENT, field.value, _CAME_AND_WENT if is_over else "")
 
     def _first_trouble(self, path: str) -> str:
-        """What the target first reported here under a fault, if no baseline ever has that."""
+        """What the target reported here before it got over a fault, unless a baseline has it."""
         is_a_report = path.startswith((".status", ".metadata.annotations"))
         if not is_a_report or not self._ours.renamer.history.of(Hit):
             return ""
-        first = next((each for each in _past(self._ours, path) if each != "Unknown"), "")
-        return "" if any(first in _past(each, path) for each in self._usual) else first
+        moment, first = next(_past(self._ours, path), (0.0, ""))
+        is_usual = any(first == had for each in self._usual for _, had in _past(each, path))
+        return "" if is_usual or moment > _recovery(self._ours.renamer.history) else first
 
     def _compare_order(self, path: str, keys: tuple[str, ...], paired: list[Slot]) -> None:
         runs = list(zip(*([slot.ours, *slot.usual] for slot in paired), strict=True))
@@ -118,16 +121,27 @@ def _items(side: Side, path: str) -> list[Item]:
     return [Item(label, step, place, side.holding(value)) for place, (label, step, value) in found]
 
 
-def _past(side: Side, path: str) -> Iterator[str]:
+def _recovery(history: History) -> float:
+    """When the last request that a fault refused was sent again, and succeeded."""
+    refused, moment = "", math.inf
+    for each in history.exchanges:
+        if each.was_hit and each.failed and not each.request.background:
+            refused, moment = each.request.describe(), math.inf
+        elif each.succeeded and each.request.describe() == refused:
+            moment = min(moment, each.request.t)
+    return moment
+
+
+def _past(side: Side, path: str) -> Iterator[tuple[float, str]]:
     """Each value at a path or below it that was stored or sent, in order, but for clear ones."""
     history, change = side.renamer.history, side.change
     versions = [(each.t, each.object) for each in history.lives.get(change.uid, ())]
     versions += [(w.t, w.body) for w in history.writes(after=0.0) if w.identity == change.identity]
-    for _, obj in sorted(versions, key=lambda version: version[0]):
+    for moment, obj in sorted(versions, key=lambda version: version[0]):
         for field in leaves(obj):
             is_here = field.path == path or field.path.startswith((f"{path}.", f"{path}["))
-            if is_here and field.value:
-                yield conditions.spell(field.value)
+            if is_here and field.value and field.value != "Unknown":
+                yield moment, conditions.spell(field.value)
 
 
 def _is_unordered(keys: tuple[str, ...], items: Sequence[Item]) -> bool:

@@ -6,6 +6,7 @@ A UID becomes `{uid of widgets/one}`, so a reference to another object is still 
 import functools
 import re
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from reconverge.history.history import History
@@ -14,7 +15,10 @@ from reconverge.kube import conditions
 from reconverge.kube.resources import Object
 
 NOW = "{time}"
-TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
+_RFC_3339 = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
+_IN_A_NAME = r"(?<!\d)20\d\d[-/]?[01]\d[-/]?[0-3]\d[Tt _-]?[0-2]\d[:-]?[0-5]\d[:-]?[0-5]\d(?!\d)"
+_RFC_1123 = r"[A-Z][a-z]{2}, \d\d [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|UTC|[+-]\d{4})"
+TIME = f"{_RFC_3339}|{_IN_A_NAME}|{_RFC_1123}"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 CLOCK_SLACK = 2.0
 """Most times are cut to whole seconds, and some are rounded."""
@@ -35,11 +39,18 @@ def moment_of(text: str) -> float | None:
     """The Unix time that a text stands for, if it is a time."""
     if re.fullmatch(_UNIX_TIME, text):
         return float(f"{text[:10]}.{text[10:].replace('.', '')}")
+    if not re.fullmatch(TIME, text):
+        return None
     try:
-        found = datetime.fromisoformat(text) if re.fullmatch(TIME, text) else None
+        if re.fullmatch(_RFC_3339, text):
+            found = datetime.fromisoformat(text)
+        elif re.fullmatch(_IN_A_NAME, text):
+            found = datetime.strptime(re.sub(r"\D", "", text), "%Y%m%d%H%M%S")
+        else:
+            found = parsedate_to_datetime(text)
     except ValueError:
         return None
-    return found.replace(tzinfo=found.tzinfo or UTC).timestamp() if found else None
+    return found.replace(tzinfo=found.tzinfo or UTC).timestamp()
 
 
 class Renamer:
@@ -57,7 +68,10 @@ class Renamer:
         self._meanings: dict[str, str] = {}
         self._seen = 0
         self._renamed: dict[int, tuple[Object, Object, dict[str, str | None]]] = {}
+        self.cluster = ""
+        """Is the same for the runs on one cluster."""
         for backdrop in history.of(Backdrop):
+            self.cluster = next(iter(backdrop.ports), "")
             self._meanings |= {port: f"{{port of {of}}}" for port, of in backdrop.ports.items()}
             for resource, obj in backdrop.objects:
                 self._learn(Change(event="EXISTING", resource=resource, object=obj))

@@ -21,12 +21,12 @@ _AMOUNT = re.compile(rf"\d+|{_NUMBER}|{_DURATION}")
 _TOKEN = re.compile(
     rf"{TIME}|{UUID}|{re.escape(NOW)}|{secrets.DIGEST.pattern}"
     # Base64, such as the body of a certificate, is one token whatever signs it holds.
-    r"|(?=[\w+/-]*[A-Z][\w+/-]*[A-Z])(?=[\w+/-]*[a-z])[\w+/-]{20,}(?:\n[\w+/]+)*=*"
+    r"|(?<![\w+/-])(?=[\w+/-]*[A-Z][\w+/-]*[A-Z])(?=[\w+/-]*[a-z])[\w+/-]{20,}(?:\n[\w+/]+)*=*"
     rf"|{_DURATION}|{_NUMBER}|[A-Za-z0-9]+|.",
     re.DOTALL,
 )
 _ITEM = re.compile(r"[^\s,;\[\]{}]+")
-_WORDS = re.compile(r"(?=.*[aeiouyAEIOUY])(?:[A-Z]+|(?:[A-Z]?[a-z]{2,}+)+)")
+_WORDS = re.compile(r"(?=.*[aeiouyAEIOUY])(?:[A-Z]+|(?:[A-Z]?[a-z]{2,}+)+)\d?\d?")
 # Whole numbers that lie closer together than this are a count. Others are a measurement.
 _COUNT_SPREAD = 8
 
@@ -108,8 +108,16 @@ def _why_free(ours: Side, usual: Sequence[Side], *, is_whole: bool) -> str | Non
     if (is_as_far := _is_as_far(ours, usual)) is not None:
         return _AS_FAR if is_as_far else None
     if all(map(_AMOUNT.fullmatch, seen)):
-        return _why_another_number(token, seen, is_whole=is_whole)
-    return _MADE_UP if _is_made_up(token, seen) else None
+        return _why_another_number(token, usual, is_whole=is_whole)
+    return _MADE_UP if _are_fresh(usual) and _is_made_up(token, seen) else None
+
+
+def _are_fresh(usual: Sequence[Side]) -> bool:
+    """Whether most runs have a value of their own, or else each cluster has."""
+    seen = {each.value for each in usual}
+    by_cluster = {(each.renamer.cluster, each.value) for each in usual}
+    is_one_each = len(seen) == len(by_cluster) == len({cluster for cluster, _ in by_cluster})
+    return len(seen) > 1 and (len(seen) > len(usual) / 2 or is_one_each)
 
 
 def _version(side: Side) -> tuple[str, bool]:
@@ -125,7 +133,7 @@ def _why_another_secret(ours: Side, usual: Sequence[Side]) -> str | None:
         return _OTHER_KEY
     lengths = [secrets.rough_length(each.value) for each in usual]
     is_as_long = min(lengths) - 1 <= secrets.rough_length(ours.value) <= max(lengths) + 1
-    return _MADE_UP if is_as_long and len({each.value for each in usual}) > 1 else None
+    return _MADE_UP if is_as_long and _are_fresh(usual) else None
 
 
 def _is_as_far(ours: Side, usual: Sequence[Side]) -> bool | None:
@@ -154,18 +162,20 @@ def _from_now(side: Side) -> tuple[float, float] | None:
     return ahead - side.change.t, ahead
 
 
-def _why_another_number(token: str, seen: list[str], *, is_whole: bool) -> str | None:
+def _why_another_number(token: str, usual: Sequence[Side], *, is_whole: bool) -> str | None:
+    seen = [each.value for each in usual]
     if len(set(seen)) < 2 or not _AMOUNT.fullmatch(token):
         return None
-    is_zero = not re.search("[1-9]", token)
+    if all(re.fullmatch(_DURATION, each) for each in (token, *seen)):
+        return _MEASURED
     if all(each.isdecimal() and len(each) < 20 for each in (token, *seen)):
         least, most = min(map(int, seen)), max(map(int, seen))
         spread = most - least
-        if spread < _COUNT_SPREAD:
+        if spread < _COUNT_SPREAD or not _are_fresh(usual):
             return VARIES if token not in seen and least < int(token) < most else None
         if is_whole and not least - 3 * spread <= int(token) <= most + 10 * spread:
             return None
-    return None if is_zero else _MEASURED
+    return _MEASURED if re.search("[1-9]", token) else None
 
 
 def _is_made_up(token: str, seen: list[str]) -> bool:
@@ -173,7 +183,7 @@ def _is_made_up(token: str, seen: list[str]) -> bool:
     shortest, longest = min(map(len, seen)), max(map(len, seen))
     # Words are states, unless so many baselines never have the same one twice.
     are_states = all(map(_WORDS.fullmatch, seen)) and not len(set(seen)) == len(seen) > 3
-    if are_states or len(set(seen)) < 2 or shortest < 4:
+    if are_states or shortest < 4:
         return False
     if not 0.7 * shortest <= len(token) <= longest / 0.7:
         return False

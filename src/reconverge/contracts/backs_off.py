@@ -3,10 +3,10 @@
 import bisect
 import functools
 import itertools
-import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Annotated
+from statistics import mean
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -29,83 +29,91 @@ _SLOWEST = 2
 _HEEDED = 1 / 5
 # On a starved machine, a hot loop's own work may look like a pause this many times as long.
 _SLOWED = 3
+# A baseline that gets more 404s than this in a row polls for that object.
+_POLLING = 10
+
+
+class _Loop(NamedTuple):
+    """A long run of failures of one request, and how its second half went."""
+
+    tries: list[Exchange]
+    rate: float
+    pause: float
+    ignores_retry_after: bool
 
 
 class BacksOff(Contract):
     name = "backs-off"
     by_default = True
     per_second: Annotated[float, Field(gt=0)] = 15.0
-    """Once a request has failed for a second, it pauses one such part of a second between tries."""
+    """A request that keeps failing must be followed by a pause of 1/`per_second` seconds."""
     ignore: Texts = ()
     """Resources that the target may ask for at any rate."""
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
-        if not (hits := history.of(Hit)):
+        if not history.of(Hit):
             return Outcome.not_applicable("no fault fired.")
-        found, slowed, too_late = [], "", functools.cache(lambda: _made_too_late(history))
-        for tries in _runs_of_failures(history, since=hits[0].t):
-            began, ended = tries[0].request.t, tries[-1].request.t
-            if ended - began < _LONG_ENOUGH:
-                continue
-            # Behind a stale cache, any controller makes objects for an owner that is gone. The
-            # garbage collector removes each, and that event sets off a try with no back-off.
-            if (
-                bisect.bisect(too_late(), ended) - bisect.bisect(too_late(), began)
-                >= len(tries) / 2
+        found, slowed = [], ""
+        for loop in _loops(history, baselines):
+            first = loop.tries[0].request
+            limit = 1 / self.per_second if loop.rate >= _SLOWEST else 0.0
+            if loop.pause < limit or loop.ignores_retry_after:
+                found.append((first.describe(), self._violation(history, loop)))
+            elif loop.pause < _SLOWED * limit and any(
+                spell.since < loop.tries[-1].ended and spell.t > first.t
+                for spell in history.of(Starved)
             ):
-                continue
-            later = [
-                pair
-                for pair in itertools.pairwise(tries)
-                if pair[1].request.t > (began + ended) / 2
-            ]
-            pause = statistics.median(_pause(history, *pair) for pair in later)
-            gap = statistics.median(again.request.t - failed.ended for failed, again in later)
-            asked = min(failed.reply.retry_after for failed, _ in later if failed.reply)
-            what = tries[0].request.describe()
-            if len(later) < _SLOWEST * (ended - began) / 2:
-                continue
-            if pause < 1 / self.per_second or gap < _HEEDED * asked:
-                found.append((what, self._violation(history, tries, len(later), pause, asked)))
-            elif pause < _SLOWED / self.per_second and any(
-                spell.since < ended and spell.t > began for spell in history.of(Starved)
-            ):
-                slowed = f"it paused only {pause * 1000:.0f} ms between tries of `{what}`"
+                slowed = f"{loop.pause * 1000:.0f} ms between tries of `{first.describe()}`"
         outcome = self._outcome(history, found)
         if slowed and not outcome.violations:
-            return Outcome.unknown(f"{slowed}, and the machine was starved. Lower -n.")
+            return Outcome.unknown(f"it paused only {slowed}, on a starved machine. Lower -n.")
         return outcome
 
-    def _violation(
-        self, history: History, tries: list[Exchange], later: int, pause: float, asked: int
-    ) -> Violation:
-        request, reply, took = (
-            tries[0].request,
-            tries[0].reply,
-            tries[-1].request.t - tries[0].request.t,
-        )
-        how = (
-            f"{reply.status} {reply.message}" if reply and reply.status >= 400 else "it was cut off"
-        )
+    def _violation(self, history: History, loop: _Loop) -> Violation:
+        request, reply = loop.tries[0].request, loop.tries[0].reply
+        assert reply
+        how = f"{reply.status} {reply.message}" if reply.status >= 400 else "it was cut off"
+        asked = f"; Retry-After is {reply.retry_after} s" if reply.retry_after else ""
+        took = loop.tries[-1].request.t - request.t
         return Violation(
             self.name,
             "the target did not back off: it tried `{request}` {actual} times a second.",
             ObjectRef(*request.identity),
             expected=f"{self.per_second:g}",
-            actual=f"{2 * later / took:.0f}",
-            last_reply=tries[0].describe(),
+            actual=f"{loop.rate:.0f}",
+            last_reply=loop.tries[0].describe(),
             time=request.t,
             evidence=(
-                ("failing", plain(f"{len(tries)} times in {took:.1f} s: {how}")),
-                (
-                    "it paused",
-                    f"{pause * 1000:.0f} ms" + (f"; Retry-After is {asked} s" if asked else ""),
-                ),
+                ("failing", plain(f"{len(loop.tries)} times in {took:.1f} s: {how}")),
+                ("it paused", f"{loop.pause * 1000:.0f} ms{asked}"),
                 shown_at(history, request.t, "with the first of them"),
             ),
             details={"request": request.describe()},
             ignore=request.resource,
         )
+
+
+def _loops(history: History, baselines: Sequence[History]) -> Iterator[_Loop]:
+    too_late = functools.cache(lambda: _made_too_late(history))
+    usual = (tries for each in baselines for tries in _runs_of_failures(each, since=0.0))
+    polled = {tries[0].request.key for tries in usual if len(tries) > _POLLING}
+    for tries in _runs_of_failures(history, since=history.of(Hit)[0].t):
+        first, ended = tries[0].request, tries[-1].request.t
+        half = (ended - first.t) / 2
+        if 2 * half < _LONG_ENOUGH or (tries[0].status == 404 and first.key in polled):
+            continue
+        # Behind a stale cache, any controller makes objects for an owner that is gone. The
+        # garbage collector removes each, and that event sets off a try with no back-off.
+        late = bisect.bisect(too_late(), ended) - bisect.bisect(too_late(), first.t)
+        if late >= len(tries) / 2:
+            continue
+        later = [pair for pair in itertools.pairwise(tries) if pair[1].request.t > ended - half]
+        gap = mean(again.request.t - failed.ended for failed, again in later)
+        asked = min(failed.reply.retry_after for failed, _ in later if failed.reply)
+        # Creates with one generateName may be many callers, each of which waits in full.
+        is_one_caller = bool(first.name) or first.verb != "create"
+        pause = mean(_pause(history, *pair) for pair in later)
+        yield _Loop(tries, len(later) / half, pause, is_one_caller and gap < _HEEDED * asked)
 
 
 def _made_too_late(history: History) -> list[float]:
@@ -142,8 +150,9 @@ def _runs_of_failures(history: History, *, since: float) -> Iterator[list[Exchan
             continue
         tries = running[key := _what(request)]
         # A watch that a fault cuts has begun with 200.
-        failed = each.failed or (request.verb == "watch" and each.was_hit)
-        if tries and (not failed or request.t > tries[-1].ended + _PAUSE):
+        failed = not each.succeeded or (request.verb == "watch" and each.was_hit)
+        pause = max(_PAUSE, _HEEDED * each.reply.retry_after)
+        if tries and (not failed or request.t > tries[-1].ended + pause):
             yield running.pop(key)
         if failed and (not running[key] or running[key][-1].ended <= request.t):
             running[key].append(each)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import ClassVar, Literal, Self
 
 from reconverge.base.documents import Model
-from reconverge.comparison.excuses import Excuses
+from reconverge.comparison.excuses import Excuse, Excuses
 from reconverge.contracts.outcome import Outcome, Violation
 from reconverge.history.history import History
 from reconverge.history.records import Change, StepEnd
@@ -67,10 +67,15 @@ class Contract(Model):
     def excuses(self) -> Excuses:
         return Excuses(self.name, getattr(self, "ignore", ()), self._reason)
 
-    def _outcome(self, history: History, violations: Iterable[tuple[object, Violation]]) -> Outcome:
+    def _outcome(
+        self,
+        history: History,
+        violations: Iterable[tuple[object, Violation]],
+        evident: Iterable[Excuse] = (),
+    ) -> Outcome:
         """Of the violations that nothing excuses, the first for each key counts."""
         first: dict[object, Violation] = {}
-        excused = []
+        excused = list(evident)
         for key, each in violations:
             said = each.ignore, each.expected, each.actual, each.sentence
             if excuse := self.excuses.find(history, *said):

@@ -9,7 +9,7 @@ from typing import Any
 
 from reconverge.base.documents import Texts
 from reconverge.comparison.authorship import owners_of
-from reconverge.comparison.excuses import matcher
+from reconverge.comparison.excuses import Excuse, matcher
 from reconverge.comparison.fields import leaves
 from reconverge.contracts.contract import Contract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
@@ -36,17 +36,17 @@ class HidesSecrets(Contract):
 
     def judge(self, history: History, baselines: Sequence[History]) -> Outcome:
         usual = {value.key for baseline in baselines for _, _, value in _leaks(baseline)}
-        found = []
+        found, excused = [], []
         for write, path, value in _leaks(history):
+            violation = self._violation(history, write, path, value)
             # Only the baseline can tell whether a key such as `endpoint` is meant to be shown.
             if _is_confidential(value) or (baselines and value.key not in usual):
-                key = write.resource, value.digest
-                found.append((key, self._violation(history, write, path, value)))
-        outcome, ignored, in_sight = (
-            self._outcome(history, found),
-            matcher(self.ignore),
-            _in_sight(history),
-        )
+                found.append(((write.resource, value.digest), violation))
+            elif baselines:
+                why = "the baselines show this value too"
+                excused.append(Excuse("evidence", why, value.key, violation.sentence))
+        outcome = self._outcome(history, found, excused)
+        ignored, in_sight = matcher(self.ignore), _in_sight(history)
         for value in history.afterwards(SecretValue) if not outcome.violations else ():
             is_a_password = value.is_a_part or passwords.is_named_by(value.key)
             if is_a_password and value.digest in {"", *in_sight} and not ignored(value.key):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
 from reconverge.comparison.authorship import Authorship, Role, Roles, owners_of
-from reconverge.comparison.fields import Key, leaves
+from reconverge.comparison.excuses import Excuse
+from reconverge.comparison.fields import ABSENT, Key, leaves
 from reconverge.contracts.contract import ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
 from reconverge.history.history import History
@@ -45,18 +46,22 @@ class KeepsData(ComparingContract):
             losses = _losses(baseline, at_any_time=True)
             allowed |= Counter((roles.of(baseline, each.change), each.key) for each in losses)
         # What it does for the workload, it may do again for a change and for its undoing.
-        times, is_usual_work = 1 + 2 * len(history.detours()), history.did_the_work_of(baselines[0])
-        found, violations = Counter[tuple[Role, Key]](), []
+        times, found = 1 + 2 * len(history.detours()), Counter[tuple[Role, Key]]()
+        violations, excused = [], []
         for loss in _losses(history, at_any_time=False):
-            if loss.whose == _ITS_OWN and _follows_the_user(history, loss, is_usual_work):
+            place, violation = (
+                (roles.of(history, loss.change), loss.key),
+                self._violation(history, loss),
+            )
+            if loss.whose == _ITS_OWN and (why := _why_called_for(history, baselines, roles, loss)):
+                excused.append(Excuse("evidence", why, violation.ignore, violation.sentence))
                 continue
-            place = roles.of(history, loss.change), loss.key
             found[place] += 1
             # A field that the target manages in the baseline may take it more writes under a fault.
             is_managed = allowed[place] and loss.key and loss.change.resource != "secrets"
             if found[place] > times * allowed[place] and not is_managed:
-                violations.append((loss.change.uid, self._violation(history, loss)))
-        return self._outcome(history, violations)
+                violations.append((loss.change.uid, violation))
+        return self._outcome(history, violations, excused)
 
     def _violation(self, history: History, loss: _Loss) -> Violation:
         return Violation(
@@ -73,23 +78,31 @@ class KeepsData(ComparingContract):
         )
 
 
-def _follows_the_user(history: History, loss: _Loss, is_usual_work: bool) -> bool:
-    """Whether a write of the user's that no baseline has called for the loss of an own object."""
+def _why_called_for(
+    history: History, baselines: Sequence[History], roles: Roles, loss: _Loss
+) -> str | None:
+    """How a write of the user's that no baseline has called for the loss of an own object."""
     life, detours = history.lives[loss.change.uid], history.detours()
-    deletions = [write.t for write in history.of(UserWrite) if write.verb == "delete" and detours]
-    if not is_usual_work:
-        deletions += [w.t for w in history.of(UserWrite) if w.verb == "delete"]
-        deletions += [step.t for step in history.of(Step) if step.action == "delete"]
-    if any(life[0].t < moment < loss.change.t for moment in deletions) and not loss.key:
-        return True
-    if any(began < life[0].t < undone for began, undone in detours):
-        return True
-    if loss.change.resource != "secrets" or not is_usual_work:
-        return loss.change.resource == "secrets"
-    # A Secret that only follows an edit ends with the values that it had before.
-    before = [each for each in life if detours and each.t < detours[0][0] < loss.change.t]
-    now = (each for each in history.standing() if each.identity == loss.change.identity)
-    return bool(before) and any(not any(_overwrites(before[-1], each, "")) for each in now)
+    is_usual_work = history.did_the_work_of(baselines[0])
+    if is_usual_work and not any(began < loss.change.t for began, _ in detours):
+        return None
+    deletions = [write.t for write in history.of(UserWrite) if write.verb == "delete"]
+    deletions += [s.t for s in history.of(Step) if s.action == "delete" and not is_usual_work]
+    if not loss.key and any(life[0].t < moment < loss.change.t for moment in deletions):
+        return "the user had deleted an object since it was made"
+    role = roles.of(history, loss.change)
+    usual = [c for run in baselines for c in run.standing() if roles.of(run, c) == role]
+    if not usual and any(began < life[0].t < undone for began, undone in detours):
+        return "it was made for an edit that the user took back"
+    if loss.change.resource == "secrets" and not is_usual_work:
+        return "it followed a write of the user's, and no other run makes that write"
+    now = [c for c in history.standing() if c.identity == loss.change.identity]
+    before = [c for c in life if detours and c.t < detours[0][0]][-1:]
+    for right, last in itertools.product((*before, *usual), now):
+        lost = {each.key for each in _overwrites(right, last, "")}
+        if last.resource == "secrets" and (loss.key not in lost if loss.key else not lost):
+            return "it followed an edit, and ends with its usual value"
+    return None
 
 
 def _losses(history: History, *, at_any_time: bool) -> Iterator[_Loss]:
@@ -103,7 +116,8 @@ def _losses(history: History, *, at_any_time: bool) -> Iterator[_Loss]:
     # A restart may write again what the start wrote. Of Secrets, that is a webhook's certificate.
     at_start = [write for write in history.writes(after=0.0) if write.t < work]
     installs = any(write.resource in INSTALLATION for write in history.writes(after=0.0))
-    own = {write.identity for write in at_start if installs or write.resource != "secrets"}
+    kept = [each for each in _PRECIOUS if not (installs and each == "secrets")]
+    own = {write.identity for write in at_start if write.resource not in kept}
     drifted = {hit.uid for hit in history.of(Hit)}
     for uid, life in authorship.lives.items():
         first = life[0]
@@ -128,10 +142,11 @@ def _losses(history: History, *, at_any_time: bool) -> Iterator[_Loss]:
 
 
 def _overwrites(before: Change, after: Change, whose: str) -> Iterator[_Loss]:
-    old, new = ([*leaves({k: c.object.get(k) for k in _CONTENT})] for c in (before, after))
-    kept = {(field.key, conditions.spell(field.value)) for field in new}
+    old, new = (
+        leaves({k: c.object[k] for k in _CONTENT if k in c.object}) for c in (before, after)
+    )
+    now = {path: conditions.spell(value) for _, path, value in new}
     for key, path, value in old:
-        if value not in (None, "", [], {}) and (key, conditions.spell(value)) not in kept:
-            now = [conditions.spell(field.value) for field in new if field.key == key]
-            how = f"{conditions.spell(value)} became {', '.join(now) or 'absent'}"
+        if value not in (None, "") and now.get(path) != conditions.spell(value):
+            how = f"{conditions.spell(value)} became {now.get(path, ABSENT)}"
             yield _Loss(after, whose, how, key, path)

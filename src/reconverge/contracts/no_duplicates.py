@@ -16,7 +16,7 @@ from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Reply, UserWrite
 
 _Group = tuple[str, str]
-_COSTLY = ("jobs", "persistentvolumeclaims", "persistentvolumes")
+_COSTLY = ("jobs.batch", "persistentvolumeclaims", "persistentvolumes")
 
 
 class NoDuplicates(ComparingContract):
@@ -71,7 +71,9 @@ class NoDuplicates(ComparingContract):
         named = set.intersection(*({_owner(b, c) for c in b.created()} for b in baselines))
         usual = [_grouped(baseline, baseline.created(), named) for baseline in baselines]
         counting = _Counting(history, baselines)
-        for (resource, owner), changes in _grouped(history, _uncalled_for(history), named).items():
+        for (resource, owner), changes in _grouped(
+            history, _uncalled_for(history, baselines), named
+        ).items():
             allowed = max(len(each.get((resource, owner), ())) for each in usual)
             plural = resource.partition(".")[0]
             if len(changes) <= allowed:
@@ -169,7 +171,7 @@ def _owner(history: History, change: Change) -> str:
     return history.without_namespaces(owner)
 
 
-def _uncalled_for(history: History) -> Iterator[Change]:
+def _uncalled_for(history: History, baselines: Sequence[History]) -> Iterator[Change]:
     """What it created, without what an undone change or another version may have called for.
 
     They call for no Job or volume that is just like the last one of its name and owner.
@@ -177,19 +179,21 @@ def _uncalled_for(history: History) -> Iterator[Change]:
     since = min((each.hits[0] for each in history.fired("undoes")), default=math.inf)
     since = 0.0 if history.fired("replaces") else since
     deletions = [write.t for write in history.of(UserWrite) if write.verb == "delete"]
-    last: dict[object, object] = {}
+    roles, last = Roles(baselines), dict[object, object]()
     for change in history.created():
-        meta, spec = change.object["metadata"], change.object.get("spec")
-        if change.plural not in _COSTLY or not isinstance(spec, dict):
-            if change.t < since:
-                yield change
-            continue
-        # A Job's selector and labels hold its own UID.
-        content = spec.get("template", {}).get("spec", spec), bisect.bisect(deletions, change.t)
-        name = change.resource, meta.get("generateName") or meta["name"], *owners_of(change)
-        if change.t < since or last.get(name, None if since else content) == content:
+        is_repeated, spec = False, change.object.get("spec", {})
+        if change.resource in _COSTLY:
+            # A Job's selector and labels hold its own UID. A volume's number tells it from others.
+            is_a_job = change.resource == "jobs.batch"
+            name = roles.of(history, change) if is_a_job else change.identity, *owners_of(change)
+            content = (
+                spec["template"]["spec"] if is_a_job else spec,
+                bisect.bisect(deletions, change.t),
+            )
+            is_repeated = last.get(name, None if since else content) == content
+            last[name] = content
+        if change.t < since or is_repeated:
             yield change
-        last[name] = content
 
 
 def _grouped(

@@ -150,9 +150,11 @@ class _Usual:
 
 
 def _is_a_part(text: str, whole: str) -> bool:
-    """Whether it lists some of the same things in the same order, as a state on the way does."""
-    ours, rest = (iter(re.findall(r"\w+", each.replace("deleted ", ""))) for each in (text, whole))
-    return all(word in rest for word in ours)
+    """Whether it has some of the same lines or items in order, as a state on the way does."""
+    item = r"[^\n]+" if "\n" in whole.strip() else r"[^\s,;]+"
+    ours, rest = (re.findall(item, each.replace("deleted ", "")) for each in (text, whole))
+    following = iter(rest)
+    return bool(ours) and all(each in following for each in ours)
 
 
 def _lives(history: History, roles: Roles) -> dict[Role, list[list[_Version]]]:

@@ -40,21 +40,16 @@ class StaysUp(Contract):
         found = []
         for event in _own_exits(history):
             cause = next((p for p in panics if _led_to(p, event)), None)
-            # However it words its refusal to start, unless Go's runtime had to stop it.
-            if _could_not_start(history, event) and not (
-                cause and "runtime error" in cause.message
-            ):
+            # However it words that it has to stop, unless Go's runtime stopped it.
+            had_to = _could_not_start(history, event) or _lost_lock(history, event)
+            if had_to and not (cause and "runtime error" in cause.message):
                 panics = [each for each in panics if not _led_to(each, event)]
                 continue
             usual[event.component] -= 1
             # A target may exit on purpose, as it does in the baseline, to be started afresh.
             is_at_work = history.began("work") is not None and event.t >= history.work_began
             is_unusual = baselines and usual[event.component] < 0 and is_at_work
-            if (
-                cause
-                or TRACEBACK in event.message
-                or (is_unusual and not _lost_lock(history, event))
-            ):
+            if cause or TRACEBACK in event.message or is_unusual:
                 found.append(self._exit(history, event, cause))
         found += [self._panic(history, panic) for panic in panics]
         outcome = self._outcome(history, ((v.ignore, v) for v in found if v.ignore not in looping))

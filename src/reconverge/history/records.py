@@ -81,7 +81,7 @@ class Backdrop(Record):
     saved_as = "backdrop"
 
     ports: dict[str, str] = field(default_factory=dict)
-    """What listens on each port that the harness chose."""
+    """What listens on each port that the harness chose. The first lasts as long as the cluster."""
     objects: list[tuple[str, Object]] = field(default_factory=list)
     """The resource of each object, and its name, UID, resourceVersion and addresses."""
 
