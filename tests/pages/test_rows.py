@@ -1,7 +1,6 @@
-from reconverge.comparison.meaning import is_well
-
 from reconverge.history import records as r
 from reconverge.pages import diffs, rows
+from reconverge.pages.timeline import is_well
 
 from support import Story
 

@@ -108,7 +108,7 @@ def _bands(history: History) -> Iterator[tuple[dict[str, object], list[Span]]]:
         yield {"label": f"and {more} more conditions, in the rows", "lane": "objects"}, []
 
 
-def _is_well(condition: Object) -> bool | None:
+def is_well(condition: Object) -> bool | None:
     """A guess at whether it is good news, for the colour of its band. No verdict rests on it."""
     kind, status = str(condition.get("type")), str(condition.get("status"))
     if status not in ("True", "False") or re.search("progressing|reconciling", kind, re.IGNORECASE):
@@ -128,6 +128,6 @@ def _conditions(history: History) -> dict[str, list[Span]]:
             if standing and (spans[-1][3] != text or change.event == "DELETED"):
                 spans[-1], standing = (spans[-1][0], change.t, *spans[-1][2:]), False
             if not standing and change.event != "DELETED":
-                tone = {True: "good", False: "bad", None: "unsure"}[_is_well(condition)]
+                tone = {True: "good", False: "bad", None: "unsure"}[is_well(condition)]
                 spans.append((change.t, history.end, tone, text))
     return dict(sorted(bands.items(), key=lambda band: len(band[1]) < 2))
