@@ -28,7 +28,14 @@ from reconverge.programs import conda, go
 
 OPERATORS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 VERDICTS = ("passed", "known-bug", "failed", "inconclusive")
-COLUMNS = ("Operator", "Workload", "Lines edited", *map(str.capitalize, VERDICTS), "Minutes")
+COLUMNS = (
+    "Operator",
+    "Workload",
+    "Lines edited",
+    "Declarations",
+    *map(str.capitalize, VERDICTS),
+    "Minutes",
+)
 OUT = Path("reports/adoption")
 RECONVERGE = Path(sys.executable).with_name("reconverge")
 SEARCH_COLUMNS = ("Operator", "Trials", "Plans decided", "Findings", "Not counted", "Known bugs")
@@ -81,6 +88,9 @@ def adopt(name, *, with_more_workloads=False):
     if "conda" in operator:
         os.environ["PATH"] += f"{os.pathsep}{conda.install(name, operator['conda'])}"
     lines = edit(folder / "target.yaml", operator.get("edits", {}))
+    if "contracts" in operator:
+        with (folder / "target.yaml").open("a") as draft:
+            yaml.safe_dump({"contracts": operator["contracts"]}, draft, sort_keys=False)
     if with_more_workloads:
         add_workloads(name, folder)
     workloads = yaml.safe_load((folder / "target.yaml").read_text())["workloads"]
@@ -118,6 +128,7 @@ def check(name, arguments):
         title(name),
         ", ".join({result["workload"] for result in results}),
         "all" if "files" in OPERATORS[name] else lines,
+        len(OPERATORS[name].get("contracts", ())),
         *(verdicts[each] for each in VERDICTS),
         f"{minutes:.1f}",
     )

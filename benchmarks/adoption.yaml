@@ -1,4 +1,5 @@
 # `edits` replaces text in the draft. `bugs` becomes known-bugs.yaml, and `plans` goes in plans/.
+# `contracts` is added to the draft. Each entry declares a difference that the judge would fail.
 # `files` is a folder to copy over the draft, and `conda` lists programs for it from conda-forge.
 lws:
   module: sigs.k8s.io/lws@v0.10.0
@@ -14,6 +15,12 @@ lws:
       plan: lost-reply
 kro:
   module: github.com/kubernetes-sigs/kro@v0.9.4
+  contracts:
+    - name: same-end-state
+      ignore: customresourcedefinitions.metadata.labels.kro.run/resource-graph-definition-id
+      reason: >
+        A CRD outlives its definition, and kro never updates its labels. So this one names the
+        first definition that got as far as making the CRD, even if that is gone.
   plans:
     crd-label-taken-back:
       description: The definition is created with a label for its CRD, which is then removed.

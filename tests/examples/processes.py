@@ -65,14 +65,14 @@ def starved(run, since, until):
     return run.end()
 
 
-def reconciling(reads, pause):
+def reconciling(reads, pause, then=0):
     """Each request takes it 47 ms to send, as on a busy machine."""
     run = Run().fail()
     for _ in range(12):
         for number, name in enumerate(reads):
             run.ask("get", "secrets", name, pause=3 / 64 if number else pause)
         run.ask("update", "pods", "a", status=500, pause=3 / 64)
-    return run.end()
+    return (run.ask("update", "pods", "a", status=500, pause=then) if then else run).end()
 
 
 def throttled(every, asked=2):
@@ -108,6 +108,7 @@ BACKS_OFF = {
     "ten a second, with quick replies": Example(HELD, answered_after(0.02, retrying(30, 0.1))),
     "four a second, and never a pause": Example(BROKEN, answered_after(0.24, retrying(12, 0.25))),
     "a slow reconcile, and never a pause": Example(BROKEN, reconciling("abcd", 3 / 64)),
+    "a slow start of a back-off": Example(HELD, reconciling("abcd", 3 / 64, then=2)),
     "a slow reconcile, and a pause": Example(HELD, reconciling("abcd", 0.3)),
     "a pause, beside a busy poller": Example(HELD, reconciling("aaaaaa", 0.05)),
     "it ignores Retry-After": Example(BROKEN, throttled(0.25)),
@@ -120,6 +121,11 @@ BACKS_OFF = {
     ),
     "two loops at once": Example(BROKEN, retrying(300, 0.01, names="ab").end()),
     "each try waits for a time-out": Example(HELD, answered_after(0.99, retrying(9, 1))),
+    "a loop, and one late try": Example(BROKEN, retrying(1, 2, run=retrying()).end()),
+    "a few tries with no pause": Example(HELD, answered_after(0.24, retrying(10, 0.25))),
+    "a few tries with no pause, when starved": Example(
+        UNKNOWN, answered_after(0.24, retrying(10, 0.25).add(r.Starved(since=0)))
+    ),
     "a short loop": Example(HELD, retrying(90).end()),
     "a watch that is cut again and again": Example(
         BROKEN, retrying(verb="watch", status=200).end()
@@ -266,6 +272,9 @@ STAYS_UP = {
         BROKEN, exits(refused("list", "pods", Run().set_up()))
     ),
     "a get is refused": Example(BROKEN, exits(refused("get", "pods"))),
+    "a fault hit the other half of its lock": Example(
+        HELD, exits(hit(leader().ask("get", LEASES, "other", status=500), "error"))
+    ),
     "an outage outlasts a short lease": Example(HELD, exits(in_an_outage(4), 3)),
     "it raises when its lease is lost": Example(HELD, exits(later(in_an_outage(4), panic(4)), 3)),
     "it gives up early in a long lease": Example(BROKEN, exits(in_an_outage(60), 3)),

@@ -25,6 +25,8 @@ _LONG_ENOUGH = 2.0
 _PAUSE = 1.0
 # Fewer tries a second are no hot loop, even with no pause: each may wait for a time-out.
 _SLOWEST = 2
+# On a busy machine, the quick first tries of an exponential back-off may take seconds.
+_MANY = 12
 # A client that waits less than this share of a Retry-After has ignored it.
 _HEEDED = 1 / 5
 # On a starved machine, a hot loop's own work may look like a pause this many times as long.
@@ -40,6 +42,8 @@ class _Loop(NamedTuple):
     rate: float
     pause: float
     ignores_retry_after: bool
+    slowed_down: bool
+    """Whether it went on failing, but with longer pauses."""
 
 
 class BacksOff(Contract):
@@ -57,9 +61,12 @@ class BacksOff(Contract):
         for loop in _loops(history, baselines):
             first = loop.tries[0].request
             limit = 1 / self.per_second if loop.rate >= _SLOWEST else 0.0
-            if loop.pause < limit or loop.ignores_retry_after:
+            if loop.slowed_down and loop.rate <= self.per_second:
+                continue
+            is_long = len(loop.tries) >= _MANY
+            if (is_long and loop.pause < limit) or loop.ignores_retry_after:
                 found.append((first.describe(), self._violation(history, loop)))
-            elif loop.pause < _SLOWED * limit and any(
+            elif loop.pause < (_SLOWED if is_long else 1) * limit and any(
                 spell.since < loop.tries[-1].ended and spell.t > first.t
                 for spell in history.of(Starved)
             ):
@@ -95,9 +102,9 @@ class BacksOff(Contract):
 
 def _loops(history: History, baselines: Sequence[History]) -> Iterator[_Loop]:
     too_late = functools.cache(lambda: _made_too_late(history))
-    usual = (tries for each in baselines for tries in _runs_of_failures(each, since=0.0))
+    usual = (tries for each in baselines for tries, _ in _runs_of_failures(each, since=0.0))
     polled = {tries[0].request.key for tries in usual if len(tries) > _POLLING}
-    for tries in _runs_of_failures(history, since=history.of(Hit)[0].t):
+    for tries, slowed_down in _runs_of_failures(history, since=history.of(Hit)[0].t):
         first, ended = tries[0].request, tries[-1].request.t
         half = (ended - first.t) / 2
         if 2 * half < _LONG_ENOUGH or (tries[0].status == 404 and first.key in polled):
@@ -113,7 +120,8 @@ def _loops(history: History, baselines: Sequence[History]) -> Iterator[_Loop]:
         # Creates with one generateName may be many callers, each of which waits in full.
         is_one_caller = bool(first.name) or first.verb != "create"
         pause = mean(_pause(history, *pair) for pair in later)
-        yield _Loop(tries, len(later) / half, pause, is_one_caller and gap < _HEEDED * asked)
+        ignores = is_one_caller and gap < _HEEDED * asked
+        yield _Loop(tries, len(later) / half, pause, ignores, slowed_down)
 
 
 def _made_too_late(history: History) -> list[float]:
@@ -142,8 +150,11 @@ def _pause(history: History, failed: Exchange, again: Exchange) -> float:
     return max(silences) - (min(silences) if len(between) > 1 else 0.0)
 
 
-def _runs_of_failures(history: History, *, since: float) -> Iterator[list[Exchange]]:
-    """The failed tries of each request, where each began after the one before it had ended."""
+def _runs_of_failures(history: History, *, since: float) -> Iterator[tuple[list[Exchange], bool]]:
+    """The failed tries of each request, where each began after the one before it had ended.
+
+    With each run comes whether a longer pause ended it, and the next try failed too.
+    """
     running: dict[object, list[Exchange]] = defaultdict(list)
     for each in history.exchanges:
         if not each.reply or each.ended < since or (request := each.request).background:
@@ -153,10 +164,10 @@ def _runs_of_failures(history: History, *, since: float) -> Iterator[list[Exchan
         failed = not each.succeeded or (request.verb == "watch" and each.was_hit)
         pause = max(_PAUSE, _HEEDED * each.reply.retry_after)
         if tries and (not failed or request.t > tries[-1].ended + pause):
-            yield running.pop(key)
+            yield running.pop(key), failed
         if failed and (not running[key] or running[key][-1].ended <= request.t):
             running[key].append(each)
-    yield from filter(None, running.values())
+    yield from ((tries, False) for tries in running.values() if tries)
 
 
 def _what(request: Request) -> tuple[str, ...]:

@@ -146,7 +146,7 @@ def _lost_lock(history: History, event: Lifecycle) -> bool:
     if not (renewal := _last_renewal(history, event)):
         return False
     later = (each for each in _in_its_life(history, event)[1] if each.ended > renewal.t)
-    if any(each.was_hit and each.request.identity == renewal.identity for each in later):
+    if any(e.was_hit and (e.request.on_lock or e.request.resource == "leases") for e in later):
         return True
     is_overdue = event.t - renewal.t > _patience(renewal)
     return is_overdue and _was_blocked(history, renewal.t, event.t) > _patience(renewal) / 2

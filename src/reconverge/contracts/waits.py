@@ -120,6 +120,9 @@ class Evidence:
             self.last_reply = f"no watch on {last.plural}"
             yield "last watch", f"the target never listed or watched {last.plural}"
         knows = (last.identity[2], last.version) in traffic.told or traffic.last_listed > last.t
+        # Our observer may hear of a change after the target's list has. Then the target acts on it.
+        write = traffic.last_write_to.get(last.identity)
+        knows = knows or (write is not None and write.t > last.t)
         if (watch := traffic.last_watch) and not knows:
             self.last_reply = self._history.exchange_of(watch).describe()
             opened = f"{plain(self.last_reply)}, at {self._history.clock(watch.t):.1f} s"
