@@ -7,6 +7,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -225,9 +226,9 @@ def kill(trial, name):
 
 def widgets_image():
     spec = ImageSpec(programs=("widgets",))
-    return release.fetch(targets.load(WIDGETS), "sound", WIDGETS / "unused").image(
-        spec, machine.architecture()
-    )
+    with tempfile.TemporaryDirectory() as builds:
+        fetched = release.fetch(targets.load(WIDGETS), "sound", Path(builds))
+        return fetched.image(spec, machine.architecture())
 
 
 @contextlib.contextmanager
@@ -279,7 +280,10 @@ def exploring(folder, *words):
 
 
 def until(running, words):
+    """Return what it said up to then."""
+    said = ""
     for line in running.stderr:
+        said += line
         if words in line:
-            return
+            return said
     raise AssertionError(f"it ended without saying {words!r}")

@@ -24,6 +24,6 @@ def test_a_later_search_gets_the_plans_that_were_troubled_or_in_flight(tmp_path)
     progress = Progress(trials=trials, swept={t.derived.key: t.derived for t in trials})
     cases = [support.case()]
     saved = SearchWriter(
-        tmp_path, cases, ClusterChoice(), progress, queue, 0, None, Summary.begun()
+        tmp_path, cases, ClusterChoice(), progress, queue, 0, None, Summary.begun(), ""
     ).save()
     assert (saved.done, saved.due) == ([sound.key], [troubled, in_flight])

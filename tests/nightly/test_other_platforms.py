@@ -2,7 +2,8 @@
 
 import pytest
 
-from reconverge.programs import cache, go, kubernetes, pinned
+from reconverge.programs import go, kubernetes, pinned
+from reconverge.programs.job import Job
 
 EVERYWHERE = ["etcd", "toxiproxy", "registry", "crane", "kwok", "kind"]
 ON_LINUX = ["containerd", "pause", "tunnel"]
@@ -11,7 +12,7 @@ ON_LINUX = ["containerd", "pause", "tunnel"]
 @pytest.mark.parametrize("system", [("linux", "arm64"), ("darwin", "arm64"), ("darwin", "amd64")])
 def test_each_program_resolves(tmp_path, monkeypatch, system):
     monkeypatch.setattr(go.Settings, "system", system)
-    job = cache.Job(tmp_path, tmp_path / "log")
+    job = Job(tmp_path, tmp_path / "log")
     sources = {tmp_path: ["-mod=mod", *kubernetes.write_module(job, kubernetes.DEFAULT)]}
     for name in EVERYWHERE + ON_LINUX * (system[0] == "linux"):
         sources[pinned.PINS / name] = go.programs_in(job, pinned.PINS / name)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from reconverge import cli
 from reconverge.base.errors import HarnessError
 from reconverge.programs import cache, cache_size, go
 
@@ -85,3 +86,44 @@ def test_shrinking_removes_large_sources_that_hold_no_manifest():
         (folder / "some.yaml").write_text(text)
     assert cache_size.shrink() >= 3e7
     assert sorted(path.name for path in modules.iterdir()) == ["operator@v1.0.0", "small@v1.0.0"]
+
+
+def a_program(job):
+    (job.folder / "bin").mkdir()
+    (job.folder / "bin/thing").write_text("whole")
+    (job.folder / "bin/thing").chmod(0o755)
+
+
+def overwritten(path):
+    path.write_text("WHOLE")
+    os.utime(path, (1, 1))
+
+
+DAMAGE = {
+    "cut short": lambda path: path.write_text("wh"),
+    "removed": lambda path: path.unlink(),
+    "overwritten": overwritten,
+    "not executable": lambda path: path.chmod(0o644),
+    "its list is garbled": lambda path: (path.parents[1] / ".complete").write_text("[1"),
+}
+
+
+@pytest.mark.usefixtures("_empty")
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_entry_is_named_and_made_again(damage, monkeypatch, capsys):
+    folder = cache.entry("thing", [], a_program)
+    DAMAGE[damage](folder / "bin/thing")
+    cli.main(["doctor"])
+    assert f"{folder} is damaged" in capsys.readouterr().out
+    with monkeypatch.context() as offline:
+        offline.setenv("RECONVERGE_OFFLINE", "1")
+        with pytest.raises(HarnessError, match=f"{folder} is damaged.*without --offline"):
+            cache.entry("thing", [], a_program)
+    assert (cache.entry("thing", [], a_program) / "bin/thing").read_text() == "whole"
+    assert list(cache.damaged()) == []
+
+
+@pytest.mark.usefixtures("_empty")
+def test_an_entry_whose_times_were_lost_in_a_copy_is_kept():
+    os.utime(cache.entry("thing", [], a_program) / "bin/thing", (1, 1))
+    assert cache.entry("thing", [], lambda _: pytest.fail("it was made again")).exists()

@@ -122,13 +122,11 @@ def test_a_search_is_resumed(tmp_path, pinned):
     shutil.copytree(pinned / "search", tmp_path / "then")
     words = ["--version=sound", "--resume=then", "--out=now"]
     with support.exploring(tmp_path, pinned / "widgets", *words) as running:
-        support.until(running, "trials")
+        said = support.until(running, "trials")
         running.terminate()
         printed = running.communicate()[0]
     assert "0 findings" in printed
     then, now = (json.loads((tmp_path / n / "explore.json").read_text()) for n in ("then", "now"))
-    assert set(then["done"]) < set(now["done"])
-    tried = {
-        each["fault"].rpartition("-")[2] for each in support.summary(tmp_path / "now")["results"]
-    }
-    assert tried.isdisjoint(then["done"])
+    # It does not say which code it tested.
+    assert "none of its passes count" in said
+    assert (then["done"] != [], now["done_earlier"]) == (True, 0)

@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import pytest
 
 from reconverge.base.errors import BadInputError
@@ -57,4 +60,25 @@ def test_an_earlier_run_is_moved_aside_and_other_files_stay(tmp_path):
 def test_a_folder_of_the_users_that_is_called_latest_stays(tmp_path):
     put(tmp_path, "latest/q3.txt")
     folder.point_latest_at(tmp_path / "run")
-    assert list(files(tmp_path)) == ["latest/q3.txt"]
+    assert list(files(tmp_path)) == [".gitignore", "latest/q3.txt"]
+
+
+def test_pruning_keeps_the_newest_runs_and_whatever_is_the_users(tmp_path):
+    ids = ["0", "0", os.getpid(), "0", "0"]
+    runs = [tmp_path / f"2030010{day}-120000-{pid}" for day, pid in enumerate(ids, 1)]
+    for run in runs:
+        (run / "trials").mkdir(parents=True)
+        os.utime(run, (2**32, 2**32))
+    (runs[1] / "notes.txt").touch()
+    (tmp_path / "gate.yaml").touch()
+    assert folder.prune(tmp_path, keep=1) == [runs[0], runs[3]]
+    assert sorted(tmp_path.iterdir()) == [runs[1], runs[2], runs[4], tmp_path / "gate.yaml"]
+
+
+def test_git_ignores_the_runs_and_nothing_else(tmp_path):
+    (run := folder.fresh_under(tmp_path / "reports")).mkdir(parents=True)
+    folder.point_latest_at(run)
+    for path in (run / "summary.json", tmp_path / "reports/gate.yaml"):
+        path.touch()
+    listing = "git init -q && git ls-files --others --exclude-standard"
+    assert subprocess.check_output(listing, shell=True, cwd=tmp_path) == b"reports/gate.yaml\n"

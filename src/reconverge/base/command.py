@@ -4,6 +4,9 @@ import os
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+from reconverge.base import children, downloads
 
 
 def output(
@@ -13,10 +16,18 @@ def output(
     given: bytes = b"",
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
+    downloads_from: Callable[[], str] | None = None,
 ) -> bytes:
     """Return a program's output. If it fails, raise the error that `refusal` makes of stderr."""
-    env = {**os.environ, **(env or {})}
-    done = subprocess.run(argv, input=given, cwd=cwd, env=env, capture_output=True, check=False)
-    if done.returncode:
-        raise refusal((done.stderr or done.stdout).decode(errors="replace").strip())
-    return done.stdout
+    pipe = subprocess.PIPE
+    options: dict[str, Any] = {"cwd": cwd, "env": {**os.environ, **(env or {})}}
+    if downloads_from:
+        with children.started(argv, stdout=pipe, stderr=pipe, **options) as child:
+            printed, complaints = downloads.finish(child, downloads_from)
+        code = child.returncode
+    else:
+        done = subprocess.run(argv, input=given, capture_output=True, check=False, **options)
+        printed, complaints, code = done.stdout, done.stderr, done.returncode
+    if code:
+        raise refusal((complaints or printed).decode(errors="replace").strip())
+    return printed

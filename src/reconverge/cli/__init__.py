@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from reconverge.base import debug_log, progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.cli import arguments
+from reconverge.results import superseded
 
 _BAD_INPUT, _INCONCLUSIVE = 2, 3
 
@@ -16,7 +17,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A CI system ends a job with SIGTERM. It should keep its results, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        given = arguments.parse(list(sys.argv[1:] if argv is None else argv))
+        words = list(sys.argv[1:] if argv is None else argv)
+        _mark_the_old_run(words)
+        given = arguments.parse(words)
         if getattr(given, "verbose", False):
             debug_log.show_live()
         settings.switch_on(**{key: getattr(given, key, False) for key in ("offline", "no_pull")})
@@ -33,3 +36,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         progress.say(progress.INTERRUPTED)
         return _INCONCLUSIVE
     return status
+
+
+def _mark_the_old_run(words: list[str]) -> None:
+    """This comes before the arguments are checked, since one of them may be the mistake."""
+    command, out = "".join(words[:1]), arguments.out_among(words)
+    saves_nothing = {"-h", "--help", "--fetch-only", "--collect-only", "--co", "--markers"}
+    replaces_a_report = command == "report" and out and (out / superseded.REPORT_MARK).exists()
+    runs_trials = command in ("check", "explore", "suite")
+    if (runs_trials or replaces_a_report) and saves_nothing.isdisjoint(words):
+        superseded.mark(out)

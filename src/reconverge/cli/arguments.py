@@ -21,6 +21,14 @@ def parse(words: list[str]) -> argparse.Namespace:
     return parser().parse_args(words)
 
 
+def out_among(words: list[str]) -> Path | None:
+    """The folder of --out, whatever else is wrong with the words."""
+    lenient = argparse.ArgumentParser(add_help=False)
+    lenient.add_argument("--out", nargs="?", type=Path)
+    out: Path | None = lenient.parse_known_args(words)[0].out
+    return out
+
+
 def parser() -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(
         prog="reconverge",
@@ -49,6 +57,12 @@ def parser() -> argparse.ArgumentParser:
 def _count(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} would run nothing. Give 1 or more")
+    return int(text)
+
+
+def _number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is no number of runs to keep. Give 0 or more")
     return int(text)
 
 
@@ -142,5 +156,13 @@ def _schema(parser: argparse.ArgumentParser) -> None:
 def _clean(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--cache", action="store_true", help="and the cache, with kept clusters")
+    add(
+        "--reports",
+        nargs="?",
+        const=1,
+        type=_number,
+        metavar="KEEP",
+        help="and the runs under reports/, but for the newest KEEP (default: 1)",
+    )
     add("--kept", action="store_true", help="and the kind clusters that were kept")
     add("--cluster", metavar="kubeconfig:PATH", help="and what we left in this cluster")

@@ -1,11 +1,13 @@
 """`reconverge clean`: remove what killed runs left, and shrink the cache."""
 
 import argparse
+from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.clusters import kind_records, kubeconfig_cluster, kubeconfig_leftovers
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.programs import cache, cache_size
+from reconverge.results import folder
 from reconverge.sandbox import leftovers
 
 
@@ -27,9 +29,11 @@ def run(given: argparse.Namespace) -> int:
                 removed.append(f"the kind cluster {record.name}")
         finally:
             record.release()
-    for folder in leftovers.find():
-        leftovers.remove(folder)
-        removed.append(f"the sandbox {folder}")
+    for sandbox in leftovers.find():
+        leftovers.remove(sandbox)
+        removed.append(f"the sandbox {sandbox}")
+    if given.reports is not None:
+        removed += [f"the run {run}" for run in folder.prune(Path("reports"), given.reports)]
     if whole_cache and cache.remove():
         removed.append(f"the cache {cache.root()}")
     elif freed := cache_size.shrink():

@@ -22,6 +22,8 @@ _WITHOUT_NAMESPACES = {
 
 def _findings() -> Iterator[tuple[bool, str, str]]:
     yield _cache()
+    for damage in cache.damaged():
+        yield False, "cache entry", f"{damage} Remove that folder, and the next run gets it again."
     found = go.users_own()
     yield True, "Go", str(found) if found else "none that is new enough; ours will be fetched"
     if sys.platform in ("linux", "darwin"):

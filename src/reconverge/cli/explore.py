@@ -47,13 +47,23 @@ def run(given: argparse.Namespace) -> int:
     if reason := clusters.why_not(cases[0].needs):
         raise HarnessError(f"{reason}.")
     out = Path(given.out).resolve() if given.out else folder.fresh_under(Path.cwd() / "reports")
+    folder.check_writable(out)
     with folder.taken(out):
         if not given.out:
             folder.point_latest_at(out)
+        # Getting the programs is not part of the budget.
+        code = Runner(out, clusters).fetch(cases[0]).code
+        if earlier and earlier.code != code:
+            progress.say(
+                f"{shown(given.resume)} may be of other code, so none of its passes count."
+            )
+            earlier = earlier.without_its_passes()
         queue = PlanQueue(
             given.seed, earlier.verdicts if earlier else {}, short_cuts=not given.exhaustive
         )
-        writer = SearchWriter(out, cases, clusters, Progress(), queue, given.seed, earlier, summary)
+        writer = SearchWriter(
+            out, cases, clusters, Progress(), queue, given.seed, earlier, summary, code
+        )
         workloads = {case.workload for case in cases}
         due = (each for each in (earlier.due if earlier else ()) if each.workload in workloads)
         queue.add(filter(writer.is_in_shard, due))
@@ -62,8 +72,6 @@ def run(given: argparse.Namespace) -> int:
 
 def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
     out, clusters = writer.folder, writer.clusters
-    # Getting the programs is not part of the budget.
-    Runner(out, clusters).fetch(writer.cases[0])
     writer.progress.began = time.monotonic()
     is_auto = given.n in (None, "auto")
     busy = min(clusters.room(), machine.cores() if is_auto else max(1, int(given.n)))
@@ -83,8 +91,7 @@ def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
     if is_interrupted:
         progress.say(progress.INTERRUPTED)
     proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
-    is_explained = not (search.progress.unexplained or saved.unconfirmed)
-    is_settled = proved and writer.summary.finished and is_explained and not saved.decided_few
+    is_settled = proved and writer.summary.finished and not any(saved.doubts())
     return 1 if saved.findings else 0 if is_settled else 3
 
 
@@ -120,7 +127,7 @@ def _earlier(run: Path, case: Case) -> state.State | None:
             f"--resume: {shown(run)} explored {earlier.target} {earlier.version}. "
             "Name that target and version, or begin afresh."
         )
-    if earlier.coverage and not earlier.not_reached and not any(summaries.read(run).doubts()):
+    if earlier.coverage and not earlier.not_reached and summaries.read(run).is_whole:
         progress.say(f"{shown(run)} reached every plan, so this search begins again.")
         return None
     return earlier

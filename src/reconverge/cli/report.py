@@ -1,6 +1,7 @@
 """`reconverge report`: pages for people, from saved runs."""
 
 import argparse
+import errno
 import gc
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from reconverge.base import progress
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.explore import merge, output
-from reconverge.reports import markdown, overview, report, runs
-from reconverge.results import folder
+from reconverge.reports import gaps, markdown, overview, report, runs
+from reconverge.results import superseded
 from reconverge.targets import target as targets
 
 
@@ -29,7 +30,7 @@ def _report(given: argparse.Namespace) -> int:
         targets.load(name)  # That loads its contracts in Python.
     saved = runs.load(given.runs)
     for part in saved[-1] if given.rejudge else ():
-        if (part.folder / folder.REPORT_MARK).exists():
+        if (part.folder / superseded.REPORT_MARK).exists():
             raise BadInputError(f"--rejudge: {shown(part.folder)} is a report. Name its runs.")
         before = list(part.summary.results)
         runs.rejudge(part)
@@ -42,11 +43,11 @@ def _report(given: argparse.Namespace) -> int:
         summary = report.write(saved, out)
         search = merge.into(out, [part.folder for part in saved[-1]])
     except OSError as error:
-        raise BadInputError(
-            f"{error.filename or out}: {error.strerror}. Name another folder with --out."
-        ) from None
+        # A copy that finds the disk full names its source.
+        where = out if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.filename or out
+        raise BadInputError(f"{where}: {error.strerror}. Name another folder with --out.") from None
     if search:
         print(*output.lines(search, out), sep="\n")
-    print(*summary.doubts(), summary.headline, sep="\n")
+    print(*summary.doubts(), *gaps.dropped(summary), summary.headline, sep="\n")
     print(f"The report is {shown(out / overview.FILE)}, with {markdown.FILE} beside it.")
     return 0

@@ -24,6 +24,8 @@ _ALONE = (
     "--no-header",
     "-rN",
 )
+# Nor are these. One such as `-k` could drop a plan that was asked for.
+_SETTINGS = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD")
 
 
 class _SessionCapture:
@@ -57,6 +59,8 @@ def run(given: argparse.Namespace) -> int:
 def through_pytest(arguments: Sequence[str], *plugins: object) -> int:
     paths = [] if any(map(_names_tests, arguments)) else [str(bundled.SUITES)]
     capture = _SessionCapture()
+    for name in _SETTINGS:
+        os.environ.pop(name, None)
     status = pytest.main([*_ALONE, *paths, *arguments], plugins=[capture, *plugins])
 
     from reconverge.plugin import SUMMARY_WRITER  # noqa: PLC0415 (pytest has to import it first)

@@ -31,7 +31,13 @@ _GIVEN_OUT = re.compile(
 # The server sets these, and they say nothing of the state that was reached.
 _BOOKKEEPING = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
 
-_split = functools.lru_cache(maxsize=2**15)(_GIVEN_OUT.split)
+_split_short = functools.lru_cache(maxsize=2**15)(_GIVEN_OUT.split)
+_split_long = functools.lru_cache(maxsize=2**4)(_GIVEN_OUT.split)
+_LONG = 2**14
+
+
+def _split(text: str) -> list[str]:
+    return _split_long(text) if len(text) > _LONG else _split_short(text)
 
 
 @functools.lru_cache(maxsize=2**12)

@@ -40,6 +40,10 @@ class Contract(Model):
         """What tells it from other contracts of its kind in one trial."""
         return ""
 
+    def reads_each_version_of(self, resource: str) -> bool:
+        """Whether it may look at the content of such an object's earlier versions."""
+        return False
+
     def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
         """Whether the objects, as they now stand, are not as it promises. It has no deadline."""
         return False
@@ -138,6 +142,9 @@ class ObjectContract(Contract):
         return self.model_copy(
             update={"of": name, "namespace": found.namespace, "selector": found.selector}
         )
+
+    def reads_each_version_of(self, resource: str) -> bool:
+        return resource == self._expect().resource
 
     def _expect(self, condition: str = "create") -> Expectation:
         resource, _, name = self.of.partition("/")

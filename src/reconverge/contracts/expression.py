@@ -53,6 +53,9 @@ class Expression(UsersContract):
             re.split("[=.]", each)[0].replace("-", "_"): each.rpartition("=")[2] for each in self.of
         }
 
+    def reads_each_version_of(self, resource: str) -> bool:
+        return bool(self.always) and resource in self._resources.values()
+
     def lasting_fault_rule(self) -> str:
         return "applies" if self.always else "skipped"
 

@@ -16,6 +16,7 @@ from reconverge.comparison.values import Side
 from reconverge.contracts import waits
 from reconverge.contracts.contract import ComparingContract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, first_shown
+from reconverge.history.bulk import too_large
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Step, UserWrite
 from reconverge.history.timeline import name_of
@@ -48,6 +49,8 @@ class NoHarmfulStates(ComparingContract):
             return Outcome.not_applicable("a fault changed objects, so other states are right.")
         if history.fired("replaces", "hurries", "undoes"):
             return Outcome.not_applicable("it came by another way than the baselines.")
+        if abridged := set().union(*(each.abridged for each in (history, *baselines))):
+            return Outcome.not_applicable(too_large(abridged))
         roles = Roles(baselines)
         found = [*self._too_soon(history, baselines, roles)]
         if not _has_racing_edits(history):

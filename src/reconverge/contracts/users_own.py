@@ -17,5 +17,8 @@ class UsersContract(Contract):
     def name(self) -> str:  # type: ignore[override]
         return self.title
 
+    def reads_each_version_of(self, resource: str) -> bool:
+        return True
+
     def _mistaken(self, said: str, where: str = "") -> Outcome:
         return Outcome.unknown(": ".join(filter(None, (where or self.written_at, said))))

@@ -1,7 +1,11 @@
 """Identities for what talks to the API server through a proxy."""
 
+import json
+from pathlib import Path
+
 from reconverge.environment.environment import Environment
 from reconverge.environment.trial_objects import TrialObjects
+from reconverge.kube import kubeconfig
 from reconverge.kube.resources import SERVICE_ACCOUNTS
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -31,3 +35,11 @@ def token_of(env: Environment, namespace: str, account: str, instance: int = 0) 
     token: str = granted["status"]["token"]
     env.history.secrets.learn(token)
     return token
+
+
+def stand_in_for_the_user(env: Environment) -> None:
+    """On a user's cluster, have steps and services use an account, and not the user's own login."""
+    namespace, path = env.objects.namespace, Path(env.values["kubeconfig"])
+    token = token_of(env, namespace, cluster_admin(env.objects, "steps"))
+    cluster = json.loads(path.read_bytes())["clusters"][0]["cluster"]
+    kubeconfig.save(kubeconfig.single(cluster, {"token": token}, namespace), path)

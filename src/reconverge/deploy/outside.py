@@ -4,6 +4,7 @@ import contextlib
 import functools
 import socket
 from collections.abc import Iterator
+from pathlib import Path
 
 from reconverge.base.errors import HarnessError
 from reconverge.deploy import images, pod_spec
@@ -68,12 +69,13 @@ class OutsideServices:
         process = sandbox.spawn(
             f"the service {name}",
             [env.release.program(program), *arguments],
-            env=env.variables(env.cluster.kubeconfig)
+            env=env.variables(Path(env.values["kubeconfig"]), folder.name)
             | {"TMPDIR": str(folder)}
             | fill(spec.env, values),
             cwd=env.release.target.folder,
             log=env.scratch / f"service-{name}.log",
             family=self._family,
+            hidden=env.hidden,
             on_exit=lambda ended: env.history.trouble(ended.exit_message()),
         )
         undo.callback(process.stop)

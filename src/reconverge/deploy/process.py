@@ -54,7 +54,7 @@ class AsProcess(RunningComponent):
         env, how = self._env, self._invocation()
         program = fill(self.spec.command[0], env.values)
         self._argv = [str(env.release.program(program)), *how.arguments]
-        self._variables = env.variables(how.kubeconfig) | how.variables
+        self._variables = env.variables(how.kubeconfig, self.label) | how.variables
         if self._folders:
             self._variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
             self._variables["KUBERNETES_SERVICE_PORT"] = str(how.port)
@@ -166,6 +166,7 @@ class AsProcess(RunningComponent):
                     slot=self._slot,
                     family=self._family,
                     folders=self._folders,
+                    hidden=self._env.hidden,
                     on_exit=self._on_exit,
                 )
 

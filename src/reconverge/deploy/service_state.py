@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from reconverge.base.errors import HarnessError, explain
@@ -80,7 +81,8 @@ class StateReader:
         process = env.cluster.sandbox.spawn(
             title,
             [env.release.program(program), *arguments],
-            env=env.variables(env.cluster.kubeconfig),
+            env=env.variables(Path(env.values["kubeconfig"]), f"service-{self._service}"),
+            hidden=env.hidden,
             cwd=env.release.target.folder,
             log=log,
             output=output,

@@ -3,13 +3,11 @@
 import contextlib
 import json
 import logging
-import os
 import shutil
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from reconverge.base import settings
 from reconverge.base.errors import HarnessError
 from reconverge.environment.change_recorder import ChangeRecorder
 from reconverge.environment.fault_path import FaultPath
@@ -20,13 +18,11 @@ from reconverge.history.recorder import Recorder
 from reconverge.history.records import IN_SERVICE, Panic
 from reconverge.kube.expectation import Awaited, Expectation
 from reconverge.kube.kubeconfig import in_namespace
+from reconverge.targets import users_things
 from reconverge.targets.release import Release
 from reconverge.workload.placeholders import fill
 
 _log = logging.getLogger(__name__)
-
-# A program that found these would bypass the proxy, or go to another cluster.
-_MISLEADING = ("KUBERNETES_SERVICE_", "KUBERNETES_PORT", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 
 
 class Environment:
@@ -116,11 +112,20 @@ class Environment:
         objects = self.cluster.observer.objects(expectation.resource)
         return expectation.holds([obj for obj in objects if expectation.concerns(obj)])
 
-    def variables(self, kubeconfig: Path) -> dict[str, str]:
-        """The user's environment variables, with the target's programs and one kubeconfig."""
-        kept = {k: v for k, v in os.environ.items() if not k.upper().startswith(_MISLEADING)}
-        kept.pop(settings.DIGEST_KEY, None)
-        return kept | {"PATH": self.release.search_path, "KUBECONFIG": str(kubeconfig)}
+    def variables(self, kubeconfig: Path, owner: str) -> dict[str, str]:
+        """A short environment, as in a pod. The programs of one `owner` share a new home."""
+        home = self.scratch / "homes" / owner
+        home.mkdir(parents=True, exist_ok=True)
+        fresh = {"HOME": str(home), "LANG": "C.UTF-8"}
+        ours = {"PATH": self.release.search_path, "KUBECONFIG": str(kubeconfig)}
+        return fresh | users_things.passed(self.release.target) | ours
+
+    @property
+    def hidden(self) -> list[Path]:
+        """The user's credential files, which none of the target's programs is to see."""
+        target = self.release.target
+        needed = [target.folder, self.scratch, *self.release.own_folders]
+        return users_things.credential_files(target, needed)
 
     def note_panics(self) -> None:
         """Add those in the target's logs that are not on record yet."""
@@ -133,6 +138,7 @@ class Environment:
 
     def _save_logs(self, folder: Path) -> None:
         self.logs.stop()
+        self.shared.secrets.learn_from(self.history.secrets)
         with contextlib.suppress(OSError):
             self.logs.save(folder, self.history.secrets)
             self.note_panics()

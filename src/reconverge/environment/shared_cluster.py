@@ -5,8 +5,10 @@ import functools
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError
+from reconverge.base.files import write_whole
 from reconverge.clusters.cluster import Cluster
 from reconverge.environment.shared_objects import SharedObjects
+from reconverge.history.secrets import Secrets
 from reconverge.kube.certificates import Authority
 from reconverge.proxies.toxiproxy import Toxiproxy
 from reconverge.sandbox.sandbox import Sandbox
@@ -16,6 +18,9 @@ class SharedCluster:
     def __init__(self, cluster: Cluster, logs: Path) -> None:
         self.cluster = cluster
         self._stack = contextlib.ExitStack()
+        self.secrets = Secrets()
+        """Those of all its trials. A kubelet, for one, logs a container's environment."""
+        self._stack.callback(self._scrub_logs, logs)
         self._stack.callback(cluster.close)
         cluster.start(logs)
         try:
@@ -47,6 +52,13 @@ class SharedCluster:
         folder = self.cluster.sandbox.folder / "trials" / name
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    def _scrub_logs(self, folder: Path) -> None:
+        for log in folder.glob("*.log"):
+            with contextlib.suppress(OSError):
+                text = log.read_text(encoding="utf-8", errors="replace")
+                if (clean := self.secrets.scrub(text)) != text:
+                    write_whole(log, clean)
 
     def close(self) -> None:
         cluster = self.cluster

@@ -16,6 +16,7 @@ from reconverge.explore.state import Finding
 from reconverge.faults import plan as plans
 from reconverge.pages import timeline
 from reconverge.reports import markdown
+from reconverge.targets import users_things
 from reconverge.trial import rerun
 from reconverge.trial.case import Case
 
@@ -94,12 +95,13 @@ def _title(finding: Finding) -> str:
 
 def _draft(finding: Finding, case: Case, plan: str, *, has_faults: bool) -> str:
     text = markdown.text
-    steps = enumerate(case.target.workload(case.workload), 1)
+    secrets = users_things.secrets_of(case.target)
+    steps = (secrets.scrub(step.describe()) for step in case.target.workload(case.workload))
     parts = [
         f"# {text(_title(finding))}",
         f"{text(case.target.name)} {text(case.version)}, unmodified, on a real API server.",
         "## Steps",
-        "\n".join(f"{number}. {text(step.describe())}" for number, step in steps),
+        "\n".join(f"{number}. {text(step)}" for number, step in enumerate(steps, 1)),
         f"Meanwhile: {text(finding.faults)}.",
         markdown.block(plan, "yaml"),
         "## What happens",

@@ -35,6 +35,8 @@ def into(out: Path, runs: Sequence[Path]) -> State | None:
         "coverage": {kind: Coverage(**counts[kind]) for kind in sorted(counts)},
         "done": sorted(done := {key for part in every for key in part.done} - due.keys()),
         "not_passed": sorted({key for part in every for key in part.not_passed} & done),
+        "unexplained": sum(part.unexplained for part in every),
+        "awaiting_replay": sorted({text for part in every for text in part.awaiting_replay}),
         "due": list(due.values()),
         "done_earlier": sum(part.done_earlier for part in every),
     }

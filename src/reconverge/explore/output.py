@@ -15,6 +15,7 @@ def lines(state: State, run: Path) -> Iterator[str]:
         yield f"  {kind:<20} {counts}"
     yield from (f"known bug: {title}" for title in state.known_bugs)
     yield from (f"not confirmed: {text}" for text in state.unconfirmed)
+    yield from (f"found earlier, and not yet replayed: {text}" for text in state.awaiting_replay)
     for finding in state.findings:
         yield from ("", finding.message, *_facts(finding, run))
     for finding in state.not_counted:
@@ -24,7 +25,9 @@ def lines(state: State, run: Path) -> Iterator[str]:
         yield f"inconclusive: {state.stopped}"
     found = len(state.findings)
     yield ""
-    yield f"{found} finding{'s' * (found != 1)} in {state.trials} trials and {state.seconds:.0f} s."
+    earlier = f" {len(state.awaiting_replay)} more from before." * bool(state.awaiting_replay)
+    took = f"in {state.trials} trials and {state.seconds:.0f} s"
+    yield f"{found} finding{'s' * (found != 1)} {took}.{earlier}"
     if state.plans:
         share = f"{state.decided} of {state.plans} plans are decided"
         few = " That is too few to say that it has no bug." * (state.decided_few and not found)

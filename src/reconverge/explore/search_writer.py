@@ -28,6 +28,7 @@ class SearchWriter:
     earlier: state.State | None
     """The search that this one goes on from."""
     summary: Summary
+    code: str
 
     def is_in_shard(self, derived: DerivedPlan) -> bool:
         """A plan is in the same shard as the one that it follows."""
@@ -75,6 +76,9 @@ class SearchWriter:
             due=due,
             not_passed=sorted({*(earlier.not_passed if earlier else ()), *not_passed} & {*done}),
             done_earlier=(len(earlier.done) - len(earlier.not_passed)) // parts if earlier else 0,
+            code=self.code,
+            unexplained=len(progress.unexplained),
+            awaiting_replay=self._awaiting_replay(due),
         )
         saved.write(self.folder)
         return saved
@@ -97,6 +101,13 @@ class SearchWriter:
         replays = (dataclasses.replace(derived, follows="", like="") for derived in unsettled)
         due = {derived.key: derived for derived in (*replays, *inherited, *pairs)}
         return sorted(done), [derived for key, derived in due.items() if key not in done]
+
+    def _awaiting_replay(self, due: list[DerivedPlan]) -> list[str]:
+        if not (earlier := self.earlier):
+            return []
+        found = {*earlier.awaiting_replay, *(finding.faults for finding in earlier.findings)}
+        tried = {each.derived.key for each in self.progress.trials if each.result}
+        return sorted(found & {derived.text for derived in due if derived.key not in tried})
 
     def _results(self) -> Iterator[Result]:
         for number, tried in enumerate(self.progress.trials, 1):

@@ -1,6 +1,7 @@
 """explore.json: what a search covered and found. A later search can go on from it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -74,6 +75,12 @@ class State(BaseModel):
     """Those of `done` that imply no other plan."""
     done_earlier: int = 0
     """How many plans had passed in the searches that it went on from."""
+    code: str = ""
+    """The digest of what it tested."""
+    unexplained: int = 0
+    """How many failed trials no finding accounts for."""
+    awaiting_replay: list[str] = []
+    """The faults of each finding of an earlier search that this one has not tried again."""
 
     @property
     def verdicts(self) -> dict[str, str]:
@@ -97,6 +104,19 @@ class State(BaseModel):
     def decided_few(self) -> bool:
         """Whether it is too early to take the lack of a finding for good news."""
         return self.decided < self.plans / 4
+
+    def doubts(self) -> Iterator[str]:
+        """Each reason why the lack of a finding is no good news."""
+        if self.decided_few:
+            yield f"The search decided only {self.decided} of {self.plans} plans. Resume it."
+        if self.unconfirmed or self.unexplained:
+            yield "The search has failures that are neither confirmed nor explained. Resume it."
+        if self.awaiting_replay:
+            yield "The search has not yet replayed an earlier finding. Resume it."
+
+    def without_its_passes(self) -> "State":
+        """For other code, of which they say nothing. Its findings are still to be replayed."""
+        return self.model_copy(update={"done": [], "not_passed": [], "done_earlier": 0})
 
     def write(self, folder: Path) -> None:
         write_whole(folder / FILE, self.model_dump_json(indent=1) + "\n")

@@ -1,8 +1,10 @@
 """The gate's answer, with its reasons."""
 
 import datetime
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from reconverge.base.printable import plain
 from reconverge.gate.comparison import REPEATS, Comparison, Refusal
 from reconverge.gate.policy import Policy
 from reconverge.results.summary import Summary
@@ -12,17 +14,22 @@ from reconverge.results.summary import Summary
 class Decision:
     refusals: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    covered: list[str] = field(default_factory=list)
 
 
 def decide(
     run: Summary, baseline: Summary | None, policy: Policy, today: datetime.date
 ) -> Decision:
     # No waiver covers a run that is not whole.
-    decision = Decision(list(run.doubts()))
+    decision = Decision([*run.doubts(), *_without_faults(run)], covered=list(_covered(run)))
     found = [
         Refusal(r.verdict, r, r.message.partition("\n")[0] or ", ".join(r.broken))
         for r in run.results
         if r.verdict in ("failed", "inconclusive")
+    ]
+    found += [
+        Refusal("vanished", r, f"it was {r.verdict} in a run that the report leaves out")
+        for r in run.dropped
     ]
     if baseline:
         decision.refusals += [f"Of the baseline: {doubt}" for doubt in baseline.doubts()]
@@ -47,3 +54,27 @@ def decide(
         elif waiver not in used:
             decision.notes.append(f"Unused: {waiver.describe()}")
     return decision
+
+
+def _without_faults(run: Summary) -> Iterator[str]:
+    tried = {result.target for result in run.results if result.hits}
+    for target in sorted({result.target for result in run.results} - tried):
+        yield f"No fault was tried on {plain(target)}, so the run says nothing of its recovery."
+
+
+def _covered(run: Summary) -> Iterator[str]:
+    """A line for each version of each target."""
+    for target, version in sorted({(each.target, each.version) for each in run.results}):
+        own = [each for each in run.results if (each.target, each.version) == (target, version)]
+        hit = [each for each in own if each.hits]
+        left = sum((each.target, each.version) == (target, version) for each in run.left_out)
+        facts = {
+            "trials": len(own),
+            "workloads": ", ".join(sorted({each.workload for each in own})),
+            "plans that fired": len({each.fault for each in hit}),
+            "families": ", ".join(sorted({name for each in hit for name in each.families})),
+            "left out": left,
+            "code": ", ".join(sorted({each.code for each in own} - {""})) or "not recorded",
+        }
+        said = "; ".join(f"{label}: {fact}" for label, fact in facts.items() if fact != "")
+        yield f"{target} {version}: {said}"

@@ -65,6 +65,8 @@ class History:
         self._lives: dict[str, list[Change]] = {}
         self._in_lives = 0
         self._parts: dict[float, History] = {}
+        self.abridged: set[str] = set()
+        """The resources of which some replaced version is whole only in the file."""
         self._lacks_its_end = lacks_its_end
         self._ended = False
         self._by_kind: dict[type[Record], list[Record]] = {}
@@ -133,6 +135,7 @@ class History:
             expired = (end.t for end in self.of(StepEnd) if end.outcome == "expired")
             limit = min(limit, next(expired, limit))
         part = History([each for each in self.records if each.t < limit or each is self.header])
+        part.abridged = self.abridged
         part.epilogue, part._later_by_kind = self.epilogue, self._later_by_kind
         return part
 

@@ -1,7 +1,8 @@
-"""Which keys of a Secret name a password, and where one stands inside a URL or a file."""
+"""Which keys name a password, and where one stands inside a URL, a command or a file."""
 
 import re
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import unquote
 
 _NAME = r"(?:pass(?:word|wd|phrase)?|pwd|token|(?:api|access|secret|private)[._-]?key)"
@@ -35,8 +36,56 @@ _PLACES = [
 # A switch, a mark of YAML or JSON, or a reference to a variable or a file.
 _NO_PASSWORD = re.compile(
     r"(?i:true|false|yes|no|on|off|null|none|(en|dis)abled|required|optional)\W?|[|>][+-]?|[=:]"
-    r"|\$?[{(\[].*|\$[A-Z_]*|(/[a-z0-9._-]+)+"
+    r"|(\$[{(]|\{\{).*|[{(\[]+(.*[})\],:]\W*)?|\$[A-Z_]*|(/[a-z0-9._-]+)+|redacted:[0-9a-f]{12}.*"
 )
+# Outside a Secret, `secret` and `secretKey` mostly refer to one, so fewer names count there.
+_SURE_NAME = (
+    r"(?:pass(?:word|wd|phrase)|token|(?:api|secret[._-]?access)[._-]?key|client[._-]?secret)"
+)
+_SURE_KEY = re.compile(rf"{_SURE_NAME}$", re.IGNORECASE)
+_IN_PLAIN_TEXT = re.compile(
+    "|".join(
+        (
+            rf"""{_SURE_NAME}=["']?([^\s"'\\&;,]+)""",
+            rf'{_SURE_NAME}"\s*:\s*"([^"\\]+)"',
+            r'://[^\s:/@"]*:(?!\d+/)([^\s?#/"]{1,512})@',
+        )
+    ),
+    re.IGNORECASE,
+)
+_HINT = re.compile(rf'{_SURE_NAME}(?:=|\\*" ?[:,] ?\\*")|://[^\s/"]*@')
+
+
+def is_surely_named_by(key: object) -> bool:
+    """For a field, a variable or a flag that is not in a Secret."""
+    return isinstance(key, str) and bool(_SURE_KEY.search(key))
+
+
+def may_be_in(text: str) -> bool:
+    """A quick test of a text or of JSON, before the slow search."""
+    return bool(_HINT.search(text.lower()))
+
+
+def in_plain_text(text: str) -> Iterator[re.Match[str]]:
+    """Each `--password=X`, `"password": "X"` and `scheme://user:X@`. X is its last group."""
+    for found in _IN_PLAIN_TEXT.finditer(text) if may_be_in(text) else ():
+        if may_be_one(found[found.lastindex or 0]):
+            yield found
+
+
+def places_in(data: dict[str, Any] | list[Any]) -> list[Any]:
+    """The keys or indexes that hold one: by their own name, a variable's, or the flag before."""
+    if isinstance(data, list):
+        flags = (n for n, item in enumerate(data[:-1]) if type(item) is str and item[:1] == "-")
+        places: list[Any] = [n + 1 for n in flags if is_surely_named_by(data[n])]
+        places = [n for n in places if not str(data[n]).startswith("-")]
+    else:
+        places = [
+            key for key, item in data.items() if type(item) is str and is_surely_named_by(key)
+        ]
+        if "value" in data and is_surely_named_by(data.get("name", data.get("path"))):
+            places.append("value")
+    return [each for each in places if isinstance(data[each], str) and may_be_one(data[each])]
 
 
 def is_named_by(key: str) -> bool:

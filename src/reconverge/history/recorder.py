@@ -5,13 +5,13 @@ import itertools
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from reconverge.base.errors import HarnessError, explain
-from reconverge.base.files import write_whole
-from reconverge.history import store
+from reconverge.history import deltas, store
+from reconverge.history.bulk import Bulk
 from reconverge.history.history import History
 from reconverge.history.records import (
     Armed,
@@ -31,9 +31,11 @@ R = TypeVar("R", bound=Record)
 
 # A trial and its baselines are judged in memory, at about 1.5 kB a record.
 MOST_RECORDS = 500_000
+MOST_BYTES = 500 * 10**6
 _TOO_LONG = (
-    f"the trial has come to {MOST_RECORDS:,} requests, replies and events, which is the limit. "
-    "Give it fewer objects, or if the target never comes to rest, shorter time-outs."
+    f"the trial has come to {MOST_RECORDS:,} requests, replies and events, or to "
+    f"{MOST_BYTES // 10**6} MB of them, which is the limit. Give it fewer or smaller objects, "
+    "or if the target never comes to rest, shorter time-outs."
 )
 
 
@@ -43,9 +45,9 @@ class Recorder(History):
     After `finish`, `add` keeps nothing, except within `reopened`. `note` still works until `close`.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, secrets: Secrets | None = None) -> None:
         super().__init__()
-        self.secrets = Secrets()
+        self.secrets = secrets or Secrets()
         self.zero = time.monotonic()
         self._last_calls: list[Callable[[], None]] = []
         self._path = path
@@ -54,6 +56,8 @@ class Recorder(History):
         self._listeners: list[Callable[[Record], None]] = []
         self._ids = itertools.count(1)
         self._reopened = False
+        self._lines, self._bulk, self._bytes = store.Lines(), Bulk(), 0
+        self.abridged = self._bulk.abridged
         self._known_then: list[int] = []
         """For each line of the file, how many spellings of secrets were known by then."""
 
@@ -82,7 +86,7 @@ class Recorder(History):
             record = self.note(record)
             for listener in () if self._ended else self._listeners:
                 listener(record)
-            if self._size >= MOST_RECORDS and not self._ended:
+            if (self._size >= MOST_RECORDS or self._bytes >= MOST_BYTES) and not self._ended:
                 self.note(Trouble(message=_TOO_LONG))
                 self.note(Phase(name="end"))
         return record
@@ -93,8 +97,9 @@ class Recorder(History):
             record.t = self.now()
             self._known_then.append(len(self.secrets.spellings))
             record, line = self._without_secrets(record)
+            self._bulk.see(record, is_large=len(line) >= deltas.LARGE)
             self._append(record)
-            self._write(line)
+            self._write(self._lines.write(record, line))
             self._grown.notify_all()
         return record
 
@@ -161,24 +166,51 @@ class Recorder(History):
         Then note which Secret each digest in other objects stands for.
         """
         with self._grown, contextlib.suppress(OSError):
-            lines = self._path.read_text(encoding="utf-8").split("\n")[:-1]
-            records, spellings = (*self.records, *self.epilogue), self.secrets.spellings
-            # After a failed write, the lines no longer go with the records.
-            is_whole = len(lines) == len(records) == len(self._known_then)
-            late = {
-                number: self._scrubbed(record)[1]
-                for number, record in enumerate(records)
-                if not is_whole or spellings.found_in(lines[number], skip=self._known_then[number])
-            }
-            if late:
-                lines = [late.get(number) or lines[number] for number in range(len(records))]
-                write_whole(self._path, "".join(f"{line}\n" for line in lines))
-                self._file.close()
-                self._file = self._path.open("a", encoding="utf-8", buffering=1)
+            self._scrub_again()
         noted = {each.digest for each in self.afterwards(SecretValue)}
         for digest, source in self.secrets.sources_of_hidden():
             if digest not in noted:
                 self.note(SecretValue(digest=digest, **source._asdict()))
+
+    def _scrub_again(self) -> None:
+        records, spellings = (*self.records, *self.epilogue), self.secrets.spellings
+        with self._path.open("rb") as file:
+            # After a failed write, the lines no longer go with the records.
+            is_whole = sum(line.endswith(b"\n") for line in file) == len(records)
+        if not is_whole or len(records) != len(self._known_then):
+            self._rewrite(records)
+            return
+        late = {
+            number
+            for number, line in enumerate(self._whole_lines())
+            if spellings.found_in(line, skip=self._known_then[number])
+        }
+        if late:
+            for number in late:
+                self._scrubbed(records[number])
+            with self._path.open("rb") as file:
+                saved = store.Lines()
+                self._rewrite((saved.read(line)[0] for line in file), only=late)
+
+    def _whole_lines(self) -> Iterator[str]:
+        """A secret may lie across the edge of a delta."""
+        saved = store.Lines()
+        with self._path.open("rb") as file:
+            for line in file:
+                may_be_large = len(line) > deltas.LARGE or b'"delta":' in line
+                yield store.encode(saved.read(line)[0]) if may_be_large else line.decode()
+
+    def _rewrite(self, records: Iterable[Record], only: set[int] | None = None) -> None:
+        """Replace the file by these records, scrubbed."""
+        lines, draft = store.Lines(), self._path.with_name(f".{self._path.name}")
+        with draft.open("w", encoding="utf-8") as file:
+            for number, record in enumerate(records):
+                is_due = only is None or number in only
+                whole = self._scrubbed(record)[1] if is_due else store.encode(record)
+                file.write(lines.write(record, whole) + "\n")
+        draft.replace(self._path)
+        self._file.close()
+        self._file, self._lines = self._path.open("a", encoding="utf-8", buffering=1), lines
 
     def hide_secrets_in(self, change: Change) -> bool:
         """For a value that was put into a Secret only later. Its line is mended at the end."""
@@ -222,6 +254,7 @@ class Recorder(History):
         return record, store.encode(record)
 
     def _write(self, line: str) -> None:
+        self._bytes += len(line)
         try:
             self._file.write(line + "\n")
         except OSError as error:

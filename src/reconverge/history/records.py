@@ -70,6 +70,8 @@ class Header(Record):
     """The folders, within the run, of the histories that this one is compared with."""
     bugs: list[dict[str, Any]] = field(default_factory=list)
     """The target's known bugs, so that the history can be judged without the target."""
+    code: str = ""
+    """A digest of the target's file and sources."""
     digest_key: str = ""
     """A fingerprint. Where two histories have the same one, equal secrets have equal digests."""
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from reconverge.base import settings
-from reconverge.history import passwords
+from reconverge.history import passwords, tokens
 from reconverge.history.text_finder import TextFinder
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import Object
@@ -42,6 +42,7 @@ _IDENTITY = {"name", "namespace", "resource", "kind", "apiVersion", "uid", "comp
 _NAMING = {"of", "wait", "field", "ignore"}
 # In these mappings a key such as `name` is the user's own, so its value is hidden too.
 _FREE_FORM = ("data", "binaryData", "annotations")
+_QUOTES = "'\""
 _GO_ESCAPES = {ord(c): f"\\u{ord(c):04x}" for c in "&<>"}
 
 
@@ -119,6 +120,28 @@ class Secrets:
             self._scrubbed = {}
         return self._known[value]
 
+    def learn_those_in(self, data: Any) -> None:
+        """The passwords and tokens in text or JSON data that is no Secret's."""
+        if isinstance(data, str):
+            for found in passwords.in_plain_text(data):
+                self.learn(found[found.lastindex or 0], is_a_password=True)
+            for token in tokens.found_in(data):
+                self.learn(token)
+        elif isinstance(data, dict | list | tuple):
+            data = data if isinstance(data, dict) else list(data)
+            for place in passwords.places_in(data):
+                self.learn(data[place], is_a_password=True)
+            for item in data.values() if isinstance(data, dict) else data:
+                self.learn_those_in(item)
+
+    def learn_from(self, other: "Secrets") -> None:
+        """Its accounts' tokens are left out, since their shape gives them away."""
+        for spelling, digest in other._known.copy().items():
+            if spelling not in self._known and not spelling.startswith(("eyJ", "ZXlK")):
+                self._known[spelling] = digest
+                self.spellings.add(spelling)
+        self._scrubbed = {}
+
     def sources_of_hidden(self) -> list[tuple[str, Source]]:
         """The digests that `scrub` has put into text, each with a Secret that holds its value.
 
@@ -145,7 +168,9 @@ class Secrets:
         return clean
 
     def appear_in(self, text: str) -> bool:
-        return bool(self.spellings.found_in(text)) or "eyJ" in text or "PRIVATE KEY" in text
+        if "eyJ" in text or "PRIVATE KEY" in text or passwords.may_be_in(text):
+            return True
+        return bool(self.spellings.found_in(text)) or any(tokens.found_in(text))
 
     def scrub(self, value: Any) -> Any:
         """Text, or JSON data, with every known secret and anything like a credential hidden."""
@@ -157,13 +182,25 @@ class Secrets:
             if value not in (scrubbed := self._scrubbed):
                 scrubbed[value] = self._in_text(value)
             return scrubbed[value]
+        if not isinstance(value, dict | list):
+            return value
+        hidden = {place: self._password(value[place]) for place in passwords.places_in(value)}
         if isinstance(value, dict):
-            return {key: self._under(key, item) for key, item in value.items()}
-        return [self.scrub(item) for item in value] if isinstance(value, list) else value
+            return {key: hidden.get(key) or self._under(key, item) for key, item in value.items()}
+        return [hidden.get(index) or self.scrub(item) for index, item in enumerate(value)]
+
+    def _password(self, value: str) -> str:
+        """One that is too short to be found in other text is still hidden where it stands."""
+        is_learnt = self.learn(value, is_a_password=True)
+        return self.scrub(value) if is_learnt else self._mask(value)
 
     def _in_text(self, text: str) -> str:
+        self.learn_those_in(text)
         for secret in sorted(self.spellings.found_in(text), key=len, reverse=True):
             text = self._without(secret, text)
+        for found in reversed(list(passwords.in_plain_text(text))):
+            start, end = found.span(found.lastindex or 0)
+            text = text[:start] + self._mask(text[start:end]) + text[end:]
         return _CREDENTIAL.sub(lambda found: _in_its_place(found[0], self._mask(found[0])), text)
 
     def _without(self, secret: str, text: str) -> str:
@@ -192,6 +229,8 @@ class Secrets:
         def hidden(key: str, item: Any) -> Any:
             if key in ("for", "condition") and isinstance(item, str) and "{" in item:
                 path, brace, value = item.partition("}")
+                if passwords.is_surely_named_by(path) and passwords.may_be_one(value[1:]):
+                    return f"{path}}}={self._password(value[1:].strip(_QUOTES))}"
                 return path + brace + self.scrub(value)
             if isinstance(item, dict):
                 return self.in_settings(item)
@@ -201,7 +240,8 @@ class Secrets:
 
     def _under(self, key: str, item: Any) -> Any:
         if key in _FREE_FORM and isinstance(item, dict):
-            return {name: self.scrub(value) for name, value in item.items()}
+            hidden = {name: self._password(item[name]) for name in passwords.places_in(item)}
+            return {name: hidden.get(name) or self.scrub(value) for name, value in item.items()}
         if key == "fieldsV1":
             return item  # It has only keys, and is half of an object.
         return item if key in _IDENTITY and isinstance(item, str) else self.scrub(item)

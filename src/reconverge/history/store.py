@@ -14,18 +14,55 @@ from pydantic_core import from_json
 from reconverge.base import saved
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+from reconverge.history import deltas
+from reconverge.history.bulk import Bulk
 from reconverge.history.history import History
 from reconverge.history.migrations import migrated
 from reconverge.history.records import FORMAT, Armed, Closed, Header, Hit, Record, Switch
 
 FILE = "history.jsonl"
+_NAMING = ("name", "namespace")
 _KINDS = {kind.saved_as: kind for kind in Record.__subclasses__()}
 
 
-def encode(record: Record) -> str:
+def encode(record: Record, **instead: Any) -> str:
     fields = {"record": record.saved_as}
     fields |= {name: getattr(record, name) for name in _saved_fields(record.saved_as)}
-    return json.dumps(fields, separators=(",", ":"), default=dataclasses.asdict)
+    return json.dumps(fields | instead, separators=(",", ":"), default=dataclasses.asdict)
+
+
+class Lines:
+    """The lines of one file, in order. A large object after the first is saved as a delta."""
+
+    def __init__(self) -> None:
+        self._last: dict[deltas.Place, Any] = {}
+
+    def write(self, record: Record, whole: str) -> str:
+        """`whole` is the record as `encode` gives it."""
+        if len(whole) < deltas.LARGE or not (found := deltas.place_of(record)):
+            return whole
+        place, field = found
+        old, new = self._last.get(place), getattr(record, field)
+        self._last[place] = new
+        if old is None:
+            return whole
+        # What is left of an object says which it is.
+        named = {}
+        if field == "object":
+            named["metadata"] = {k: v for k, v in new["metadata"].items() if k in _NAMING}
+        return encode(record, **{field: named, "delta": deltas.between(old, new)})
+
+    def read(self, line: bytes) -> tuple[Record, bool]:
+        """The record, and whether it is a large one."""
+        fields = _parse(line)
+        record = decode(fields)
+        is_large = "delta" in fields or len(line) > deltas.LARGE
+        if is_large and (found := deltas.place_of(record)):
+            place, field = found
+            if "delta" in fields:
+                setattr(record, field, deltas.applied(self._last[place], fields["delta"]))
+            self._last[place] = getattr(record, field)
+        return record, is_large
 
 
 @functools.cache
@@ -55,23 +92,27 @@ def _adapter(kind: str) -> TypeAdapter[Any]:
 def read(path: Path) -> History:
     """Open a history, plain or gzipped. One that was cut short opens to its last whole record."""
     records: list[Record] = []
+    lines, bulk = Lines(), Bulk()
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             for line in file:
                 if line.endswith(b"\n"):
-                    fields = _parse(line)
                     if not records:
-                        saved.refuse_if_newer(path, fields, FORMAT)
-                    records.append(decode(fields))
+                        saved.refuse_if_newer(path, _parse(line), FORMAT)
+                    record, is_large = lines.read(line)
+                    bulk.see(record, is_large=is_large)
+                    records.append(record)
     except EOFError:
         pass
     except zlib.error:
         raise BadInputError(f"{shown(path)}: is damaged. Copy it again.") from None
     except OSError as error:
         raise BadInputError(f"{shown(path)}: cannot be read: {error.strerror or error}.") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError):
         raise BadInputError(f"{shown(path)}:{len(records) + 1}: is not a history record.") from None
-    return _checked(path, records)
+    history = _checked(path, records)
+    history.abridged = bulk.abridged
+    return history
 
 
 def _checked(path: Path, records: list[Record]) -> History:

@@ -15,11 +15,12 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
-from reconverge.base import progress, settings
+from reconverge.base import children, downloads, progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import slug
 from reconverge.images import engine, oci
 from reconverge.programs import cache, pinned
+from reconverge.programs.job import Job
 
 _GZIP = b"\x1f\x8b"
 # A registry's own refusal, or a name that cannot exist. Any other failure may pass.
@@ -48,7 +49,7 @@ def image(reference: str, architecture: str) -> oci.Image:
 def manifest(reference: str) -> bytes:
     """What a tag or a digest stands for. A tag is looked up once in a run."""
     digest = reference.partition("@")[2]
-    if digest and _stored(digest).exists():
+    if digest and _is_stored(digest):
         return _stored(digest).read_bytes()
     if not digest and not engine.why_none() and (local := engine.find().image_id(reference)):
         return _from_engine(reference, local)
@@ -56,7 +57,7 @@ def manifest(reference: str) -> bytes:
 
 
 def blob(repository: str, digest: str) -> Path:
-    return _stored(digest) if _stored(digest).exists() else _fetch("blob", f"{repository}@{digest}")
+    return _stored(digest) if _is_stored(digest) else _fetch("blob", f"{repository}@{digest}")
 
 
 def _repository(reference: str) -> str:
@@ -68,13 +69,23 @@ def _stored(digest: str) -> Path:
     return cache.root() / "images" / slug(digest)
 
 
+def _is_stored(digest: str) -> bool:
+    """A damaged copy does not count, so it is fetched again."""
+    path = _stored(digest)
+    return path.exists() and digest == _digest_of(path, path.stat().st_mtime_ns)
+
+
+@functools.cache
+def _digest_of(path: Path, written: int = 0) -> str:
+    with path.open("rb") as whole:
+        return f"sha256:{hashlib.file_digest(whole, 'sha256').hexdigest()}"
+
+
 def _keep(source: IO[bytes]) -> Path:
     (cache.root() / "images").mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=cache.root() / "images", delete=False) as draft:
         shutil.copyfileobj(source, draft)
-    with Path(draft.name).open("rb") as whole:
-        digest = hashlib.file_digest(whole, "sha256").hexdigest()
-    return Path(draft.name).replace(_stored(f"sha256:{digest}"))
+    return Path(draft.name).replace(_stored(_digest_of(Path(draft.name))))
 
 
 def check_allowed(reference: str) -> None:
@@ -107,9 +118,10 @@ def _fetch(what: str, reference: str) -> Path:
     check_allowed(reference)
     with tempfile.TemporaryFile() as content:
         argv = [str(pinned.crane()), what, "--", reference]
-        done = subprocess.run(argv, stdout=content, stderr=subprocess.PIPE, text=True, check=False)
-        if done.returncode:
-            said = done.stderr.strip().rpartition("Error: ")[2]
+        with children.started(argv, stdout=content, stderr=subprocess.PIPE) as crane:
+            _, complaints = downloads.finish(crane, lambda: f"the registry of {reference}")
+        if crane.returncode:
+            said = complaints.decode(errors="replace").strip().rpartition("Error: ")[2]
             if _REFUSED.search(said):
                 raise _wrong_name(reference, said)
             raise HarnessError(f"the registry of {reference} did not deliver: {said}")
@@ -118,7 +130,7 @@ def _fetch(what: str, reference: str) -> Path:
 
 
 def _from_engine(reference: str, identity: str) -> bytes:
-    def save(job: cache.Job) -> None:
+    def save(job: Job) -> None:
         archive = job.folder / "image.tar"
         engine.find().run("save", "--output", archive, reference)
         with tarfile.open(archive) as tar:

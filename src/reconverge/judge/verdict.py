@@ -10,6 +10,7 @@ from reconverge.base.printable import plain
 from reconverge.contracts import catalogue, waits
 from reconverge.contracts.contract import Contract
 from reconverge.contracts.outcome import Outcome, Violation
+from reconverge.history.bulk import too_large
 from reconverge.history.history import History
 from reconverge.history.records import (
     CANDIDATE,
@@ -26,7 +27,7 @@ from reconverge.history.records import (
     Trouble,
     Waiver,
 )
-from reconverge.judge import unproved
+from reconverge.judge import evidence, unproved
 from reconverge.judge.known_bugs import FILE, KnownBug
 
 Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
@@ -114,7 +115,7 @@ def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | Violation | No
     _, unexplained = _match_known_bugs(baseline.header, _proved(contracts), known)
     unproved = (c.outcome.reason for c in contracts if c.outcome.violations and c.outcome.reason)
     flaws: list[str | Violation] = [*unexplained, *unproved, *_cut_workload(baseline, contracts)]
-    return flaws[0] if flaws else None
+    return flaws[0] if flaws else next(_idle([baseline]), None)
 
 
 def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, ...]:
@@ -136,6 +137,8 @@ def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, .
 def _outcome(contract: Contract, history: History, baselines: Sequence[History]) -> Outcome:
     if history.has_lasting_fault and contract.lasting_fault_rule() == "skipped":
         return Outcome.not_applicable("a fault never ends.")
+    if abridged := set(filter(contract.reads_each_version_of, history.abridged)):
+        return Outcome.unknown(too_large(abridged))
     try:
         outcome = contract.judge(history, baselines)
     except Exception as error:
@@ -193,6 +196,7 @@ def _doubts(
         yield from (each.message for each in history.of(FailedBaseline))
     if not _proved(contracts) and not any(_cut_workload(history, contracts)):
         yield from _unanswered(history)
+        yield from _idle(baselines)
     yield from (f"{each.name}: {each.outcome.reason}" for each in unknown)
     yield from _cut_workload(history, contracts)
     deciding = (c for c in contracts if c.contract and c.contract.lasting_fault_rule() == "decides")
@@ -247,6 +251,12 @@ def _unanswered(history: History) -> Iterator[str]:
             "the target never answered the workload: it wrote nothing after the first step. "
             + " ".join(_why_unanswered(history))
         )
+
+
+def _idle(baselines: Sequence[History]) -> Iterator[str]:
+    for baseline in (each for each in baselines[:1] if each.ran_every_step):
+        if reason := evidence.why_idle(baseline):
+            yield next(_unanswered(baseline), reason)
 
 
 def _why_unanswered(history: History) -> Iterator[str]:

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 from reconverge.programs import cache, pinned
+from reconverge.programs.job import Job
 
 DESCRIPTORS = "descriptors.pb"
 SHAPES = "shapes.json"
@@ -24,7 +25,7 @@ def compiled() -> Path:
     return cache.entry("the protobuf descriptors", inputs, lambda job: _compile(job, modules))
 
 
-def _compile(job: cache.Job, modules: dict[str, Path]) -> None:
+def _compile(job: Job, modules: dict[str, Path]) -> None:
     files = {
         f"{module}/{proto.relative_to(folder)}": proto
         for module, folder in modules.items()

@@ -11,6 +11,7 @@ from reconverge.plugin import debugging, markers, options
 from reconverge.plugin.selection import Selector
 from reconverge.plugin.summary_writer import SummaryWriter
 from reconverge.plugin.worker import Worker
+from reconverge.results import superseded
 from reconverge.sandbox.abilities import why_no_namespaces
 from reconverge.trial.handle import Trial
 
@@ -47,6 +48,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
 def pytest_configure(config: pytest.Config) -> None:
     markers.declare(config)
     settings.digest_key()
+    if config.option.out and not (hasattr(config, "workerinput") or options.is_dry(config)):
+        superseded.mark(config.invocation_params.dir / config.option.out)
     try:
         chosen = options.read(config)
         if not hasattr(config, "workerinput") and not chosen.dry:

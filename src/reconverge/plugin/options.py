@@ -109,6 +109,10 @@ def clusters(config: pytest.Config) -> ClusterChoice:
     return ClusterChoice(given.cluster, given.kind_image, given.keep_cluster, given.host_address)
 
 
+def is_dry(config: pytest.Config) -> bool:
+    return bool(config.option.collectonly or config.option.fetch_only)
+
+
 def read(config: pytest.Config) -> Options:
     given, here = config.option, config.invocation_params.dir
     settings.switch_on(offline=given.offline, no_pull=given.no_pull)
@@ -134,6 +138,6 @@ def read(config: pytest.Config) -> Options:
         images=tuple(given.image),
         shard=Shard.parse(given.shard) if given.shard else None,
         recorded=summary.read(here / given.shard_times).results if given.shard_times else [],
-        dry=given.collectonly or given.fetch_only,
+        dry=is_dry(config),
         workers_refused=config.stash.get(WORKERS_REFUSED, False),
     )

@@ -11,8 +11,10 @@ from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.faults import plan as plans
 from reconverge.history.records import CANDIDATE
-from reconverge.plugin import markers
+from reconverge.plugin import deselection, markers
 from reconverge.plugin.options import Options
+from reconverge.results import folder
+from reconverge.results.result import LeftOut
 from reconverge.results.summary import Shards
 from reconverge.targets import candidate, release
 from reconverge.targets import target as targets
@@ -21,6 +23,7 @@ from reconverge.trial.case import Case
 
 FIXTURE = "trial"
 SHARDS = pytest.StashKey[Shards]()
+DESELECTED = pytest.StashKey[list[LeftOut]]()
 _Choice = tuple[Case, str, bool]
 """A trial, its id within its test, and whether it is in `smoke`."""
 
@@ -39,8 +42,14 @@ def case_of(item: pytest.Item) -> Case | None:
     return case if isinstance(case, Case) else None
 
 
+def _cases(items: list[pytest.Item]) -> dict[str, Case]:
+    return {item.nodeid: case for item in items if (case := case_of(item))}
+
+
 def _holding(name: str | Path, test: pytest.Item) -> Path:
     """The test's own folder, or the nearest above it that has a target of this name."""
+    if test.path.is_relative_to(bundled.SUITES):
+        return bundled.FIXTURES
     return next((up for up in test.path.parents if (up / name).exists()), test.path.parent)
 
 
@@ -110,7 +119,16 @@ class Selector:
         empty = [i for i in items if not case_of(i) and FIXTURE in getattr(i, "fixturenames", ())]
         config.hook.pytest_deselected(items=empty)
         items[:] = [item for item in items if item not in empty]
+        asked_for = list(items)
         yield
+        try:
+            config.stash[DESELECTED] = deselection.account_for(
+                config, _cases(asked_for), _cases(items), self._options.plans
+            )
+            if _cases(items) and not self._options.dry:
+                folder.check_writable(self._options.run)
+        except BadInputError as error:
+            _refuse(config, items, error)
         _put_in_order(items)
         if items and self._options.shard:
             tests = [(item.nodeid, case_of(item)) for item in items]
@@ -149,7 +167,11 @@ class Selector:
                 test, self._load(mark.args[0], _holding(mark.args[0], test)), keys
             )
         for mark in matrices:
-            names = mark.args or self._options.targets or targets.bundled_names()
+            names = (
+                mark.args
+                or self._options.targets
+                or [bundled.FIXTURES / name for name in targets.bundled_names()]
+            )
             for name in names:
                 yield from self._matrix(self._load(name, test.path.parent if mark.args else Path()))
 

@@ -10,9 +10,8 @@ from reconverge.base import progress
 from reconverge.base.errors import explain
 from reconverge.base.files import shown
 from reconverge.plugin.options import RUN_KEY, Options
-from reconverge.plugin.worker import SELECTED
 from reconverge.reports import github, junit, table
-from reconverge.results import folder
+from reconverge.results import folder, superseded
 from reconverge.results.result import LeftOut, Result
 from reconverge.results.summary import Shards, Summary
 
@@ -49,13 +48,16 @@ class SummaryWriter:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.misused |= report.failed
+        if report.failed and not self._options.run_is_named:
+            superseded.mark(None)
 
     def pytest_runtest_logstart(self) -> None:
         if self._selected is None:
-            path = self._options.run / SELECTED
+            path = self._options.run / folder.SELECTED
             found = json.loads(path.read_text()) if path.exists() else {}
             self._selected = found.get("trials", {})
             self.summary.shards = Shards(**found["shards"]) if found.get("shards") else None
+            self.summary.left_out += [LeftOut(**each) for each in found.get("left_out", ())]
             if self._selected and not self._options.run_is_named:
                 with contextlib.suppress(OSError):
                     folder.point_latest_at(self._options.run)
@@ -93,8 +95,10 @@ class SummaryWriter:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._selected:
             self.summary.finished = self._accounted >= self._selected.keys()
+            if self.misused or (session.exitstatus and self._has_another_failure(session)):
+                self.summary.flaws.append("pytest met an error or a failure that is no trial's.")
             self._save()
-            (self._options.run / SELECTED).unlink(missing_ok=True)
+            (self._options.run / folder.SELECTED).unlink(missing_ok=True)
             folder.tidy(self._options.run)
             if self.summary.exit_code and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -118,6 +122,10 @@ class SummaryWriter:
             terminalreporter.line(command)
         github.add_to_job_summary(self.summary)
         terminalreporter.line(self._unsaved or f"The run is in {shown(self._options.run)}")
+
+    def _has_another_failure(self, session: pytest.Session) -> bool:
+        is_broken = session.exitstatus == pytest.ExitCode.INTERNAL_ERROR
+        return is_broken or not self.summary.exit_code
 
     def _names(self, report: pytest.TestReport) -> dict[str, Any]:
         return (self._selected or {})[report.nodeid]

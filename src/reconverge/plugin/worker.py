@@ -14,13 +14,13 @@ import allure_commons
 import pytest
 from allure_pytest.listener import AllureListener
 
-from reconverge.base import bundled, progress
+from reconverge.base import bundled, children, progress
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.base.files import shown, write_whole
 from reconverge.base.printable import plain
 from reconverge.plugin import debugging
 from reconverge.plugin.options import Options
-from reconverge.plugin.selection import SHARDS, case_of
+from reconverge.plugin.selection import DESELECTED, SHARDS, case_of
 from reconverge.reports import allure
 from reconverge.results import folder
 from reconverge.results.result import LeftOut, Result
@@ -29,9 +29,6 @@ from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.runner import LeftOutError, Runner
-
-SELECTED = ".selected.json"
-"""A file with each test's target, workload and plan, for the result of a worker that dies."""
 
 _OPEN = pytest.StashKey[tuple[TrialOutput, contextlib.ExitStack]]()
 """A test's trial, and the stack whose closing finishes and judges it."""
@@ -54,6 +51,8 @@ class Worker:
         progress.show_on(terminal)
         config.add_cleanup(terminal.close)
         config.add_cleanup(lambda: progress.show_on(None))
+        if hasattr(config, "workerinput"):
+            children.end_with_our_parent()
         if debugging.is_interactive(config):
             debugging.listen_to_the_keyboard(config)
 
@@ -82,11 +81,18 @@ class Worker:
                 progress.say(f"cluster: {said or 'none can serve here'}")
             for notice in (*clusters.idle_flags(needs), *self._options.idle_flags()):
                 progress.say(notice)
+        left_out = [each.model_dump() for each in self._config.stash.get(DESELECTED, [])]
         try:
             self._options.run.mkdir(parents=True, exist_ok=True)
             write_whole(
-                self._options.run / SELECTED,
-                json.dumps({"trials": names, "shards": shards and shards.model_dump()}),
+                self._options.run / folder.SELECTED,
+                json.dumps(
+                    {
+                        "trials": names,
+                        "shards": shards and shards.model_dump(),
+                        "left_out": left_out,
+                    }
+                ),
             )
             self._start_allure()
         except OSError as error:

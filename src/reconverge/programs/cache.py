@@ -4,31 +4,29 @@ import contextlib
 import fcntl
 import functools
 import hashlib
-import logging
 import os
 import shutil
-import subprocess
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock
 
-from reconverge.base import children, progress, settings
-from reconverge.base.errors import BadInputError, HarnessError, explain, log_tail
-from reconverge.base.files import slug
-
-_log = logging.getLogger(__name__)
+from reconverge.base import progress, settings
+from reconverge.base.downloads import StalledError
+from reconverge.base.errors import BadInputError, HarnessError, explain
+from reconverge.base.files import slug, write_whole
+from reconverge.programs import seal
+from reconverge.programs.job import FailedError, Job
 
 # A file that marks a folder as our cache. It is written only into an empty folder.
 _MARK = ".reconverge"
-_LOWEST = 19
-_COMPLETE = ".complete"
 GROWN = ".grown"
 """A file that says that the cache has grown since its size was last checked."""
 # Below this, a tool's obscure error is most likely a full disk.
 _NEARLY_FULL = 50 * 2**20
+_STARTED = time.time()
 
 
 def root() -> Path:
@@ -77,54 +75,6 @@ def remove() -> bool:
     return True
 
 
-@dataclass(frozen=True)
-class Job:
-    """The making of one entry: an empty folder to fill, and a log."""
-
-    folder: Path
-    log: Path
-
-    def run(
-        self,
-        argv: Sequence[str | Path],
-        *,
-        cwd: Path | None = None,
-        env: Mapping[str, str] | None = None,
-    ) -> str:
-        """Run a command to its end, and return what it printed."""
-        _log.debug("running %s", " ".join(map(str, argv)))
-        command = " ".join([Path(argv[0]).name, *map(str, argv[1:2])])
-        with self.log.open("ab") as log:
-
-            def start() -> subprocess.Popen[bytes]:
-                return subprocess.Popen(
-                    argv,
-                    cwd=cwd or self.folder,
-                    env={**os.environ, **settings.for_downloaders(), **(env or {})},
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                )
-
-            try:
-                with children.ended_at_exit(start) as running:
-                    with contextlib.suppress(ProcessLookupError):
-                        os.setpriority(os.PRIO_PROCESS, running.pid, _LOWEST)
-                    printed = running.communicate()[0]
-            except FileNotFoundError:
-                raise HarnessError(f"the program {argv[0]} is missing. Install it.") from None
-            if running.returncode and not log.tell():
-                log.write(printed)
-        if running.returncode:
-            raise HarnessError(f"`{command}` exited with {running.returncode}.{log_tail(self.log)}")
-        return printed.decode()
-
-    def latest(self) -> str:
-        """The last thing that the log says, as a sign of life."""
-        lines = self.log.read_text(errors="replace").splitlines() if self.log.exists() else []
-        return f", at {lines[-1][:70]}" if lines else ""
-
-
 def entry(
     name: str,
     inputs: Iterable[str | bytes],
@@ -133,24 +83,24 @@ def entry(
     intact: Callable[[Path], bool] = lambda _: True,
     home: Path | None = None,
     room: int = 0,
+    announcement: str = "",
 ) -> Path:
     """The folder that `make` fills from `inputs`, made by whoever asks first.
 
-    It is filled in place, because installed programs hold their own path, and marked when whole.
+    It is filled in place, because installed programs hold their own path, and sealed when whole.
     What a maker downloaded or compiled before an interruption stays in that tool's own cache.
     With `home`, it is made there, for what is not worth keeping. `room` is the bytes that it takes.
     """
-    digest = hashlib.sha256()
-    for part in inputs:
-        digest.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
-    folder = (home or root() / "programs") / f"{slug(name)}-{digest.hexdigest()[:12]}"
+    folder = (home or root() / "programs") / _named(name, inputs)
+    once = "" if home else " (once; it is kept in the cache)"
 
     def whole() -> bool:
-        return (folder / _COMPLETE).exists() and intact(folder)
+        return (folder / seal.FILE).exists() and not seal.damage_in(folder) and intact(folder)
 
     if whole():
         _hold(root())
         return folder
+    damage = ""
     try:
         root().mkdir(parents=True, exist_ok=True)
         _hold(root())
@@ -159,25 +109,87 @@ def entry(
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not whole():
+                if damage := _damage_to(folder):
+                    refuse_if_offline()
+                    progress.say(damage)
                 _check_room(room)
-                _fill(name, Job(folder, Path(f"{folder}.log")), make, kept=not home)
+                job = Job(folder, Path(f"{folder}.log"), is_a_repair=bool(damage))
+                with progress.working(announcement or f"getting {name}{once}", name, job.latest):
+                    _fill(job, make)
+                if not home:
+                    (root() / GROWN).touch()
     except (HarnessError, OSError) as error:
         offline = " offline, and it is not in the cache" * settings.is_offline()
+        if damage and offline:
+            raise HarnessError(f"{damage} To get {name} again, {explain(error)}") from error
         said = f"could not get {name}{offline}: {_disk_hint()}{explain(error)}"
-        raise HarnessError(said) from error
+        if isinstance(error, FailedError):
+            raise FailedError(said, error.log) from error
+        raise (StalledError if isinstance(error, StalledError) else HarnessError)(said) from error
     return folder
 
 
-def _fill(name: str, job: Job, make: Callable[[Job], None], *, kept: bool) -> None:
+def present_state(
+    name: str,
+    inputs: list[str | bytes],
+    ask: Callable[[Job], str],
+    *,
+    home: Path,
+    may_be_recalled: bool = True,
+) -> str:
+    """What a tool says now of something that is not pinned. It is asked once in a run.
+
+    The answer goes into the inputs of the entry. Offline, the last answer is recalled.
+    """
+    last = root() / "states" / _named(name, inputs)
+    if may_be_recalled and settings.is_offline() and last.exists():
+        return last.read_text(encoding="utf-8")
+
+    def make(job: Job) -> None:
+        write_whole(job.folder / "state", state := ask(job))
+        if may_be_recalled:
+            last.parent.mkdir(exist_ok=True)
+            write_whole(last, state)
+
+    announcement = f"checking {name} for changes"
+    folder = entry(name, [*inputs, "state"], make, home=home, announcement=announcement)
+    return (folder / "state").read_text(encoding="utf-8")
+
+
+def damaged() -> Iterator[str]:
+    """A sentence for each entry with a file that is not as it was made."""
+    for sealed in sorted(root().glob(f"programs/*/{seal.FILE}")):
+        if damage := _damage_to(sealed.parent, thoroughly=True):
+            yield damage
+
+
+def _damage_to(folder: Path, *, thoroughly: bool = False) -> str:
+    is_sealed = (folder / seal.FILE).exists()
+    damage = seal.damage_in(folder, thoroughly=thoroughly) if is_sealed else ""
+    return f"The cache's {folder} is damaged: {damage}." if damage else ""
+
+
+def _named(name: str, inputs: Iterable[str | bytes]) -> str:
+    digest = hashlib.sha256()
+    for part in inputs:
+        digest.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+    return f"{slug(name)}-{digest.hexdigest()[:12]}"
+
+
+def _fill(job: Job, make: Callable[[Job], None]) -> None:
+    # Each worker would otherwise wait for the same stalled download in its turn.
+    stalled = Path(f"{job.folder}.stalled")
+    if stalled.exists() and stalled.stat().st_mtime > _STARTED:
+        raise StalledError(stalled.read_text(encoding="utf-8"))
     shutil.rmtree(job.folder, ignore_errors=True)
     job.folder.mkdir()
     job.log.write_bytes(b"")
-    with progress.working(
-        f"getting {name}" + " (once; it is kept in the cache)" * kept, name, job.latest
-    ):
+    try:
         make(job)
-    (job.folder / _COMPLETE).touch()
-    (root() / GROWN).touch()
+    except StalledError as error:
+        write_whole(stalled, str(error))
+        raise
+    seal.write(job.folder)
 
 
 def _check_room(room: int) -> None:

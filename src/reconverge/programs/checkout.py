@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reconverge.programs import cache, go
+from reconverge.programs.job import Job
 
 
 def go_module(checkout: Path) -> str | None:
@@ -47,7 +48,7 @@ def build(
 ) -> go.Built:
     """Build a checkout's packages with its own go.mod, or a wrapper module that requires it."""
 
-    def make(job: cache.Job) -> None:
+    def make(job: Job) -> None:
         if packages:
             # A vendor folder lacks the manifests of what it holds.
             go.compile_into(job, checkout, packages, how, flags=["-mod=readonly"])
@@ -63,7 +64,7 @@ def build(
     return go.read(cache.entry(name, inputs, make, home=home))
 
 
-def _replacements(job: cache.Job, module: Path) -> list[str]:
+def _replacements(job: Job, module: Path) -> list[str]:
     """A module's `replace` lines. Go obeys only the main module's, so a wrapper repeats them."""
 
     def spelt(side: dict[str, str]) -> str:

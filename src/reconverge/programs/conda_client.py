@@ -25,6 +25,11 @@ def platform() -> str:
     return str(rattler.Subdir.current())
 
 
+def url() -> str:
+    """It starts no thread either."""
+    return rattler.Channel(CHANNEL).base_url
+
+
 async def _install(
     cache: Path, specs: Sequence[str], locked: list[Package] | None, prefix: str
 ) -> None:
@@ -76,7 +81,7 @@ async def _solve(
 def _record(package: Package) -> rattler.RepoDataRecord:
     subdir, file = package["file"].split("/")
     name, version, build = file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
-    channel = rattler.Channel(CHANNEL).base_url
+    channel = url()
     sha256 = bytes.fromhex(package["sha256"])
     record = rattler.PackageRecord(
         name, version, rattler.BuildString(build), 0, subdir, sha256=sha256

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reconverge.programs import cache
+from reconverge.programs.job import Job
 
 
-def unpack(job: cache.Job, packages: Sequence[str]) -> Path:
+def unpack(job: Job, packages: Sequence[str]) -> Path:
     """A tree with the packages, and with those of their dependencies that the system lacks.
 
     apt checks and downloads into the job's folder. The system's own state is only read.
@@ -25,10 +26,14 @@ def unpack(job: cache.Job, packages: Sequence[str]) -> Path:
         "-oDebug::NoLocking=1",
         "-oAPT::Sandbox::User=root",
     ]
-    job.run(["apt-get", "update", *options])
+    job.run(["apt-get", "update", *options], downloads_from=_mirror)
     download = ["--download-only", "--no-install-recommends", "--reinstall", "--yes"]
-    job.run(["apt-get", "install", *options, *download, *packages])
+    job.run(["apt-get", "install", *options, *download, *packages], downloads_from=_mirror)
     for package in (state / "archives").glob("*.deb"):
         job.run(["dpkg-deb", "--extract", package, tree])
     shutil.rmtree(state)
     return tree
+
+
+def _mirror() -> str:
+    return "apt's mirror"

@@ -7,20 +7,23 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reconverge.base import bundled, command, machine, settings
+from reconverge.base import bundled, command, downloads, machine, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.programs import cache, conda
+from reconverge.programs.job import Job
 
 TOOLCHAIN = ["go-nocgo ==1.26.3"]
 _OLDEST = (1, 26)
 # Debug information is a large share of the compile time, and nothing reads it. Inlining is 30%.
 _FLAGS = ["-trimpath", "-gcflags=all=-dwarf=false -l", "-ldflags=-s -w"]
 _MODULES = "modules.json"
+# A whole version or a commit. A branch, `latest` and `v1` move.
+_PINNED = re.compile(r"@(v\d+\.\d+\.\d+\S*|[0-9a-f]{7,40})$")
 ROOM = 2 * 2**30
 """The modules and compiled packages of a controller take about this many bytes."""
 
@@ -31,6 +34,8 @@ class Built:
 
     bin: Path
     modules: dict[str, Path]
+    state: str = ""
+    """What Go said of the code, unless that is a pinned release."""
 
 
 @dataclass(frozen=True)
@@ -62,19 +67,20 @@ def build(
     module: Path | None = None,
     how: Settings = Settings(),
     reads: Collection[str] = (),
+    home: Path | None = None,
 ) -> Built:
     """Build `package@version`s, or a module's own program and the tools that its go.mod names.
 
     A module's go.sum pins every dependency. Those of packages are checked by Go's checksum
     database. A module with nothing to build has what it requires downloaded.
     `reads` names the modules whose files the caller needs. The cache may have dropped others.
+    With `home`, a folder of the run's, Go is asked whether anything that is not pinned has changed.
     """
 
-    def make(job: cache.Job) -> None:
+    def make(job: Job) -> None:
         source = module or job.folder
         if not module:
-            run(job, source, "mod", "init", "pins", how=how)
-            run(job, source, "get", "-tool", *packages, how=how)
+            _require(job, packages, how)
         if paths := programs_in(job, source):
             compile_into(job, source, paths, how)
         else:
@@ -87,17 +93,57 @@ def build(
         return all(path.exists() for path in (*programs, *sources))
 
     inputs = [*packages, *how.words, *(_sources(module) if module else ())]
+    state = _present_state(name, packages, module, how, home) if home else ""
     is_small = module and not (module / "go.sum").exists()
-    return read(cache.entry(name, inputs, make, intact=intact, room=0 if is_small else ROOM))
+    room = 0 if is_small else ROOM
+    folder = cache.entry(name, [*inputs, *filter(None, [state])], make, intact=intact, room=room)
+    return replace(read(folder), state=state)
 
 
-def programs_in(job: cache.Job, module: Path) -> list[str]:
+def _require(job: Job, packages: Sequence[str], how: Settings) -> None:
+    run(job, job.folder, "mod", "init", "pins", how=how)
+    run(job, job.folder, "get", "-tool", *packages, how=how)
+
+
+def _present_state(
+    name: str, packages: Sequence[str], module: Path | None, how: Settings, home: Path
+) -> str:
+    """Empty for a pinned release."""
+
+    def build_ids(job: Job) -> str:
+        """Go gives each package an id from all that goes into it, wherever its files are."""
+        assert module
+        paths = programs_in(job, module)
+        listing = ["list", "-export", "-deps", "-f={{.BuildID}}", *_FLAGS, *how.flags, *paths]
+        return run(job, module, *listing, how=how) if paths else ""
+
+    def versions(job: Job) -> str:
+        _require(job, packages, how)
+        return (job.folder / "go.mod").read_text()
+
+    if module and not _only_names_releases(module):
+        inputs: list[str | bytes] = [str(module), *how.words]
+        return cache.present_state(name, inputs, build_ids, home=home, may_be_recalled=False)
+    if not all(_PINNED.search(package) for package in packages):
+        return cache.present_state(name, [*packages], versions, home=home)
+    return ""
+
+
+def _only_names_releases(module: Path) -> bool:
+    """Whether it has no code of its own, and takes none from a folder. Ours count as releases."""
+    if module.resolve().is_relative_to(bundled.FIXTURES):
+        return True
+    has_code = any(path.is_dir() or path.suffix == ".go" for path in module.iterdir())
+    return not has_code and not re.search(r'=>\s*"?[./]', (module / "go.mod").read_text())
+
+
+def programs_in(job: Job, module: Path) -> list[str]:
     has_tools = bool(json.loads(run(job, module, "mod", "edit", "-json")).get("Tool"))
     return ["."] * any(module.glob("*.go")) + ["tool"] * has_tools
 
 
 def compile_into(
-    job: cache.Job, source: Path, paths: Sequence[str], how: Settings, flags: Sequence[str] = ()
+    job: Job, source: Path, paths: Sequence[str], how: Settings, flags: Sequence[str] = ()
 ) -> None:
     chosen, output = [*how.flags, *flags], ["-o", f"{job.folder / 'bin'}/"]
     run(job, source, "build", "-v", *_FLAGS, *chosen, *output, *paths, how=how)
@@ -109,7 +155,7 @@ def compile_into(
     _note(job, kept)
 
 
-def _note(job: cache.Job, folders: dict[str, str]) -> None:
+def _note(job: Job, folders: dict[str, str]) -> None:
     modules = {module: os.path.relpath(folder, cache.root()) for module, folder in folders.items()}
     programs = [path.name for path in job.folder.glob("bin/*")]
     (job.folder / _MODULES).write_text(json.dumps({"modules": modules, "programs": programs}))
@@ -120,7 +166,7 @@ def read(folder: Path) -> Built:
     return Built(folder / "bin", {m: (cache.root() / f).resolve() for m, f in modules.items()})
 
 
-def _download(job: cache.Job, source: Path) -> dict[str, str]:
+def _download(job: Job, source: Path) -> dict[str, str]:
     required = json.loads(run(job, source, "mod", "edit", "-json"))["Require"]
     pins = [f"{module['Path']}@{module['Version']}" for module in required]
     found = [json.loads(run(job, source, "mod", "download", "-json", pin)) for pin in pins]
@@ -142,7 +188,7 @@ def _files(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(parent, name) for name in names))
 
 
-def run(job: cache.Job, source: Path, *arguments: str, how: Settings | None = None) -> str:
+def run(job: Job, source: Path, *arguments: str, how: Settings | None = None) -> str:
     system = how.system if how else ("", "")
     env = {
         "GOMODCACHE": str(cache.root() / "go" / "modules"),
@@ -164,7 +210,28 @@ def run(job: cache.Job, source: Path, *arguments: str, how: Settings | None = No
         env["GOTOOLCHAIN"] = "local"
     else:
         program = users_own() or conda.install("Go", TOOLCHAIN) / "go"
-    return job.run([program, *arguments], cwd=source, env=env)
+    return job.run(
+        [program, *arguments],
+        cwd=source,
+        env=env,
+        downloads_from=lambda: _proxy_of(program),
+    )
+
+
+def _proxy_of(program: Path) -> str:
+    proxies = command.output([program, "env", "GOPROXY"], HarnessError, cwd=Path("/")).decode()
+    return downloads.host_of(re.split("[,|]", proxies.strip())[0])
+
+
+def _ask(module: Path, *arguments: str, refusal: Callable[[str], Exception]) -> bytes:
+    """Run the user's own Go, with their own caches."""
+    return command.output(
+        [for_users(), *arguments],
+        refusal,
+        cwd=module,
+        env=settings.for_downloaders(),
+        downloads_from=lambda: _proxy_of(for_users()),
+    )
 
 
 def for_users() -> Path:
@@ -175,8 +242,8 @@ def for_users() -> Path:
 def is_published(module: str) -> bool:
     """For `path@version`."""
     try:
-        command.output([for_users(), "list", "-m", module], HarnessError, cwd=Path("/"))
-    except HarnessError:
+        _ask(Path("/"), "list", "-m", module, refusal=LookupError)
+    except LookupError:
         return False
     return True
 
@@ -187,14 +254,9 @@ def folder_of(dependency: str, module: Path) -> Path:
     def refusal(said: str) -> BadInputError:
         return BadInputError(f"{shown(module / 'go.mod')}: Go could not get {dependency}: {said}")
 
-    argv: list[str | Path] = [for_users(), "mod", "download", dependency]
-    command.output(argv, refusal, cwd=module, env=settings.for_downloaders())
-    argv[1:] = ["list", "-mod=readonly", "-m", "-f={{.Dir}}", dependency]
-    return Path(
-        os.fsdecode(
-            command.output(argv, refusal, cwd=module, env=settings.for_downloaders())
-        ).strip()
-    )
+    _ask(module, "mod", "download", dependency, refusal=refusal)
+    folder = _ask(module, "list", "-mod=readonly", "-m", "-f={{.Dir}}", dependency, refusal=refusal)
+    return Path(os.fsdecode(folder).strip())
 
 
 @functools.cache

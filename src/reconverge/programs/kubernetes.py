@@ -4,8 +4,10 @@ import json
 import re
 from pathlib import Path
 
+from reconverge.base.downloads import StalledError
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.programs import cache, conda, go
+from reconverge.programs.job import Job
 
 DEFAULT = "1.34.3"
 OLDEST = 23
@@ -40,6 +42,8 @@ def install(release: str) -> Path:
         return _build(release if re.fullmatch(r"1\.\d+\.\d+", release) else _BUILT[number])
     try:
         return conda.install(f"Kubernetes {release}", specs(release))
+    except StalledError:
+        raise
     except HarnessError:
         packaged = _packaged()
         if packaged is None or any(
@@ -83,7 +87,7 @@ def _is_built_already(release: str) -> bool:
     return any((cache.root() / "programs").glob(f"Kubernetes-{release}-*/go.mod"))
 
 
-def write_module(job: cache.Job, release: str) -> list[str]:
+def write_module(job: Job, release: str) -> list[str]:
     """Write a go.mod that builds a release into the job's folder. Return the programs' packages."""
 
     def run(*arguments: str) -> str:
@@ -100,7 +104,7 @@ def write_module(job: cache.Job, release: str) -> list[str]:
 
 
 def _build(release: str) -> Path:
-    def make(job: cache.Job) -> None:
+    def make(job: Job) -> None:
         stamp = {"gitVersion": f"v{release}", "gitMajor": 1, "gitMinor": minor(release)}
         linker = " ".join(f"-X k8s.io/component-base/version.{k}={v}" for k, v in stamp.items())
         go.compile_into(

@@ -1,28 +1,83 @@
 """Programs from Python packages, each set in an environment of its own."""
 
 import importlib.util
+import json
+import os
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from reconverge.base import downloads
 from reconverge.programs import cache, conda
+from reconverge.programs.job import Job
+
+_PINNED = re.compile(r"[\w.-]+(\[[\w., -]*\])? *===? *[\w.!+-]+ *(;.*)?")
+_FROM_A_FOLDER = "a folder"
+
+
+@dataclass(frozen=True)
+class Installed:
+    bin: Path
+    state: str
+    """The packages that pip chose, unless each requirement names one release."""
 
 
 def install(
-    name: str, requirements: Sequence[str], home: Path | None = None, python: str = ""
-) -> Path:
-    """Install requirements, and return the environment's bin folder. `python` is such as 3.12."""
+    name: str, requirements: Sequence[str], *, folder: Path, home: Path, python: str = ""
+) -> Installed:
+    """Paths are relative to `folder`. `home` is the run's, and `python` is such as 3.12."""
 
-    def make(job: cache.Job) -> None:
-        job.run([_interpreter(python), "-m", "venv", job.folder])
-        job.run([job.folder / "bin" / "pip", "install", *requirements])
+    def make(job: Job) -> None:
+        _make_environment(job, python)
+        _pip(job, job.folder, folder, *requirements)
 
-    def intact(folder: Path) -> bool:
-        return (folder / "bin" / "python").exists()
+    def resolve(job: Job) -> str:
+        empty = cache.entry("pip", [python or sys.version], lambda j: _make_environment(j, python))
+        flags = ("--dry-run", "--ignore-installed", f"--report={job.folder / 'report.json'}")
+        _pip(job, empty, folder, *flags, *requirements)
+        chosen = json.loads((job.folder / "report.json").read_bytes())["install"]
+        return "\n".join(sorted(map(_describe, chosen)))
 
-    inputs = [*requirements, python or sys.version]
-    return cache.entry(name, inputs, make, intact=intact, home=home) / "bin"
+    def intact(made: Path) -> bool:
+        return (made / "bin" / "python").exists()
+
+    inputs: list[str | bytes] = [*requirements, python or sys.version]
+    state = ""
+    if not all(_PINNED.fullmatch(each) for each in requirements):
+        # Offline, an earlier answer holds only for files that are still the same.
+        named = (folder / re.sub(r"^.*file://|^-r|\[.*", "", each) for each in requirements)
+        files = [path.read_bytes() for path in named if os.path.isfile(path)]  # noqa: PTH113
+        state = cache.present_state(name, [*inputs, str(folder), *files], resolve, home=home)
+        inputs.append(state)
+    # pip has no digest for a folder, so what comes from one is installed in each run.
+    place = home if _FROM_A_FOLDER in state else None
+    return Installed(cache.entry(name, inputs, make, intact=intact, home=place) / "bin", state)
+
+
+def _make_environment(job: Job, python: str) -> None:
+    job.run([_interpreter(python), "-m", "venv", job.folder])
+
+
+def _pip(job: Job, environment: Path, folder: Path, *arguments: str) -> None:
+    def index() -> str:
+        return downloads.host_of(os.environ.get("PIP_INDEX_URL", "")) or "pip's index"
+
+    job.run([environment / "bin" / "pip", "install", *arguments], cwd=folder, downloads_from=index)
+
+
+def _describe(chosen: dict[str, Any]) -> str:
+    """One package of pip's report, by its content."""
+    source, package = chosen["download_info"], chosen["metadata"]
+    if digest := source.get("archive_info", {}).get("hash"):
+        content = digest
+    elif "vcs_info" in source:
+        content = source["vcs_info"]["commit_id"]
+    else:
+        content = _FROM_A_FOLDER
+    return f"{package['name']} {package['version']} {content}"
 
 
 def _interpreter(wanted: str) -> Path:

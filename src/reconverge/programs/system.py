@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.programs import cache, debian
+from reconverge.programs.job import Job
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class SystemProgram:
     def _system_wide(self) -> str | None:
         return shutil.which(self.name, path=f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin")
 
-    def _unpack(self, job: cache.Job) -> None:
+    def _unpack(self, job: Job) -> None:
         tree = debian.unpack(job, [self.package])
         libraries = ":".join(sorted({str(path.parent) for path in tree.rglob("lib*.so*")}))
         program = next(tree.rglob(f"*bin/{self.name}"))

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from reconverge.contracts.contract import OWN_WRITES
-from reconverge.contracts.hides_secrets import CANNOT_TELL, HidesSecrets
+from reconverge.contracts.hides_secrets import CANNOT_TELL
+from reconverge.history.bulk import TOO_LARGE
 from reconverge.results.result import Result
 from reconverge.results.summary import Summary
 
@@ -14,18 +15,19 @@ _NAMED = 6
 def of(summary: Summary) -> Iterator[str]:
     """A line for each contract that could not do its work, and for each workload's unhit writes."""
     workloads: dict[str, list[Result]] = defaultdict(list)
-    scenarios, passwords = {}, set()
+    scenarios, unable = {}, set()
     for result in summary.results:
         if off := [each.name for each in result.contracts if each.reason == OWN_WRITES]:
             scenarios[result.title] = ", ".join(off)
         for each in result.contracts:
-            if each.name == HidesSecrets.name and each.reason.endswith(CANNOT_TELL):
-                passwords.add(f"not applicable: {result.target}: {each.name}: {each.reason}")
+            if each.reason.endswith((CANNOT_TELL, TOO_LARGE)):
+                unable.add(f"not applicable: {result.target}: {each.name}: {each.reason}")
         if result.untouched_writes is not None:
             workloads[f"{result.target} {result.version}, {result.workload}"].append(result)
     for title, names in sorted(scenarios.items()):
         yield f"not applicable: {title}: {names}: {OWN_WRITES}"
-    yield from sorted(passwords)
+    yield from sorted(unable)
+    yield from dropped(summary)
     for subject, (first, *others) in sorted(workloads.items()):
         kinds = [
             kind
@@ -35,3 +37,8 @@ def of(summary: Summary) -> Iterator[str]:
         if kinds and any(result.hits for result in (first, *others)):
             more = f"; and {len(kinds) - _NAMED} more" if kinds[_NAMED:] else ""
             yield f"no fault touched these writes: {subject}: {'; '.join(kinds[:_NAMED])}{more}"
+
+
+def dropped(summary: Summary) -> Iterator[str]:
+    for result in summary.dropped:
+        yield f"not in this report, which is of the latest run: {result.title} ({result.verdict})"

@@ -8,7 +8,7 @@ from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown, unused, write_whole
 from reconverge.pages import timeline
 from reconverge.reports import allure_site, junit, markdown, overview, runs
-from reconverge.results import folder
+from reconverge.results import folder, superseded
 from reconverge.results.summary import Summary
 
 _MOST_EARLIER = 30
@@ -28,18 +28,19 @@ def write(saved: Sequence[Sequence[runs.Part]], out: Path) -> Summary:
     write_whole(out / markdown.FILE, markdown.of(every))
     allure = allure_site.write(saved, out)
     write_whole(out / overview.FILE, overview.page(every, pages=pages, allure=allure))
+    superseded.clear(out.resolve())
     return every[-1]
 
 
 def _make_room(saved: Sequence[Sequence[runs.Part]], out: Path) -> None:
     if any(part.folder.resolve() == out.resolve() for parts in saved for part in parts):
         raise BadInputError(f"--out: {shown(out)} is one of the runs. Name another folder.")
-    if out.is_dir() and any(out.iterdir()) and not (out / folder.REPORT_MARK).exists():
+    if out.is_dir() and any(out.iterdir()) and not (out / superseded.REPORT_MARK).exists():
         raise BadInputError(f"--out: {shown(out)} holds other things. Name a new or empty folder.")
     for name in _OURS:
         shutil.rmtree(out / name, ignore_errors=True)
     out.mkdir(parents=True, exist_ok=True)
-    (out / folder.REPORT_MARK).touch()
+    (out / superseded.REPORT_MARK).touch()
 
 
 def _bring_timelines(part: runs.Part, out: Path) -> list[str]:

@@ -1,7 +1,7 @@
 """Saved runs, with shards put together again."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -15,7 +15,7 @@ from reconverge.judge import verdict
 from reconverge.judge.known_bugs import KnownBug
 from reconverge.results import result as results
 from reconverge.results import summary as summaries
-from reconverge.results.result import Result
+from reconverge.results.result import LeftOut, Result
 from reconverge.results.summary import Summary
 
 EARLIER = "earlier"
@@ -32,23 +32,63 @@ class Part:
     summary: Summary
     pages: dict[str, str] = field(default_factory=dict)
     """The timelines that were made afresh, by their trial's folder."""
+    is_given: bool = True
+    """Whether the user named it, and no report brought it along."""
 
 
 def load(paths: Sequence[Path]) -> list[list[Part]]:
     """Each run as its parts, the oldest first. A report brings the runs before it."""
     files = [path / summaries.FILE if path.is_dir() else path for path in paths]
+    given = {file.resolve() for file in files}
     files = [*(f for file in files for f in sorted(file.parent.glob(f"{EARLIER}/*.json"))), *files]
-    unique = dict.fromkeys(file.resolve() for file in files)
-    parts = [Part(file.parent, summaries.read(file)) for file in unique]
+    unique = {file.resolve(): file for file in files}
+    parts = [
+        Part(real.parent, summaries.read(file), is_given=real in given)
+        for real, file in unique.items()
+    ]
     runs: list[list[Part]] = []
     for part in sorted(parts, key=lambda part: part.summary.started):
         if not part.summary.finished:
-            _add_the_cut_short(part)
-        if runs and _continues(runs[-1], part):
+            _add_the_unlisted(part)
+        fits = bool(runs) and _continues(runs[-1], part)
+        if fits and (conflict := _other_code(merged(runs[-1]), part)):
+            part.summary.flaws.append(conflict)
+            runs.append([part])
+        elif fits:
             runs[-1].append(part)
         elif not runs or merged(runs[-1]) != part.summary:
             runs.append([part])
+    others = (part.summary for run in runs[:-1] for part in run if part.is_given)
+    runs[-1][0].summary.dropped += _dropped(others, merged(runs[-1]))
     return runs
+
+
+def _other_code(shards: Summary, part: Part) -> str | None:
+    ours = {(each.target, each.version): each.code for each in shards.results if each.code}
+    for each in part.summary.results:
+        if each.code and (code := ours.get((each.target, each.version), each.code)) != each.code:
+            return (
+                f"Shards of different code were not merged: {shown(part.folder)} tested "
+                f"{each.target} {each.version} as {each.code}, and an earlier one as {code}."
+            )
+    return None
+
+
+def _dropped(others: Iterable[Summary], last: Summary) -> list[Result]:
+    """A trial for each target that the last run lacks, and each failure that it did not repeat."""
+    there: list[Result | LeftOut] = [*last.results, *last.left_out]
+    targets = {each.target for each in there}
+    trials = {(each.target, each.workload, each.fault) for each in there}
+    found: dict[object, Result] = {}
+    for result in (each for summary in others for each in summary.results):
+        trial = result.target, result.workload, result.fault
+        # Each search tries other plans.
+        has_failed = result.verdict == "failed" and not result.test.startswith("explore::")
+        if has_failed and trial not in trials:
+            found[trial] = result
+        elif result.target not in targets:
+            found.setdefault(result.target, result)
+    return [each.model_copy(update={"folder": "", "contracts": []}) for each in found.values()]
 
 
 def merged(parts: Sequence[Part]) -> Summary:
@@ -61,6 +101,8 @@ def merged(parts: Sequence[Part]) -> Summary:
         whole.finished &= summary.finished
         whole.results += summary.results
         whole.left_out += summary.left_out
+        whole.flaws += summary.flaws
+        whole.dropped += summary.dropped
     return whole
 
 
@@ -113,15 +155,16 @@ def _judged(
     return made
 
 
-def _add_the_cut_short(part: Part) -> None:
-    """Add an inconclusive result for each trial that was under way when its run was killed."""
+def _add_the_unlisted(part: Part) -> None:
+    """Add a result for each trial that was under way, or just done, when its run was killed."""
     for folder in _unlisted(part):
         try:
             history = _history(part.folder / folder)
+            named = [] if history.is_cut_short else history.baseline_folders
+            baselines = [_history(inside(part.folder, each)) for each in named]
         except BadInputError:
             continue  # It had not got as far as its first record.
-        if history.is_cut_short:
-            part.summary.results.append(_judged(part, folder, history, (), None))
+        part.summary.results.append(_judged(part, folder, history, baselines, None))
 
 
 def _unlisted(part: Part) -> Iterator[str]:

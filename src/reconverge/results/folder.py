@@ -9,16 +9,22 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
+import psutil
+
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown, unused
 from reconverge.history import store
+from reconverge.results import superseded
+from reconverge.results.superseded import LATEST, REPORT_MARK
 
 ALLURE = "allure-results"
 BUILDS = ".builds"
 """Where in a run's folder the targets' `build` commands put what they make."""
-REPORT_MARK = ".report"
-"""A report's folder has this file in it."""
-LATEST = "latest"
+BUILD_LOGS = "build-logs"
+SELECTED = ".selected.json"
+"""A file with each test's target, workload and plan, for the result of a worker that dies."""
+_STAMP = "[0-9]" * 8 + "-" + "[0-9]" * 6 + "-*"
+_IGNORED = f"# The runs of reconverge.\n/{_STAMP}/\n/earlier-*/\n/latest\n/.latest*\n/.gitignore\n"
 
 
 def _begins_with(pattern: str) -> Callable[[Path], bool]:
@@ -55,6 +61,8 @@ _RUN_FILES: dict[str, Callable[[Path], bool]] = {
     "findings": _each(lambda path: (path / "report.md").exists()),
     "report": lambda folder: (folder / REPORT_MARK).exists(),
     BUILDS: Path.is_dir,
+    SELECTED: Path.is_file,
+    BUILD_LOGS: _each(lambda path: re.search(r"-[0-9a-f]{8,}\.log$", path.name)),
 }
 """What a run puts into its folder, each with a test for whether a run made it."""
 
@@ -70,6 +78,8 @@ def fresh_under(reports: Path) -> Path:
 def point_latest_at(run: Path) -> None:
     """If `latest` is a folder or a file, and no run, it is the user's and stays."""
     latest = run.with_name(LATEST)
+    with contextlib.suppress(FileExistsError), run.with_name(".gitignore").open("x") as file:
+        file.write(_IGNORED)
     if latest.exists() and not latest.is_symlink():
         if not latest.is_dir() or not all(map(_is_ours, latest.iterdir())):
             return
@@ -77,6 +87,38 @@ def point_latest_at(run: Path) -> None:
     draft = run.with_name(f".{LATEST}.{os.getpid()}")
     draft.symlink_to(run.name)
     draft.replace(latest)
+    superseded.clear(latest)
+
+
+def check_writable(run: Path) -> None:
+    nearest = next(folder for folder in (run, *run.parents) if folder.exists())
+    if not os.access(nearest, os.W_OK):
+        raise BadInputError(
+            f"the run cannot be saved, since {shown(nearest)} cannot be written. "
+            "Name another folder with --out."
+        )
+
+
+def prune(reports: Path, keep: int) -> list[Path]:
+    """Remove all but the newest runs. One stays if it is under way, or holds the user's files."""
+    found = [*sorted(reports.glob(f"earlier-{_STAMP}")), *sorted(reports.glob(_STAMP))]
+    runs = [run for run in found if run.is_dir() and not run.is_symlink()]
+    older = runs[: max(0, len(runs) - keep)]
+    removed = [run for run in older if all(map(_is_ours, run.iterdir())) and not _is_under_way(run)]
+    for run in removed:
+        shutil.rmtree(run)
+    if (reports / LATEST).is_symlink() and not (reports / LATEST).exists():
+        (reports / LATEST).unlink()
+    return removed
+
+
+def _is_under_way(run: Path) -> bool:
+    """Its name ends with its process's id. A later process may have that id."""
+    try:
+        began = psutil.Process(int(run.name.rpartition("-")[2])).create_time()
+    except (ValueError, psutil.Error):
+        return False
+    return began <= run.stat().st_mtime
 
 
 def tidy(run: Path) -> None:
@@ -96,6 +138,7 @@ def taken(run: Path) -> Iterator[None]:
             stack.callback(os.close, handle)
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             _move_aside(run)
+            superseded.clear(run.resolve())
         except BlockingIOError:
             raise BadInputError(
                 f"--out: another run is using {shown(run)}. Let it finish, or name another folder."

@@ -84,6 +84,8 @@ class Result(BaseModel):
     recovery_seconds: float | None
     requests: int | None = None
     """How many the target made from the first step on, without Leases and Events."""
+    code: str = ""
+    """A digest of the code that it tested."""
     repeat: int = 1
     test: str = ""
     parameters: str = ""
@@ -167,6 +169,7 @@ def of(
         seconds=round(sum(timings.values()), 2),
         recovery_seconds=None if recovered is None else round(recovered, 2),
         requests=sum(r.t >= work and not r.background for r in history.of(Request)),
+        code=header.code,
         folder=within_the_run(folder),
         again=again,
         message=printable("\n".join(message.lines(history, baselines, judgement, folder, again))),

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from reconverge.base import saved
 from reconverge.base.files import write_whole
+from reconverge.results import superseded
 from reconverge.results.result import LeftOut, Result
 
 FILE = "summary.json"
@@ -39,6 +40,10 @@ class Summary(BaseModel):
     shards: Shards | None = None
     results: list[Result]
     left_out: list[LeftOut] = []
+    flaws: list[str] = []
+    """What else keeps it from being evidence."""
+    dropped: list[Result] = []
+    """For a report: trials of the other runs that it was given, and that this run lacks."""
 
     @classmethod
     def begun(cls) -> "Summary":
@@ -55,12 +60,18 @@ class Summary(BaseModel):
             return 1
         if any(result.bad_input for result in self.results):
             return 2
-        return 3 if "inconclusive" in verdicts or not verdicts or not self.finished else 0
+        is_sound = verdicts and self.finished and not self.flaws
+        return 0 if is_sound and "inconclusive" not in verdicts else 3
 
     @property
     def headline(self) -> str:
         counts = Counter(result.verdict for result in self.results)
         return ", ".join(f"{n} {verdict}" for verdict, n in sorted(counts.items())) or "no trials"
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all of it was run, whatever else is in doubt."""
+        return all(doubt in self.flaws for doubt in self.doubts())
 
     def doubts(self) -> Iterator[str]:
         """Each reason why the run is incomplete."""
@@ -71,8 +82,12 @@ class Summary(BaseModel):
         if shards := self.shards:
             for number in sorted(set(range(1, shards.count + 1)) - set(shards.present)):
                 yield f"Shard {number} of {shards.count} is missing."
+        yield from self.flaws
 
 
 def read(path: Path) -> Summary:
     """A summary's file, or the one in a run's folder."""
-    return saved.read(path / FILE if path.is_dir() else path, Summary, FORMAT)
+    file = path / FILE if path.is_dir() else path
+    summary = saved.read(file, Summary, FORMAT)
+    summary.flaws += superseded.doubts(file.parent)
+    return summary

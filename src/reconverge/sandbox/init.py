@@ -80,11 +80,14 @@ class Init:
         output: str,
         slot: int | None,
         folders: dict[str, Path],
+        hidden: list[Path],
         family: int | None,
     ) -> None:
         def prepare() -> None:
             if family:
                 families.join(family)
+            if hidden:
+                view.hide(hidden)
             if folders:
                 view.enter(folders)
 
@@ -101,7 +104,7 @@ class Init:
                 # No new session: Linux shares the cores by session, which would starve us.
                 process_group=0,
                 # This process has one thread.
-                preexec_fn=prepare if folders or family else None,  # noqa: PLW1509
+                preexec_fn=prepare if folders or hidden or family else None,  # noqa: PLW1509
             )
 
     def _kill(self, number: int, how: int = signal.SIGKILL) -> None:

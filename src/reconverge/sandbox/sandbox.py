@@ -34,6 +34,7 @@ _PATIENCE = 60.0
 _POLL = 0.025
 # The ports that we hand out: below the kernel's ephemeral ports, and below NodePorts.
 _PORTS = range(20_000, 30_000)
+_FOR_THE_KEEPER = ("PATH", "HOME", "PYTHON", "LD_", "DYLD_", "LANG", "LC_")
 
 
 class Process:
@@ -126,6 +127,8 @@ class Sandbox:
             self._keeper = subprocess.Popen(
                 [*argv, mode],
                 cwd="/",
+                # What runs in the sandbox can read the environment of its process 1.
+                env={k: v for k, v in os.environ.items() if k.startswith(_FOR_THE_KEEPER)},
                 pass_fds=theirs,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -160,13 +163,15 @@ class Sandbox:
         output: Path | None = None,
         slot: int | None = None,
         folders: Mapping[str, Path] | None = None,
+        hidden: Sequence[Path] = (),
         family: int | None = None,
     ) -> Process:
         """Start a program. `on_exit` hears of an exit that we did not cause.
 
         What it prints goes to `log`; with `output`, only its errors do.
         With a `slot` it gets a network of its own, where no other program holds its ports.
-        For it alone, each of `folders` appears at another path, if the sandbox has namespaces.
+        For it alone, each of `folders` appears at another path, and each of `hidden` is empty,
+        if the sandbox has namespaces.
         With a `family`, `end_family` ends whatever it starts, even in a session of its own.
         """
         number = next(self._numbers)
@@ -186,6 +191,7 @@ class Sandbox:
                 slot=slot,
                 family=family,
                 folders=dict(folders or {}) if self.has_namespaces else {},
+                hidden=list(hidden) if self.has_namespaces else [],
             )
         except (FileNotFoundError, PermissionError) as error:
             del self._running[number]

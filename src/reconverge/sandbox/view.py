@@ -1,4 +1,4 @@
-"""A file system for one process: the machine's, with some folders added where a pod has them.
+"""A file system for one process: the machine's, with some folders hidden, and a pod's added.
 
 Nothing is created on the machine. The root, and each folder on the way to an added one, is a new
 folder in memory into which the machine's entries are bound.
@@ -7,10 +7,25 @@ folder in memory into which the machine's entries are bound.
 import contextlib
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from reconverge.sandbox import linux
+
+
+def hide(paths: Sequence[Path]) -> None:
+    """Have each of these files and folders be empty."""
+    try:
+        linux.unshare(linux.NEW_MOUNTS)
+        linux.mount("none", "/", flags=linux.RECURSIVE | linux.PRIVATE)
+        for path in paths:
+            if path.is_dir():
+                linux.mount("tmpfs", path, "tmpfs")
+            elif path.exists():
+                linux.mount(os.devnull, path, flags=linux.BIND)
+    except OSError as error:
+        print(error, file=sys.stderr, flush=True)
+        raise
 
 
 def enter(folders: Mapping[str, Path]) -> None:

@@ -2,15 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.images import oci, pull
 from reconverge.programs import checkout, conda, go, kubernetes, pypi
-from reconverge.targets import build, deployment, sources
+from reconverge.targets import build, code, deployment, sources
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
@@ -35,6 +35,10 @@ class Release:
     """The folder that its `build` command may fill."""
     required: Mapping[str, Path] = field(default_factory=dict)
     """The folders of the modules that it names, and that the go.mod beside its file requires."""
+    resolved: tuple[str, ...] = ()
+    """What Go, pip and conda made of all that is not pinned."""
+    code: str = ""
+    """The digest of what it runs."""
 
     @property
     def key(self) -> str:
@@ -120,19 +124,30 @@ class Release:
                 raise BadInputError(f"{shown(self.target.path)}: images: {name} does not exist.")
         return oci.build(files, command, architecture)
 
-    def fetch_images(self, architecture: str | None) -> None:
-        """Build and pull the target's images before any trial. With None, only check manifests."""
+    def fetch_images(self, architecture: str | None) -> list[str]:
+        """Build and pull the target's images before any trial. With None, only check manifests.
+
+        Return the manifests of those that it pulled.
+        """
         references = [spec.source for spec in self.target.spec.images.values()]
         references += [spec.image for spec in self.target.spec.services.values()]
         for _, spec, deployed in self.parts(self.values | _EARLY):
             if spec.is_pod:
                 given = deployed.images if deployed else [""]
                 references += [spec.image or given[0], *given[1:]]
-        if architecture:
-            _build(self.target, self.version, self.output.parent, architecture)
-            for reference in fill(references, _EARLY):
-                if reference and not reference.startswith(_EARLY["registry"]):
-                    pull.image(reference, architecture)
+        if not architecture:
+            return []
+        _build(self.target, self.version, self.output.parent, architecture)
+        named = (each for each in fill(references, _EARLY) if each)
+        pulled = (each for each in named if not each.startswith(_EARLY["registry"]))
+        return [pull.image(each, architecture).manifest.decode() for each in pulled]
+
+    def identified(self, manifests: Sequence[str]) -> "Release":
+        """With the digest of its code. An image that a `build` makes goes by its sources."""
+        is_built = self.target.spec.build or self.target.spec.versions[self.version].build
+        resolved = [*self.resolved, *(() if is_built else manifests)]
+        found = code.digest(self.target, self.version, resolved, self.output.parent)
+        return replace(self, code=found)
 
 
 def _among(built: tuple[go.Built, ...], name: str) -> Path | None:
@@ -157,9 +172,12 @@ def _build(
         built.append(checkout.build(name, source, own, wrapper=pinned, how=how, home=builds))
         folders = [folder for folder in folders if folder != pinned]
     reads = go_modules_in(repr(target.spec))
-    built += [go.build(f"{target.name} {f.name}", module=f, how=how, reads=reads) for f in folders]
+    for folder in folders:
+        title = f"{target.name} {folder.name}"
+        built.append(go.build(title, module=folder, how=how, reads=reads, home=builds))
     if packages:
-        built.append(go.build(f"{target.name} {version}", packages, how=how, reads=reads))
+        title = f"{target.name} {version}"
+        built.append(go.build(title, packages, how=how, reads=reads, home=builds))
     return tuple(built)
 
 
@@ -173,18 +191,21 @@ def _commands_in(target: Target, source: Path) -> list[str]:
     )
 
 
-def _python(target: Target, version: str, builds: Path) -> list[Path]:
+def _python(target: Target, version: str, builds: Path) -> pypi.Installed | None:
     spec, title = target.spec.versions[version], f"{target.name} {version}"
-    wanted = spec.pypi
-    if not target.source or checkout.go_module(target.source):
-        return [pypi.install(title, wanted, python=spec.python)] if wanted else []
-    project = checkout.python_project(target.source)
-    others = [each for each in wanted if pypi.name_of(each) != pypi.name_of(project)]
-    if len(others) == len(wanted):
-        raise BadInputError(
-            f"--source: {target.name} does not take the package {project}. Name a checkout of it."
-        )
-    return [pypi.install(title, [str(target.source), *others], builds, spec.python)]
+    wanted = list(spec.pypi)
+    if target.source and not checkout.go_module(target.source):
+        project = checkout.python_project(target.source)
+        others = [each for each in wanted if pypi.name_of(each) != pypi.name_of(project)]
+        if len(others) == len(wanted):
+            raise BadInputError(
+                f"--source: {target.name} does not take the package {project}. "
+                "Name a checkout of it."
+            )
+        wanted = [str(target.source), *others]
+    if not wanted:
+        return None
+    return pypi.install(title, wanted, folder=target.folder, home=builds, python=spec.python)
 
 
 def build_size(target: Target) -> int:
@@ -213,14 +234,22 @@ def fetch(target: Target, version: str, builds: Path) -> Release:
     """`builds` is a folder that the workers of one run share."""
     spec, title = target.spec.versions[version], f"{target.name} {version}"
     cluster_programs = kubernetes_of(target, version)
-    installed = [conda.install(title, spec.conda)] if spec.conda else []
-    installed += _python(target, version, builds)
+    installed, resolved = [], []
+    if spec.conda:
+        resolved.append(conda.present_state(title, spec.conda, builds))
+        installed.append(conda.install(title, spec.conda, resolved[-1]))
+    if packages := _python(target, version, builds):
+        resolved.append(packages.state)
+        installed.append(packages.bin)
     installed.append(cluster_programs)
     output, command = builds / target.key(version), spec.build or target.spec.build
     if command[:1] == ("go",) and not shutil.which("go"):
         installed.append(go.for_users().parent)
     built = _build(target, version, builds)
-    release = Release(target, version, built, tuple(installed), output, _required(target))
+    resolved += [each.state for each in built]
+    release = Release(
+        target, version, built, tuple(installed), output, _required(target), tuple(resolved)
+    )
     if command:
         argv = [str(release.program(command[0])), *fill(command[1:], release.values)]
         build.once(title, argv, folder=target.folder, path=release.search_path, output=output)

@@ -174,6 +174,8 @@ class TargetSpec(Model):
     versions: dict[str, Version] = Field(default={UNVERSIONED: Version()}, min_length=1)
     build: tuple[Text, ...] = ()
     """A command to run once in each run, before any trial. It may fill the folder {build}."""
+    pass_env: Texts = ()
+    """Variables of yours that the target, steps, suites and services get. No others reach them."""
     literal: bool = False
     """Whether manifest files and charts reach the cluster as written, with no placeholders."""
     cluster: ClusterSpec = ClusterSpec()
@@ -189,6 +191,16 @@ class TargetSpec(Model):
     @property
     def components(self) -> dict[str, Component]:
         return self.run.components or {self.name: self.run}
+
+    @field_validator("pass_env")
+    @classmethod
+    def _variables(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if not re.fullmatch(r"[A-Za-z_][\w.-]*", name):
+                raise ValueError("give each variable's whole name, with no value and no wildcard")
+            if name == "KUBECONFIG" or name.startswith("KUBERNETES_SERVICE_"):
+                raise ValueError(f"{name} would lead the target to another cluster. Leave it out")
+        return names
 
     @field_validator("images")
     @classmethod

@@ -57,10 +57,9 @@ class Target:
     @property
     def given_as(self) -> str:
         """The shortest thing to call it on a command line."""
-        if self.folder.parent == bundled.FIXTURES:
+        if self.folder.parent == bundled.FIXTURES and locate(self.folder.name) == self.path:
             return self.folder.name
-        short = shown(self.folder) if self.path.name == _FILES[0] else shown(self.path)
-        return f"./{short}" if short in bundled_names() else short
+        return shown(self.folder) if self.path.name == _FILES[0] else shown(self.path)
 
     def version(self, name: str | None = None) -> str:
         if name is not None and name not in self.spec.versions:
@@ -87,8 +86,10 @@ def bundled_names() -> list[str]:
 
 
 def locate(name: str | Path, near: Path = Path()) -> Path:
-    """The file of a bundled target, a target file, or the one in a folder."""
-    path = bundled.FIXTURES / name if name in bundled_names() else (near / name).resolve()
+    """The file of a bundled target, a target file, or the one in a folder. The user's own wins."""
+    path = (near / name).resolve()
+    if name in bundled_names() and not any((path / file).exists() for file in _FILES):
+        path = bundled.FIXTURES / name
     if path.is_dir():
         return next((path / file for file in _FILES if (path / file).exists()), path / _FILES[0])
     if not path.exists():

@@ -15,6 +15,7 @@ from reconverge.workload.steps import Run, Suite
 
 # How Go's tests, Ginkgo and pytest name a test that failed.
 _FAILED_TEST = re.compile(r"^\s*(?:--- FAIL: |\[FAIL\] |FAILED )(.*)", re.MULTILINE)
+_OWNER = ".steps"
 
 
 class CommandError(HarnessError):
@@ -29,7 +30,7 @@ class Commands:
     def run(self, step: Run) -> None:
         env = self._env
         program, *arguments = fill(step.run, env.values_without_faults)
-        variables = env.variables(Path(env.values["kubeconfig"]))
+        variables = env.variables(Path(env.values["kubeconfig"]), _OWNER)
         words = [str(env.release.program(program)), *arguments]
         self._finish(step, words, env.release.target.folder, variables, env.scratch / "steps.log")
 
@@ -46,7 +47,11 @@ class Commands:
         words = fill(command.words, env.values | {"kubeconfig": str(kubeconfig)})
         try:
             self._finish(
-                step, words, command.folder, env.variables(kubeconfig) | suites.VARIABLES, log
+                step,
+                words,
+                command.folder,
+                env.variables(kubeconfig, _OWNER) | suites.VARIABLES,
+                log,
             )
         except CommandError as error:
             failed = _FAILED_TEST.findall(log.read_text(errors="replace"))
@@ -67,7 +72,13 @@ class Commands:
         log: Path,
     ) -> None:
         process = self._env.cluster.sandbox.spawn(
-            f"`{step.describe()}`", words, env=variables, cwd=folder, log=log, family=self._family
+            f"`{step.describe()}`",
+            words,
+            env=variables,
+            cwd=folder,
+            log=log,
+            family=self._family,
+            hidden=self._env.hidden,
         )
         try:
             if not process.ended.wait(step.timeout):

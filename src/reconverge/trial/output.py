@@ -19,6 +19,7 @@ from reconverge.history.records import AssertionFailed, ExtraBaseline, Header, R
 from reconverge.judge import verdict
 from reconverge.pages import timeline as pages
 from reconverge.results import result as results
+from reconverge.targets import users_things
 from reconverge.trial import controls
 from reconverge.trial.baselines import Baselines
 from reconverge.trial.case import Case
@@ -43,6 +44,7 @@ class TrialOutput:
         *,
         more: Baselines | None = None,
         again: str = "",
+        code: str = "",
     ) -> None:
         """`more` runs further baselines when they are needed. `again` repeats the trial."""
         self.case = case
@@ -52,7 +54,7 @@ class TrialOutput:
         self._more = more
         self._again = again
         folder.mkdir(parents=True, exist_ok=True)
-        self.history = Recorder(folder / store.FILE)
+        self.history = Recorder(folder / store.FILE, users_things.secrets_of(case.target))
         header = Header(
             target=case.target.name,
             version=case.version,
@@ -63,6 +65,7 @@ class TrialOutput:
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             baselines=list(map(results.within_the_run, baselines or ())),
             bugs=[bug.model_dump(mode="json", exclude_defaults=True) for bug in case.target.bugs],
+            code=code,
             digest_key=secrets.key_fingerprint(),
         )
         self._stack = contextlib.ExitStack()

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from reconverge.deploy import images
+from reconverge.deploy import accounts, images
 from reconverge.deploy.launcher import Launcher
 from reconverge.deploy.outside import OutsideServices
 from reconverge.environment.environment import Environment
@@ -39,6 +39,8 @@ def run_trial(
             undo.enter_context(StarvationMonitor(history).running())
             launcher = Launcher(env)
             undo.enter_context(env.objects.namespace_for(release.key))
+            if not shared.cluster.is_ours:
+                accounts.stand_in_for_the_user(env)
             images.push_declared(env)
             steps = StepRunner(env, launcher.adapt, baselines)
             actions = ClusterActions(env, launcher, steps, newer, baselines)

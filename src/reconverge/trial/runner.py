@@ -22,11 +22,12 @@ from reconverge.history.history import History
 from reconverge.history.records import FailedBaseline
 from reconverge.kube import protobuf
 from reconverge.programs import pinned
+from reconverge.programs.job import FailedError
 from reconverge.results.folder import BUILDS
 from reconverge.results.result import LeftOut, Result
 from reconverge.targets import release as releases
 from reconverge.targets import suites
-from reconverge.trial import schemas
+from reconverge.trial import build_logs, schemas
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
@@ -102,6 +103,7 @@ class Runner:
             baselines,
             more=self.baselines,
             again=again,
+            code=versions[-1].code,
         )
         if flaw:
             output.history.add(FailedBaseline(message=flaw))
@@ -153,17 +155,20 @@ class Runner:
         return future.result()
 
     def _get(self, case: Case) -> releases.Release:
-        release = releases.fetch(case.target, case.version, self.folder / BUILDS)
-        suites.fetch(release)
+        try:
+            release = releases.fetch(case.target, case.version, self.folder / BUILDS)
+            suites.fetch(release)
+        except FailedError as error:
+            raise build_logs.kept(error, case.target, self.folder) from None
         cluster = self._clusters.pick(case.needs)
         has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)
-        release.fetch_images(cluster.architecture if has_node else None)
+        manifests = release.fetch_images(cluster.architecture if has_node else None)
         cluster.fetch()
         pinned.toxiproxy()
         if case.target.spec.images:
             pinned.registry()
         protobuf.decoder()
-        return release
+        return release.identified(manifests)
 
     def _baselines_for(self, case: Case) -> tuple[dict[Path, History], str]:
         """The baselines; or, for the plan `none`, no baselines and the reason why they failed."""
@@ -210,7 +215,7 @@ class Runner:
 def _run_baseline(
     case: Case, folder: Path, shared: SharedCluster, release: releases.Release
 ) -> History:
-    output = TrialOutput(case.without_faults(), folder, shared.cluster.name)
+    output = TrialOutput(case.without_faults(), folder, shared.cluster.name, code=release.code)
     with run_trial(output, shared, release) as running:
         if running:
             running.run_steps()

@@ -1,0 +1,113 @@
+"""Whether a run with no fault shows the target at work. If not, a pass would say nothing."""
+
+import re
+
+from reconverge.base.printable import plain
+from reconverge.history.history import History
+from reconverge.history.records import Change, Request, ServiceCall, Step, StepEnd
+from reconverge.history.timeline import name_of
+from reconverge.kube import conditions
+from reconverge.kube.resources import Object
+
+# A condition or a phase of another name counts too, once the workload waits for it.
+_GOOD = re.compile(
+    r"(ready|available|reconciled|synced|running|active|succeeded|completed?|healthy|bound"
+    r"|established|accepted|programmed|deployed|provisioned|installed)",
+    re.IGNORECASE,
+)
+_BAD = re.compile(r"error|fail|degraded|invalid|stalled", re.IGNORECASE)
+_ON_A_STATE = re.compile(r"^condition=|(phase|state|status|reason)\}['\"]?=", re.IGNORECASE)
+_PHASES = ("phase", "state")
+_CONTENT = (" .spec", " .data", " .labels", " .ownerReferences")
+
+
+def why_idle(baseline: History) -> str | None:
+    """None if the target made or changed something, or brought an object to a good state."""
+    if _changed_something(baseline) or any(end.webhook for end in baseline.of(StepEnd)):
+        return None
+    written = baseline.written()
+    answers = [c for c in baseline.of(Change) if c.identity in written and not c.background]
+    if any(_is_good(each.object) and not _errors(each.object) for each in answers):
+        return None
+    errors = {name_of(each): said for each in answers if (said := _errors(each.object))}
+    done = (step for step, end in baseline.steps() if end.outcome == "done")
+    if any(_shows_work(step, baseline, has_errors=bool(errors)) for step in done):
+        return None
+    if errors:
+        name, said = next(iter(errors.items()))
+        return (
+            f"with no fault, the target made nothing and only reported an error: {name}: "
+            f"{plain(said[0])}. Mend that first, or `wait` for that state if it is the aim."
+        )
+    return (
+        "with no fault, the target made nothing, and no object reached a state such as Ready. "
+        "Add a `wait` for the state that shows its work to be done."
+    )
+
+
+def _changed_something(history: History) -> bool:
+    """A status, a finalizer, an annotation and an Event are written by one that fails, too."""
+    only_waits = all(step.only_waits for step in history.of(Step))
+    since = 0.0 if only_waits else history.work_began
+    if any(call.t >= since and call.writes for call in history.of(ServiceCall)):
+        return True
+    if any(change.t >= since and change.event != "EXISTING" for change in history.in_services()):
+        return True
+    asked = (each for each in history.exchanges if each.request.writes and each.request.t >= since)
+    stored = [each.request for each in asked if each.reply and 0 < each.reply.stored < 300]
+    caused = [write for write in stored if write.for_workload] or stored
+    created = {change.identity for change in history.created()}
+    given = set(history.given())
+    return any(
+        w.identity in created or _has_content(w, is_given=w.identity in given) for w in caused
+    )
+
+
+def _has_content(write: Request, *, is_given: bool) -> bool:
+    if write.subresource:
+        return write.subresource not in ("status", "finalizers")
+    if write.verb not in ("update", "patch") or any(k.endswith(_CONTENT) for k in write.kinds):
+        return True
+    # Such as a role's rules, which `kinds` does not name.
+    return not is_given and write.kinds == (f"{write.verb} {write.resource}",)
+
+
+def _shows_work(step: Step, history: History, *, has_errors: bool) -> bool:
+    """Whether the user has said, by this step, what the target is to achieve."""
+    if step.action == "suite":
+        return True
+    if step.action == "run":
+        return step is not history.of(Step)[0] and not has_errors
+    if not (wanted := step.expects):
+        return False
+    if wanted.condition in ("create", "delete"):
+        return not any(
+            resource == wanted.resource and wanted.name in ("", name)
+            for resource, _, name in history.given()
+        )
+    if "observedGeneration" in wanted.condition or "finalizers" in wanted.condition:
+        return False
+    return not has_errors or bool(_ON_A_STATE.search(wanted.condition))
+
+
+def _phases(obj: Object) -> list[str]:
+    status = obj.get("status")
+    found = (status.get(key) for key in _PHASES) if isinstance(status, dict) else ()
+    return [each for each in found if isinstance(each, str)]
+
+
+def _is_good(obj: Object) -> bool:
+    true = [str(c.get("type")) for c in conditions.conditions_of(obj) if c.get("status") == "True"]
+    is_flagged = isinstance(obj.get("status"), dict) and obj["status"].get("ready") is True
+    return is_flagged or any(map(_GOOD.fullmatch, (*true, *_phases(obj))))
+
+
+def _errors(obj: Object) -> list[str]:
+    found = [phase for phase in _phases(obj) if _BAD.search(phase)]
+    for each in conditions.conditions_of(obj):
+        kind, status = str(each.get("type")), each.get("status")
+        if (status == "False" and _GOOD.fullmatch(kind)) or (
+            status == "True" and _BAD.search(kind)
+        ):
+            found.append(f"{conditions.describe(each)} {each.get('message', '')}".strip())
+    return found

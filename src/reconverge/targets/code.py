@@ -1,0 +1,130 @@
+"""A digest of the code that a run tests, which is the same for that code on any machine.
+
+It is taken from sources, since many builds do not give the same bytes twice.
+"""
+
+import contextlib
+import hashlib
+import itertools
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from filelock import FileLock
+
+from reconverge.base import bundled
+from reconverge.base.files import write_whole
+from reconverge.targets.target import Target
+
+# What runs, editors and a user's own notes leave beside the code.
+_NOT_CODE = re.compile(r"\..*|__pycache__|node_modules|.*(\.(log|out|err|md|txt|pyc|egg-info)|~)")
+_MARKS_OF_NO_CODE = ("pyvenv.cfg", "summary.json", ".selected.json", ".builds", ".report")
+_SCRIPTS = (".py", ".js", ".rb", ".sh")
+# A folder that is no checkout may be a whole home.
+_MOST_FILES = 20_000
+
+
+def digest(target: Target, version: str, resolved: Iterable[str], builds: Path) -> str:
+    """`resolved` is what the tools made of all that is not pinned. One worker does it for all."""
+    kept = builds / f"{target.key(version)}.code"
+    builds.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{kept}.lock"):
+        if not kept.exists():
+            images = target.origin.images if target.origin else ()
+            base = target.origin.base if target.origin else version
+            parts = [base, *images, *resolved, _content(target.path)]
+            for root, files in _sources(target, version):
+                parts += sorted(f"{path.relative_to(root)} {_content(path)}" for path in files)
+            write_whole(kept, hashlib.sha256(repr(parts).encode()).hexdigest()[:16])
+    return kept.read_text()
+
+
+def _sources(target: Target, version: str) -> Iterator[tuple[Path, Iterable[Path]]]:
+    if target.source:
+        yield _tree(target.source)
+    if target.folder.is_relative_to(bundled.FIXTURES):
+        yield target.folder, _walk(target.folder)
+        return
+    yield _tree(target.folder)
+    spec, own = target.spec, target.spec.versions[version]
+    words = [*spec.build, *own.build, *own.pypi, *(w for each in own.args.values() for w in each)]
+    for component in spec.components.values():
+        words += [*component.command, *component.env.values()]
+    # These may be outside the tree, or be ignored by git.
+    for path in _paths_in(words, target.folder):
+        if path.is_dir():
+            yield _tree(path)
+        elif not (spec.build or own.build) or not path.is_relative_to(target.folder):
+            yield path.parent, [path]
+            if path.suffix in _SCRIPTS:
+                root, files = _tree(path.parent)
+                yield root, (each for each in files if each.suffix == path.suffix)
+
+
+def _paths_in(words: Iterable[str], folder: Path) -> list[Path]:
+    """An absolute folder is left out, since it may be such as /tmp. So is one that holds ours."""
+    found = []
+    for word in (part for each in words for part in re.split(r"[=:\s]", each) if "/" in part):
+        path = (folder / word).resolve()
+        is_near = not word.startswith("/") or any(path.glob("pyproject.toml"))
+        is_of_the_machine = word.startswith(("/bin/", "/usr/", "/etc/", "/proc/", "/var/", "/dev/"))
+        with contextlib.suppress(OSError):
+            if (path.is_file() and not is_of_the_machine) or (path.is_dir() and is_near):
+                found.append(path)
+    return list(dict.fromkeys(found))
+
+
+def _tree(folder: Path) -> tuple[Path, Iterable[Path]]:
+    """The whole git checkout that a folder is in, without what git ignores; or else the folder."""
+    if not (_git(folder, "ls-files") or _git(folder, "ls-files", "-o", "--exclude-standard")):
+        return folder, _walk(folder)
+    root = Path(_git(folder, "rev-parse", "--show-toplevel").removesuffix("\n"))
+
+    def listed(*flags: str) -> list[Path]:
+        return [root / name for name in _git(root, "ls-files", "-z", *flags).split("\0") if name]
+
+    new = set(listed("--others", "--exclude-standard"))
+    paths = [*listed("--recurse-submodules"), *(p for p in new if _may_be_code(p, root))]
+    return root, (file for path in paths for file in (_walk(path) if path.is_dir() else [path]))
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Empty outside a checkout, and without git."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+    except FileNotFoundError:
+        return ""
+    return os.fsdecode(done.stdout)
+
+
+def _may_be_code(path: Path, root: Path) -> bool:
+    return not any(map(_is_no_code, (path, *path.parents[: len(path.relative_to(root).parts) - 1])))
+
+
+def _is_no_code(path: Path) -> bool:
+    is_marked = path.is_dir() and any(os.path.lexists(path / each) for each in _MARKS_OF_NO_CODE)
+    return is_marked or bool(_NOT_CODE.fullmatch(path.name))
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    return itertools.islice(_every_file(folder), _MOST_FILES)
+
+
+def _every_file(folder: Path) -> Iterator[Path]:
+    seen = set()
+    for parent, below, names in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders = (Path(parent, name) for name in sorted(below))
+        below[:] = [f.name for f in folders if not _is_no_code(f) and f.resolve() not in seen]
+        yield from (Path(parent, name) for name in sorted(names) if not _NOT_CODE.fullmatch(name))
+
+
+def _content(path: Path) -> str:
+    """Empty for what is gone, cannot be read, or is no plain file."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""

@@ -1,0 +1,72 @@
+"""Passwords and tokens that are in no Secret."""
+
+import json
+
+import pytest
+
+from reconverge.history import records as r
+from reconverge.history.recorder import Recorder
+from reconverge.history.secrets import Secrets
+from reconverge.kube import conditions
+from reconverge.kube.expectation import Expectation
+
+
+def saved(tmp_path, spec):
+    history = Recorder(tmp_path / "history.jsonl")
+    obj = {"metadata": {"name": "one", "uid": "u"}, "spec": spec}
+    history.add(r.Change(event="ADDED", resource="widgets", object=obj))
+    history.close()
+    return (tmp_path / "history.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"password": "FAKE"},
+        {"db": {"adminPassword": "[FAKE-1"}},
+        {"apiKey": "FAKE0001", "note": "it is FAKE0001"},
+        {"data": {"client_secret": "FAKE"}},
+        {"args": ["--db-password=FAKE"]},
+        {"args": ["--token", "FAKE"]},
+        {"env": [{"name": "DB_PASSWORD", "value": "FAKE"}]},
+        {"url": "postgres://app:FAKE@db.invalid/app"},
+        {"applied": json.dumps({"spec": {"password": "FAKE"}})},
+        {"note": "401 for ghp_" + "FAKE" * 9},
+        {"note": "key AKIA" + "FAKE" * 4 + " is unknown"},
+        {"note": "xoxb-1234-5678-FAKEFAKEFAKE"},
+    ],
+    ids=str,
+)
+def test_it_is_hidden_where_it_stands(tmp_path, spec):
+    text = saved(tmp_path, spec)
+    assert "FAKE" not in text
+    assert "redacted:" in text
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"secretKey": "password", "passwordSecret": "database-login", "secret": "database-tls"},
+        {"password": {"secretKeyRef": {"name": "database-login", "key": "password"}}},
+        {"password": "{{ .password }}", "token": "", "automountServiceAccountToken": True},
+        {"args": ["--password=$(PASSWORD)", "--token", "--verbose", "--token-file=/etc/token"]},
+        {"image": "registry.test:5000/app@sha256:" + "ab" * 32},
+    ],
+    ids=str,
+)
+def test_a_reference_to_one_stays(tmp_path, spec):
+    assert "redacted:" not in saved(tmp_path, spec)
+
+
+def test_two_passwords_can_still_be_told_apart():
+    secrets = Secrets()
+    one, same, other = (secrets.scrub({"password": each}) for each in ("abc", "abc", "abd"))
+    assert one == same != other
+
+
+def test_a_wait_for_a_short_one_still_holds():
+    secrets = Secrets()
+    wanted = secrets.as_recorded(Expectation("widgets", "jsonpath={.status.token}=abc"))
+    holds = conditions.parse(wanted.condition)
+    seen = [holds(secrets.scrub({"status": {"token": each}})) for each in ("abc", "abd")]
+    assert seen == [True, False]
