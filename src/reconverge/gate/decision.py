@@ -58,7 +58,9 @@ def decide(
 
 def _without_faults(run: Summary) -> Iterator[str]:
     tried = {result.target for result in run.results if result.hits}
-    for target in sorted({result.target for result in run.results} - tried):
+    # A target none of whose trials passed is refused for that, which a waiver may cover.
+    counted = (r for r in run.results if r.verdict in ("passed", "known-bug") or not tried)
+    for target in sorted({result.target for result in counted} - tried):
         yield f"No fault was tried on {plain(target)}, so the run says nothing of its recovery."
 
 
