@@ -104,3 +104,24 @@ def test_a_read_only_project_is_told_of_out(tmp_path):
     done = subprocess.run(argv, capture_output=True, text=True, check=False)
     assert done.returncode == 2
     assert "Name another folder with --out" in done.stderr
+
+
+@support.NEEDS_NAMESPACES
+def test_trials_that_share_the_machines_ports_take_turns(tmp_path):
+    # The lock stands for a port, which no test can be sure is free.
+    command = ["flock", "--nonblock", str(tmp_path / "port"), "widgets"]
+    folder = support.widgets(tmp_path / "t", run={"command": command, "network": "host"})
+    done = support.command("check", folder, "--fault=none", "--repeat=2", "-n2", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout
+
+
+def test_each_command_has_baselines_of_the_code_as_it_is_now(tmp_path):
+    (tmp_path / "elsewhere").write_text("exec widgets")
+    folder = support.widgets(tmp_path / "t", run={"command": ["sh", "../elsewhere"]})
+    words = ("check", folder, "--fault=lost-reply", "-n0")
+    support.command(*words, cwd=tmp_path)
+    (tmp_path / "elsewhere").write_text("echo edited; exec widgets")
+    support.command(*words, cwd=tmp_path)
+    logs = list(tmp_path.glob("reports/latest/baselines/**/widgets.log"))
+    assert logs
+    assert all("edited" in log.read_text() for log in logs)

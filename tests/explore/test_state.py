@@ -27,3 +27,19 @@ def test_a_later_search_gets_the_plans_that_were_troubled_or_in_flight(tmp_path)
         tmp_path, cases, ClusterChoice(), progress, queue, 0, None, Summary.begun(), ""
     ).save()
     assert (saved.done, saved.due) == ([sound.key], [troubled, in_flight])
+
+
+def test_on_other_code_no_pass_counts_and_a_finding_is_still_due(tmp_path):
+    plan = DerivedPlan("create", "error", (fault("error", {"nth": 1}, ONCE, status=500),))
+
+    def save(earlier):
+        queue = PlanQueue(0)
+        queue.add([plan])
+        given = tmp_path, [support.case()], ClusterChoice(), Progress(), queue, 0
+        return SearchWriter(*given, earlier, Summary.begun(), "new").save()
+
+    found = {"done": ["a"], "due": [plan], "awaiting_replay": [plan.text]}
+    old = save(None).model_copy(update=found)
+    saved = save(old.without_its_passes())
+    assert (saved.code, saved.done, saved.done_earlier) == ("new", [], 0)
+    assert saved.awaiting_replay == [plan.text]

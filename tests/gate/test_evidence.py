@@ -1,11 +1,14 @@
 """The gate passes only what is evidence of this code under faults."""
 
+import errno
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from reconverge import cli
+from reconverge.reports import report
 from reconverge.results import folder
 from reconverge.results.summary import Summary
 
@@ -138,3 +141,24 @@ def test_a_search_is_refused_where_explore_would_not_exit_with_0(run, keys, said
     for name in ("e", "whole"):
         code, text = run("gate", name)
         assert (code, said in text) == (bool(keys), True)
+
+
+def test_a_trial_that_was_saved_as_its_run_was_killed_is_reported(run):
+    pinned = Path(__file__).parents[1] / "released/format-2/runs/passed"
+    shutil.copytree(pinned, "killed")
+    whole = json.loads(Path("killed/summary.json").read_text())
+    Path("killed/summary.json").write_text(json.dumps(whole | {"results": [], "finished": False}))
+    run("report", "killed", "--out=after")
+    after = json.loads(Path("after/summary.json").read_text())
+    assert len(after["results"]) == len(whole["results"]) > 0
+    assert run("gate", "after")[0] == 1
+
+
+def test_a_full_disk_is_not_blamed_on_the_file_that_was_read(run, monkeypatch):
+    def write(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device", "a/summary.json")
+
+    save("a")
+    monkeypatch.setattr(report, "write", write)
+    code, text = run("report", "a", "--out=full")
+    assert (code, "full: No space left" in text) == (2, True)

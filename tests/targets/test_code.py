@@ -10,7 +10,7 @@ import yaml
 
 from reconverge.base.errors import BadInputError
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.targets import code, release
+from reconverge.targets import candidate, code, release
 from reconverge.targets import target as targets
 from reconverge.trial.runner import Runner
 
@@ -127,3 +127,13 @@ def test_the_users_folder_wins_over_a_bundled_name(tmp_path, monkeypatch):
     target_in(tmp_path / "rabbitmq")
     assert targets.load("rabbitmq").name == "op"
     assert targets.load(bundled.given_as).path == bundled.path
+
+
+def test_a_candidate_is_refused_if_the_build_command_would_run_the_old_code(tmp_path):
+    folder = target_in(tmp_path / "released", build=["cp", "/bin/true", "{build}/op"])
+    main = "package main\n\nfunc main() {}\n"
+    write(tmp_path / "new", {"go.mod": "module op\n\ngo 1.24\n", "cmd/op/main.go": main})
+    old = targets.load(folder)
+    new = candidate.of(old, old.default_version, tmp_path / "new", [])
+    with pytest.raises(BadInputError, match="makes op with its `build` command"):
+        release.fetch(new, new.default_version, tmp_path / ".run")

@@ -253,7 +253,21 @@ def fetch(target: Target, version: str, builds: Path) -> Release:
     if command:
         argv = [str(release.program(command[0])), *fill(command[1:], release.values)]
         build.once(title, argv, folder=target.folder, path=release.search_path, output=output)
-    for component in target.spec.components.values():
-        if not component.is_pod:
-            release.program(component.command[0])
+    processes = (each for each in target.spec.components.values() if not each.is_pod)
+    programs = [release.program(each.command[0]) for each in processes]
+    if not go_modules_in(" ".join(command)):
+        _check_that_the_source_runs(release, programs)
     return release
+
+
+def _check_that_the_source_runs(release: Release, programs: list[Path]) -> None:
+    """A `build` command runs beside the target file, so what it makes is not of a candidate."""
+    target = release.target
+    if not target.source or target.folder.is_relative_to(target.source):
+        return
+    old = [each for each in programs if each.is_relative_to(release.output)]
+    if old and (old == programs or any(_among(release.built[:1], each.name) for each in old)):
+        raise BadInputError(
+            f"--source: {shown(target.path)} makes {old[0].name} with its `build` command, which "
+            f"does not read {shown(target.source)}. Put the target file there, and check that."
+        )

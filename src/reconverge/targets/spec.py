@@ -192,6 +192,12 @@ class TargetSpec(Model):
     def components(self) -> dict[str, Component]:
         return self.run.components or {self.name: self.run}
 
+    @property
+    def shares_the_machine(self) -> bool:
+        """Whether two of its trials would meet: on the machine's ports, or in one service."""
+        has_ports = any(each.network == "host" for each in self.components.values())
+        return has_ports or any(each.address for each in self.services.values())
+
     @field_validator("pass_env")
     @classmethod
     def _variables(cls, names: tuple[str, ...]) -> tuple[str, ...]:

@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
+from filelock import FileLock
+
 from reconverge.deploy import accounts, images
 from reconverge.deploy.launcher import Launcher
 from reconverge.deploy.outside import OutsideServices
@@ -33,6 +35,9 @@ def run_trial(
     with contextlib.ExitStack() as undo:
         undo.callback(output.judge_and_save)
         with output.catching_errors(shared.cluster):
+            if case.target.spec.shares_the_machine:
+                undo.enter_context(FileLock(release.output.with_name("machine.lock")))
+
             # Make the namespace, the target's images, the fault path and the outside services.
             env = Environment(shared, release, history, attach=case.attach)
             undo.enter_context(env.opened(output.folder))
