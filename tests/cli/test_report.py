@@ -74,7 +74,7 @@ def test_saved_histories_are_judged_again_and_one_cut_short_is_inconclusive(runs
     summary = support.summary(copy) | {"finished": False, "results": []}
     (copy / "summary.json").write_text(json.dumps(summary))
     support.command("report", "copy", cwd=runs)
-    assert verdicts(copy / "report") == [("write-conflict", "inconclusive")]
+    assert verdicts(copy / "report") == sorted(expected.items())
 
 
 def test_a_report_overwrites_nothing_else(runs):

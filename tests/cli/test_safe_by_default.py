@@ -36,6 +36,11 @@ def test_nothing_of_the_users_is_seen_or_saved(tmp_path):
         workloads={"create": steps},
         pass_env=["LICENCE", "NETRC", "UNSET"],
     )
+    crd = (folder / "crd.yaml").read_text()
+    size = "size: {type: integer}"
+    (folder / "crd.yaml").write_text(
+        crd.replace(size, f"{size}\n{' ' * 16}password: {{type: string}}")
+    )
     theirs = {
         "HOME": str(home),
         "RECONVERGE_CACHE": str(cache.root()),

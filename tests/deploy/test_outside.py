@@ -85,7 +85,7 @@ def test_faults_on_the_link(runner, over_tcp, inject):
     _, log = passed(
         runner, over_tcp, {"inject": inject, "service": "files", "end": support.A_MOMENT}
     )
-    assert "with hunter2" in log
+    assert "with redacted:" in log
 
 
 def test_one_that_runs_already(runner, tmp_path):

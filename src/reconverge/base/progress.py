@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TextIO
 
-INTERRUPTED = "interrupted."
 _EVERY = 20.0
 _stream: TextIO | None = None
 _left = ContextVar("left", default="")
+_speaking = threading.RLock()
+_silenced: set[threading.Thread] = set()
 
 
 def show_on(stream: TextIO | None) -> None:
@@ -21,7 +22,16 @@ def show_on(stream: TextIO | None) -> None:
 
 
 def say(text: str) -> None:
-    print(f"reconverge: {text}", file=_stream or sys.stderr, flush=True)
+    with _speaking:
+        if threading.current_thread() not in _silenced:
+            print(f"reconverge: {text}", file=_stream or sys.stderr, flush=True)
+
+
+def say_interrupted() -> None:
+    """It is a command's last line, though a build's thread runs on for a moment."""
+    with _speaking:
+        _silenced.update(set(threading.enumerate()) - {threading.current_thread()})
+        say("interrupted.")
 
 
 def is_watched() -> bool:

@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"reconverge: {debug_log.crashed(error)}", file=sys.stderr)
         return _INCONCLUSIVE
     except KeyboardInterrupt:
-        progress.say(progress.INTERRUPTED)
+        progress.say_interrupted()
         return _INCONCLUSIVE
     return status
 

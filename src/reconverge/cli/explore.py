@@ -89,7 +89,7 @@ def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
         folder.tidy(out)
     print(*output.lines(saved, out), sep="\n", flush=True)
     if is_interrupted:
-        progress.say(progress.INTERRUPTED)
+        progress.say_interrupted()
     proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
     is_settled = proved and writer.summary.finished and not any(saved.doubts())
     return 1 if saved.findings else 0 if is_settled else 3

@@ -67,7 +67,7 @@ def through_pytest(arguments: Sequence[str], *plugins: object) -> int:
 
     writer = capture.config.stash.get(SUMMARY_WRITER, None) if capture.config else None
     if capture.is_interrupted:
-        progress.say(progress.INTERRUPTED)
+        progress.say_interrupted()
         return (writer and writer.summary.exit_code) or 3
     if not writer:
         return 2 if status else 0

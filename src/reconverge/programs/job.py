@@ -46,7 +46,8 @@ class Job:
         logs_output: bool = False,
     ) -> str:
         """Run a command to its end, and return what it printed. Its errors go to the log."""
-        _log.debug("running %s", " ".join(map(str, argv)))
+        # Its arguments may hold a password, and no trial is there to hide that.
+        _log.debug("running %s for %s", argv[0], self.folder.name)
         with self.log.open("ab") as log, contextlib.ExitStack() as stack:
             start = children.started(
                 argv,
