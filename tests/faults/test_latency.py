@@ -51,7 +51,8 @@ def test_a_broken_link_makes_the_target_list_again(runner, kind):
 
 def test_the_link_to_the_registry_can_be_slow(runner, tmp_path):
     ping = [sys.executable, "-c", PING, "{registry}"]
-    support.widgets(tmp_path, workloads={"ask": [{"run": ping}]})
+    work = [{"apply": "widget.yaml"}, {"wait": "widgets/one", "for": "condition=Ready"}]
+    support.widgets(tmp_path, workloads={"ask": [{"run": ping}, *work]})
     slow = {"inject": "latency", "link": "registry", "delay": "300ms", "end": A_MOMENT}
     history = support.saved(runner, runner.run(support.case(tmp_path, slow)))
     assert history.of(r.StepEnd)[0].t - history.of(r.Hit)[0].t >= 0.3
