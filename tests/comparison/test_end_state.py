@@ -486,3 +486,30 @@ def test_what_a_service_held_before_the_trial_is_not_compared():
         return Run().store(f"db{r.IN_SERVICE}", obj("a", size=size), "EXISTING")
 
     assert verdict(holding("a"), holding("b")) == "same"
+
+
+def counting(numbers, text="{} of 7", idle=0.1):
+    run = having(text.format(0)).ready()
+    for number in numbers:
+        run.update("configmaps", "a", data={"x": text.format(number)})
+    return run.end(idle)
+
+
+@pytest.mark.parametrize(
+    ("ours", "usual", "expected"),
+    [
+        (counting(range(1, 9)), counting(range(1, 5)), "evidence"),
+        (counting(range(1, 9), idle=30), counting(range(1, 5)), "differs"),
+        (counting(range(1, 9), "{} of 6"), counting(range(1, 5)), "differs"),
+        (counting(range(1, 9)), counting(range(1, 5), idle=2), "differs"),
+    ],
+    ids=["both count on", "it has stopped", "another number too", "the baselines come to rest"],
+)
+def test_a_number_that_keeps_counting(ours, usual, expected):
+    assert verdict(ours, usual, usual) == expected
+
+
+@pytest.mark.parametrize(("middle", "expected"), [("3", "evidence"), ("9", "differs")])
+def test_a_long_text_is_judged_by_the_place_that_differs(middle, expected):
+    runs = (having(f"{'a line ' * 9000}{n}{' and more' * 9000}") for n in (middle, 2, 4))
+    assert verdict(*runs) == expected

@@ -100,3 +100,14 @@ def test_a_history_that_reaches_its_bytes_ends_in_trouble(tmp_path, monkeypatch)
     assert len(history.of(r.Change)) == 1
     with pytest.raises(HarnessError, match="MB of them, which is the limit"):
         history.raise_trouble()
+
+
+def test_what_stood_at_the_end_stays_whole_though_it_is_replaced_afterwards(tmp_path):
+    versions = [{"blob": f"{n}\n{BLOB}"} for n in range(20)]
+    history = Recorder(tmp_path / store.FILE)
+    for data in versions:
+        history.add(config(data))
+    history.finish()
+    history.note(config({"blob": f"later\n{BLOB}"}))
+    history.close()
+    assert history.standing()[0].object["data"] == versions[-1]

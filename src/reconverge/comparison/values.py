@@ -1,17 +1,21 @@
 """Evidence that a text which differs from the baselines' texts still means the same."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from reconverge.comparison.fields import leaves
 from reconverge.comparison.renaming import CLOCK_SLACK, NOW, TIME, UUID, Renamer, moment_of
 from reconverge.history import secrets
+from reconverge.history.deltas import shared_start
 from reconverge.history.records import Change
 
 VARIES = "the baselines vary at this place"
 BY_THE_SERVER = "the server made the value"
 _MADE_UP = "each run makes this value up"
 _MEASURED = "each run measures another number here"
+_COUNTING = "the number here was still counting by itself at the end of each run"
 _AS_FAR = "the time lies as far from now as in the baselines"
 _OTHER_KEY = "the runs were saved with different keys, so their digests cannot be compared"
 
@@ -29,6 +33,8 @@ _ITEM = re.compile(r"[^\s,;\[\]{}]+")
 _WORDS = re.compile(r"(?=.*[aeiouyAEIOUY])(?:[A-Z]+|(?:[A-Z]?[a-z]{2,}+)+)\d?\d?")
 # Whole numbers that lie closer together than this are a count. Others are a measurement.
 _COUNT_SPREAD = 8
+_FEWEST_TICKS = 3
+_CONTEXT = 2_000
 
 
 class Side(NamedTuple):
@@ -63,6 +69,7 @@ def is_usual_order(ours: Sequence[object], usual: Sequence[Sequence[object]]) ->
 
 def likeness(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
     """None if there is no evidence."""
+    ours, *usual = _without_common_ends([ours, *usual])
     items, usual_items = _ITEM.findall(ours.value), [_ITEM.findall(each.value) for each in usual]
     is_shuffled = all(sorted(each) == sorted(items) for each in usual_items)
     if is_shuffled and any(each != usual_items[0] for each in usual_items):
@@ -73,11 +80,15 @@ def likeness(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
     rows = [[each.holding(token) for token in _TOKEN.findall(each.value)] for each in usual]
     rows = [row for row in rows if len(row) == len(tokens)]
     evidence, links, fitting = VARIES, [], set(range(len(rows)))
+    has_counted = False
     for token, *column in zip(tokens, *rows, strict=True):
         seen = tuple(each.value for each in column)
         if not seen or set(seen) == {token}:
             continue
         free = _why_free(ours.holding(token), column, is_whole=len(tokens) == 1)
+        may_count = not (free or has_counted) and all(map(str.isdecimal, (token, *seen)))
+        if may_count and all(_still_counts(side, path) for side in (*usual, ours)):
+            free, has_counted = _COUNTING, True
         evidence = free or evidence
         if not free:
             # All tokens that are not free must be those of one baseline.
@@ -85,6 +96,28 @@ def likeness(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
         if len(set(seen)) > 1 and free in (None, VARIES, _MADE_UP):
             links.append(Link(seen, token, free == _MADE_UP))
     return Likeness(evidence, links) if fitting else None
+
+
+def _without_common_ends(sides: list[Side]) -> list[Side]:
+    """To split a long text into tokens takes seconds, and what all share decides nothing."""
+    texts = [each.value for each in sides]
+    start = max(0, shared_start(min(texts), max(texts)) - _CONTEXT)
+    backwards = [text[start:][::-1] for text in texts]
+    end = max(0, shared_start(min(backwards), max(backwards)) - _CONTEXT)
+    return [each.holding(each.value[start : len(each.value) - end]) for each in sides]
+
+
+def _still_counts(side: Side, path: str) -> bool:
+    """Whether the value went on changing after the workload was done, up to the run's end."""
+    history = side.renamer.history
+    done = max((end.t for step, end in history.steps() if step.action != "pause"), default=0.0)
+    versions = [
+        (change.t, [field.value for field in leaves(change.object) if field.path == path])
+        for change in history.lives.get(side.change.uid, ())
+    ]
+    ticks = [t for (_, old), (t, new) in itertools.pairwise(versions) if t > done and old != new]
+    gaps = [later - earlier for earlier, later in itertools.pairwise(ticks)]
+    return len(ticks) >= _FEWEST_TICKS and history.end - ticks[-1] <= 2 * max(gaps)
 
 
 def _is_a_generation(side: Side) -> bool:

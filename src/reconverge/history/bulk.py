@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from reconverge.history import deltas
-from reconverge.history.records import Change, Record, Request, StepEnd
+from reconverge.history.records import Change, Phase, Record, Request, StepEnd
 from reconverge.history.secrets import DIGEST
 
 TOO_LARGE = "were rewritten with over 8 MB of long texts, of which only the last are compared."
@@ -16,7 +16,8 @@ class Bulk:
     """Is shown each record in order.
 
     Once a history holds 8 MB of long texts that have been replaced, each further one is abridged
-    as it is replaced. An object's first and last versions stay whole, and those at a step's end.
+    as it is replaced. An object's first and last versions stay whole, and those at the end of a
+    step or a phase.
     """
 
     def __init__(self) -> None:
@@ -27,7 +28,7 @@ class Bulk:
         self._spent = 0
 
     def see(self, record: Record, *, is_large: bool) -> None:
-        if isinstance(record, StepEnd):
+        if isinstance(record, StepEnd | Phase):
             self._replaceable.clear()
         if not is_large or not (found := deltas.place_of(record)):
             return

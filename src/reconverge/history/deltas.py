@@ -82,14 +82,14 @@ def _text(old: str, pieces: list[Any]) -> str:
 
 
 def _pieces(old: str, new: str) -> list[Any]:
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     middle = new[head : len(new) - tail]
     pieces = _by_lines(old, middle) if len(middle) > _LONG_TEXT else [middle]
     return [[0, head], *pieces, [len(old) - tail, len(old)]]
 
 
-def _shared_start(one: str, other: str) -> int:
+def shared_start(one: str, other: str) -> int:
     """By halving, since slices are compared far faster than characters."""
     low, high = 0, min(len(one), len(other))
     while low < high:
