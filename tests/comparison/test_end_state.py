@@ -509,6 +509,11 @@ def test_a_number_that_keeps_counting(ours, usual, expected):
     assert verdict(ours, usual, usual) == expected
 
 
+def test_a_count_that_varies_widely_excuses_no_number_beside_it():
+    usual = counting(range(1, 30)), counting(range(1, 60))
+    assert verdict(counting(range(1, 45), "{} of 0"), *usual) == "differs"
+
+
 @pytest.mark.parametrize(("middle", "expected"), [("3", "evidence"), ("9", "differs")])
 def test_a_long_text_is_judged_by_the_place_that_differs(middle, expected):
     runs = (having(f"{'a line ' * 9000}{n}{' and more' * 9000}") for n in (middle, 2, 4))

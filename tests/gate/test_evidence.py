@@ -61,6 +61,8 @@ def test_a_run_with_no_fault_is_refused(run):
     [
         ({"target": "other"}, True),
         ({"fault": "q", "verdict": "failed"}, True),
+        ({"fault": "q", "verdict": "inconclusive"}, True),
+        ({"fault": "q", "verdict": "failed", "test": "explore::1[w-q]"}, True),
         ({"verdict": "failed"}, False),
         ({"fault": "q"}, False),
     ],

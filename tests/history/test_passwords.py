@@ -28,6 +28,13 @@ def saved(tmp_path, spec):
         {"data": {"client_secret": "FAKE"}},
         {"args": ["--db-password=FAKE"]},
         {"args": ["--token", "FAKE"]},
+        {"args": ["--password=a&FAKE, FAKE"]},
+        {"args": ["tool --password=a&FAKE --password 'a FAKE' --db-password FAKE; next"]},
+        {"password": {"value": "FAKE"}},
+        {"adminPass": "FAKE"},
+        {"env": [{"name": "DB_PASS", "value": "FAKE"}]},
+        {"file": "db:\n  password: FAKE\n  user: a\n"},
+        {"file": "[db]\r\nroot_password = 'a FAKE'\r\n"},
         {"env": [{"name": "DB_PASSWORD", "value": "FAKE"}]},
         {"url": "postgres://app:FAKE@db.invalid/app"},
         {"applied": json.dumps({"spec": {"password": "FAKE"}})},
@@ -50,6 +57,8 @@ def test_it_is_hidden_where_it_stands(tmp_path, spec):
         {"password": {"secretKeyRef": {"name": "database-login", "key": "password"}}},
         {"password": "{{ .password }}", "token": "", "automountServiceAccountToken": True},
         {"args": ["--password=$(PASSWORD)", "--token", "--verbose", "--token-file=/etc/token"]},
+        {"message": "wrong password: authentication failed", "fencingToken": 7, "bypass": "all"},
+        {"proxy_pass": "backend", "file": "password:\n  from: elsewhere"},
         {"image": "registry.test:5000/app@sha256:" + "ab" * 32},
     ],
     ids=str,
@@ -70,3 +79,36 @@ def test_a_wait_for_a_short_one_still_holds():
     holds = conditions.parse(wanted.condition)
     seen = [holds(secrets.scrub({"status": {"token": each}})) for each in ("abc", "abd")]
     assert seen == [True, False]
+
+
+def test_one_that_is_a_number_is_hidden(tmp_path):
+    assert "12345678" not in saved(tmp_path, {"password": 12345678})
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        Expectation("widgets", "jsonpath={.status.name}=postgres"),
+        Expectation("widgets", "jsonpath={.status.user}=postgres"),
+        Expectation("widgets", "create", selector="postgres.test/of=postgres,postgres.test/of"),
+        Expectation("widgets", "create", selector="postgres.test/of in (a, postgres)"),
+        Expectation("widgets", "create", fields="metadata.name=postgres"),
+    ],
+    ids=repr,
+)
+def test_a_wait_still_holds_if_a_password_is_a_common_word(wanted):
+    secrets = Secrets()
+    secrets.learn("postgres")
+    meta = {"name": "postgres", "labels": {"postgres.test/of": "postgres"}}
+    seen = secrets.scrub({"metadata": meta, "status": {"name": "postgres", "user": "postgres"}})
+    recorded = secrets.as_recorded(wanted)
+    assert recorded.concerns(seen)
+    assert recorded.holds([seen])
+
+
+def test_of_an_expression_only_its_texts_are_scrubbed():
+    secrets = Secrets()
+    secrets.scrub([{"password": "password"}, {"password": "FAKE-0001"}])
+    plain = "w.token==w.spec.token && w.url.contains('password=') && 'password' in s.data"
+    said = secrets.in_settings({"always": f"{plain} && w.a == 'FAKE-0001'"})["always"]
+    assert said.startswith(f"{plain} && w.a == 'redacted:")

@@ -15,7 +15,11 @@ FINALIZER = {"body": {"metadata": {"finalizers": ["a"], "annotations": {"retries
 CHILD = {"verb": "create", "group": "", "resource": "configmaps", "name": "one-config"}
 
 
-def baseline(status, write=None, awaited=""):
+def having(**statuses):
+    return {"conditions": [{"type": name, "status": said} for name, said in statuses.items()]}
+
+
+def baseline(status, write=None, awaited="", on=GIVEN[0], call=None):
     story = Story(stays_up={})
     story.add(r.Step(t=0.1, number=0, action="apply", text="", objects=[GIVEN]))
     story.add(r.StepEnd(t=0.2, number=0, outcome="done"))
@@ -24,8 +28,11 @@ def baseline(status, write=None, awaited=""):
     story.change(1.1, {"metadata": meta, "status": status})
     if write:
         story.write(2, **write)
+    if call:
+        story.add(r.ServiceCall(t=2, id=99, service="db", method=call[0]))
+        story.add(r.Reply(t=2, id=99, status=call[1]))
     if awaited:
-        story.wait(3, 4, expects=Expectation(GIVEN[0], awaited, *GIVEN[1:]))
+        story.wait(3, 4, expects=Expectation(on, awaited, *GIVEN[1:]))
     return story.until(9, rest=5)
 
 
@@ -40,6 +47,10 @@ def baseline(status, write=None, awaited=""):
         (baseline(ERROR, CHILD | {"resource": "events"}), "only reported an error"),
         (baseline(ERROR, awaited="create"), "only reported an error"),
         (baseline(ERROR, awaited="jsonpath={.status.conditions}"), "only reported an error"),
+        (baseline(ERROR, awaited="condition=Available", on="deployments.apps"), "only reported"),
+        (baseline(ERROR, call=("POST", 401)), "only reported an error"),
+        (baseline(ERROR, call=("", 0)), "only reported an error"),
+        (baseline({"phase": "NotReady"}), "no object reached a state such as Ready"),
         (baseline({"phase": "Pending"}), "no object reached a state such as Ready"),
         (baseline({}, awaited="jsonpath={.status.observedGeneration}=1"), "made nothing"),
     ],
@@ -56,6 +67,11 @@ def test_a_baseline_without_work_says_why_and_nothing_passes(history, said):
     [
         baseline({"conditions": [{"type": "Available", "status": "True"}]}),
         baseline({"phase": "Running"}),
+        baseline({"status": "Done"}),
+        baseline(having(DatabaseReady="True")),
+        baseline(having(Complete="True", Running="False")),
+        baseline(ERROR, call=("POST", 201)),
+        baseline({}, call=("", 0)),
         baseline(ERROR, CHILD),
         baseline({}, {"verb": "patch", "body": {"metadata": {"labels": {"a": "b"}}}}),
         baseline({"size": 1}, awaited="jsonpath={.status.size}=1"),

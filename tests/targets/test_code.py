@@ -1,8 +1,11 @@
 """The code that is tested is the code on disk, and its digest says which that is."""
 
+import io
 import itertools
+import os
 import shutil
 import subprocess
+import tarfile
 import zipfile
 
 import pytest
@@ -79,6 +82,36 @@ def test_a_rebuilt_wheel_is_installed_again(tmp_path):
         assert in_a_new_run(folder, tmp_path)[0] == mode
 
 
+BACKEND = """
+import zipfile
+def build_wheel(folder, *_, **__):
+    name, about = "op-0.1-py3-none-any.whl", "op-0.1.dist-info"
+    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
+        wheel.write("op.py")
+        wheel.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\\nName: op\\nVersion: 0.1")
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
+        wheel.writestr(f"{about}/entry_points.txt", "[console_scripts]\\nop = op:main")
+        wheel.writestr(f"{about}/RECORD", "")
+    return name
+"""
+PROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+
+
+def test_so_is_a_source_archive_though_pip_has_its_old_wheel(tmp_path, monkeypatch):
+    monkeypatch.setenv("PIP_CACHE_DIR", str(tmp_path / ".pip"))
+    archive = tmp_path / "op-0.1.tar.gz"
+    folder = target_in(tmp_path / "t", versions={"dev": {"pypi": [f"op @ file://{archive}"]}})
+    for mode in ("sound", "buggy"):
+        program = f"def main(): print('{mode}')"
+        files = {"op.py": program, "backend.py": BACKEND, "pyproject.toml": PROJECT}
+        with tarfile.open(archive, "w:gz") as packed:
+            for name, text in files.items():
+                about = tarfile.TarInfo(f"op-0.1/{name}")
+                about.size, about.mtime = len(text), 10**9
+                packed.addfile(about, io.BytesIO(text.encode()))
+        assert in_a_new_run(folder, tmp_path)[0] == mode
+
+
 def digest(folder):
     return code.digest(targets.load(folder), "default", [], folder / f".run{next(RUNS)}")
 
@@ -105,6 +138,28 @@ def test_the_digest_is_the_same_elsewhere_and_after_a_run(project, tmp_path):
     left = ("shard/summary.json", "shard/trials/a/b.jsonl", "first.log", "__pycache__/op.pyc")
     write(copy / "e2e", dict.fromkeys(left, "x"))
     assert digest(copy / "e2e") == digest(project / "e2e")
+
+
+@pytest.mark.parametrize("file", ["bin/manager", "op/dist/all.yaml", "common/shared.py"])
+def test_so_does_one_of_what_it_takes_from_elsewhere(tmp_path, monkeypatch, file):
+    setting = '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}'
+    write(tmp_path, {file: setting, "op/dist/all.yaml": setting, "op/op.py": 'up / "common"'})
+    folder = target_in(tmp_path / "op", ["manager"], setup=[{"apply": "dist/all.yaml"}])
+    (tmp_path / file).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    if "dist" in file:
+        subprocess.run("git init -q && echo dist > .gitignore", shell=True, cwd=folder, check=True)
+    before = digest(folder)
+    write(tmp_path, {file: f"{setting} "})
+    assert digest(folder) != before
+
+
+def test_what_a_ci_job_leaves_in_a_checkout_is_no_code(tmp_path):
+    folder = target_in(tmp_path / "t", ["op", f"--log-file={tmp_path}/op.log"])
+    subprocess.run("git init -q && git add .", shell=True, cwd=folder, check=True)
+    before = digest(folder)
+    write(folder, dict.fromkeys(("kubeconfig", "creds-1f.json", "junit-1.xml", "../op.log"), "x"))
+    assert digest(folder) == before
 
 
 def test_a_failed_build_shows_its_error_and_the_run_keeps_its_log(tmp_path, monkeypatch):

@@ -79,16 +79,17 @@ def likeness(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
     tokens = _TOKEN.findall(ours.value)
     rows = [[each.holding(token) for token in _TOKEN.findall(each.value)] for each in usual]
     rows = [row for row in rows if len(row) == len(tokens)]
+    columns = list(zip(tokens, *rows, strict=True))
     evidence, links, fitting = VARIES, [], set(range(len(rows)))
-    has_counted = False
-    for token, *column in zip(tokens, *rows, strict=True):
+    places = sum(any(each.value != token for each in column) for token, *column in columns)
+    for token, *column in columns:
         seen = tuple(each.value for each in column)
         if not seen or set(seen) == {token}:
             continue
         free = _why_free(ours.holding(token), column, is_whole=len(tokens) == 1)
-        may_count = not (free or has_counted) and all(map(str.isdecimal, (token, *seen)))
+        may_count = not free and places == 1 and all(map(str.isdecimal, (token, *seen)))
         if may_count and all(_still_counts(side, path) for side in (*usual, ours)):
-            free, has_counted = _COUNTING, True
+            free = _COUNTING
         evidence = free or evidence
         if not free:
             # All tokens that are not free must be those of one baseline.

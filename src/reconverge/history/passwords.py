@@ -42,10 +42,18 @@ _NO_PASSWORD = re.compile(
 _SURE_NAME = (
     r"(?:pass(?:word|wd|phrase)|token|(?:api|secret[._-]?access)[._-]?key|client[._-]?secret)"
 )
-_SURE_KEY = re.compile(rf"{_SURE_NAME}$", re.IGNORECASE)
+_WORD = r"pass(?:word|wd|phrase)"
+_SHORT_NAME = r"(?<!proxy)(?:[._-]pass|(?-i:(?<=[a-z])Pass))"
+_SURE_KEY = re.compile(rf"(?:{_SURE_NAME}|{_SHORT_NAME})$", re.IGNORECASE)
+_ARGUMENT = rf"""(?:{_QUOTED}|(?!-)([^\s"'\\]*[^\s"'\\;,)\]]))"""
 _IN_PLAIN_TEXT = re.compile(
     "|".join(
         (
+            # A flag that is the whole text, and one in a command line.
+            rf"""\A--?[\w.-]*{_SURE_NAME}=(?!["'])((?:(?! -).)+)\Z""",
+            rf"(?<![\w-])--?[\w.-]{{0,64}}(?:{_SURE_NAME}=|{_WORD} ){_ARGUMENT}",
+            # A line of a configuration file.
+            rf"(?m:^)[ \t]*[\w.-]{{0,64}}{_WORD}(?: ?: | = ?)(?:{_QUOTED}|(\S+))[ \t\r]*(?m:$)",
             rf"""{_SURE_NAME}=["']?([^\s"'\\&;,]+)""",
             rf'{_SURE_NAME}"\s*:\s*"([^"\\]+)"',
             r'://[^\s:/@"]*:(?!\d+/)([^\s?#/"]{1,512})@',
@@ -53,7 +61,9 @@ _IN_PLAIN_TEXT = re.compile(
     ),
     re.IGNORECASE,
 )
-_HINT = re.compile(rf'{_SURE_NAME}(?:=|\\*" ?[:,] ?\\*")|://[^\s/"]*@')
+_HINT = re.compile(
+    rf'{_SURE_NAME}(?:=|\\*" ?[:,] ?\\*")|{_WORD}(?:[: ]|":[\d{{])|pass"[:,]"|://[^\s/"]*@'
+)
 
 
 def is_surely_named_by(key: object) -> bool:
@@ -73,19 +83,29 @@ def in_plain_text(text: str) -> Iterator[re.Match[str]]:
             yield found
 
 
-def places_in(data: dict[str, Any] | list[Any]) -> list[Any]:
-    """The keys or indexes that hold one: by their own name, a variable's, or the flag before."""
+def places_in(data: dict[str, Any] | list[Any], name: str = "") -> list[Any]:
+    """The keys or indexes that hold one: by their own name, a variable's, or the flag before.
+
+    `name` is the key under which `data` stands, as in `password: {value: X}`.
+    """
     if isinstance(data, list):
         flags = (n for n, item in enumerate(data[:-1]) if type(item) is str and item[:1] == "-")
         places: list[Any] = [n + 1 for n in flags if is_surely_named_by(data[n])]
         places = [n for n in places if not str(data[n]).startswith("-")]
     else:
-        places = [
-            key for key, item in data.items() if type(item) is str and is_surely_named_by(key)
-        ]
-        if "value" in data and is_surely_named_by(data.get("name", data.get("path"))):
+        places = [key for key, item in data.items() if _is_one(key, item)]
+        if "value" in data and is_surely_named_by(data.get("name", data.get("path", name))):
             places.append("value")
-    return [each for each in places if isinstance(data[each], str) and may_be_one(data[each])]
+    return [
+        each for each in places if type(data[each]) in (str, int) and may_be_one(str(data[each]))
+    ]
+
+
+def _is_one(key: str, item: object) -> bool:
+    """A token that is a number is more likely a count."""
+    if type(item) is int:
+        return str(key).lower().endswith("password")
+    return type(item) is str and is_surely_named_by(key)
 
 
 def is_named_by(key: str) -> bool:

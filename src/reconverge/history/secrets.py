@@ -42,6 +42,9 @@ _IDENTITY = {"name", "namespace", "resource", "kind", "apiVersion", "uid", "comp
 _NAMING = {"of", "wait", "field", "ignore"}
 # In these mappings a key such as `name` is the user's own, so its value is hidden too.
 _FREE_FORM = ("data", "binaryData", "annotations")
+# A selector's key, operator and values, and a text in CEL with its quote.
+_TERM = re.compile(r"([^,=!()\s]+)(\s*(?:[=!]?=|(?:not)?in\s*(?=\()))(\([^)]*\)|[^,]*)")
+_LITERAL = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*)\1""")
 _QUOTES = "'\""
 _GO_ESCAPES = {ord(c): f"\\u{ord(c):04x}" for c in "&<>"}
 
@@ -124,15 +127,19 @@ class Secrets:
         """The passwords and tokens in text or JSON data that is no Secret's."""
         if isinstance(data, str):
             for found in passwords.in_plain_text(data):
-                self.learn(found[found.lastindex or 0], is_a_password=True)
+                self._learn_password(found[found.lastindex or 0])
             for token in tokens.found_in(data):
                 self.learn(token)
         elif isinstance(data, dict | list | tuple):
             data = data if isinstance(data, dict) else list(data)
             for place in passwords.places_in(data):
-                self.learn(data[place], is_a_password=True)
+                self._learn_password(str(data[place]))
             for item in data.values() if isinstance(data, dict) else data:
                 self.learn_those_in(item)
+
+    def _learn_password(self, value: str) -> str:
+        """Samples often have the word itself, and so do keys, paths and messages."""
+        return "" if value.lower() == "password" else self.learn(value, is_a_password=True)
 
     def learn_from(self, other: "Secrets") -> None:
         """Its accounts' tokens are left out, since their shape gives them away."""
@@ -172,7 +179,7 @@ class Secrets:
             return True
         return bool(self.spellings.found_in(text)) or any(tokens.found_in(text))
 
-    def scrub(self, value: Any) -> Any:
+    def scrub(self, value: Any, name: str = "") -> Any:
         """Text, or JSON data, with every known secret and anything like a credential hidden."""
         if isinstance(value, str):
             if len(value) < _SHORTEST_PASSWORD:
@@ -184,14 +191,15 @@ class Secrets:
             return scrubbed[value]
         if not isinstance(value, dict | list):
             return value
-        hidden = {place: self._password(value[place]) for place in passwords.places_in(value)}
+        hidden = {at: self._password(value[at]) for at in passwords.places_in(value, name)}
         if isinstance(value, dict):
             return {key: hidden.get(key) or self._under(key, item) for key, item in value.items()}
         return [hidden.get(index) or self.scrub(item) for index, item in enumerate(value)]
 
-    def _password(self, value: str) -> str:
+    def _password(self, given: str | int) -> str:
         """One that is too short to be found in other text is still hidden where it stands."""
-        is_learnt = self.learn(value, is_a_password=True)
+        value = str(given)
+        is_learnt = self._learn_password(value)
         return self.scrub(value) if is_learnt else self._mask(value)
 
     def _in_text(self, text: str) -> str:
@@ -231,12 +239,22 @@ class Secrets:
                 path, brace, value = item.partition("}")
                 if passwords.is_surely_named_by(path) and passwords.may_be_one(value[1:]):
                     return f"{path}}}={self._password(value[1:].strip(_QUOTES))}"
-                return path + brace + self.scrub(value)
+                return path + brace + self._at(path, value)
+            if key in ("selector", "fields") and isinstance(item, str):
+                return _TERM.sub(lambda term: term[1] + term[2] + self._at(term[1], term[3]), item)
+            if key in ("always", "in_the_end") and isinstance(item, str):
+                return _LITERAL.sub(lambda text: text[1] + self.scrub(text[2]) + text[1], item)
             if isinstance(item, dict):
                 return self.in_settings(item)
             return item if key in _NAMING else self._under(key, item)
 
         return {key: hidden(key, item) for key, item in settings.items()}
+
+    def _at(self, path: str, value: str) -> str:
+        """A value as it is recorded at the end of a dotted path."""
+        *above, key = path.strip().split(".")
+        stays = key in _IDENTITY and not any(each in _FREE_FORM for each in above[-1:])
+        return value if stays else self.scrub(value)
 
     def _under(self, key: str, item: Any) -> Any:
         if key in _FREE_FORM and isinstance(item, dict):
@@ -244,7 +262,7 @@ class Secrets:
             return {name: hidden.get(name) or self.scrub(value) for name, value in item.items()}
         if key == "fieldsV1":
             return item  # It has only keys, and is half of an object.
-        return item if key in _IDENTITY and isinstance(item, str) else self.scrub(item)
+        return item if key in _IDENTITY and isinstance(item, str) else self.scrub(item, key)
 
     def _operation(self, operation: Object) -> Object:
         if not isinstance(operation, dict) or "value" not in operation:

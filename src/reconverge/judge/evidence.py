@@ -1,40 +1,51 @@
 """Whether a run with no fault shows the target at work. If not, a pass would say nothing."""
 
 import re
+from collections.abc import Iterable
 
 from reconverge.base.printable import plain
 from reconverge.history.history import History
-from reconverge.history.records import Change, Request, ServiceCall, Step, StepEnd
+from reconverge.history.records import Change, Identity, Reply, Request, ServiceCall, Step, StepEnd
 from reconverge.history.timeline import name_of
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
 
 # A condition or a phase of another name counts too, once the workload waits for it.
 _GOOD = re.compile(
-    r"(ready|available|reconciled|synced|running|active|succeeded|completed?|healthy|bound"
-    r"|established|accepted|programmed|deployed|provisioned|installed)",
+    r"\w*(?<!not)(?<!un)(ready|available)|reconciled|synced|running|active|succeeded|success(ful)?"
+    r"|completed?|done|healthy|valid|bound|established|accepted|programmed|deployed|provisioned"
+    r"|installed",
     re.IGNORECASE,
+)
+# Others, such as Running, may well be False once the work is done.
+_BAD_IF_FALSE = re.compile(
+    r"ready|available|reconciled|synced|healthy|succeeded|valid|accepted", re.IGNORECASE
 )
 _BAD = re.compile(r"error|fail|degraded|invalid|stalled", re.IGNORECASE)
 _ON_A_STATE = re.compile(r"^condition=|(phase|state|status|reason)\}['\"]?=", re.IGNORECASE)
-_PHASES = ("phase", "state")
+_PHASES = ("phase", "state", "status")
 _CONTENT = (" .spec", " .data", " .labels", " .ownerReferences")
 
 
 def why_idle(baseline: History) -> str | None:
     """None if the target made or changed something, or brought an object to a good state."""
-    if _changed_something(baseline) or any(end.webhook for end in baseline.of(StepEnd)):
+    if _changed_something(baseline):
         return None
     written = baseline.written()
     answers = [c for c in baseline.of(Change) if c.identity in written and not c.background]
     if any(_is_good(each.object) and not _errors(each.object) for each in answers):
         return None
-    errors = {name_of(each): said for each in answers if (said := _errors(each.object))}
-    done = (step for step, end in baseline.steps() if end.outcome == "done")
-    if any(_shows_work(step, baseline, has_errors=bool(errors)) for step in done):
+    failing = {each.identity: each for each in answers if _errors(each.object)}
+    # One that only fails still has its webhooks called, and still tries to log in to a service.
+    is_called = any(end.webhook for end in baseline.of(StepEnd))
+    if not failing and (is_called or any(call.writes for call in _calls(baseline))):
         return None
-    if errors:
-        name, said = next(iter(errors.items()))
+    done = (step for step, end in baseline.steps() if end.outcome == "done")
+    if any(_shows_work(step, baseline, list(failing)) for step in done):
+        return None
+    if failing:
+        first = next(iter(failing.values()))
+        name, said = name_of(first), _errors(first.object)
         return (
             f"with no fault, the target made nothing and only reported an error: {name}: "
             f"{plain(said[0])}. Mend that first, or `wait` for that state if it is the aim."
@@ -45,11 +56,20 @@ def why_idle(baseline: History) -> str | None:
     )
 
 
+def _work_began(history: History) -> float:
+    return 0.0 if all(step.only_waits for step in history.of(Step)) else history.work_began
+
+
+def _calls(history: History) -> list[ServiceCall]:
+    since = _work_began(history)
+    return [call for call in history.of(ServiceCall) if call.t >= since]
+
+
 def _changed_something(history: History) -> bool:
     """A status, a finalizer, an annotation and an Event are written by one that fails, too."""
-    only_waits = all(step.only_waits for step in history.of(Step))
-    since = 0.0 if only_waits else history.work_began
-    if any(call.t >= since and call.writes for call in history.of(ServiceCall)):
+    since = _work_began(history)
+    accepted = {reply.id for reply in history.of(Reply) if 200 <= reply.status < 300}
+    if any(call.method and call.writes and call.id in accepted for call in _calls(history)):
         return True
     if any(change.t >= since and change.event != "EXISTING" for change in history.in_services()):
         return True
@@ -72,22 +92,23 @@ def _has_content(write: Request, *, is_given: bool) -> bool:
     return not is_given and write.kinds == (f"{write.verb} {write.resource}",)
 
 
-def _shows_work(step: Step, history: History, *, has_errors: bool) -> bool:
+def _shows_work(step: Step, history: History, failing: list[Identity]) -> bool:
     """Whether the user has said, by this step, what the target is to achieve."""
     if step.action == "suite":
         return True
     if step.action == "run":
-        return step is not history.of(Step)[0] and not has_errors
+        return step is not history.of(Step)[0] and not failing
     if not (wanted := step.expects):
         return False
+
+    def is_among(objects: Iterable[Identity]) -> bool:
+        return any(kind == wanted.resource and wanted.name in ("", n) for kind, _, n in objects)
+
+    if failing:
+        return is_among(failing) and bool(_ON_A_STATE.search(wanted.condition))
     if wanted.condition in ("create", "delete"):
-        return not any(
-            resource == wanted.resource and wanted.name in ("", name)
-            for resource, _, name in history.given()
-        )
-    if "observedGeneration" in wanted.condition or "finalizers" in wanted.condition:
-        return False
-    return not has_errors or bool(_ON_A_STATE.search(wanted.condition))
+        return not is_among(history.given())
+    return "observedGeneration" not in wanted.condition and "finalizers" not in wanted.condition
 
 
 def _phases(obj: Object) -> list[str]:
@@ -106,7 +127,7 @@ def _errors(obj: Object) -> list[str]:
     found = [phase for phase in _phases(obj) if _BAD.search(phase)]
     for each in conditions.conditions_of(obj):
         kind, status = str(each.get("type")), each.get("status")
-        if (status == "False" and _GOOD.fullmatch(kind)) or (
+        if (status == "False" and _BAD_IF_FALSE.fullmatch(kind)) or (
             status == "True" and _BAD.search(kind)
         ):
             found.append(f"{conditions.describe(each)} {each.get('message', '')}".strip())

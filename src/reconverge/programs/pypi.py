@@ -15,6 +15,8 @@ from reconverge.programs import cache, conda
 from reconverge.programs.job import Job
 
 _PINNED = re.compile(r"[\w.-]+(\[[\w., -]*\])? *===? *[\w.!+-]+ *(;.*)?")
+# pip keeps the wheel that it built from an archive by the archive's address, not by its content.
+_LOCAL_ARCHIVE = re.compile(rb"file:|--find-links|^-f|\.(tar\.\w+|tgz|zip)\b", re.MULTILINE)
 _FROM_A_FOLDER = "a folder"
 
 
@@ -29,15 +31,20 @@ def install(
     name: str, requirements: Sequence[str], *, folder: Path, home: Path, python: str = ""
 ) -> Installed:
     """Paths are relative to `folder`. `home` is the run's, and `python` is such as 3.12."""
+    named = (folder / re.sub(r"^.*file://|^-r|\[.*", "", each) for each in requirements)
+    files = [path.read_bytes() for path in named if os.path.isfile(path)]  # noqa: PTH113
+    arguments = list(requirements)
+    if any(map(_LOCAL_ARCHIVE.search, [*map(os.fsencode, requirements), *files])):
+        arguments.append("--no-cache-dir")
 
     def make(job: Job) -> None:
         _make_environment(job, python)
-        _pip(job, job.folder, folder, *requirements)
+        _pip(job, job.folder, folder, *arguments)
 
     def resolve(job: Job) -> str:
         empty = cache.entry("pip", [python or sys.version], lambda j: _make_environment(j, python))
         flags = ("--dry-run", "--ignore-installed", f"--report={job.folder / 'report.json'}")
-        _pip(job, empty, folder, *flags, *requirements)
+        _pip(job, empty, folder, *flags, *arguments)
         chosen = json.loads((job.folder / "report.json").read_bytes())["install"]
         return "\n".join(sorted(map(_describe, chosen)))
 
@@ -48,8 +55,6 @@ def install(
     state = ""
     if not all(_PINNED.fullmatch(each) for each in requirements):
         # Offline, an earlier answer holds only for files that are still the same.
-        named = (folder / re.sub(r"^.*file://|^-r|\[.*", "", each) for each in requirements)
-        files = [path.read_bytes() for path in named if os.path.isfile(path)]  # noqa: PTH113
         state = cache.present_state(name, [*inputs, str(folder), *files], resolve, home=home)
         inputs.append(state)
     # pip has no digest for a folder, so what comes from one is installed in each run.

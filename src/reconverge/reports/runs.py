@@ -75,16 +75,18 @@ def _other_code(shards: Summary, part: Part) -> str | None:
 
 
 def _dropped(others: Iterable[Summary], last: Summary) -> list[Result]:
-    """A trial for each target that the last run lacks, and each failure that it did not repeat."""
+    """A trial for each target that the last run lacks, and each open one that it did not repeat."""
     there: list[Result | LeftOut] = [*last.results, *last.left_out]
     targets = {each.target for each in there}
     trials = {(each.target, each.workload, each.fault) for each in there}
+    is_a_search = any(each.test.startswith("explore::") for each in last.results)
     found: dict[object, Result] = {}
     for result in (each for summary in others for each in summary.results):
         trial = result.target, result.workload, result.fault
-        # Each search tries other plans.
-        has_failed = result.verdict == "failed" and not result.test.startswith("explore::")
-        if has_failed and trial not in trials:
+        # Each search tries other plans, and replays the findings of the one before.
+        is_carried_on = is_a_search and result.test.startswith("explore::")
+        is_open = result.verdict in ("failed", "inconclusive") and not is_carried_on
+        if is_open and trial not in trials:
             found[trial] = result
         elif result.target not in targets:
             found.setdefault(result.target, result)

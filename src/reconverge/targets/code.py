@@ -8,6 +8,7 @@ import hashlib
 import itertools
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -22,6 +23,14 @@ from reconverge.targets.target import Target
 _NOT_CODE = re.compile(r"\..*|__pycache__|node_modules|.*(\.(log|out|err|md|txt|pyc|egg-info)|~)")
 _MARKS_OF_NO_CODE = ("pyvenv.cfg", "summary.json", ".selected.json", ".builds", ".report")
 _SCRIPTS = (".py", ".js", ".rb", ".sh")
+# A CI job leaves files of its own in a checkout, so one that git does not track must be of these.
+_SOURCES = (
+    *_SCRIPTS,
+    *(".go", ".mod", ".rs", ".java", ".kt", ".ts", ".cs", ".c", ".cc", ".h"),
+    *(".yaml", ".yml", ".toml", ".tpl", ".tmpl"),
+)
+_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|java|dotnet|go|uv|(ba|z|da)?sh")
+_OF_THE_MACHINE = ("/bin/", "/usr/bin/", "/usr/lib/", "/etc/", "/proc/", "/var/", "/dev/")
 # A folder that is no checkout may be a whole home.
 _MOST_FILES = 20_000
 
@@ -48,10 +57,16 @@ def _sources(target: Target, version: str) -> Iterator[tuple[Path, Iterable[Path
         yield target.folder, _walk(target.folder)
         return
     yield _tree(target.folder)
+    if not _git(target.folder, "rev-parse", "--git-dir"):
+        yield from _neighbours(target.folder)
     spec, own = target.spec, target.spec.versions[version]
     words = [*spec.build, *own.build, *own.pypi, *(w for each in own.args.values() for w in each)]
     for component in spec.components.values():
         words += [*component.command, *component.env.values()]
+    words += _manifests_in(spec.model_dump(warnings=False, serialize_as_any=True))
+    if not (spec.build or own.build or own.go or own.pypi or own.conda):
+        programs = (each.command[0] for each in spec.components.values() if not each.is_pod)
+        words += [shutil.which(name) or "" for name in programs if not _INTERPRETER.fullmatch(name)]
     # These may be outside the tree, or be ignored by git.
     for path in _paths_in(words, target.folder):
         if path.is_dir():
@@ -63,15 +78,38 @@ def _sources(target: Target, version: str) -> Iterator[tuple[Path, Iterable[Path
                 yield root, (each for each in files if each.suffix == path.suffix)
 
 
+def _neighbours(folder: Path) -> Iterator[tuple[Path, Iterable[Path]]]:
+    """The scripts in each folder next door that one of this folder's scripts mentions."""
+    mentioned: set[str] = set()
+    with contextlib.suppress(OSError):
+        for script in (path for path in folder.iterdir() if path.suffix in _SCRIPTS):
+            mentioned.update(re.findall(r"[\w-]+", script.read_text("utf-8", errors="replace")))
+        for other in sorted(folder.parent.iterdir()):
+            if other.name in mentioned and other != folder:
+                yield other, (path for path in _walk(other) if path.suffix in _SCRIPTS)
+
+
+def _manifests_in(data: object, key: str = "") -> Iterator[str]:
+    """The files and folders that the steps and the components of a target file name."""
+    if isinstance(data, str) and key in ("apply", "manifests", "chart", "suite"):
+        yield os.path.join(".", data)  # noqa: PTH118 (pathlib would drop the dot)
+    elif isinstance(data, dict):
+        for name, item in data.items():
+            yield from _manifests_in(item, name)
+    elif isinstance(data, list | tuple):
+        for item in data:
+            yield from _manifests_in(item, key)
+
+
 def _paths_in(words: Iterable[str], folder: Path) -> list[Path]:
-    """An absolute folder is left out, since it may be such as /tmp. So is one that holds ours."""
+    """An absolute folder is left out, since it may be such as /tmp."""
     found = []
     for word in (part for each in words for part in re.split(r"[=:\s]", each) if "/" in part):
         path = (folder / word).resolve()
         is_near = not word.startswith("/") or any(path.glob("pyproject.toml"))
-        is_of_the_machine = word.startswith(("/bin/", "/usr/", "/etc/", "/proc/", "/var/", "/dev/"))
+        may_be_code = not (word.startswith(_OF_THE_MACHINE) or _NOT_CODE.fullmatch(path.name))
         with contextlib.suppress(OSError):
-            if (path.is_file() and not is_of_the_machine) or (path.is_dir() and is_near):
+            if (path.is_file() and may_be_code) or (path.is_dir() and is_near):
                 found.append(path)
     return list(dict.fromkeys(found))
 
@@ -100,6 +138,8 @@ def _git(folder: Path, *arguments: str) -> str:
 
 
 def _may_be_code(path: Path, root: Path) -> bool:
+    if path.suffix not in _SOURCES and not path.is_dir():
+        return False
     return not any(map(_is_no_code, (path, *path.parents[: len(path.relative_to(root).parts) - 1])))
 
 

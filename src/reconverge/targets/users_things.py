@@ -51,21 +51,24 @@ def credential_files(target: Target, needed: list[Path]) -> list[Path]:
 
 
 def secrets_of(target: Target) -> Secrets:
-    """Knows the values that are passed by name, and the passwords in the target's file.
-
-    It also knows the passwords in the user's other variables, which a build can see.
-    """
+    """Knows the values that are passed by name, and the passwords in the target's file."""
     secrets = Secrets()
     for name, value in passed(target).items():
         if name not in ("HOME", "PATH"):
             secrets.learn(value, is_a_password=True)
             secrets.learn_those_in(value)
+    secrets.learn_those_in(target.spec.model_dump(warnings=False, serialize_as_any=True))
+    return secrets
+
+
+def secrets_of_a_build(target: Target) -> Secrets:
+    """Also knows the passwords in the user's other variables, which only a build can see."""
+    secrets = secrets_of(target)
     for name, value in os.environ.items():
         if passwords.is_named_by(name) and passwords.may_be_one(value) and not _paths(value):
             secrets.learn(value)
         elif "://" in value:
             secrets.learn_those_in(value)
-    secrets.learn_those_in(target.spec.model_dump(warnings=False, serialize_as_any=True))
     return secrets
 
 

@@ -12,7 +12,7 @@ from reconverge.targets.target import Target
 
 def kept(error: FailedError, target: Target, run: Path) -> FailedError:
     """The same error, without secrets, and with the place of its log."""
-    secrets, path = users_things.secrets_of(target), run / BUILD_LOGS / error.log.name
+    secrets, path = users_things.secrets_of_a_build(target), run / BUILD_LOGS / error.log.name
     where = ""
     with contextlib.suppress(OSError):
         path.parent.mkdir(exist_ok=True)
