@@ -104,6 +104,11 @@ kuberay:
       plan: parameter-taken-back
 spark-operator:
   module: github.com/kubeflow/spark-operator/v2@v2.6.1
+  # There is no Spark to submit an application with, so only the way to its failure can be tested.
+  edits:
+    "    - patch: sparkapplications/": |2-
+          - {wait: sparkapplications/sparkapplication-sample, for: "jsonpath={.status.applicationState.state}=FAILED"}
+          - patch: sparkapplications/
 kueue:
   module: sigs.k8s.io/kueue@v0.17.0
   plans:

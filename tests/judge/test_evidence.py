@@ -42,6 +42,8 @@ def baseline(status, write=None, awaited="", on=GIVEN[0], call=None):
         (baseline(ERROR), "only reported an error: widgets/one: Ready=False no credentials"),
         (baseline(HALF_READY), "only reported an error"),
         (baseline({"phase": "Failed"}), "only reported an error"),
+        (baseline({"app": {"state": "FAILED"}}), "only reported an error"),
+        (baseline({"phase": "Done", "error": "no such file"}), "widgets/one: no such file"),
         (baseline(ERROR, FINALIZER), "only reported an error"),
         (baseline(ERROR, CHILD | {"status": 403}), "only reported an error"),
         (baseline(ERROR, CHILD | {"resource": "events"}), "only reported an error"),
@@ -67,7 +69,8 @@ def test_a_baseline_without_work_says_why_and_nothing_passes(history, said):
     [
         baseline({"conditions": [{"type": "Available", "status": "True"}]}),
         baseline({"phase": "Running"}),
-        baseline({"status": "Done"}),
+        baseline({"status": "Done", "error": ""}),
+        baseline({"health": {"status": "Healthy"}}),
         baseline(having(DatabaseReady="True")),
         baseline(having(Complete="True", Running="False")),
         baseline(ERROR, call=("POST", 201)),

@@ -23,7 +23,6 @@ _BAD_IF_FALSE = re.compile(
 )
 _BAD = re.compile(r"error|fail|degraded|invalid|stalled", re.IGNORECASE)
 _ON_A_STATE = re.compile(r"^condition=|(phase|state|status|reason)\}['\"]?=", re.IGNORECASE)
-_PHASES = ("phase", "state", "status")
 _CONTENT = (" .spec", " .data", " .labels", " .ownerReferences")
 
 
@@ -112,9 +111,16 @@ def _shows_work(step: Step, history: History, failing: list[Identity]) -> bool:
 
 
 def _phases(obj: Object) -> list[str]:
-    status = obj.get("status")
-    found = (status.get(key) for key in _PHASES) if isinstance(status, dict) else ()
-    return [each for each in found if isinstance(each, str)]
+    return _texts_under(obj, ("phase", "state", "status"))
+
+
+def _texts_under(obj: Object, keys: tuple[str, ...]) -> list[str]:
+    """In the status, or in a part of it, such as `applicationState`."""
+    if not isinstance(status := obj.get("status"), dict):
+        return []
+    parts = [status, *(part for part in status.values() if isinstance(part, dict))]
+    found = (part.get(key) for part in parts for key in keys)
+    return [text for text in found if text and isinstance(text, str)]
 
 
 def _is_good(obj: Object) -> bool:
@@ -124,7 +130,8 @@ def _is_good(obj: Object) -> bool:
 
 
 def _errors(obj: Object) -> list[str]:
-    found = [phase for phase in _phases(obj) if _BAD.search(phase)]
+    found = _texts_under(obj, ("error", "errorMessage"))
+    found += [phase for phase in _phases(obj) if _BAD.search(phase)]
     for each in conditions.conditions_of(obj):
         kind, status = str(each.get("type")), each.get("status")
         if (status == "False" and _BAD_IF_FALSE.fullmatch(kind)) or (
