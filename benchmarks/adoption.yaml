@@ -269,3 +269,11 @@ external-secrets-vault:
   module: github.com/external-secrets/external-secrets@v0.16.2
   files: vault
   conda: [vault=2.0.1]
+  bugs:
+    - title: If one write of a store's status fails, the store is not Ready for five minutes
+      evidence: It is the bug of that title under external-secrets, here with a SecretStore.
+      versions: [default]
+      contracts: [converges]
+      match: {resource: secretstores, last_reply: "patch secretstores/vault/status *"}
+      workload: pushsecret
+      plan: write-error
