@@ -178,6 +178,8 @@ def bundled_cases() -> Iterator[Case]:
 def adopted_cases() -> Iterator[Case]:
     adopted = yaml.safe_load((bundled.ROOT / "benchmarks/adoption.yaml").read_text())
     for name, operator in sorted(adopted.items()):
+        if "files" in operator:
+            continue  # It is a second set-up of an operator whose bugs are counted already.
         further = bundled.ROOT / f"benchmarks/workloads/{name}.yaml"
         for bug in (known_bugs.KnownBug(**keys) for keys in operator.get("bugs", ())):
             own = operator.get("plans", {}).get(bug.plan)
