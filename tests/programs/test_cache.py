@@ -8,7 +8,7 @@ import pytest
 
 from reconverge import cli
 from reconverge.base.errors import HarnessError
-from reconverge.programs import cache, cache_size, go
+from reconverge.programs import cache, cache_size, go, seal
 
 
 @pytest.fixture
@@ -127,3 +127,10 @@ def test_a_damaged_entry_is_named_and_made_again(damage, monkeypatch, capsys):
 def test_an_entry_whose_times_were_lost_in_a_copy_is_kept():
     os.utime(cache.entry("thing", [], a_program) / "bin/thing", (1, 1))
     assert cache.entry("thing", [], lambda _: pytest.fail("it was made again")).exists()
+
+
+def test_a_pipe_or_a_device_in_an_entry_is_not_read(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    seal.write(tmp_path)
+    assert seal.damage_in(tmp_path, thoroughly=True) == ""
+    assert "pipe" not in (tmp_path / seal.FILE).read_text()

@@ -46,7 +46,7 @@ def _files(folder: Path) -> Iterator[Path]:
     for parent, below, names in os.walk(folder):
         below[:] = [name for name in below if name != "__pycache__"]
         paths = (Path(parent, name) for name in names if name != FILE)
-        yield from (path for path in paths if not path.is_symlink())
+        yield from (path for path in paths if path.is_file() and not path.is_symlink())
 
 
 def _digest(path: Path) -> str:
