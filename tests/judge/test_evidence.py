@@ -19,10 +19,10 @@ def having(**statuses):
     return {"conditions": [{"type": name, "status": said} for name, said in statuses.items()]}
 
 
-def baseline(status, write=None, awaited="", on=GIVEN[0], call=None):
+def baseline(status, write=None, awaited="", on=GIVEN[0], call=None, webhook=False):
     story = Story(stays_up={})
     story.add(r.Step(t=0.1, number=0, action="apply", text="", objects=[GIVEN]))
-    story.add(r.StepEnd(t=0.2, number=0, outcome="done"))
+    story.add(r.StepEnd(t=0.2, number=0, outcome="done", webhook=webhook))
     story.write(1, subresource="status")
     meta = {"name": "one", "namespace": "trial-0", "uid": "u"}
     story.change(1.1, {"metadata": meta, "status": status})
@@ -51,6 +51,7 @@ def baseline(status, write=None, awaited="", on=GIVEN[0], call=None):
         (baseline(ERROR, awaited="jsonpath={.status.conditions}"), "only reported an error"),
         (baseline(ERROR, awaited="condition=Available", on="deployments.apps"), "only reported"),
         (baseline(ERROR, call=("POST", 401)), "only reported an error"),
+        (baseline(ERROR, webhook=True), "only reported an error"),
         (baseline(ERROR, call=("", 0)), "only reported an error"),
         (baseline({"phase": "NotReady"}), "no object reached a state such as Ready"),
         (baseline({"phase": "Pending"}), "no object reached a state such as Ready"),
@@ -75,6 +76,7 @@ def test_a_baseline_without_work_says_why_and_nothing_passes(history, said):
         baseline(having(Complete="True", Running="False")),
         baseline(ERROR, call=("POST", 201)),
         baseline({}, call=("", 0)),
+        baseline({}, webhook=True),
         baseline(ERROR, CHILD),
         baseline({}, {"verb": "patch", "body": {"metadata": {"labels": {"a": "b"}}}}),
         baseline({"size": 1}, awaited="jsonpath={.status.size}=1"),
