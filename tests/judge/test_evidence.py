@@ -19,7 +19,7 @@ def having(**statuses):
     return {"conditions": [{"type": name, "status": said} for name, said in statuses.items()]}
 
 
-def baseline(status, write=None, awaited="", on=GIVEN[0], call=None, webhook=False):
+def baseline(status, write=None, awaited="", *, on=GIVEN[0], call=None, webhook=False):
     story = Story(stays_up={})
     story.add(r.Step(t=0.1, number=0, action="apply", text="", objects=[GIVEN]))
     story.add(r.StepEnd(t=0.2, number=0, outcome="done", webhook=webhook))

@@ -144,7 +144,7 @@ class Operator:
         return await self.ask("DELETE", path)
 
     async def reconcile(self, store):
-        size, troubled = store["spec"]["size"], bool(self.errors)
+        size, troubled = store["spec"].get("size", 1), bool(self.errors)
         if "DB" in os.environ and not await self.keep_database(store):
             return
         if "ready-too-soon" in ON and troubled:
@@ -231,7 +231,7 @@ class Operator:
 
     def status(self, store):
         troubled, ready = bool(self.errors), {"type": "Ready", "status": "True"}
-        status = {"size": store["spec"]["size"], "conditions": [ready]}
+        status = {"size": store["spec"].get("size", 1), "conditions": [ready]}
         if "address" in ON:
             wrong = "wrong-address" in ON and troubled
             status["address"] = "198.51.100.2" if wrong else store["spec"]["address"]
