@@ -7,7 +7,7 @@ _descriptor = 0
 
 
 def listen_on(descriptor: int) -> None:
-    """Read from somewhere other than stdin, which pytest replaces."""
+    """Read from somewhere other than stdin, which pytest and multiprocessing replace."""
     global _descriptor  # noqa: PLW0603
     _descriptor = descriptor
 

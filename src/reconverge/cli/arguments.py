@@ -39,7 +39,7 @@ def parser() -> argparse.ArgumentParser:
     commands = made.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, text, declare in (
         ("init", "write a first target file, from what a folder holds", _init),
-        ("check", "run one target under every plan that can touch it", _check),
+        ("check", "run one target under the catalogue, and under plans from its baseline", _check),
         ("explore", "search for bugs, with plans derived from the baseline", _explore),
         ("suite", "run the bundled suites; takes pytest's arguments", None),
         ("report", "make an overview, Markdown and the Allure report from saved runs", _report),
@@ -108,6 +108,7 @@ def _check(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--version", action="append", default=[], metavar="V", help="in place of the newest")
     add("--fault", action="append", default=[], metavar="PLAN", help="only this plan, or file")
+    add("--budget", type=_duration, help="how long to try plans (default: 5m, for derived ones)")
     add("--hold", action="store_true", help="stop a failed trial before its clean-up")
     add("--attach", action="store_true", help="let you start the target, as in a debugger")
     add("--repeat", type=_count, default=1, metavar="N", help="run each trial N times")

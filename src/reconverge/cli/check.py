@@ -1,67 +1,129 @@
-"""`reconverge check`: one target under every plan that can touch it."""
+"""`reconverge check`: one target under the catalogue, and under plans derived from its baseline."""
 
 import argparse
+import itertools
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-import pytest
-
-from reconverge.base import bundled
-from reconverge.cli import suite
+from reconverge.base import machine, progress, settings
+from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
+from reconverge.cli import pooled
+from reconverge.clusters.choice import ClusterChoice
+from reconverge.explore import output
+from reconverge.explore.check import Check, name_of
+from reconverge.faults import plan as plans
+from reconverge.reports import github, table
+from reconverge.results import summary as summaries
+from reconverge.results.summary import Summary
+from reconverge.sandbox.abilities import why_no_namespaces
 from reconverge.targets import release
 from reconverge.targets import target as targets
+from reconverge.trial import baselines, hold
+from reconverge.trial.case import Case
+from reconverge.trial.pool import MOST_A_CORE, Pool
+from reconverge.trial.shards import Shard
 
-_QUIET = ("-qq", "--tb=no", "--disable-warnings", "--override-ini=console_output_style=classic")
+_COLOURS = {"passed": 32, "failed": 31, "known-bug": 33, "inconclusive": 35}
 
 
 def run(given: argparse.Namespace) -> int:
-    # Check the names here, so that a mistake is reported without pytest's output around it.
-    target = targets.load(given.target)
-    for version in given.version:
-        target.version(version)
+    settings.scaled(1)  # It refuses a bad scale.
+    clusters, summary, cases = pooled.clusters(given), Summary.begun(), list(_cases(given))
+    subjects = {case.subject: case for case in reversed(cases)}
+    recorded = summaries.read(Path(given.shard_times)).results if given.shard_times else []
+    if given.shard:
+        tests = [(name_of(case), case) for case in cases]
+        ours, summary.shards = Shard.parse(given.shard).among(tests, recorded)
+        cases = list(itertools.compress(cases, ours))
+    if notice := clusters.check():
+        progress.say(notice)
+    runnable = [case for case in reversed(subjects.values()) if not clusters.why_not(case.needs)]
+    with pooled.run_folder(given) as out:
+        for notice in (*clusters.notices([case.needs for case in runnable]), *_idle_flags(given)):
+            progress.say(notice)
+        pool = _pool(given, out, clusters, len(cases))
+        check = Check(out, pool, summary, cases)
+        check.save()
+        try:
+            work = check.run([] if given.fault else runnable, given.repeat, given.budget)
+            has_ended = pooled.runs_to_its_end(work)
+        finally:
+            pool.close()
+            check.save()
+    summary.finished = summary.finished and not check.unsaved
+    if not given.fault:
+        print(*output.coverage(check.ledger.coverage()), "", sep="\n")
+    _print(summary)
+    github.add_to_job_summary(summary)
+    print(check.unsaved or f"The run is in {shown(out)}", flush=True)
+    if not has_ended:
+        progress.say_interrupted()
+    return summary.exit_code
+
+
+def _cases(given: argparse.Namespace) -> Iterator[Case]:
+    released = targets.load(given.target)
+    versions = list(dict.fromkeys(map(released.version, given.version or [None])))
     for workload in given.workload:
-        target.workload(workload)
-    for plan in given.fault:
-        target.plan(plan)
-    for version in given.version or [target.default_version]:
-        if target.spec.versions[version].kubernetes:
-            release.kubernetes_of(target, version)
-    trials = len(given.fault) * given.repeat * len(given.workload or target.spec.workloads)
-    workers = given.n or ("0" if trials * max(1, len(given.version)) == 1 else "auto")
-    named = {
-        "--target": [given.target],
-        "--target-version": given.version,
-        "--workload": given.workload,
-        "--fault": given.fault,
-        "--repeat": [given.repeat],
-        "--cluster": [given.cluster],
-        "--kind-image": [given.kind_image],
-        "--host-address": [given.host_address],
-        "--source": [given.source],
-        "--image": given.image,
-        "--shard": [given.shard],
-        "--shard-times": [given.shard_times],
-        "--out": [given.out],
-        "--numprocesses": [workers],
-    }
-    words = [f"{flag}={v}" for flag, values in named.items() for v in values if v is not None]
-    switches = {
-        "--keep-cluster": given.keep_cluster,
-        "--hold": given.hold,
-        "--attach": given.attach,
-    }
-    words += [flag for flag, is_on in switches.items() if is_on]
-    return suite.through_pytest(
-        [str(bundled.SUITES / "test_conformance.py"), *words, *_QUIET], _UseCheckOutput()
-    )
+        released.workload(workload)
+    chosen = [released.plan(name) for name in dict.fromkeys(given.fault)] or plans.catalogue()
+    if (given.source or given.image) and len(versions) > 1:
+        raise BadInputError("--source and --image stand in for one version. Give --version once.")
+    for name in versions:
+        if released.spec.versions[name].kubernetes:
+            release.kubernetes_of(released, name)
+        target, version = pooled.to_test(given, released, name)
+        workloads = dict.fromkeys(given.workload or target.spec.workloads)
+        for workload, plan, number in itertools.product(workloads, chosen, range(given.repeat)):
+            yield Case(
+                target,
+                version,
+                workload,
+                plan,
+                repeat=number + 1,
+                by_name=bool(given.fault),
+                hold=hold.until_enter if given.hold else None,
+                attach=given.attach,
+            )
 
 
-class _UseCheckOutput:
-    """A pytest plugin that replaces pytest's progress and failures with those of `check`."""
+def _idle_flags(given: argparse.Namespace) -> Iterator[str]:
+    if given.shard_times and not given.shard:
+        yield "--shard-times does nothing without --shard."
+    if (given.hold or given.attach) and given.n not in (None, "0", "1", "auto"):
+        yield "-n does nothing with --hold or --attach: trials run one at a time."
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_configure(self, config: pytest.Config) -> None:
-        from reconverge.plugin import SUMMARY_WRITER  # noqa: PLC0415 (pytest has to import it first)
-        from reconverge.plugin.check_output import CheckOutput  # noqa: PLC0415
 
-        config.pluginmanager.register(
-            CheckOutput(config, config.stash[SUMMARY_WRITER]), "reconverge-check-output"
-        )
+def _pool(given: argparse.Namespace, out: Path, clusters: ClusterChoice, trials: int) -> Pool:
+    is_watched = given.hold or given.attach
+    if is_watched:
+        busy = most = 1
+    elif given.n not in (None, "auto"):
+        # Only the embedded cluster lets the user ask for more than there seems to be room for.
+        may_exceed = clusters.name in ("auto", "embedded") and not why_no_namespaces()
+        busy = most = max(1, int(given.n) if may_exceed else min(int(given.n), clusters.room()))
+    elif given.fault:
+        busy = most = min(trials, clusters.capacity())
+    else:
+        # A trial mostly waits, so a core has time for three.
+        busy = min(clusters.room(), 3 * machine.cores())
+        most = min(clusters.room(), MOST_A_CORE * machine.cores())
+    count = baselines.USUAL if given.fault else baselines.TO_DERIVE_FROM
+    return Pool(out, clusters, busy=busy, most=most, baselines=count, has_keyboard=is_watched)
+
+
+def _print(summary: Summary) -> None:
+    _print_messages(table.known_bugs(summary))
+    for line, verdict in table.lines(summary):
+        is_coloured = verdict and sys.stdout.isatty()
+        print(f"\x1b[{_COLOURS[str(verdict)]}m{line}\x1b[0m" if is_coloured else line)
+    _print_messages(table.failures(summary))
+    for command in github.annotations(summary):
+        print(command)
+
+
+def _print_messages(messages: Sequence[tuple[str, str]]) -> None:
+    for title, message in messages:
+        print(f" {title} ".center(80, "_"), message, sep="\n")

@@ -1,41 +1,30 @@
 """`reconverge explore`: search for bugs with plans derived from the baseline."""
 
 import argparse
-import asyncio
-import contextlib
-import signal
-import time
-from collections.abc import Awaitable
 from pathlib import Path
 
 from reconverge.base import machine, progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
-from reconverge.clusters.choice import ClusterChoice
+from reconverge.cli import pooled
 from reconverge.explore import output, state
 from reconverge.explore.findings import Progress
-from reconverge.explore.plan_queue import PlanQueue
-from reconverge.explore.pool import Pool
+from reconverge.explore.ledger import Ledger
 from reconverge.explore.search import Search
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, Plan
-from reconverge.history.records import CANDIDATE
-from reconverge.plugin.shards import Shard
-from reconverge.reports import allure
-from reconverge.results import folder
 from reconverge.results import summary as summaries
 from reconverge.results.summary import Shards, Summary
-from reconverge.targets import candidate
 from reconverge.targets import target as targets
+from reconverge.trial import baselines
 from reconverge.trial.case import Case
+from reconverge.trial.pool import MOST_A_CORE, Pool
 from reconverge.trial.runner import Runner
+from reconverge.trial.shards import Shard
 
 
 def run(given: argparse.Namespace) -> int:
-    cases = _cases(given)
-    clusters = ClusterChoice(
-        given.cluster, given.kind_image, given.keep_cluster, given.host_address
-    )
+    cases, clusters = _cases(given), pooled.clusters(given)
     earlier = _earlier(given.resume, cases[0]) if given.resume else None
     summary = Summary.begun()
     if given.shard:
@@ -46,77 +35,51 @@ def run(given: argparse.Namespace) -> int:
         progress.say(notice)
     if reason := clusters.why_not(cases[0].needs):
         raise HarnessError(f"{reason}.")
-    out = Path(given.out).resolve() if given.out else folder.fresh_under(Path.cwd() / "reports")
-    folder.check_writable(out)
-    with folder.taken(out):
-        if not given.out:
-            folder.point_latest_at(out)
+    with pooled.run_folder(given) as out:
         # Getting the programs is not part of the budget.
         code = Runner(out, clusters).fetch(cases[0]).code
-        if earlier and earlier.code != code:
+        if earlier and not earlier.speaks_for(code):
             progress.say(
                 f"{shown(given.resume)} may be of other code, so none of its passes count."
             )
             earlier = earlier.without_its_passes()
-        queue = PlanQueue(
-            given.seed, earlier.verdicts if earlier else {}, short_cuts=not given.exhaustive
-        )
+        ledger = Ledger(given.seed, shares=not given.exhaustive)
         writer = SearchWriter(
-            out, cases, clusters, Progress(), queue, given.seed, earlier, summary, code
+            out, cases, clusters, Progress(), ledger, given.seed, earlier, summary, code
         )
-        workloads = {case.workload for case in cases}
-        due = (each for each in (earlier.due if earlier else ()) if each.workload in workloads)
-        queue.add(filter(writer.is_in_shard, due))
         return _search(given, writer)
 
 
 def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
     out, clusters = writer.folder, writer.clusters
-    writer.progress.began = time.monotonic()
     is_auto = given.n in (None, "auto")
-    busy = min(clusters.room(), machine.cores() if is_auto else max(1, int(given.n)))
-    pool = Pool(out, clusters, busy=busy, most=min(clusters.room(), (6 if is_auto else 3) * busy))
-    search = Search(writer, pool)
-    is_interrupted = True
+    busy = min(clusters.room(), 2 * machine.cores() if is_auto else max(1, int(given.n)))
+    most = min(clusters.room(), MOST_A_CORE * machine.cores() if is_auto else 3 * busy)
+    pool = Pool(out, clusters, busy=busy, most=most, baselines=baselines.TO_DERIVE_FROM)
     try:
-        with contextlib.suppress(KeyboardInterrupt, asyncio.CancelledError):
-            asyncio.run(_until_terminated(search.run(given.budget)))
-            writer.summary.finished, is_interrupted = not search.progress.stopped, False
+        has_ended = pooled.runs_to_its_end(Search(writer, pool).run(given.budget))
+        writer.summary.finished = has_ended and not writer.progress.stopped
     finally:
         pool.close()
         saved = writer.save()
-        allure.write(writer.summary.results, out)
-        folder.tidy(out)
+        writer.write_allure()
     print(*output.lines(saved, out), sep="\n", flush=True)
-    if is_interrupted:
+    if not has_ended:
         progress.say_interrupted()
     proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
     is_settled = proved and writer.summary.finished and not any(saved.doubts())
     return 1 if saved.findings else 0 if is_settled else 3
 
 
-async def _until_terminated(work: Awaitable[None]) -> None:
-    """Have SIGTERM cancel it, as asyncio has Ctrl-C do. An exception would land in any task."""
-    loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
-    usual = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
-    try:
-        await task
-    finally:
-        signal.signal(signal.SIGTERM, usual)
-
-
 def _cases(given: argparse.Namespace) -> list[Case]:
-    target = targets.load(given.target)
-    version = target.version(given.version)
-    if given.source or given.image:
-        source = Path(given.source).resolve() if given.source else None
-        target, version = candidate.of(target, version, source, given.image), CANDIDATE
+    released = targets.load(given.target)
+    target, version = pooled.to_test(given, released, released.version(given.version))
     for workload in given.workload:
         target.workload(workload)
     none = Plan(name=NONE, faults=())
     return [
-        Case(target, version, w, none)
-        for w in dict.fromkeys(given.workload or target.spec.workloads)
+        Case(target, version, workload, none, by_name=False, ends_early=not given.exhaustive)
+        for workload in dict.fromkeys(given.workload or target.spec.workloads)
     ]
 
 

@@ -50,18 +50,18 @@ def _names_tests(word: str) -> bool:
 
 
 def run(given: argparse.Namespace) -> int:
-    status = through_pytest(given.pytest)
+    status = _through_pytest(given.pytest)
     if not {"--fetch-only", "--collect-only", "--co"} & set(given.pytest):
         cache_size.keep_within_limit()
     return status
 
 
-def through_pytest(arguments: Sequence[str], *plugins: object) -> int:
+def _through_pytest(arguments: Sequence[str]) -> int:
     paths = [] if any(map(_names_tests, arguments)) else [str(bundled.SUITES)]
     capture = _SessionCapture()
     for name in _SETTINGS:
         os.environ.pop(name, None)
-    status = pytest.main([*_ALONE, *paths, *arguments], plugins=[capture, *plugins])
+    status = pytest.main([*_ALONE, *paths, *arguments], plugins=[capture])
 
     from reconverge.plugin import SUMMARY_WRITER  # noqa: PLC0415 (pytest has to import it first)
 

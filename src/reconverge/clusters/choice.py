@@ -2,7 +2,7 @@
 
 import ipaddress
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,6 +66,14 @@ class ClusterChoice:
             f"objects in the target file, all labelled {kubeconfig_cluster.LABEL}. "
             "Those are removed, with what the target creates."
         )
+
+    def notices(self, needs: Sequence[Needs]) -> Iterator[str]:
+        """What to tell the user before trials with these needs."""
+        if self.name == "auto":
+            picks = (f"{self.pick(each).name}, {self.reason(each)}" for each in needs)
+            said = "; for the rest, ".join(dict.fromkeys(picks))
+            yield f"cluster: {said or 'none can serve here'}"
+        yield from self.idle_flags(needs)
 
     def idle_flags(self, needs: Iterable[Needs]) -> Iterator[str]:
         """A notice for each option that was given and does nothing for trials with these needs."""

@@ -27,6 +27,7 @@ from reconverge.contracts.no_orphans import NoOrphans
 from reconverge.contracts.quiesces import Quiesces
 from reconverge.contracts.recreates import Recreates
 from reconverge.contracts.reports_trouble import ReportsTrouble
+from reconverge.contracts.restores import Restores
 from reconverge.contracts.same_end_state import SameEndState
 from reconverge.contracts.stays_up import StaysUp
 from reconverge.faults.plan import Plan
@@ -38,7 +39,7 @@ KINDS: dict[str, type[Contract]] = {
     for kind in (
         *(Converges, SameEndState, NoDuplicates, NoOrphans, Quiesces),
         *(KeepsData, NoHarmfulStates, BacksOff, StaysUp, HidesSecrets, KeepsListening),
-        ExLeaderStops,
+        *(ExLeaderStops, Restores),
         *(Monotonic, FailsBy, Recreates, LeavesAlone, Never, ReportsTrouble),
     )
 }
@@ -164,11 +165,7 @@ def promised(history: History) -> list[Contract | Waiver]:
 def in_force(history: History) -> list[Contract]:
     """The contracts that a history is to be judged by."""
     contracts = (each for each in promised(history) if isinstance(each, Contract))
-    return [
-        each
-        for each in contracts
-        if not (history.has_lasting_fault and each.lasting_fault_rule() == "skipped")
-    ]
+    return [contract for contract in contracts if not contract.why_skipped(history)]
 
 
 def _name_of(entry: Contract | Waiver) -> str:

@@ -27,6 +27,8 @@ class Contract(Model):
     """Whether it applies to every workload unless it is dropped."""
     under_a_lasting_fault: ClassVar[Literal["skipped", "applies", "decides"]] = "applies"
     """Under a fault that never ends: it is skipped, applies as usual, or says what must happen."""
+    judges_tampering: ClassVar[bool] = False
+    """Whether it applies after a `tamper`. A target may rightly end otherwise then."""
 
     _made: float = 0.0
     _reason: str = ""
@@ -51,6 +53,14 @@ class Contract(Model):
     def lasting_fault_rule(self) -> str:
         """`under_a_lasting_fault`, unless one of its settings changes that."""
         return self.under_a_lasting_fault
+
+    def why_skipped(self, history: History) -> str | None:
+        """The reason that a fault which has fired leaves it nothing to judge, if there is one."""
+        if history.has_lasting_fault and self.lasting_fault_rule() == "skipped":
+            return "a fault never ends."
+        if not self.judges_tampering and history.fired("tampers"):
+            return "somebody tampered with an object that the target made."
+        return None
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         """For a trial whose steps are done and whose faults have healed.

@@ -31,6 +31,7 @@ _Leak = tuple[Request, str, SecretValue]
 class HidesSecrets(Contract):
     name = "hides-secrets"
     by_default = True
+    judges_tampering = True
     ignore: Texts = ()
     """Keys of Secrets whose values may be shown. `*` is any text."""
 

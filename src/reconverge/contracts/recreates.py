@@ -16,6 +16,7 @@ from reconverge.kube.expectation import Awaited, Resolve
 class Recreates(Contract):
     name = "recreates"
     under_a_lasting_fault = "skipped"
+    judges_tampering = True
     of: str
     """A resource, or one object. It concerns those that the target created, in any namespace."""
     within: Duration = 30.0

@@ -27,6 +27,7 @@ _SAME_EVENT = 3.0
 class StaysUp(Contract):
     name = "stays-up"
     by_default = True
+    judges_tampering = True
     ignore: Texts = ()
     """Components that may panic or exit."""
 

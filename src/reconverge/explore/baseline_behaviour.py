@@ -2,10 +2,9 @@
 
 import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from reconverge.comparison.authorship import owners_of
 from reconverge.explore import ranks
 from reconverge.explore.derived_plans import Spec
 from reconverge.history.history import History
@@ -18,6 +17,7 @@ from reconverge.history.records import (
     ServiceCall,
     Step,
 )
+from reconverge.kube.resources import Object
 
 # A write that follows an event within this long is taken to have been set off by it.
 _REACTION = 0.25
@@ -37,8 +37,7 @@ class Write:
     stored: bool
     """Whether it changed anything."""
     has_steps_ahead: bool
-    reconciler: str
-    """The same for writes that are likely to be retried together."""
+    rank: int
 
 
 @dataclass(frozen=True)
@@ -52,13 +51,21 @@ class Watch:
     client: str
     """The same for watches that the same code is likely to have opened."""
 
+    @property
+    def rank(self) -> int:
+        """Its own writes cannot go stale in what a target only reads."""
+        return 0 if self.is_written else 1 if self.sets_off_writes else ranks.REPEATED
+
 
 class BaselineBehaviour:
-    def __init__(self, baselines: Sequence[History]) -> None:
+    def __init__(self, baselines: Sequence[History], schemas: Mapping[str, Object]) -> None:
         self.baselines = baselines
+        self.schemas = schemas
+        """That of the spec, for each custom resource that the workload writes."""
         self._first = baselines[0]
+        self._versions = {(c.uid, c.version): c.t for c in self._first.of(Change)}
         self._names = set.intersection(*({w.name for w in _writes(b)} for b in baselines))
-        self._counts = [Counter(map(self._kind, _writes(baseline))) for baseline in baselines]
+        self._counts = [Counter(map(self.kind_of, _writes(baseline))) for baseline in baselines]
 
     @property
     def awaited(self) -> set[str]:
@@ -83,36 +90,36 @@ class BaselineBehaviour:
 
     def writes(self) -> Iterator[Write]:
         """Each write that every baseline made, and that got a reply in the first."""
-        versions = {(c.uid, _version(c)): c.t for c in self._first.of(Change)}
-        objects = {change.uid: change for change in self._first.of(Change)}
         seen: Counter[_Kind] = Counter()
         for request in _writes(self._first):
-            kind, reply = self._kind(request), self._first.exchange_of(request).reply
+            kind = self.kind_of(request)
             seen[kind] += 1
-            always = min(count[kind] for count in self._counts)
-            if reply and seen[kind] <= always:
-                changed = versions.get((reply.uid, reply.resource_version), request.t) >= request.t
+            nth, always = seen[kind], min(count[kind] for count in self._counts)
+            if self._first.exchange_of(request).reply and nth <= always:
+                stored = self.changed_something(request)
+                is_aside = request.verb != "create" and request.key not in self.awaited
                 yield Write(
-                    self.match(request) | ({"nth": seen[kind]} if seen[kind] > 1 else {}),
+                    self.match(request) | ({"nth": nth} if nth > 1 else {}),
                     request,
-                    nth=seen[kind],
-                    is_last=seen[kind] == always,
-                    stored=200 <= reply.stored < 300 and changed,
+                    nth=nth,
+                    is_last=nth == always,
+                    stored=stored,
                     has_steps_ahead=bool(self.acting_steps[1:])
                     and request.t < self.acting_steps[-1].t + _REACTION,
-                    reconciler=_reconciler(request, objects.get(reply.uid)),
+                    # Later work depends on the first write of a kind, and nothing repairs the last.
+                    rank=ranks.doubts(1 < nth < always, not stored, is_aside),
                 )
 
-    def rank_of(self, write: Write) -> int:
-        request = write.request
-        return (
-            ranks.MIDDLE_WRITE * (write.nth > 1 and not write.is_last)
-            + ranks.CHANGES_NOTHING * (not write.stored)
-            + ranks.NOT_AWAITED * (request.verb != "create" and request.key not in self.awaited)
-        )
+    def changed_something(self, write: Request) -> bool:
+        """For a write of the first baseline."""
+        exchange = self._first.exchange_of(write)
+        if not exchange.reply or not exchange.was_stored:
+            return False
+        version = exchange.reply.uid, exchange.reply.resource_version
+        return write.verb == "delete" or self._versions.get(version, write.t) >= write.t
 
     def match(self, request: Request) -> Spec:
-        verb, resource, subresource, name = self._kind(request)
+        verb, resource, subresource, name = self.kind_of(request)
         named = {"name": name} if name else {}
         return {"verb": verb, "resource": resource, "subresource": subresource, **named}
 
@@ -179,7 +186,7 @@ class BaselineBehaviour:
     def changes(self, resource: str) -> bool:
         return any(change.resource == resource for change in self._first.of(Change))
 
-    def _kind(self, request: Request) -> _Kind:
+    def kind_of(self, request: Request) -> _Kind:
         """What a write is known by in every run. A generated name is left out."""
         name = request.name if request.name in self._names else ""
         return request.verb, request.key, request.subresource, name
@@ -187,17 +194,6 @@ class BaselineBehaviour:
 
 def _writes(history: History) -> Iterator[Request]:
     return history.writes(after=history.work_began)
-
-
-def _reconciler(write: Request, written: Change | None) -> str:
-    """The component, and the object that it was probably reconciling."""
-    owners = owners_of(written) if written and not write.subresource else []
-    itself = written.uid if written and write.verb != "create" else ""
-    return f"{write.component} {owners[0] if owners else itself}"
-
-
-def _version(change: Change) -> str:
-    return str(change.object["metadata"].get("resourceVersion"))
 
 
 def _events(history: History) -> dict[str, list[float]]:

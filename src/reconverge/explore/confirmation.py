@@ -2,14 +2,21 @@
 
 import asyncio
 import contextlib
+import dataclasses
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import Protocol
 
+from reconverge.base import progress
+from reconverge.base.errors import HarnessError
+from reconverge.explore import healing
 from reconverge.explore.derived_plans import DerivedPlan, Spec
-from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
-from reconverge.explore.healing import Healing
-from reconverge.explore.pool import Lane, OutOfTimeError
+from reconverge.explore.engine import Engine, TrialOfPlan
+from reconverge.explore.findings import SuspectedBug
+from reconverge.explore.pairs import Recoveries
+from reconverge.explore.search_writer import SearchWriter
+from reconverge.trial.case import Case
+from reconverge.trial.pool import Job, Lane, OutOfTimeError
 
 # A plan that fails twice, beside a trial without it that does not, is the cause.
 _PROOF = 2
@@ -20,103 +27,90 @@ _MOST_ADDITIONS = 6
 _LONGEST = 24.0
 
 
-class TrialSource(Protocol):
-    """Runs the trials that a Confirmation asks for. The Search is one."""
-
-    progress: Progress
-
-    async def try_out(self, derived: DerivedPlan, lane: Lane) -> TrialOfPlan: ...
-
-    async def control(self, derived: DerivedPlan) -> TrialOfPlan:
-        """A trial of its workload with no fault. It may be one that is under way already."""
-
-    async def what_heals(self, suspect: SuspectedBug) -> Healing | None: ...
-
-    def additions(self, tried: TrialOfPlan) -> Iterable[DerivedPlan]:
-        """Its plan, each time with one more fault that may make a race certain."""
-
-    def confirm(self, suspect: SuspectedBug) -> None: ...
-
-
+@dataclasses.dataclass
 class Confirmation:
     """Works on one suspected bug, and saves each step's result, as the budget may end at any."""
 
-    def __init__(self, source: TrialSource, suspect: SuspectedBug) -> None:
-        self._source = source
-        self._suspect = suspect
+    engine: Engine
+    writer: SearchWriter
+    case: Case
+    recoveries: Recoveries | None
+    """None if the workload has no baselines."""
+    suspect: SuspectedBug
 
     async def run(self) -> TrialOfPlan | None:
         """If a trial with no fault shows the same symptom, return it, to be looked into instead."""
-        suspect, source = self._suspect, self._source
+        suspect = self.suspect
         if not suspect.derived.faults:
             await self._confirm_without_a_fault()
             return None
-        if await self._is_one_more_slow_one():
-            return None
-        control, certain = await asyncio.gather(
-            source.control(suspect.derived),
+        control, is_certain = await asyncio.gather(
+            self.engine.try_out(suspect.derived.having(()), self.case, "first"),
             self._always(suspect.derived, _PROOF, "first"),
         )
-        certain = certain or self._take_a_steady_symptom()
+        is_certain = is_certain or self._take_a_steady_symptom()
         if control.verdict == "inconclusive" or control.shows(suspect.symptom):
-            suspect.dismissed = True
-            suspect.needs_no_fault = control.shows(suspect.symptom)
+            suspect.dismissed, suspect.needs_no_fault = True, control.shows(suspect.symptom)
             return control if suspect.needs_no_fault else None
-        await self._refine(is_certain=certain)
-        return None
-
-    def _take_a_steady_symptom(self) -> bool:
-        """Its first symptom may be a side effect that varies, while another showed each time."""
-        suspect = self._suspect
-        for symptom in suspect.companions:
-            shown, runs = self._source.progress.replays(suspect.derived, symptom)
-            if len(shown) == runs >= _PROOF:
-                suspect.symptom = symptom
-                return True
-        return False
-
-    async def _is_one_more_slow_one(self) -> bool:
-        """Once the target is known to retry slowly, one trial tells whether this is that again."""
-        suspect, source = self._suspect, self._source
-        slow = (each for each in source.progress.findings if each.is_slow)
-        if not any(each.symptom.contract == suspect.symptom.contract for each in slow):
-            return False
-        suspect.healing = await source.what_heals(suspect)
-        if suspect.is_slow:
-            suspect.shrunk = True
-            source.confirm(suspect)
-        return suspect.is_slow
-
-    async def _confirm_without_a_fault(self) -> None:
-        """With no fault to make a race certain, it is enough that it shows a second time."""
-        suspect = self._suspect
-        for _ in range(_MOST_TRIES_WITHOUT_A_FAULT):
-            if self._is_proved():
-                suspect.shrunk = True
-                self._source.confirm(suspect)
-                return
-            await self._source.try_out(suspect.derived, "first")
-
-    async def _refine(self, *, is_certain: bool) -> None:
-        suspect, source = self._suspect, self._source
         if not is_certain and not await self._make_certain():
-            await source.try_out(suspect.derived, "refine")
-            if not self._is_proved():
+            await self.engine.try_out(suspect.derived, self.case, "refine")
+            if len(self._replays(suspect.derived)[0]) < _PROOF:
                 suspect.dismissed = True
-                return
-        source.confirm(suspect)
+                return None
+        self._confirm()
         # Whether it is only slow is found out even after the budget's end.
         with contextlib.suppress(OutOfTimeError):
             while fewer := await self._fewer(suspect.derived):
                 suspect.derived = fewer
             suspect.shrunk = True
-        if not source.progress.merge(suspect):
-            suspect.healing = suspect.healing or await source.what_heals(suspect)
+            self.writer.save()
+        if not self.writer.progress.merge(suspect):
+            await self._find_what_heals()
+        return None
+
+    def _replays(self, derived: DerivedPlan) -> tuple[list[TrialOfPlan], int]:
+        return self.writer.progress.replays(derived, self.suspect.symptom)
+
+    def _confirm(self) -> None:
+        suspect, so_far = self.suspect, self.writer.progress
+        suspect.confirmed = len(so_far.trials), so_far.seconds
+        progress.say(f"confirmed: {suspect.symptom.contract} breaks under {suspect.derived.brief}")
+        self.writer.save()
+
+    def _take_a_steady_symptom(self) -> bool:
+        """Its first symptom may be a side effect that varies, while another showed each time."""
+        for symptom in self.suspect.companions:
+            shown, runs = self.writer.progress.replays(self.suspect.derived, symptom)
+            if len(shown) == runs >= _PROOF:
+                self.suspect.symptom = symptom
+                return True
+        return False
+
+    async def _confirm_without_a_fault(self) -> None:
+        """With no fault to make a race certain, it is enough that it shows a second time."""
+        for _ in range(_MOST_TRIES_WITHOUT_A_FAULT):
+            if len(self._replays(self.suspect.derived)[0]) >= _PROOF:
+                self.suspect.shrunk = True
+                self._confirm()
+                return
+            await self.engine.try_out(self.suspect.derived, self.case, "first")
+
+    async def _find_what_heals(self) -> None:
+        plan, symptoms = self.suspect.derived.plan, self.suspect.companions
+        if any(fault.end.never for fault in plan.faults):
+            return
+        work = functools.partial(healing.what_heals, symptoms)
+        job = Job(work, dataclasses.replace(self.case, plan=plan))
+        # Until this is known, a target that is only slow counts as one with a bug.
+        may_be_slow = all(symptom.allowed for symptom in symptoms)
+        with contextlib.suppress(HarnessError):
+            answer = await self.engine.pool.run(lambda: job, "first", even_late=may_be_slow)
+            self.suspect.healing = answer
 
     async def _fewer(self, derived: DerivedPlan) -> DerivedPlan | None:
         """A part of a plan that fails as well. All that seems needless is dropped first."""
         faults = derived.faults if derived.faults[1:] else ()
-        shown, _ = self._source.progress.replays(derived, self._suspect.symptom)
+        shown, _ = self._replays(derived)
         idle = [f for n, f in enumerate(faults) if all(n in t.outcome.unfired for t in shown)]
         if 0 < len(idle) < len(faults) and await self._always(_without(derived, idle), _PROOF):
             return _without(derived, idle)
@@ -126,19 +120,13 @@ class Confirmation:
         candidates = [least] * (any(worked) and not all(worked))
         return await self._first_that_works([*candidates, *parts], _PROOF)
 
-    def _is_proved(self) -> bool:
-        shown, _ = self._source.progress.replays(self._suspect.derived, self._suspect.symptom)
-        return len(shown) >= _PROOF
-
     async def _always(self, derived: DerivedPlan, times: int, lane: Lane = "refine") -> bool:
         """Whether a plan shows the symptom in each of so many trials, with those already run."""
-        progress, symptom = self._source.progress, self._suspect.symptom
-        shown, runs = progress.replays(derived, symptom)
+        shown, runs = self._replays(derived)
         if len(shown) == runs:
-            await asyncio.gather(
-                *(self._source.try_out(derived, lane) for _ in range(times - runs))
-            )
-            shown, runs = progress.replays(derived, symptom)
+            more = (self.engine.try_out(derived, self.case, lane) for _ in range(times - runs))
+            await asyncio.gather(*more)
+            shown, runs = self._replays(derived)
         return len(shown) == runs >= times
 
     async def _first_that_works(
@@ -152,12 +140,17 @@ class Confirmation:
         return None
 
     async def _make_certain(self) -> bool:
-        shown, _ = self._source.progress.replays(self._suspect.derived, self._suspect.symptom)
-        derived_plans = itertools.islice(self._source.additions(shown[0]), _MOST_ADDITIONS)
-        better = await self._first_that_works(_longer(self._suspect.derived), _CERTAIN)
-        if better := better or await self._first_that_works(derived_plans, _CERTAIN):
-            self._suspect.others.append(self._suspect.derived)
-            self._suspect.derived = better
+        """Look for a longer window, or for one more fault, with which a race shows each time."""
+        suspect = self.suspect
+        better = await self._first_that_works(_longer(suspect.derived), _CERTAIN)
+        if not better and self.recoveries:
+            pairs = self.recoveries.after(self._replays(suspect.derived)[0][0], again=True)
+            likeliest = sorted(pairs, key=lambda derived: derived.rank)[:3]
+            additions = [*likeliest, *self.recoveries.lags(suspect.derived)][:_MOST_ADDITIONS]
+            better = await self._first_that_works(additions, _CERTAIN)
+        if better:
+            suspect.others.append(suspect.derived)
+            suspect.derived = better
         return bool(better)
 
 

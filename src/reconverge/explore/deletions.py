@@ -5,34 +5,33 @@ from collections.abc import Iterator
 
 from reconverge.explore import ranks
 from reconverge.explore.baseline_behaviour import BaselineBehaviour, Watch, Write
-from reconverge.explore.derived_plans import A_WHILE, ONCE, Draft, Spec, fault
+from reconverge.explore.derived_plans import A_WHILE, ONCE, DerivedPlan, Spec, fault
 from reconverge.faults.conflict import Conflict
 
 _DELETION: Spec = {"inject": "delete"}
 _ANNOTATION = {"metadata": {"annotations": {"reconverge/edited": "true"}}}
 
 
-def derive(behaviour: BaselineBehaviour) -> Iterator[Draft]:
-    """Alone, and after a fault that may have ended a watch unnoticed or left a flag set."""
+def derive(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
+    """After a fault that may have ended a watch unnoticed or left a flag set."""
     # While steps are still to come, it might take away what one of them acts on.
     writes = [each for each in behaviour.writes() if each.stored and not each.has_steps_ahead]
     watches = [each for each in behaviour.watches() if each.is_written]
-    yield Draft("delete", 0, (_DELETION,))
     for write in writes:
-        rank = ranks.MIDDLE_WRITE * (not write.is_last)
+        rank = ranks.doubts(not write.is_last)
         firsts = [fault("error", write.match, ONCE, status=500, name="first")]
         if Conflict().applies(write.request):
             firsts.append(fault("conflict", write.match, ONCE, name="first"))
         for first in firsts:
-            yield Draft("delete", rank, (first, _DELETION | {"start": {"after": "first"}}))
+            yield DerivedPlan("delete", rank, (first, _DELETION | {"start": {"after": "first"}}))
     for watch in watches:
         for inject, end in (("watch-hold", A_WHILE), ("watch-expire", ONCE)):
             stale = fault(inject, {"resource": watch.resource}, end)
-            yield Draft("delete", ranks.LIBRARY_HANDLES_IT, (stale, _DELETION))
+            yield DerivedPlan("delete", 1, (stale, _DELETION))
     yield from _after_an_edit(behaviour, watches)
 
 
-def _after_an_edit(behaviour: BaselineBehaviour, watches: list[Watch]) -> Iterator[Draft]:
+def _after_an_edit(behaviour: BaselineBehaviour, watches: list[Watch]) -> Iterator[DerivedPlan]:
     """A user's edit makes it reconcile while its cache lacks what it has just created."""
     firsts = [each for each in behaviour.writes() if each.nth == 1 and "name" in each.match]
     watched = {watch.resource for watch in watches}
@@ -55,4 +54,4 @@ def _after_an_edit(behaviour: BaselineBehaviour, watches: list[Watch]) -> Iterat
         }
         deletion = _DELETION | {"start": {"request": report.match}}
         faults = (fault("watch-hold", match, end, start=start), edit, deletion)
-        yield Draft("edit-and-delete", ranks.CHANGES_NOTHING * (not report.stored), faults)
+        yield DerivedPlan("edit-and-delete", ranks.doubts(not report.stored), faults)

@@ -1,4 +1,4 @@
-"""A plan that was derived from the baselines."""
+"""A plan as the engine knows it: its faults, its kind and how likely it is to show a bug."""
 
 import dataclasses
 import functools
@@ -6,10 +6,13 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
+
+import yaml
 
 from reconverge.base import documents
 from reconverge.base.files import slug
+from reconverge.explore import ranks
 from reconverge.faults.plan import NONE, Plan
 
 Spec = dict[str, Any]
@@ -17,6 +20,8 @@ Spec = dict[str, Any]
 
 ONCE = {"count": 1}
 A_WHILE = {"duration": 3}
+CATALOGUE = "catalogue"
+"""The kind of the plans that somebody wrote."""
 _SPELT_OUT = 3
 
 
@@ -26,31 +31,32 @@ def fault(inject: str, match: Spec, end: Spec | str, **keys: object) -> Spec:
 
 @dataclass(frozen=True)
 class DerivedPlan:
-    workload: str
     kind: str
+    rank: int
     faults: tuple[Spec, ...]
-    rank: int = 0
-    """The lowest are the most likely to show a bug. See `ranks.py`."""
-    company: int = 1
-    """How many plans of its kind may share a trial."""
-    follows: str = ""
-    """The key of a plan whose verdict stands for this one too."""
-    like: str = ""
-    """If it is set, a pass stands only once some other plan with this label has passed as well."""
-    unless_changes: str = ""
-    """If it is set, a pass stands only if this resource did not change before that plan healed."""
-    back_off: str = ""
-    """Whose retries it slows by seconds, if any. Two faults with one value would add up."""
+    workload: str = ""
+    last_step: int | None = None
+    name: str = ""
+    """By default, its kind and its key."""
+    may_share: bool = False
+    """Whether it is one refused write, which `sharing.py` can judge beside others."""
+
+    @classmethod
+    def of(cls, plan: Plan, workload: str) -> Self:
+        faults = tuple(fault.as_written() for fault in plan.faults)
+        rank = ranks.USUAL if faults else ranks.LIKELY - 1
+        return cls(CATALOGUE, rank, faults, workload, plan.last_step, plan.name)
 
     @functools.cached_property
     def key(self) -> str:
-        text = json.dumps([self.workload, self.faults], sort_keys=True)
+        text = json.dumps([self.workload, self.faults, self.last_step], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 
     @functools.cached_property
     def plan(self) -> Plan:
-        name = slug(f"{self.kind}-{self.key}") if self.faults else NONE
-        return documents.build(Plan, {"name": name, "faults": self.faults}, "a derived plan")
+        name = slug(f"{self.kind}-{self.key}") if self.faults or self.last_step else NONE
+        keys = {"name": self.name or name, "faults": self.faults, "last_step": self.last_step}
+        return documents.build(Plan, keys, "a derived plan")
 
     @property
     def text(self) -> str:
@@ -63,60 +69,46 @@ class DerivedPlan:
 
     @property
     def places(self) -> set[str]:
-        """What its faults act on. Failures that look alike but differ in this are kept apart.
-
-        A fault on the whole target has no place.
-        """
+        """What its faults act on. Failures that look alike but differ in this are kept apart."""
         return set(filter(None, map(_place, self.faults)))
 
     @property
     def injected(self) -> list[str]:
-        return [each["inject"] for each in self.faults]
+        return [spec["inject"] for spec in self.faults]
 
     @property
     def undoes_a_change(self) -> bool:
-        return bool({"revert", "recreate"} & set(self.injected))
+        return any(fault.effect == "undoes" for fault in self.plan.faults)
 
-    def having(self, faults: Iterable[Spec]) -> "DerivedPlan":
-        return DerivedPlan(self.workload, self.kind, tuple(faults), self.rank)
+    def having(self, faults: Iterable[Spec]) -> Self:
+        return dataclasses.replace(self, faults=tuple(faults), name="", may_share=False)
 
-
-@dataclass(frozen=True)
-class Draft:
-    """A plan as a rule gives it, before it has a workload."""
-
-    kind: str
-    rank: int
-    faults: tuple[Spec, ...]
-    company: int = 1
-    follows: "Draft | None" = None
-    like: str = ""
-    unless_changes: str = ""
-    back_off: str = ""
-
-    def implied_by(self, other: "Draft", *, like: str = "", unless_changes: str = "") -> "Draft":
-        return dataclasses.replace(self, follows=other, like=like, unless_changes=unless_changes)
-
-    def on(self, workload: str) -> DerivedPlan:
-        follows = self.follows.on(workload).key if self.follows else ""
-        conditions = follows, self.like, self.unless_changes, self.back_off
-        return DerivedPlan(workload, self.kind, self.faults, self.rank, self.company, *conditions)
+    def as_file(self) -> str:
+        document = {"description": self.text, "faults": self.faults}
+        ending = {"last_step": self.last_step} if self.last_step else {}
+        # Through JSON, so that YAML writes no alias for a part that two faults share.
+        plain = json.loads(json.dumps(document | ending))
+        return yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, width=100)
 
 
 def _place(fault: Spec) -> str:
+    """Empty for a fault on the whole target."""
     inject, match = fault["inject"], fault.get("match", {})
     if inject in ("delete", "upgrade", "stale-restart"):
         return str(inject)
-    if inject in ("revert", "recreate"):
+    if "object" in fault:
         return f"edits {fault['object']}"
     if service := fault.get("service") or match.get("service"):
         return f"service {service}"
     if inject.startswith("registry"):
         return f"registry {match.get('repository')}"
+    return _on_a_resource(inject, match) if "resource" in match else ""
+
+
+def _on_a_resource(inject: str, match: Spec) -> str:
     if inject.startswith("watch"):
         # The other watch faults all make a cache stale. A silent watch tests time-outs instead.
-        what = "dead watch" if inject == "watch-silent" else "events"
-        return f"{what} {match.get('resource')}"
+        return f"{'dead watch' if inject == 'watch-silent' else 'events'} {match['resource']}"
     verbs = match.get("verb", ())
     reads = {*([verbs] if isinstance(verbs, str) else verbs)} & {"get", "list", "watch"}
-    return f"{'reads' if reads else 'writes'} {match.get('resource')}" if verbs else ""
+    return f"{'reads' if reads else 'writes'} {match['resource']}"

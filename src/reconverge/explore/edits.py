@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from reconverge.explore import ranks
-from reconverge.explore.derived_plans import Draft, Spec
+from reconverge.explore.derived_plans import DerivedPlan, Spec
 from reconverge.history.history import History
 from reconverge.history.records import Change, Step, StepEnd
 from reconverge.kube import merge_patch
@@ -26,8 +26,7 @@ _Edit = tuple[int, Any]
 """A rank, and a merge patch."""
 
 
-def derive(baseline: History, schemas: Mapping[str, Object]) -> Iterator[Draft]:
-    """`schemas` has that of the spec, for each custom resource that the workload writes."""
+def derive(baseline: History, schemas: Mapping[str, Object]) -> Iterator[DerivedPlan]:
     for step, created in _created_last(baseline):
         resource, _, name = created.identity
         spec = created.object.get("spec") or {}
@@ -37,17 +36,17 @@ def derive(baseline: History, schemas: Mapping[str, Object]) -> Iterator[Draft]:
         subject: Spec = {"object": f"{resource}/{name}"}
         # An earlier step's object may be in use by a later one's, and rightly refuse to go.
         if all(each.only_waits for each in baseline.of(Step)[step.number :]):
-            yield Draft("recreate", 0, ({"inject": "recreate", **subject},))
+            yield DerivedPlan("recreate", 0, ({"inject": "recreate", **subject},))
         edits = list(_edits(spec, schemas[resource], _sent(created)))
         marks = [patch for _, patch in edits if _adds_a_mark(patch)]
         for kind, start in (("edit", {}), ("create-edited", {"start": {"step": step.number}})):
             revert = {"inject": "revert", **subject, **start}
             every: Spec = {"with": {"spec": functools.reduce(merge_patch.applied, marks, {})}}
-            at_once = Draft(kind, ranks.MANY_EDITS, (revert | every,))
-            yield from [at_once] * bool(marks[1:])
+            if len(marks) > 1:
+                yield DerivedPlan(kind, ranks.LIKELY, (revert | every,))
             for rank, patch in edits:
-                draft = Draft(kind, rank, (revert | {"with": {"spec": patch}},))
-                yield draft.implied_by(at_once) if marks[1:] and patch in marks else draft
+                own_rank = ranks.LAST if len(marks) > 1 and patch in marks else rank
+                yield DerivedPlan(kind, own_rank, (revert | {"with": {"spec": patch}},))
 
 
 def _adds_a_mark(patch: Object) -> bool:
@@ -87,7 +86,7 @@ def _edits(value: Object, schema: Object, sent: Object) -> Iterator[_Edit]:
         rules, is_set = known.get(key, {}), f"f:{key}" in sent
         if _LEFT_ALONE.search(key) or _is_immutable(key, rules, schema):
             continue
-        lower = ranks.NOT_IN_THE_SAMPLE * (not is_set)
+        lower = ranks.doubts(not is_set)
         if is_set and key not in schema.get("required", ()):
             yield 0, {key: None}
         now = value.get(key, rules.get("default"))

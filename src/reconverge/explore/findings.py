@@ -1,41 +1,16 @@
 """A search's trials, suspected bugs and findings so far."""
 
-import re
 import time
 from dataclasses import dataclass, field
 
-from reconverge.contracts.same_end_state import SameEndState
-from reconverge.explore import shared_trials
 from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.engine import TrialOfPlan
 from reconverge.explore.healing import Healing
-from reconverge.explore.jobs import Outcome
 from reconverge.explore.symptoms import Symptom
-from reconverge.results.result import Result
 
-_FROM_A_PODS_TEMPLATE = re.compile(r"pods(/\S*)? \.(spec|metadata)")
-
-
-@dataclass(frozen=True)
-class TrialOfPlan:
-    derived: DerivedPlan
-    outcome: Outcome
-
-    @property
-    def result(self) -> Result | None:
-        return self.outcome.result if isinstance(self.outcome.result, Result) else None
-
-    @property
-    def verdict(self) -> str:
-        return self.result.verdict if self.result else "left out"
-
-    @property
-    def is_conclusive(self) -> bool:
-        """Of a shared trial's many faults, one may always miss."""
-        is_shared = self.derived.kind == shared_trials.KIND
-        return self.verdict != "inconclusive" or (is_shared and self.outcome.all_held)
-
-    def shows(self, symptom: Symptom) -> bool:
-        return any(map(symptom.is_within, self.outcome.symptoms))
+# Trials without a fault that may fail before the workload counts as unsteady.
+_MOST_FAILED_CONTROLS = 2
+_MOST_TROUBLE_IN_A_ROW = 8
 
 
 @dataclass(eq=False)
@@ -58,30 +33,20 @@ class SuspectedBug:
     """More plans that are taken to have the same cause."""
 
     @property
-    def is_slow(self) -> bool:
-        return self.healing is not None and self.healing.after is not None
-
-    @property
     def why_not_counted(self) -> str:
-        """Why it may well be no bug, though it was confirmed."""
-        if self.healing and self.is_slow:
-            return (
-                f"it is slow, not stuck: it came right by itself after {self.healing.after:g} s. "
-                "If that is as meant, give the step a longer `timeout`."
-            )
-        hurries = (each for each in self.derived.faults if each["inject"] == "hurry")
-        only_ends_otherwise = all(each.contract == SameEndState.name for each in self.companions)
-        if only_ends_otherwise and any(not each.get("if_created_again") for each in hurries):
-            return "the end depends on a state that the target never saw, which may be as meant."
-        on_pods = all(_FROM_A_PODS_TEMPLATE.match(each.place) for each in self.companions)
-        if only_ends_otherwise and on_pods and "revert" in self.derived.injected:
-            return "its pods keep the spec that they were made with, as a ReplicaSet's do."
-        says_so = any(each.is_an_answer for each in self.companions)
-        if only_ends_otherwise and self.derived.undoes_a_change and says_so:
-            return (
-                "it did not follow the edit back, and says so in a condition. That may be as meant."
-            )
-        return ""
+        """Only a failure after which the target was shown to end right is not counted."""
+        if not self.healing or self.healing.after is None:
+            return ""
+        return (
+            f"it is slow, not stuck: it came right by itself after {self.healing.after:g} s, and "
+            "then kept every contract. If that is as meant, give the step a longer `timeout`."
+        )
+
+    def looks_like(self, earlier: "SuspectedBug") -> bool:
+        """Whether it shows nothing new, under the same kind of fault in any place."""
+        is_alike = all(any(map(each.is_within, earlier.companions)) for each in self.companions)
+        is_open = not (earlier.dismissed or earlier.why_not_counted)
+        return is_alike and is_open and self.derived.injected == earlier.derived.injected
 
     def explains(self, derived: DerivedPlan, symptom: Symptom) -> bool:
         """A fault on the whole target may bring about any bug, so it opens no new finding."""
@@ -100,12 +65,8 @@ class Progress:
     began: float = field(default_factory=time.monotonic)
     trials: list[TrialOfPlan] = field(default_factory=list)
     suspects: list[SuspectedBug] = field(default_factory=list)
-    swept: dict[str, DerivedPlan] = field(default_factory=dict)
-    """The derived plans that have been run, by key."""
-    passed_in_company: set[str] = field(default_factory=set)
-    """The keys of those that passed in a shared trial."""
-    excuses: dict[str, str] = field(default_factory=dict)
-    """Why a shared trial's failure is not looked into further, by its plan's key."""
+    broken: dict[str, str] = field(default_factory=dict)
+    """Why, for each workload that fails with no fault."""
     stopped: str = ""
     """Why the search could not go on."""
 
@@ -120,7 +81,8 @@ class Progress:
 
     def replays(self, derived: DerivedPlan, symptom: Symptom) -> tuple[list[TrialOfPlan], int]:
         """The trials of a plan that showed a symptom, and how many were conclusive."""
-        runs = [t for t in self.trials if t.derived.key == derived.key and t.is_conclusive]
+        runs = [tried for tried in self.trials if tried.derived.key == derived.key]
+        runs = [tried for tried in runs if tried.verdict != "inconclusive"]
         return [tried for tried in runs if tried.shows(symptom)], len(runs)
 
     def merge(self, suspect: SuspectedBug) -> bool:
@@ -151,7 +113,39 @@ class Progress:
     def unexplained(self) -> list[TrialOfPlan]:
         """The failed trials that no finding accounts for."""
         failed = (tried for tried in self.trials if tried.verdict == "failed")
-        return [t for t in failed if not (t.derived.key in self.excuses or self.findings_of(t))]
+        return [t for t in failed if not (self.findings_of(t) or self.fails_in_part(t))]
+
+    def is_tried_apart(self, whole: TrialOfPlan) -> bool:
+        return all(entry.state not in ("waiting", "running") for entry in whole.entries)
+
+    def fails_in_part(self, whole: TrialOfPlan) -> bool:
+        """Whether fewer of a shared trial's plans broke each contract that all of them did."""
+        parts = (t for t in self.trials if t.entries and {*t.entries} < {*whole.entries})
+        broken = {name for part in parts if part.result for name in part.result.broken}
+        return bool(broken) and {each.contract for each in whole.outcome.symptoms} <= broken
+
+    def why_hopeless(self) -> str | None:
+        """Why more trials would prove nothing."""
+        # A webhook may refuse any number of edits in a row.
+        trials = [
+            tried for tried in self.trials if tried.result and not tried.derived.undoes_a_change
+        ]
+        last = trials[-_MOST_TROUBLE_IN_A_ROW:]
+        said = [tried.result.message for tried in last if tried.result and tried.outcome.troubled]
+        if len(said) == _MOST_TROUBLE_IN_A_ROW:
+            return f"{len(said)} trials in a row had trouble in the harness. The last:\n{said[-1]}"
+        if any(not (each.derived.faults or each.confirmed) for each in self.suspects):
+            return None  # The failure without a fault is still being confirmed.
+        controls = [
+            t for t in trials if not (t.derived.faults or t.derived.workload in self.broken)
+        ]
+        failed = [tried.result for tried in controls if tried.result and tried.verdict == "failed"]
+        if len(failed) < max(_MOST_FAILED_CONTROLS, len(controls) / 2):
+            return None
+        return (
+            f"the workload is too unsteady to compare with: {len(failed)} of {len(controls)} "
+            f"trials without a fault failed. The last:\n{failed[-1].message}"
+        )
 
     def findings_of(self, tried: TrialOfPlan) -> list[SuspectedBug]:
         """Those that have taken in a trial's plan, or have one of its symptoms."""
@@ -169,7 +163,7 @@ class Progress:
 def _have_one_cause(finding: SuspectedBug, other: SuspectedBug) -> bool:
     """Two that heal in different ways are two. Two that are only slow wait on one retry timer."""
     ours, theirs = finding.healing, other.healing
-    if finding.is_slow and other.is_slow:
+    if finding.why_not_counted and other.why_not_counted:
         return finding.symptom.contract == other.symptom.contract
     if ours and theirs and (ours.how, ours.after) != (theirs.how, theirs.after):
         return False

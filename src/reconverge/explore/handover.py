@@ -6,8 +6,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-import yaml
-
 from reconverge.base import bundled
 from reconverge.base.files import shown, write_whole
 from reconverge.clusters.choice import ClusterChoice
@@ -45,9 +43,7 @@ def write(
     assert result
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{name}.yaml"
-    document = json.loads(json.dumps({"description": derived.text, "faults": derived.faults}))
-    text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)
-    write_whole(path, text)
+    write_whole(path, text := derived.as_file())
     if (page := run / result.folder / timeline.FILE).exists():
         shutil.copyfile(page, folder / timeline.FILE)
     write_whole(folder / f"test_{name.replace('-', '_')}.py", _test(case, name))

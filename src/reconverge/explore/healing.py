@@ -1,23 +1,26 @@
 """Find out what it takes for a failed trial's objects to come right, and how long."""
 
 import contextlib
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reconverge.base.errors import ExpiredError, HarnessError
+from reconverge.base.errors import ExpiredError
 from reconverge.contracts import catalogue
-from reconverge.contracts.same_end_state import SameEndState
 from reconverge.environment.environment import Environment
 from reconverge.explore.symptoms import Symptom
+from reconverge.history.history import History
 from reconverge.history.records import Step, StepEnd
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import ref_of
+from reconverge.trial.case import Case
 from reconverge.trial.output import TrialOutput
+from reconverge.trial.runner import LeftOutError, Runner
 from reconverge.trial.running import RunningTrial
 
 _ANNOTATION = "reconverge/touched"
 # With the usual deadline, this is past the minute after which kopf and others try again.
-_LATER = 45.0
+_PATIENCE = 45.0
 _TOUCHED, _RESTARTED = 10.0, 25.0
 # Asking whether a contract is still broken costs too much to do at each record.
 _POLL = 0.5
@@ -29,54 +32,60 @@ NEVER, RESTART, TOUCH, ITSELF = "never", "on a restart", "when the object is tou
 class Healing:
     how: str
     after: float | None = None
-    """If all that went wrong was a missed deadline: the seconds that the target took."""
+    """The seconds that the target took, if it was only late: it then kept every contract."""
 
 
-def what_heals(
-    output: TrialOutput, running: RunningTrial, symptoms: Sequence[Symptom]
-) -> Healing | None:
-    """Run the workload and go on past its deadline. None if the failure did not show."""
-    history = output.history
-    with contextlib.suppress(HarnessError):
-        with contextlib.suppress(ExpiredError):
-            running.run_steps()
-        running.wait_for_healing()
-        expired = history.of(StepEnd)[-1].outcome == "expired"
-        if not expired and not all(firing.hits for firing in history.firings()):
-            return None
-        began = max(history.of(Step)[-1].t if expired else history.now(), history.healed() or 0.0)
-        due = began + max(each.allowed for each in symptoms)
-        # A wait may come true the moment after it has run out, so it is not asked again.
-        overdue = {"converges"} if expired else _broken_at(output, due)
-        if not overdue and not _violated(output):
-            return None
-        if not _broken_at(output, max(due, history.now()) + _LATER):
-            is_late = all(each.allowed and each.contract in overdue for each in symptoms)
-            # The late retry may itself have done harm, which no other trial lasts to see.
-            is_late = is_late and _violated(output) <= {"converges", SameEndState.name}
-            return Healing(ITSELF, round(history.now() - began) if is_late else None)
-        _touch(running.env)
-        if not _broken_at(output, history.now() + _TOUCHED):
-            return Healing(TOUCH)
-        running.actions.kill_all()
-        return Healing(NEVER if _broken_at(output, history.now() + _RESTARTED) else RESTART)
+def what_heals(symptoms: Sequence[Symptom], runner: Runner, case: Case) -> Healing | None:
+    """Run the whole trial with later deadlines. None if it does not tell."""
+    allowed = [symptom.allowed for symptom in symptoms]
+    patient = dataclasses.replace(case, patience=_PATIENCE, ends_early=False)
+    with contextlib.suppress(LeftOutError):
+        how = None
+        with runner.trial(patient) as (output, running):
+            if running and _is_stuck(output, running, max(allowed)):
+                how = _poke(output, running)
+                raise ExpiredError
+        took, verdict = _longest_wait(output.history), output.result.verdict
+        if how:
+            return Healing(how)
+        if verdict == "passed" and 0 < min(allowed) < took:
+            return Healing(ITSELF, round(took))
+        if verdict == "failed" and not any(end.unsettled for end in output.history.of(StepEnd)):
+            return Healing(ITSELF)
     return None
 
 
-def _violated(output: TrialOutput) -> set[str]:
-    history, in_force = output.history, catalogue.in_force(output.history)
-    return {each.name for each in in_force if each.judge(history, output.baselines).violations}
+def _is_stuck(output: TrialOutput, running: RunningTrial, allowed: float) -> bool:
+    try:
+        running.run_steps()
+    except ExpiredError:
+        return True
+    running.wait_for_healing()
+    return _is_broken_at(output, output.history.deadline(output.history.now(), allowed))
 
 
-def _broken_at(output: TrialOutput, moment: float) -> set[str]:
-    """The contracts that are still broken at a moment. It returns as soon as none is."""
+def _poke(output: TrialOutput, running: RunningTrial) -> str:
+    _touch(running.env)
+    if not _is_broken_at(output, output.history.now() + _TOUCHED):
+        return TOUCH
+    running.actions.kill_all()
+    return NEVER if _is_broken_at(output, output.history.now() + _RESTARTED) else RESTART
+
+
+def _longest_wait(history: History) -> float:
+    healed = history.healed() or 0.0
+    waits = [end.t - max(step.t, healed) for step, end in history.steps()]
+    return max([*waits, history.last_change - history.rest_began])
+
+
+def _is_broken_at(output: TrialOutput, moment: float) -> bool:
+    """It returns as soon as no contract is broken."""
     history = output.history
-    while True:
-        in_force = catalogue.in_force(history)
-        broken = {each.name for each in in_force if each.is_broken_now(history, output.baselines)}
-        if not broken or history.now() > moment:
-            return broken
+    while any(c.is_broken_now(history, output.baselines) for c in catalogue.in_force(history)):
+        if history.now() > moment:
+            return True
         history.pause(_POLL)
+    return False
 
 
 def _touch(env: Environment) -> None:

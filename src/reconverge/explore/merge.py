@@ -8,7 +8,8 @@ from pathlib import Path
 
 from reconverge.base.files import shown, unused
 from reconverge.explore import state
-from reconverge.explore.state import Coverage, Finding, State
+from reconverge.explore.ledger import Coverage
+from reconverge.explore.state import Finding, State
 from reconverge.reports.runs import inside
 
 
@@ -25,6 +26,7 @@ def into(out: Path, runs: Sequence[Path]) -> State | None:
         counts[kind].update(coverage.model_dump())
     due = {derived.key: derived for part in every for derived in part.due}
     changes = {
+        "format": min(part.format for part in every),
         "seconds": max(part.seconds for part in every),
         "trials": sum(part.trials for part in every),
         "stopped": max(part.stopped for part in every),

@@ -1,18 +1,23 @@
-"""What a search prints when it ends."""
+"""What a search prints when it ends, and what became of the plans of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from reconverge.base.files import shown
+from reconverge.explore.ledger import Coverage
 from reconverge.explore.state import Finding, State
 
 
+def coverage(kinds: Mapping[str, Coverage]) -> Iterator[str]:
+    if kinds:
+        yield f"  {'plans':<20} run alone  with others  proved nothing  not run"
+    for kind, n in kinds.items():
+        ran = f"{n.ran - n.shared:>9}  {n.shared:>11}"
+        yield f"  {kind:<20} {ran}  {n.proved_nothing:>14}  {n.not_reached:>7}"
+
+
 def lines(state: State, run: Path) -> Iterator[str]:
-    if state.coverage:
-        yield f"  {'plans':<20} tried  proved nothing  implied  not reached"
-    for kind, n in state.coverage.items():
-        counts = f"{n.tried:>5}  {n.proved_nothing:>14}  {n.implied:>7}  {n.not_reached:>11}"
-        yield f"  {kind:<20} {counts}"
+    yield from coverage(state.coverage)
     yield from (f"known bug: {title}" for title in state.known_bugs)
     yield from (f"not confirmed: {text}" for text in state.unconfirmed)
     yield from (f"found earlier, and not yet replayed: {text}" for text in state.awaiting_replay)
@@ -25,13 +30,18 @@ def lines(state: State, run: Path) -> Iterator[str]:
         yield f"inconclusive: {state.stopped}"
     found = len(state.findings)
     yield ""
-    earlier = f" {len(state.awaiting_replay)} more from before." * bool(state.awaiting_replay)
-    took = f"in {state.trials} trials and {state.seconds:.0f} s"
-    yield f"{found} finding{'s' * (found != 1)} {took}.{earlier}"
+    counts = {
+        "finding" if found == 1 else "findings": found,
+        "not counted": len(state.not_counted),
+        "not confirmed": len(state.unconfirmed),
+        "more from before": len(state.awaiting_replay),
+    }
+    said = ", ".join(f"{n} {what}" for what, n in counts.items() if n or what == "findings")
+    yield f"{said} in {state.trials} trials and {state.seconds:.0f} s."
     if state.plans:
-        share = f"{state.decided} of {state.plans} plans are decided"
-        few = " That is too few to say that it has no bug." * (state.decided_few and not found)
-        yield f"{share} ({100 * state.decided // state.plans}%).{few}"
+        few = " That is too few to say that it has no bug." if state.ran_few and not found else ""
+        share = 100 * state.ran // state.plans
+        yield f"{state.ran} of {state.plans} plans were run ({share}%).{few}"
     more = f" To try the other {state.not_reached} plans, add --resume {shown(run)}"
     yield f"The run is in {shown(run)}.{more * bool(state.not_reached)}"
 

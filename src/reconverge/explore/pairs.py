@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from reconverge.explore import ranks
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.derived_plans import ONCE, DerivedPlan, Spec, fault
+from reconverge.explore.engine import TrialOfPlan
 from reconverge.faults.rules import Match
+from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity, Request
 from reconverge.kube import conditions
@@ -15,8 +18,8 @@ from reconverge.kube import conditions
 _NAMES = ("first", "second", "third")
 _SECOND_FAULTS: tuple[tuple[str, int, Spec], ...] = (
     ("error", 0, {"status": 500}),
-    ("crash", ranks.LIBRARY_HANDLES_IT, {}),
-    ("lost-reply", ranks.UNUSUAL_ERROR, {}),
+    ("crash", 1, {}),
+    ("lost-reply", 2, {}),
 )
 
 _Move = tuple[str, str, str, str, str, str]
@@ -26,26 +29,21 @@ _Move = tuple[str, str, str, str, str, str]
 class Recoveries:
     """Derives pairs and triples. Each unusual write is aimed at once, whatever led to it."""
 
-    def __init__(self, behaviour: BaselineBehaviour) -> None:
+    def __init__(self, behaviour: BaselineBehaviour, run: Path) -> None:
+        self._run = run
         self._behaviour = behaviour
         self._usual = {
             move for b in behaviour.baselines for _, moves in _moves(b) for move in moves
         }
         self._states = {(m[1], m[3], value) for m in self._usual for value in (m[4], m[5], "")}
         self._aimed_at: set[_Move] = set()
-        self._reported: set[tuple[str, str, str]] = set()
 
-    def after(
-        self, first: DerivedPlan, history: History, *, again: bool = False
-    ) -> Iterator[DerivedPlan]:
+    def after(self, tried: TrialOfPlan, *, again: bool = False) -> Iterator[DerivedPlan]:
         """The pairs that a first fault's history calls for. With `again`, used ones too."""
+        assert tried.result
+        first, history = tried.derived, store.read(self._run / tried.result.folder / store.FILE)
         firing = history.firings()[-1]
-        if (
-            not firing.hits
-            or firing.armed.lasting
-            or "hurry" in first.injected
-            or first.undoes_a_change
-        ):
+        if not firing.hits or firing.armed.lasting or history.fired("hurries", "undoes", "tampers"):
             return
         taken = [each.get("name") for each in first.faults]
         name = taken[-1] or next(each for each in _NAMES if each not in taken)
@@ -61,28 +59,26 @@ class Recoveries:
             match = self._match(write, new, history, since)
             start = {"start": {"after": name}} if is_after else {}
             rank = min(map(self._rank, new))
-            rank += ranks.NOT_AWAITED * (write.key not in self._behaviour.awaited)
+            rank += ranks.doubts(write.key not in self._behaviour.awaited)
             kind = "triple" if first.faults[1:] else "pair"
-            rank += ranks.THIRD_FAULT * (kind == "triple")
+            rank += ranks.REPEATED if kind == "triple" else 0
             for inject, lower, keys in _SECOND_FAULTS:
                 faults = (*named, fault(inject, match, ONCE, **keys, **start))
-                yield DerivedPlan(first.workload, kind, faults, rank + lower)
+                yield DerivedPlan(kind, rank + lower, faults, first.workload, first.last_step)
 
-    def reports_of_trouble(self, history: History) -> tuple[list[Request], list[Request]]:
-        """The writes of a state that no baseline has; and those of one not seen before."""
-        reports, firsts = [], []
-        for write, moves in _moves(history):
-            states = {(m[1], m[3], m[5]) for m in moves if m not in self._usual} - self._states
-            reports += [write] * bool(states)
-            firsts += [write] * bool(states - self._reported)
-            self._reported |= states
-        return reports, firsts
+    def lags(self, first: DerivedPlan) -> Iterator[DerivedPlan]:
+        """The plan behind a lagging watch, which may make a race certain."""
+        for watch in (watch for watch in self._behaviour.watches() if watch.is_written):
+            lag = fault("watch-lag", {"resource": watch.resource}, {"duration": 6}, delay=0.5)
+            yield first.having((lag, *first.faults))
 
     def _rank(self, move: _Move) -> int:
         _, resource, _, path, old, new = move
+        # No event follows the write that takes back a report of trouble, to retry it.
         if old and (resource, path, old) not in self._states:
-            return ranks.CLEARS_TROUBLE
-        return ranks.MAY_BE_CHANCE * ((resource, path, new) in self._states)
+            return ranks.LIKELY
+        # Usual states in another order are mostly chance.
+        return ranks.REPEATED if (resource, path, new) in self._states else ranks.USUAL
 
     def _match(self, write: Request, new: list[_Move], history: History, since: float) -> Spec:
         """The match that picks out this write with the fewest others ahead of it."""

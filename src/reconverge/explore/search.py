@@ -1,35 +1,25 @@
-"""The search: run the baselines, try the plans derived from them, and confirm each failure."""
+"""The search: all that `check` tries, further plans, and a finding for each failure."""
 
 import asyncio
 import contextlib
 import dataclasses
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
-from reconverge.explore import edits, jobs, singles
-from reconverge.explore.baseline_behaviour import BaselineBehaviour
+from reconverge.explore import default_plans, edits, singles
 from reconverge.explore.confirmation import Confirmation
-from reconverge.explore.derived_plans import DerivedPlan, fault
-from reconverge.explore.findings import SuspectedBug, TrialOfPlan
-from reconverge.explore.healing import Healing
-from reconverge.explore.jobs import Job, Outcome
-from reconverge.explore.look_alikes import LookAlikes
+from reconverge.explore.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore.engine import Engine, TrialOfPlan
+from reconverge.explore.findings import SuspectedBug
+from reconverge.explore.ledger import Entry
 from reconverge.explore.pairs import Recoveries
-from reconverge.explore.pool import BASELINES, Lane, OutOfTimeError, Pool
 from reconverge.explore.search_writer import SearchWriter
-from reconverge.explore.sweep import Sweep
-from reconverge.faults.plan import NONE
-from reconverge.history import store
-from reconverge.history.history import History
-from reconverge.trial import schemas
+from reconverge.faults.plan import NONE, catalogue
 from reconverge.trial.baselines import BrokenBaselineError
 from reconverge.trial.case import Case
+from reconverge.trial.pool import OutOfTimeError, Pool
 
-# Trials without a fault that may fail before the workload counts as unsteady.
-_MOST_FAILED_CONTROLS = 2
-_MOST_TROUBLE_IN_A_ROW = 8
 _MOST_FAULTS = 3
 _TELL_EVERY = 10.0
 # About how long a failure takes to become a finding.
@@ -39,155 +29,94 @@ _TO_CONFIRM = 150.0
 class Search:
     def __init__(self, writer: SearchWriter, pool: Pool) -> None:
         """`writer` holds the search's state. It has a case without faults for each workload."""
-        self.progress = writer.progress
+        self._progress = writer.progress
         self._writer = writer
         self._cases = {case.workload: case for case in writer.cases}
-        self._pool = pool
-        self._queue = writer.queue
-        self._sweep = Sweep(self._queue, pool, self)
-        self._behaviour: dict[str, BaselineBehaviour] = {}
-        self.recoveries: dict[str, Recoveries] = {}
-        self._tasks = asyncio.TaskGroup()
-        self._sweepers = 0
-        self._controls: dict[str, asyncio.Future[TrialOfPlan]] = {}
-        self._look_alikes = LookAlikes()
+        self._engine = Engine(writer.folder, pool, writer.ledger, self._hear)
+        self._recoveries: dict[str, Recoveries] = {}
         self._told = -_TELL_EVERY
         self._recognised: set[str] = set()
-        self._broken: dict[str, str] = {}
-        """Why, for each workload that fails with no fault."""
+        self._shared_failures: list[TrialOfPlan] = []
 
     async def run(self, budget: float) -> None:
         """The budget begins after the baselines. Raises BadInputError for a user's mistake."""
-        self._pool.keep_going()
+        pool, loop = self._engine.pool, asyncio.get_running_loop()
+        pool.keep_going()
         try:
             await asyncio.gather(*map(self._learn, self._cases.values()))
         except HarnessError as error:
-            self.progress.stopped = str(error)
+            self._progress.stopped = str(error)
             return
-        progress.say(f"derived {len(self._queue.left)} plans from the baselines")
-        asyncio.get_running_loop().call_later(budget, self._pool.time_is_up)
-        asyncio.get_running_loop().call_later(
-            max(budget / 2, budget - _TO_CONFIRM), self._pool.wind_down
-        )
-        async with self._tasks:
-            for workload in self._broken:
-                self._tasks.create_task(self._without_a_fault(workload))
-            # One fault may hide the bug of another, so plans share trials only if need be.
-            if self._time_alone() > budget / 2:
-                self._queue.share_trials()
-            self._add_sweepers()
-        for reason in self._broken.values():
-            self.progress.stopped = self.progress.stopped or reason
-
-    async def try_out(self, derived: DerivedPlan, lane: Lane) -> TrialOfPlan:
-        case = self.case_of(derived)
-        try:
-            outcome = await self._pool.run(lambda: Job(jobs.trial, case), lane)
-        except HarnessError as error:
-            outcome = jobs.lost(case, str(error))
-        tried = self.record(derived, outcome)
-        self._writer.save()
-        return tried
-
-    async def control(self, derived: DerivedPlan) -> TrialOfPlan:
-        latest = self._controls.get(derived.workload)
-        if not latest or latest.done():
-            latest = asyncio.ensure_future(self.try_out(derived.having(()), "first"))
-            self._controls[derived.workload] = latest
-        return await latest
-
-    async def what_heals(self, suspect: SuspectedBug) -> Healing | None:
-        if any(fault.end.never for fault in suspect.derived.plan.faults):
-            return None
-        work = functools.partial(jobs.what_heals, suspect.companions)
-        with contextlib.suppress(HarnessError):
-            job = Job(work, self.case_of(suspect.derived))
-            # Until this is known, a target that is only slow counts as one with a bug.
-            may_be_slow = all(symptom.allowed for symptom in suspect.companions)
-            healing: Healing | None = await self._pool.run(
-                lambda: job, "first", even_late=may_be_slow
-            )
-            return healing
-        return None
-
-    def additions(self, tried: TrialOfPlan) -> Iterator[DerivedPlan]:
-        aimed = self._pairs(tried, again=True)
-        watches = self._behaviour[tried.derived.workload].watches()
-        lags = (
-            fault("watch-lag", {"resource": watch.resource}, {"duration": 6}, delay=0.5)
-            for watch in watches
-            if watch.is_written
-        )
-        yield from sorted(aimed, key=lambda derived: derived.rank)[:3]
-        yield from (tried.derived.having((lag, *tried.derived.faults)) for lag in lags)
-
-    def confirm(self, suspect: SuspectedBug) -> None:
-        if not suspect.confirmed:
-            suspect.confirmed = len(self.progress.trials), self.progress.seconds
-            what = "slow" if suspect.is_slow else "confirmed"
-            progress.say(f"{what}: {suspect.symptom.contract} breaks under {suspect.derived.brief}")
-            self._writer.save()
-
-    def _time_alone(self) -> float:
-        """About how long the plans that nothing may imply would take, each in its own trial."""
-        due = (each for each in self._queue.left if not each.follows)
-        behaviours = (self._behaviour.get(each.workload) for each in due)
-        at_once = min(2 * self._pool.busy, self._pool.most)
-        return sum(each.baselines[0].end for each in behaviours if each) / at_once
+        progress.say(f"derived {len(self._engine.ledger.entries)} plans from the baselines")
+        loop.call_later(budget, pool.time_is_up)
+        loop.call_later(max(budget / 2, budget - _TO_CONFIRM), pool.wind_down)
+        async with self._engine.tasks:
+            for workload in self._progress.broken:
+                self._engine.tasks.create_task(self._without_a_fault(self._cases[workload]))
+            self._engine.sweep()
+        for reason in self._progress.broken.values():
+            self._progress.stopped = self._progress.stopped or reason
 
     async def _learn(self, case: Case) -> None:
-        # One job for each baseline. Each runs those that no other job has begun.
-        job = Job(jobs.baselines, case)
-        asked = (self._pool.run(lambda: job, "first") for _ in range(BASELINES))
         try:
-            folders = (await asyncio.gather(*asked))[0]
+            behaviour = await self._engine.learn(case)
         except BrokenBaselineError as error:
-            self._broken[case.workload] = str(error)
+            self._progress.broken[case.workload] = str(error)
             return
-        behaviour = self._behaviour[case.workload] = BaselineBehaviour(
-            [store.read(f / store.FILE) for f in folders]
-        )
         if reason := behaviour.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
-        self.recoveries[case.workload] = Recoveries(behaviour)
-        undone = edits.derive(behaviour.baselines[0], schemas.read(folders[0]))
-        derived = (*singles.derive(behaviour, case), *(each.on(case.workload) for each in undone))
-        self._queue.add(filter(self._writer.is_in_shard, derived))
+        self._recoveries[case.workload] = Recoveries(behaviour, self._writer.folder)
+        plans = (
+            *(DerivedPlan.of(plan, case.workload) for plan in catalogue() if plan.faults),
+            *default_plans.derive(behaviour),
+            *singles.derive(behaviour, case),
+            *edits.derive(behaviour.baselines[0], behaviour.schemas),
+        )
+        ours = (dataclasses.replace(plan, workload=case.workload) for plan in plans)
+        earlier = self._writer.earlier
+        due = (plan for plan in (earlier.due if earlier else ()) if plan.workload == case.workload)
+        self._add(filter(self._writer.is_in_shard, (*due, *ours)))
 
-    async def _without_a_fault(self, workload: str) -> None:
+    def _add(self, plans: Iterable[DerivedPlan]) -> None:
+        done = set(self._writer.earlier.done if self._writer.earlier else ())
+        for plan in (plan for plan in plans if plan.key not in done):
+            case = self._cases[plan.workload]
+            if plan.kind == CATALOGUE:
+                case = dataclasses.replace(case, plan=plan.plan)
+            self._engine.ledger.add([Entry(plan, case)])
+
+    async def _without_a_fault(self, case: Case) -> None:
         """No plan can be judged on a workload whose baseline fails. That failure is the finding."""
+        none = DerivedPlan(NONE, 0, (), case.workload)
         with contextlib.suppress(OutOfTimeError):
-            for _ in range(BASELINES):
-                tried = await self.try_out(DerivedPlan(workload, NONE, ()), "first")
-                self.follow_up(tried)
+            for _ in range(self._engine.pool.baselines):
+                tried = await self._engine.try_out(none, case, "first")
+                self._follow_up(tried)
                 if tried.verdict in ("failed", "known-bug"):
                     return
 
-    def _add_sweepers(self) -> None:
-        while self._sweepers < self._pool.most:
-            self._sweepers += 1
-            self._tasks.create_task(self._sweep_on())
-
-    async def _sweep_on(self) -> None:
-        with contextlib.suppress(OutOfTimeError):
-            while await self._sweep.next():
-                self._tell()
-                self._add_sweepers()
-        self._sweepers -= 1
-        if not self._sweepers:
-            self._look_alikes.swept.set()
-
-    def _tell(self) -> None:
-        """Save the run and show its progress, now and then. Saving takes longer as it grows."""
-        if self.progress.seconds > self._told + _TELL_EVERY:
-            self._told = self.progress.seconds
-            saved = self._writer.save()
+    def _hear(self, tried: TrialOfPlan) -> None:
+        self._progress.trials.append(tried)
+        if reason := self._progress.why_hopeless():
+            self._progress.stopped = self._progress.stopped or reason
+            self._engine.pool.time_is_up()
+        if len(tried.entries) == 1:
+            self._follow_up(tried)
+        elif tried.entries and tried.verdict == "failed":
+            self._shared_failures.append(tried)
+        for whole in [t for t in self._shared_failures if self._progress.is_tried_apart(t)]:
+            self._shared_failures.remove(whole)
+            if not self._progress.fails_in_part(whole):
+                self._suspect(whole)
+        # Saving takes longer as the run grows.
+        if self._progress.seconds > self._told + _TELL_EVERY:
+            self._told, saved = self._progress.seconds, self._writer.save()
             progress.say(
-                f"{saved.seconds:.0f} s, {saved.trials} trials: {saved.decided} of {saved.plans} "
-                f"plans decided, {len(saved.findings)} found"
+                f"{saved.seconds:.0f} s, {saved.trials} trials: {saved.ran} of {saved.plans} "
+                f"plans run, {len(saved.findings)} found"
             )
 
-    def follow_up(self, tried: TrialOfPlan) -> None:
+    def _follow_up(self, tried: TrialOfPlan) -> None:
         for bug in tried.result.known_bugs if tried.result else ():
             if bug.title not in self._recognised:
                 self._recognised.add(bug.title)
@@ -195,92 +124,48 @@ class Search:
         if tried.verdict == "failed":
             self._suspect(tried)
         elif tried.verdict == "passed" and 0 < len(tried.derived.faults) < _MOST_FAULTS:
-            self._queue.add(self._pairs(tried))
+            self._add(self._recoveries[tried.derived.workload].after(tried))
 
     def _suspect(self, tried: TrialOfPlan) -> None:
-        standing = [each for each in self.progress.suspects if not each.dismissed]
+        standing = [suspect for suspect in self._progress.suspects if not suspect.dismissed]
         for symptom in tried.outcome.symptoms:
-            if earlier := next((s for s in standing if s.explains(tried.derived, symptom)), None):
-                earlier.others += [tried.derived] * (tried.derived not in earlier.others)
-            else:
+            earlier = next((s for s in standing if s.explains(tried.derived, symptom)), None)
+            if not earlier:
                 self._open(SuspectedBug(tried.derived, symptom, tried.outcome.symptoms), tried)
                 return
+            if tried.derived not in earlier.others:
+                earlier.others.append(tried.derived)
 
     def _open(self, suspect: SuspectedBug, tried: TrialOfPlan) -> None:
-        self.progress.suspects.append(suspect)
-        self._tasks.create_task(self._confirm(suspect, tried))
+        # One that looks like an earlier failure probably has its cause, so other plans go first.
+        may_wait = any(suspect.looks_like(earlier) for earlier in self._progress.suspects)
+        self._progress.suspects.append(suspect)
+        self._engine.tasks.create_task(self._confirm(suspect, tried, may_wait=may_wait))
 
-    async def _confirm(self, suspect: SuspectedBug, tried: TrialOfPlan) -> None:
-        looks_like_a_finding = await self._look_alikes.wait_for_turn(suspect)
-        if self._pool.is_open or not looks_like_a_finding:
+    async def _confirm(self, suspect: SuspectedBug, tried: TrialOfPlan, *, may_wait: bool) -> None:
+        workload = tried.derived.workload
+        confirmation = Confirmation(
+            self._engine,
+            self._writer,
+            self._cases[workload],
+            self._recoveries.get(workload),
+            suspect,
+        )
+        with contextlib.suppress(OutOfTimeError):
+            if may_wait:
+                await self._engine.pool.run(lambda: None, "last")
             progress.say(f"looking into {suspect.symptom.contract} under {tried.derived.brief}")
-            with contextlib.suppress(OutOfTimeError):
-                if control := await Confirmation(self, suspect).run():
-                    self._suspect(control)
-        self._look_alikes.note_done(suspect)
-        if suspect.why_not_counted or not suspect.confirmed:
-            for derived in (tried.derived, *suspect.others):
-                self._queue.note_no_finding(derived)
-            self._add_sweepers()
-        if suspect.why_not_counted and not suspect.dismissed:
-            self._look_again_at_the_others(suspect)
+            if control := await confirmation.run():
+                self._suspect(control)
+        if not suspect.confirmed or suspect.why_not_counted:
+            # What is no bug explains no other plan's failure.
+            others, suspect.others = suspect.others, []
+            failed = (t for t in self._progress.trials if t.entries and t.derived in others)
+            for other in (t for t in failed if t.derived != tried.derived and t.outcome.symptoms):
+                self._suspect(other)
         # A vague finding that was done earlier may turn out to have this one's cause.
-        for each in (suspect, *(found for found in self.progress.findings if found.healing)):
-            self.progress.merge(each)
-        for symptom in self.progress.left_over(suspect):
+        for finding in (suspect, *(found for found in self._progress.findings if found.healing)):
+            self._progress.merge(finding)
+        for symptom in self._progress.left_over(suspect):
             self._open(SuspectedBug(tried.derived, symptom, [symptom]), tried)
         self._writer.save()
-
-    def _look_again_at_the_others(self, suspect: SuspectedBug) -> None:
-        """What is no bug explains less than a bug would have."""
-        others, suspect.others = suspect.others, []
-        failed = (t for t in self.progress.trials if t.verdict == "failed" and t.derived in others)
-        for tried in {tried.derived.key: tried for tried in failed}.values():
-            self._suspect(tried)
-
-    def _pairs(self, tried: TrialOfPlan, *, again: bool = False) -> Iterator[DerivedPlan]:
-        recoveries = self.recoveries[tried.derived.workload]
-        return recoveries.after(tried.derived, self.history_of(tried), again=again)
-
-    def history_of(self, tried: TrialOfPlan) -> History:
-        assert tried.result
-        return store.read(self._writer.folder / tried.result.folder / store.FILE)
-
-    def case_of(self, derived: DerivedPlan) -> Case:
-        return dataclasses.replace(
-            self._cases[derived.workload],
-            plan=derived.plan,
-            by_name=False,
-            ends_early=self._queue.short_cuts,
-        )
-
-    def record(self, derived: DerivedPlan, outcome: Outcome) -> TrialOfPlan:
-        self.progress.trials.append(TrialOfPlan(derived, outcome))
-        if reason := self._unsteadiness() or self._lasting_trouble():
-            self.progress.stopped = self.progress.stopped or reason
-            self._pool.time_is_up()
-        return self.progress.trials[-1]
-
-    def _unsteadiness(self) -> str | None:
-        if any(not (each.derived.faults or each.confirmed) for each in self.progress.suspects):
-            return None  # The failure without a fault is still being confirmed.
-        trials = (
-            each for each in self.progress.trials if each.derived.workload not in self._broken
-        )
-        controls = [tried for tried in trials if not tried.derived.faults]
-        failed = [tried.result for tried in controls if tried.result and tried.verdict == "failed"]
-        if len(failed) < max(_MOST_FAILED_CONTROLS, len(controls) / 2):
-            return None
-        return (
-            f"the workload is too unsteady to compare with: {len(failed)} of {len(controls)} "
-            f"trials without a fault failed. The last:\n{failed[-1].message}"
-        )
-
-    def _lasting_trouble(self) -> str | None:
-        # A webhook may refuse any number of edits in a row.
-        trials = [each for each in self.progress.trials if not each.derived.undoes_a_change]
-        last = trials[-_MOST_TROUBLE_IN_A_ROW:]
-        said = [tried.result.message for tried in last if tried.result and tried.outcome.troubled]
-        if len(said) < _MOST_TROUBLE_IN_A_ROW:
-            return None
-        return f"{len(said)} trials in a row had trouble in the harness. The last:\n{said[-1]}"

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.explore import handover, shared_trials, state
-from reconverge.explore.derived_plans import DerivedPlan
-from reconverge.explore.findings import Progress, TrialOfPlan
-from reconverge.explore.plan_queue import PlanQueue
-from reconverge.reports import junit
+from reconverge.explore import handover, ranks, state
+from reconverge.explore.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore.engine import TrialOfPlan
+from reconverge.explore.findings import Progress
+from reconverge.explore.ledger import Ledger
+from reconverge.reports import allure, junit
 from reconverge.results.result import LeftOut, Result
 from reconverge.results.summary import Summary
 from reconverge.trial.case import Case
@@ -23,7 +24,7 @@ class SearchWriter:
     cases: Sequence[Case]
     clusters: ClusterChoice
     progress: Progress
-    queue: PlanQueue
+    ledger: Ledger
     seed: int
     earlier: state.State | None
     """The search that this one goes on from."""
@@ -31,12 +32,7 @@ class SearchWriter:
     code: str
 
     def is_in_shard(self, derived: DerivedPlan) -> bool:
-        """A plan is in the same shard as the one that it follows."""
-        shards = self.summary.shards
-        return (
-            not shards
-            or int(derived.follows or derived.key, 16) % shards.count + 1 in shards.present
-        )
+        return not self.summary.shards or self.summary.shards.holds(derived.key)
 
     def save(self) -> state.State:
         progress, summary, earlier = self.progress, self.summary, self.earlier
@@ -58,9 +54,11 @@ class SearchWriter:
         findings.sort(key=lambda finding: finding.mildness)
         done, due = self._done_and_due()
         parts = summary.shards.count if summary.shards else 1
-        not_passed = (t.derived.key for t in progress.trials if t.verdict != "passed")
+        not_passed = (
+            e.derived.key for e in self.ledger.entries if e.state not in ("alone", "shared")
+        )
         saved = state.State(
-            format=1,
+            format=state.FORMAT,
             target=self.cases[0].target.name,
             version=self.cases[0].version,
             seed=self.seed,
@@ -71,7 +69,7 @@ class SearchWriter:
             not_counted=[each for each in findings if each.why_not_counted],
             known_bugs=sorted({bug.title for r in summary.results for bug in r.known_bugs}),
             unconfirmed=list(self._unconfirmed()),
-            coverage=state.coverage(progress, self.queue),
+            coverage=self.ledger.coverage(),
             done=done,
             due=due,
             not_passed=sorted({*(earlier.not_passed if earlier else ()), *not_passed} & {*done}),
@@ -83,23 +81,26 @@ class SearchWriter:
         saved.write(self.folder)
         return saved
 
+    def write_allure(self) -> None:
+        """At the end, since a trial's verdict in the summary may change until then."""
+        steps = (tried.outcome.steps for tried in self.progress.trials if tried.result)
+        for result, its_steps in zip(self.summary.results, steps, strict=True):
+            allure.write(result, its_steps, self.folder)
+
     def _done_and_due(self) -> tuple[list[str], list[DerivedPlan]]:
-        progress, earlier = self.progress, self.earlier
-        tried = progress.passed_in_company | {
-            each.derived.key
-            for each in progress.trials
-            if not each.outcome.troubled or each.derived.undoes_a_change
-        }
+        progress, earlier, entries = self.progress, self.earlier, self.ledger.entries
+        troubled = (
+            t for t in progress.trials if t.outcome.troubled and not t.derived.undoes_a_change
+        )
         unsettled = [s.derived for s in progress.suspects if not (s.confirmed and s.dismissed)]
-        done = {*(earlier.done if earlier else ()), *(tried & progress.swept.keys())}
-        # A later search would lack the history that implied these.
-        done |= {derived.key for derived in self.queue.implied if derived.unless_changes}
-        done -= {derived.key for derived in unsettled}
-        pairs = (derived for derived in self.queue.every if derived.kind in ("pair", "triple"))
+        done = {e.derived.key for e in entries if e.state not in ("waiting", "running")}
+        done |= set(earlier.done if earlier else ())
+        done -= {derived.key for derived in (*unsettled, *(tried.derived for tried in troubled))}
+        # A finding is replayed first.
+        replays = (dataclasses.replace(d, rank=ranks.LIKELY, may_share=False) for d in unsettled)
         inherited = filter(self.is_in_shard, earlier.due if earlier else ())
-        # A finding is replayed, whatever would imply its plan.
-        replays = (dataclasses.replace(derived, follows="", like="") for derived in unsettled)
-        due = {derived.key: derived for derived in (*replays, *inherited, *pairs)}
+        pairs = (entry.derived for entry in entries if entry.derived.kind in ("pair", "triple"))
+        due = {derived.key: derived for derived in (*pairs, *inherited, *replays)}
         return sorted(done), [derived for key, derived in due.items() if key not in done]
 
     def _awaiting_replay(self, due: list[DerivedPlan]) -> list[str]:
@@ -112,7 +113,8 @@ class SearchWriter:
     def _results(self) -> Iterator[Result]:
         for number, tried in enumerate(self.progress.trials, 1):
             if result := tried.result:
-                changes = {"test": f"explore::{number}[{result.workload}-{result.fault}]"}
+                test = f"explore::{number}[{result.workload}-{result.fault}]"
+                changes = {"test": test, "is_derived": tried.derived.kind != CATALOGUE}
                 if result.verdict == "failed" and (doubt := self._doubt(tried)):
                     message = f"inconclusive: {doubt}\n{result.message}"
                     changes |= {"verdict": "inconclusive", "message": message}
@@ -120,19 +122,15 @@ class SearchWriter:
 
     def _doubt(self, tried: TrialOfPlan) -> str:
         """Why a failed trial is not shown as one."""
-        reasons = (each.why_not_counted for each in self.progress.findings_of(tried))
-        excuse = self.progress.excuses.get(tried.derived.key)
-        return min(reasons, default=excuse or "this failure has not been confirmed.")
+        if self.progress.fails_in_part(tried):
+            return "it had several faults, and failed with only a part of them too."
+        reasons = (finding.why_not_counted for finding in self.progress.findings_of(tried))
+        return min(reasons, default="this failure has not been confirmed.")
 
     def _unconfirmed(self) -> Iterator[str]:
-        suspects = self.progress.suspects
-        for each in suspects:
-            if not (each.confirmed or each.needs_no_fault):
-                yield f"{each.symptom.contract} under {each.derived.brief}"
-        # The time may have ended before a shared trial's plans were tried apart.
+        for suspect in self.progress.suspects:
+            if not (suspect.confirmed or suspect.needs_no_fault):
+                yield f"{suspect.symptom.contract} under {suspect.derived.brief}"
         for tried in self.progress.unexplained:
-            symptoms = tried.outcome.symptoms
-            is_open = not any(map(tried.shows, (each.symptom for each in suspects)))
-            if tried.derived.kind == shared_trials.KIND and tried.result and symptoms and is_open:
-                where = tried.result.folder
-                yield f"{symptoms[0].contract} under {tried.derived.brief}, in {where}"
+            if (result := tried.result) and not self.progress.is_tried_apart(tried):
+                yield f"{result.broken[0]} under {tried.derived.brief}, in {result.folder}"

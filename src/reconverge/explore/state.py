@@ -1,20 +1,19 @@
 """explore.json: what a search covered and found. A later search can go on from it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from reconverge.base import saved
 from reconverge.base.files import write_whole
 from reconverge.explore import healing
 from reconverge.explore.derived_plans import DerivedPlan
-from reconverge.explore.findings import Progress
-from reconverge.explore.plan_queue import PlanQueue
+from reconverge.explore.ledger import Coverage
 
 FILE = "explore.json"
+FORMAT: Literal[2] = 2
 # None is a finding that has not been looked at for that long.
 _WORST_FIRST = (healing.NEVER, healing.RESTART, None, healing.TOUCH, healing.ITSELF)
 
@@ -43,17 +42,8 @@ class Finding(BaseModel):
         return _WORST_FIRST.index(self.heals) if self.heals in _WORST_FIRST else 0
 
 
-class Coverage(BaseModel):
-    tried: int = 0
-    proved_nothing: int = 0
-    """How many of those tried were inconclusive. Mostly their fault never fired."""
-    implied: int = 0
-    """Those that were not run, since other plans' trials decide them."""
-    not_reached: int = 0
-
-
 class State(BaseModel):
-    format: Literal[1]
+    format: Literal[1, 2]
     target: str
     version: str
     seed: int
@@ -63,7 +53,7 @@ class State(BaseModel):
     findings: list[Finding]
     """The worst first."""
     not_counted: list[Finding] = []
-    """Those that were confirmed, and may well be no bug."""
+    """Those that were confirmed, and after which the target was shown to end right."""
     known_bugs: list[str]
     unconfirmed: list[str]
     coverage: dict[str, Coverage]
@@ -72,7 +62,7 @@ class State(BaseModel):
     due: list[DerivedPlan]
     """The plans that a later search should run, though it may not derive them."""
     not_passed: list[str] = []
-    """Those of `done` that imply no other plan."""
+    """Those of `done` that proved nothing."""
     done_earlier: int = 0
     """How many plans had passed in the searches that it went on from."""
     code: str = ""
@@ -82,33 +72,41 @@ class State(BaseModel):
     awaiting_replay: list[str] = []
     """The faults of each finding of an earlier search that this one has not tried again."""
 
-    @property
-    def verdicts(self) -> dict[str, str]:
-        return dict.fromkeys(self.done, "passed") | dict.fromkeys(self.not_passed, "inconclusive")
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, data: Any) -> Any:
+        """It counts apart the plans that it took to be implied by others. Those were not run."""
+        if isinstance(data, dict) and isinstance(data.get("coverage"), dict):
+            for counts in data["coverage"].values():
+                if isinstance(counts, dict) and isinstance(counts.get("implied"), int):
+                    counts["not_reached"] = counts.get("not_reached", 0) + counts.pop("implied")
+        return data
 
     @property
-    def decided(self) -> int:
-        counts = self.coverage.values()
-        return self.done_earlier + sum(c.tried - c.proved_nothing + c.implied for c in counts)
+    def ran(self) -> int:
+        return self.done_earlier + sum(counts.ran for counts in self.coverage.values())
 
     @property
     def not_reached(self) -> int:
-        return sum(each.not_reached for each in self.coverage.values())
+        return sum(counts.not_reached for counts in self.coverage.values())
 
     @property
     def plans(self) -> int:
-        unproved = sum(each.proved_nothing for each in self.coverage.values())
-        return self.decided + unproved + self.not_reached
+        return self.done_earlier + sum(c.tried + c.not_reached for c in self.coverage.values())
 
     @property
-    def decided_few(self) -> bool:
+    def ran_few(self) -> bool:
         """Whether it is too early to take the lack of a finding for good news."""
-        return self.decided < self.plans / 4
+        return self.ran < self.plans / 4
+
+    def speaks_for(self, code: str) -> bool:
+        """Format 1 lists plans as done that never had a trial, or shared one with a crash."""
+        return self.format == FORMAT and self.code == code
 
     def doubts(self) -> Iterator[str]:
         """Each reason why the lack of a finding is no good news."""
-        if self.decided_few:
-            yield f"The search decided only {self.decided} of {self.plans} plans. Resume it."
+        if self.ran_few:
+            yield f"The search ran only {self.ran} of {self.plans} plans. Resume it."
         if self.unconfirmed or self.unexplained:
             yield "The search has failures that are neither confirmed nor explained. Resume it."
         if self.awaiting_replay:
@@ -123,23 +121,4 @@ class State(BaseModel):
 
 
 def read(run: Path) -> State:
-    return saved.read(run / FILE, State)
-
-
-def coverage(progress: Progress, queue: PlanQueue) -> dict[str, Coverage]:
-    conclusive = progress.passed_in_company | {
-        t.derived.key for t in progress.trials if t.verdict not in ("inconclusive", "left out")
-    }
-    tried = Counter(derived.kind for derived in progress.swept.values())
-    idle = Counter(derived.kind for key, derived in progress.swept.items() if key not in conclusive)
-    implied = Counter(derived.kind for derived in queue.implied)
-    every = Counter(derived.kind for derived in queue.every)
-    return {
-        kind: Coverage(
-            tried=tried[kind],
-            proved_nothing=idle[kind],
-            implied=implied[kind],
-            not_reached=every[kind] - tried[kind] - implied[kind],
-        )
-        for kind in sorted(every | tried)
-    }
+    return saved.read(run / FILE, State, FORMAT)

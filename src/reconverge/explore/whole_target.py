@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from reconverge.explore import ranks
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.derived_plans import A_WHILE, ONCE, Draft, Spec, fault
+from reconverge.explore.derived_plans import A_WHILE, ONCE, DerivedPlan, Spec, fault
 from reconverge.trial.case import Case
 
 # Longer than a usual lease, so that another replica takes over.
 _PAST_THE_LEASE = {"duration": 20}
+# A finding under a fault that is aimed at no one request says less of its cause.
+_VAGUE = 1
 _LEADER = {"leader": True}
 _AT_A_WRITE: tuple[tuple[str, Spec], ...] = (
     ("sigterm", {"inject": "terminate"}),
@@ -21,48 +23,46 @@ _AT_A_WRITE: tuple[tuple[str, Spec], ...] = (
     ("hurry", {"inject": "hurry", "if_created_again": True}),
 )
 _ONCE_EACH: tuple[tuple[str, Spec], ...] = (
-    ("latency", {"inject": "latency", "delay": 0.3, "jitter": 0.1, "end": {"duration": 5}}),
-    ("upgrade", {"inject": "upgrade"}),
     ("pods", {"inject": "pod-slow", "end": A_WHILE}),
-    ("pods", {"inject": "pod-unready", "end": A_WHILE}),
     ("pods", {"inject": "pod-fail", "end": ONCE}),
 )
 
 
-def on_the_whole_target(behaviour: BaselineBehaviour, case: Case) -> Iterator[Draft]:
+def on_the_whole_target(behaviour: BaselineBehaviour, case: Case) -> Iterator[DerivedPlan]:
     """Those that can touch this target. Failover, for one, needs two replicas."""
     can_upgrade = bool(case.target.spec.versions[case.version].upgrades_from)
-    for draft in _every(behaviour):
-        plan = draft.on(case.workload).plan
+    for derived in _every(behaviour):
+        plan = derived.plan
         if not plan.why_untouched(behaviour.baselines[0]) and (
             can_upgrade or "upgrade" not in plan.families
         ):
-            yield draft
+            yield derived
 
 
-def _every(behaviour: BaselineBehaviour) -> Iterator[Draft]:
-    yield from (Draft(kind, ranks.WHOLE_TARGET, (spec,)) for kind, spec in _ONCE_EACH)
+def _every(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
+    yield from (DerivedPlan(kind, _VAGUE, (spec,)) for kind, spec in _ONCE_EACH)
     for write in _turning_points(behaviour):
         for kind, spec in _AT_A_WRITE:
-            yield Draft(kind, ranks.WHOLE_TARGET, (spec | {"start": {"request": write}},))
+            yield DerivedPlan(kind, _VAGUE, (spec | {"start": {"request": write}},))
+    # These hide a state from the target, and what is gone cannot be read again.
     steps = behaviour.acting_steps
     for resource in dict.fromkeys(each[0] for step in steps for each in step.objects):
         stale = fault("stale-restart", {"resource": resource}, {"duration": 10})
-        yield Draft("stale-restart", ranks.LOSES_STATE, (stale,))
+        yield DerivedPlan("stale-restart", ranks.LIKELY, (stale,))
     # A new list shows only the last state, and to its client a replaced object looks edited.
     for step in (each for each in steps if each.action == "delete"):
         for resource in dict.fromkeys(each[0] for each in step.objects):
             match, start = {"resource": resource}, {"step": step.number}
             hold = fault("watch-hold", match, A_WHILE, start=start)
             expiry = fault("watch-expire", match, ONCE, start=start)
-            yield Draft("unseen-deletion", ranks.LOSES_STATE, (hold, expiry))
+            yield DerivedPlan("unseen-deletion", ranks.LIKELY, (hold, expiry))
     # The first step has no earlier state, and nothing takes the place of the last one's.
     for step in steps[1:-1]:
         start = {"step": step.number}
         for resource in dict.fromkeys(each[0] for each in step.objects):
             gap = fault("watch-gap", {"resource": resource}, A_WHILE, start=start)
-            yield Draft(
-                "unseen-state", ranks.LOSES_STATE, (gap, {"inject": "hurry", "start": start})
+            yield DerivedPlan(
+                "unseen-state", ranks.LIKELY, (gap, {"inject": "hurry", "start": start})
             )
 
 

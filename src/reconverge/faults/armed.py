@@ -57,17 +57,12 @@ class ArmedFault:
         self.hits = 0
         self._claims: Counter[str] = Counter()
         self._in_flight = 0
-        spec = {
-            "inject": fault.inject,
-            **fault.model_dump(mode="json", by_alias=True, exclude_defaults=True),
-        }
-        text = fault.describe()
         history.add(
             Armed(
                 fault=name,
                 family=fault.family,
-                text=text,
-                spec=spec,
+                text=fault.describe(),
+                spec=fault.as_written(),
                 bounded=fault.bounded,
                 lasting=fault.end.never,
                 effect=fault.effect_on_the_work(),

@@ -70,6 +70,9 @@ class ApiError(ApiFault):
 
     async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
         claim.hit()
+        return self.answer(call)
+
+    def answer(self, call: ApiCall) -> Answer:
         if self.status == 403:
             return _forbidden(call.request, call.user)
         reason, message = _WORDS[self.status]

@@ -106,6 +106,8 @@ class FaultActions(Protocol):
 
     def recreate(self, subject: str) -> None: ...
 
+    def tamper(self, subject: str, changes: dict[str, Any] | None, run: "FaultRun") -> None: ...
+
     def set_pod(self, pod: dict[str, Any], state: PodState) -> bool: ...
 
 
@@ -164,6 +166,11 @@ class Fault(Model):
 
     async def finish(self, run: FaultRun) -> None:
         """As it turns off."""
+
+    def as_written(self) -> dict[str, Any]:
+        """Its keys, as a plan's file would have them."""
+        keys = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return {"inject": self.inject, **keys}
 
     def effect_on_the_work(self) -> Effect | None:
         """`effect`, unless one of its keys changes that."""

@@ -16,15 +16,18 @@ from reconverge.faults import (
     errors,
     latency,
     pods,
+    refusal,
     registry,
     service,
     stale_restart,
+    tamper,
     undone,
     upgrade,
     user,
     watch,
 )
 from reconverge.faults.fault import Fault, RegistryFault, RequestFault
+from reconverge.faults.rules import Count
 from reconverge.history.history import History
 from reconverge.kube.manifests import SUFFIXES
 
@@ -32,7 +35,7 @@ NONE = "none"
 UNTOUCHED = "the baseline holds nothing"
 _MODULES = (
     *(registry, latency, conflict, errors, watch, crash, stale_restart, drift),
-    *(pods, upgrade, user, undone, service),
+    *(pods, upgrade, user, undone, service, refusal, tamper),
 )
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind
@@ -76,12 +79,19 @@ class Plan(documents.Model):
     faults: tuple[
         Annotated[Fault, PlainValidator(_by_kind), documents.one_of_several("Fault")], ...
     ]
+    last_step: Count | None = None
+    """The workload stops after this step and comes to rest, so that no later step hides a bug."""
     _given_as: str = ""
 
     @property
     def given_as(self) -> str:
         """The name or path by which `find` gives this plan again."""
         return self._given_as or self.name
+
+    def saved_at(self, name_or_path: str) -> Self:
+        plan = self.model_copy()
+        plan._given_as = name_or_path
+        return plan
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
@@ -151,12 +161,8 @@ def find(name: str, folders: Sequence[Path] = (), near: Path = Path()) -> Plan:
     """A plan by its file's path, or by its name in `folders` or the catalogue."""
     if Path(name).suffix.lower() in SUFFIXES:
         path = (near / name).resolve()
-        plan = load(path)
-        plan._given_as = shown(path)
-        return plan
+        return load(path).saved_at(shown(path))
     known = {stem: path for f in (bundled.FAULTS, *folders) for stem, path in _in(f).items()}
     if name not in known:
         raise BadInputError(unknown("plan", name, known))
-    plan = load(known[name])
-    plan._given_as = name
-    return plan
+    return load(known[name]).saved_at(name)

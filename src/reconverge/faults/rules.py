@@ -32,6 +32,10 @@ class Match(Model):
     body: conditions.Condition | None = None
     for_workload: bool = False
     """Only the writes that the workload causes, and not the target's own housekeeping."""
+    step: Count | None = None
+    """Only the writes from this step of the workload until the next change that follows a wait."""
+    changes: Text = ""
+    """Only the writes that change this part of an object: `.finalizers`, `.spec`, `Ready=True`."""
     nth: Count = 1
 
     @field_validator("verb")
@@ -55,6 +59,8 @@ class Match(Model):
             and fnmatchcase(request.namespace, self.namespace)
             and self.component in ("", request.component)
             and (request.by_leader or not self.leader)
+            and (self.step is None or self.step in request.steps)
+            and (not self.changes or self.changes in request.changes)
             and (self.body is None or _body_shows(request.body, self.body))
         )
 
@@ -63,6 +69,10 @@ class Match(Model):
         name = "" if self.name == "*" else self.name
         said = " ".join(filter(None, ("|".join(self.verb), what, name))) or unnarrowed
         said += f" in {self.namespace}" * (self.namespace != "*")
+        if self.changes:
+            said += f" that changes {self.changes}"
+        if self.step:
+            said += f" after step {self.step}"
         return said + " of the leader" * self.leader
 
 

@@ -57,7 +57,7 @@ class Revert(_OnOneObject):
 
     def describe(self) -> str:
         when = "" if self.start.done else f", ahead of step {self.start.step or self.start.change}"
-        return f"{self._shown} with {', '.join(_spelt(self.changes))} for a while{when}"
+        return f"{self._shown} with {', '.join(spelt(self.changes))} for a while{when}"
 
     async def begin(self, run: FaultRun) -> None:
         run.record_hit()
@@ -77,10 +77,11 @@ class Recreate(_OnOneObject):
         await asyncio.to_thread(run.actions.recreate, self.subject)
 
 
-def _spelt(patch: dict[str, Any], path: str = "") -> Iterator[str]:
+def spelt(patch: dict[str, Any], path: str = "") -> Iterator[str]:
+    """Each field of a merge patch, for a message."""
     for key, value in patch.items():
         if isinstance(value, dict) and value:
-            yield from _spelt(value, f"{path}.{key}")
+            yield from spelt(value, f"{path}.{key}")
         elif path in (".data", ".stringData"):
             yield f"another {path}.{key}"  # It may be a Secret's.
         else:

@@ -39,6 +39,9 @@ class Comparison:
             for result in after[:1]:
                 had[result.target, result.version].update(*map(_bugs, before))
         for before, after in self._pairs:
+            # Which plans are derived, and which of them the budget reaches, varies from run to run.
+            if not after and all(r.is_derived and r.verdict == "passed" for r in before):
+                continue
             if not after:
                 yield Refusal("vanished", before[0], "it is in the baseline, and not in this run")
                 continue

@@ -172,6 +172,13 @@ class History:
     def end(self) -> float:
         return self.records[-1].t
 
+    @property
+    def last_change(self) -> float:
+        """When an object last changed, apart from those that change by themselves."""
+        return next(
+            (change.t for change in reversed(self.of(Change)) if not change.background), 0.0
+        )
+
     def clock(self, t: float) -> float:
         """A time as reports give it: counted from the first step."""
         return t - self.work_began
@@ -220,7 +227,8 @@ class History:
         ):
             lasted += max(0.0, ended - max(began, reached))
             reached = max(reached, ended)
-        return max(since, reached) + timeout + lasted
+        patience = sum(header.patience for header in self.of(Header))
+        return max(since, reached) + timeout + lasted + patience
 
     def fired(self, *effects: Effect) -> list[Firing]:
         """The faults with one of these effects that have fired."""

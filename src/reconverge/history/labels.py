@@ -47,6 +47,8 @@ class RequestLabels:
         self._housekeeping: set[Identity] = set()
         self._action = ""
         """That of the last step that was no wait."""
+        self._steps: tuple[int, ...] = ()
+        self._has_waited = False
         self._answered = False
         self._claims: dict[int, Request] = {}
         self.holders: dict[Identity, Replica] = {}
@@ -62,6 +64,9 @@ class RequestLabels:
             self._latest[record.identity] = record.object
         elif isinstance(record, Step):
             self._action = self._action if record.only_waits and self._action else record.action
+            if not record.only_waits:
+                self._steps = (*(() if self._has_waited else self._steps), record.number)
+            self._has_waited = record.only_waits
             awaited = record.expects
             named = [(awaited.resource, awaited.namespace, awaited.name)] if awaited else []
             for identity in (*record.objects, *named):
@@ -97,11 +102,8 @@ class RequestLabels:
             self._watches[request.id] = request.key
         if not request.writes:
             return
-        what = "/".join(filter(None, (request.resource, request.subresource)))
-        changed = _changes(request, self._latest.get(request.identity, {}))
-        request.kinds = tuple(
-            f"{request.verb} {what} {part}".strip() for part in [*changed] or [""]
-        )
+        request.changes = tuple(_changes(request, self._latest.get(request.identity, {})))
+        request.steps = self._steps
         self._written.add(request.identity)
         if self._is_about_a_subject(request):
             self._add_subject(request.identity)

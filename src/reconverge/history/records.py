@@ -22,7 +22,7 @@ Identity = tuple[str, str, str]
 Replica = tuple[str, int]
 """A component, and the number of one of its instances, from 0."""
 Signal = Literal["SIGKILL", "SIGTERM", "SIGSTOP", "SIGCONT"]
-Effect = Literal["adds", "undoes", "hurries", "replaces", "blocks", "silences"]
+Effect = Literal["adds", "undoes", "hurries", "replaces", "blocks", "silences", "tampers"]
 """What a fault does to the target's work. One with no effect only hinders the usual work.
 
 adds: the user makes further writes, so the work and its end are not the workload's.
@@ -31,6 +31,7 @@ hurries: the workload's writes come sooner, so the target may not see each state
 replaces: another version does a part of the work.
 blocks: requests may be held up or lost before they reach the proxy, so they are not on record.
 silences: a watch delivers nothing more, and stays open.
+tampers: somebody spoils an object of the target's, which nobody has promised to restore.
 """
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
 READS = ("get", "list", "watch")
@@ -74,6 +75,8 @@ class Header(Record):
     """A digest of the target's file and sources."""
     digest_key: str = ""
     """A fingerprint. Where two histories have the same one, equal secrets have equal digests."""
+    patience: float = 0.0
+    """Seconds that are added to each deadline, to tell a slow target from a stuck one."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -124,15 +127,25 @@ class Request(Record):
     may_be_stale: bool = False
     """Whether it asks for a first state that a lagging server could make the client settle for."""
 
-    derived = ("on_lock", "by_leader", "for_workload", "kinds")
+    derived = ("on_lock", "by_leader", "for_workload", "changes", "steps")
     by_leader: bool = False
     """Whether its sender was the last to take or renew a leader lock."""
     on_lock: bool = False
     """Whether it is about a leader lock that is kept in a ConfigMap or Endpoints."""
     for_workload: bool = False
     """Whether it is a write that the workload caused, and not the target's own housekeeping."""
-    kinds: tuple[str, ...] = ()
-    """For a write, each thing that it changes, such as `update widgets/status .size`."""
+    changes: tuple[str, ...] = ()
+    """For an update or a patch, each part that it changes, such as `.size` or `Ready=True`."""
+    steps: tuple[int, ...] = ()
+    """For a write, the last steps that changed something, with no wait between them."""
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """For a write, each thing that it does, such as `update widgets/status .size`."""
+        if not self.writes:
+            return ()
+        what = "/".join(filter(None, (self.resource, self.subresource)))
+        return tuple(f"{self.verb} {what} {part}".strip() for part in self.changes or [""])
 
     @property
     def key(self) -> str:

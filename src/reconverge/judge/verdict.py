@@ -135,8 +135,8 @@ def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, .
 
 
 def _outcome(contract: Contract, history: History, baselines: Sequence[History]) -> Outcome:
-    if history.has_lasting_fault and contract.lasting_fault_rule() == "skipped":
-        return Outcome.not_applicable("a fault never ends.")
+    if reason := contract.why_skipped(history):
+        return Outcome.not_applicable(reason)
     if abridged := set(filter(contract.reads_each_version_of, history.abridged)):
         return Outcome.unknown(too_large(abridged))
     try:

@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from reconverge.base import keyboard, progress
+from reconverge.base import keyboard
+from reconverge.trial import hold
 from reconverge.trial.case import Case
 
 RAISED = pytest.StashKey[BaseException]()
@@ -33,13 +34,8 @@ def as_asked(case: Case, item: pytest.Item) -> Case:
     if getattr(given, "usepdb", False):
         case = dataclasses.replace(case, hold=lambda why: _open_pdb(item, why))
     elif given.hold:
-        case = dataclasses.replace(case, hold=_wait_for_enter)
+        case = dataclasses.replace(case, hold=hold.until_enter)
     return dataclasses.replace(case, attach=given.attach)
-
-
-def _wait_for_enter(_: str) -> None:
-    progress.say("press Enter to clean up and go on.")
-    keyboard.entered()
 
 
 def _open_pdb(item: pytest.Item, why: str) -> None:

@@ -12,9 +12,9 @@ from reconverge.base import settings
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.plugin.shards import Shard
 from reconverge.results import folder, summary
 from reconverge.results.result import Result
+from reconverge.trial.shards import Shard
 
 RUN_KEY = "reconverge_run"
 """How an xdist worker learns the run's folder."""

@@ -38,10 +38,6 @@ class SummaryWriter:
         if options.run_is_named:
             self._stack.enter_context(folder.taken(options.run))
 
-    @property
-    def selected(self) -> int:
-        return len(self._selected or ())
-
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[RUN_KEY] = str(self._options.run)
@@ -109,12 +105,11 @@ class SummaryWriter:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if not self._selected:
             return
-        shown_once = {r.known_bugs[0].title: r for r in self.summary.results if r.known_bugs}
-        if shown_once:
+        if known_bugs := table.known_bugs(self.summary):
             terminalreporter.section("known bugs")
-        for result in shown_once.values():
-            terminalreporter.line(f"{result.target} {result.version}, {result.fault}", bold=True)
-            terminalreporter.line(result.message)
+        for title, message in known_bugs:
+            terminalreporter.line(title, bold=True)
+            terminalreporter.line(message)
         terminalreporter.section("reconverge")
         for line, verdict in table.lines(self.summary):
             terminalreporter.line(line, **({_COLOURS[verdict]: True} if verdict else {}))

@@ -75,11 +75,7 @@ class Worker:
         clusters, shards = self._options.clusters, self._config.stash.get(SHARDS, None)
         if getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0":
             needs = [case.needs for case in self._runnable(session)]
-            if clusters.name == "auto":
-                picks = (f"{clusters.pick(n).name}, {clusters.reason(n)}" for n in needs)
-                said = "; for the rest, ".join(dict.fromkeys(picks))
-                progress.say(f"cluster: {said or 'none can serve here'}")
-            for notice in (*clusters.idle_flags(needs), *self._options.idle_flags()):
+            for notice in (*clusters.notices(needs), *self._options.idle_flags()):
                 progress.say(notice)
         left_out = [each.model_dump() for each in self._config.stash.get(DESELECTED, [])]
         try:

@@ -1,9 +1,10 @@
 """A trial in Allure's terms: labels, steps with their real times, and attachments."""
 
 import contextlib
+import itertools
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -13,11 +14,14 @@ from allure_commons.logger import AllureFileLogger
 from allure_commons.model2 import (
     Attachment,
     Label,
+    Link,
+    Parameter,
     Status,
     StatusDetails,
     TestResult,
     TestStepResult,
 )
+from allure_commons.types import AttachmentType
 
 from reconverge.base import bundled
 from reconverge.history import store
@@ -56,40 +60,64 @@ class Files(AllureFileLogger):
 def describe(result: Result, folder: Path) -> None:
     """Add a trial's title, labels and attachments to Allure's result for the running test."""
     dynamic = allure.dynamic
-    dynamic.title(f"{result.target} {result.version}: {result.workload} under {result.fault}")
-    dynamic.parent_suite(result.target)
-    dynamic.suite(result.version)
-    dynamic.sub_suite(result.workload)
-    dynamic.label(TEST, result.test)
-    dynamic.tag(result.verdict)
+    dynamic.title(_title(result))
+    for label in _labels(result):
+        dynamic.label(label.name, label.value)
     dynamic.parameter("cluster", result.cluster)
-    for bug in result.known_bugs:
-        if bug.is_web:
-            dynamic.link(bug.link, link_type="issue", name=bug.title)
+    for link in _links(result):
+        dynamic.link(link.url, link_type=link.type, name=link.name)
+    for name, content, kind in _attachments(result, folder):
+        allure.attach(content, name, kind)
+
+
+def write(result: Result, its_steps: list[TestStepResult], run: Path) -> None:
+    """Write Allure's result for a trial that did not run through pytest."""
+    # The trial itself reports a full disk.
+    with contextlib.suppress(OSError):
+        files = Files(run / ALLURE)
+        shutil.copyfile(bundled.CATEGORIES, run / ALLURE / bundled.CATEGORIES.name)
+        test = TestResult(uuid=str(uuid.uuid4()), name=_title(result), steps=its_steps)
+        test.fullName = test.historyId = f"{result.title} #{result.repeat}"
+        test.status, test.statusDetails = (
+            STATUS[result.verdict],
+            StatusDetails(message=result.message),
+        )
+        test.start = min((step.start for step in its_steps), default=None)
+        test.stop = max((step.stop for step in its_steps), default=None)
+        test.labels, test.links = _labels(result), _links(result)
+        test.parameters = [Parameter("cluster", result.cluster)]
+        # A run has hundreds of derived plans, and the files of those that passed would fill it.
+        if not (result.is_derived and result.verdict == "passed"):
+            for name, content, kind in _attachments(result, run / result.folder):
+                source = f"{uuid.uuid4()}-attachment.{kind.extension}"
+                test.attachments.append(Attachment(name, source, kind.mime_type))
+                files.report_attached_data(content, source)
+        files.report_result(test)
+
+
+def _title(result: Result) -> str:
+    return f"{result.target} {result.version}: {result.workload} under {result.fault}"
+
+
+def _labels(result: Result) -> list[Label]:
+    suites = {"parentSuite": result.target, "suite": result.version, "subSuite": result.workload}
+    tags = (Label("tag", tag) for tag in (result.verdict, *result.families))
+    return [*itertools.starmap(Label, suites.items()), Label(TEST, result.test), *tags]
+
+
+def _links(result: Result) -> list[Link]:
+    return [Link("issue", bug.link, bug.title) for bug in result.known_bugs if bug.is_web]
+
+
+def _attachments(result: Result, folder: Path) -> Iterator[tuple[str, bytes, AttachmentType]]:
     if result.message:
-        allure.attach(result.message, result.verdict, allure.attachment_type.TEXT)
+        yield result.verdict, result.message.encode(), AttachmentType.TEXT
     if lines := "\n".join(let_pass.listed([result])):
-        allure.attach(lines, "let pass", allure.attachment_type.TEXT)
+        yield "let pass", lines.encode(), AttachmentType.TEXT
     for path in (folder / timeline.FILE, *sorted(folder.glob("*.log")), folder / store.FILE):
         if path.exists() and path.stat().st_size:
-            kinds = allure.attachment_type
-            kind = kinds.HTML if path.suffix == ".html" else kinds.TEXT
-            allure.attach.file(path, name=path.name, attachment_type=kind)
-
-
-def write(results: Sequence[Result], run: Path) -> None:
-    """Write Allure's results for trials that did not run through pytest, as those of a search."""
-    files = Files(run / ALLURE)
-    shutil.copyfile(bundled.CATEGORIES, run / ALLURE / bundled.CATEGORIES.name)
-    for result in results:
-        test = TestResult(uuid=str(uuid.uuid4()), name=result.title, status=STATUS[result.verdict])
-        test.fullName = test.historyId = result.title
-        test.statusDetails = StatusDetails(message=result.message)
-        test.labels = [Label(TEST, result.test), Label("parentSuite", result.target)]
-        if result.verdict != "passed" and (page := run / result.folder / timeline.FILE).exists():
-            test.attachments = [Attachment(page.name, f"{test.uuid}-attachment.html", "text/html")]
-            files.report_attached_data(page.read_bytes(), test.attachments[0].source)
-        files.report_result(test)
+            kind = AttachmentType.HTML if path.suffix == ".html" else AttachmentType.TEXT
+            yield path.name, path.read_bytes(), kind
 
 
 def steps(history: History) -> list[TestStepResult]:

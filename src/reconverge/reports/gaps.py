@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from reconverge.contracts.contract import OWN_WRITES
 from reconverge.contracts.hides_secrets import CANNOT_TELL
+from reconverge.contracts.restores import NEVER_RESTORED
 from reconverge.history.bulk import TOO_LARGE
 from reconverge.results.result import Result
 from reconverge.results.summary import Summary
@@ -20,6 +21,9 @@ def of(summary: Summary) -> Iterator[str]:
         if off := [each.name for each in result.contracts if each.reason == OWN_WRITES]:
             scenarios[result.title] = ", ".join(off)
         for each in result.contracts:
+            if each.reason.endswith(NEVER_RESTORED):
+                damage = each.reason.removesuffix(f". {NEVER_RESTORED}")
+                unable.add(f"never restored: {result.target}, {result.workload}: {damage}")
             if each.reason.endswith((CANNOT_TELL, TOO_LARGE)):
                 unable.add(f"not applicable: {result.target}: {each.name}: {each.reason}")
         if result.untouched_writes is not None:

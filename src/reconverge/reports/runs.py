@@ -20,7 +20,7 @@ from reconverge.results.summary import Summary
 
 EARLIER = "earlier"
 """Where a report keeps the summaries of the runs before its own."""
-_NOT_IN_A_HISTORY = ("repeat", "test", "seconds", "timings", "families")
+_NOT_IN_A_HISTORY = ("repeat", "is_derived", "test", "seconds", "timings", "families")
 _ONE_RUN = timedelta(hours=12)
 
 

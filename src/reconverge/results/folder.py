@@ -21,6 +21,7 @@ ALLURE = "allure-results"
 BUILDS = ".builds"
 """Where in a run's folder the targets' `build` commands put what they make."""
 BUILD_LOGS = "build-logs"
+DERIVED_PLANS = "derived-plans"
 SELECTED = ".selected.json"
 """A file with each test's target, workload and plan, for the result of a worker that dies."""
 _STAMP = "[0-9]" * 8 + "-" + "[0-9]" * 6 + "-*"
@@ -60,6 +61,7 @@ _RUN_FILES: dict[str, Callable[[Path], bool]] = {
     "clusters": _each(_is_a_cluster),
     "findings": _each(lambda path: (path / "report.md").exists()),
     "report": lambda folder: (folder / REPORT_MARK).exists(),
+    DERIVED_PLANS: _each(_each(_begins_with("description:"))),
     BUILDS: Path.is_dir,
     SELECTED: Path.is_file,
     BUILD_LOGS: _each(lambda path: re.search(r"-[0-9a-f]{8,}\.log$", path.name)),

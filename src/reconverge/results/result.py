@@ -18,6 +18,8 @@ from reconverge.judge.verdict import Judged, Judgement, Verdict, comparable
 from reconverge.pages import timeline
 from reconverge.results import message
 
+NOT_REACHED = "the budget ended first. Give a longer --budget"
+"""Why a trial was left out."""
 _MOST_VIOLATIONS = 20
 _MOST_EVIDENCE = 50
 
@@ -87,6 +89,8 @@ class Result(BaseModel):
     code: str = ""
     """A digest of the code that it tested."""
     repeat: int = 1
+    is_derived: bool = False
+    """Whether its plan was derived from this run's baselines. Another run may not have it."""
     test: str = ""
     parameters: str = ""
     """Those of a parametrized scenario, such as `status=503`."""

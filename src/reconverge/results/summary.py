@@ -1,5 +1,6 @@
 """summary.json: every result of a run."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -30,6 +31,10 @@ class Shards(BaseModel):
     present: list[int]
     division: str
     """The same for all shards that were cut from one selection in one way."""
+
+    def holds(self, name: str) -> bool:
+        """Whether a derived plan is in one of these parts. Each job works that out for itself."""
+        return zlib.crc32(name.encode()) % self.count + 1 in self.present
 
 
 class Summary(BaseModel):

@@ -23,6 +23,8 @@ _log = logging.getLogger(__name__)
 
 USUAL = 2
 """Two show what differs from run to run when nothing goes wrong."""
+TO_DERIVE_FROM = 3
+"""Plans are aimed only at what all of these do, and far more trials are compared with them."""
 # More are taken while a difference may be chance. If a value is a coin toss, the odds that all 8
 # baselines agree and the trial differs are 1 in 256.
 _MOST = 8
@@ -87,6 +89,8 @@ class Baselines:
     def _folders(self, case: Case) -> list[Path]:
         self._root.mkdir(parents=True, exist_ok=True)
         name = slug(f"{case.target.key(case.version)}-{case.version}-{case.workload}")
+        if case.plan.last_step:
+            name += f"-to-step-{case.plan.last_step}"
         if case.own_steps:
             work = repr((case.own_steps, case.without_faults().plan.faults)).encode()
             name += f"-control-{hashlib.sha256(work).hexdigest()[:8]}"
@@ -101,7 +105,8 @@ class Baselines:
                 )
                 is_new = not path.exists()
                 history = self._record(case, folder) if is_new else store.read(path)
-            if is_new and folder == self._folders(case)[0] and not case.own_steps:
+            is_the_workload = not (case.own_steps or case.plan.last_step)
+            if is_new and folder == self._folders(case)[0] and is_the_workload:
                 _introduce(case, history, folder)
             self._taken[folder] = history, _flaw(history, folder, case)
         history, error = self._taken[folder]

@@ -11,7 +11,7 @@ from reconverge.faults.plan import NONE, Plan
 from reconverge.faults.undone import Recreate, Revert
 from reconverge.faults.user import UserSteps
 from reconverge.targets.target import Target
-from reconverge.workload.steps import Delete, Steps, Suite
+from reconverge.workload.steps import Delete, Settle, Steps, Suite
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Case:
     """Whether the user starts the first component."""
     ends_early: bool = False
     """Whether it ends once it is sure to fail. Other contracts may then be left unknown."""
+    patience: float = 0.0
+    """Seconds to add to each deadline."""
     own_steps: Steps = ()
     """For a control: the steps of a scenario, in place of the workload's."""
 
@@ -42,7 +44,10 @@ class Case:
 
     @property
     def steps(self) -> Steps:
-        return self.own_steps or self.target.workload(self.workload)
+        if self.own_steps:
+            return self.own_steps
+        steps = self.target.workload(self.workload)
+        return (*steps[: self.plan.last_step], Settle()) if self.plan.last_step else steps
 
     @property
     def needs(self) -> Needs:
@@ -77,6 +82,12 @@ class Case:
         return any(isinstance(each, Delete | Suite | Recreate | Revert) for each in acts)
 
     @property
+    def names(self) -> dict[str, str]:
+        """As a result has them."""
+        names = {"target": self.target.name, "version": self.version, "workload": self.workload}
+        return names | {"fault": self.plan.name}
+
+    @property
     def subject(self) -> str:
         """Its target, version and workload, as a file name."""
         return slug(f"{self.target.name}-{self.version}-{self.workload}")
@@ -100,7 +111,7 @@ class Case:
             self.target,
             self.version,
             self.workload,
-            Plan.model_construct(name=NONE, faults=tuple(writes)),
+            Plan.model_construct(name=NONE, faults=tuple(writes), last_step=self.plan.last_step),
             own_steps=self.own_steps,
             watch_for=self.watch_for,
         )

@@ -8,12 +8,13 @@ from reconverge.deploy import leader_locks
 from reconverge.deploy.component import RunningComponent
 from reconverge.deploy.launcher import Launcher
 from reconverge.environment.environment import Environment
-from reconverge.faults.fault import PodState
+from reconverge.faults.fault import FaultRun, PodState
 from reconverge.history.history import History
 from reconverge.history.records import Change, Lifecycle, Replica, Signal, label_of
 from reconverge.kube.resources import Object
 from reconverge.targets.release import Release
 from reconverge.trial.steps import StepRunner
+from reconverge.trial.tampering import Tampering
 from reconverge.trial.undoing import Undoing
 from reconverge.workload.steps import AnyStep
 
@@ -50,6 +51,15 @@ class ClusterActions:
 
     def recreate(self, subject: str) -> None:
         Undoing(self._env, self._steps).recreate(subject)
+
+    def tamper(self, subject: str, changes: Object | None, run: FaultRun) -> None:
+        def record_hit(uid: str) -> None:
+            async def on_the_loop() -> None:
+                run.record_hit(uid=uid)
+
+            self._env.cluster.sandbox.loop.run(on_the_loop())
+
+        Tampering(self._env, self._launcher, subject, changes).carry_out(record_hit, self.kill_all)
 
     def set_pod(self, pod: Object, state: PodState) -> bool:
         pods = self._env.cluster.simulated_pods

@@ -2,7 +2,7 @@
 
 import shlex
 
-from reconverge.base import progress
+from reconverge.base import keyboard, progress
 from reconverge.base.printable import printable
 from reconverge.environment.environment import Environment
 from reconverge.judge import verdict
@@ -31,3 +31,8 @@ def if_broken(output: TrialOutput, env: Environment) -> None:
         + message.fact("its logs", str(env.scratch))
     )
     case.hold(why)
+
+
+def until_enter(_: str) -> None:
+    progress.say("press Enter to clean up and go on.")
+    keyboard.entered()

@@ -67,6 +67,7 @@ class TrialOutput:
             bugs=[bug.model_dump(mode="json", exclude_defaults=True) for bug in case.target.bugs],
             code=code,
             digest_key=secrets.key_fingerprint(),
+            patience=case.patience,
         )
         self._stack = contextlib.ExitStack()
         self._stack.enter_context(debug_log.into(folder, self.history.secrets.scrub))

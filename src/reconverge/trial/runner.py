@@ -40,8 +40,7 @@ class LeftOutError(Exception):
     """A trial of the matrix could prove nothing here, so it is not run."""
 
     def __init__(self, case: Case, reason: str) -> None:
-        names = {"target": case.target.name, "version": case.version, "workload": case.workload}
-        self.entry = LeftOut(**names, fault=case.plan.name, reason=reason)
+        self.entry = LeftOut(**case.names, reason=reason)
 
 
 class Runner:
@@ -50,7 +49,7 @@ class Runner:
     def __init__(self, folder: Path, clusters: ClusterChoice, *, baselines: int = USUAL) -> None:
         self.folder = folder
         self.baselines = Baselines(folder, self._record_baseline, baselines)
-        self._clusters = clusters
+        self.clusters = clusters
         self._shared: SharedCluster | None = None
         self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
@@ -81,16 +80,16 @@ class Runner:
     ) -> Iterator[tuple[TrialOutput, RunningTrial | None]]:
         """Like `run_trial`. After the block, the output has its result. May raise LeftOutError."""
         try:
-            _leave_out_if(case, self._clusters.why_not(case.needs))
+            _leave_out_if(case, self.clusters.why_not(case.needs))
             _leave_out_if(case, _why_no_upgrade(case))
             versions = [self.fetch(each) for each in (case.before_upgrade, case) if each]
             baselines, flaw = self._baselines_for(case)
             case = _fitted(case, list(baselines.values()))
-            shared = self._cluster_for(case)
+            shared = self.cluster_for(case)
         except LeftOutError:
             raise
         except Exception as error:
-            cluster = self._clusters.pick(case.needs).name
+            cluster = self.clusters.pick(case.needs).name
             output = TrialOutput(case, self._new_folder(case), cluster, again=again)
             output.end_with(error)
             output.judge_and_save()
@@ -160,7 +159,7 @@ class Runner:
             suites.fetch(release)
         except FailedError as error:
             raise build_logs.kept(error, case.target, self.folder) from None
-        cluster = self._clusters.pick(case.needs)
+        cluster = self.clusters.pick(case.needs)
         has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)
         manifests = release.fetch_images(cluster.architecture if has_node else None)
         cluster.fetch()
@@ -178,11 +177,14 @@ class Runner:
             # That trial still runs, because with no fault a violation is the target's own failure.
             if case.plan.name == NONE:
                 return {}, str(error)
+            if case.plan.last_step and not case.by_name:
+                reason = f"the workload does not work if it stops at step {case.plan.last_step}"
+                raise LeftOutError(case, reason) from None
             raise
 
     def _record_baseline(self, case: Case, folder: Path) -> History:
         release = self.fetch(case)
-        shared = self._cluster_for(case)
+        shared = self.cluster_for(case)
         history, objects = _run_baseline(case, folder, shared, release), shared.objects
         # Only now is it known that the target deletes an owner, whose objects may have lingered.
         is_late = not case.without_faults().deletes_objects and objects.needs_garbage_collector(
@@ -193,8 +195,8 @@ class Runner:
             history = _run_baseline(case, folder, shared, release)
         return history
 
-    def _cluster_for(self, case: Case) -> SharedCluster:
-        wanted, now = self._clusters.pick(case.needs), self._shared and self._shared.cluster
+    def cluster_for(self, case: Case) -> SharedCluster:
+        wanted, now = self.clusters.pick(case.needs), self._shared and self._shared.cluster
         if now and not (now.is_reusable and now.name == wanted.name and now.fits(case.needs)):
             self.close()
         if not self._shared:

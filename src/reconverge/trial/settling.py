@@ -12,10 +12,25 @@ from reconverge.contracts.contract import on_each_change
 from reconverge.contracts.same_end_state import SameEndState
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Change, Identity, Request, ServiceCall, Step, StepEnd
+from reconverge.history.records import Identity, Request, ServiceCall, Step, StepEnd
 
 # A baseline's user goes on once the target is quiet. One who came at once would be a further fault.
 _A_MOMENT = 0.3
+# Objects change in bursts, and a comparison is costly. So it waits for a lull, within a limit.
+_LULL, _LONGEST_BURST = 0.2, 1.0
+# The target counts as at rest after this long with no write and no change, or else at the latest.
+_QUIET, _LATEST = 1.5, 15.0
+
+
+def await_rest(history: Recorder) -> None:
+    """For a fault that acts between steps, where no baseline says what rest looks like."""
+    began = history.now()
+
+    def until() -> float:
+        write = next((r.t for r in reversed(history.of(Request)) if r.writes), 0.0)
+        return min(max(began, write, history.last_change) + _QUIET, began + _LATEST)
+
+    history.wait(until)
 
 
 class Settling:
@@ -39,7 +54,14 @@ class Settling:
             set[tuple[Identity, str]](),
         )
 
+        compared = history.now()
+
         def until() -> float | None:
+            nonlocal compared
+            lull = min(history.last_change + _LULL, compared + _LONGEST_BURST)
+            if lull > history.now() and limit():
+                return lull
+            compared = history.now()
             if not differs():
                 return None
             if (end := limit()) is None or end <= history.now():
@@ -81,9 +103,8 @@ class Settling:
         write = next((each.t for each in reversed(history.of(Request)) if each.writes), 0.0)
         call = next((each.t for each in reversed(history.of(ServiceCall)) if each.writes), 0.0)
         write = max(write, call)
-        change = next((each.t for each in reversed(history.of(Change)) if not each.background), 0.0)
         has_begun = write > work or any(end.webhook for end in history.of(StepEnd))
         # Only the first `settle` waits for a target that does nothing.
         if healed is None or not (has_begun or any(history.settled())):
             return None
-        return max(step.t, write, change, healed) + quiet
+        return max(step.t, write, history.last_change, healed) + quiet

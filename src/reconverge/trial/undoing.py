@@ -5,16 +5,15 @@ from collections.abc import Iterator
 
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.environment.environment import Environment
-from reconverge.history.records import Change, Identity, Request, Step, UserWrite
+from reconverge.history.records import Identity, Step, UserWrite
 from reconverge.kube import merge_patch
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object
+from reconverge.trial.settling import await_rest
 from reconverge.trial.steps import StepRunner
 from reconverge.workload.placeholders import fill
 from reconverge.workload.steps import Apply
 
-# The target counts as at rest after this long with no write and no change, or else at the latest.
-_QUIET, _LATEST = 1.5, 15.0
 _GOING = 60.0
 
 
@@ -36,7 +35,7 @@ class Undoing:
         stored = self._now(identity) or {}
         edited = stored | {"metadata": merge_patch.applied(before, changes)["metadata"]}
         back = {k: v for k, v in merge_patch.between(edited, before).items() if k != "status"}
-        self._await_rest()
+        await_rest(self._env.history)
         with self._writing("patch", identity, "to take the edit back"):
             objects.patch(subject, identity[1], back)
 
@@ -55,7 +54,7 @@ class Undoing:
                 f"{subject} was still there {_GOING:g} s after its deletion, so it cannot be "
                 "created again. For `no-orphans` to judge that, delete it in a workload."
             )
-        self._await_rest()
+        await_rest(self._env.history)
         # The target may have adopted other objects of the workload's, which then went with it.
         gone = dict.fromkeys(each for each in (*stood, identity) if not self._now(each))
         with self._writing("apply", identity, "to create it again"):
@@ -72,7 +71,7 @@ class Undoing:
                 edited = merge_patch.applied(manifest, changes)
                 with self._writing("apply", identity, "the edit"):
                     env.objects.apply(edited if each is manifest else each for each in manifests)
-                self._await_rest()
+                await_rest(self._env.history)
                 with self._writing("apply", identity, "to take the edit back"):
                     try:
                         env.objects.apply([manifest])
@@ -106,13 +105,3 @@ class Undoing:
             yield
         except RefusedError as error:
             raise HarnessError(f"the API server refuses {what}: {error.message}") from None
-
-    def _await_rest(self) -> None:
-        history, began = self._env.history, self._env.history.now()
-
-        def until() -> float:
-            write = next((r.t for r in reversed(history.of(Request)) if r.writes), 0.0)
-            change = next((c.t for c in reversed(history.of(Change)) if not c.background), 0.0)
-            return min(max(began, write, change) + _QUIET, began + _LATEST)
-
-        history.wait(until)

@@ -5,28 +5,28 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from multiprocessing import resource_tracker
+from multiprocessing import reduction, resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Literal
 
-from reconverge.base import cores, debug_log, settings
+from reconverge.base import cores, debug_log, keyboard, settings
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.explore.jobs import Job
 from reconverge.trial.baselines import BrokenBaselineError
+from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner
 
-Lane = Literal["first", "refine", "sweep"]
+Lane = Literal["first", "refine", "sweep", "last"]
 
-# One more than a suite has, since a search compares far more trials with them.
-BASELINES = 3
+MOST_A_CORE = 6
 _TIDYING = 60.0
 # A cluster takes seconds of a core to start, and up to a tenth of one to keep.
 _SAMPLES_FOR_A_NEW_CLUSTER = 3
@@ -36,6 +36,12 @@ _ENDING = {signal.SIGINT, signal.SIGTERM}
 
 class OutOfTimeError(Exception):
     """The budget was spent before a job's turn came."""
+
+
+@dataclass(frozen=True)
+class Job:
+    work: Callable[[Runner, Case], Any]
+    case: Case
 
 
 @dataclass
@@ -55,11 +61,23 @@ class _Worker:
 
 
 class Pool:
-    """`first` jobs go ahead of all. The other two lanes take turns."""
+    """`first` jobs go ahead of all, and `last` jobs after all. The other two lanes take turns."""
 
-    def __init__(self, folder: Path, clusters: ClusterChoice, *, busy: int, most: int) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        clusters: ClusterChoice,
+        *,
+        busy: int,
+        most: int,
+        baselines: int,
+        has_keyboard: bool = False,
+    ) -> None:
+        """`busy` jobs run at once in any case, and up to `most` while cores are idle."""
         self.most = most
-        self._arguments = folder, clusters
+        self.baselines = baselines
+        self._arguments = folder, clusters, baselines
+        self._has_keyboard = has_keyboard
         self.busy = busy
         self.is_open = True
         self._ahead: tuple[Lane, ...] = ("first",)
@@ -69,10 +87,13 @@ class Pool:
             "first": deque(),
             "refine": deque(),
             "sweep": deque(),
+            "last": deque(),
         }
         settings.digest_key()
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload([__name__])
+        # Workers are forked from one process, which imports what this one has imported of ours.
+        ours = [name for name in sys.modules if name.startswith("reconverge.")]
+        self._context.set_forkserver_preload(ours)
 
     async def run(
         self, choose: Callable[[], Job | None], lane: Lane, *, even_late: bool = False
@@ -126,7 +147,8 @@ class Pool:
             is_full = not free and len(self._workers) >= self.most
             if is_full or (taken >= self.busy and not self._cores.take_spare(samples)):
                 return
-            lane = next(name for name in (*self._ahead, *self._lanes) if self._lanes[name])
+            in_turn = sorted(self._lanes, key=lambda name: name == "last")
+            lane = next(name for name in (*self._ahead, *in_turn) if self._lanes[name])
             self._lanes[lane] = self._lanes.pop(lane)
             asked = self._lanes[lane].popleft()
             if asked.done.done():
@@ -151,6 +173,9 @@ class Pool:
             process = self._context.Process(target=_serve, args=(theirs, *self._arguments))
             process.start()
             self._workers.append(_Worker(process, ours))
+        ours.send(self._has_keyboard)
+        if self._has_keyboard:
+            reduction.send_handle(ours, 0, process.pid)
         asyncio.get_running_loop().add_reader(ours.fileno(), self._hear, self._workers[-1])
         return self._workers[-1]
 
@@ -181,16 +206,18 @@ def _signals_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING)
 
 
-def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice) -> None:
+def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice, baselines: int) -> None:
     # Ctrl-C reaches the whole group, and it is for the pool to say when we end.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, _interrupt_once)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     with (
         contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError),
-        Runner(folder, clusters, baselines=BASELINES) as runner,
+        Runner(folder, clusters, baselines=baselines) as runner,
     ):
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING)
+        if pipe.recv():
+            keyboard.listen_on(reduction.recv_handle(pipe))
         while True:
             work, case = pipe.recv()
             try:

@@ -1,0 +1,101 @@
+"""A run of `check`: the catalogue and the default plans, or the plans that the user named."""
+
+import asyncio
+import contextlib
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from reconverge.base import progress
+from reconverge.base.errors import BadInputError, HarnessError, explain
+from reconverge.explore import default_plans, jobs
+from reconverge.explore.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore.engine import Engine, TrialOfPlan
+from reconverge.explore.ledger import Entry, Ledger
+from reconverge.reports import allure, junit
+from reconverge.results.result import NOT_REACHED, LeftOut
+from reconverge.results.summary import Summary
+from reconverge.trial.case import Case
+from reconverge.trial.pool import Job, Pool
+
+DEFAULT_BUDGET = 300.0
+_NEVER_FIRED = "the write or the child that they aim at did not come, or could not be changed"
+
+
+def name_of(case: Case) -> str:
+    """A trial has the same name in JUnit and Allure as it has under `reconverge suite`."""
+    name = f"{case.target.name}-{case.version}-{case.workload}-{case.plan.name}"
+    number = f"-{case.repeat}" if case.repeat > 1 else ""
+    return f"suites/test_conformance.py::test_recovers[{name}{number}]"
+
+
+class Check:
+    def __init__(self, folder: Path, pool: Pool, summary: Summary, cases: Sequence[Case]) -> None:
+        self.ledger = Ledger()
+        self.ledger.add(Entry(DerivedPlan.of(case.plan, case.workload), case) for case in cases)
+        self.unsaved = ""
+        """Why the run could not be saved."""
+        self._engine = Engine(folder, pool, self.ledger, self._keep)
+        self._summary = summary
+
+    async def run(self, baselines: Sequence[Case], repeat: int, budget: float | None) -> None:
+        """Plans are derived from each of `baselines`. The budget begins after those have run."""
+        pool = self._engine.pool
+        pool.keep_going()
+        await asyncio.gather(*(self._derive(case, repeat) for case in baselines))
+        seconds = DEFAULT_BUDGET if budget is None else budget
+        asyncio.get_running_loop().call_later(seconds, self._time_is_up, budget is not None)
+        async with self._engine.tasks:
+            self._engine.sweep()
+        self._summary.finished = True
+
+    async def _derive(self, case: Case, repeat: int) -> None:
+        pool, job = self._engine.pool, Job(jobs.warm_up, case)
+        learning = asyncio.ensure_future(self._engine.learn(case))
+        spare = (pool.run(lambda: job, "last") for _ in range(pool.busy - pool.baselines))
+        await asyncio.gather(learning, *spare, return_exceptions=True)
+        # If there are no baselines, the catalogue's trials say why.
+        with contextlib.suppress(BadInputError, HarnessError):
+            plans = [
+                dataclasses.replace(derived, workload=case.workload)
+                for derived in default_plans.derive(learning.result())
+            ]
+            if shards := self._summary.shards:
+                plans = [plan for plan in plans if shards.holds(f"{case.subject} {plan.name}")]
+            self.ledger.add(
+                Entry(derived, dataclasses.replace(case, plan=derived.plan, repeat=number + 1))
+                for derived in plans
+                for number in range(repeat)
+            )
+            progress.say(f"{case.subject}: derived {len(plans)} plans from the baselines")
+
+    def _time_is_up(self, ends_the_catalogue: bool) -> None:
+        for entry in self.ledger.waiting:
+            if ends_the_catalogue or entry.derived.kind != CATALOGUE:
+                entry.state = "not run"
+                self._summary.left_out.append(LeftOut(**entry.case.names, reason=NOT_REACHED))
+
+    def _keep(self, tried: TrialOfPlan) -> None:
+        summary, result, outcome = self._summary, tried.outcome.result, tried.outcome
+        is_derived = tried.derived.kind != CATALOGUE
+        if is_derived and outcome.unfired and outcome.all_held:
+            # The baselines only suggested that it would fire. It counts as not run.
+            result = LeftOut(**tried.case.names, reason=_NEVER_FIRED)
+        if isinstance(result, LeftOut):
+            summary.left_out.append(result)
+        else:
+            result.test, result.is_derived = name_of(tried.case), is_derived
+            summary.results.append(result)
+            allure.write(result, outcome.steps, self._engine.folder)
+            if not result.never_began:
+                done = sum(e.state not in ("waiting", "running") for e in self.ledger.entries)
+                count = f"{done}/{len(self.ledger.entries)}"
+                progress.say(f"[{count}] {result.verdict}: {result.workload} under {result.fault}")
+        self.save()
+
+    def save(self) -> None:
+        try:
+            self._summary.write(self._engine.folder)
+            junit.write(self._summary, self._engine.folder)
+        except OSError as error:
+            self.unsaved = f"inconclusive: the run could not be saved: {explain(error)}"

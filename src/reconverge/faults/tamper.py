@@ -1,0 +1,52 @@
+"""More of the `drift` family: learn whether the target restores a child, and what that takes."""
+
+import asyncio
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from reconverge.faults.fault import Fault, FaultRun
+from reconverge.faults.rules import Start
+from reconverge.faults.undone import spelt
+from reconverge.history.history import History
+from reconverge.history.records import Change
+from reconverge.workload.steps import one_object
+
+
+class Tamper(Fault):
+    """Deletes or edits one object that the target created. The contract `restores` judges it.
+
+    If the object is not restored at once, the target is restarted. If that restores the object,
+    it is deleted or edited once more, and this time the target gets until its deadline.
+    """
+
+    inject = "tamper"
+    family = "drift"
+    effect = "tampers"
+    acts_once = True
+    start: Start = Start(done=True)
+    subject: str = Field(alias="object")
+    """As resource/name. In the name, `*` is any text."""
+    changes: dict[str, Any] | None = Field(None, alias="with", min_length=1)
+    """A merge patch. Without one, the object is deleted."""
+
+    _check = field_validator("subject")(one_object)
+
+    def describe(self) -> str:
+        resource, _, name = self.subject.partition("/")
+        what = f"edited to {', '.join(spelt(self.changes))}" if self.changes else "deleted"
+        return f"{resource.partition('.')[0]}/{name} {what}"
+
+    def would_touch(self, baseline: History) -> Iterator[Change]:
+        return children(baseline, self.subject)
+
+    async def begin(self, run: FaultRun) -> None:
+        await asyncio.to_thread(run.actions.tamper, self.subject, self.changes, run)
+
+
+def children(history: History, subject: str) -> Iterator[Change]:
+    """How each object began that the target created, and that `subject` names."""
+    resource, _, name = subject.partition("/")
+    return (child for child in history.created(resource) if fnmatchcase(child.identity[2], name))
