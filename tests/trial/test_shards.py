@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconverge.plugin import shards
+from reconverge.trial import shards
 
 
 @given(st.lists(st.floats(0.1, 100), min_size=5, max_size=60), st.integers(1, 5))

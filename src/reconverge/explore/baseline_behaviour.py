@@ -64,7 +64,7 @@ class BaselineBehaviour:
         """That of the spec, for each custom resource that the workload writes."""
         self._first = baselines[0]
         self._versions = {(c.uid, c.version): c.t for c in self._first.of(Change)}
-        self._names = set.intersection(*({w.name for w in _writes(b)} for b in baselines))
+        self._names = set.intersection(*({w.name_asked for w in _writes(b)} for b in baselines))
         self._counts = [Counter(map(self.kind_of, _writes(baseline))) for baseline in baselines]
 
     @property
@@ -188,7 +188,7 @@ class BaselineBehaviour:
 
     def kind_of(self, request: Request) -> _Kind:
         """What a write is known by in every run. A generated name is left out."""
-        name = request.name if request.name in self._names else ""
+        name = request.name_asked if request.name_asked in self._names else ""
         return request.verb, request.key, request.subresource, name
 
 

@@ -34,6 +34,7 @@ def derive(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
 def _after_an_edit(behaviour: BaselineBehaviour, watches: list[Watch]) -> Iterator[DerivedPlan]:
     """A user's edit makes it reconcile while its cache lacks what it has just created."""
     firsts = [each for each in behaviour.writes() if each.nth == 1 and "name" in each.match]
+    firsts = [each for each in firsts if each.request.name]
     watched = {watch.resource for watch in watches}
     creates = (w for w in firsts if w.request.verb == "create" and w.request.key in watched)
     reports = [each for each in firsts if each.request.subresource == "status"]

@@ -55,7 +55,7 @@ class Match(Model):
             and (request.for_workload or not self.for_workload)
             and (not self.verb or any(request.verb in _VERBS[verb] for verb in self.verb))
             and self.subresource in (None, request.subresource)
-            and fnmatchcase(request.name, self.name)
+            and fnmatchcase(request.name_asked, self.name)
             and fnmatchcase(request.namespace, self.namespace)
             and self.component in ("", request.component)
             and (request.by_leader or not self.leader)

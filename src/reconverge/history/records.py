@@ -177,6 +177,12 @@ class Request(Record):
     def identity(self) -> Identity:
         return self.key, self.namespace, self.name
 
+    @property
+    def name_asked(self) -> str:
+        """Its object's name, or the prefix for which it asks the server to generate one."""
+        meta = self.body.get("metadata") if isinstance(self.body, dict) else None
+        return self.name or (str(meta.get("generateName", "")) if isinstance(meta, dict) else "")
+
     def describe(self) -> str:
         parts = filter(None, (self.resource, self.name, self.subresource))
         return f"{self.verb} {'/'.join(parts) or self.path}"
