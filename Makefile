@@ -2,7 +2,7 @@
 M ?= smoke
 ARGS ?=
 PYTHON ?= python3
-BENCH ?= check_speed overhead path growth reporting endurance parallel
+BENCH ?= growth reporting endurance
 
 # .venv is compiled as it is used. With this set, each worker would compile it all again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -28,7 +28,7 @@ INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-whole test-browser test-kind test-nightly lint
-.PHONY: adoption verdicts bench bench-cold bench-search soak mutants docs lock
+.PHONY: adoption verdicts bench bench-cold bench-mutants bench-search soak mutants docs lock
 
 demo: $(READY)
 	@$(BIN)/reconverge suite suites/kube_controller_manager/test_controllers.py::test_a_job_runs_once -n 2 $(ARGS)
@@ -99,7 +99,7 @@ lint: $(FOR_DEVELOPERS)
 # Each of BENCH prints its rows of the table in docs/figures.md.
 bench: $(FOR_DEVELOPERS)
 	@$(BIN)/reconverge suite -m release -qq --cluster embedded --fetch-only
-	@$(foreach name,$(BENCH),$(if $(filter overhead,$(name)),$(WITH_KIND)) $(BIN)/python benchmarks/$(name).py &&) true
+	@$(foreach name,$(BENCH),$(BIN)/python benchmarks/$(name).py &&) true
 
 # ARGS names operators, and goes on with arguments for `check`: make adoption ARGS="lws -n 2"
 # With --explore among them, they are for `explore`.
@@ -110,7 +110,10 @@ bench-cold: $(READY)
 	@$(BIN)/python benchmarks/cold.py $(ARGS)
 
 bench-search: $(FOR_DEVELOPERS)
-	@$(if $(ARGS),,$(BIN)/python benchmarks/search_speed.py &&) $(BIN)/python benchmarks/search.py $(ARGS)
+	@$(BIN)/python benchmarks/search.py $(ARGS)
+
+bench-mutants: $(FOR_DEVELOPERS)
+	@$(BIN)/python benchmarks/catches.py $(ARGS)
 
 soak: $(FOR_DEVELOPERS)
 	@$(BIN)/python benchmarks/soak.py $(ARGS)

@@ -38,7 +38,7 @@ COLUMNS = (
 )
 OUT = Path("reports/adoption")
 RECONVERGE = Path(sys.executable).with_name("reconverge")
-SEARCH_COLUMNS = ("Operator", "Trials", "Plans decided", "Findings", "Not counted", "Known bugs")
+SEARCH_COLUMNS = ("Operator", "Trials", "Plans run", "Findings", "Not counted", "Known bugs")
 
 
 def run_go(folder, *words):
@@ -78,9 +78,9 @@ def add_workloads(name, folder):
         edit(folder / "target.yaml", {"\nworkloads:\n": f"\nworkloads:\n{further}"})
 
 
-def adopt(name, *, with_more_workloads=False):
+def adopt(name, *, with_more_workloads=False, out=OUT):
     """Return its folder, and how many lines of the draft were edited."""
-    operator, folder = OPERATORS[name], OUT / name
+    operator, folder = OPERATORS[name], out / name
     copy_module(operator["module"], folder)
     subprocess.run([RECONVERGE, "init"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     if "files" in operator:
@@ -112,7 +112,7 @@ def explore(name, arguments):
     code = subprocess.call([RECONVERGE, "explore", ".", *arguments], cwd=folder, stdout=sys.stderr)
     found = state.read(folder / "reports/latest")
     counts = map(len, (found.findings, found.not_counted, found.known_bugs))
-    return (title(name), found.trials, f"{found.decided} of {found.plans}", *counts), code
+    return (title(name), found.trials, f"{found.ran} of {found.plans}", *counts), code
 
 
 def check(name, arguments):

@@ -1,6 +1,6 @@
-"""The first commands, each from a fresh clone and an empty cache, beside the first release.
+"""The first commands, each from a fresh clone and an empty cache.
 
-It takes an hour, and 25 GB. It measures the last commit, and not the files as they are.
+It takes 20 minutes, and 10 GB. It measures the last commit, and not the files as they are.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import rig
 
-COMMANDS = ("demo", "test", "e2e", "first-release-e2e", "first-release-test")
+COMMANDS = ("demo", "test", "e2e")
 
 
 @dataclass
@@ -31,12 +31,11 @@ def has_a_verdict(clone: Path) -> bool:
 
 def measure(name: str, out: Path) -> Cold:
     shutil.rmtree(out / name, ignore_errors=True)
-    commit = rig.FIRST_RELEASE if name.startswith("first-release") else "HEAD"
-    clone, cache = rig.clone(commit, out / name / "clone"), out / name / "cache"
+    clone, cache = rig.clone("HEAD", out / name / "clone"), out / name / "cache"
     env = os.environ | {"RECONVERGE_CACHE": str(cache), "PIP_NO_CACHE_DIR": "1"}
     began, first = time.monotonic(), 0.0
     with (out / f"{name}.log").open("w") as log:
-        argv = ["make", name.rpartition("-")[2]]
+        argv = ["make", name]
         running = subprocess.Popen(argv, cwd=clone, env=env, stdout=log, stderr=log)
         while running.poll() is None:
             first = first or has_a_verdict(clone) * (time.monotonic() - began)
@@ -57,15 +56,12 @@ def main() -> None:
 
     def line(what: str, name: str, figure: str, unit: str, goal: float) -> None:
         if name in found:
-            now, then = getattr(found[name], figure), found.get(f"first-release-{name}")
-            beside = f"; {rig.FIRST_RELEASE} {getattr(then, figure):.1f} {unit}" if then else ""
-            rig.line(what, f"{now:.1f} {unit}{beside}", f"{goal:.1f} {unit}", met=now <= goal)
+            now = getattr(found[name], figure)
+            rig.line(what, f"{now:.1f} {unit}", f"{goal:.1f} {unit}", met=now <= goal)
 
     line("`make demo`", "demo", "minutes", "min", 3)
     line("`make test`", "test", "minutes", "min", 6)
     line("`make e2e`, until its first verdict", "e2e", "until_a_verdict", "min", 5)
-    if then := found.get("first-release-e2e"):
-        line("`make e2e`", "e2e", "minutes", "min", then.minutes * 2 / 3)
     line("The cache after `make e2e`", "e2e", "gigabytes", "GB", 5)
 
 

@@ -19,7 +19,7 @@ from reconverge.targets import target as targets
 from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner
 
-FIRST_RELEASE = "e4dd7c9"
+LAST_RELEASE = "0190c72"
 
 
 def clone(commit: str, folder: Path) -> Path:
@@ -28,10 +28,10 @@ def clone(commit: str, folder: Path) -> Path:
     return folder
 
 
-def first_release() -> Path:
+def last_release() -> Path:
     """Its program, installed from this repository's history."""
-    if not (folder := Path("reports", FIRST_RELEASE).resolve()).exists():
-        clone(FIRST_RELEASE, folder)
+    if not (folder := Path("reports", LAST_RELEASE).resolve()).exists():
+        clone(LAST_RELEASE, folder)
     subprocess.run(["make", "--silent", ".venv/.ready"], cwd=folder, check=True)
     return folder / ".venv/bin/reconverge"
 

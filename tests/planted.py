@@ -39,7 +39,7 @@ BACKUP, CLAIM, STORE, READY, GROW, GROWN, PROBE = yaml.safe_load("""
 CREATE, RESIZE = [CLAIM, STORE, READY], [CLAIM, STORE, READY, GROW, GROWN]
 SHORTER = [
     {"name": name, "within": "4s", "reason": "It reacts within milliseconds."}
-    for name in ("same-end-state", "quiesces", "keeps-listening")
+    for name in ("same-end-state", "quiesces", "keeps-listening", "restores")
 ]
 NOT_LATE = {"name": "no-duplicates", "watch_for": "1s", "reason": "It has no timers."}
 
@@ -93,6 +93,9 @@ LATER_ERROR = error(verb="patch", resource="deployments")
 THROTTLED = error({"duration": "3s"}) | {"status": 429, "retry_after": 1}
 OUTAGE = {"inject": "outage", "end": {"duration": "4s"}} | AT_THE_FIRST_WRITE
 AT_THE_START = error(start="startup", verb="list")
+REFUSED = {"inject": "refuse", "match": {"verb": "create", "resource": "configmaps"}}
+CHILD_DELETED = {"inject": "tamper", "object": "configmaps/shop-settings"}
+CHILD_EDITED = CHILD_DELETED | {"with": {"data": {"size": "9"}}}
 DSN = {
     "apply": {
         "apiVersion": "v1",
@@ -164,6 +167,10 @@ TWINS = [
     ("no-duplicates", "never-looks", "", error(resource="stores", nth=2), OUTSIDE),
     ("no-orphans", "lets-go", "", "service-error", DELETED),
     ("converges", "gives-up", "", "service-outage", OUTSIDE),
+    ("same-end-state", "swallows", "", REFUSED, {}),
+    ("same-end-state", "swallows client-retries", "client-retries", REFUSED, {}),
+    ("restores", "", "owns", CHILD_DELETED, {}),
+    ("restores", "", "owns", CHILD_EDITED, {}),
 ]
 SOUND = [
     *{repr(each[2:]): each[2:] for each in TWINS}.values(),

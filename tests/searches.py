@@ -4,6 +4,7 @@ import itertools
 
 from reconverge.explore import singles
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
+from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.history import records as r
 
 import support
@@ -39,4 +40,8 @@ def baseline(*, timeout=300, children=1, pulled_by=None):
 
 
 def derive_all(**keys):
-    return singles.derive(BaselineBehaviour([baseline(**keys)] * 3), support.case())
+    return list(singles.derive(BaselineBehaviour([baseline(**keys)] * 3, {}), support.case()))
+
+
+def plan_of(*faults, kind="k", rank=0, **keys):
+    return DerivedPlan(kind, rank, faults, "create", **keys)

@@ -50,3 +50,21 @@ def test_one_cause_that_stops_every_trial_is_told_once(tmp_path):
     assert done.returncode == 3
     assert done.stdout.count("no licence key") == 1, done.stdout
     assert "trials could not begin" in done.stdout
+
+
+def test_a_plain_check_derives_plans_and_says_which_it_did_not_reach(tmp_path):
+    support.widgets(tmp_path, defect="gives-up", timeout="1s")
+    done = support.command("check", ".", "--budget=3s", "-n3", "--out=run", cwd=tmp_path)
+    assert done.returncode == 1, done.stdout + done.stderr
+    summary = support.summary(tmp_path / "run")
+    derived = [result for result in summary["results"] if result["is_derived"]]
+    failed = next(result for result in derived if result["verdict"] == "failed")
+    assert failed["fault"].startswith("refuse-step1-")
+    unreached = {entry["fault"] for entry in summary["left_out"] if "--budget" in entry["reason"]}
+    assert "crash-step1-create-configmaps-one" in unreached
+    assert unreached.isdisjoint(result["fault"] for result in summary["results"])
+    assert "the budget ended first" in done.stdout
+    assert len(list(tmp_path.glob("run/allure-results/*-result.json"))) == len(summary["results"])
+    assert failed["fault"] in (tmp_path / "run/junit.xml").read_text()
+    again = support.command(*shlex.split(failed["again"])[1:], cwd=tmp_path)
+    assert (again.returncode, failed["fault"] in again.stdout) == (1, True)

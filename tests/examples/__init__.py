@@ -1,6 +1,6 @@
 """Histories on either side of each contract's rules. contracts/test_examples.py judges them."""
 
-from examples import chosen, objects, processes, states, waits
+from examples import chosen, objects, processes, restoring, states, waits
 
 EXAMPLES = {
     "converges": waits.CONVERGES,
@@ -14,5 +14,6 @@ EXAMPLES = {
     "stays-up": processes.STAYS_UP,
     "hides-secrets": processes.HIDES_SECRETS,
     "keeps-listening": processes.KEEPS_LISTENING,
+    "restores": restoring.RESTORES,
     **chosen.EXAMPLES,
 }

@@ -4,8 +4,8 @@ from searches import baseline
 
 
 def test_baselines_that_differ_too_much_are_refused():
-    assert BaselineBehaviour([baseline(), baseline(children=2)]).unsteadiness() is None
+    assert BaselineBehaviour([baseline(), baseline(children=2)], {}).unsteadiness() is None
     assert (
         "between 1 and 4 objects"
-        in BaselineBehaviour([baseline(), baseline(children=4)]).unsteadiness()
+        in BaselineBehaviour([baseline(), baseline(children=4)], {}).unsteadiness()
     )

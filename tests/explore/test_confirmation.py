@@ -6,29 +6,33 @@ import pytest
 from reconverge.contracts.outcome import Violation
 from reconverge.explore import symptoms
 from reconverge.explore.confirmation import Confirmation
-from reconverge.explore.derived_plans import ONCE, DerivedPlan, fault
-from reconverge.explore.findings import Progress, SuspectedBug, TrialOfPlan
+from reconverge.explore.derived_plans import ONCE, fault
+from reconverge.explore.engine import TrialOfPlan
+from reconverge.explore.findings import Progress, SuspectedBug
 from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import Outcome
 
+import support
+from searches import plan_of
 
-def look_into(suspect, progress, try_out, confirm=lambda _: None):
-    source = SimpleNamespace(
-        progress=progress,
-        try_out=try_out,
-        control=lambda derived: try_out(derived.having(()), "first"),
-        additions=lambda _: (),
-        confirm=confirm,
-        what_heals=lambda _: asyncio.sleep(0),
+CASE = support.case()
+MANY = plan_of(*(fault("error", {"name": name}, ONCE, status=500) for name in "abcdefgh"))
+
+
+def look_into(suspect, progress, try_out):
+    engine = SimpleNamespace(
+        try_out=lambda derived, _, lane: try_out(derived, lane),
+        pool=SimpleNamespace(run=lambda *_, **__: asyncio.sleep(0)),
     )
-    asyncio.run(Confirmation(source, suspect).run())
+    writer = SimpleNamespace(progress=progress, save=lambda: None)
+    asyncio.run(Confirmation(engine, writer, CASE, None, suspect).run())
 
 
 @pytest.mark.parametrize(("second", "merged"), [("watch-lag", True), ("watch-silent", False)])
 def test_failures_that_look_alike_are_one_finding_only_under_like_faults(second, merged):
     symptom = symptoms.Symptom("converges", "It was not Ready.", "", frozenset())
     derived_plans = [
-        DerivedPlan("create", "k", ({"inject": kind, "match": {"resource": "widgets"}},))
+        plan_of({"inject": kind, "match": {"resource": "widgets"}})
         for kind in ("watch-hold", second)
     ]
     progress = Progress(
@@ -41,20 +45,20 @@ def test_failures_that_look_alike_are_one_finding_only_under_like_faults(second,
 @pytest.mark.parametrize("still_shown", [True, False])
 def test_a_second_break_that_a_shrunk_plan_no_longer_shows_is_looked_into(still_shown):
     first, second = (symptoms.Symptom(name, "", "", frozenset()) for name in ("monotonic", "never"))
-    finding = SuspectedBug(DerivedPlan("create", "k", ()), first, [first, second], (1, 1.0))
-    replay = TrialOfPlan(finding.derived, Outcome(None, [first, second][: 1 + still_shown]))
+    finding = SuspectedBug(plan_of(), first, [first, second], (1, 1.0))
+    replay = TrialOfPlan(finding.derived, CASE, Outcome(None, [first, second][: 1 + still_shown]))
     progress = Progress(trials=[replay], suspects=[finding])
     assert progress.left_over(finding) == [second] * (not still_shown)
 
 
 def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
     (symptom,) = symptoms.of([Violation("converges", "It is stuck.")])
-    first = DerivedPlan("w", "hold", (fault("watch-hold", {"resource": "pods"}, {"duration": 3}),))
+    first = plan_of(fault("watch-hold", {"resource": "pods"}, {"duration": 3}))
     progress, suspect = Progress(), SuspectedBug(first, symptom, [symptom])
 
     async def try_out(derived, lane):
         shows = not progress.trials or any(f["end"]["duration"] >= 12 for f in derived.faults)
-        progress.trials.append(TrialOfPlan(derived, Outcome(None, [symptom] * shows)))
+        progress.trials.append(TrialOfPlan(derived, CASE, Outcome(None, [symptom] * shows)))
         return progress.trials[-1]
 
     asyncio.run(try_out(first, "sweep"))
@@ -69,66 +73,48 @@ def test_a_failure_that_shows_now_and_then_is_made_certain_by_a_longer_window():
 def test_a_slow_recovery_does_not_explain_another_fault_in_its_place(healing, explained):
     symptom = symptoms.Symptom("converges", "It was not Ready.", "", frozenset(), 30)
     match = {"verb": "create", "resource": "pods"}
-    first, other = (
-        DerivedPlan("w", "k", (fault("error", match, ONCE, status=code),)) for code in (500, 403)
-    )
+    first, other = (plan_of(fault("error", match, ONCE, status=code)) for code in (500, 403))
     finding = SuspectedBug(first, symptom, [symptom], (1, 1.0), healing=healing)
     assert finding.explains(other, symptom) == explained
 
 
-@pytest.mark.parametrize(("contract", "counts"), [("same-end-state", False), ("converges", True)])
-def test_a_state_that_was_never_seen_excuses_only_another_end(contract, counts):
-    symptom = symptoms.Symptom(contract, "", "", frozenset(), 30)
-    finding = SuspectedBug(DerivedPlan("w", "k", ({"inject": "hurry"},)), symptom, [symptom])
-    assert (not finding.why_not_counted) == counts
-
-
-@pytest.mark.parametrize(
-    ("place", "counts"),
-    [
-        ("pods .spec.x", False),
-        ("pods/a .metadata", False),
-        ("pods ", True),
-        ("pods/a .status", True),
-        ("secrets/a .spec", True),
-    ],
-)
-def test_an_edit_that_stays_only_on_pods_is_not_counted(place, counts):
-    symptom = symptoms.Symptom("same-end-state", "", place, frozenset(), 30)
-    finding = SuspectedBug(DerivedPlan("w", "k", ({"inject": "revert"},)), symptom, [symptom])
-    assert (not finding.why_not_counted) == counts
+@pytest.mark.parametrize("healing", [None, Healing("by itself"), Healing("on a restart")])
+@pytest.mark.parametrize("inject", ["hurry", "revert"])
+def test_another_end_counts_whatever_the_user_did(inject, healing):
+    symptom = symptoms.Symptom("same-end-state", "", "pods .spec.x", frozenset(), 30)
+    finding = SuspectedBug(plan_of({"inject": inject}), symptom, [symptom], healing=healing)
+    assert finding.why_not_counted == ""
 
 
 def test_a_fault_on_the_whole_target_gives_way_to_one_that_names_the_request():
     symptom = symptoms.Symptom("no-duplicates", "Twins.", "", frozenset())
     exact = fault("crash", {"verb": "create", "resource": "pods"}, ONCE)
-    plans = [DerivedPlan("w", "k", (spec,)) for spec in (exact, {"inject": "terminate"})]
+    plans = [plan_of(spec) for spec in (exact, {"inject": "terminate"})]
     progress = Progress(suspects=[SuspectedBug(p, symptom, [symptom], (1, 1.0)) for p in plans])
     assert [progress.merge(each) for each in progress.suspects] == [False, True]
 
 
 def test_a_failure_is_confirmed_by_the_symptom_that_shows_again():
     varying, steady = (symptoms.Symptom("same-end-state", "", p, frozenset()) for p in "ab")
-    derived = DerivedPlan("w", "crash", (fault("crash", {}, ONCE),))
-    progress = Progress(trials=[TrialOfPlan(derived, Outcome(None, [varying, steady]))])
-    suspect, confirmed = SuspectedBug(derived, varying, [varying, steady]), []
+    derived = plan_of(fault("crash", {}, ONCE))
+    progress = Progress(trials=[TrialOfPlan(derived, CASE, Outcome(None, [varying, steady]))])
+    suspect = SuspectedBug(derived, varying, [varying, steady])
 
     async def try_out(plan, lane):
-        progress.trials.append(TrialOfPlan(plan, Outcome(None, [steady] * len(plan.faults))))
+        progress.trials.append(TrialOfPlan(plan, CASE, Outcome(None, [steady] * len(plan.faults))))
         return progress.trials[-1]
 
-    look_into(suspect, progress, try_out, confirmed.append)
-    assert (confirmed, suspect.symptom, len(progress.trials)) == ([suspect], steady, 3)
+    look_into(suspect, progress, try_out)
+    assert (suspect.confirmed[0], suspect.symptom) == (3, steady)
 
 
 def test_a_plan_of_many_faults_is_shrunk_to_the_two_that_it_takes_in_one_round():
     (symptom,) = symptoms.of([Violation("no-duplicates", "Twins.")])
-    many = DerivedPlan("w", "shared", tuple(fault("error", {"name": n}, ONCE) for n in "abcdefgh"))
-    progress, suspect = Progress(), SuspectedBug(many, symptom, [symptom])
+    progress, suspect = Progress(), SuspectedBug(MANY, symptom, [symptom])
 
     async def try_out(derived, lane):
         shows = {"c", "f"} <= {each["match"]["name"] for each in derived.faults}
-        progress.trials.append(TrialOfPlan(derived, Outcome(None, [symptom] * shows)))
+        progress.trials.append(TrialOfPlan(derived, CASE, Outcome(None, [symptom] * shows)))
         return progress.trials[-1]
 
     look_into(suspect, progress, try_out)
@@ -138,13 +124,12 @@ def test_a_plan_of_many_faults_is_shrunk_to_the_two_that_it_takes_in_one_round()
 
 def test_faults_that_never_fired_are_dropped_all_at_once():
     (symptom,) = symptoms.of([Violation("no-duplicates", "Twins.")])
-    many = DerivedPlan("w", "shared", tuple(fault("error", {"name": n}, ONCE) for n in "abcdefgh"))
-    progress, suspect = Progress(), SuspectedBug(many, symptom, [symptom])
+    progress, suspect = Progress(), SuspectedBug(MANY, symptom, [symptom])
 
     async def try_out(derived, lane):
         unfired = list(range(1, len(derived.faults)))
         outcome = Outcome(None, [symptom] * bool(derived.faults), unfired=unfired)
-        progress.trials.append(TrialOfPlan(derived, outcome))
+        progress.trials.append(TrialOfPlan(derived, CASE, outcome))
         return progress.trials[-1]
 
     look_into(suspect, progress, try_out)

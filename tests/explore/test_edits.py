@@ -1,13 +1,10 @@
 import pytest
 import yaml
 
-from reconverge.contracts.outcome import ObjectRef, Violation
-from reconverge.explore import edits, symptoms
-from reconverge.explore.findings import SuspectedBug
+from reconverge.explore import edits, ranks
 from reconverge.history import records as r
 
 import support
-from searches import report
 
 WIDGETS = "widgets.example.test"
 ONE = (WIDGETS, "trial-0", "one")
@@ -65,7 +62,7 @@ def test_each_edit_changes_one_field_as_its_schema_allows(spec, schema, patches)
 
 
 def test_each_is_a_plan_and_is_also_tried_at_the_creation():
-    plans = [draft.on("create") for draft in derived({"n": 1}, "required: [n]")]
+    plans = derived({"n": 1}, "required: [n]")
     assert [plan.text.removeprefix("widgets/one ") for plan in plans] == [
         "deleted and created again",
         "with .spec.n=2 for a while",
@@ -77,26 +74,14 @@ def test_an_object_that_the_workload_goes_on_to_edit_is_left_alone():
     assert derived({"n": 1}, "{}", "patch") == []
 
 
-@pytest.mark.parametrize(("said_at", "is_counted"), [(1, True), (3, False)])
-def test_a_condition_is_a_refusal_only_if_it_follows_the_edit_back(said_at, is_counted):
-    story = report(support.Story(), said_at, "CannotShrink")
-    change = next(each for each in story.records if isinstance(each, r.Change))
-    place = dict(zip(("resource", "namespace", "name"), change.identity, strict=True))
-    history = story.add(r.UserWrite(t=2, verb="patch", **place)).until(40)
-    field = ".status.conditions[Ready].reason"
-    found = symptoms.of([Violation("same-end-state", "", ObjectRef.of(change), field)], history)
-    suspect = SuspectedBug(derived({"n": 1}, "{}")[1].on("create"), found[0], found)
-    assert (suspect.why_not_counted == "") == is_counted
-
-
 def test_a_spec_that_is_no_mapping_gives_no_plan():
     assert derived(["a"], "type: array") == []
 
 
-def test_all_labels_and_annotations_are_added_in_one_trial_that_stands_for_each():
+def test_all_labels_and_annotations_are_added_in_one_trial_ahead_of_each_alone():
     text = "{type: object, additionalProperties: {type: string}}"
     inner = f"{{type: object, properties: {{annotations: {text}}}}}"
     schema = f"properties: {{labels: {text}, service: {inner}, settings: {text}}}"
     first, *others = (draft for draft in derived({}, schema) if draft.kind == "edit")
     assert [*first.faults[0]["with"]["spec"]] == ["labels", "service"]
-    assert [draft.follows for draft in others] == [first, first, None]
+    assert [draft.rank == ranks.LAST for draft in others] == [True, True, False]

@@ -1,8 +1,10 @@
 from reconverge.explore import merge
-from reconverge.explore.derived_plans import DerivedPlan
-from reconverge.explore.state import Coverage, Finding, State
+from reconverge.explore.ledger import Coverage
+from reconverge.explore.state import Finding, State
 
-PLAN = DerivedPlan("create", "crash", ({"inject": "crash", "end": {"count": 1}},))
+from searches import plan_of
+
+PLAN = plan_of({"inject": "crash", "end": {"count": 1}})
 
 
 def part(run, *, done=(), due=(), why_not_counted=""):
@@ -38,7 +40,7 @@ def part(run, *, done=(), due=(), why_not_counted=""):
         due=due,
         findings=[] if why_not_counted else [finding],
         not_counted=[finding] if why_not_counted else [],
-        coverage={"crash": Coverage(tried=2, implied=1, not_reached=3)},
+        coverage={"crash": Coverage(tried=2, shared=1, not_reached=4)},
     ).write(run)
     return run
 
@@ -55,4 +57,4 @@ def test_parts_become_one_search_with_one_finding_for_a_cause(tmp_path):
     assert (finding.other_plans, len(whole.not_counted)) == (["the plan of c"], 1)
     assert finding.again.endswith(f"{out / finding.folder}/converges-1.yaml")
     assert (whole.done, whole.due) == (["one", "two"], [PLAN])
-    assert (whole.decided, whole.plans) == (9, 18)
+    assert (whole.ran, whole.plans, whole.coverage["crash"].shared) == (6, 18, 3)

@@ -1,5 +1,8 @@
 from reconverge.history import records as r
+from reconverge.reports import gaps
+from reconverge.results.summary import Summary
 
+import support
 from support import recovered
 
 
@@ -17,3 +20,27 @@ def test_an_edited_child_is_put_right(runner):
         if c.identity[::2] == ("configmaps", "one")
     ]
     assert sizes == ["1", "9", "1"]
+
+
+def test_what_a_restart_does_not_restore_either_is_listed_and_is_no_failure(runner, tmp_path):
+    tamper = {"inject": "tamper", "object": "configmaps/o*"}
+    result = runner.run(
+        support.case(support.widgets(tmp_path, defect="forgets", recreates=[]), tamper)
+    )
+    assert (result.verdict, result.hits) == ("passed", 1), result.message
+    assert "SIGKILL" in [event.event for event in support.saved(runner, result).of(r.Lifecycle)]
+    listed = list(gaps.of(Summary(format=1, results=[result])))
+    assert "never restored: widgets, create: configmaps/o* deleted" in listed
+
+
+def test_what_is_declared_under_recreates_must_be_restored_even_so(runner, tmp_path):
+    promise = {"name": "recreates", "of": "configmaps", "within": "1s"}
+    support.widgets(tmp_path, defect="forgets", recreates=[], more_contracts=[promise])
+    result = runner.run(support.case(tmp_path, {"inject": "tamper", "object": "configmaps/one"}))
+    assert (result.verdict, result.broken) == ("failed", ["recreates"]), result.message
+
+
+def test_an_edit_that_the_server_refuses_is_no_hit(runner):
+    tamper = {"inject": "tamper", "object": "configmaps/one", "with": {"data": {"no key": ""}}}
+    result = runner.run(support.case(what=tamper))
+    assert (result.verdict, result.hits) == ("inconclusive", 0)

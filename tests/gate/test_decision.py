@@ -225,3 +225,10 @@ def test_a_wide_spread_excuses_a_candidate_only_if_its_best_keeps_up(gate, best,
 def test_a_mistake_in_a_policy_is_named(keys, said):
     with pytest.raises(ValueError, match=said):
         Policy.model_validate(keys)
+
+
+@pytest.mark.parametrize(("verdict", "code"), [("passed", 0), ("failed", 1)])
+def test_a_derived_plan_that_is_not_run_again_is_missed_only_if_it_did_not_pass(
+    gate, verdict, code
+):
+    assert gate([trial()], [trial(), trial(verdict, fault="q", is_derived=True)])[0] == code

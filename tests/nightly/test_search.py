@@ -18,9 +18,9 @@ def test_shards_are_merged_and_what_is_only_slow_is_no_finding(tmp_path):
     )
     assert set(first["done"]).isdisjoint(second["done"])
     assert whole["done"] == sorted(first["done"] + second["done"])
-    assert [f for f in whole["findings"] if f["faults"].startswith("500 on create")] == []
+    assert [f for f in whole["findings"] if f["faults"].startswith("create configmaps")] == []
     assert "came right by itself after" in done.stdout
-    assert "plans are decided" in done.stdout
+    assert "plans were run" in done.stdout
     plan = shlex.split(whole["not_counted"][0]["again"])[-1]
     assert plan.startswith("whole/")
     assert (tmp_path / plan).exists()

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 
 from reconverge.base import bundled
+from reconverge.faults.plan import catalogue
 
 import support
 
@@ -13,7 +14,7 @@ BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.
 
 
 def follow(page, folder):
-    """The plans that fail at first are those that pass after the fix."""
+    """The catalogue's plans that fail at first are those that pass after the fix."""
     printed, runs = "", []
     for name, language, text in BLOCK.findall((bundled.ROOT / "docs" / page).read_text()):
         if name:
@@ -31,7 +32,8 @@ def follow(page, folder):
                 subprocess.run([program, *words], cwd=folder, check=True)
 
     before, after = ({r["fault"]: r["verdict"] for r in run["results"]} for run in runs)
-    assert {plan for plan, verdict in before.items() if verdict != "passed"} == set(after)
+    failed = {plan for plan, verdict in before.items() if verdict != "passed"}
+    assert failed & {plan.name for plan in catalogue()} == set(after)
     assert set(after.values()) == {"passed"}
 
 

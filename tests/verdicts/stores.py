@@ -56,11 +56,18 @@ class Operator:
         group = API.get(path.partition("?")[0].partition("/")[0], "api/v1")
         return f"{SERVER['server']}/{group}/namespaces/{NAMESPACE}/{path}"
 
-    async def ask(self, method, path, body=None):
+    async def ask(self, method, path, body=None, *, is_a_retry=False):
         """None stands for 404."""
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         if "dry-runs" in ON and method != "GET" and "dryRun" not in path:
             await self.ask(method, f"{path}?dryRun=All", body)
+        for _ in range(5 if "client-retries" in ON and not is_a_retry else 0):
+            try:
+                return await self.ask(method, path, body, is_a_retry=True)
+            except aiohttp.ClientResponseError as error:
+                if error.status < 500:
+                    raise
+                await asyncio.sleep(0.8)
         data = body and json.dumps(body)
         try:
             async with self.session.request(
@@ -93,6 +100,14 @@ class Operator:
                     raise
             if "watches-once" in ON:
                 return
+            await asyncio.sleep(0.25)
+
+    async def follow_children(self):
+        while True:
+            with contextlib.suppress(*FAILURES):
+                async for event in self.events("configmaps?watch=true"):
+                    for owner in event["object"]["metadata"].get("ownerReferences", ()):
+                        self.queue.put_nowait(owner["name"])
             await asyncio.sleep(0.25)
 
     async def events(self, path):
@@ -158,7 +173,8 @@ class Operator:
         if not ("skips-config" in ON and troubled):
             settings = {"size": "0" if "wrong-size" in ON and troubled else str(size)}
             role = "options" if "renames" in ON else "settings"
-            await self.keep(store, "configmaps", role, {"data": settings})
+            with contextlib.suppress(*FAILURES if "swallows" in ON else ()):
+                await self.keep(store, "configmaps", role, {"data": settings})
         for behaviour in sorted(ON & contents.CHILDREN.keys()):
             wrong = troubled and "errs" in ON
             for resource, role, content in contents.CHILDREN[behaviour](self, store, wrong):
@@ -433,7 +449,11 @@ async def main():
     ) as session:
         operator = Operator(session)
         beside = {"rotates": operator.housekeeping, "leads": operator.lead}
-        beside |= {"elects": operator.elect, "signs": operator.sign}
+        beside |= {
+            "elects": operator.elect,
+            "signs": operator.sign,
+            "owns": operator.follow_children,
+        }
         beside["polls"] = lambda: operator.poll(0.4)
         work = [] if "idle" in ON else [operator.work()]
         work += [start() for name, start in beside.items() if name in ON]

@@ -37,6 +37,7 @@ QUICK = {
     "hides-secrets": "tells-password",
     "keeps-listening": "stops-working",
     "ex-leader-stops": "elects signs clings",
+    "restores": "",
 }
 """A bug for each default contract. With their twins, they are the part that `.ci/run` runs."""
 QUICK_TWINS = [next(row for row in TWINS if row[:2] == each) for each in QUICK.items()]

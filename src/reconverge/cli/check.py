@@ -3,7 +3,7 @@
 import argparse
 import itertools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from reconverge.base import machine, progress, settings
@@ -115,15 +115,10 @@ def _pool(given: argparse.Namespace, out: Path, clusters: ClusterChoice, trials:
 
 
 def _print(summary: Summary) -> None:
-    _print_messages(table.known_bugs(summary))
     for line, verdict in table.lines(summary):
         is_coloured = verdict and sys.stdout.isatty()
         print(f"\x1b[{_COLOURS[str(verdict)]}m{line}\x1b[0m" if is_coloured else line)
-    _print_messages(table.failures(summary))
+    for title, message in (*table.known_bugs(summary), *table.failures(summary)):
+        print(f" {title} ".center(80, "_"), message, sep="\n")
     for command in github.annotations(summary):
         print(command)
-
-
-def _print_messages(messages: Sequence[tuple[str, str]]) -> None:
-    for title, message in messages:
-        print(f" {title} ".center(80, "_"), message, sep="\n")

@@ -6,6 +6,7 @@ from typing import Any
 
 from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
+from reconverge.comparison.excuses import matcher
 from reconverge.contracts.contract import Contract, on_each_change
 from reconverge.contracts.outcome import ENDED_EARLY, Fact, ObjectRef, Outcome, Violation, shown_at
 from reconverge.faults.tamper import children
@@ -66,12 +67,16 @@ class Restores(Contract):
         if len(done) == 1:
             text = history.fired("tampers")[-1].armed.text
             return Outcome.not_applicable(f"{text}. {NEVER_RESTORED}")
-        if history.end < self._due(history):
+        if self.is_broken_now(history, baselines) and history.end < self._due(history):
             return ENDED_EARLY
         return self._outcome(history, [(None, self._violation(history, done[-1]))])
 
     def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
-        return any(not damage.is_restored(history) for damage in damages(history)[1:])
+        is_ignored = matcher(self.ignore)
+        return any(
+            not (is_ignored(damage.write.resource) or damage.is_restored(history))
+            for damage in damages(history)[1:]
+        )
 
     def record_until(self, history: History, baselines: Sequence[History]) -> Callable[[], float]:
         return on_each_change(

@@ -144,7 +144,8 @@ class Confirmation:
         suspect = self.suspect
         better = await self._first_that_works(_longer(suspect.derived), _CERTAIN)
         if not better and self.recoveries:
-            pairs = self.recoveries.after(self._replays(suspect.derived)[0][0], again=True)
+            history = self.engine.history_of(self._replays(suspect.derived)[0][0])
+            pairs = self.recoveries.after(suspect.derived, history, again=True)
             likeliest = sorted(pairs, key=lambda derived: derived.rank)[:3]
             additions = [*likeliest, *self.recoveries.lags(suspect.derived)][:_MOST_ADDITIONS]
             better = await self._first_that_works(additions, _CERTAIN)

@@ -16,6 +16,7 @@ from reconverge.explore.jobs import Outcome
 from reconverge.explore.ledger import Entry, Ledger
 from reconverge.explore.symptoms import Symptom
 from reconverge.history import store
+from reconverge.history.history import History
 from reconverge.results.folder import DERIVED_PLANS
 from reconverge.results.result import Result
 from reconverge.trial import schemas
@@ -82,6 +83,10 @@ class Engine:
             outcome = jobs.lost(case, str(error))
         self._on_trial(tried := TrialOfPlan(derived, case, outcome))
         return tried
+
+    def history_of(self, tried: TrialOfPlan) -> History:
+        assert tried.result
+        return store.read(self.folder / tried.result.folder / store.FILE)
 
     async def _next(self) -> None:
         entries: list[Entry] = []

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from reconverge.explore import ranks
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.derived_plans import ONCE, DerivedPlan, Spec, fault
-from reconverge.explore.engine import TrialOfPlan
 from reconverge.faults.rules import Match
-from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity, Request
 from reconverge.kube import conditions
@@ -29,8 +26,7 @@ _Move = tuple[str, str, str, str, str, str]
 class Recoveries:
     """Derives pairs and triples. Each unusual write is aimed at once, whatever led to it."""
 
-    def __init__(self, behaviour: BaselineBehaviour, run: Path) -> None:
-        self._run = run
+    def __init__(self, behaviour: BaselineBehaviour) -> None:
         self._behaviour = behaviour
         self._usual = {
             move for b in behaviour.baselines for _, moves in _moves(b) for move in moves
@@ -38,10 +34,10 @@ class Recoveries:
         self._states = {(m[1], m[3], value) for m in self._usual for value in (m[4], m[5], "")}
         self._aimed_at: set[_Move] = set()
 
-    def after(self, tried: TrialOfPlan, *, again: bool = False) -> Iterator[DerivedPlan]:
+    def after(
+        self, first: DerivedPlan, history: History, *, again: bool = False
+    ) -> Iterator[DerivedPlan]:
         """The pairs that a first fault's history calls for. With `again`, used ones too."""
-        assert tried.result
-        first, history = tried.derived, store.read(self._run / tried.result.folder / store.FILE)
         firing = history.firings()[-1]
         if not firing.hits or firing.armed.lasting or history.fired("hurries", "undoes", "tampers"):
             return

@@ -65,7 +65,7 @@ class Search:
             return
         if reason := behaviour.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
-        self._recoveries[case.workload] = Recoveries(behaviour, self._writer.folder)
+        self._recoveries[case.workload] = Recoveries(behaviour)
         plans = (
             *(DerivedPlan.of(plan, case.workload) for plan in catalogue() if plan.faults),
             *default_plans.derive(behaviour),
@@ -124,7 +124,8 @@ class Search:
         if tried.verdict == "failed":
             self._suspect(tried)
         elif tried.verdict == "passed" and 0 < len(tried.derived.faults) < _MOST_FAULTS:
-            self._add(self._recoveries[tried.derived.workload].after(tried))
+            recoveries = self._recoveries[tried.derived.workload]
+            self._add(recoveries.after(tried.derived, self._engine.history_of(tried)))
 
     def _suspect(self, tried: TrialOfPlan) -> None:
         standing = [suspect for suspect in self._progress.suspects if not suspect.dismissed]

@@ -1,0 +1,203 @@
+"""How many planted bugs a plain `check` catches, beside the last release: `make bench-mutants`.
+
+docs/figures.md has the method. What it prints for each mutant goes to reports/mutants/mutants.tsv.
+"""
+
+import argparse
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import costs
+import mutated
+
+import rig
+
+OPERATORS = ("kuberay", "katib", "kro", "sealed-secrets", "lws")
+TUNED_ON = ("kuberay", "katib")
+CAUGHT, BROKEN = "caught", "fails with no fault"
+UNTRIGGERED, RECOVERED = "survived: no plan triggered it", "survived: the operator recovered"
+# Runs of a few plans on one cluster each. They mostly wait.
+_AT_ONCE = 8
+
+
+@dataclass
+class SoundRun:
+    """A plain `check` of an operator with no mutant switched on."""
+
+    program: Path
+    operator: mutated.Operator
+    folder: Path
+    minutes: float = 0.0
+
+    def run(self) -> None:
+        began = time.monotonic()
+        self._start(None, self.folder).wait()
+        self.minutes = (time.monotonic() - began) / 60
+        if not any(result["verdict"] == "passed" for result in results(self.folder)):
+            raise SystemExit(f"no trial of {self.operator.name} passed. See {self.folder}.log")
+
+    @property
+    def baselines(self) -> list[Path]:
+        return sorted(path for path in self.folder.glob("baselines/*") if path.is_dir())
+
+    @property
+    def failures(self) -> list[dict]:
+        return [result for result in results(self.folder) if result["verdict"] == "failed"]
+
+    def plans_for(self, mutant: mutated.Mutant) -> list[str] | None:
+        """Those of its trials in which the mutant would differ. None if a baseline would too."""
+        if any(mutant.id in mutated.triggered(baseline) for baseline in self.baselines):
+            return None
+        files = {path.stem: str(path) for path in self.folder.glob("derived-plans/*/*")}
+        trials = (r for r in results(self.folder) if r["folder"])
+        names = (
+            r["fault"] for r in trials if mutant.id in mutated.triggered(self.folder / r["folder"])
+        )
+        return [files.get(name, name) for name in names]
+
+    def fate_of(self, mutant: mutated.Mutant) -> tuple[str, str]:
+        """What became of it, and under which plan. The `check` is ended at its first failure."""
+        plans, out = self.plans_for(mutant), Path(f"{self.folder}-{mutant.id}")
+        if plans == []:
+            return UNTRIGGERED, ""
+        words = [] if plans is None else ["-n1", *(f"--fault={plan}" for plan in plans)]
+        usual = {broken for result in self.failures for broken in _breaks(result)}
+
+        def new_failures() -> list[dict]:
+            failed = (result for result in results(out) if result["verdict"] == "failed")
+            return [result for result in failed if _breaks(result) - usual]
+
+        with self._start(mutant, out, *words) as running:
+            while running.poll() is None and not new_failures():
+                time.sleep(1)
+            running.send_signal(signal.SIGTERM)
+        if any(r["fault"] == "none" and r["verdict"] != "passed" for r in results(out)):
+            return BROKEN, ""
+        if found := new_failures():
+            return CAUGHT, found[0]["fault"]
+        return RECOVERED, ""
+
+    def _start(self, mutant: mutated.Mutant | None, out: Path, *words: str) -> subprocess.Popen:
+        argv = [self.program, "check", self.operator.target(mutant), f"--out={out}", *words]
+        with Path(f"{out}.log").open("w") as log:
+            env = os.environ | {"PATH": self.operator.path}
+            return subprocess.Popen(argv, stdout=log, stderr=log, env=env)
+
+
+def results(run: Path) -> list[dict]:
+    path = run / "summary.json"
+    return json.loads(path.read_text())["results"] if path.exists() else []
+
+
+def _breaks(result: dict) -> set[tuple[str, str, str]]:
+    violations = ((c["name"], v) for c in result["contracts"] for v in c["violations"])
+    return {(name, v["resource"], v["field"]) for name, v in violations if not v["known_bug"]}
+
+
+def _fates(work: list[tuple[SoundRun, mutated.Mutant]]) -> list[tuple[str, str]]:
+    """A whole `check` has a budget, so it gets the machine to itself. The others share it."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        shared = {
+            number: pool.submit(run.fate_of, mutant)
+            for number, (run, mutant) in enumerate(work)
+            if run.plans_for(mutant) is not None
+        }
+    return [
+        shared[number].result() if number in shared else run.fate_of(mutant)
+        for number, (run, mutant) in enumerate(work)
+    ]
+
+
+def _share(fates: list[str]) -> str:
+    counted = [fate for fate in fates if fate != BROKEN]
+    caught = counted.count(CAUGHT)
+    return f"{caught} of {len(counted)} ({caught / max(1, len(counted)):.0%})"
+
+
+def _catch(sound: list[tuple[SoundRun, SoundRun]], sample: int | None, out: Path) -> None:
+    reached = [
+        (runs, mutant)
+        for runs in sound
+        for mutant in runs[0].operator.reached(runs[0].baselines[0])
+    ]
+    chosen = random.Random(0).sample(reached, min(sample or len(reached), len(reached)))
+    now, then = (_fates([(runs[side], mutant) for runs, mutant in chosen]) for side in (0, 1))
+    rows = [
+        (runs[0].operator.name, mutant, ours, theirs)
+        for (runs, mutant), ours, theirs in zip(chosen, now, then, strict=True)
+    ]
+    lines = (
+        "\t".join([name, m.id, m.rule, f"{m.file}:{m.line}", *a, *b]) for name, m, a, b in rows
+    )
+    (out / "mutants.tsv").write_text("\n".join(sorted(lines)) + "\n")
+    groups = {
+        "Reached mutants caught": rows,
+        "... in the operators that were not tuned on": [r for r in rows if r[0] not in TUNED_ON],
+        **{
+            f"... {rule}": [r for r in rows if r[1].rule == rule]
+            for rule in {r[1].rule for r in rows}
+        },
+    }
+    for title, own in groups.items():
+        ours, theirs = ([row[side][0] for row in own] for side in (2, 3))
+        print(f"| {title} | {_share(ours)} | {_share(theirs)} | {'90%' if own is rows else ''} |")
+    planted = sum(len(runs[0].operator.mutants) for runs in sound)
+    fates = ", ".join(f"{count} {fate}" for fate, count in Counter(f for f, _ in now).items())
+    print(
+        f"{planted} planted, {len(reached)} reached, {len(chosen)} tried: {fates}", file=sys.stderr
+    )
+
+
+def _sound_rows(sound: list[tuple[SoundRun, SoundRun]]) -> None:
+    now, then = (sum(len(runs[side].failures) for runs in sound) for side in (0, 1))
+    print(f"| Failures with no mutant, other than traced bugs | {now} | {then} | none |")
+    for run, _ in sound:
+        summary = json.loads((run.folder / "summary.json").read_text())
+        late = [entry for entry in summary["left_out"] if "budget" in entry["reason"]]
+        plans = [each["fault"] for each in (*summary["results"], *summary["left_out"])]
+        kinds = sum(plan.startswith("refuse-") for plan in plans)
+        print(
+            f"| All default plans of {run.operator.name}, with {kinds} kinds of write | "
+            f"{run.minutes:.1f} min, {len(late)} plans not reached | | 5 min for 20 kinds |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("operators", nargs="*", default=OPERATORS)
+    parser.add_argument("--sample", type=int, help="try only so many mutants, chosen at random")
+    parser.add_argument("--budget", default="10m", help="of each search of Knative and OLM")
+    parser.add_argument("--out", type=Path, default=Path("reports/mutants"))
+    given = parser.parse_args()
+    out = given.out.resolve()
+    out.mkdir(parents=True, exist_ok=True)
+    programs = {"now": Path(sys.executable).with_name("reconverge"), "then": rig.last_release()}
+    operators = [mutated.Operator(name, out) for name in given.operators]
+    sound = [
+        tuple(SoundRun(path, each, out / f"{each.name}-{side}") for side, path in programs.items())
+        for each in operators
+    ]
+    for run, _ in sound:
+        run.run()
+    # The last release has no budget, so its runs may share the machine.
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(SoundRun.run, (run for _, run in sound)))
+    print(f"| What, on two cores | Now | {rig.LAST_RELEASE} | Goal |\n| --- | --- | --- | --- |")
+    _sound_rows(sound)
+    costs.of_a_trial(list(programs.values()), operators, out)
+    costs.of_a_search(programs, given.budget, out)
+    _catch(sound, given.sample, out)
+
+
+if __name__ == "__main__":
+    main()

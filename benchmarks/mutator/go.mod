@@ -1,0 +1,3 @@
+module mutator
+
+go 1.22
