@@ -30,6 +30,8 @@ const switchFolder = "plantedmutant"
 
 var notTheOperator = regexp.MustCompile(`(^|/)(vendor|tests?|testing|e2e|hack|examples?|fake|mocks?|clientset|versioned)/|_test\.go$|zz_generated`)
 
+var builderOption = regexp.MustCompile(`mutant\.(Owns|Watches)\(`)
+
 type mutant struct {
 	ID   string `json:"id"`
 	Rule string `json:"rule"`
@@ -112,6 +114,7 @@ func main() {
 			grown = addWriters(tree, writers) || grown
 		}
 	}
+	usesTheBuilder := false
 	for _, path := range paths {
 		tree := trees[path]
 		s := source{path: path, text: must(os.ReadFile(path)), file: files.File(tree.Pos()), mutants: &mutants}
@@ -119,15 +122,16 @@ func main() {
 		if s.insertions != nil {
 			s.insert(tree.Name.End(), "; import mutant %q", module+"/"+switchFolder)
 			check(os.WriteFile(path, s.rewritten(), 0o644))
+			usesTheBuilder = usesTheBuilder || builderOption.Match(s.rewritten())
 		}
 	}
-	addTheSwitch(module)
+	addTheSwitch(module, usesTheBuilder)
 	check(json.NewEncoder(os.Stdout).Encode(mutants))
 }
 
-func addTheSwitch(module string) {
+func addTheSwitch(module string, usesTheBuilder bool) {
 	names := []string{"mutant.go"}
-	if bytes.Contains(must(os.ReadFile("go.mod")), []byte("sigs.k8s.io/controller-runtime ")) {
+	if usesTheBuilder {
 		names = append(names, "builder.go")
 	}
 	check(os.Mkdir(switchFolder, 0o755))

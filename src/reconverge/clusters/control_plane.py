@@ -57,8 +57,8 @@ class ControlPlane:
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
-            "--heartbeat-interval=30",
-            "--election-timeout=150",
+            "--heartbeat-interval=100",
+            "--election-timeout=500",
             "--unsafe-no-fsync",
             "--log-level=warn",
         ]

@@ -21,8 +21,9 @@ from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process, Sandbox
 
 _READY = conditions.parse("condition=Ready")
-# Make the Go programs collect garbage less often, because cores run short before memory does.
-_LESS_COLLECTING = {"GOGC": "300"}
+# Cores run short before memory does. So the Go programs collect garbage less often, and each keeps
+# to one core, since waking a thread on another costs more than most of their work.
+SPARING_THE_CORES = {"GOGC": "300", "GOMAXPROCS": "1"}
 
 
 class Embedded(Cluster):
@@ -126,5 +127,5 @@ class Embedded(Cluster):
         )
 
     def _spawn(self, name: str, command: Command) -> Process:
-        env = _LESS_COLLECTING | (self._node.env if self._node else {})
+        env = SPARING_THE_CORES | (self._node.env if self._node else {})
         return self.sandbox.spawn(name, command, env=env, on_exit=self.died)

@@ -1,6 +1,7 @@
 """The plain difference between one object of a trial and its counterparts in the baselines."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from reconverge.kube import conditions
 IN_THE_ORDER = "in the order "
 _UNORDERED = "the schema says that the list is a set or a map"
 _CAME_AND_WENT = "the trial's history shows trouble here that came and went"
+_PASSED_BY = "the baselines have this condition as the trace of a state that the trial skipped"
+_A_CONDITION = re.compile(r"\.status\.conditions\[[^]]*\]")
 _CLEAR: tuple[Any, ...] = ("", "0", "false", "null", [], {})
 _OPPOSITE = {"True": "False", "False": "True"}
 
@@ -61,11 +64,21 @@ class ObjectDiff:
             if slot.ours:
                 self._added(path + slot.ours.step, slot.ours.side.value)
             for item in slot.examples[:1]:
+                evidence = self._why_absent(path + item.step, slot)
                 for field in leaves(item.side.value, path=path + item.step):
-                    evidence = "" if all(slot.usual) else values.VARIES
                     self._add(field.path, field.value, ABSENT, evidence)
         if isinstance(ours.value, list):
             self._compare_order(path, keys, [slot for slot in paired if all(slot.usual)])
+
+    def _why_absent(self, path: str, slot: Slot) -> str:
+        """A condition such as Progressing=False is there only if it was once True."""
+        if not all(slot.usual):
+            return values.VARIES
+        if not _A_CONDITION.fullmatch(path) or not self._ours.renamer.history.of(Hit):
+            return ""
+        usual = (_stored(item.side, f"{path}.status") for item in slot.examples)
+        is_a_trace = all(past[:1] == ["True"] and past[-1] == "False" for past in usual)
+        return _PASSED_BY if is_a_trace and not _stored(self._ours, f"{path}.status") else ""
 
     def _add(self, path: str, expected: Any, actual: Any, evidence: str) -> None:
         expected, actual = (conditions.spell(each) or '""' for each in (expected, actual))
@@ -130,6 +143,13 @@ def _recovery(history: History) -> float:
         elif each.succeeded and each.request.describe() == refused:
             moment = min(moment, each.request.t)
     return moment
+
+
+def _stored(side: Side, path: str) -> list[str]:
+    """The value at a path in each version of an object that has one."""
+    versions = side.renamer.history.lives.get(side.change.uid, ())
+    statuses = (leaves(version.object.get("status"), path=".status") for version in versions)
+    return [str(field.value) for fields in statuses for field in fields if field.path == path]
 
 
 def _past(side: Side, path: str) -> Iterator[tuple[float, str]]:

@@ -29,7 +29,7 @@ class Toxiproxy:
         self._process = sandbox.spawn(
             "toxiproxy",
             [pinned.toxiproxy(), "-host=127.0.0.1", f"-port={port}"],
-            env={"LOG_LEVEL": "error"},
+            env={"LOG_LEVEL": "error", "GOMAXPROCS": "1"},
             on_exit=on_exit,
         )
         self._process.wait_until(lambda: sandbox.accepts("127.0.0.1", port), "listening")
