@@ -53,6 +53,7 @@ type source struct {
 	text       []byte
 	file       *token.File
 	insertions []insertion
+	swallowed  map[*ast.AssignStmt]bool
 	mutants    *[]mutant
 }
 
@@ -118,6 +119,7 @@ func main() {
 	for _, path := range paths {
 		tree := trees[path]
 		s := source{path: path, text: must(os.ReadFile(path)), file: files.File(tree.Pos()), mutants: &mutants}
+		s.swallowed = map[*ast.AssignStmt]bool{}
 		s.applyRules(tree, writers)
 		if s.insertions != nil {
 			s.insert(tree.Name.End(), "; import mutant %q", module+"/"+switchFolder)

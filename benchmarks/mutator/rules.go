@@ -75,7 +75,7 @@ func (s *source) applyRules(tree *ast.File, writers map[string]bool) {
 			case *ast.ReturnStmt:
 				s.inReturn(node, function, writers)
 			case *ast.AssignStmt:
-				s.rememberCreate(node)
+				s.inAssignment(node)
 			case *ast.CallExpr:
 				s.inCall(node)
 			case *ast.KeyValueExpr:
@@ -157,6 +157,7 @@ func (s *source) swallow(g guard, function *ast.FuncType) {
 	if !returns || zeros == nil || len(exit.Results) != len(zeros) || nameOf(exit.Results[len(zeros)-1]) == "nil" {
 		return
 	}
+	s.swallowed[g.assignment] = true
 	s.insert(g.check.Cond.Pos(), "(")
 	s.insert(g.check.Cond.End(), ") && !mutant.On(%s)", s.plant("error swallowed", g, "", g.assignment))
 	id := s.plant("requeue dropped after an error", exit, "", g.assignment)
@@ -201,13 +202,16 @@ func (s *source) inReturn(exit *ast.ReturnStmt, function *ast.FuncType, writers 
 	}
 }
 
-func (s *source) rememberCreate(assignment *ast.AssignStmt) {
+func (s *source) inAssignment(assignment *ast.AssignStmt) {
 	call, isCall := assignment.Rhs[0].(*ast.CallExpr)
-	if isCall && len(assignment.Lhs) == 1 && isWrite(call) && nameOf(call) == "Create" {
-		if _, isVariable := call.Args[1].(*ast.Ident); isVariable {
-			id := s.plant("state kept only in memory", call, "", call)
-			s.deferred(call, "Once", id+", "+s.of(call.Args[1]))
-		}
+	if !isCall || len(assignment.Lhs) != 1 || nameOf(assignment.Lhs[0]) == "_" || !isWrite(call) {
+		return
+	}
+	if _, isVariable := call.Args[1].(*ast.Ident); !s.swallowed[assignment] {
+		s.wrap(call, "Swallow", s.plant("error swallowed", call, "", call))
+	} else if isVariable && nameOf(call) == "Create" {
+		id := s.plant("state kept only in memory", call, "", call)
+		s.deferred(call, "Once", id+", "+s.of(call.Args[1]))
 	}
 }
 
