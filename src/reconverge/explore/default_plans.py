@@ -16,9 +16,8 @@ from reconverge.explore import ranks
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.derived_plans import ONCE, DerivedPlan, Spec, fault
 from reconverge.history.history import History
-from reconverge.history.labels import INSTALLATION
 from reconverge.history.records import Change, Request, Step
-from reconverge.kube.resources import Object
+from reconverge.kube.resources import CRDS, NAMESPACES, Object
 
 # A refusal heals after a quiet that is longer than any pause in the baselines, within these limits.
 _LEAST_QUIET, _MOST_QUIET, _MARGIN = 1.2, 4.0, 0.5
@@ -179,10 +178,13 @@ def _children_at(moment: float, run: History, roles: Roles) -> dict[tuple[str, s
     """What the target has made for the workload, by its resource and a pattern for its name."""
     standing = {change.uid for change in run.up_to(moment).standing()}
     found: dict[tuple[str, str], Change] = {}
+    writes = [each for each in run.exchanges if each.request.writes]
+    caused = [each for each in writes if each.request.for_workload or each.request.key == CRDS.key]
+    names = {each.identity for each in caused or writes}
     for child in run.created():
-        # With a namespace or a CRD, all that is in it would go too.
-        is_a_child = child.t > run.work_began and child.plural not in (*INSTALLATION, "namespaces")
-        if is_a_child and child.uid in standing:
+        # With a namespace, all that is in it would go too.
+        is_a_child = child.t > run.work_began and child.resource != NAMESPACES.key
+        if is_a_child and child.identity in names and child.uid in standing:
             resource, name = roles.of(run, child)
             found.setdefault((resource, re.sub(r"\{[^}]*\}|-\?$", "*", name)), child)
     return found
