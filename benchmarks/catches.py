@@ -25,8 +25,8 @@ OPERATORS = ("kuberay", "katib", "kro", "sealed-secrets", "lws")
 TUNED_ON = ("kuberay", "katib")
 CAUGHT, BROKEN = "caught", "fails with no fault"
 UNTRIGGERED, RECOVERED = "survived: no plan triggered it", "survived: the operator recovered"
-# Runs of a few plans on one cluster each. They mostly wait.
-_AT_ONCE = 8
+# Runs of a few plans, on two clusters each. They mostly wait.
+_AT_ONCE = 5
 
 
 @dataclass
@@ -69,7 +69,7 @@ class SoundRun:
         plans, out = self.plans_for(mutant), Path(f"{self.folder}-{mutant.id}")
         if plans == []:
             return UNTRIGGERED, ""
-        words = [] if plans is None else ["-n1", *(f"--fault={plan}" for plan in plans)]
+        words = [] if plans is None else ["-n2", *(f"--fault={plan}" for plan in plans)]
         usual = {broken for result in self.failures for broken in _breaks(result)}
 
         def new_failures() -> list[dict]:

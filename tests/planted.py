@@ -169,6 +169,7 @@ TWINS = [
     ("converges", "gives-up", "", "service-outage", OUTSIDE),
     ("same-end-state", "swallows", "", REFUSED, {}),
     ("same-end-state", "swallows client-retries", "client-retries", REFUSED, {}),
+    ("same-end-state", "swallows looks-again", "looks-again", REFUSED, {}),
     ("restores", "", "owns", CHILD_DELETED, {}),
     ("restores", "", "owns", CHILD_EDITED, {}),
 ]

@@ -91,8 +91,8 @@ def test_many_numbered_children_do_not_use_up_the_budget():
 
 
 def test_a_refusal_outlasts_the_pauses_of_the_baseline():
-    run = Run().set_up().add(r.Phase(name="start"), 2).ready()
-    assert derive(run)["refuse-step1-create-secrets-one-login"].faults[0]["quiet"] == 3
+    run = Run().set_up().add(r.Phase(name="start"), 8).ready()
+    assert derive(run)["refuse-step1-create-secrets-one-login"].faults[0]["quiet"] == 10
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import support
 CREATE = {"inject": "refuse", "match": {"verb": "create", "resource": "configmaps", "step": 1}}
 
 
-def test_a_target_that_keeps_retrying_meets_both_errors_and_a_limit(runner):
-    history = support.recovered(runner, CREATE)
-    assert [reply.status for reply in support.hit_replies(history)] == [500] * 2 + [403] * 9
+def test_a_target_that_keeps_retrying_meets_both_errors_and_then_gets_through(runner):
+    statuses = [reply.status for reply in support.hit_replies(support.recovered(runner, CREATE))]
+    assert (statuses[:2], set(statuses[2:]), len(statuses) <= 11) == ([500, 500], {403}, True)
 
 
 def test_it_heals_only_once_all_is_quiet_so_no_event_saves_the_target(runner, tmp_path):

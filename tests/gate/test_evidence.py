@@ -127,7 +127,7 @@ def test_a_run_under_way_is_not_marked_by_a_command_that_it_keeps_out(run):
     ("keys", "said"),
     [
         ({}, "passes"),
-        ({"coverage": {"error": {"tried": 1, "not_reached": 9}}}, "decided only 1 of 10"),
+        ({"coverage": {"error": {"tried": 1, "not_reached": 9}}}, "ran only 1 of 10"),
         ({"unconfirmed": ["converges"]}, "neither confirmed nor explained"),
         ({"unexplained": 1}, "neither confirmed nor explained"),
         ({"awaiting_replay": ["an error"]}, "not yet replayed"),

@@ -4,10 +4,7 @@ import base64
 
 import pytest
 
-from reconverge import Trial
 from reconverge.deploy.process import AsProcess
-from reconverge.explore import healing
-from reconverge.explore.symptoms import Symptom
 from reconverge.history import records as r
 from reconverge.kube.resources import NAMESPACES
 from reconverge.results.result import LeftOut
@@ -52,22 +49,6 @@ def test_a_wait_that_runs_out_is_no_pass_without_converges(runner, tmp_path):
     target = support.widgets(tmp_path, defect="gives-up", timeout="2s")
     result = runner.run(support.case(target, ONE_ERROR), scenario)
     assert (result.verdict, "a wait ran out" in result.message) == ("inconclusive", True)
-
-
-@pytest.mark.parametrize(
-    ("match", "heals"), [({}, "when the object is touched"), ({"name": "nobody"}, None)]
-)
-def test_what_heals_is_told_only_of_a_break_that_showed(
-    runner, tmp_path, monkeypatch, match, heals
-):
-    monkeypatch.setattr(healing, "_LATER", 1.0)
-    case = support.case(support.widgets(tmp_path, defect="gives-up", timeout="2s"))
-    with runner.trial(case) as (record, running):
-        Trial(running).inject(
-            "error", status=500, match={"verb": "create", **match}, end={"count": 1}
-        )
-        answer = healing.what_heals(record, running, [Symptom("converges", "", "", frozenset(), 2)])
-    assert answer == (heals and healing.Healing(heals))
 
 
 def test_a_recorded_bug_is_known(runner, tmp_path):

@@ -241,9 +241,10 @@ class Operator:
 
     async def report(self, store, status):
         if not holds(store.get("status", {}), status):
-            await self.ask(
-                "PATCH", f"stores/{store['metadata']['name']}/status", {"status": status}
-            )
+            name = store["metadata"]["name"]
+            await self.ask("PATCH", f"stores/{name}/status", {"status": status})
+            if "looks-again" in ON:
+                asyncio.get_running_loop().call_later(3, self.queue.put_nowait, name)
 
     def status(self, store):
         troubled, ready = bool(self.errors), {"type": "Ready", "status": "True"}

@@ -66,7 +66,8 @@ def _tell(order: str, child: subprocess.Popen[bytes]) -> None:
 
 
 @atexit.register
-def _end_all() -> None:
+def end_all() -> None:
+    """A worker of `multiprocessing` has to call this, since it runs no exit handler."""
     # It is never released, since threads run on for a moment and must start no more.
     _starting.acquire(timeout=_PATIENCE)
     for each in _reapers:

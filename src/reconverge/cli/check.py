@@ -34,7 +34,7 @@ def run(given: argparse.Namespace) -> int:
     subjects = {case.subject: case for case in reversed(cases)}
     recorded = summaries.read(Path(given.shard_times)).results if given.shard_times else []
     if given.shard:
-        tests = [(name_of(case), case) for case in cases]
+        tests = [(name_of(case, given.repeat), case) for case in cases]
         ours, summary.shards = Shard.parse(given.shard).among(tests, recorded)
         cases = list(itertools.compress(cases, ours))
     if notice := clusters.check():
@@ -44,10 +44,10 @@ def run(given: argparse.Namespace) -> int:
         for notice in (*clusters.notices([case.needs for case in runnable]), *_idle_flags(given)):
             progress.say(notice)
         pool = _pool(given, out, clusters, len(cases))
-        check = Check(out, pool, summary, cases)
+        check = Check(out, pool, summary, cases, repeat=given.repeat)
         check.save()
         try:
-            work = check.run([] if given.fault else runnable, given.repeat, given.budget)
+            work = check.run([] if given.fault else runnable, given.budget)
             has_ended = pooled.runs_to_its_end(work)
         finally:
             pool.close()

@@ -22,15 +22,19 @@ DEFAULT_BUDGET = 300.0
 _NEVER_FIRED = "the write or the child that they aim at did not come, or could not be changed"
 
 
-def name_of(case: Case) -> str:
+def name_of(case: Case, repeat: int) -> str:
     """A trial has the same name in JUnit and Allure as it has under `reconverge suite`."""
     name = f"{case.target.name}-{case.version}-{case.workload}-{case.plan.name}"
-    number = f"-{case.repeat}" if case.repeat > 1 else ""
+    number = f"-{case.repeat}" if repeat > 1 else ""
     return f"suites/test_conformance.py::test_recovers[{name}{number}]"
 
 
 class Check:
-    def __init__(self, folder: Path, pool: Pool, summary: Summary, cases: Sequence[Case]) -> None:
+    def __init__(
+        self, folder: Path, pool: Pool, summary: Summary, cases: Sequence[Case], *, repeat: int
+    ) -> None:
+        """`cases` are the trials of the catalogue or of the named plans, with their repeats."""
+        self._repeat = repeat
         self.ledger = Ledger()
         self.ledger.add(Entry(DerivedPlan.of(case.plan, case.workload), case) for case in cases)
         self.unsaved = ""
@@ -38,18 +42,18 @@ class Check:
         self._engine = Engine(folder, pool, self.ledger, self._keep)
         self._summary = summary
 
-    async def run(self, baselines: Sequence[Case], repeat: int, budget: float | None) -> None:
+    async def run(self, baselines: Sequence[Case], budget: float | None) -> None:
         """Plans are derived from each of `baselines`. The budget begins after those have run."""
         pool = self._engine.pool
         pool.keep_going()
-        await asyncio.gather(*(self._derive(case, repeat) for case in baselines))
+        await asyncio.gather(*(self._derive(case) for case in baselines))
         seconds = DEFAULT_BUDGET if budget is None else budget
         asyncio.get_running_loop().call_later(seconds, self._time_is_up, budget is not None)
         async with self._engine.tasks:
             self._engine.sweep()
         self._summary.finished = True
 
-    async def _derive(self, case: Case, repeat: int) -> None:
+    async def _derive(self, case: Case) -> None:
         pool, job = self._engine.pool, Job(jobs.warm_up, case)
         learning = asyncio.ensure_future(self._engine.learn(case))
         spare = (pool.run(lambda: job, "last") for _ in range(pool.busy - pool.baselines))
@@ -65,7 +69,7 @@ class Check:
             self.ledger.add(
                 Entry(derived, dataclasses.replace(case, plan=derived.plan, repeat=number + 1))
                 for derived in plans
-                for number in range(repeat)
+                for number in range(self._repeat)
             )
             progress.say(f"{case.subject}: derived {len(plans)} plans from the baselines")
 
@@ -84,7 +88,7 @@ class Check:
         if isinstance(result, LeftOut):
             summary.left_out.append(result)
         else:
-            result.test, result.is_derived = name_of(tried.case), is_derived
+            result.test, result.is_derived = name_of(tried.case, self._repeat), is_derived
             summary.results.append(result)
             allure.write(result, outcome.steps, self._engine.folder)
             if not result.never_began:

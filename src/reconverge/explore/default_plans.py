@@ -15,12 +15,12 @@ from reconverge.comparison.authorship import Roles
 from reconverge.explore import ranks
 from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.derived_plans import ONCE, DerivedPlan, Spec, fault
+from reconverge.faults.refusal import QUIET
 from reconverge.history.history import History
 from reconverge.history.records import Change, Request, Step
 from reconverge.kube.resources import CRDS, NAMESPACES, Object
 
-# A refusal heals after a quiet that is longer than any pause in the baselines, within these limits.
-_LEAST_QUIET, _MOST_QUIET, _MARGIN = 1.2, 4.0, 0.5
+_MOST_QUIET = 20.0
 _FIXED_SPEC = ("pods", "jobs.batch", "persistentvolumeclaims")
 _EDITED = "reconverge-edit"
 
@@ -132,13 +132,13 @@ def _kinds_of_write(behaviour: BaselineBehaviour, stage: _Stage) -> dict[_WriteK
 
 
 def _quiet_after(stage: _Stage, baselines: Sequence[History]) -> float:
+    """Longer than any pause in the baselines, such as that in which a pod starts."""
     pauses = [0.0]
     for run in baselines:
         began, ended = run.of(Step)[stage.steps[0].number - 1].t, stage.end_in(run)
         changes = [c.t for c in run.of(Change) if began < c.t < ended and not c.background]
         pauses += [later - sooner for sooner, later in itertools.pairwise(changes)]
-    longest = max(pauses) + _MARGIN
-    return _LEAST_QUIET if longest < _LEAST_QUIET else min(float(math.ceil(longest)), _MOST_QUIET)
+    return min(max(QUIET, math.ceil(max(pauses)) + 1.0), _MOST_QUIET)
 
 
 def _on_children(baselines: Sequence[History], stages: list[_Stage]) -> Iterator[DerivedPlan]:

@@ -35,7 +35,12 @@ from reconverge.results.result import Result
 TEST = "reconverge.test"
 """The label that ties one of Allure's results to one of the summary's."""
 STATUS = {"passed": "passed", "failed": "failed", "known-bug": "skipped", "inconclusive": "broken"}
-_OUTCOMES = {"done": Status.PASSED, "expired": Status.FAILED, "abandoned": Status.SKIPPED}
+_OUTCOMES = {
+    "done": Status.PASSED,
+    "expired": Status.FAILED,
+    "failed": Status.FAILED,
+    "abandoned": Status.SKIPPED,
+}
 
 
 class Files(AllureFileLogger):

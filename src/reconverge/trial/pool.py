@@ -17,7 +17,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Literal
 
-from reconverge.base import cores, debug_log, keyboard, settings
+from reconverge.base import children, cores, debug_log, keyboard, settings
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.trial.baselines import BrokenBaselineError
@@ -211,10 +211,10 @@ def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice, baselines: i
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, _interrupt_once)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    with (
-        contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError),
-        Runner(folder, clusters, baselines=baselines) as runner,
-    ):
+    with contextlib.ExitStack() as stack:
+        stack.callback(children.end_all)
+        stack.enter_context(contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError))
+        runner = stack.enter_context(Runner(folder, clusters, baselines=baselines))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING)
         if pipe.recv():
             keyboard.listen_on(reduction.recv_handle(pipe))

@@ -50,6 +50,8 @@ func main() {
 			}
 			if err != nil && *defect == "dawdles" {
 				retry.Reset(6 * time.Second)
+			} else if is(err, 429) && *defect != "gives-up" {
+				retry.Reset(time.Second)
 			} else if err != nil && *defect != "gives-up" {
 				retry.Reset(100 * time.Millisecond)
 			}
