@@ -1,6 +1,7 @@
 """How many planted bugs a plain `check` catches, beside the last release: `make bench-mutants`.
 
-docs/figures.md has the method. What it prints for each mutant goes to reports/mutants/mutants.tsv.
+docs/figures.md has the method. It works in reports/mutants/COMMIT, and goes on from what is there.
+mutants.tsv in that folder has what became of each mutant.
 """
 
 import argparse
@@ -21,10 +22,11 @@ import mutated
 
 import rig
 
-OPERATORS = ("kuberay", "katib", "kro", "sealed-secrets", "lws")
-TUNED_ON = ("kuberay", "katib")
+OPERATORS = ("kuberay", "katib", "kro", "sealed-secrets", "spark-operator")
+TUNED_ON = ("kuberay", "kro")
 CAUGHT, BROKEN = "caught", "fails with no fault"
 UNTRIGGERED, RECOVERED = "survived: no plan triggered it", "survived: the operator recovered"
+UNCLEAR = "survived: a trial was inconclusive, or showed a known bug"
 # Runs of a few plans, on two clusters each. They mostly wait.
 _AT_ONCE = 5
 
@@ -36,12 +38,16 @@ class SoundRun:
     program: Path
     operator: mutated.Operator
     folder: Path
+    has_a_budget: bool
     minutes: float = 0.0
 
     def run(self) -> None:
-        began = time.monotonic()
-        self._start(None, self.folder).wait()
-        self.minutes = (time.monotonic() - began) / 60
+        def measure() -> float:
+            began = time.monotonic()
+            self._start(None, self.folder).wait()
+            return (time.monotonic() - began) / 60
+
+        self.minutes = rig.kept(self.folder, measure)
         if not any(result["verdict"] == "passed" for result in results(self.folder)):
             raise SystemExit(f"no trial of {self.operator.name} passed. See {self.folder}.log")
 
@@ -66,7 +72,11 @@ class SoundRun:
 
     def fate_of(self, mutant: mutated.Mutant) -> tuple[str, str]:
         """What became of it, and under which plan. The `check` is ended at its first failure."""
-        plans, out = self.plans_for(mutant), Path(f"{self.folder}-{mutant.id}")
+        out = Path(f"{self.folder}-{mutant.id}")
+        return tuple(rig.kept(out, lambda: self._try(mutant, out)))
+
+    def _try(self, mutant: mutated.Mutant, out: Path) -> tuple[str, str]:
+        plans = self.plans_for(mutant)
         if plans == []:
             return UNTRIGGERED, ""
         words = [] if plans is None else ["-n2", *(f"--fault={plan}" for plan in plans)]
@@ -84,7 +94,8 @@ class SoundRun:
             return BROKEN, ""
         if found := new_failures():
             return CAUGHT, found[0]["fault"]
-        return RECOVERED, ""
+        is_clear = all(result["verdict"] == "passed" for result in results(out))
+        return RECOVERED if is_clear and results(out) else UNCLEAR, ""
 
     def _start(self, mutant: mutated.Mutant | None, out: Path, *words: str) -> subprocess.Popen:
         argv = [self.program, "check", self.operator.target(mutant), f"--out={out}", *words]
@@ -104,12 +115,12 @@ def _breaks(result: dict) -> set[tuple[str, str, str]]:
 
 
 def _fates(work: list[tuple[SoundRun, mutated.Mutant]]) -> list[tuple[str, str]]:
-    """A whole `check` has a budget, so it gets the machine to itself. The others share it."""
+    """A whole `check` with a budget gets the machine to itself. The others share it."""
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         shared = {
             number: pool.submit(run.fate_of, mutant)
             for number, (run, mutant) in enumerate(work)
-            if run.plans_for(mutant) is not None
+            if not run.has_a_budget or run.plans_for(mutant) is not None
         }
     return [
         shared[number].result() if number in shared else run.fate_of(mutant)
@@ -179,12 +190,16 @@ def main() -> None:
     parser.add_argument("--budget", default="10m", help="of each search of Knative and OLM")
     parser.add_argument("--out", type=Path, default=Path("reports/mutants"))
     given = parser.parse_args()
-    out = given.out.resolve()
+    commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], text=True)
+    out = given.out.resolve() / commit.strip()
     out.mkdir(parents=True, exist_ok=True)
     programs = {"now": Path(sys.executable).with_name("reconverge"), "then": rig.last_release()}
     operators = [mutated.Operator(name, out) for name in given.operators]
     sound = [
-        tuple(SoundRun(path, each, out / f"{each.name}-{side}") for side, path in programs.items())
+        tuple(
+            SoundRun(path, each, out / f"{each.name}-{side}", side == "now")
+            for side, path in programs.items()
+        )
         for each in operators
     ]
     for run, _ in sound:

@@ -7,10 +7,13 @@ import os
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import mutated
 import psutil
+
+import rig
 
 SEARCHED = {"knative-serving": "v0.44.0", "olm": "v0.24.0"}
 _PLAN, _TRIALS = "write-error", 5
@@ -39,9 +42,13 @@ def _a_trial(program: Path, operator: mutated.Operator, out: Path) -> float:
 
 def of_a_trial(programs: list[Path], operators: list[mutated.Operator], out: Path) -> None:
     """Both releases run side by side, so that they meet the same load."""
-    with ThreadPoolExecutor(2 * len(programs)) as pool:
-        asked = [[pool.submit(_a_trial, p, each, out) for p in programs] for each in operators]
-    now, then = (sum(pair[side].result() for pair in asked) / len(asked) for side in (0, 1))
+
+    def measure() -> list[float]:
+        with ThreadPoolExecutor(2 * len(programs)) as pool:
+            asked = [[pool.submit(_a_trial, p, each, out) for p in programs] for each in operators]
+        return [sum(pair[side].result() for pair in asked) / len(asked) for side in (0, 1)]
+
+    now, then = rig.kept(out / "a-trial", measure)
     figure = f"{now:.1f} s, which is {now / then:.2f} times"
     print(f"| Processor time of a trial | {figure} | {then:.1f} s | half |", flush=True)
 
@@ -59,9 +66,10 @@ def _plans_a_minute(program: Path, target: str, budget: str, out: Path) -> float
 
 def of_a_search(programs: dict[str, Path], budget: str, out: Path) -> None:
     for target in SEARCHED:
-        now, then = (
-            _plans_a_minute(program, target, budget, out / f"{target}-{side}")
-            for side, program in programs.items()
-        )
+        rates = []
+        for side, program in programs.items():
+            run = out / f"{target}-{side}"
+            rates.append(rig.kept(run, partial(_plans_a_minute, program, target, budget, run)))
+        now, then = rates
         figure = f"{now:.0f}, which is {now / then:.1f} times"
         print(f"| Plans run a minute on {target} | {figure} | {then:.0f} | twice |", flush=True)

@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import contextlib
+import json
 import os
 import resource
 import shutil
@@ -8,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import yaml
 
+from reconverge.base.files import write_whole
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.results.result import Result
 from reconverge.targets import target as targets
@@ -34,6 +37,14 @@ def last_release() -> Path:
         clone(LAST_RELEASE, folder)
     subprocess.run(["make", "--silent", ".venv/.ready"], cwd=folder, check=True)
     return folder / ".venv/bin/reconverge"
+
+
+def kept(name: Path, measure: Callable[[], Any]) -> Any:
+    """Measure once, so that a benchmark that takes hours can go on after an interruption."""
+    path = Path(f"{name}.json")
+    if not path.exists():
+        write_whole(path, json.dumps(measure()))
+    return json.loads(path.read_text())
 
 
 @contextlib.contextmanager

@@ -94,7 +94,7 @@ THROTTLED = error({"duration": "3s"}) | {"status": 429, "retry_after": 1}
 OUTAGE = {"inject": "outage", "end": {"duration": "4s"}} | AT_THE_FIRST_WRITE
 AT_THE_START = error(start="startup", verb="list")
 REFUSED = {"inject": "refuse", "match": {"verb": "create", "resource": "configmaps"}}
-CHILD_DELETED = {"inject": "tamper", "object": "configmaps/shop-settings"}
+CHILD_DELETED = {"inject": "tamper", "object": "configmaps/shop-settings", "quiet": 1}
 CHILD_EDITED = CHILD_DELETED | {"with": {"data": {"size": "9"}}}
 DSN = {
     "apply": {
@@ -172,6 +172,7 @@ TWINS = [
     ("same-end-state", "swallows looks-again", "looks-again", REFUSED, {}),
     ("restores", "", "owns", CHILD_DELETED, {}),
     ("restores", "", "owns", CHILD_EDITED, {}),
+    ("restores", "looks-again", "looks-again owns", CHILD_DELETED | {"quiet": 6}, {}),
 ]
 SOUND = [
     *{repr(each[2:]): each[2:] for each in TWINS}.values(),

@@ -23,7 +23,7 @@ def test_an_edited_child_is_put_right(runner):
 
 
 def test_what_a_restart_does_not_restore_either_is_listed_and_is_no_failure(runner, tmp_path):
-    tamper = {"inject": "tamper", "object": "configmaps/o*"}
+    tamper = {"inject": "tamper", "quiet": 0.3, "object": "configmaps/o*"}
     result = runner.run(
         support.case(support.widgets(tmp_path, defect="forgets", recreates=[]), tamper)
     )
@@ -36,11 +36,18 @@ def test_what_a_restart_does_not_restore_either_is_listed_and_is_no_failure(runn
 def test_what_is_declared_under_recreates_must_be_restored_even_so(runner, tmp_path):
     promise = {"name": "recreates", "of": "configmaps", "within": "1s"}
     support.widgets(tmp_path, defect="forgets", recreates=[], more_contracts=[promise])
-    result = runner.run(support.case(tmp_path, {"inject": "tamper", "object": "configmaps/one"}))
+    result = runner.run(
+        support.case(tmp_path, {"inject": "tamper", "quiet": 0.3, "object": "configmaps/one"})
+    )
     assert (result.verdict, result.broken) == ("failed", ["recreates"]), result.message
 
 
 def test_an_edit_that_the_server_refuses_is_no_hit(runner):
-    tamper = {"inject": "tamper", "object": "configmaps/one", "with": {"data": {"no key": ""}}}
+    tamper = {
+        "inject": "tamper",
+        "quiet": 0.3,
+        "object": "configmaps/one",
+        "with": {"data": {"no key": ""}},
+    }
     result = runner.run(support.case(what=tamper))
     assert (result.verdict, result.hits) == ("inconclusive", 0)

@@ -7,7 +7,9 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from reconverge.base.durations import Duration
 from reconverge.faults.fault import Fault, FaultRun
+from reconverge.faults.refusal import QUIET
 from reconverge.faults.rules import Start
 from reconverge.faults.undone import spelt
 from reconverge.history.history import History
@@ -32,6 +34,9 @@ class Tamper(Fault):
     changes: dict[str, Any] | None = Field(None, alias="with", min_length=1)
     """A merge patch. Without one, the object is deleted."""
 
+    quiet: Duration = QUIET
+    """For how long the target must be at rest beforehand."""
+
     _check = field_validator("subject")(one_object)
 
     def describe(self) -> str:
@@ -43,7 +48,7 @@ class Tamper(Fault):
         return children(baseline, self.subject)
 
     async def begin(self, run: FaultRun) -> None:
-        await asyncio.to_thread(run.actions.tamper, self.subject, self.changes, run)
+        await asyncio.to_thread(run.actions.tamper, self.subject, self.changes, self.quiet, run)
 
 
 def children(history: History, subject: str) -> Iterator[Change]:

@@ -52,14 +52,15 @@ class ClusterActions:
     def recreate(self, subject: str) -> None:
         Undoing(self._env, self._steps).recreate(subject)
 
-    def tamper(self, subject: str, changes: Object | None, run: FaultRun) -> None:
+    def tamper(self, subject: str, changes: Object | None, quiet: float, run: FaultRun) -> None:
         def record_hit(uid: str) -> None:
             async def on_the_loop() -> None:
                 run.record_hit(uid=uid)
 
             self._env.cluster.sandbox.loop.run(on_the_loop())
 
-        Tampering(self._env, self._launcher, subject, changes).carry_out(record_hit, self.kill_all)
+        tampering = Tampering(self._env, self._launcher, subject, changes, quiet)
+        tampering.carry_out(record_hit, self.kill_all)
 
     def set_pod(self, pod: Object, state: PodState) -> bool:
         pods = self._env.cluster.simulated_pods

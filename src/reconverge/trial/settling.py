@@ -22,13 +22,13 @@ _LULL, _LONGEST_BURST = 0.2, 1.0
 _QUIET, _LATEST = 1.5, 15.0
 
 
-def await_rest(history: Recorder) -> None:
+def await_rest(history: Recorder, quiet: float = _QUIET) -> None:
     """For a fault that acts between steps, where no baseline says what rest looks like."""
     began = history.now()
 
     def until() -> float:
         write = next((r.t for r in reversed(history.of(Request)) if r.writes), 0.0)
-        return min(max(began, write, history.last_change) + _QUIET, began + _LATEST)
+        return min(max(began, write, history.last_change) + quiet, began + max(_LATEST, quiet))
 
     history.wait(until)
 

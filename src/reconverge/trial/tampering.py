@@ -25,13 +25,19 @@ _TO_RESTART = 120.0
 
 class Tampering:
     def __init__(
-        self, env: Environment, launcher: Launcher, subject: str, changes: Object | None
+        self,
+        env: Environment,
+        launcher: Launcher,
+        subject: str,
+        changes: Object | None,
+        quiet: float,
     ) -> None:
         self._env = env
         self._history = env.history
         self._launcher = launcher
         self._subject = subject
         self._changes = changes
+        self._quiet = quiet
 
     def carry_out(self, record_hit: Callable[[str], None], restart: Callable[[], None]) -> None:
         if not self._damage(record_hit):
@@ -46,8 +52,8 @@ class Tampering:
     def _damage(self, record_hit: Callable[[str], None]) -> bool:
         """Return whether there was such an object, and the API server let it be changed."""
         history, objects = self._history, self._env.objects
-        # A reconcile that is still due would restore it, with no need of a watch.
-        await_rest(history)
+        # A requeue that is still due would restore it, with no need of a watch.
+        await_rest(history, self._quiet)
         standing = {change.uid for change in history.standing()}
         child = next((c for c in children(history, self._subject) if c.uid in standing), None)
         if not child:
