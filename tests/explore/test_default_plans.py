@@ -117,3 +117,12 @@ def test_an_edit_changes_one_value_that_may_be_changed(resource, fields, patch):
     assert [plan.faults[0]["with"] for plan in plans.values() if plan.kind == "edit-child"] == [
         patch
     ]
+
+
+def test_each_plan_has_a_name_of_its_own_that_fits_into_a_files():
+    run = (
+        Run().create("things.a.test", "x").create("things.b.test", "x").create("secrets", "y" * 253)
+    )
+    names = list(derive(run.ready()))
+    assert sum(name.startswith("refuse-step1-create-things-x-") for name in names) == 2
+    assert max(map(len, names)) < 130

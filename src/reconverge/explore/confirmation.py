@@ -44,6 +44,8 @@ class Confirmation:
         if not suspect.derived.faults:
             await self._confirm_without_a_fault()
             return None
+        if await self._is_one_more_slow_one():
+            return None
         control, is_certain = await asyncio.gather(
             self.engine.try_out(suspect.derived.having(()), self.case, "first"),
             self._always(suspect.derived, _PROOF, "first"),
@@ -64,7 +66,7 @@ class Confirmation:
                 suspect.derived = fewer
             suspect.shrunk = True
             self.writer.save()
-        if not self.writer.progress.merge(suspect):
+        if not (self.writer.progress.merge(suspect) or suspect.healing):
             await self._find_what_heals()
         return None
 
@@ -74,7 +76,8 @@ class Confirmation:
     def _confirm(self) -> None:
         suspect, so_far = self.suspect, self.writer.progress
         suspect.confirmed = len(so_far.trials), so_far.seconds
-        progress.say(f"confirmed: {suspect.symptom.contract} breaks under {suspect.derived.brief}")
+        what = "slow" if suspect.why_not_counted else "confirmed"
+        progress.say(f"{what}: {suspect.symptom.contract} breaks under {suspect.derived.brief}")
         self.writer.save()
 
     def _take_a_steady_symptom(self) -> bool:
@@ -85,6 +88,17 @@ class Confirmation:
                 self.suspect.symptom = symptom
                 return True
         return False
+
+    async def _is_one_more_slow_one(self) -> bool:
+        """Once the target is known to retry slowly, one trial tells whether this is that again."""
+        suspect = self.suspect
+        slow = (finding for finding in self.writer.progress.findings if finding.why_not_counted)
+        if any(finding.symptom.contract == suspect.symptom.contract for finding in slow):
+            await self._find_what_heals()
+        if suspect.why_not_counted:
+            suspect.shrunk = True
+            self._confirm()
+        return suspect.shrunk
 
     async def _confirm_without_a_fault(self) -> None:
         """With no fault to make a race certain, it is enough that it shows a second time."""

@@ -21,6 +21,8 @@ from reconverge.history.records import Change, Request, Step
 from reconverge.kube.resources import CRDS, NAMESPACES, Object
 
 _MOST_QUIET = 20.0
+# A plan's name is part of a file's, and an object's name may be as long as that.
+_LONGEST_NAME = 110
 _FIXED_SPEC = ("pods", "jobs.batch", "persistentvolumeclaims")
 _EDITED = "reconverge-edit"
 
@@ -62,7 +64,14 @@ class _WriteKind(NamedTuple):
 
 def derive(behaviour: BaselineBehaviour) -> list[DerivedPlan]:
     stages = list(_stages(behaviour.baselines[0]))
-    return [*_on_writes(behaviour, stages), *_on_children(behaviour.baselines, stages)]
+    plans = [*_on_writes(behaviour, stages), *_on_children(behaviour.baselines, stages)]
+    uses = Counter(plan.name for plan in plans)
+    return [
+        plan
+        if uses[plan.name] == 1 and len(plan.name) <= _LONGEST_NAME
+        else dataclasses.replace(plan, name=f"{plan.name[:_LONGEST_NAME]}-{plan.key}")
+        for plan in plans
+    ]
 
 
 def _stages(baseline: History) -> Iterator[_Stage]:

@@ -44,9 +44,7 @@ class Tampering:
             return
         if self._is_restored_by(self._history.now() + _AT_ONCE):
             return
-        killed = self._history.now()
-        restart()
-        if self._is_restored_after_restart(killed):
+        if self._is_restored_by_a_restart(restart):
             self._damage(record_hit)
 
     def _damage(self, record_hit: Callable[[str], None]) -> bool:
@@ -79,10 +77,17 @@ class Tampering:
         self._history.wait(lambda: None if self._is_restored() else moment)
         return self._is_restored()
 
-    def _is_restored_after_restart(self, killed: float) -> bool:
-        history, limit = self._history, killed + scaled(_TO_RESTART)
-        history.wait(lambda: None if self._has_restarted(killed) else limit)
-        if not self._has_restarted(killed):
+    def _is_restored_by_a_restart(self, restart: Callable[[], None]) -> bool:
+        history, killed = self._history, self._history.now()
+        limit, led = killed + scaled(_TO_RESTART), dict(history.leaders).keys()
+        restart()
+
+        def is_back() -> bool:
+            # A component that elects a leader may fill its caches long before it has one.
+            return self._has_restarted(killed) and led <= dict(history.leaders).keys()
+
+        history.wait(lambda: None if is_back() or self._is_restored() else limit)
+        if not (is_back() or self._is_restored()):
             raise HarnessError(f"the target was not back {limit - killed:.0f} s after its restart.")
         latest = history.now() + _LATEST
         while not self._is_restored_by(min(latest, history.now() + _QUIET)):
