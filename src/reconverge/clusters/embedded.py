@@ -21,9 +21,10 @@ from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process, Sandbox
 
 _READY = conditions.parse("condition=Ready")
-# Cores run short before memory does. So the Go programs collect garbage less often, and each keeps
-# to one core, since waking a thread on another costs more than most of their work.
-SPARING_THE_CORES = {"GOGC": "300", "GOMAXPROCS": "1"}
+# Make the Go programs collect garbage less often, because cores run short before memory does.
+_LESS_COLLECTING = {"GOGC": "300"}
+# These two do most of a trial's work, in pieces that cost less than waking a second thread.
+_ON_ONE_CORE = ("etcd", "kube-apiserver")
 
 
 class Embedded(Cluster):
@@ -127,5 +128,7 @@ class Embedded(Cluster):
         )
 
     def _spawn(self, name: str, command: Command) -> Process:
-        env = SPARING_THE_CORES | (self._node.env if self._node else {})
+        env = _LESS_COLLECTING | (self._node.env if self._node else {})
+        if name in _ON_ONE_CORE:
+            env["GOMAXPROCS"] = "1"
         return self.sandbox.spawn(name, command, env=env, on_exit=self.died)

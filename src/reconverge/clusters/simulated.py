@@ -11,7 +11,7 @@ from reconverge.base import machine
 from reconverge.base.errors import explain
 from reconverge.clusters import simulated_storage as storage
 from reconverge.clusters.control_plane import Command
-from reconverge.clusters.embedded import SPARING_THE_CORES, Embedded
+from reconverge.clusters.embedded import Embedded
 from reconverge.clusters.simulated_pods import ACCEPTED, SimulatedPods
 from reconverge.history.records import SIMULATED, Change
 from reconverge.kube import conditions
@@ -49,8 +49,8 @@ class Simulated(Embedded):
             f"--config={self._write_stages()}",
         ]
         # With a HOME of its own, it reads no configuration of the user's.
-        env = SPARING_THE_CORES | {"HOME": str(self.sandbox.folder)}
-        kwok = self.sandbox.spawn("kwok", command, env=env, on_exit=self.died)
+        home = {"HOME": str(self.sandbox.folder)}
+        kwok = self.sandbox.spawn("kwok", command, env=home, on_exit=self.died)
         for name in _NAMES:
             known = {"hostname": name, "os": "linux", "arch": machine.architecture()}
             labels = {f"kubernetes.io/{key}": value for key, value in known.items()}
