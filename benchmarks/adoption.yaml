@@ -3,6 +3,10 @@
 # `files` is a folder to copy over the draft, and `conda` lists programs for it from conda-forge.
 lws:
   module: sigs.k8s.io/lws@v0.10.0
+  contracts:
+    - name: restores
+      ignore: controllerrevisions
+      reason: It does not watch its ControllerRevisions. It makes a missing one at the next reconcile.
   bugs:
     - title: If it does not hear that its ControllerRevision was stored, it makes a second one
       evidence: >
@@ -57,6 +61,11 @@ sealed-secrets:
     "command: [manager]": "command: [controller]\n  ready: [{wait: secrets, selector: sealedsecrets.bitnami.com/sealed-secrets-key, for: create}]"
     "apply: docs/examples/config-template/sealedsecret.yaml": >-
       run: [bash, -c, "kubectl create secret generic example --from-literal=password=swordfish1 --dry-run=client -o json | kubeseal --cert <(kubectl get secrets -l sealedsecrets.bitnami.com/sealed-secrets-key -o jsonpath='{..tls\\.crt}' | base64 -d) | kubectl apply -f -"]
+  contracts:
+    - name: restores
+      ignore: secrets
+      plans: edit-child-secrets-example
+      reason: Its handler for Secrets acts on a deletion, and not on an edit.
   bugs:
     - title: If its writes fail for a second, it gives a SealedSecret up until an edit or a restart
       link: https://github.com/bitnami/sealed-secrets/issues/1599
@@ -109,6 +118,20 @@ spark-operator:
     "    - patch: sparkapplications/": |2-
           - {wait: sparkapplications/sparkapplication-sample, for: "jsonpath={.status.applicationState.state}=FAILED"}
           - patch: sparkapplications/
+  plans:
+    driver-deletion-refused:
+      description: After an edit, the first deletion of the driver's pod gets 500.
+      faults: [{inject: error, status: 500, match: {verb: delete, resource: pods}, end: {count: 1}}]
+  bugs:
+    - title: If one deletion of the driver's pod fails after an edit, the application stays INVALIDATING
+      evidence: >
+        reconcileInvalidatingSparkApplication only logs the error of deleteSparkResources. It stores
+        the same status, which brings no event, and returns with no requeue.
+      versions: [default]
+      contracts: [same-end-state]
+      match: {resource: sparkapplications, field: .status.applicationState.state, actual: INVALIDATING}
+      workload: sparkapplication
+      plan: driver-deletion-refused
 kueue:
   module: sigs.k8s.io/kueue@v0.17.0
   plans:

@@ -165,3 +165,10 @@ sealed-secrets:
     note: >
       The maintainers kept the default of five retries, and
       [added](https://github.com/bitnami/sealed-secrets/pull/1633) the flag `--max-unseal-retries`.
+spark-operator:
+  - title: If one deletion of the driver's pod fails after an edit, the application stays INVALIDATING
+    grade: minor
+    note: >
+      The edit is not acted on until something else sets off a reconcile. It was seen on an application that had
+      failed, and so had no pod whose events could do that. Upstream has a
+      [like report](https://github.com/kubeflow/spark-operator/issues/2905) for PENDING_RERUN, which is another function.
