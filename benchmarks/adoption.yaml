@@ -202,6 +202,10 @@ katib:
       plan: sigterm
 prometheus-operator:
   module: github.com/prometheus-operator/prometheus-operator@v0.92.1
+  contracts:
+    - name: restores
+      ignore: services
+      reason: It does not watch Services. It makes the governing one again at the next reconcile.
   plans:
     kubelet-service-refused:
       description: The first create of the kubelets' Service gets 500.

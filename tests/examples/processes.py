@@ -60,6 +60,12 @@ def answered_after(seconds, run):
     return run.end()
 
 
+def refused_at_most(times):
+    run = Run().fail(10, 0.25)
+    next(each for each in run.story.records if isinstance(each, r.Armed)).most_hits = times
+    return answered_after(0.24, run.add(r.Starved(since=0)))
+
+
 def starved(run, since, until):
     run.story.add(r.Starved(t=until, since=since))
     return run.end()
@@ -126,6 +132,8 @@ BACKS_OFF = {
     "a few tries with no pause, when starved": Example(
         UNKNOWN, answered_after(0.24, retrying(10, 0.25).add(r.Starved(since=0)))
     ),
+    "a few tries are all that its fault allows, when starved": Example(HELD, refused_at_most(11)),
+    "its fault would allow more tries, when starved": Example(UNKNOWN, refused_at_most(12)),
     "a short loop": Example(HELD, retrying(90).end()),
     "a watch that is cut again and again": Example(
         BROKEN, retrying(verb="watch", status=200).end()

@@ -107,9 +107,7 @@ def _pool(given: argparse.Namespace, out: Path, clusters: ClusterChoice, trials:
     elif given.fault:
         busy = most = min(trials, clusters.capacity())
     else:
-        # A trial mostly waits, so a core has time for three.
-        busy = min(clusters.room(), 3 * machine.cores())
-        most = min(clusters.room(), MOST_A_CORE * machine.cores())
+        busy, most = clusters.capacity(), min(clusters.room(), MOST_A_CORE * machine.cores())
     count = baselines.USUAL if given.fault else baselines.TO_DERIVE_FROM
     return Pool(out, clusters, busy=busy, most=most, baselines=count, has_keyboard=is_watched)
 

@@ -53,7 +53,7 @@ def run(given: argparse.Namespace) -> int:
 def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
     out, clusters = writer.folder, writer.clusters
     is_auto = given.n in (None, "auto")
-    busy = min(clusters.room(), 2 * machine.cores() if is_auto else max(1, int(given.n)))
+    busy = clusters.capacity() if is_auto else min(clusters.room(), max(1, int(given.n)))
     most = min(clusters.room(), MOST_A_CORE * machine.cores() if is_auto else 3 * busy)
     pool = Pool(out, clusters, busy=busy, most=most, baselines=baselines.TO_DERIVE_FROM)
     try:

@@ -17,7 +17,7 @@ from reconverge.contracts.contract import Contract
 from reconverge.contracts.outcome import ObjectRef, Outcome, Violation, shown_at
 from reconverge.history.exchanges import Exchange
 from reconverge.history.history import History
-from reconverge.history.records import Hit, Request, Starved
+from reconverge.history.records import Armed, Hit, Request, Starved
 
 # An exponential back-off begins at a few milliseconds, so a shorter run of failures shows nothing.
 _LONG_ENOUGH = 2.0
@@ -66,6 +66,8 @@ class BacksOff(Contract):
             is_long = len(loop.tries) >= _MANY
             if (is_long and loop.pause < limit) or loop.ignores_retry_after:
                 found.append((first.describe(), self._violation(history, loop)))
+            elif not is_long and _is_cut_short(history, loop):
+                continue
             elif loop.pause < (_SLOWED if is_long else 1) * limit and any(
                 spell.since < loop.tries[-1].ended and spell.t > first.t
                 for spell in history.of(Starved)
@@ -122,6 +124,13 @@ def _loops(history: History, baselines: Sequence[History]) -> Iterator[_Loop]:
         pause = mean(_pause(history, *pair) for pair in later)
         ignores = is_one_caller and gap < _HEEDED * asked
         yield _Loop(tries, len(later) / half, pause, ignores, slowed_down)
+
+
+def _is_cut_short(history: History, loop: _Loop) -> bool:
+    """Whether its fault allows too few tries to show a hot loop, even on an idle machine."""
+    brief = {armed.fault for armed in history.of(Armed) if (armed.most_hits or _MANY) < _MANY}
+    refused = {hit.id for hit in history.of(Hit) if hit.fault in brief}
+    return all(attempt.request.id in refused for attempt in loop.tries)
 
 
 def _made_too_late(history: History) -> list[float]:

@@ -66,6 +66,7 @@ class ArmedFault:
                 bounded=fault.bounded,
                 lasting=fault.end.never,
                 effect=fault.effect_on_the_work(),
+                most_hits=None if fault.end.per else fault.end.count,
             )
         )
 

@@ -414,6 +414,8 @@ class Armed(Record):
     lasting: bool = False
     """Whether it is meant never to heal."""
     effect: Effect | None = None
+    most_hits: int | None = None
+    """After so many it ends, however fast the target is."""
 
     @property
     def title(self) -> str:
