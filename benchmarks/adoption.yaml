@@ -212,7 +212,23 @@ prometheus-operator:
       faults:
         - {inject: error, status: 500, match: {verb: create, resource: services, name: kubelet},
            start: startup, end: {count: 1}}
+    status-with-shards-refused:
+      description: Each write of a status that holds the scale fields is refused, until all is quiet.
+      faults:
+        - {inject: refuse, match: {resource: prometheuses, body: "jsonpath={.status.shards}=1"},
+           end: {duration: 30s}}
   bugs:
+    - title: After an error on a status write, the status lacks the fields of the scale subresource
+      evidence: >
+        UpdateStatus in pkg/prometheus/server takes any error for a CRD that lacks `shards` and
+        `selector`. It applies the status again without them, and returns no error.
+      versions: [default]
+      contracts: [same-end-state]
+      match:
+        - {resource: prometheuses, field: .status.selector, actual: absent}
+        - {resource: prometheuses, field: .status.shards, actual: absent}
+      workload: prometheus
+      plan: status-with-shards-refused
     - title: If one create of the kubelets' Service fails, it is not tried again for three minutes
       evidence: The kubelet controller logs the error, and waits for its next tick.
       versions: [default]
@@ -222,6 +238,10 @@ prometheus-operator:
       plan: kubelet-service-refused
 argo-events:
   module: github.com/argoproj/argo-events@v1.9.12
+  contracts:
+    - name: restores
+      ignore: secrets
+      reason: It does not watch an EventBus's Secrets. It makes a missing one at the next reconcile.
   plans:
     stale-deployments:
       description: For 12 s it hears nothing of Deployments.
@@ -238,6 +258,11 @@ argo-events:
       plan: stale-deployments
 external-secrets:
   module: github.com/external-secrets/external-secrets@v0.16.2
+  contracts:
+    - name: keeps-data
+      ignore: secrets.data.uuid
+      plans: refuse-step5-update-externalsecrets-status-uuid
+      reason: Until its status says that the sync was done, each retry generates the value again.
   plans:
     store-status-refused:
       description: The first write of the store's status gets 500.

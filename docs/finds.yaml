@@ -130,6 +130,9 @@ olm:
     searched: false
     note: It heals by itself, but shows no error meanwhile.
 prometheus-operator:
+  - title: After an error on a status write, the status lacks the fields of the scale subresource
+    grade: minor
+    note: The next write of the status puts them back. Until then an autoscaler would have no selector, which is inferred.
   - title: If one create of the kubelets' Service fails, it is not tried again for three minutes
     grade: by-design
     searched: false
