@@ -1,7 +1,6 @@
 """A run of `check`: the catalogue and the default plans, or the plans that the user named."""
 
 import asyncio
-import contextlib
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,32 +45,41 @@ class Check:
         """Plans are derived from each of `baselines`. The budget begins after those have run."""
         pool = self._engine.pool
         pool.keep_going()
-        await asyncio.gather(*(self._derive(case) for case in baselines))
+        derived = await asyncio.gather(*(self._derive(case) for case in baselines))
         seconds = DEFAULT_BUDGET if budget is None else budget
         asyncio.get_running_loop().call_later(seconds, self._time_is_up, budget is not None)
         async with self._engine.tasks:
             self._engine.sweep()
         self._summary.finished = True
+        # Without baselines the catalogue's trials fail too, and say why, unless a worker died.
+        passed = {(r.version, r.workload) for r in self._summary.results if r.verdict == "passed"}
+        for case, has_plans in zip(baselines, derived, strict=True):
+            if not has_plans and (case.version, case.workload) in passed:
+                flaw = f"No plans could be derived for {case.subject}. Run it again."
+                self._summary.flaws.append(flaw)
+                progress.say(flaw)
 
-    async def _derive(self, case: Case) -> None:
+    async def _derive(self, case: Case) -> bool:
+        """Return whether there were baselines to derive plans from."""
         pool, job = self._engine.pool, Job(jobs.warm_up, case)
         learning = asyncio.ensure_future(self._engine.learn(case))
         spare = (pool.run(lambda: job, "last") for _ in range(pool.busy - pool.baselines))
         await asyncio.gather(learning, *spare, return_exceptions=True)
-        # If there are no baselines, the catalogue's trials say why.
-        with contextlib.suppress(BadInputError, HarnessError):
-            plans = [
-                dataclasses.replace(derived, workload=case.workload)
-                for derived in default_plans.derive(learning.result())
-            ]
-            if shards := self._summary.shards:
-                plans = [plan for plan in plans if shards.holds(f"{case.subject} {plan.name}")]
-            self.ledger.add(
-                Entry(derived, dataclasses.replace(case, plan=derived.plan, repeat=number + 1))
-                for derived in plans
-                for number in range(self._repeat)
-            )
-            progress.say(f"{case.subject}: derived {len(plans)} plans from the baselines")
+        if isinstance(learning.exception(), BadInputError | HarnessError):
+            return False
+        plans = [
+            dataclasses.replace(derived, workload=case.workload)
+            for derived in default_plans.derive(learning.result())
+        ]
+        if shards := self._summary.shards:
+            plans = [plan for plan in plans if shards.holds(f"{case.subject} {plan.name}")]
+        self.ledger.add(
+            Entry(derived, dataclasses.replace(case, plan=derived.plan, repeat=number + 1))
+            for derived in plans
+            for number in range(self._repeat)
+        )
+        progress.say(f"{case.subject}: derived {len(plans)} plans from the baselines")
+        return True
 
     def _time_is_up(self, ends_the_catalogue: bool) -> None:
         for entry in self.ledger.waiting:

@@ -52,7 +52,8 @@ class Tampering:
         history, objects = self._history, self._env.objects
         # A requeue that is still due would restore it, with no need of a watch.
         await_rest(history, self._quiet)
-        standing = {change.uid for change in history.standing()}
+        lasting = (c for c in history.standing() if "deletionTimestamp" not in c.object["metadata"])
+        standing = {change.uid for change in lasting}
         child = next((c for c in children(history, self._subject) if c.uid in standing), None)
         if not child:
             return False
