@@ -134,3 +134,15 @@ def test_faults_that_never_fired_are_dropped_all_at_once():
 
     look_into(suspect, progress, try_out)
     assert [len(each.derived.faults) for each in progress.trials] == [0, 8, 8, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("new_in_part", "explained"), [(["converges"], True), (["never"], False), ([], False)]
+)
+def test_only_a_new_break_in_a_part_explains_a_failed_shared_trial(new_in_part, explained):
+    def tried(entries, contracts):
+        shown = [symptoms.Symptom(name, "", "", frozenset()) for name in contracts]
+        return TrialOfPlan(MANY, CASE, Outcome(None, shown), entries)
+
+    whole, part = tried(("a", "b"), ["converges"]), tried(("a",), new_in_part)
+    assert Progress(trials=[whole, part]).fails_in_part(whole) == explained

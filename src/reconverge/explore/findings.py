@@ -121,7 +121,8 @@ class Progress:
     def fails_in_part(self, whole: TrialOfPlan) -> bool:
         """Whether fewer of a shared trial's plans broke each contract that all of them did."""
         parts = (t for t in self.trials if t.entries and {*t.entries} < {*whole.entries})
-        broken = {name for part in parts if part.result for name in part.result.broken}
+        # Symptoms leave out known bugs, so that one of those cannot excuse a new break.
+        broken = {each.contract for part in parts for each in part.outcome.symptoms}
         return bool(broken) and {each.contract for each in whole.outcome.symptoms} <= broken
 
     def why_hopeless(self) -> str | None:
