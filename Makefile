@@ -11,9 +11,6 @@ BIN := .venv/bin
 WITH_KIND := $(BIN)/python tests/kind_lab/lab.py
 READY := .venv/.ready
 FOR_DEVELOPERS := .venv/.ready-for-developers
-# The tests that `make test` leaves to a command of their own.
-WHOLE := cli plugin released deploy clusters proxies judge/test_verdict_on_a_cluster.py
-OWN_COMMAND := $(WHOLE) verdicts browser nightly on_kind
 
 # For the nightly job and the release gate. docs/ci.md describes them.
 CLUSTER ?= kind,embedded
@@ -71,29 +68,30 @@ candidate: $(READY)
 	@$(BIN)/reconverge report $(OUT)/released $(OUT)/candidate --out $(OUT)/report
 	@$(BIN)/reconverge gate $(OUT)/candidate --baseline $(OUT)/released --policy reports/gate.yaml
 
+# Tests are picked by the markers in pyproject.toml.
 test: $(FOR_DEVELOPERS)
-	@$(BIN)/pytest $(addprefix --ignore=tests/,$(OWN_COMMAND)) -n auto --dist loadgroup $(ARGS)
+	@$(BIN)/pytest -m "not (programs or cluster or browser or kind or slow)" -n auto $(ARGS)
 
 test-whole: $(FOR_DEVELOPERS)
-	@$(BIN)/pytest $(addprefix tests/,$(WHOLE)) -n auto --dist loadgroup $(ARGS)
-
-verdicts: $(FOR_DEVELOPERS)
-	@$(BIN)/pytest tests/verdicts -n 4 $(ARGS)
+	@$(BIN)/pytest -m "(programs or cluster) and not slow" -n auto --dist loadgroup $(ARGS)
 
 test-browser: $(FOR_DEVELOPERS)
-	@$(BIN)/pytest tests/browser $(ARGS)
-
-test-nightly: $(FOR_DEVELOPERS)
-	@$(BIN)/pytest tests/nightly $(ARGS)
+	@$(BIN)/pytest -m browser $(ARGS)
 
 test-kind: $(FOR_DEVELOPERS)
-	@$(WITH_KIND) $(BIN)/pytest tests/on_kind $(ARGS)
+	@$(WITH_KIND) $(BIN)/pytest -m kind $(ARGS)
+
+test-nightly: $(FOR_DEVELOPERS)
+	@$(BIN)/pytest -m "slow and not verdicts" $(ARGS)
+
+verdicts: $(FOR_DEVELOPERS)
+	@$(BIN)/pytest -m verdicts -n 4 $(ARGS)
 
 lint: $(FOR_DEVELOPERS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint --quiet src/reconverge/pages/scripts
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint --quiet src/reconverge/reports/pages/scripts
 	$(BIN)/lint-imports --no-cache
 
 # Each of BENCH prints its rows of the table in docs/figures.md.

@@ -54,10 +54,13 @@ def copy_module(module, folder):
     for path in (folder, *filter(Path.is_dir, folder.rglob("*"))):
         path.chmod(0o755)
     # A zip lacks the folders that are modules of their own. Their published versions stand in.
-    for each in json.loads(run_go(folder, "mod", "edit", "-json")).get("Replace") or ():
-        if "Version" not in each["New"] and not (folder / each["New"]["Path"]).exists():
-            run_go(folder, "mod", "edit", f"-dropreplace={each['Old']['Path']}")
-            run_go(folder, "mod", "download", each["Old"]["Path"])
+    for replacement in json.loads(run_go(folder, "mod", "edit", "-json")).get("Replace") or ():
+        if (
+            "Version" not in replacement["New"]
+            and not (folder / replacement["New"]["Path"]).exists()
+        ):
+            run_go(folder, "mod", "edit", f"-dropreplace={replacement['Old']['Path']}")
+            run_go(folder, "mod", "download", replacement["Old"]["Path"])
 
 
 def edit(path, edits):
@@ -129,7 +132,7 @@ def check(name, arguments):
         ", ".join({result["workload"] for result in results}),
         "all" if "files" in OPERATORS[name] else lines,
         len(OPERATORS[name].get("contracts", ())),
-        *(verdicts[each] for each in VERDICTS),
+        *(verdicts[verdict] for verdict in VERDICTS),
         f"{minutes:.1f}",
     )
     return cells, code

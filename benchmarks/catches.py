@@ -174,7 +174,7 @@ def _sound_rows(sound: list[tuple[SoundRun, SoundRun]]) -> None:
     for run, _ in sound:
         summary = json.loads((run.folder / "summary.json").read_text())
         late = [entry for entry in summary["left_out"] if "budget" in entry["reason"]]
-        plans = [each["fault"] for each in (*summary["results"], *summary["left_out"])]
+        plans = [trial["fault"] for trial in (*summary["results"], *summary["left_out"])]
         kinds = sum(plan.startswith("refuse-") for plan in plans)
         print(
             f"| All default plans of {run.operator.name}, with {kinds} kinds of write | "
@@ -197,10 +197,10 @@ def main() -> None:
     operators = [mutated.Operator(name, out) for name in given.operators]
     sound = [
         tuple(
-            SoundRun(path, each, out / f"{each.name}-{side}", side == "now")
+            SoundRun(path, operator, out / f"{operator.name}-{side}", side == "now")
             for side, path in programs.items()
         )
-        for each in operators
+        for operator in operators
     ]
     for run, _ in sound:
         run.run()

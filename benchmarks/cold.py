@@ -38,11 +38,12 @@ def measure(name: str, out: Path) -> Cold:
         argv = ["make", name]
         running = subprocess.Popen(argv, cwd=clone, env=env, stdout=log, stderr=log)
         while running.poll() is None:
-            first = first or has_a_verdict(clone) * (time.monotonic() - began)
+            if not first and has_a_verdict(clone):
+                first = time.monotonic() - began
             time.sleep(1)
     minutes = (time.monotonic() - began) / 60
     size = int(subprocess.check_output(["du", "-sk", cache]).split()[0]) * 1024 / 10**9
-    failed = f"; it failed, see {out / name}.log" * bool(running.returncode)
+    failed = f"; it failed, see {out / name}.log" if running.returncode else ""
     print(f"{name}: {minutes:.1f} min, {size:.1f} GB{failed}", flush=True)
     return Cold(minutes, first / 60, size)
 

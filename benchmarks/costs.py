@@ -45,7 +45,10 @@ def of_a_trial(programs: list[Path], operators: list[mutated.Operator], out: Pat
 
     def measure() -> list[float]:
         with ThreadPoolExecutor(2 * len(programs)) as pool:
-            asked = [[pool.submit(_a_trial, p, each, out) for p in programs] for each in operators]
+            asked = [
+                [pool.submit(_a_trial, p, operator, out) for p in programs]
+                for operator in operators
+            ]
         return [sum(pair[side].result() for pair in asked) / len(asked) for side in (0, 1)]
 
     now, then = rig.kept(out / "a-trial", measure)
@@ -60,7 +63,7 @@ def _plans_a_minute(program: Path, target: str, budget: str, out: Path) -> float
     saved = json.loads((out / "explore.json").read_text())
     if saved["stopped"]:
         raise SystemExit(f"the search stopped: {saved['stopped']}")
-    ran = sum(each["tried"] - each["proved_nothing"] for each in saved["coverage"].values())
+    ran = sum(counts["tried"] - counts["proved_nothing"] for counts in saved["coverage"].values())
     return 60 * ran / saved["seconds"]
 
 

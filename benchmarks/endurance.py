@@ -15,7 +15,9 @@ def megabytes(process: int) -> Counter[str]:
     """The private memory of a process and all that it started, by program. Linux only."""
     home = Path(f"/proc/{process}")
     own = int((home / "smaps_rollup").read_text().partition("Pss_Anon:")[2].split()[0]) / 1024
-    children = (word for each in home.glob("task/*/children") for word in each.read_text().split())
+    children = (
+        word for listing in home.glob("task/*/children") for word in listing.read_text().split()
+    )
     name = (home / "comm").read_text().strip()
     return sum(map(megabytes, map(int, children)), Counter({name: own}))
 

@@ -51,7 +51,7 @@ def reason(old: ast.AST, new: ast.AST) -> str:
             return SAME
     if isinstance(old, ast.Compare) and isinstance(new, ast.Compare):
         changed = [{type(a), type(b)} for a, b in zip(old.ops, new.ops, strict=True)]
-        if any(each in _STRICTNESS for each in changed) and not _COUNTS.search(ast.unparse(old)):
+        if any(pair in _STRICTNESS for pair in changed) and not _COUNTS.search(ast.unparse(old)):
             return TIE
     return UNSORTED
 
@@ -59,12 +59,14 @@ def reason(old: ast.AST, new: ast.AST) -> str:
 def survivors(results: Path, codes: dict[str, int | None]) -> Iterator[tuple[str, str]]:
     """The reason for each, and what it changes."""
     tree = ast.parse(results.with_suffix("").read_text())
-    found = {each.name: each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)}
+    found = {node.name: node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
     for key in (key for key, code in codes.items() if code in _SURVIVED):
         name = key.rpartition(".")[2]
         whole = found[re.sub(r"\d+$", "orig", name)], found[name]
         old, new = difference(*whole)
-        plain = {re.sub(r", strict=\w+", "", ast.unparse(each)).partition("(")[2] for each in whole}
+        plain = {
+            re.sub(r", strict=\w+", "", ast.unparse(version)).partition("(")[2] for version in whole
+        }
         why = SAME if len(plain) == 1 else reason(old, new)
         function = re.split("\\.x_|ǁ", key.rpartition("__mutmut")[0])[-1]
         change = f"{results.name.split('.')[0]}.{function}: {brief(old)} -> {brief(new)}"

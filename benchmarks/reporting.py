@@ -9,14 +9,14 @@ from pathlib import Path
 
 from reconverge import cli
 from reconverge.base import progress
-from reconverge.contracts import catalogue
 from reconverge.history import records as r
 from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.judge import verdict
+from reconverge.judge.contracts import catalogue
 from reconverge.kube.expectation import Expectation
-from reconverge.results import result
-from reconverge.results.summary import Summary
+from reconverge.reports.results import result
+from reconverge.reports.results.summary import Summary
 
 import rig
 

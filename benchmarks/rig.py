@@ -17,7 +17,7 @@ import yaml
 
 from reconverge.base.files import write_whole
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.results.result import Result
+from reconverge.reports.results.result import Result
 from reconverge.targets import target as targets
 from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner

@@ -20,7 +20,7 @@ from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.judge import known_bugs, verdict
 from reconverge.judge.known_bugs import KnownBug
-from reconverge.results import summary
+from reconverge.reports.results import summary
 from reconverge.targets import target as targets
 from reconverge.targets.target import Target
 
@@ -89,8 +89,12 @@ class Search:
         if finding.message not in self._known and (result := next(results, None)):
             history = self._history(result.folder)
             judged = verdict.judge(history, list(map(self._history, history.baseline_folders)), ())
-            main = (each for each in judged.violations if each.contract == self.bug.contracts[0])
-            explained = (self.bug.explains(each, in_own_trial=True) for each in main)
+            main = (
+                violation
+                for violation in judged.violations
+                if violation.contract == self.bug.contracts[0]
+            )
+            explained = (self.bug.explains(violation, in_own_trial=True) for violation in main)
             self._known[finding.message] = any(explained)
         return self._known.get(finding.message, False)
 
@@ -103,11 +107,11 @@ def searches(out: Path) -> Iterator[tuple[str, Search]]:
     for target in map(targets.load, targets.bundled_names()):
         every = list(target.spec.versions)
         for link in dict.fromkeys(bug.link for bug in target.bugs if bug.link):
-            bug, *more = (each for each in target.bugs if each.link == link)
-            last = max(every.index(v) for each in (bug, *more) for v in each.versions)
+            bug, *more = (bug for bug in target.bugs if bug.link == link)
+            last = max(every.index(v) for known in (bug, *more) for v in known.versions)
             for side, versions in (("affected", bug.versions), ("fixed", every[last + 1 :])):
-                for version in versions[:1]:
-                    yield side, Search(target, bug, version, out / f"{bug.plan}-{side}")
+                if versions:
+                    yield side, Search(target, bug, versions[0], out / f"{bug.plan}-{side}")
 
 
 def main() -> None:
@@ -125,7 +129,8 @@ def main() -> None:
     print("| --- " * 6 + "|", flush=True)
 
     def row(search: Search) -> str:
-        search.explore(f"--budget={given.budget}", *["--exhaustive"] * given.exhaustive)
+        options = ["--exhaustive"] if given.exhaustive else []
+        search.explore(f"--budget={given.budget}", *options)
         return search.row()
 
     chosen = (

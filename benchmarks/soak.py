@@ -17,8 +17,8 @@ import yaml
 
 from reconverge.base import bundled, machine
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.results import summary
-from reconverge.results.result import Result
+from reconverge.reports.results import summary
+from reconverge.reports.results.result import Result
 
 import adoption
 import rig
@@ -42,7 +42,7 @@ PARTS = ("bundled", "adopted", "busy", "planted")
 def write_twins(folder: Path) -> tuple[str, dict[str, str]]:
     """Return a file of scenarios, and the contract that each test of a planted bug breaks."""
     twins = {f"bug{n}": (bug, *rest) for n, (_, bug, _, *rest) in enumerate(planted.TWINS)}
-    twins |= {f"sound{n}": each for n, each in enumerate(planted.SOUND)}
+    twins |= {f"sound{n}": twin for n, twin in enumerate(planted.SOUND)}
     folder.mkdir(parents=True, exist_ok=True)
     text = "import pytest\n"
     for name, (behaviours, faults, keys) in twins.items():
@@ -52,7 +52,7 @@ def write_twins(folder: Path) -> tuple[str, dict[str, str]]:
             (folder / plan).write_text(yaml.safe_dump({"name": name, "faults": listed}))
         text += _SCENARIO.format(name=name, plan=plan)
     (path := folder / "test_twins.py").write_text(text)
-    return str(path), {f"test_bug{n}": each[0] for n, each in enumerate(planted.TWINS)}
+    return str(path), {f"test_bug{n}": twin[0] for n, twin in enumerate(planted.TWINS)}
 
 
 @contextlib.contextmanager
@@ -105,7 +105,7 @@ def main() -> int:
         if name == "bundled":
             words = ["-m", "nightly", "-nauto"]
         elif name == "adopted":
-            folders = (f"--target={adoption.adopt(each)[0]}" for each in given.operators)
+            folders = (f"--target={adoption.adopt(operator)[0]}" for operator in given.operators)
             words = [str(bundled.SUITES / "test_conformance.py"), *folders, "-nauto"]
         elif name == "busy":
             words = [str(bundled.SUITES), twins, "-m", "smoke or stores", "-nauto"]

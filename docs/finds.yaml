@@ -109,7 +109,7 @@ kuberay:
 kueue:
   - title: If the API server is away as it starts, it hangs until its liveness probe ends it
     grade: minor
-    note: The restart mends it. The cause is still there in August 2026.
+    note: The restart fixes it. The cause is still there in August 2026.
 lws:
   - title: If it does not hear that its ControllerRevision was stored, it makes a second one
     grade: minor

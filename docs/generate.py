@@ -12,13 +12,13 @@ from pydantic.fields import FieldInfo
 
 from reconverge.base import bundled
 from reconverge.cli import arguments
-from reconverge.comparison import excuses
-from reconverge.contracts import catalogue
 from reconverge.faults import plan, rules
 from reconverge.faults.fault import Fault
-from reconverge.gate import policy
 from reconverge.judge import known_bugs
-from reconverge.targets import spec
+from reconverge.judge.compare import excuses
+from reconverge.judge.contracts import catalogue
+from reconverge.reports.gate import policy
+from reconverge.targets import clauses, spec
 from reconverge.targets import target as targets
 from reconverge.workload import steps
 
@@ -186,7 +186,9 @@ def adopted_cases() -> Iterator[Case]:
             where = "benchmarks/adoption.yaml" if own else f"faults/{bug.plan}.yaml"
             fault = (own or yaml.safe_load((bundled.ROOT / where).read_text()))["description"]
             is_further = further.exists() and bug.workload in yaml.safe_load(further.read_text())
-            words = f"{name} --fault {bug.plan}" + f" --workload {bug.workload}" * is_further
+            words = f"{name} --fault {bug.plan}"
+            if is_further:
+                words += f" --workload {bug.workload}"
             version = operator["module"].partition("@")[2]
             command = f'make adoption ARGS="{words}"'
             yield Case(name, bug, version, where, fault, command, "No workload container ran.")
@@ -274,7 +276,7 @@ def reference() -> Iterator[str]:
     }
     yield from keys("Target files", {"the file": spec.TargetSpec, **quoted(parts)})
     yield from keys("Steps", quoted(steps.KINDS))
-    yield from keys("Contracts", {"any contract": catalogue.Scope, **quoted(catalogue.KINDS)})
+    yield from keys("Contracts", {"any contract": clauses.Scope, **quoted(catalogue.KINDS)})
     common = {
         "the file": plan.Plan,
         "any fault": Fault,
@@ -289,19 +291,22 @@ def reference() -> Iterator[str]:
     yield from keys(
         "Known bugs", quoted({"bugs": known_bugs.KnownBug, "match": known_bugs.Pattern})
     )
-    yield from keys("Gate policies", quoted({"margins": policy.Margins, "waivers": policy.Waiver}))
+    yield from keys(
+        "Gate policies", quoted({"margins": policy.Margins, "waivers": policy.PolicyWaiver})
+    )
 
 
 def conventions() -> Iterator[str]:
     rows = (
         (
-            each.name,
-            each.contract,
-            ", ".join(f"`{place}`" for place in each.places),
-            each.allows + (f", after a fault that {' or '.join(each.after)}" if each.after else ""),
-            each.source,
+            convention.name,
+            convention.contract,
+            ", ".join(f"`{place}`" for place in convention.places),
+            convention.allows
+            + (f", after a fault that {' or '.join(convention.after)}" if convention.after else ""),
+            convention.source,
         )
-        for each in excuses.conventions()
+        for convention in excuses.conventions()
     )
     yield from (CONVENTIONS, *table(("Convention", "Contract", "Places", "Allows", "Source"), rows))
 

@@ -1,4 +1,6 @@
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -22,3 +24,29 @@ def runner(tmp_path_factory):
     """Runs trials on one embedded cluster."""
     with Runner(tmp_path_factory.mktemp("run"), ClusterChoice("embedded")) as running:
         yield running
+
+
+NEEDS = {"programs", "cluster", "browser", "kind", "slow", "verdicts"}
+
+
+def needs_of(item):
+    return NEEDS & {marker.name for marker in item.iter_markers()}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        needs = needs_of(item)
+        if "verdicts" in needs or ("runner" in item.fixturenames and "kind" not in needs):
+            item.add_marker("cluster")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A test with no marker gets an empty cache and no network, so a missing marker shows."""
+    if needs_of(item) or not item.path.is_relative_to(Path(__file__).parent):
+        return (yield)
+    with tempfile.TemporaryDirectory() as cache, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RECONVERGE_CACHE", cache)
+        patch.setenv("RECONVERGE_OFFLINE", "1")
+        return (yield)

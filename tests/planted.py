@@ -175,7 +175,7 @@ TWINS = [
     ("restores", "looks-again", "looks-again owns", CHILD_DELETED | {"quiet": 6}, {}),
 ]
 SOUND = [
-    *{repr(each[2:]): each[2:] for each in TWINS}.values(),
+    *{repr(twin[2:]): twin[2:] for twin in TWINS}.values(),
     ("leads", "crash-after-write", {}),
 ]
 """Each sound twin, once: its behaviours, the fault, and what else the trial needs."""

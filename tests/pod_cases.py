@@ -126,7 +126,7 @@ def test_the_nodes_own_pulls_pass_through_the_proxy(runner, tmp_path, private_im
 )
 def test_signals_reach_a_pod(runner, from_manifests, fault, events):
     history = support.saved(runner, passes(runner, from_manifests, fault))
-    assert events <= {each.event for each in history.of(r.Lifecycle)}
+    assert events <= {event.event for event in history.of(r.Lifecycle)}
 
 
 def test_the_replicas_of_a_pod_are_told_apart(runner, tmp_path):

@@ -2,9 +2,9 @@
 
 import itertools
 
-from reconverge.explore import singles
-from reconverge.explore.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore.plans import singles
+from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
+from reconverge.explore.plans.derived_plans import DerivedPlan
 from reconverge.history import records as r
 
 import support

@@ -3,9 +3,9 @@
 import copy
 import uuid
 
-from reconverge.contracts import catalogue
 from reconverge.history import records as r
 from reconverge.history.history import History
+from reconverge.judge.contracts import catalogue
 from reconverge.judge.verdict import judge
 
 from support import Story, violation
@@ -29,10 +29,10 @@ def obj(name, uid=None, owner=None, meta=None, **fields):
 
 def making(*objects, at=1, story=None):
     story = story or Story()
-    for each in objects:
-        story.write(at, "create", 201, **CHILD, name=each["metadata"]["name"])
-        story.records[-1].uid = each["metadata"]["uid"]
-        story.change(at, each, "ADDED", "configmaps")
+    for given in objects:
+        story.write(at, "create", 201, **CHILD, name=given["metadata"]["name"])
+        story.records[-1].uid = given["metadata"]["uid"]
+        story.change(at, given, "ADDED", "configmaps")
     return story
 
 
@@ -145,7 +145,7 @@ class Run:
         self.after += [r.Probe(action="annotate", name="one", **where)]
         self.after += [r.Probe(action="copy", name="probe", **where)]
         self.after += [r.Delivery(id=0, happened=0, event="MODIFIED", name="one")] * hears
-        self.after += [r.Request(id=-1, verb="get", name="probe")] * (hears and acts)
+        self.after += [r.Request(id=-1, verb="get", name="probe")] if hears and acts else []
         return self
 
     def end(self, after=50):
@@ -206,7 +206,7 @@ def stuck_run(run=None):
 
 
 def outcomes(history, baselines=BASELINES):
-    return {each.name: each.outcome for each in judge(history, baselines, []).contracts}
+    return {contract.name: contract.outcome for contract in judge(history, baselines, []).contracts}
 
 
 def verdict(run, *bugs, baselines=BASELINES):

@@ -220,7 +220,7 @@ def violation(contract, history, baselines):
 
 def kill(trial, name):
     """End one of the cluster's own processes, without the harness knowing why."""
-    running = trial._running.env.cluster.sandbox._running.values()
+    running = trial._running.cluster.sandbox._running.values()
     next(process for process, _ in running if process.name == name).kill()
 
 

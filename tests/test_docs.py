@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from reconverge.base import bundled
-from reconverge.contracts.catalogue import KINDS as CONTRACTS
 from reconverge.faults import plan as plans
+from reconverge.judge.contracts.catalogue import KINDS as CONTRACTS
 
 DOCS = bundled.ROOT / "docs"
 README = (bundled.ROOT / "README.md").read_text()

@@ -95,7 +95,9 @@ def _initrd(tree, script, folder):
     (modules,) = tree.glob("usr/lib/modules/*")
     needs = dict(line.split(":") for line in (modules / "modules.dep").read_text().splitlines())
     wanted = (path for name in FOR_THE_ROOT for path in needs if path.endswith(f"/{name}.ko"))
-    in_order = dict.fromkeys(each for path in wanted for each in (*needs[path].split()[::-1], path))
+    in_order = dict.fromkeys(
+        module for path in wanted for module in (*needs[path].split()[::-1], path)
+    )
     for number, path in enumerate(in_order):
         shutil.copy(modules / path, root / f"{number:02}.ko")
     root = root.parent

@@ -30,7 +30,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-whole, test-nightly, verdicts, soak, mutants]
+        target: [test-nightly, test-kind, verdicts, soak, mutants]
     steps:
       - uses: actions/checkout@v4
       # The embedded node needs root.

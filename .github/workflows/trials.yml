@@ -83,7 +83,7 @@ jobs:
           name: report
           path: reports/nightly/report
       - run: make gate
-      # Only a run that passed becomes the baseline, or a regression would be normal by tomorrow.
+      # Only a run that passed becomes the reference, or a regression would be normal by tomorrow.
       - run: make accept
       - uses: actions/cache/save@v4
         with:

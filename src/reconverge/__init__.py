@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from reconverge.contracts.view import ApiRequest, HistoryView, ObjectChange, Violation
+    from reconverge.judge.contracts.view import ApiRequest, HistoryView, ObjectChange, Violation
     from reconverge.trial.handle import Injected, Trial
 
 __all__ = ["ApiRequest", "HistoryView", "Injected", "ObjectChange", "Trial", "Violation"]
@@ -16,6 +16,6 @@ __all__ = ["ApiRequest", "HistoryView", "Injected", "ObjectChange", "Trial", "Vi
 def __getattr__(name: str) -> Any:
     # Imported late, so that a sandbox's small helper processes start quickly.
     if name in __all__:
-        module = "trial.handle" if name in ("Injected", "Trial") else "contracts.view"
+        module = "trial.handle" if name in ("Injected", "Trial") else "judge.contracts.view"
         return getattr(importlib.import_module(f"reconverge.{module}"), name)
     raise AttributeError(f"module 'reconverge' has no attribute {name!r}")

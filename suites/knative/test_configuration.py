@@ -11,7 +11,7 @@ def test_there_is_one_revision_for_each_generation(trial):
     trial.run()
 
     labels = (revision["metadata"]["labels"] for revision in trial.objects("revisions"))
-    generations = sorted(each["serving.knative.dev/configurationGeneration"] for each in labels)
+    generations = sorted(label["serving.knative.dev/configurationGeneration"] for label in labels)
     assert generations == ["1", "2", "3"]
 
 

@@ -12,6 +12,8 @@ from reconverge.history import store
 
 import support
 
+pytestmark = pytest.mark.browser
+
 RELEASED = support.WIDGETS.with_name("released") / "format-1"
 SCREENS = {
     "desktop-light": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light"},
@@ -158,7 +160,7 @@ def test_each_kind_of_report_shows_what_its_histories_hold(kinds, page, kind):
     results = support.summary(out)["results"]
     page.goto((out / "index.html").as_uri())
     assert fits_the_screen(page)
-    for result in (each for each in results if each["verdict"] in ("failed", "inconclusive")):
+    for result in (result for result in results if result["verdict"] in ("failed", "inconclusive")):
         assert result["message"] in page.locator("pre").all_text_contents()
     result = results[-1]
     page.locator(f'a[href="{result["folder"]}/timeline.html"]').first.click()

@@ -16,7 +16,11 @@ from reconverge.sandbox import addresses
 
 import support
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+pytestmark = [
+    pytest.mark.cluster,
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
+]
 AS_ROOT = pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs root")
 TESTS = """
 import signal
@@ -31,7 +35,7 @@ def test_first(trial):
 
 @pytest.mark.trial("sound")
 def test_second(trial):
-    sandbox = trial._running.env.cluster.sandbox
+    sandbox = trial._running.cluster.sandbox
     print("sandbox", sandbox._keeper.pid, sandbox.folder, flush=True)
     input()
 """
@@ -47,7 +51,7 @@ def test_frozen(trial):
         if getattr(record, "action", "") == "wait":
             os.kill(os.getpid(), signal.SIGSTOP)
 
-    trial._running.env.history.listen(freeze)
+    trial._running.history.listen(freeze)
     trial.wait("widgets/one", "condition=Ready", timeout=2)
 """
 

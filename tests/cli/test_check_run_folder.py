@@ -3,6 +3,7 @@
 import signal
 import subprocess
 
+import pytest
 import yaml
 
 import support
@@ -25,6 +26,7 @@ def test_a_second_run_in_one_folder_is_refused_and_the_first_goes_on(tmp_path):
     assert first.returncode == 0
 
 
+@pytest.mark.slow
 def test_a_cut_baseline_is_named_when_its_run_is_judged_again(tmp_path):
     support.widgets(tmp_path, defect="remembers")
     assert (
@@ -44,7 +46,9 @@ def test_no_detached_child_outlives_its_trial(runner, tmp_path):
 
     def scenario(trial):
         trial.run()
-        alive.extend(each for each in support.processes_under(tmp_path) if "sleep 600;" in each)
+        alive.extend(
+            process for process in support.processes_under(tmp_path) if "sleep 600;" in process
+        )
 
     alive = []
     steps = [{"run": ["sh", "-c", f'setsid -w sh -c "{detached("of-a-step")}"']}]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 
+import pytest
 import yaml
 
 import support
@@ -17,6 +18,7 @@ def state(run):
     return json.loads((run / "explore.json").read_text())
 
 
+@pytest.mark.slow
 def test_an_interruption_keeps_a_finding_whose_plan_and_test_replay_it(tmp_path):
     support.widgets(tmp_path / "widgets", defect="random-names")
     with exploring(tmp_path, "widgets", "--out=run") as running:
@@ -47,6 +49,7 @@ def test_an_interruption_keeps_a_finding_whose_plan_and_test_replay_it(tmp_path)
     assert "no-duplicates: the target created" in done.stdout
 
 
+@pytest.mark.slow
 def test_known_bugs_are_recognised_and_a_later_search_goes_on(tmp_path):
     bug = {"title": "Twins", "versions": "sound", "contracts": ["no-duplicates", "same-end-state"]}
     bugs = [bug | {"workload": "create", "plan": "lost-reply", "match": {"resource": "configmaps"}}]
@@ -98,6 +101,7 @@ def test_a_failure_that_needs_no_fault_is_a_finding(tmp_path):
     assert (finding["contract"], finding["faults"]) == ("converges", "no fault")
 
 
+@pytest.mark.slow
 def test_a_failure_that_is_not_confirmed_is_no_success(tmp_path):
     steps = yaml.safe_load((support.WIDGETS / "target.yaml").read_text())["workloads"]["create"]
     fails_once = {"run": ["sh", "-c", "! rm fail-next"]}

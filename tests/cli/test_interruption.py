@@ -9,7 +9,11 @@ import pytest
 
 import support
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+pytestmark = [
+    pytest.mark.cluster,
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
+]
 
 # Each is a line of the log that `--verbose` shows.
 PHASES = {

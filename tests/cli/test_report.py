@@ -9,7 +9,7 @@ import pytest
 
 import support
 
-pytestmark = pytest.mark.xdist_group("reporting")
+pytestmark = [pytest.mark.cluster, pytest.mark.slow, pytest.mark.xdist_group("reporting")]
 
 PLANS = ("none", "lost-reply", "write-conflict", "write-throttled")
 PASSWORD = "planted-c0rrect-horse"
@@ -102,7 +102,7 @@ def test_no_file_of_a_run_holds_a_secrets_value(tmp_path):
     support.command("report", "run", cwd=tmp_path)
     files = {p: p.read_bytes() for p in (tmp_path / "run").rglob("*") if p.is_file()}
     planted = (PASSWORD.encode(), base64.b64encode(PASSWORD.encode()))
-    assert [p for p, text in files.items() if any(each in text for each in planted)] == []
+    assert [p for p, text in files.items() if any(secret in text for secret in planted)] == []
     assert PASSWORD not in done.stdout + done.stderr
     history = next(tmp_path.glob("run/trials/*/history.jsonl")).read_text().splitlines()
     changes = (json.loads(line) for line in history if '"resource":"secrets"' in line)

@@ -111,6 +111,7 @@ def test_a_read_only_project_is_told_of_out(tmp_path):
     assert "Name another folder with --out" in done.stderr
 
 
+@pytest.mark.slow
 @support.NEEDS_NAMESPACES
 def test_trials_that_share_the_machines_ports_take_turns(tmp_path):
     # The lock stands for a port, which no test can be sure is free.
@@ -120,6 +121,7 @@ def test_trials_that_share_the_machines_ports_take_turns(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.slow
 def test_each_command_has_baselines_of_the_code_as_it_is_now(tmp_path):
     (tmp_path / "elsewhere").write_text("exec widgets")
     folder = support.widgets(tmp_path / "t", run={"command": ["sh", "../elsewhere"]})

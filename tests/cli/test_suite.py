@@ -51,7 +51,7 @@ histories = []
 def test_earlier_histories_are_gone(trial, number):
     gc.collect()
     assert [history() for history in histories[:-1]] == [None] * (number - 1)
-    histories.append(weakref.ref(trial._running.env.history))
+    histories.append(weakref.ref(trial._running.history))
 """
 
 
@@ -108,6 +108,7 @@ def test_a_missing_program_is_named(tmp_path):
     assert done.stdout.count("the program 'no-such-operator' is missing") == 1
 
 
+@pytest.mark.slow
 def test_every_verdict_under_plain_pytest_with_workers(tmp_path):
     bug = {
         "title": "Gives up",

@@ -126,7 +126,9 @@ def test_auto_picks_kind_only_where_embedded_cannot_serve(
 
 @pytest.fixture
 def large_engine(monkeypatch):
-    monkeypatch.setattr(engine, "_search", lambda: engine.Engine("docker", "amd64", 2**37, 16))
+    monkeypatch.setattr(
+        engine, "_search", lambda: engine.ContainerEngine("docker", "amd64", 2**37, 16)
+    )
     monkeypatch.setattr(machine, "cores", lambda: 16)
     monkeypatch.delenv("DOCKER_HOST", raising=False)
 

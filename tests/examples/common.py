@@ -33,7 +33,7 @@ def twice(make):
 
 def hit(run, inject, family="errors", *, uid="", lasts=0.0, lasting=False):
     """A fault touches the last request."""
-    last = max(each.id for each in run.story.records if isinstance(each, r.Request))
+    last = max(record.id for record in run.story.records if isinstance(record, r.Request))
     keys = {"spec": {"inject": inject}, "bounded": not (lasts or lasting), "lasting": lasting}
     effect = KINDS[inject].effect if inject in KINDS else None
     run.add(r.Armed(fault=inject, family=family, text=inject, effect=effect, **keys))
@@ -42,7 +42,7 @@ def hit(run, inject, family="errors", *, uid="", lasts=0.0, lasting=False):
 
 
 def step(run, action, outcome="done", *, lasts=1.0, objects=(), expects=None, **ending):
-    number = sum(isinstance(each, r.Step) for each in run.story.records) + 1
+    number = sum(isinstance(record, r.Step) for record in run.story.records) + 1
     keys = {"timeout": 30, "objects": list(objects), "expects": expects}
     run.add(r.Step(number=number, action=action, text=action, **keys))
     return run.add(r.StepEnd(number=number, outcome=outcome, **ending), lasts)
@@ -54,7 +54,7 @@ def later(run, *records):
 
 
 def cut(run):
-    return History([each for each in run.end().records if not isinstance(each, r.Phase)])
+    return History([record for record in run.end().records if not isinstance(record, r.Phase)])
 
 
 def edited(run=None, size=3):

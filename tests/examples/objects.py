@@ -205,7 +205,7 @@ def written_at_its_start(resource, *others):
     run = foreign(resource).update(resource, "theirs", data={"a": "2"})
     for other in others:
         run.ask("patch", other, "hook")
-    next(each for each in run.story.records if isinstance(each, r.Phase)).t = 1
+    next(record for record in run.story.records if isinstance(record, r.Phase)).t = 1
     return usual(run).delete(resource, "theirs").end()
 
 

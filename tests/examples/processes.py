@@ -42,8 +42,8 @@ def collected(count):
 
 def touched():
     run = retrying(status=200)
-    asked = [each for each in run.story.records if isinstance(each, r.Request)]
-    run.story.add(*(r.Hit(t=each.t, fault="f", id=each.id) for each in asked[2:]))
+    asked = [record for record in run.story.records if isinstance(record, r.Request)]
+    run.story.add(*(r.Hit(t=request.t, fault="f", id=request.id) for request in asked[2:]))
     return run.end()
 
 
@@ -55,14 +55,14 @@ def alternating():
 
 
 def answered_after(seconds, run):
-    for reply in [each for each in run.story.records if isinstance(each, r.Reply)][1:]:
+    for reply in [record for record in run.story.records if isinstance(record, r.Reply)][1:]:
         reply.t += seconds
     return run.end()
 
 
 def refused_at_most(times):
     run = Run().fail(10, 0.25)
-    next(each for each in run.story.records if isinstance(each, r.Armed)).most_hits = times
+    next(record for record in run.story.records if isinstance(record, r.Armed)).most_hits = times
     return answered_after(0.24, run.add(r.Starved(since=0)))
 
 
@@ -364,8 +364,10 @@ def watching_late(run=None):
 
 
 def on_secrets(run, *, hears):
-    asked = [each for each in run.story.records if isinstance(each, r.Request)]
-    watch = next(each.id for each in asked if (each.verb, each.key) == ("watch", "secrets"))
+    asked = [record for record in run.story.records if isinstance(record, r.Request)]
+    watch = next(
+        request.id for request in asked if (request.verb, request.key) == ("watch", "secrets")
+    )
     later(
         run, r.Probe(action="annotate", resource="secrets", namespace="trial-0", name="s", began=0)
     )

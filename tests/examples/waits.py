@@ -28,13 +28,18 @@ def told(run):
 
 def command(outcome="done", run=None):
     return step(
-        usual(run), "run", outcome, message="exit 1:\nfirst\nsecond\n  last" * (outcome != "done")
+        usual(run),
+        "run",
+        outcome,
+        message=("exit 1:\nfirst\nsecond\n  last" if outcome != "done" else ""),
     )
 
 
 def unwatched():
     run = Run()
-    run.story.records = [each for each in run.story.records if not isinstance(each, r.Request)]
+    run.story.records = [
+        record for record in run.story.records if not isinstance(record, r.Request)
+    ]
     return run
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from reconverge.base.errors import HarnessError
 from reconverge.explore import check, jobs
-from reconverge.explore.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.engine import Engine
-from reconverge.results.summary import Summary
+from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
+from reconverge.reports.results.summary import Summary
 
 import support
 from stories import Run

@@ -1,6 +1,7 @@
-from reconverge.explore import ranks, sharing
-from reconverge.explore.derived_plans import ONCE, DerivedPlan, fault
-from reconverge.explore.ledger import Entry, Ledger
+from reconverge.explore import sharing
+from reconverge.explore.ledger import Ledger, LedgerEntry
+from reconverge.explore.plans import ranks
+from reconverge.explore.plans.derived_plans import ONCE, DerivedPlan, fault
 from reconverge.faults.plan import catalogue
 
 import support
@@ -15,7 +16,7 @@ def refusal(name, status=500, **keys):
 
 def ledger_of(plans, **keys):
     ledger = Ledger(**keys)
-    ledger.add(Entry(plan, CASE) for plan in plans)
+    ledger.add(LedgerEntry(plan, CASE) for plan in plans)
     return ledger
 
 

@@ -3,13 +3,13 @@ from pathlib import Path
 
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore import jobs, output, state
-from reconverge.explore.derived_plans import ONCE, fault
 from reconverge.explore.engine import TrialOfPlan
 from reconverge.explore.findings import Progress
-from reconverge.explore.jobs import Outcome
-from reconverge.explore.ledger import Entry, Ledger
+from reconverge.explore.jobs import JobResult
+from reconverge.explore.ledger import Ledger, LedgerEntry
+from reconverge.explore.plans.derived_plans import ONCE, fault
 from reconverge.explore.search_writer import SearchWriter
-from reconverge.results.summary import Summary
+from reconverge.reports.results.summary import Summary
 
 import support
 from searches import plan_of
@@ -20,7 +20,7 @@ PAIRS = [plan_of(fault("error", {"nth": n}, ONCE, status=500), kind="pair") for 
 
 def save(folder, states, trials=(), earlier=None):
     ledger = Ledger()
-    ledger.add(Entry(plan, CASE) for plan in PAIRS)
+    ledger.add(LedgerEntry(plan, CASE) for plan in PAIRS)
     for entry, its_state in zip(ledger.entries, states, strict=False):
         entry.state = its_state
     given = folder, [CASE], ClusterChoice(), Progress(trials=list(trials)), ledger, 0
@@ -30,7 +30,7 @@ def save(folder, states, trials=(), earlier=None):
 def test_a_later_search_gets_the_plans_that_were_troubled_or_in_flight(tmp_path):
     sound, troubled, in_flight = PAIRS
     lost = jobs.lost(CASE, "its worker died.")
-    trials = [TrialOfPlan(sound, CASE, Outcome(lost.result)), TrialOfPlan(troubled, CASE, lost)]
+    trials = [TrialOfPlan(sound, CASE, JobResult(lost.result)), TrialOfPlan(troubled, CASE, lost)]
     saved = save(tmp_path, ["alone", "proved nothing", "running"], trials)
     assert (saved.done, saved.due) == ([sound.key], [troubled, in_flight])
 
@@ -53,7 +53,7 @@ def test_what_an_earlier_format_took_to_be_implied_was_not_run(tmp_path):
     old["coverage"] = {"refuse": {"tried": 2, "implied": 90, "not_reached": 8}}
     (tmp_path / state.FILE).write_text(json.dumps(old))
     read = state.read(tmp_path)
-    assert (read.ran, read.not_reached, read.speaks_for("new")) == (2, 98, False)
+    assert (read.ran, read.not_reached, read.code) == (2, 98, "")
 
 
 def test_the_last_lines_count_the_failures_that_are_no_findings(tmp_path):

@@ -23,7 +23,7 @@ def test_a_crash_comes_after_the_write_is_stored(runner):
 )
 def test_other_ways_to_stop(runner, fault, events):
     history = support.recovered(runner, fault)
-    assert [each.event for each in history.of(r.Lifecycle)][2:] == events
+    assert [event.event for event in history.of(r.Lifecycle)][2:] == events
 
 
 @pytest.mark.parametrize("inject", ["freeze", "isolate"])

@@ -1,6 +1,6 @@
 from reconverge.history import records as r
 from reconverge.reports import gaps
-from reconverge.results.summary import Summary
+from reconverge.reports.results.summary import Summary
 
 import support
 from support import recovered

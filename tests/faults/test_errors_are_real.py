@@ -13,7 +13,6 @@ import pytest
 
 from reconverge.clusters.cluster import Needs
 from reconverge.clusters.embedded import Embedded
-from reconverge.environment.shared_objects import SharedObjects
 from reconverge.faults.plan import read_fault
 from reconverge.faults.registry import refusal
 from reconverge.history import records as r
@@ -21,6 +20,7 @@ from reconverge.images import oci
 from reconverge.kube import manifests
 from reconverge.kube.resources import CRDS
 from reconverge.proxies.api_wire import expired, parse_request
+from reconverge.trial.environment.shared_objects import SharedObjects
 
 import support
 
@@ -71,7 +71,7 @@ def test_a_500_is_an_error_of_etcds(cluster):
     big = {"metadata": {"name": "big"}, "revision": 1, "data": {"text": "x" * 1_700_000}}
     theirs = real(cluster, "POST", "/apis/apps/v1/namespaces/default/controllerrevisions", big)
     ours = injected("error", status=500)
-    assert [each["said"].pop("message").split()[0] for each in (ours, theirs)] == [
+    assert [answer["said"].pop("message").split()[0] for answer in (ours, theirs)] == [
         "etcdserver:"
     ] * 2
     assert ours == theirs

@@ -69,7 +69,7 @@ def test_a_reference_to_one_stays(tmp_path, spec):
 
 def test_two_passwords_can_still_be_told_apart():
     secrets = Secrets()
-    one, same, other = (secrets.scrub({"password": each}) for each in ("abc", "abc", "abd"))
+    one, same, other = (secrets.scrub({"password": value}) for value in ("abc", "abc", "abd"))
     assert one == same != other
 
 
@@ -77,7 +77,7 @@ def test_a_wait_for_a_short_one_still_holds():
     secrets = Secrets()
     wanted = secrets.as_recorded(Expectation("widgets", "jsonpath={.status.token}=abc"))
     holds = conditions.parse(wanted.condition)
-    seen = [holds(secrets.scrub({"status": {"token": each}})) for each in ("abc", "abd")]
+    seen = [holds(secrets.scrub({"status": {"token": value}})) for value in ("abc", "abd")]
     assert seen == [True, False]
 
 

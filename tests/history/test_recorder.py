@@ -1,3 +1,5 @@
+import itertools
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -40,6 +42,34 @@ def test_a_full_disk_is_trouble():
     with pytest.raises(HarnessError, match="the disk is full"):
         recorder.pause(60)
     recorder.close()
+
+
+def test_a_slow_disk_holds_up_no_record(tmp_path):
+    history, disk_is_free = Recorder(tmp_path / "history.jsonl"), threading.Event()
+    history.listen_later(lambda _: disk_is_free.wait(60), r.Header)
+    history.add(Story().records[0])
+    history.add(r.Request(id=1, verb="get"))
+    assert b'"request"' not in (tmp_path / "history.jsonl").read_bytes()
+    disk_is_free.set()
+    history.close()
+    assert len(store.read(tmp_path / "history.jsonl").of(r.Request)) == 1
+
+
+@pytest.mark.parametrize(("last_check_is_over", "kept"), [(True, [1]), (False, [1, 2, 3])])
+def test_the_last_check_blocks_no_proxy_and_sees_all_that_is_kept(
+    tmp_path, last_check_is_over, kept
+):
+    history, asked = Recorder(tmp_path / "history.jsonl"), itertools.count(1)
+
+    def until():
+        number = next(asked)
+        with ThreadPoolExecutor(1) as proxy:
+            proxy.submit(history.add, r.Request(id=number, verb="get")).result(timeout=60)
+        return history.now() + 60 if number == 2 and not last_check_is_over else None
+
+    history.finish_when(until)
+    history.close()
+    assert [request.id for request in history.of(r.Request)] == kept
 
 
 def test_a_history_that_reaches_its_limit_ends_in_trouble(tmp_path, monkeypatch):

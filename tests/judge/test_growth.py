@@ -7,7 +7,7 @@ from reconverge.history import records as r
 from reconverge.history import timeline
 from reconverge.judge.verdict import judge
 from reconverge.kube.expectation import Expectation
-from reconverge.results import message, result
+from reconverge.reports.results import message, result
 
 from stories import READY, WIDGETS, Run, obj
 

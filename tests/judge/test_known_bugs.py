@@ -78,7 +78,7 @@ def test_a_known_bug_does_not_excuse_a_break_without_its_symptom():
     history = stuck().add(r.AssertionFailed(t=3, message="no")).until(33)
     both = {"contracts": ["converges", "assertion"], "match": []}
     bugs = (bug(**both, symptom="Stuck"), bug(**both, symptom=["Stuck", "assertion: no"]))
-    assert [judge(history, [], [each]).verdict for each in bugs] == ["failed", "known-bug"]
+    assert [judge(history, [], [bug]).verdict for bug in bugs] == ["failed", "known-bug"]
 
 
 @pytest.mark.parametrize(
@@ -150,13 +150,18 @@ def test_a_known_race_spoils_a_baseline_only_if_its_work_was_not_done():
 
 def test_a_pattern_takes_the_start_of_a_reply_and_leaves_other_violations_unexplained():
     run = stuck_run(Run().fail().exit(1))
-    run.story.records = [each for each in run.story.records if getattr(each, "verb", "") != "watch"]
+    run.story.records = [
+        record for record in run.story.records if getattr(record, "verb", "") != "watch"
+    ]
     next(
-        each for each in run.story.records if isinstance(each, r.Reply)
+        record for record in run.story.records if isinstance(record, r.Reply)
     ).message = "etcd:\nno leader"
     known = bug(match={"last_reply": "create secrets/* 500"})
     judgement = judge(run.end(), BASELINES, [known])
-    unexplained = {each.contract: judgement.is_unexplained(each) for each in judgement.violations}
+    unexplained = {
+        violation.contract: judgement.is_unexplained(violation)
+        for violation in judgement.violations
+    }
     assert unexplained == {"converges": False, "stays-up": True}
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from reconverge.history import migrations
 from reconverge.history import records as r
 from reconverge.history.history import History
 from reconverge.judge import unproved
@@ -94,7 +95,7 @@ def test_time_that_the_harness_took_to_get_an_image_is_not_blamed(spans, faulted
     story = stuck()
     for number, (asked, answered) in enumerate(spans, 900):
         story.add(r.Pull(t=asked, id=number, endpoint="blob", repository="library/big"))
-        story.add(*[r.Reply(t=answered, id=number, status=200)] * bool(answered))
+        story.add(*([r.Reply(t=answered, id=number, status=200)] if answered else []))
         story.add(*[r.Hit(t=asked, id=number, fault="f")] * faulted)
     judgement = judge(story.until(33), [], [])
     assert judgement.verdict == verdict
@@ -152,7 +153,9 @@ def test_what_follows_trouble_proves_nothing():
 
 def test_the_first_release_recorded_an_unhealthy_server_after_the_wait():
     trouble = r.Trouble(message="the API server was not healthy when a wait ran out.")
-    assert verdict(stuck_run().add(trouble)) == "inconclusive"
+    records = stuck_run().add(trouble).end().records
+    assert judge(History(records), [], []).verdict == "failed"
+    assert judge(History(migrations.migrated_history(records, 1)), [], []).verdict == "inconclusive"
 
 
 def test_starvation_excuses_only_a_deadline_that_it_overlaps():

@@ -1,13 +1,13 @@
 import pytest
 
 from reconverge.base.errors import BadInputError
-from reconverge.contracts import catalogue
 from reconverge.history import records as r
 from reconverge.history import store
 from reconverge.history.history import History
+from reconverge.judge.contracts import catalogue
 from reconverge.judge.verdict import flaw_of, judge
 from reconverge.kube.expectation import Expectation
-from reconverge.results import result as results
+from reconverge.reports.results import result as results
 
 from stories import (
     BASELINES,
@@ -90,7 +90,7 @@ def test_each_contract_has_an_outcome_in_the_result(tmp_path):
     run = promise(sound_run(), "never", **ONE | {"of": f"{WIDGETS}/once", "for": "delete"})
     history = run.add(r.Waiver(contract="quiesces", reason="It polls.")).exit(1).end()
     made = results.of(history, BASELINES, judge(history, BASELINES, []), folder=tmp_path, again="")
-    said = {each.name: (each.outcome, each.reason) for each in made.contracts}
+    said = {contract.name: (contract.outcome, contract.reason) for contract in made.contracts}
     assert said["converges"] == ("held", "")
     assert said["quiesces"] == ("not applicable", "dropped: It polls.")
     assert said["stays-up"] == ("broken", "")
@@ -151,7 +151,9 @@ def test_a_wait_for_what_a_fault_brings_about_is_unknown_if_that_never_fired():
 def test_a_target_that_a_fault_wedged_at_its_start_has_failed():
     story = Story(converges={}).fault([1], 1)
     history = story.add(r.NotReady(t=32, component="c", timeout=30, message="no watch")).until(32)
-    assert [each.contract for each in judge(history, BASELINES, []).violations] == ["converges"]
+    assert [violation.contract for violation in judge(history, BASELINES, []).violations] == [
+        "converges"
+    ]
 
 
 def test_a_command_that_fails_where_the_baselines_passed_has_failed():
@@ -205,7 +207,7 @@ def test_a_baseline_serves_though_a_contract_cannot_tell_without_a_fault():
 
 def saved(path, history, keep):
     records = [*history.records, *history.epilogue]
-    lines = [store.encode(each) + "\n" for each in (*records, r.Closed(records=len(records)))]
+    lines = [store.encode(record) + "\n" for record in (*records, r.Closed(records=len(records)))]
     path.write_text("".join(keep(lines)))
     return store.read(path)
 

@@ -25,7 +25,7 @@ def spoilt_by(runner, harm, folder=support.WIDGETS):
 
 
 def cluster_of(trial):
-    return trial._running.env.cluster
+    return trial._running.cluster
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,9 @@ from support import ALIAS_BOMB
 def test_a_manifests_aliases_cannot_expand_without_bound(tmp_path, data):
     path = tmp_path / "m.yaml"
     path.write_text(f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata:\n  {data}")
-    with pytest.raises(BadInputError, match="expands to over"):
+    with pytest.raises(
+        BadInputError, match=r"m.yaml:\d+: (expands to over|an alias refers to itself)"
+    ):
         manifests.read(path)
 
 
@@ -28,7 +30,7 @@ def test_a_manifest_reads_as_it_does_to_kubectl(tmp_path):
         "apiVersion: example.test/v1\nkind: Widget\nmetadata: {name: one, annotations: {a: b}}",
         "keys: {on: a, n: b, 80: c}",
         'quoted: "Prix:\xa05"\nblock: |\n  Total:\xa05\n  \xa0indented\nscalars:',
-        *(f"  - {each}" for each in scalars.split()),
+        *(f"  - {scalar}" for scalar in scalars.split()),
     ]
     path = tmp_path / "m.yaml"
     path.write_text("\n".join(lines), encoding="utf-8")

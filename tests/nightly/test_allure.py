@@ -4,9 +4,13 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from reconverge.base import bundled
 
 import support
+
+pytestmark = pytest.mark.slow
 
 PROGRAM = ".venv/allure/node_modules/.bin/allure"
 

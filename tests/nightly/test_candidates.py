@@ -7,6 +7,8 @@ from reconverge.targets import target as targets
 
 import support
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "module"),

@@ -17,7 +17,7 @@ import support
 
 with Runner(Path(sys.argv[1], "run"), ClusterChoice("embedded"), baselines=0) as runner:
     result = runner.run(support.case(sys.argv[1]))
-held = [each.name for each in result.contracts if each.outcome == "held"]
+held = [contract.name for contract in result.contracts if contract.outcome == "held"]
 for log in () if "converges" in held else runner.folder.glob("clusters/*/*.log"):
     print(log.name, log.read_text()[-2000:])
 print("it converges" if "converges" in held else result.message)
@@ -51,9 +51,12 @@ exec unshare --cgroup --mount sh /run/inside
 """
 STARTS = {"alone": ". /run/trial.sh", "systemd": UNDER_SYSTEMD, "container": IN_A_CONTAINER}
 
-pytestmark = pytest.mark.skipif(
-    not (support.CAN_RUN_A_NODE and shutil.which("apt-get")), reason="needs root on Debian"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not (support.CAN_RUN_A_NODE and shutil.which("apt-get")), reason="needs root on Debian"
+    ),
+]
 
 
 @pytest.mark.parametrize("start", STARTS)

@@ -2,7 +2,11 @@
 
 import itertools
 
+import pytest
+
 import support
+
+pytestmark = pytest.mark.slow
 
 PLAN = "registry-401-lost-status"
 

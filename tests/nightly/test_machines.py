@@ -12,6 +12,8 @@ from reconverge.programs import conda
 
 import support
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs root to give up")
 def test_without_root_only_a_target_that_needs_a_node_is_refused(tmp_path):
@@ -83,7 +85,12 @@ def test_a_python_that_refuses_pip_takes_a_tool_install(tmp_path, python, instal
     }
     env = os.environ | {name: str(tmp_path / folder) for name, folder in homes.items()}
     env |= {"UV_TOOL_BIN_DIR": str(tmp_path / "bin"), "UV_SYSTEM_CERTS": "1", "UV_NATIVE_TLS": "1"}
-    words = [programs / installer, *["tool"] * (installer == "uv"), "install", bundled.ROOT]
+    words = [
+        programs / installer,
+        *(["tool"] if installer == "uv" else []),
+        "install",
+        bundled.ROOT,
+    ]
     subprocess.run([*words, f"--python={programs / 'python'}"], env=env, check=True)
     demo = [
         "suite",

@@ -5,6 +5,8 @@ import pytest
 from reconverge.programs import go, kubernetes, pinned
 from reconverge.programs.job import Job
 
+pytestmark = pytest.mark.slow
+
 EVERYWHERE = ["etcd", "toxiproxy", "registry", "crane", "kwok", "kind"]
 ON_LINUX = ["containerd", "pause", "tunnel"]
 

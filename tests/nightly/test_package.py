@@ -4,9 +4,13 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from reconverge.base import bundled
 
 import support
+
+pytestmark = pytest.mark.slow
 
 # It has no capability, and keeps its access to the cache and to Docker's socket.
 NOT_ROOT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"] * support.CAN_RUN_A_NODE

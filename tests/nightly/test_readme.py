@@ -6,9 +6,13 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from reconverge.base import bundled
 
 import support
+
+pytestmark = pytest.mark.slow
 
 README = (bundled.ROOT / "README.md").read_text()
 IN_A_CLONE, FOR_AN_OPERATOR = re.findall(r"^```sh\n(.*?)^```", README, re.MULTILINE | re.DOTALL)

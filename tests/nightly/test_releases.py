@@ -4,6 +4,8 @@ import pytest
 
 import support
 
+pytestmark = pytest.mark.slow
+
 # Legacy discovery; built from source; aggregated discovery in beta; lists without `items`.
 RELEASES = ["1.23", "1.26", "1.29", "1.30"]
 POD = {

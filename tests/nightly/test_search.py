@@ -3,7 +3,11 @@
 import json
 import shlex
 
+import pytest
+
 import support
+
+pytestmark = pytest.mark.slow
 
 
 def test_shards_are_merged_and_what_is_only_slow_is_no_finding(tmp_path):

@@ -6,6 +6,8 @@ import pytest
 
 import support
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs a node")
 def test_the_target_is_not_blamed_while_the_harness_waits_for_an_image(runner, tmp_path):

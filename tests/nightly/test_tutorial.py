@@ -5,10 +5,14 @@ import runpy
 import shlex
 import subprocess
 
+import pytest
+
 from reconverge.base import bundled
 from reconverge.faults.plan import catalogue
 
 import support
+
+pytestmark = pytest.mark.slow
 
 BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -21,15 +25,16 @@ def follow(page, folder):
             (folder / name).write_text(text)
         elif language != "sh":
             assert text in printed + (folder / "target.yaml").read_text()
-        for line in text.splitlines() if language == "sh" else ():
-            program, *words = shlex.split(line, comments=True)
-            if program == "reconverge":
-                done = support.command(*words, cwd=folder)
-                printed = done.stdout + done.stderr
-                assert done.returncode == ("exits with 1" in line), printed
-                runs += [support.summary(folder / "reports/latest")] if "check" in words else []
-            elif program != "git":
-                subprocess.run([program, *words], cwd=folder, check=True)
+        if language == "sh":
+            for line in text.splitlines():
+                program, *words = shlex.split(line, comments=True)
+                if program == "reconverge":
+                    done = support.command(*words, cwd=folder)
+                    printed = done.stdout + done.stderr
+                    assert done.returncode == ("exits with 1" in line), printed
+                    runs += [support.summary(folder / "reports/latest")] if "check" in words else []
+                elif program != "git":
+                    subprocess.run([program, *words], cwd=folder, check=True)
 
     before, after = ({r["fault"]: r["verdict"] for r in run["results"]} for run in runs)
     failed = {plan for plan, verdict in before.items() if verdict != "passed"}

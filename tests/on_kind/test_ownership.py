@@ -16,13 +16,15 @@ from reconverge.programs import pinned
 
 import support
 
+pytestmark = pytest.mark.kind
+
 HANGS = """
 import signal
 import pytest
 
 @pytest.mark.trial("target")
 def test_hangs(trial):
-    print("sandbox", trial._running.env.cluster.sandbox.folder, flush=True)
+    print("sandbox", trial._running.cluster.sandbox.folder, flush=True)
     signal.pause()
 """
 # These come and go by themselves.
@@ -44,7 +46,12 @@ def theirs(tmp_path_factory):
     kind = [pinned.kind(), f"--name={name}", f"--kubeconfig={path}"]
     image = os.environ.get("RECONVERGE_KIND_IMAGE")
     output(
-        kind[0], "create", "cluster", "--wait=2m", *kind[1:], *[f"--image={image}"] * bool(image)
+        kind[0],
+        "create",
+        "cluster",
+        "--wait=2m",
+        *kind[1:],
+        *([f"--image={image}"] if image else []),
     )
     yield path
     output(kind[0], "delete", "cluster", *kind[1:])

@@ -2,12 +2,16 @@
 
 import secrets
 
+import pytest
+
 from reconverge.history import records as r
 from reconverge.images import engine
 
 import support
 from pod_cases import *  # noqa: F403
 from pod_cases import passes
+
+pytestmark = pytest.mark.kind
 
 
 def pods_in(history):

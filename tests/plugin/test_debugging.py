@@ -13,6 +13,8 @@ from reconverge.programs import pinned
 
 import support
 
+pytestmark = [pytest.mark.cluster, pytest.mark.slow]
+
 AS_A_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
 EITHER_USER = pytest.mark.parametrize(
     "prefix",

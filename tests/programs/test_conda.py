@@ -10,7 +10,7 @@ from reconverge.programs import conda
 
 def test_a_query_leaves_no_thread_that_could_crash_this_process_as_it_exits():
     assert "1.7.12" in conda.versions("actionlint")
-    threads = [each.read_text() for each in Path("/proc/self/task").glob("*/comm")]
+    threads = [thread.read_text() for thread in Path("/proc/self/task").glob("*/comm")]
     assert not [name for name in threads if name.startswith("tokio")]
 
 

@@ -28,10 +28,12 @@ def members(kind):
         if not name.startswith("_"):
             yield f"{kind.__name__}.{name}"
             arguments = inspect.signature(member).parameters.values() if callable(member) else ()
-            for place, each in enumerate(arguments):
-                where = "keyword" if each.kind >= each.KEYWORD_ONLY else place
-                needed = "required" if each.default is each.empty else repr(each.default)
-                yield f"{kind.__name__}.{name}({each.name}, {where}, {needed})"
+            for place, argument in enumerate(arguments):
+                where = "keyword" if argument.kind >= argument.KEYWORD_ONLY else place
+                needed = (
+                    "required" if argument.default is argument.empty else repr(argument.default)
+                )
+                yield f"{kind.__name__}.{name}({argument.name}, {where}, {needed})"
 
 
 def surface():
@@ -42,7 +44,7 @@ def surface():
         "python": [
             line for name in reconverge.__all__ for line in members(getattr(reconverge, name))
         ],
-        "entry point": [each.value for each in entry_points(name="reconverge")],
+        "entry point": [point.value for point in entry_points(name="reconverge")],
         "fixtures": re.findall(
             r"^(trial) --", printed("suite", "--fixtures", "--co"), re.MULTILINE
         ),

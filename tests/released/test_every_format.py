@@ -63,7 +63,7 @@ def keys_of(schema):
                 yield form["title"], key
                 for option in value.get("anyOf", [value]):
                     choices = option.get("enum", [option.get("const")])
-                    yield from ((form["title"], key, each) for each in choices if each)
+                    yield from ((form["title"], key, choice) for choice in choices if choice)
 
 
 @pytest.mark.parametrize("file", ["target", "plan", "known-bugs"])

@@ -96,7 +96,7 @@ class Draft:
         target = targets.load(folder)
         self.spec = target.spec
         built = release.Release(target, target.default_version, (), (), folder)
-        self.deployed = [each for _, _, each in built.parts({"namespace": "trial-0"})]
+        self.deployed = [deployment for _, _, deployment in built.parts({"namespace": "trial-0"})]
         self.steps = next(iter(self.spec.workloads.values()))
 
     @property
@@ -152,7 +152,7 @@ def test_a_makefile_that_may_push_is_not_run(tmp_path):
 )
 def test_the_controller_is_told_from_other_programs(tmp_path, package, more):
     mains = {
-        f"{each}/main.go": MAIN for each in ("cmd/a", "cmd/widgetctl", "hack/manager", package)
+        f"{folder}/main.go": MAIN for folder in ("cmd/a", "cmd/widgetctl", "hack/manager", package)
     }
     files = {k: v for k, v in kubebuilder().items() if k != "cmd/main.go"}
     assert Draft(tmp_path, files | mains | more).spec.build[-1] == f"./{package}"
@@ -176,7 +176,7 @@ def test_a_sidecar_that_comes_first_is_passed_over(tmp_path):
 def test_of_several_workloads_those_with_the_controllers_image_are_run(tmp_path):
     other = deployment("dashboard", {"name": "web", "image": "dashboard:1"})
     draft = Draft(tmp_path, kubebuilder(other, deployment("webhook"), deployment("widgets")))
-    assert [each.name for each in draft.deployed] == ["widgets", "webhook"]
+    assert [deployment.name for deployment in draft.deployed] == ["widgets", "webhook"]
     assert "that it works without dashboard" in draft.text
 
 

@@ -43,7 +43,7 @@ def test_its_writes_are_recorded_and_meet_no_fault(runner, tmp_path):
     result = runner.run(support.case(with_suite(tmp_path), fault))
     assert (result.verdict, result.hits) == ("passed", 2), result.message
     written = support.saved(runner, result).of(UserWrite)
-    assert [each.resource for each in written] == ["namespaces", "widgets.example.test"]
+    assert [write.resource for write in written] == ["namespaces", "widgets.example.test"]
     assert (
         "the user: create widgets/one"
         in (runner.folder / result.folder / "timeline.txt").read_text()

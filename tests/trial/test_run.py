@@ -4,11 +4,11 @@ import base64
 
 import pytest
 
-from reconverge.deploy.process import AsProcess
 from reconverge.history import records as r
 from reconverge.kube.resources import NAMESPACES
-from reconverge.results.result import LeftOut
+from reconverge.reports.results.result import LeftOut
 from reconverge.trial import fault_actions
+from reconverge.trial.deploy.process import AsProcess
 
 import support
 
@@ -173,9 +173,9 @@ def test_what_a_set_up_made_serves_again_only_as_it_was_made(runner, tmp_path):
     def uids(folder, change_them=False):
         def scenario(trial):
             for name in ("untouched", "touched"):
-                for each in trial.objects(f"clusterroles/{name}"):
-                    assert "labels" not in each["metadata"]
-                    found[name] = each["metadata"]["uid"]
+                for role in trial.objects(f"clusterroles/{name}"):
+                    assert "labels" not in role["metadata"]
+                    found[name] = role["metadata"]["uid"]
             if change_them:
                 trial.patch("clusterroles/touched", {"metadata": {"labels": {"a": "b"}}})
 
@@ -216,14 +216,14 @@ def test_the_probe_changes_a_child_even_if_it_has_its_owners_annotations(runner)
     metas = (change.object["metadata"] for change in history.afterwards(r.Change))
     values = {meta.get("annotations", {}).get("reconverge/probe") for meta in metas} - {None}
     assert (
-        len(values) == sum(each.action == "annotate" for each in history.afterwards(r.Probe)) == 2
+        len(values) == sum(probe.action == "annotate" for probe in history.afterwards(r.Probe)) == 2
     )
 
 
 def test_namespaces_named_after_the_trials_go_with_it_and_leave_the_cluster_fit(runner):
     with runner.trial(support.case()) as (_, running):
-        objects, cluster = running.env.objects, running.env.cluster
-        gone, left = (f"{objects.namespace}-{each}" for each in "ab")
+        objects, cluster = running.objects, running.cluster
+        gone, left = (f"{objects.namespace}-{suffix}" for suffix in "ab")
         for name in (gone, left):
             objects.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}])
         objects.delete(f"namespaces/{gone}", "")

@@ -11,7 +11,7 @@ def test_a_search_does_not_wait_for_the_end_state_of_a_trial_that_is_sure_to_fai
     refusal = {"inject": "error", "status": 500, "match": {"verb": "create"}, "end": {"count": 1}}
     case = dataclasses.replace(support.case(target, refusal), ends_early=True)
     result = runner.run(case, lambda trial: trial.expect(never.pop("name"), **never))
-    outcomes = {each.name: each.outcome for each in result.contracts}
+    outcomes = {contract.name: contract.outcome for contract in result.contracts}
     assert (outcomes["never"], outcomes["same-end-state"]) == ("broken", "unknown")
 
 
@@ -22,5 +22,5 @@ def test_nor_for_one_whose_duplicate_no_further_baseline_could_excuse(runner, tm
     spec = (target / "target.yaml").read_text().replace("within: 2s", "within: 10m")
     (target / "target.yaml").write_text(spec)
     result = runner.run(dataclasses.replace(support.case(target, stale), ends_early=True))
-    outcomes = {each.name: each.outcome for each in result.contracts}
+    outcomes = {contract.name: contract.outcome for contract in result.contracts}
     assert (outcomes["no-duplicates"], outcomes["same-end-state"]) == ("broken", "unknown")

@@ -28,7 +28,7 @@ def test_a_sound_target_passes(runner, tmp_path, what):
 def test_the_user_of_a_trial_waits_a_moment_after_the_last_write(runner, tmp_path):
     history = support.saved(runner, run(runner, tmp_path, "none"))
     went_on = next(history.settled())[1].t
-    assert went_on >= max(each.t for each in history.writes(after=0) if each.t < went_on) + 0.3
+    assert went_on >= max(write.t for write in history.writes(after=0) if write.t < went_on) + 0.3
 
 
 def test_a_target_that_gives_up_fails_at_that_step(runner, tmp_path):

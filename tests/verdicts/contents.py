@@ -83,8 +83,8 @@ def shards(operator, store, wrong):
 
 
 CHILDREN = {
-    each.__name__: each
-    for each in (
+    content.__name__: content
+    for content in (
         roles,
         owner,
         host,

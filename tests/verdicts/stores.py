@@ -218,8 +218,8 @@ class Operator:
         path, notes = f"stores/{meta['name']}", meta.get("annotations", {})
         if "deletionTimestamp" in meta:
             with contextlib.suppress(*FAILURES if "lets-go" in ON else ()):
-                for each in await self.call("GET", "databases"):
-                    await self.call("DELETE", f"databases/{each['id']}")
+                for database in await self.call("GET", "databases"):
+                    await self.call("DELETE", f"databases/{database['id']}")
             await self.ask("PATCH", path, {"metadata": {"finalizers": None}})
             return False
         if "finalizers" not in meta:
@@ -293,8 +293,9 @@ class Operator:
             os._exit(1)
         if "panics" in ON:
             print("Observed a panic: runtime error: nil pointer dereference", flush=True)
-        for behaviour in sorted(ON & REACTIONS.keys()) if store else ():
-            await REACTIONS[behaviour](self, store, store["metadata"]["name"])
+        if store:
+            for behaviour in sorted(ON & REACTIONS.keys()):
+                await REACTIONS[behaviour](self, store, store["metadata"]["name"])
 
     # What runs beside the work.
 

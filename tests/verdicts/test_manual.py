@@ -15,6 +15,8 @@ import planted
 import support
 from planted import IN_THE_RESIZE, NOT_LATE, RESIZE, trial
 
+pytestmark = [pytest.mark.verdicts, pytest.mark.slow]
+
 
 def blocks(page, language):
     text = (bundled.ROOT / "docs" / page).read_text()
@@ -47,7 +49,9 @@ def test_a_contract_in_python_is_judged_again_only_with_its_code(tmp_path, behav
     (tmp_path / "checks.py").write_text(*blocks("own-contracts.md", "python"))
     (tmp_path / "plan.yaml").write_text(yaml.safe_dump({"faults": [IN_THE_RESIZE]}))
     support.command("check", ".", "--fault=plan.yaml", "--out=run", cwd=tmp_path)
-    assert [each["verdict"] for each in support.summary(tmp_path / "run")["results"]] == [verdict]
+    assert [result["verdict"] for result in support.summary(tmp_path / "run")["results"]] == [
+        verdict
+    ]
     for words, again in (([], "inconclusive"), (["--target=."], verdict)):
         support.command("report", "run", "--rejudge", *words, "--out=again", cwd=tmp_path)
         assert support.summary(tmp_path / "again")["results"][0]["verdict"] == again

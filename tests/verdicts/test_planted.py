@@ -8,7 +8,7 @@ import re
 import pytest
 import yaml
 
-from reconverge.contracts import catalogue
+from reconverge.judge.contracts import catalogue
 
 import support
 from planted import (
@@ -23,6 +23,8 @@ from planted import (
     trial,
     write_target,
 )
+
+pytestmark = pytest.mark.verdicts
 
 QUICK = {
     "converges": "skips-config",
@@ -40,11 +42,11 @@ QUICK = {
     "restores": "",
 }
 """A bug for each default contract. With their twins, they are the part that `.ci/run` runs."""
-QUICK_TWINS = [next(row for row in TWINS if row[:2] == each) for each in QUICK.items()]
+QUICK_TWINS = [next(row for row in TWINS if row[:2] == wanted) for wanted in QUICK.items()]
 
 
-def quick_if(is_quick):
-    return [pytest.mark.quick] if is_quick else []
+def slow_unless(is_quick):
+    return [] if is_quick else [pytest.mark.slow]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +55,7 @@ def quick_if(is_quick):
         pytest.param(
             *(name, bug, faults, keys),
             id=f"{name}-{bug or 'silent'}-{number}",
-            marks=quick_if(TWINS[number] in QUICK_TWINS),
+            marks=slow_unless(TWINS[number] in QUICK_TWINS),
         )
         for number, (name, bug, _, faults, keys) in enumerate(TWINS)
     ],
@@ -67,11 +69,11 @@ def test_a_bug_fails(runner, tmp_path, *, contract, bug, faults, keys):
     ("twin", "faults", "keys"),
     [
         pytest.param(
-            *each,
-            id=f"{each[0][:30] or 'plain'}-{number}",
-            marks=quick_if(any(each == row[2:] for row in QUICK_TWINS)),
+            *twin,
+            id=f"{twin[0][:30] or 'plain'}-{number}",
+            marks=slow_unless(any(twin == row[2:] for row in QUICK_TWINS)),
         )
-        for number, each in enumerate(SOUND)
+        for number, twin in enumerate(SOUND)
     ],
 )
 def test_a_sound_twin_passes(runner, tmp_path, twin, faults, keys):
@@ -79,12 +81,12 @@ def test_a_sound_twin_passes(runner, tmp_path, twin, faults, keys):
     assert result.verdict == "passed", result.message
 
 
-@pytest.mark.quick
 def test_the_quick_part_has_a_bug_for_each_default_contract():
     defaults = {name for name, kind in catalogue.KINDS.items() if kind.by_default}
     assert {name for name, *_ in QUICK_TWINS} == defaults
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("behaviours", "verdict"), [("", "passed"), ("keeps-old-size", "failed")])
 def test_a_scenarios_writes_are_compared_with_a_run_that_makes_them_too(
     runner, tmp_path, behaviours, verdict
@@ -97,17 +99,20 @@ def test_a_scenarios_writes_are_compared_with_a_run_that_makes_them_too(
         fault.heal()
 
     result = runner.run(support.case(write_target(tmp_path, behaviours)), scenario)
-    (compared,) = (each for each in result.contracts if each.name == "same-end-state")
+    (compared,) = (contract for contract in result.contracts if contract.name == "same-end-state")
     assert (result.verdict, compared.outcome != "not applicable") == (verdict, True), result.message
 
 
+@pytest.mark.slow
 def test_what_is_let_pass_is_counted_and_listed(tmp_path):
     line = {"name": "same-end-state", "ignore": "stores.status.recovering", "reason": "<A note>."}
     write_target(tmp_path, "remembers counts-attempts", contracts=[NOT_LATE, line])
     done = support.command("check", ".", "--fault=lost-reply", "-n0", "--out=run", cwd=tmp_path)
     assert "let pass: stores default, main: 1 by convention, 1 by declaration" in done.stdout
     (result,) = support.summary(tmp_path / "run")["results"]
-    excused = {(e["by"], e["reason"]) for each in result["contracts"] for e in each["excused"]}
+    excused = {
+        (e["by"], e["reason"]) for contract in result["contracts"] for e in contract["excused"]
+    }
     assert {("declaration", "<A note>."), ("convention", "a count of attempts")} <= excused
     support.command("report", "run", "--rejudge", "--out=report", cwd=tmp_path)
     for page in ("index.html", "summary.md", "junit.xml", f"{result['folder']}/timeline.html"):
@@ -115,6 +120,7 @@ def test_what_is_let_pass_is_counted_and_listed(tmp_path):
         assert ("A note" in text, "<A note>" in text, "of attempts" in text) == (True, False, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("behaviours", "verdict"), [("remembers", "known-bug"), ("remembers wrong-size", "failed")]
 )
@@ -124,6 +130,7 @@ def test_a_known_bug_excuses_only_its_own_violation(runner, tmp_path, behaviours
     assert trial(runner, tmp_path, behaviours, FIRST_WRITE, bugs=[bug]).verdict == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("behaviours", "faults", "keys", "said"),
     [
@@ -140,6 +147,7 @@ def test_nothing_passes_by_checking_nothing(runner, tmp_path, *, behaviours, fau
     assert (result.verdict, said in result.message) == ("inconclusive", True), result.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bug", ["wrong-size remembers", "deletes-claim", "exits", "hot-list"])
 def test_the_lines_that_a_failure_prints_make_it_pass(runner, tmp_path, bug):
     failed = trial(runner, tmp_path / "first", bug, FIRST_WRITE)
@@ -149,6 +157,7 @@ def test_the_lines_that_a_failure_prints_make_it_pass(runner, tmp_path, bug):
     assert (failed.verdict, again.verdict) == ("failed", "passed"), again.message
 
 
+@pytest.mark.slow
 def test_the_catalogue_aims_at_the_workloads_writes_and_says_what_it_missed(runner, tmp_path):
     crashed = trial(runner, tmp_path, "rotates leads", "crash-after-write")
     history = support.saved(runner, crashed)

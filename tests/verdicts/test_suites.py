@@ -8,6 +8,8 @@ from reconverge.programs import go
 
 import support
 
+pytestmark = [pytest.mark.verdicts, pytest.mark.slow]
+
 GINKGO = """package e2e
 
 import (

@@ -6,6 +6,8 @@ import pytest
 
 import support
 
+pytestmark = [pytest.mark.verdicts, pytest.mark.slow]
+
 SOUND = ["sh", "-c", f"exec {sys.executable} server.py"]
 ONLY_ONCE = ["sh", "-c", f"mkdir {{namespace}} && exec {sys.executable} server.py; exec sleep 600"]
 SOONER = {"name": "keeps-listening", "within": "8s", "reason": "It restarts within a second."}

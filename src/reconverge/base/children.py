@@ -70,6 +70,6 @@ def end_all() -> None:
     """A worker of `multiprocessing` has to call this, since it runs no exit handler."""
     # It is never released, since threads run on for a moment and must start no more.
     _starting.acquire(timeout=_PATIENCE)
-    for each in _reapers:
+    for process in _reapers:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            each.communicate(timeout=_PATIENCE)
+            process.communicate(timeout=_PATIENCE)

@@ -35,8 +35,9 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         line = _FORMAT.format(record)
-        for save in self.trials[-1:]:
-            line = save(line)
+        # The slice is a copy, so a trial may end meanwhile.
+        if current := self.trials[-1:]:
+            line = current[0](line)
         self.recent.append(line)
         if os.environ.get(_VERBOSE):
             progress.say(line)

@@ -17,47 +17,25 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from reconverge.base import text
+from reconverge.base import text, yaml_loader
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
 
 T = TypeVar("T")
 
 # Aliases can make a small file expand without bound.
-_MOST_NODES = 100_000
+_MOST_VALUES = 100_000
 _MOST_BYTES = 2**20
-# YAML 1.1 reads these as booleans. We keep them as text, and pydantic converts them for a bool key.
-_WORDS = ("yes", "no", "on", "off")
 _SHAPES = {
     "tuple_type": "write a list here, as in [a, b].",
     "dict_type": "write a mapping here, as in {key: value}.",
     "model_type": "write a mapping here, as in {key: value}.",
     "string_type": "write text here, in quotes if it is a number.",
 }
-_MERGE = "tag:yaml.org,2002:merge"
-
-
-class _Float(float):
-    """A YAML number that remembers its spelling, so that version 1.30 is not read as 1.3."""
-
-    text: str
-
-
-class _Int(int):
-    """A YAML integer that remembers its spelling, such as 0755."""
-
-    text: str
-
-
-class Located(dict[str, Any]):
-    """A mapping from a file, for a mistake in it that shows only later."""
-
-    where = ""
-    """Its file and line."""
 
 
 def _as_text(value: object) -> object:
-    if isinstance(value, _Float | _Int):
+    if isinstance(value, yaml_loader.SpeltFloat | yaml_loader.SpeltInt):
         return value.text
     if isinstance(value, bool):
         return str(value).lower()
@@ -116,36 +94,24 @@ def folder_of(info: ValidationInfo) -> Path | None:
     return info.context["folder"] if info.context else None
 
 
-def syntax_error(path: Path, error: yaml.YAMLError) -> BadInputError:
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        line = error.problem_mark.line + 1
-        problem = error.problem or ""
-        mend = "Indent with spaces" if "'\\t'" in problem else "Check its indentation and quotes"
-        return BadInputError(f"{shown(path)}:{line}: not valid YAML: {problem}. {mend}.")
-    reason = str(error).splitlines()[0]
-    return BadInputError(f"{shown(path)}: not valid YAML: {reason}. Save it as UTF-8.")
-
-
 def load(path: Path, shape: type[T]) -> T:
     """Read the one YAML document in a file as `shape`."""
     return text.parsed(path, lambda content: _parse(path, content, shape), most_bytes=_MOST_BYTES)
 
 
 def _parse(path: Path, content: str, shape: type[T]) -> T:
+    documents = list(yaml_loader.load_all(path, content, as_kubectl=False))
+    if len(documents) != 1:
+        raise BadInputError(f"{shown(path)}: holds {len(documents)} YAML documents; write one.")
+    data, root = documents[0]
     try:
-        roots = yaml.compose_all(content, yaml.SafeLoader)
-        documents = [root for root in roots if not root.tag.endswith(":null")]
-        if len(documents) != 1:
-            raise BadInputError(f"{shown(path)}: holds {len(documents)} YAML documents; write one.")
-        data = _Reader(path).value(documents[0])
-    except yaml.YAMLError as error:
-        raise syntax_error(path, error) from None
-    except RecursionError:
-        raise BadInputError(f"{shown(path)}: an alias refers to itself. Write it out.") from None
+        yaml_loader.check_size(data, _MOST_VALUES)
+    except ValueError as error:
+        raise BadInputError(f"{shown(path)}: {error}.") from None
     try:
         return TypeAdapter(shape).validate_python(data, context={"folder": path.parent})
     except ValidationError as error:
-        problems = (_locate(path, documents[0], problem) for problem in error.errors())
+        problems = (_locate(path, root, problem) for problem in error.errors())
         raise BadInputError("\n".join(dict.fromkeys(problems))) from None
 
 
@@ -166,60 +132,6 @@ def _reason_of(problem: ErrorDetails) -> str:
         return f"the key {problem['loc'][-1]!r} is missing. Add it."
     said = problem["msg"].removeprefix("Value error, ").rstrip(".") + "."
     return _SHAPES.get(problem["type"], said)
-
-
-class _Reader:
-    """Turns YAML nodes into plain data. Keys stay as they were typed, and none may repeat."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._nodes = 0
-        self._scalars = yaml.constructor.SafeConstructor()
-
-    def value(self, node: yaml.Node) -> Any:
-        self._nodes += 1
-        if self._nodes > _MOST_NODES:
-            raise BadInputError(
-                f"{shown(self._path)}: expands to over {_MOST_NODES:,} values. Use fewer aliases."
-            )
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node)
-        if isinstance(node, yaml.SequenceNode):
-            return [self.value(item) for item in node.value]
-        # YAML 1.1 reads 12:30 as a number to base 60, and Kubernetes does not.
-        is_time = node.tag.endswith(":timestamp") or ":" in node.value
-        if is_time or node.value.lower() in _WORDS:
-            return node.value
-        try:
-            value = self._scalars.construct_object(node)
-        except (ValueError, LookupError):
-            where = f"{shown(self._path)}:{node.start_mark.line + 1}"
-            raise BadInputError(f"{where}: {node.value!r} cannot be read. Quote it.") from None
-        if type(value) is float or (type(value) is int and str(value) != node.value):
-            value = _Float(value) if isinstance(value, float) else _Int(value)
-            value.text = node.value
-        return value
-
-    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
-        for key, child in node.value:
-            where = f"{shown(self._path)}:{key.start_mark.line + 1}"
-            if not isinstance(key, yaml.ScalarNode):
-                raise BadInputError(f"{where}: a value that begins with {{ needs quotes.")
-            if key.value in own:
-                raise BadInputError(f"{where}: the key {key.value!r} is repeated. Keep one.")
-            value = self.value(child)
-            if key.tag != _MERGE:
-                own[key.value] = value
-                continue
-            for source in value if isinstance(value, list) else [value]:
-                if not isinstance(source, dict):
-                    raise BadInputError(f"{where}: << can merge only mappings.")
-                merged = source | merged
-        found = Located(merged | own)
-        found.where = f"{shown(self._path)}:{node.start_mark.line + 1}"
-        return found
 
 
 def _locate(path: Path, root: yaml.Node, problem: ErrorDetails) -> str:

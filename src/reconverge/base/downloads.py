@@ -88,6 +88,6 @@ def _peers_of(child: subprocess.Popen[bytes]) -> list[str]:
     peers = set()
     for process in _tree(child):
         with contextlib.suppress(psutil.Error):
-            remote = (each.raddr for each in process.net_connections("tcp"))
+            remote = (connection.raddr for connection in process.net_connections("tcp"))
             peers |= {f"{address.ip}:{address.port}" for address in remote if address}
     return sorted(peers)

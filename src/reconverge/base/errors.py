@@ -12,7 +12,7 @@ _LINE_WIDTH = 400
 
 
 class BadInputError(Exception):
-    """A file, name or option is wrong. The message says where, and how to mend it."""
+    """A file, name or option is wrong. The message says where, and how to fix it."""
 
 
 class HarnessError(Exception):

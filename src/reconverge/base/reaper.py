@@ -20,7 +20,7 @@ Family = set[psutil.Process]
 def _add_descendants(family: Family) -> None:
     """They are remembered, since one that outlives its parent can no longer be traced."""
     found: Family = set()
-    for member in sorted(family, key=lambda each: each.pid):
+    for member in sorted(family, key=lambda process: process.pid):
         if not member.is_running():
             family.discard(member)
         elif member not in found:

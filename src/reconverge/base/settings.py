@@ -33,7 +33,9 @@ def is_offline() -> bool:
 
 def against_pulls() -> str | None:
     """The flag that forbids pulling an image from another machine, if one does."""
-    return "--offline" if is_offline() else "--no-pull" if _is_on(NO_PULL) else None
+    if is_offline():
+        return "--offline"
+    return "--no-pull" if _is_on(NO_PULL) else None
 
 
 def for_downloaders() -> dict[str, str]:

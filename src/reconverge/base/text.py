@@ -66,7 +66,7 @@ def _without_tabs(text: str) -> str:
     if not _TABBED.search(text) or _meaning(text):
         return text
     tried = (_TABBED.sub(lambda found: found[0].expandtabs(n), text) for n in _TAB_WIDTHS)  # noqa: B023
-    readings = {_meaning(each): each for each in tried}
+    readings = {_meaning(candidate): candidate for candidate in tried}
     readings.pop((), None)
     return readings.popitem()[1] if len(readings) == 1 else text
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from reconverge.base import debug_log, progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.cli import arguments
-from reconverge.results import superseded
+from reconverge.reports.results import superseded
 
 _BAD_INPUT, _INCONCLUSIVE = 2, 3
 

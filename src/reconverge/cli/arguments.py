@@ -45,7 +45,7 @@ def parser() -> argparse.ArgumentParser:
         ("report", "make an overview, Markdown and the Allure report from saved runs", _report),
         ("gate", "say whether a run is good enough to release", _gate),
         ("schema", "print a JSON Schema, for an editor", _schema),
-        ("doctor", "say what this machine can run, and how to mend the rest", None),
+        ("doctor", "say what this machine can run, and how to fix the rest", None),
         ("clean", "remove what killed runs left, and shrink the cache", _clean),
     ):
         command = commands.add_parser(name, help=text, description=text, epilog=_EXIT_CODES)

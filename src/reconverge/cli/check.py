@@ -15,8 +15,8 @@ from reconverge.explore import output
 from reconverge.explore.check import Check, name_of
 from reconverge.faults import plan as plans
 from reconverge.reports import github, table
-from reconverge.results import summary as summaries
-from reconverge.results.summary import Summary
+from reconverge.reports.results import summary as summaries
+from reconverge.reports.results.summary import Summary
 from reconverge.sandbox.abilities import why_no_namespaces
 from reconverge.targets import release
 from reconverge.targets import target as targets

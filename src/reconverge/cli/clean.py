@@ -7,7 +7,7 @@ from reconverge.base.errors import BadInputError
 from reconverge.clusters import kind_records, kubeconfig_cluster, kubeconfig_leftovers
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.programs import cache, cache_size
-from reconverge.results import folder
+from reconverge.reports.results import folder
 from reconverge.sandbox import leftovers
 
 

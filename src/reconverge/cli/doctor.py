@@ -1,4 +1,4 @@
-"""`reconverge doctor`: what this machine can run, and how to mend what it cannot."""
+"""`reconverge doctor`: what this machine can run, and how to fix what it cannot."""
 
 import argparse
 import os
@@ -43,7 +43,8 @@ def _findings() -> Iterator[tuple[bool, str, str]]:
     else:
         limit = kind.inotify_instances()
         most = f"up to {kind.capacity()} clusters at once"
-        most += f", with {limit} inotify instances" * bool(limit)
+        if limit:
+            most += f", with {limit} inotify instances"
         yield True, "kind", f"on {engine.find().name}, {most}"
     left = len(list(leftovers.find()))
     for record in kind_records.idle():

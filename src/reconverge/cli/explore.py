@@ -13,8 +13,8 @@ from reconverge.explore.ledger import Ledger
 from reconverge.explore.search import Search
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, Plan
-from reconverge.results import summary as summaries
-from reconverge.results.summary import Shards, Summary
+from reconverge.reports.results import summary as summaries
+from reconverge.reports.results.summary import Shards, Summary
 from reconverge.targets import target as targets
 from reconverge.trial import baselines
 from reconverge.trial.case import Case
@@ -38,7 +38,7 @@ def run(given: argparse.Namespace) -> int:
     with pooled.run_folder(given) as out:
         # Getting the programs is not part of the budget.
         code = Runner(out, clusters).fetch(cases[0]).code
-        if earlier and not earlier.speaks_for(code):
+        if earlier and earlier.code != code:
             progress.say(
                 f"{shown(given.resume)} may be of other code, so none of its passes count."
             )
@@ -68,7 +68,9 @@ def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
         progress.say_interrupted()
     proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
     is_settled = proved and writer.summary.finished and not any(saved.doubts())
-    return 1 if saved.findings else 0 if is_settled else 3
+    if saved.findings:
+        return 1
+    return 0 if is_settled else 3
 
 
 def _cases(given: argparse.Namespace) -> list[Case]:

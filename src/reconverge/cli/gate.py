@@ -6,10 +6,10 @@ import datetime
 from reconverge.base import documents
 from reconverge.base.printable import plain
 from reconverge.explore import state
-from reconverge.gate.decision import decide
-from reconverge.gate.policy import Policy
 from reconverge.reports import gaps, let_pass
-from reconverge.results import summary
+from reconverge.reports.gate.decision import decide
+from reconverge.reports.gate.policy import Policy
+from reconverge.reports.results import summary
 
 _WIDTH = 600
 
@@ -20,8 +20,8 @@ def run(given: argparse.Namespace) -> int:
     folder = given.run if given.run.is_dir() else given.run.parent
     if (folder / state.FILE).exists():
         candidate.flaws += state.read(folder).doubts()
-    baseline = summary.read(given.baseline) if given.baseline else None
-    decision = decide(candidate, baseline, policy, datetime.datetime.now(datetime.UTC).date())
+    reference = summary.read(given.baseline) if given.baseline else None
+    decision = decide(candidate, reference, policy, datetime.datetime.now(datetime.UTC).date())
     print(
         f"The gate {'refuses' if decision.refusals else 'passes'} this run: {candidate.headline}."
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.history.records import CANDIDATE
-from reconverge.results import folder
+from reconverge.reports.results import folder
 from reconverge.targets import candidate
 from reconverge.targets.target import Target
 

@@ -10,7 +10,7 @@ from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.explore import merge, output
 from reconverge.reports import gaps, markdown, overview, report, runs
-from reconverge.results import superseded
+from reconverge.reports.results import superseded
 from reconverge.targets import target as targets
 
 
@@ -29,15 +29,17 @@ def _report(given: argparse.Namespace) -> int:
     for name in given.target:
         targets.load(name)  # That loads its contracts in Python.
     saved = runs.load(given.runs)
-    for part in saved[-1] if given.rejudge else ():
-        if (part.folder / superseded.REPORT_MARK).exists():
-            raise BadInputError(f"--rejudge: {shown(part.folder)} is a report. Name its runs.")
-        before = list(part.summary.results)
-        runs.rejudge(part)
-        for old, new in zip(before, part.summary.results, strict=True):
-            if old.verdict != new.verdict:
-                why = new.message.partition("\n")[0].removeprefix(f"{new.verdict}: ")
-                print(f"{new.title}: was {old.verdict}, is {new.verdict}" + f": {why}" * bool(why))
+    if given.rejudge:
+        for part in saved[-1]:
+            if (part.folder / superseded.REPORT_MARK).exists():
+                raise BadInputError(f"--rejudge: {shown(part.folder)} is a report. Name its runs.")
+            before = list(part.summary.results)
+            runs.rejudge(part)
+            for old, new in zip(before, part.summary.results, strict=True):
+                if old.verdict != new.verdict:
+                    why = new.message.partition("\n")[0].removeprefix(f"{new.verdict}: ")
+                    change = f"{new.title}: was {old.verdict}, is {new.verdict}"
+                    print(f"{change}: {why}" if why else change)
     out: Path = given.out or saved[-1][0].folder / "report"
     try:
         summary = report.write(saved, out)

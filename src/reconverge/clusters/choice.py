@@ -70,14 +70,14 @@ class ClusterChoice:
     def notices(self, needs: Sequence[Needs]) -> Iterator[str]:
         """What to tell the user before trials with these needs."""
         if self.name == "auto":
-            picks = (f"{self.pick(each).name}, {self.reason(each)}" for each in needs)
+            picks = (f"{self.pick(need).name}, {self.reason(need)}" for need in needs)
             said = "; for the rest, ".join(dict.fromkeys(picks))
             yield f"cluster: {said or 'none can serve here'}"
         yield from self.idle_flags(needs)
 
     def idle_flags(self, needs: Iterable[Needs]) -> Iterator[str]:
         """A notice for each option that was given and does nothing for trials with these needs."""
-        if not any(isinstance(self.pick(each), kind.Kind) for each in needs):
+        if not any(isinstance(self.pick(need), kind.Kind) for need in needs):
             has_image = self.kind_image not in (None, os.environ.get("RECONVERGE_KIND_IMAGE"))
             if self.keep:
                 yield (

@@ -65,6 +65,9 @@ class ControlPlane:
 
     def api_server(self) -> Command:
         isolated = self._sandbox.isolated
+        egress_flags = []
+        if not isolated:
+            egress_flags.append(f"--egress-selector-config-file={egress.start(self._sandbox)}")
         return [
             self._bin / "kube-apiserver",
             "--etcd-servers=unix://etcd:2379",
@@ -86,7 +89,7 @@ class ControlPlane:
             "--allow-privileged",
             # It calls a webhook at its endpoint, so webhooks work without a node.
             "--enable-aggregator-routing",
-            *([] if isolated else [f"--egress-selector-config-file={egress.start(self._sandbox)}"]),
+            *egress_flags,
             *self._as_front_proxy(),
             # A new node would keep its not-ready taint until the next 5 s check.
             "--disable-admission-plugins=TaintNodesByCondition",

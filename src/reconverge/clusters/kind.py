@@ -65,8 +65,8 @@ def why_none() -> str | None:
 
 
 def _image_of(release: str | None) -> str | None:
-    fitting = (each for each in _IMAGES if not release or f"{each}.".startswith(f"{release}."))
-    return next((f"kindest/node:v{each}@sha256:{_IMAGES[each]}" for each in fitting), None)
+    fitting = (image for image in _IMAGES if not release or f"{image}.".startswith(f"{release}."))
+    return next((f"kindest/node:v{release}@sha256:{_IMAGES[release]}" for release in fitting), None)
 
 
 @contextlib.contextmanager
@@ -138,7 +138,7 @@ class Kind(Cluster):
         self.registry = Registry(self.sandbox, self.died)
         reused = self._adopt()
         if not reused:
-            self._record = kind_records.Record.new(engine.find().name)
+            self._record = kind_records.KindRecord.new(engine.find().name)
         self._stack.callback(self._let_go)
         if not reused:
             with _network_lock():

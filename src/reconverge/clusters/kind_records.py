@@ -22,7 +22,7 @@ def _folder() -> Path:
     return cache.root() / "kind"
 
 
-class Record:
+class KindRecord:
     """One cluster's private folder. Whoever uses the cluster holds its lock."""
 
     def __init__(self, folder: Path) -> None:
@@ -37,7 +37,7 @@ class Record:
             raise
 
     @classmethod
-    def new(cls, engine: str) -> "Record":
+    def new(cls, engine: str) -> "KindRecord":
         folder = _folder() / (_PREFIX + secrets.token_hex(4))
         folder.mkdir(parents=True, mode=0o700)
         record = cls(folder)
@@ -114,11 +114,11 @@ class Record:
             (self.folder / "busy").unlink()
 
 
-def idle() -> Iterator[Record]:
+def idle() -> Iterator[KindRecord]:
     """Lock each cluster that no run is using. The caller releases it."""
     for folder in sorted(_folder().glob(f"{_PREFIX}*")):
         try:
-            record = Record(folder)
+            record = KindRecord(folder)
         except (BlockingIOError, FileNotFoundError, PermissionError):
             continue
         yield record

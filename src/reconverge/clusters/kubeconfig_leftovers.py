@@ -24,7 +24,9 @@ def remove(path: Path) -> list[str]:
                     map(ref_of, client.objects(resource, label=kubeconfig_cluster.LABEL))
                 )
                 # A finalizer of the dead target would hold up the namespace, or the CRD.
-                for obj in client.objects(resource) if namespaces or crds else ():
+                if not namespaces and not crds:
+                    continue
+                for obj in client.objects(resource):
                     doomed = resource.key in crds or ref_of(obj)[0] in namespaces
                     if doomed and obj["metadata"].get("finalizers"):
                         client.remove(resource, *ref_of(obj))

@@ -140,15 +140,17 @@ class Node:
             # With no cgroup for each pod, a resize makes the kubelet panic. It may take a pod that
             # is deleted as it starts for one that is being resized.
             config["featureGates"] = {"InPlacePodVerticalScaling": False}
-        return [
+        command: list[str | Path] = [
             kubernetes.kubelet(self._plane.release),
             "--container-runtime-endpoint=unix:///run/containerd/containerd.sock",
-            # Up to 1.23 the default is Docker.
-            *["--container-runtime=remote"] * (kubernetes.minor(self._plane.release) < 24),
             f"--config={self._write('kubelet.json', json.dumps(config))}",
             f"--kubeconfig={self._plane.kubeconfig}",
             f"--node-ip={addresses.HOST}",
         ]
+        if kubernetes.minor(self._plane.release) < 24:
+            # Up to 1.23 the default is Docker.
+            command.append("--container-runtime=remote")
+        return command
 
     def kube_proxy(self) -> Command:
         return [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from reconverge.base import machine
+from reconverge.base import machine, yaml_loader
 from reconverge.base.errors import explain
 from reconverge.clusters import simulated_storage as storage
 from reconverge.clusters.control_plane import Command
@@ -94,11 +94,10 @@ def _node_of(pod: Object | None) -> str:
 
 
 def _stages() -> Iterator[Object]:
-    for folder in (
-        pinned.kwok().modules["sigs.k8s.io/kwok"] / "kustomize/stage" / s for s in _STAGES
-    ):
+    for name in _STAGES:
+        folder = pinned.kwok().modules["sigs.k8s.io/kwok"] / "kustomize/stage" / name
         for path in sorted(set(folder.glob("*.yaml")) - {folder / "kustomization.yaml"}):
-            stage = yaml.safe_load(path.read_bytes())
+            stage = yaml_loader.load_first(path, path.read_bytes())
             if stage["metadata"]["name"] == "pod-ready":
                 stage["spec"]["selector"]["matchExpressions"].append(ACCEPTED)
             yield stage

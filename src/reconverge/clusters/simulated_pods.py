@@ -95,8 +95,8 @@ def _status(pod: Object, state: PodState, began: str, moment: str) -> Object:
             {"type": kind, "status": str(status), "lastTransitionTime": moment}
             for kind, status in holds.items()
         ],
-        "containerStatuses": [of(each, is_init=False) for each in spec["containers"]],
+        "containerStatuses": [of(container, is_init=False) for container in spec["containers"]],
         "initContainerStatuses": [
-            of(each, is_init=True) for each in spec.get("initContainers", ())
+            of(container, is_init=True) for container in spec.get("initContainers", ())
         ],
     }

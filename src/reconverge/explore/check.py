@@ -7,15 +7,16 @@ from pathlib import Path
 
 from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError, explain
-from reconverge.explore import default_plans, jobs
-from reconverge.explore.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore import jobs
 from reconverge.explore.engine import Engine, TrialOfPlan
-from reconverge.explore.ledger import Entry, Ledger
+from reconverge.explore.ledger import Ledger, LedgerEntry
+from reconverge.explore.plans import default_plans
+from reconverge.explore.plans.derived_plans import CATALOGUE, DerivedPlan
 from reconverge.reports import allure, junit
-from reconverge.results.result import NOT_REACHED, LeftOut
-from reconverge.results.summary import Summary
+from reconverge.reports.results.result import NOT_REACHED, LeftOut
+from reconverge.reports.results.summary import Summary
 from reconverge.trial.case import Case
-from reconverge.trial.pool import Job, Pool
+from reconverge.trial.pool import Pool, TrialJob
 
 DEFAULT_BUDGET = 300.0
 _NEVER_FIRED = "the write or the child that they aim at did not come, or could not be changed"
@@ -35,7 +36,9 @@ class Check:
         """`cases` are the trials of the catalogue or of the named plans, with their repeats."""
         self._repeat = repeat
         self.ledger = Ledger()
-        self.ledger.add(Entry(DerivedPlan.of(case.plan, case.workload), case) for case in cases)
+        self.ledger.add(
+            LedgerEntry(DerivedPlan.of(case.plan, case.workload), case) for case in cases
+        )
         self.unsaved = ""
         """Why the run could not be saved."""
         self._engine = Engine(folder, pool, self.ledger, self._keep)
@@ -61,7 +64,7 @@ class Check:
 
     async def _derive(self, case: Case) -> bool:
         """Return whether there were baselines to derive plans from."""
-        pool, job = self._engine.pool, Job(jobs.warm_up, case)
+        pool, job = self._engine.pool, TrialJob(jobs.warm_up, case)
         learning = asyncio.ensure_future(self._engine.learn(case))
         spare = (pool.run(lambda: job, "last") for _ in range(pool.busy - pool.baselines))
         await asyncio.gather(learning, *spare, return_exceptions=True)
@@ -74,7 +77,7 @@ class Check:
         if shards := self._summary.shards:
             plans = [plan for plan in plans if shards.holds(f"{case.subject} {plan.name}")]
         self.ledger.add(
-            Entry(derived, dataclasses.replace(case, plan=derived.plan, repeat=number + 1))
+            LedgerEntry(derived, dataclasses.replace(case, plan=derived.plan, repeat=number + 1))
             for derived in plans
             for number in range(self._repeat)
         )

@@ -1,4 +1,8 @@
-"""From one failed trial to a finding: confirmed, made certain, and shrunk."""
+"""From one failed trial to a finding: confirmed, made certain, and shrunk.
+
+Shrinking drops faults, but shortens none: a fault that is barely long enough shows a bug only
+some of the time.
+"""
 
 import asyncio
 import contextlib
@@ -10,13 +14,13 @@ from collections.abc import Iterable, Iterator
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
 from reconverge.explore import healing
-from reconverge.explore.derived_plans import DerivedPlan, Spec
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.findings import SuspectedBug
-from reconverge.explore.pairs import Recoveries
+from reconverge.explore.plans.derived_plans import DerivedPlan, Spec
+from reconverge.explore.plans.pairs import Recoveries
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.trial.case import Case
-from reconverge.trial.pool import Job, Lane, OutOfTimeError
+from reconverge.trial.pool import Lane, OutOfTimeError, TrialJob
 
 # A plan that fails twice, beside a trial without it that does not, is the cause.
 _PROOF = 2
@@ -114,7 +118,7 @@ class Confirmation:
         if any(fault.end.never for fault in plan.faults):
             return
         work = functools.partial(healing.what_heals, symptoms)
-        job = Job(work, dataclasses.replace(self.case, plan=plan))
+        job = TrialJob(work, dataclasses.replace(self.case, plan=plan))
         # Until this is known, a target that is only slow counts as one with a bug.
         may_be_slow = all(symptom.allowed for symptom in symptoms)
         with contextlib.suppress(HarnessError):
@@ -128,10 +132,10 @@ class Confirmation:
         idle = [f for n, f in enumerate(faults) if all(n in t.outcome.unfired for t in shown)]
         if 0 < len(idle) < len(faults) and await self._always(_without(derived, idle), _PROOF):
             return _without(derived, idle)
-        parts = [_without(derived, [each]) for each in faults]
+        parts = [_without(derived, [fault]) for fault in faults]
         worked = await asyncio.gather(*(self._always(part, 1) for part in parts))
         least = _without(derived, list(itertools.compress(faults, worked)))
-        candidates = [least] * (any(worked) and not all(worked))
+        candidates = [least] if any(worked) and not all(worked) else []
         return await self._first_that_works([*candidates, *parts], _PROOF)
 
     async def _always(self, derived: DerivedPlan, times: int, lane: Lane = "refine") -> bool:
@@ -170,9 +174,9 @@ class Confirmation:
 
 
 def _without(derived: DerivedPlan, dropped: list[Spec]) -> DerivedPlan:
-    rest = (fault for fault in derived.faults if not any(fault is each for each in dropped))
+    rest = (fault for fault in derived.faults if not any(fault is removed for removed in dropped))
     return derived.having(
-        _without_a_start(fault) if any(_follows(fault, each) for each in dropped) else fault
+        _without_a_start(fault) if any(_follows(fault, removed) for removed in dropped) else fault
         for fault in rest
     )
 

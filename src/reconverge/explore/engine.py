@@ -9,27 +9,28 @@ from pathlib import Path
 
 from reconverge.base.errors import HarnessError
 from reconverge.base.files import shown, write_whole
-from reconverge.explore import jobs, ranks, sharing
-from reconverge.explore.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.derived_plans import CATALOGUE, DerivedPlan
-from reconverge.explore.jobs import Outcome
-from reconverge.explore.ledger import Entry, Ledger
+from reconverge.explore import jobs, sharing
+from reconverge.explore.jobs import JobResult
+from reconverge.explore.ledger import Ledger, LedgerEntry
+from reconverge.explore.plans import ranks
+from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
+from reconverge.explore.plans.derived_plans import CATALOGUE, DerivedPlan
 from reconverge.explore.symptoms import Symptom
 from reconverge.history import store
 from reconverge.history.history import History
-from reconverge.results.folder import DERIVED_PLANS
-from reconverge.results.result import Result
+from reconverge.reports.results.folder import DERIVED_PLANS
+from reconverge.reports.results.result import Result
 from reconverge.trial import schemas
 from reconverge.trial.case import Case
-from reconverge.trial.pool import Job, Lane, OutOfTimeError, Pool
+from reconverge.trial.pool import Lane, OutOfTimeError, Pool, TrialJob
 
 
 @dataclass(frozen=True)
 class TrialOfPlan:
     derived: DerivedPlan
     case: Case
-    outcome: Outcome
-    entries: tuple[Entry, ...] = ()
+    outcome: JobResult
+    entries: tuple[LedgerEntry, ...] = ()
     """The plans of the ledger that it was for."""
 
     @property
@@ -59,7 +60,7 @@ class Engine:
     async def learn(self, case: Case) -> BaselineBehaviour:
         """Raises if a baseline cannot serve."""
         # One job for each baseline. Each runs those that no other job has begun.
-        job = Job(jobs.baselines, case)
+        job = TrialJob(jobs.baselines, case)
         asked = (self.pool.run(lambda: job, "first") for _ in range(self.pool.baselines))
         answers = await asyncio.gather(*asked, return_exceptions=True)
         for error in (answer for answer in answers if isinstance(answer, BaseException)):
@@ -78,7 +79,7 @@ class Engine:
         """One more trial, of a plan that need not be in the ledger."""
         case = self._with_plan(base, derived)
         try:
-            outcome = await self.pool.run(lambda: Job(jobs.trial, case), lane)
+            outcome = await self.pool.run(lambda: TrialJob(jobs.trial, case), lane)
         except HarnessError as error:
             outcome = jobs.lost(case, str(error))
         self._on_trial(tried := TrialOfPlan(derived, case, outcome))
@@ -89,10 +90,10 @@ class Engine:
         return store.read(self.folder / tried.result.folder / store.FILE)
 
     async def _next(self) -> None:
-        entries: list[Entry] = []
+        entries: list[LedgerEntry] = []
         chosen: list[tuple[DerivedPlan, Case]] = []
 
-        def choose() -> Job | None:
+        def choose() -> TrialJob | None:
             # The plans are chosen only when a worker is free, from all that is known by then.
             entries.extend(self.ledger.take())
             self._is_asking = False
@@ -105,7 +106,7 @@ class Engine:
             if derived.kind != CATALOGUE:
                 case = self._with_plan(case, derived)
             chosen.append((derived, case))
-            return Job(jobs.trial, case)
+            return TrialJob(jobs.trial, case)
 
         try:
             outcome = await self.pool.run(choose, "sweep")

@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass, field
 
-from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.engine import TrialOfPlan
 from reconverge.explore.healing import Healing
+from reconverge.explore.plans.derived_plans import DerivedPlan
 from reconverge.explore.symptoms import Symptom
 
 # Trials without a fault that may fail before the workload counts as unsteady.
@@ -44,7 +44,9 @@ class SuspectedBug:
 
     def looks_like(self, earlier: "SuspectedBug") -> bool:
         """Whether it shows nothing new, under the same kind of fault in any place."""
-        is_alike = all(any(map(each.is_within, earlier.companions)) for each in self.companions)
+        is_alike = all(
+            any(map(symptom.is_within, earlier.companions)) for symptom in self.companions
+        )
         is_open = not (earlier.dismissed or earlier.why_not_counted)
         return is_alike and is_open and self.derived.injected == earlier.derived.injected
 
@@ -53,10 +55,16 @@ class SuspectedBug:
         alike = any(map(symptom.is_within, self.companions))
         if self.why_not_counted:
             # Another fault, even in the same place, may leave the target stuck for good.
-            return alike and derived.key in {each.key for each in (self.derived, *self.others)}
-        known = [each for each in (self.derived, *self.others) if each.places or not each.faults]
+            return alike and derived.key in {
+                derived.key for derived in (self.derived, *self.others)
+            }
+        known = [
+            derived
+            for derived in (self.derived, *self.others)
+            if derived.places or not derived.faults
+        ]
         is_vague = bool(derived.faults) and not derived.places
-        same_place = any(each.places <= derived.places for each in known)
+        same_place = any(other.places <= derived.places for other in known)
         return alike and (same_place or is_vague) and derived.workload == self.derived.workload
 
 
@@ -77,7 +85,7 @@ class Progress:
     @property
     def findings(self) -> list[SuspectedBug]:
         """Those that are confirmed, whether they count as bugs or not."""
-        return [each for each in self.suspects if each.confirmed and not each.dismissed]
+        return [suspect for suspect in self.suspects if suspect.confirmed and not suspect.dismissed]
 
     def replays(self, derived: DerivedPlan, symptom: Symptom) -> tuple[list[TrialOfPlan], int]:
         """The trials of a plan that showed a symptom, and how many were conclusive."""
@@ -87,27 +95,28 @@ class Progress:
 
     def merge(self, suspect: SuspectedBug) -> bool:
         """Dismiss a shrunk suspect that another finding explains. Return whether it was."""
-        for other in self.findings if not suspect.dismissed else ():
-            shown, runs = self.replays(other.derived, other.symptom)
-            is_as_good = other is not suspect and len(shown) == runs
-            if is_as_good and _have_one_cause(other, suspect):
-                other.others += [suspect.derived, *suspect.others]
-                suspect.dismissed = True
-                break
+        if not suspect.dismissed:
+            for other in self.findings:
+                shown, runs = self.replays(other.derived, other.symptom)
+                is_as_good = other is not suspect and len(shown) == runs
+                if is_as_good and _have_one_cause(other, suspect):
+                    other.others += [suspect.derived, *suspect.others]
+                    suspect.dismissed = True
+                    break
         return suspect.dismissed
 
     def left_over(self, suspect: SuspectedBug) -> list[Symptom]:
         """The other symptoms of a suspect's first trial that no remaining plan shows."""
-        standing = [each for each in self.suspects if not each.dismissed]
+        standing = [suspect for suspect in self.suspects if not suspect.dismissed]
 
         def is_covered(symptom: Symptom) -> bool:
             return any(
-                symptom.is_within(each.symptom) or self.replays(each.derived, symptom)[0]
-                for each in standing
+                symptom.is_within(suspect.symptom) or self.replays(suspect.derived, symptom)[0]
+                for suspect in standing
             )
 
-        others = (each for each in suspect.companions if each != suspect.symptom)
-        return [each for each in others if suspect.confirmed and not is_covered(each)]
+        others = (symptom for symptom in suspect.companions if symptom != suspect.symptom)
+        return [symptom for symptom in others if suspect.confirmed and not is_covered(symptom)]
 
     @property
     def unexplained(self) -> list[TrialOfPlan]:
@@ -122,8 +131,8 @@ class Progress:
         """Whether fewer of a shared trial's plans broke each contract that all of them did."""
         parts = (t for t in self.trials if t.entries and {*t.entries} < {*whole.entries})
         # Symptoms leave out known bugs, so that one of those cannot excuse a new break.
-        broken = {each.contract for part in parts for each in part.outcome.symptoms}
-        return bool(broken) and {each.contract for each in whole.outcome.symptoms} <= broken
+        broken = {symptom.contract for part in parts for symptom in part.outcome.symptoms}
+        return bool(broken) and {symptom.contract for symptom in whole.outcome.symptoms} <= broken
 
     def why_hopeless(self) -> str | None:
         """Why more trials would prove nothing."""
@@ -135,7 +144,7 @@ class Progress:
         said = [tried.result.message for tried in last if tried.result and tried.outcome.troubled]
         if len(said) == _MOST_TROUBLE_IN_A_ROW:
             return f"{len(said)} trials in a row had trouble in the harness. The last:\n{said[-1]}"
-        if any(not (each.derived.faults or each.confirmed) for each in self.suspects):
+        if any(not (suspect.derived.faults or suspect.confirmed) for suspect in self.suspects):
             return None  # The failure without a fault is still being confirmed.
         controls = [
             t for t in trials if not (t.derived.faults or t.derived.workload in self.broken)
@@ -151,12 +160,12 @@ class Progress:
     def findings_of(self, tried: TrialOfPlan) -> list[SuspectedBug]:
         """Those that have taken in a trial's plan, or have one of its symptoms."""
         return [
-            each
-            for each in self.findings
-            if tried.derived in each.others
+            suspect
+            for suspect in self.findings
+            if tried.derived in suspect.others
             or (
-                each.derived.workload == tried.derived.workload
-                and any(a.is_within(b) for a in tried.outcome.symptoms for b in each.companions)
+                suspect.derived.workload == tried.derived.workload
+                and any(a.is_within(b) for a in tried.outcome.symptoms for b in suspect.companions)
             )
         ]
 

@@ -12,8 +12,8 @@ from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore.findings import Progress, SuspectedBug
 from reconverge.explore.state import Finding
 from reconverge.faults import plan as plans
-from reconverge.pages import timeline
 from reconverge.reports import markdown
+from reconverge.reports.pages import timeline
 from reconverge.targets import users_things
 from reconverge.trial import rerun
 from reconverge.trial.case import Case

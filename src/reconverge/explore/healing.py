@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reconverge.base.errors import ExpiredError
-from reconverge.contracts import catalogue
-from reconverge.environment.environment import Environment
 from reconverge.explore.symptoms import Symptom
 from reconverge.history.history import History
 from reconverge.history.records import Step, StepEnd
+from reconverge.judge.contracts import catalogue
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import ref_of
 from reconverge.trial.case import Case
@@ -65,7 +64,7 @@ def _is_stuck(output: TrialOutput, running: RunningTrial, allowed: float) -> boo
 
 
 def _poke(output: TrialOutput, running: RunningTrial) -> str:
-    _touch(running.env)
+    _touch(running)
     if not _is_broken_at(output, output.history.now() + _TOUCHED):
         return TOUCH
     running.actions.kill_all()
@@ -88,16 +87,16 @@ def _is_broken_at(output: TrialOutput, moment: float) -> bool:
     return False
 
 
-def _touch(env: Environment) -> None:
+def _touch(running: RunningTrial) -> None:
     """Put an annotation on each object that the workload wrote or waits for, and take it off."""
-    awaited = (step.expects for step in env.history.of(Step) if step.expects)
+    awaited = (step.expects for step in running.history.of(Step) if step.expects)
     objects = {
         (wanted.resource, *ref_of(obj))
         for wanted in awaited
-        for obj in filter(wanted.concerns, env.cluster.observer.objects(wanted.resource))
+        for obj in running.expectations.objects_of(wanted)
     }
-    for resource, namespace, name in objects or env.history.given():
+    for resource, namespace, name in objects or running.history.given():
         for value in ("true", None):
             with absent_is_fine():
                 patch = {"metadata": {"annotations": {_ANNOTATION: value}}}
-                env.objects.patch(f"{resource}/{name}", namespace, patch)
+                running.objects.patch(f"{resource}/{name}", namespace, patch)

@@ -11,14 +11,14 @@ from reconverge.explore import sharing, symptoms
 from reconverge.explore.symptoms import Symptom
 from reconverge.history.records import Trouble
 from reconverge.reports import allure
-from reconverge.results.result import LeftOut, Result
+from reconverge.reports.results.result import LeftOut, Result
 from reconverge.trial import rerun
 from reconverge.trial.case import Case
 from reconverge.trial.runner import LeftOutError, Runner
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
     result: Result | LeftOut
     symptoms: list[Symptom] = field(default_factory=list)
     troubled: bool = False
@@ -43,15 +43,15 @@ def warm_up(runner: Runner, case: Case) -> None:
         runner.cluster_for(case)
 
 
-def trial(runner: Runner, case: Case) -> Outcome:
+def trial(runner: Runner, case: Case) -> JobResult:
     try:
         with runner.trial(case, rerun.check(case, runner.clusters)) as (output, _):
             pass
     except LeftOutError as error:
-        return Outcome(error.entry)
+        return JobResult(error.entry)
     judged, history = output.judgement, output.history
     is_shared = case.plan.name.startswith(sharing.KIND)
-    return Outcome(
+    return JobResult(
         output.result,
         symptoms.of(judged.unexplained),
         troubled=bool(history.of(Trouble)),
@@ -62,6 +62,6 @@ def trial(runner: Runner, case: Case) -> Outcome:
     )
 
 
-def lost(case: Case, why: str) -> Outcome:
+def lost(case: Case, why: str) -> JobResult:
     """The inconclusive outcome of a trial whose worker died or raised."""
-    return Outcome(Result.without_a_history(case.names, why), troubled=True)
+    return JobResult(Result.without_a_history(case.names, why), troubled=True)

@@ -8,8 +8,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from reconverge.explore import ranks, sharing
-from reconverge.explore.derived_plans import DerivedPlan
+from reconverge.explore import sharing
+from reconverge.explore.plans import ranks
+from reconverge.explore.plans.derived_plans import DerivedPlan
 from reconverge.trial.case import Case
 
 State = Literal["waiting", "running", "alone", "shared", "proved nothing", "left out", "not run"]
@@ -31,7 +32,7 @@ class Coverage(BaseModel):
 
 
 @dataclass(eq=False)
-class Entry:
+class LedgerEntry:
     derived: DerivedPlan
     case: Case
     state: State = "waiting"
@@ -47,13 +48,13 @@ class Entry:
 
 class Ledger:
     def __init__(self, seed: int = 0, *, shares: bool = False) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[LedgerEntry] = []
         self._seed = seed
         self._shares = shares
         self._keys: set[tuple[str, str, str, int]] = set()
         self._trials: Counter[tuple[str, str, str]] = Counter()
 
-    def add(self, entries: Iterable[Entry]) -> None:
+    def add(self, entries: Iterable[LedgerEntry]) -> None:
         """A plan that is there already is left out."""
         for entry in entries:
             derived, case = entry.derived, entry.case
@@ -63,20 +64,20 @@ class Ledger:
                 entry.company = sharing.MOST if self._shares and derived.may_share else 1
                 self.queue(entry, derived.rank)
 
-    def queue(self, entry: Entry, rank: int) -> None:
+    def queue(self, entry: LedgerEntry, rank: int) -> None:
         """The trials that its kind has had so far do not count against a plan that comes late."""
         tie_breaker = hashlib.sha256(f"{self._seed} {entry.derived.key}".encode()).hexdigest()
         entry.state, entry.place = "waiting", (rank - self._turns(entry), tie_breaker)
 
     @property
-    def waiting(self) -> list[Entry]:
+    def waiting(self) -> list[LedgerEntry]:
         """In the order in which they would now be taken."""
         return sorted(
             (entry for entry in self.entries if entry.state == "waiting"),
             key=lambda entry: (entry.place[0] + self._turns(entry), entry.place[1]),
         )
 
-    def take(self) -> list[Entry]:
+    def take(self) -> list[LedgerEntry]:
         """The plans of the next trial. Empty if none is waiting."""
         if not (waiting := self.waiting):
             return []
@@ -93,7 +94,7 @@ class Ledger:
             entry.state = "running"
         return list(by_object.values())
 
-    def leave_out(self, entry: Entry) -> None:
+    def leave_out(self, entry: LedgerEntry) -> None:
         """It can touch nothing, so it took no trial."""
         entry.state = "left out"
         self._trials[entry.kind] -= 1
@@ -110,5 +111,5 @@ class Ledger:
                 counts.proved_nothing += entry.state == "proved nothing"
         return dict(sorted(found.items()))
 
-    def _turns(self, entry: Entry) -> float:
+    def _turns(self, entry: LedgerEntry) -> float:
         return self._trials[entry.kind] / ranks.TRIALS_A_RANK

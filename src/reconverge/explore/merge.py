@@ -21,30 +21,43 @@ def into(out: Path, runs: Sequence[Path]) -> State | None:
     if not (every := list(parts.values())):
         return None
     findings = sorted(_findings(parts, out), key=lambda finding: finding.mildness)
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for kind, coverage in (item for part in every for item in part.coverage.items()):
-        counts[kind].update(coverage.model_dump())
-    due = {derived.key: derived for part in every for derived in part.due}
-    changes = {
-        "format": min(part.format for part in every),
-        "seconds": max(part.seconds for part in every),
-        "trials": sum(part.trials for part in every),
-        "stopped": max(part.stopped for part in every),
-        "findings": [each for each in findings if not each.why_not_counted],
-        "not_counted": [each for each in findings if each.why_not_counted],
-        "known_bugs": sorted({title for part in every for title in part.known_bugs}),
-        "unconfirmed": [text for part in every for text in part.unconfirmed],
-        "coverage": {kind: Coverage(**counts[kind]) for kind in sorted(counts)},
-        "done": sorted(done := {key for part in every for key in part.done} - due.keys()),
-        "not_passed": sorted({key for part in every for key in part.not_passed} & done),
-        "unexplained": sum(part.unexplained for part in every),
-        "awaiting_replay": sorted({text for part in every for text in part.awaiting_replay}),
-        "due": list(due.values()),
-        "done_earlier": sum(part.done_earlier for part in every),
-    }
+    changes = _totals(every) | _plans(every)
+    changes["findings"] = [finding for finding in findings if not finding.why_not_counted]
+    changes["not_counted"] = [finding for finding in findings if finding.why_not_counted]
     whole = every[0].model_copy(update=changes)
     whole.write(out)
     return whole
+
+
+def _totals(parts: list[State]) -> dict[str, object]:
+    return {
+        # The passes of parts that tested different code are not to be reused.
+        "code": parts[0].code if len({part.code for part in parts}) == 1 else "",
+        "seconds": max(part.seconds for part in parts),
+        "trials": sum(part.trials for part in parts),
+        "stopped": max(part.stopped for part in parts),
+        "known_bugs": sorted({title for part in parts for title in part.known_bugs}),
+        "unconfirmed": [text for part in parts for text in part.unconfirmed],
+        "unexplained": sum(part.unexplained for part in parts),
+        "awaiting_replay": sorted({text for part in parts for text in part.awaiting_replay}),
+    }
+
+
+def _plans(parts: list[State]) -> dict[str, object]:
+    """What the parts have run, and what is still due."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for part in parts:
+        for kind, coverage in part.coverage.items():
+            counts[kind].update(coverage.model_dump())
+    due = {derived.key: derived for part in parts for derived in part.due}
+    done = {key for part in parts for key in part.done} - due.keys()
+    return {
+        "coverage": {kind: Coverage(**counts[kind]) for kind in sorted(counts)},
+        "done": sorted(done),
+        "not_passed": sorted({key for part in parts for key in part.not_passed} & done),
+        "due": list(due.values()),
+        "done_earlier": sum(part.done_earlier for part in parts),
+    }
 
 
 def _findings(parts: dict[Path, State], out: Path) -> Iterator[Finding]:

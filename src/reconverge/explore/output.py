@@ -43,14 +43,15 @@ def lines(state: State, run: Path) -> Iterator[str]:
         share = 100 * state.ran // state.plans
         yield f"{state.ran} of {state.plans} plans were run ({share}%).{few}"
     more = f" To try the other {state.not_reached} plans, add --resume {shown(run)}"
-    yield f"The run is in {shown(run)}.{more * bool(state.not_reached)}"
+    yield f"The run is in {shown(run)}.{more if state.not_reached else ''}"
 
 
 def _facts(finding: Finding, run: Path) -> Iterator[str]:
+    replays = "{} of {}".format(*finding.replays)
     facts = {
-        "replays": "{} of {}".format(*finding.replays) + "; not yet shrunk" * (not finding.shrunk),
+        "replays": replays if finding.shrunk else f"{replays}; not yet shrunk",
         "heals": finding.heals or "not found out",
-        "same cause": f"{len(finding.other_plans)} more plans" * bool(finding.other_plans),
+        "same cause": f"{len(finding.other_plans)} more plans" if finding.other_plans else "",
         "its files": shown(run / finding.folder),
         "run again": finding.again,
     }

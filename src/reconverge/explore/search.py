@@ -7,13 +7,13 @@ from collections.abc import Iterable
 
 from reconverge.base import progress
 from reconverge.base.errors import HarnessError
-from reconverge.explore import default_plans, edits, singles
 from reconverge.explore.confirmation import Confirmation
-from reconverge.explore.derived_plans import CATALOGUE, DerivedPlan
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.findings import SuspectedBug
-from reconverge.explore.ledger import Entry
-from reconverge.explore.pairs import Recoveries
+from reconverge.explore.ledger import LedgerEntry
+from reconverge.explore.plans import default_plans, edits, singles
+from reconverge.explore.plans.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore.plans.pairs import Recoveries
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, catalogue
 from reconverge.trial.baselines import BrokenBaselineError
@@ -22,7 +22,8 @@ from reconverge.trial.pool import OutOfTimeError, Pool
 
 _MOST_FAULTS = 3
 _TELL_EVERY = 10.0
-# About how long a failure takes to become a finding.
+# About how long a failure takes to become a finding. For this long at the end of the budget, or for
+# half of a short budget, confirming goes ahead of searching.
 _TO_CONFIRM = 150.0
 
 
@@ -74,7 +75,8 @@ class Search:
         )
         ours = (dataclasses.replace(plan, workload=case.workload) for plan in plans)
         earlier = self._writer.earlier
-        due = (plan for plan in (earlier.due if earlier else ()) if plan.workload == case.workload)
+        earlier_plans = earlier.due if earlier else []
+        due = (plan for plan in earlier_plans if plan.workload == case.workload)
         self._add(filter(self._writer.is_in_shard, (*due, *ours)))
 
     def _add(self, plans: Iterable[DerivedPlan]) -> None:
@@ -83,7 +85,7 @@ class Search:
             case = self._cases[plan.workload]
             if plan.kind == CATALOGUE:
                 case = dataclasses.replace(case, plan=plan.plan)
-            self._engine.ledger.add([Entry(plan, case)])
+            self._engine.ledger.add([LedgerEntry(plan, case)])
 
     async def _without_a_fault(self, case: Case) -> None:
         """No plan can be judged on a workload whose baseline fails. That failure is the finding."""
@@ -117,10 +119,11 @@ class Search:
             )
 
     def _follow_up(self, tried: TrialOfPlan) -> None:
-        for bug in tried.result.known_bugs if tried.result else ():
-            if bug.title not in self._recognised:
-                self._recognised.add(bug.title)
-                progress.say(f"known bug, under {tried.derived.brief}: {bug.title}")
+        if tried.result:
+            for bug in tried.result.known_bugs:
+                if bug.title not in self._recognised:
+                    self._recognised.add(bug.title)
+                    progress.say(f"known bug, under {tried.derived.brief}: {bug.title}")
         if tried.verdict == "failed":
             self._suspect(tried)
         elif tried.verdict == "passed" and 0 < len(tried.derived.faults) < _MOST_FAULTS:

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.explore import handover, ranks, state
-from reconverge.explore.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore import handover, state
 from reconverge.explore.engine import TrialOfPlan
 from reconverge.explore.findings import Progress
 from reconverge.explore.ledger import Ledger
+from reconverge.explore.plans import ranks
+from reconverge.explore.plans.derived_plans import CATALOGUE, DerivedPlan
 from reconverge.reports import allure, junit
-from reconverge.results.result import LeftOut, Result
-from reconverge.results.summary import Summary
+from reconverge.reports.results.result import LeftOut, Result
+from reconverge.reports.results.summary import Summary
 from reconverge.trial.case import Case
 
 
@@ -44,8 +45,10 @@ class SearchWriter:
         junit.write(summary, self.folder)
         cases = {case.workload: case for case in self.cases}
         findings = [
-            handover.write(each, progress, cases[each.derived.workload], self.clusters, self.folder)
-            for each in progress.findings
+            handover.write(
+                suspect, progress, cases[suspect.derived.workload], self.clusters, self.folder
+            )
+            for suspect in progress.findings
         ]
         for merged in set(self.folder.glob("findings/*")) - {
             self.folder / f.folder for f in findings
@@ -57,6 +60,7 @@ class SearchWriter:
         not_passed = (
             e.derived.key for e in self.ledger.entries if e.state not in ("alone", "shared")
         )
+        earlier_not_passed = earlier.not_passed if earlier else []
         saved = state.State(
             format=state.FORMAT,
             target=self.cases[0].target.name,
@@ -65,14 +69,14 @@ class SearchWriter:
             seconds=round(progress.seconds, 1),
             trials=len(progress.trials),
             stopped=progress.stopped,
-            findings=[each for each in findings if not each.why_not_counted],
-            not_counted=[each for each in findings if each.why_not_counted],
+            findings=[finding for finding in findings if not finding.why_not_counted],
+            not_counted=[finding for finding in findings if finding.why_not_counted],
             known_bugs=sorted({bug.title for r in summary.results for bug in r.known_bugs}),
             unconfirmed=list(self._unconfirmed()),
             coverage=self.ledger.coverage(),
             done=done,
             due=due,
-            not_passed=sorted({*(earlier.not_passed if earlier else ()), *not_passed} & {*done}),
+            not_passed=sorted({*earlier_not_passed, *not_passed} & {*done}),
             done_earlier=(len(earlier.done) - len(earlier.not_passed)) // parts if earlier else 0,
             code=self.code,
             unexplained=len(progress.unexplained),
@@ -107,7 +111,7 @@ class SearchWriter:
         if not (earlier := self.earlier):
             return []
         found = {*earlier.awaiting_replay, *(finding.faults for finding in earlier.findings)}
-        tried = {each.derived.key for each in self.progress.trials if each.result}
+        tried = {tried.derived.key for tried in self.progress.trials if tried.result}
         return sorted(found & {derived.text for derived in due if derived.key not in tried})
 
     def _results(self) -> Iterator[Result]:

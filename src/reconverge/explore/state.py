@@ -9,8 +9,9 @@ from pydantic import BaseModel, model_validator
 from reconverge.base import saved
 from reconverge.base.files import write_whole
 from reconverge.explore import healing
-from reconverge.explore.derived_plans import DerivedPlan
 from reconverge.explore.ledger import Coverage
+from reconverge.explore.plans.derived_plans import DerivedPlan
+from reconverge.history.migrations import migrated_search
 
 FILE = "explore.json"
 FORMAT: Literal[2] = 2
@@ -43,7 +44,7 @@ class Finding(BaseModel):
 
 
 class State(BaseModel):
-    format: Literal[1, 2]
+    format: Literal[2]
     target: str
     version: str
     seed: int
@@ -74,13 +75,8 @@ class State(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_format_1(cls, data: Any) -> Any:
-        """It counts apart the plans that it took to be implied by others. Those were not run."""
-        if isinstance(data, dict) and isinstance(data.get("coverage"), dict):
-            for counts in data["coverage"].values():
-                if isinstance(counts, dict) and isinstance(counts.get("implied"), int):
-                    counts["not_reached"] = counts.get("not_reached", 0) + counts.pop("implied")
-        return data
+    def _migrate(cls, data: Any) -> Any:
+        return migrated_search(data)
 
     @property
     def ran(self) -> int:
@@ -98,10 +94,6 @@ class State(BaseModel):
     def ran_few(self) -> bool:
         """Whether it is too early to take the lack of a finding for good news."""
         return self.ran < self.plans / 4
-
-    def speaks_for(self, code: str) -> bool:
-        """Format 1 lists plans as done that never had a trial, or shared one with a crash."""
-        return self.format == FORMAT and self.code == code
 
     def doubts(self) -> Iterator[str]:
         """Each reason why the lack of a finding is no good news."""

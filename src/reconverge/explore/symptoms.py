@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from reconverge.contracts.outcome import Violation
-from reconverge.contracts.same_end_state import SameEndState
+from reconverge.judge.contracts.outcome import ContractViolation
+from reconverge.judge.contracts.same_end_state import SameEndState
 
 # The generated part of a name, and any number.
 _VARYING = re.compile(r"-[a-z0-9]{5,10}\b(?:-[a-z0-9]{5}\b)?|\d+(?:\.\d+)?")
@@ -27,18 +27,22 @@ class Symptom:
         return " ".join([self.wording, self.place, *sorted(self.reasons)])
 
     def is_within(self, other: "Symptom") -> bool:
-        ours, theirs = ((each.contract, each.wording, each.place) for each in (self, other))
+        ours, theirs = (
+            (symptom.contract, symptom.wording, symptom.place) for symptom in (self, other)
+        )
         return ours == theirs and self.reasons <= other.reasons
 
 
-def of(violations: Sequence[Violation]) -> list[Symptom]:
+def of(violations: Sequence[ContractViolation]) -> list[Symptom]:
     """Another end state mostly follows from another violation, and is then left out."""
-    telling = [each for each in violations if each.contract != SameEndState.name] or violations
+    telling = [
+        violation for violation in violations if violation.contract != SameEndState.name
+    ] or violations
     # A missed deadline comes last, as it may turn out to be no bug.
-    return sorted(dict.fromkeys(map(_symptom, telling)), key=lambda each: bool(each.allowed))
+    return sorted(dict.fromkeys(map(_symptom, telling)), key=lambda symptom: bool(symptom.allowed))
 
 
-def _symptom(violation: Violation) -> Symptom:
+def _symptom(violation: ContractViolation) -> Symptom:
     place = _VARYING.sub("", f"{violation.object} {violation.field}")
     began, due = violation.deadline or (0.0, 0.0)
     reasons = frozenset(violation.reason.split())

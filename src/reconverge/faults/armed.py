@@ -136,7 +136,7 @@ class ArmedFault:
         end, buckets = self.fault.end, [""]
         if about and end.per:
             buckets = [*about.kinds] if end.per == "kind" and about.kinds else [about.key]
-        is_spent = end.count and all(self._claims[each] >= end.count for each in buckets)
+        is_spent = end.count and all(self._claims[bucket] >= end.count for bucket in buckets)
         if self._matches < self.fault.nth or is_spent:
             return None
         self._claims.update(buckets)

@@ -12,7 +12,7 @@ from reconverge.history.records import Change, ContractAdded
 
 
 def _one_of_each(history: History, subjects: Texts) -> Iterator[Change]:
-    """The oldest object that the target created and that still stands, for each subject."""
+    """The oldest object that the target created and that still exists, for each subject."""
     standing = {change.uid for change in history.standing()}
     for subject in subjects:
         yield from [c for c in history.created(subject) if c.uid in standing][:1]

@@ -47,7 +47,9 @@ def _forbidden(request: Request, user: str) -> Answer:
         f'in API group "{request.group}" {where}'
     )
     details = {"name": name, "group": request.group, "kind": request.resource}
-    return failure(403, "Forbidden", message, {key: each for key, each in details.items() if each})
+    return failure(
+        403, "Forbidden", message, {key: detail for key, detail in details.items() if detail}
+    )
 
 
 class ApiError(ApiFault):

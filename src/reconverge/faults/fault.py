@@ -180,12 +180,12 @@ class Fault(Model):
 
     @property
     def families(self) -> tuple[str, ...]:
-        return (self.family, *["failover"] * self._is_on_the_leader)
+        return (self.family, "failover") if self._is_on_the_leader else (self.family,)
 
     @property
     def needs(self) -> str:
         """What a target must have for it, to tell why its trial is left out."""
-        return "`replicas: 2` and leader election" * self._is_on_the_leader
+        return "`replicas: 2` and leader election" if self._is_on_the_leader else ""
 
     @property
     def _is_on_the_leader(self) -> bool:
@@ -265,7 +265,9 @@ class WatchFault(RequestFault):
         """Return when an event, `age` seconds old, may be delivered; or how its watch ends."""
 
     def describe(self) -> str:
-        what = "|".join(self.match.resource) or ("written resources" * self.only_written)
+        what = "|".join(self.match.resource)
+        if not what and self.only_written:
+            what = "written resources"
         return f"watch on {what or 'everything'} {self.wording}"
 
     def concerns(self, watch: Request, written: set[str]) -> bool:
@@ -398,11 +400,11 @@ class LinkFault(Fault):
 
     @property
     def families(self) -> tuple[str, ...]:
-        return (self.family, *["service"] * self.where.startswith(TO_SERVICE))
+        return (self.family, "service") if self.where.startswith(TO_SERVICE) else (self.family,)
 
     @property
     def needs(self) -> str:
-        return "calls to a service under `services`" * self.where.startswith(TO_SERVICE)
+        return "calls to a service under `services`" if self.where.startswith(TO_SERVICE) else ""
 
     @abstractmethod
     def toxic(self) -> Toxic | None:
@@ -416,9 +418,9 @@ class LinkFault(Fault):
         if self.where == "registry":
             return (pull for pull in baseline.of(Pull) if pull.t >= since)
         return (
-            each.request
-            for each in baseline.exchanges
-            if each.request.t >= since
-            and not each.request.background
-            and (self.where == "api" or (each.reply and each.reply.webhook))
+            exchange.request
+            for exchange in baseline.exchanges
+            if exchange.request.t >= since
+            and not exchange.request.background
+            and (self.where == "api" or (exchange.reply and exchange.reply.webhook))
         )

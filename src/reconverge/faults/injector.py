@@ -199,10 +199,10 @@ class Injector:
                     claim.hit()
 
     async def _give_way(self, turn: str, happened: float) -> None:
-        """End a turn's holds that have not begun, if another turn's stood as an event happened."""
+        """End a turn's holds that have not begun, if another turn's was active at the event."""
         turns = {a.name: a.fault.turn for a in self._faults if isinstance(a.fault, WatchHold)}
-        stood = (f for f in self._history.firings() if f.hits and (f.off or math.inf) > happened)
-        if any(turns.get(firing.armed.fault) not in (None, turn) for firing in stood):
+        active = (f for f in self._history.firings() if f.hits and (f.off or math.inf) > happened)
+        if any(turns.get(firing.armed.fault) not in (None, turn) for firing in active):
             for armed in self._faults:
                 if turns.get(armed.name) == turn and not armed.hits:
                     await armed.turn_off()

@@ -47,11 +47,8 @@ class Match(Model):
         return verbs
 
     def __call__(self, request: Request) -> bool:
-        named = request.resource in self.resource or request.key in self.resource
-        # A leader lock in a ConfigMap is matched only by its name.
-        named = named and not request.dry_run and (not request.on_lock or self.name != "*")
         return (
-            (named if self.resource else not request.background)
+            self._fits_resource(request)
             and (request.for_workload or not self.for_workload)
             and (not self.verb or any(request.verb in _VERBS[verb] for verb in self.verb))
             and self.subresource in (None, request.subresource)
@@ -64,16 +61,25 @@ class Match(Model):
             and (self.body is None or _body_shows(request.body, self.body))
         )
 
+    def _fits_resource(self, request: Request) -> bool:
+        if not self.resource:
+            return not request.background
+        # A leader lock in a ConfigMap is matched only by its name.
+        if request.dry_run or (request.on_lock and self.name == "*"):
+            return False
+        return request.resource in self.resource or request.key in self.resource
+
     def describe(self, unnarrowed: str = "any request") -> str:
         what = "/".join(filter(None, ("|".join(self.resource), self.subresource)))
         name = "" if self.name == "*" else self.name
         said = " ".join(filter(None, ("|".join(self.verb), what, name))) or unnarrowed
-        said += f" in {self.namespace}" * (self.namespace != "*")
+        if self.namespace != "*":
+            said += f" in {self.namespace}"
         if self.changes:
             said += f" that changes {self.changes}"
         if self.step:
             said += f" after step {self.step}"
-        return said + " of the leader" * self.leader
+        return f"{said} of the leader" if self.leader else said
 
 
 class ReplicaMatch(Match):
@@ -87,13 +93,17 @@ class ReplicaMatch(Match):
 
     def among(self, history: History) -> list[Replica]:
         """A leader counts only if another replica could take over."""
-        found = [each for each in history.replicas if self.component in ("", each[0])]
+        found = [replica for replica in history.replicas if self.component in ("", replica[0])]
         if self.leader:
-            return [each for each in found if each in history.leaders and (each[0], 1) in found]
+            return [
+                replica
+                for replica in found
+                if replica in history.leaders and (replica[0], 1) in found
+            ]
         return found
 
     def describe(self, unnarrowed: str = "the target") -> str:
-        leader = "the leader" * self.leader
+        leader = "the leader" if self.leader else ""
         return " of ".join(filter(None, (leader, self.component))) or unnarrowed
 
 
@@ -122,7 +132,7 @@ class CallMatch(Model):
     nth: Count = 1
 
     def __call__(self, call: ServiceCall) -> bool:
-        methods = {each.upper() for each in self.method} or {call.method}
+        methods = {method.upper() for method in self.method} or {call.method}
         return (
             bool(call.method)
             and (call.method in methods or ("WRITE" in methods and call.writes))

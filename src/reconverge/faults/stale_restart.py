@@ -44,7 +44,9 @@ class StaleRestart(ApiFault, WatchFault):
     def would_touch(self, baseline: History) -> Iterator[Request]:
         older = None if self.as_of else self._superseded(baseline)
         lists = (request for request in baseline.of(Request) if request.may_be_stale)
-        return (each for each in lists if self.as_of or (older and each.key == older.resource))
+        return (
+            request for request in lists if self.as_of or (older and request.key == older.resource)
+        )
 
     def aimed(self, run: FaultRun) -> Self:
         aimed, changes = self.model_copy(), list(run.history.of(Change))
@@ -57,7 +59,9 @@ class StaleRestart(ApiFault, WatchFault):
         return aimed
 
     async def begin(self, run: FaultRun) -> None:
-        if readers := {each.replica for each in run.history.of(Request) if self.applies(each)}:
+        if readers := {
+            request.replica for request in run.history.of(Request) if self.applies(request)
+        }:
             for replica in readers:
                 await asyncio.to_thread(run.actions.signal, replica, "SIGKILL")
             with contextlib.suppress(TimeoutError):
@@ -83,7 +87,9 @@ class StaleRestart(ApiFault, WatchFault):
     def _superseded(self, history: History) -> Change | None:
         named = {resource.partition(".")[0] for resource in self.match.resource}
         given = {
-            each for each in history.given() if not named or each[0].partition(".")[0] in named
+            identity
+            for identity in history.given()
+            if not named or identity[0].partition(".")[0] in named
         }
         changes = [change for change in history.of(Change) if change.identity in given]
         last = {change.uid: change for change in changes}

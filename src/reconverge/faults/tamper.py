@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -45,13 +44,7 @@ class Tamper(Fault):
         return f"{resource.partition('.')[0]}/{name} {what}"
 
     def would_touch(self, baseline: History) -> Iterator[Change]:
-        return children(baseline, self.subject)
+        return baseline.children_named(self.subject)
 
     async def begin(self, run: FaultRun) -> None:
         await asyncio.to_thread(run.actions.tamper, self.subject, self.changes, self.quiet, run)
-
-
-def children(history: History, subject: str) -> Iterator[Change]:
-    """How each object began that the target created, and that `subject` names."""
-    resource, _, name = subject.partition("/")
-    return (child for child in history.created(resource) if fnmatchcase(child.identity[2], name))

@@ -36,7 +36,7 @@ class _OnOneObject(Fault):
     def would_touch(self, baseline: History) -> Iterator[Step]:
         name = self.subject.partition("/")[2].replace("{namespace}", baseline.header.namespace)
         applying = (step for step in baseline.of(Step) if step.action == "apply")
-        return (step for step in applying if name in (each[2] for each in step.objects))
+        return (step for step in applying if name in (identity[2] for identity in step.objects))
 
     @model_validator(mode="after")
     def _starts_between_steps(self) -> Self:

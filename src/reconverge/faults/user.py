@@ -75,8 +75,12 @@ class Hurry(Fault):
 
     def would_touch(self, baseline: History) -> Iterator[Step]:
         writes = [step for step in baseline.of(Step) if not step.only_waits]
-        deleted = {each for step in writes if step.action == "delete" for each in step.objects}
-        last = (each for step in writes[-1:] if step.action == "apply" for each in step.objects)
+        deleted = {
+            identity for step in writes if step.action == "delete" for identity in step.objects
+        }
+        last = (
+            identity for step in writes[-1:] if step.action == "apply" for identity in step.objects
+        )
         if self.if_created_again and deleted.isdisjoint(last):
             return iter(())
         ahead = [step.number for step in writes[(self.start.change or 1) - 1 :] if step.objects]

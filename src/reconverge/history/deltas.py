@@ -52,8 +52,8 @@ def applied(old: Any, delta: dict[str, Any]) -> Any:
         return {k: applied(old.get(k), changed[k]) if k in changed else old[k] for k in keys}
     if "items" in delta:
         items = [*old, *[None] * delta["length"]][: delta["length"]]
-        for index, each in delta["items"].items():
-            items[int(index)] = applied(items[int(index)], each)
+        for index, change in delta["items"].items():
+            items[int(index)] = applied(items[int(index)], change)
         return items
     return _text(old, delta["text"]) if "text" in delta else delta["is"]
 
@@ -78,7 +78,9 @@ def _order(old: dict[str, Any], new: dict[str, Any]) -> list[Any]:
 
 
 def _text(old: str, pieces: list[Any]) -> str:
-    return "".join(each if isinstance(each, str) else old[each[0] : each[1]] for each in pieces)
+    return "".join(
+        piece if isinstance(piece, str) else old[piece[0] : piece[1]] for piece in pieces
+    )
 
 
 def _pieces(old: str, new: str) -> list[Any]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from reconverge.history.exchanges import Exchange
@@ -43,7 +44,7 @@ class Firing:
 
     @property
     def span(self) -> tuple[float, float | None]:
-        """From its first hit until it healed; None while it still stands in the way."""
+        """From its first hit until it healed; None while it is still active."""
         if self.off is None and self.armed.bounded:
             return self.hits[0], self.hits[-1]
         return self.hits[0], self.off
@@ -79,8 +80,8 @@ class History:
         self._labels.see(record)
         if isinstance(record, Header):
             self.namespaces = (record.namespace,)
-        elif isinstance(record, UserWrite) and record.verb == "create":
-            self.namespaces += (record.name,) * (record.resource == "namespaces")
+        elif isinstance(record, UserWrite) and record.creates_a_namespace:
+            self.namespaces += (record.name,)
         if self._ended:
             self.epilogue.append(record)
             self._later_by_kind.setdefault(type(record), []).append(record)
@@ -123,18 +124,16 @@ class History:
 
     @property
     def baseline_folders(self) -> list[str]:
-        return [*self.header.baselines, *(each.folder for each in self.afterwards(ExtraBaseline))]
+        return [*self.header.baselines, *(extra.folder for extra in self.afterwards(ExtraBaseline))]
 
     def before_trouble(self) -> "History":
         """The part that can be trusted: up to the first trouble in the harness."""
         if not (troubles := self.of(Trouble)):
             return self
         limit = troubles[0].t
-        if "was not healthy when a wait ran out" in troubles[0].message:
-            # Format 1 records this just after the wait's end, which it puts in doubt.
-            expired = (end.t for end in self.of(StepEnd) if end.outcome == "expired")
-            limit = min(limit, next(expired, limit))
-        part = History([each for each in self.records if each.t < limit or each is self.header])
+        part = History(
+            [record for record in self.records if record.t < limit or record is self.header]
+        )
         part.abridged = self.abridged
         part.epilogue, part._later_by_kind = self.epilogue, self._later_by_kind
         return part
@@ -149,7 +148,7 @@ class History:
 
     def up_to(self, moment: float) -> "History":
         if moment not in self._parts:
-            self._parts[moment] = History([each for each in self.records if each.t <= moment])
+            self._parts[moment] = History([record for record in self.records if record.t <= moment])
         return self._parts[moment]
 
     def of(self, kind: type[R]) -> Sequence[R]:
@@ -232,12 +231,14 @@ class History:
 
     def fired(self, *effects: Effect) -> list[Firing]:
         """The faults with one of these effects that have fired."""
-        return [each for each in self.firings() if each.hits and each.armed.effect in effects]
+        return [
+            firing for firing in self.firings() if firing.hits and firing.armed.effect in effects
+        ]
 
     @property
     def was_hindered(self) -> bool:
         """Whether a fault has fired that is more than further writes of the user's."""
-        return any(each.hits and each.armed.effect != "adds" for each in self.firings())
+        return any(firing.hits and firing.armed.effect != "adds" for firing in self.firings())
 
     def detours(self) -> list[tuple[float, float]]:
         """For each change that the user undid: when it was made, and when it was taken back."""
@@ -277,7 +278,7 @@ class History:
 
     def written(self) -> set[Identity]:
         """The objects that the target wrote or tried to."""
-        return {each.identity for each in self.exchanges if each.request.writes}
+        return {exchange.identity for exchange in self.exchanges if exchange.request.writes}
 
     def in_services(self) -> Iterator[Change]:
         """The changes to what outside services hold. Those after the start are the target's."""
@@ -286,7 +287,7 @@ class History:
     def given(self) -> list[Identity]:
         """The objects that the workload wrote, as far as they are known, in order."""
         stepped = (identity for step in self.of(Step) for identity in step.objects)
-        return list(dict.fromkeys((*stepped, *(each.identity for each in self.of(UserWrite)))))
+        return list(dict.fromkeys((*stepped, *(write.identity for write in self.of(UserWrite)))))
 
     def created(self, subject: str = "") -> list[Change]:
         """How each object that the target created began. `subject` is a resource, or one object.
@@ -294,14 +295,14 @@ class History:
         An object is known by the UID in the reply. Without one, it is the next of that name.
         """
         uids, unanswered = set(), defaultdict(list)
-        for each in self.exchanges:
-            if each.may_have_created and each.reply and each.reply.uid:
-                uids.add(each.reply.uid)
-            elif each.may_have_created:
-                unanswered[each.identity].append(each.request.t)
+        for exchange in self.exchanges:
+            if exchange.may_have_created and exchange.reply and exchange.reply.uid:
+                uids.add(exchange.reply.uid)
+            elif exchange.may_have_created:
+                unanswered[exchange.identity].append(exchange.request.t)
         resource, _, name = subject.partition("/")
         found = []
-        for change in (each for each in self.of(Change) if each.event == "ADDED"):
+        for change in (change for change in self.of(Change) if change.event == "ADDED"):
             asked = unanswered.get(change.identity) if unanswered else None
             if asked and asked[0] <= change.t:
                 uids.add(change.uid)
@@ -310,6 +311,11 @@ class History:
             if change.uid in uids and is_wanted and name in ("", change.identity[2]):
                 found.append(change)
         return found
+
+    def children_named(self, subject: str) -> Iterator[Change]:
+        """Like `created`, for resource/name with a name in which `*` is any text."""
+        resource, _, name = subject.partition("/")
+        return (child for child in self.created(resource) if fnmatchcase(child.identity[2], name))
 
     @property
     def ran_every_step(self) -> bool:

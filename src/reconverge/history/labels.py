@@ -65,7 +65,8 @@ class RequestLabels:
         elif isinstance(record, Step):
             self._action = self._action if record.only_waits and self._action else record.action
             if not record.only_waits:
-                self._steps = (*(() if self._has_waited else self._steps), record.number)
+                earlier = () if self._has_waited else self._steps
+                self._steps = (*earlier, record.number)
             self._has_waited = record.only_waits
             awaited = record.expects
             named = [(awaited.resource, awaited.namespace, awaited.name)] if awaited else []
@@ -128,7 +129,9 @@ class RequestLabels:
         for obj in (request.body, self._latest.get(request.identity)):
             meta = _mapping(_mapping(obj).get("metadata"))
             texts += [meta.get("generateName", ""), *_mapping(meta.get("labels")).values()]
-            texts += [_mapping(each).get("name", "") for each in meta.get("ownerReferences") or ()]
+            texts += [
+                _mapping(owner).get("name", "") for owner in meta.get("ownerReferences") or ()
+            ]
         return any(not self._names.isdisjoint(_runs_of_words(str(text))) for text in texts)
 
     def _is_housekeeping(self, request: Request) -> bool:
@@ -153,22 +156,40 @@ def _changes(write: Request, stored: Object) -> Iterator[str]:
     if write.verb not in ("update", "patch"):
         return
     if isinstance(write.body, list):
-        paths = (str(_mapping(each).get("path", "")).split("/")[1:3] for each in write.body)
-        parts = (p if p[:1] in (["status"], ["metadata"]) else p[:1] for p in paths)
-        yield from dict.fromkeys(f".{part[-1]}" for part in parts if part)
+        yield from dict.fromkeys(_changes_by_json_patch(write.body))
         return
     body = _mapping(write.body)
     if write.subresource != "status":
-        meta, old = _mapping(body.get("metadata")), _mapping(stored.get("metadata"))
+        yield from _changes_outside_status(body, stored, is_update=write.verb == "update")
+    yield from _changes_to_status(body, stored)
+
+
+def _changes_by_json_patch(operations: list[object]) -> Iterator[str]:
+    for operation in operations:
+        keys = str(_mapping(operation).get("path", "")).split("/")[1:3]
+        if keys and keys[0] in ("status", "metadata"):
+            yield f".{keys[-1]}"
+        elif keys:
+            yield f".{keys[0]}"
+
+
+def _changes_outside_status(body: Object, stored: Object, *, is_update: bool) -> Iterator[str]:
+    meta, old = _mapping(body.get("metadata")), _mapping(stored.get("metadata"))
+    for key in _METADATA:
         # An update that leaves out a list of finalizers removes it. A patch leaves it alone.
-        sent = (key for key in _METADATA if key in meta or write.verb == "update")
-        yield from (f".{key}" for key in sent if (meta.get(key) or None) != old.get(key))
-        yield from (f".{k}" for k in ("spec", "data") if k in body and body[k] != stored.get(k))
-    before = {(c.get("type"), c.get("status")) for c in conditions.conditions_of(stored)}
+        if (key in meta or is_update) and (meta.get(key) or None) != old.get(key):
+            yield f".{key}"
+    for key in ("spec", "data"):
+        if key in body and body[key] != stored.get(key):
+            yield f".{key}"
+
+
+def _changes_to_status(body: Object, stored: Object) -> Iterator[str]:
+    before = {(old.get("type"), old.get("status")) for old in conditions.conditions_of(stored)}
     for condition in conditions.conditions_of(body):
         if (state := (condition.get("type"), condition.get("status"))) not in before:
             yield "{}={}".format(*state)
-    old = _mapping(stored.get("status"))
+    old_status = _mapping(stored.get("status"))
     for key, value in _mapping(body.get("status")).items():
-        if key != "conditions" and (value or None) != (old.get(key) or None):
+        if key != "conditions" and (value or None) != (old_status.get(key) or None):
             yield f".{key}"

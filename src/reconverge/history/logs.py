@@ -92,8 +92,9 @@ class LogFolder:
         if not self._sizes[name]:
             # A pod's own times would break up a secret of several lines.
             stamps, text = iter(_STAMP.findall(text)), _STAMP.sub("", text)
-        for line in secrets.scrub(text).removesuffix("\n").split("\n") if content else ():
-            yield f"{next(stamps, '')}{line}\n"
+        if content:
+            for line in secrets.scrub(text).removesuffix("\n").split("\n"):
+                yield f"{next(stamps, '')}{line}\n"
 
     def _stamps(self, name: str, content: bytes, start: int) -> Iterator[str]:
         begins = 0
@@ -105,7 +106,7 @@ class LogFolder:
 
     def _written_at(self, name: str, offset: int) -> datetime | None:
         sizes = self._sizes[name]
-        index = bisect.bisect(sizes, offset, key=lambda each: each[0])
+        index = bisect.bisect(sizes, offset, key=lambda moment: moment[0])
         return sizes[index][1] if index < len(sizes) else None
 
     def _follow(self) -> None:
@@ -116,7 +117,7 @@ class LogFolder:
     def _look(self) -> None:
         with contextlib.suppress(OSError):
             # pathlib's glob would be a third of all the time that we spend in a quiet trial.
-            for log in (each for each in os.scandir(self._folder) if each.name.endswith(".log")):
+            for log in (entry for entry in os.scandir(self._folder) if entry.name.endswith(".log")):
                 status, known = log.stat(), self._sizes[log.name]
                 if not known or status.st_size > known[-1][0]:
                     known.append((status.st_size, datetime.fromtimestamp(status.st_mtime, UTC)))
@@ -154,12 +155,12 @@ def ending(log: Path) -> str:
 
 def lines(header: Header, folder: Path) -> Iterator[tuple[float, str, str]]:
     """The time on the history's clock, the log's name and the text of each log's last lines."""
-    for log in (
-        sorted(set(folder.glob("*.log")) - {folder / debug_log.FILE}) if header.started else ()
-    ):
+    if not header.started:
+        return
+    for log in sorted(set(folder.glob("*.log")) - {folder / debug_log.FILE}):
         zero = datetime.fromisoformat(header.started)
         with log.open("rb") as file:
-            # The first release saved logs of any size.
+            # Only the end is shown, however large the file is.
             file.seek(max(0, log.stat().st_size - 2 * (HEAD + TAIL)))
             text = file.read().decode(errors="replace")
         for line in text.split("\n")[-MOST_LINES:]:

@@ -78,7 +78,9 @@ def may_be_in(text: str) -> bool:
 
 def in_plain_text(text: str) -> Iterator[re.Match[str]]:
     """Each `--password=X`, `"password": "X"` and `scheme://user:X@`. X is its last group."""
-    for found in _IN_PLAIN_TEXT.finditer(text) if may_be_in(text) else ():
+    if not may_be_in(text):
+        return
+    for found in _IN_PLAIN_TEXT.finditer(text):
         if may_be_one(found[found.lastindex or 0]):
             yield found
 
@@ -97,7 +99,9 @@ def places_in(data: dict[str, Any] | list[Any], name: str = "") -> list[Any]:
         if "value" in data and is_surely_named_by(data.get("name", data.get("path", name))):
             places.append("value")
     return [
-        each for each in places if type(data[each]) in (str, int) and may_be_one(str(data[each]))
+        place
+        for place in places
+        if type(data[place]) in (str, int) and may_be_one(str(data[place]))
     ]
 
 

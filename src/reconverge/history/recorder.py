@@ -12,6 +12,7 @@ from typing import TypeVar
 from reconverge.base.errors import HarnessError, explain
 from reconverge.history import deltas, store
 from reconverge.history.bulk import Bulk
+from reconverge.history.file_writer import FileWriter
 from reconverge.history.history import History
 from reconverge.history.records import (
     Armed,
@@ -40,7 +41,7 @@ _TOO_LONG = (
 
 
 class Recorder(History):
-    """Each record is on disk as soon as it is added, so a crash loses none.
+    """Each record goes to disk as it is added, so a crash leaves a history that can be read.
 
     After `finish`, `add` keeps nothing, except within `reopened`. `note` still works until `close`.
     """
@@ -51,8 +52,12 @@ class Recorder(History):
         self.zero = time.monotonic()
         self._last_calls: list[Callable[[], None]] = []
         self._path = path
-        self._file = path.open("w", encoding="utf-8", buffering=1)
+        self._file = FileWriter(path, self._note_write_error)
+        self._is_closed = False
         self._grown = threading.Condition()
+        """The proxies take this lock for every record, so nothing slow is done under it."""
+        self._held_back: list[Record] | None = None
+        """The records that arrive while `finish_when` decides whether the history ends."""
         self._listeners: list[Callable[[Record], None]] = []
         self._ids = itertools.count(1)
         self._reopened = False
@@ -74,6 +79,15 @@ class Recorder(History):
                 listener(record)
             self._listeners.append(listener)
 
+    def listen_later(self, listener: Callable[[Record], None], *kinds: type[Record]) -> None:
+        """Like `listen`, for records of these kinds and a listener that writes to disk."""
+
+        def hand_over(record: Record) -> None:
+            if isinstance(record, kinds):
+                self._file.later(lambda: listener(record))
+
+        self.listen(hand_over)
+
     def before_finishing(self, call: Callable[[], None]) -> None:
         self._last_calls.append(call)
 
@@ -83,10 +97,16 @@ class Recorder(History):
             if self._ended and not self._reopened:
                 record.t = self.now()
                 return record
+            if self._held_back is not None:
+                record.t = self.now()
+                self._held_back.append(record)
+                return record
             record = self.note(record)
-            for listener in () if self._ended else self._listeners:
+            if self._ended:
+                return record
+            for listener in self._listeners:
                 listener(record)
-            if (self._size >= MOST_RECORDS or self._bytes >= MOST_BYTES) and not self._ended:
+            if self._size >= MOST_RECORDS or self._bytes >= MOST_BYTES:
                 self.note(Trouble(message=_TOO_LONG))
                 self.note(Phase(name="end"))
         return record
@@ -99,7 +119,9 @@ class Recorder(History):
             record, line = self._without_secrets(record)
             self._bulk.see(record, is_large=len(line) >= deltas.LARGE)
             self._append(record)
-            self._write(self._lines.write(record, line))
+            line = self._lines.write(record, line)
+            self._bytes += len(line)
+            self._file.append(line)
             self._grown.notify_all()
         return record
 
@@ -135,12 +157,25 @@ class Recorder(History):
         self.wait(lambda: moment)
 
     def finish_when(self, until: Callable[[], float | None]) -> None:
-        """Wait, and add the phase `end` before anything else can be added."""
+        """Wait, and end the history with just those records that `until` has seen."""
         while not self._ended:
             self.wait(until)
+            # A record may have come in since. `until` runs contracts, which may take a while, so
+            # new records are set aside while it is asked again, and their senders go on.
+            held_back: list[Record] = []
             with self._grown:
-                if (moment := until()) is None or moment <= self.now():
-                    self.finish()
+                self._held_back = held_back
+            is_over = False
+            try:
+                moment = until()
+                is_over = moment is None or moment <= self.now()
+            finally:
+                with self._grown:
+                    self._held_back = None
+                    if is_over:
+                        self.finish()
+                    for record in held_back:
+                        self.add(record)
 
     def finish(self) -> None:
         with self._grown:
@@ -166,8 +201,10 @@ class Recorder(History):
         Then note which Secret each digest in other objects stands for.
         """
         with self._grown, contextlib.suppress(OSError):
+            self._file.flush()
+            self._note_write_error()
             self._scrub_again()
-        noted = {each.digest for each in self.afterwards(SecretValue)}
+        noted = {secret.digest for secret in self.afterwards(SecretValue)}
         for digest, source in self.secrets.sources_of_hidden():
             if digest not in noted:
                 self.note(SecretValue(digest=digest, **source._asdict()))
@@ -202,18 +239,18 @@ class Recorder(History):
 
     def _rewrite(self, records: Iterable[Record], only: set[int] | None = None) -> None:
         """Replace the file by these records, scrubbed."""
-        lines, draft = store.Lines(), self._path.with_name(f".{self._path.name}")
-        with draft.open("w", encoding="utf-8") as file:
-            for number, record in enumerate(records):
-                is_due = only is None or number in only
-                whole = self._scrubbed(record)[1] if is_due else store.encode(record)
-                file.write(lines.write(record, whole) + "\n")
-        draft.replace(self._path)
-        self._file.close()
-        self._file, self._lines = self._path.open("a", encoding="utf-8", buffering=1), lines
+        lines = store.Lines()
+
+        def line_of(number: int, record: Record) -> str:
+            if only is None or number in only:
+                return lines.write(record, self._scrubbed(record)[1])
+            return lines.write(record, store.encode(record))
+
+        self._file.replace_with(itertools.starmap(line_of, enumerate(records)))
+        self._lines = lines
 
     def hide_secrets_in(self, change: Change) -> bool:
-        """For a value that was put into a Secret only later. Its line is mended at the end."""
+        """For a value that was put into a Secret only later. Its line is corrected at the end."""
         with self._grown:
             before = change.object
             if self._scrubbed(change)[0].object == before:
@@ -222,11 +259,12 @@ class Recorder(History):
 
     def close(self) -> None:
         with self._grown:
-            if not self._file.closed:
-                self.finish()
-                self.note(Closed(records=self._size))
-                with contextlib.suppress(OSError):
-                    self._file.close()
+            if self._is_closed:
+                return
+            self.finish()
+            self.note(Closed(records=self._size))
+            self._is_closed = True
+        self._file.close()
 
     def _without_secrets(self, record: R) -> tuple[R, str]:
         if isinstance(record, Change) and record.resource == "secrets":
@@ -253,14 +291,12 @@ class Recorder(History):
             record.expects = self.secrets.as_recorded(record.expects)
         return record, store.encode(record)
 
-    def _write(self, line: str) -> None:
-        self._bytes += len(line)
-        try:
-            self._file.write(line + "\n")
-        except OSError as error:
-            if not (self.of(Trouble) or self.afterwards(Trouble)):
-                error.filename = self._path
-                self._append(Trouble(t=self.records[-1].t, message=explain(error)))
+    def _note_write_error(self) -> None:
+        with self._grown:
+            has_trouble = self.of(Trouble) or self.afterwards(Trouble)
+            if self._file.error and not has_trouble:
+                self._append(Trouble(t=self.now(), message=explain(self._file.error)))
+                self._grown.notify_all()
 
 
 def _is_on_secrets(armed: Armed) -> bool:

@@ -373,6 +373,10 @@ class UserWrite(Record):
     def identity(self) -> Identity:
         return self.resource, self.namespace, self.name
 
+    @property
+    def creates_a_namespace(self) -> bool:
+        return (self.verb, self.resource) == ("create", "namespaces")
+
     def describe(self) -> str:
         return f"{self.verb} {self.resource.partition('.')[0]}/{self.name or '*'}"
 

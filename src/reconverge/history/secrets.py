@@ -117,9 +117,9 @@ class Secrets:
                 *(quoted, quoted.translate(_GO_ESCAPES), json.dumps(quoted)[1:-1]),
             )
             digest = self._mask(value)
-            for each in (each for each in spellings if each not in self._known):
-                self._known[each] = digest
-                self.spellings.add(each)
+            for spelling in (spelling for spelling in spellings if spelling not in self._known):
+                self._known[spelling] = digest
+                self.spellings.add(spelling)
             self._scrubbed = {}
         return self._known[value]
 
@@ -253,7 +253,7 @@ class Secrets:
     def _at(self, path: str, value: str) -> str:
         """A value as it is recorded at the end of a dotted path."""
         *above, key = path.strip().split(".")
-        stays = key in _IDENTITY and not any(each in _FREE_FORM for each in above[-1:])
+        stays = key in _IDENTITY and not any(parent in _FREE_FORM for parent in above[-1:])
         return value if stays else self.scrub(value)
 
     def _under(self, key: str, item: Any) -> Any:
@@ -269,8 +269,9 @@ class Secrets:
             return operation
         value, path = operation["value"], str(operation.get("path"))
         is_encoded = not path.startswith("/stringData")
-        for key, item in value.items() if isinstance(value, dict) else ():
-            self._hide(item, key, {}, is_encoded=is_encoded)
+        if isinstance(value, dict):
+            for key, item in value.items():
+                self._hide(item, key, {}, is_encoded=is_encoded)
         return operation | {"value": self._hide(value, path, {}, is_encoded=is_encoded)}
 
     def _hide(self, value: object, key: str, meta: Object, *, is_encoded: bool) -> object:
@@ -282,9 +283,11 @@ class Secrets:
         except ValueError:
             text = value  # It is binary, and is known only in base64.
         found = dict.fromkeys(passwords.inside(text), True)
-        for each, is_a_part in ({text: False} | found).items():
-            is_a_password = is_a_part or (passwords.is_named_by(key) and passwords.may_be_one(each))
-            digest = self.learn(each, is_a_password=is_a_password)
+        for candidate, is_a_part in ({text: False} | found).items():
+            is_a_password = is_a_part or (
+                passwords.is_named_by(key) and passwords.may_be_one(candidate)
+            )
+            digest = self.learn(candidate, is_a_password=is_a_password)
             if meta.get("uid") and (digest or is_a_password):
                 source = Source(meta.get("namespace", ""), meta.get("name", ""), key, is_a_part)
                 self._sources.setdefault(digest, set()).add(source)

@@ -17,7 +17,7 @@ from reconverge.base.files import shown
 from reconverge.history import deltas
 from reconverge.history.bulk import Bulk
 from reconverge.history.history import History
-from reconverge.history.migrations import migrated
+from reconverge.history.migrations import migrated_history
 from reconverge.history.records import FORMAT, Armed, Closed, Header, Hit, Record, Switch
 
 FILE = "history.jsonl"
@@ -124,10 +124,9 @@ def _checked(path: Path, records: list[Record]) -> History:
             f"{shown(path)}: is damaged: it holds {len(records) - 1} records, and was saved with "
             f"{last.records}. Copy it again."
         )
-    # Format 1 has no closing record, so there only the phase `end` tells that it is whole.
-    lacks_its_end = records[0].format > 1 and not isinstance(last, Closed)
-    history = History(migrated(records, records[0].format), lacks_its_end=lacks_its_end)
-    armed = {each.fault for each in history.of(Armed)}
+    records = migrated_history(records, records[0].format)
+    history = History(records, lacks_its_end=not isinstance(records[-1], Closed))
+    armed = {armed.fault for armed in history.of(Armed)}
     if any(r.fault not in armed for r in records if isinstance(r, Hit | Switch)):
         raise BadInputError(f"{shown(path)}: names a fault that was never armed. Copy it again.")
     return history

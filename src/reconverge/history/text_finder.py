@@ -23,14 +23,14 @@ class TextFinder:
         # Many strings may begin or end alike, so it is filed under its least common part.
         last = len(string) - _PART
         parts = [string[at : at + _PART] for at in (0, last // 2, last)] if last >= 0 else [""]
-        part = min(parts, key=lambda each: len(self._by_part.get(each, ())))
+        part = min(parts, key=lambda part: len(self._by_part.get(part, ())))
         self._strings.append(string)
         self._by_part[part].append(len(self._strings) - 1)
 
     def found_in(self, text: str, *, skip: int = 0) -> list[str]:
         """In the order in which they were added, without the first `skip` of all."""
         if len(self) - skip <= _FEW:
-            return [each for each in self._strings[skip:] if each in text]
+            return [string for string in self._strings[skip:] if string in text]
         parts = (text[start : start + _PART] for start in range(len(text) - _PART + 1))
         known = set(filter(self._by_part.__contains__, itertools.chain([""], parts)))
         numbers = sorted(n for part in known for n in self._by_part[part] if n >= skip)

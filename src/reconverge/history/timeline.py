@@ -96,18 +96,26 @@ def _outcome_of(end: r.StepEnd) -> str:
 
 
 _MARKS: dict[type[r.Record], Callable[[Any], tuple[str, str]]] = {
-    r.Phase: lambda it: ("trial", f"--- {it.name}"),
-    r.Step: lambda it: ("step", f"{it.number}. {it.text}"),
-    r.StepEnd: lambda it: ("step", f"{it.number}. {_outcome_of(it)} {it.message}".strip()),
-    r.UserWrite: lambda it: ("step", f"the user: {it.describe()}"),
-    r.Switch: lambda it: ("fault", f"{it.fault} {'on' if it.on else 'off'}"),
-    r.Waiver: lambda it: ("trial", f"{it.contract} waived: {it.reason}"),
-    r.Starved: lambda it: ("trial", f"the machine was starved for {it.t - it.since:.1f} s"),
-    r.Lifecycle: lambda it: (
-        r.label_of(it.replica),
-        it.event + f" ({it.code})" * (it.code is not None),
+    r.Phase: lambda record: ("trial", f"--- {record.name}"),
+    r.Step: lambda record: ("step", f"{record.number}. {record.text}"),
+    r.StepEnd: lambda record: (
+        "step",
+        f"{record.number}. {_outcome_of(record)} {record.message}".strip(),
     ),
-    r.NotReady: lambda it: (it.component, f"not ready: {it.message}"),
-    r.Trouble: lambda it: (it.saved_as, it.message),
-    r.AssertionFailed: lambda it: (it.saved_as, it.message),
+    r.UserWrite: lambda record: ("step", f"the user: {record.describe()}"),
+    r.Switch: lambda record: ("fault", f"{record.fault} {'on' if record.on else 'off'}"),
+    r.Waiver: lambda record: ("trial", f"{record.contract} waived: {record.reason}"),
+    r.Starved: lambda record: (
+        "trial",
+        f"the machine was starved for {record.t - record.since:.1f} s",
+    ),
+    r.Lifecycle: lambda record: (
+        r.label_of(record.replica),
+        record.event if record.code is None else f"{record.event} ({record.code})",
+    ),
+    r.NotReady: lambda record: (record.component, f"not ready: {record.message}"),
+    r.Trouble: lambda record: (record.saved_as, record.message),
+    r.AssertionFailed: lambda record: (record.saved_as, record.message),
 }
+MARKED = tuple(_MARKS)
+"""The kinds of record that `mark` knows."""

@@ -23,9 +23,9 @@ def _patterns() -> list[re.Pattern[str]]:
     return [
         pattern
         for module in modules
-        for each in vars(module).values()
-        if isinstance(each, type) and RegexBasedDetector in each.__bases__
-        for pattern in each().denylist
+        for member in vars(module).values()
+        if isinstance(member, type) and RegexBasedDetector in member.__bases__
+        for pattern in member().denylist
     ]
 
 

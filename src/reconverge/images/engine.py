@@ -20,7 +20,7 @@ _START = {
 
 
 @dataclass(frozen=True)
-class Engine:
+class ContainerEngine:
     name: str
     architecture: str
     memory: int
@@ -40,7 +40,7 @@ class Engine:
             return None
 
 
-def find() -> Engine:
+def find() -> ContainerEngine:
     found = _search()
     if isinstance(found, str):
         raise HarnessError(found)
@@ -53,7 +53,7 @@ def why_none() -> str | None:
 
 
 @functools.cache
-def _search() -> Engine | str:
+def _search() -> ContainerEngine | str:
     chosen = os.environ.get("KIND_EXPERIMENTAL_PROVIDER")
     problems = []
     for name in [chosen] if chosen in _START else _START:
@@ -65,7 +65,7 @@ def _search() -> Engine | str:
     return " ".join(problems) or "neither Docker nor Podman is installed. Install one."
 
 
-def _ask(name: str) -> Engine:
+def _ask(name: str) -> ContainerEngine:
     argv = [name, "info", "--format={{json .}}"]
     try:
         done = subprocess.run(
@@ -76,9 +76,11 @@ def _ask(name: str) -> Engine:
     info = json.loads(done.stdout) if done.stdout.startswith("{") else {}
     # Go by the keys of `info`, since `docker` may be Podman under that name.
     if host := info.get("host"):
-        return Engine("podman", machine.architecture(host["arch"]), host["memTotal"], host["cpus"])
+        return ContainerEngine(
+            "podman", machine.architecture(host["arch"]), host["memTotal"], host["cpus"]
+        )
     if info.get("MemTotal"):
-        return Engine(
+        return ContainerEngine(
             name, machine.architecture(info["Architecture"]), info["MemTotal"], info["NCPU"]
         )
     said = info.get("ServerErrors") or done.stderr.strip().splitlines() or ["it said nothing"]

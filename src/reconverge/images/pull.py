@@ -150,4 +150,6 @@ def _from_engine(reference: str, identity: str) -> bytes:
 def _describe(part: Path, kind: str) -> dict[str, Any]:
     with part.open("rb") as file:
         zipped = file.read(len(_GZIP)) == _GZIP
-    return oci.descriptor(kind + "+gzip" * zipped, part.name.replace("-", ":"), part.stat().st_size)
+    if zipped:
+        kind += "+gzip"
+    return oci.descriptor(kind, part.name.replace("-", ":"), part.stat().st_size)

@@ -32,9 +32,9 @@ def why_idle(baseline: History) -> str | None:
         return None
     written = baseline.written()
     answers = [c for c in baseline.of(Change) if c.identity in written and not c.background]
-    if any(_is_good(each.object) and not _errors(each.object) for each in answers):
+    if any(_is_good(change.object) and not _errors(change.object) for change in answers):
         return None
-    failing = {each.identity: each for each in answers if _errors(each.object)}
+    failing = {change.identity: change for change in answers if _errors(change.object)}
     # One that only fails still has its webhooks called, and still tries to log in to a service.
     is_called = any(end.webhook for end in baseline.of(StepEnd))
     if not failing and (is_called or any(call.writes for call in _calls(baseline))):
@@ -47,7 +47,7 @@ def why_idle(baseline: History) -> str | None:
         name, said = name_of(first), _errors(first.object)
         return (
             f"with no fault, the target made nothing and only reported an error: {name}: "
-            f"{plain(said[0])}. Mend that first, or `wait` for that state if it is the aim."
+            f"{plain(said[0])}. Fix that first, or `wait` for that state if it is the aim."
         )
     return (
         "with no fault, the target made nothing, and no object reached a state such as Ready. "
@@ -72,8 +72,12 @@ def _changed_something(history: History) -> bool:
         return True
     if any(change.t >= since and change.event != "EXISTING" for change in history.in_services()):
         return True
-    asked = (each for each in history.exchanges if each.request.writes and each.request.t >= since)
-    stored = [each.request for each in asked if each.reply and 0 < each.reply.stored < 300]
+    stored = [
+        exchange.request
+        for exchange in history.exchanges
+        if exchange.request.writes and exchange.request.t >= since
+        if exchange.reply and 0 < exchange.reply.stored < 300
+    ]
     caused = [write for write in stored if write.for_workload] or stored
     created = {change.identity for change in history.created()}
     given = set(history.given())
@@ -132,10 +136,10 @@ def _is_good(obj: Object) -> bool:
 def _errors(obj: Object) -> list[str]:
     found = _texts_under(obj, ("error", "errorMessage"))
     found += [phase for phase in _phases(obj) if _BAD.search(phase)]
-    for each in conditions.conditions_of(obj):
-        kind, status = str(each.get("type")), each.get("status")
+    for condition in conditions.conditions_of(obj):
+        kind, status = str(condition.get("type")), condition.get("status")
         if (status == "False" and _BAD_IF_FALSE.fullmatch(kind)) or (
             status == "True" and _BAD.search(kind)
         ):
-            found.append(f"{conditions.describe(each)} {each.get('message', '')}".strip())
+            found.append(f"{conditions.describe(condition)} {condition.get('message', '')}".strip())
     return found

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from reconverge.base.documents import Model, Text, Texts, as_list
-from reconverge.contracts.outcome import Violation
+from reconverge.judge.contracts.outcome import ContractViolation
 
 FILE = "known-bugs.yaml"
 
@@ -33,7 +33,7 @@ class Pattern(Model):
             raise ValueError("it would match any violation. Give resource, name, field or reason")
         return self
 
-    def fits(self, violation: Violation) -> bool:
+    def fits(self, violation: ContractViolation) -> bool:
         subject = violation.object
         return (
             _fits(self.contract, violation.contract)
@@ -42,7 +42,7 @@ class Pattern(Model):
             and _fits(self.field, violation.field, then=r"([.\[].*)?")
             and _fits(self.expected, violation.expected)
             and _fits(self.actual, violation.actual)
-            and any(_fits(self.reason, each) for each in violation.reason.split(" "))
+            and any(_fits(self.reason, reason) for reason in violation.reason.split(" "))
             and _fits(self.last_reply, violation.last_reply, then="( .*)?")
         )
 
@@ -70,7 +70,7 @@ class KnownBug(Model):
     plan: Text
     """With `workload`, the trial that shows it every time."""
 
-    def explains(self, violation: Violation, *, in_own_trial: bool) -> bool:
+    def explains(self, violation: ContractViolation, *, in_own_trial: bool) -> bool:
         """One with no `match` and no `symptom` can be recognised only in its own trial."""
         return (
             violation.contract in self.contracts

@@ -4,11 +4,11 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 
-from reconverge.comparison.fields import leaves
-from reconverge.comparison.renaming import TIME, Renamer
-from reconverge.contracts.outcome import Violation
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Pull, Reply, Request, Starved
+from reconverge.judge.compare.fields import leaves
+from reconverge.judge.compare.renaming import TIME, Renamer
+from reconverge.judge.contracts.outcome import ContractViolation
 
 _A_HICCUP = 1.0
 _LATELY = 5.0
@@ -16,7 +16,7 @@ _TICKING = re.compile(rf"^\d+(\.\d+)?$|{TIME}")
 _STREAMS = ("exec", "attach", "portforward", "proxy")
 
 
-def why_unproved(violations: Sequence[Violation], history: History) -> list[str | None]:
+def why_unproved(violations: Sequence[ContractViolation], history: History) -> list[str | None]:
     """For each, the reason, or None if it is proved."""
     all_fired = all(firing.hits for firing in history.firings())
     slow_writes = functools.cache(lambda: list(_slow_writes(history)))
@@ -28,9 +28,9 @@ def why_unproved(violations: Sequence[Violation], history: History) -> list[str 
 
     return [
         "it depends on a fault that never fired."
-        if each.rests_on_fault and not all_fired
-        else each.deadline and excuse(*each.deadline)
-        for each in violations
+        if violation.rests_on_fault and not all_fired
+        else violation.deadline and excuse(*violation.deadline)
+        for violation in violations
     ]
 
 
@@ -50,7 +50,7 @@ def _is_most(lost: float, began: float, due: float) -> bool:
 
 def _starvation(history: History, began: float, due: float) -> str | None:
     spells = (*history.of(Starved), *history.afterwards(Starved))
-    lost = sum(max(0.0, min(each.t, due) - max(each.since, began)) for each in spells)
+    lost = sum(max(0.0, min(spell.t, due) - max(spell.since, began)) for spell in spells)
     if lost and _slept(history, spells, began, due):
         return None
     if _is_most(lost, began, due):
@@ -68,8 +68,8 @@ def _slept(history: History, spells: Sequence[Starved], began: float, due: float
     More time on a core would then have changed nothing: the target was waiting for a timer.
     """
     since = began + (due - began) / 3
-    asked = (each for each in history.exchanges if not each.request.background)
-    if any(each.request.t <= due and each.ended > since for each in asked):
+    asked = (exchange for exchange in history.exchanges if not exchange.request.background)
+    if any(exchange.request.t <= due and exchange.ended > since for exchange in asked):
         return False
     if any(since < change.t <= due and not change.background for change in history.of(Change)):
         return False
@@ -86,7 +86,9 @@ def _slept(history: History, spells: Sequence[Starved], began: float, due: float
 def _made_progress(history: History, began: float, due: float) -> bool:
     """Whether an object reached a new state just before a deadline. A heartbeat is no new state."""
     renamer, seen, lately = Renamer(history), set(), min(_LATELY, (due - began) / 2)
-    for change in (each for each in history.of(Change) if not each.background and each.t <= due):
+    for change in (
+        change for change in history.of(Change) if not change.background and change.t <= due
+    ):
         # Numbers are left out, so that a loop that notes its turns or the time is no progress.
         fields = leaves(renamer.renamed(change))
         words = frozenset((key, _TICKING.sub("", str(value))) for key, _, value in fields)
@@ -99,11 +101,14 @@ def _made_progress(history: History, began: float, due: float) -> bool:
 
 def _slow_writes(history: History) -> Iterator[tuple[Request, float]]:
     """Those that the API server was slow with by itself, and when it answered each."""
-    for each in history.exchanges:
-        write, is_explained = each.request, each.was_hit or (each.reply and each.reply.webhook)
-        is_slow = each.ended - write.t > _A_HICCUP and write.subresource not in _STREAMS
+    for exchange in history.exchanges:
+        write, is_explained = (
+            exchange.request,
+            exchange.was_hit or (exchange.reply and exchange.reply.webhook),
+        )
+        is_slow = exchange.ended - write.t > _A_HICCUP and write.subresource not in _STREAMS
         if write.writes and is_slow and not is_explained:
-            yield write, each.ended
+            yield write, exchange.ended
 
 
 def _hung_write(slow: Sequence[tuple[Request, float]], began: float, due: float) -> str | None:
@@ -124,7 +129,7 @@ def _download(history: History, began: float, due: float) -> str | None:
     faulted = {hit.id for hit in history.of(Hit)}
     answered = {reply.id: reply.t for reply in history.of(Reply)}
     lost, reached, image = 0.0, began, ""
-    for pull in (each for each in history.of(Pull) if each.t < due):
+    for pull in (pull for pull in history.of(Pull) if pull.t < due):
         until = min(answered.get(pull.id, due), due)
         # Layers are pulled side by side, and such time counts once.
         if pull.id not in faulted and until > reached:

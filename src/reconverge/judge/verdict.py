@@ -7,9 +7,6 @@ from typing import Literal
 
 from reconverge.base.errors import explain
 from reconverge.base.printable import plain
-from reconverge.contracts import catalogue, waits
-from reconverge.contracts.contract import Contract
-from reconverge.contracts.outcome import Outcome, Violation
 from reconverge.history.bulk import too_large
 from reconverge.history.history import History
 from reconverge.history.records import (
@@ -28,6 +25,9 @@ from reconverge.history.records import (
     Waiver,
 )
 from reconverge.judge import evidence, unproved
+from reconverge.judge.contracts import catalogue, waits
+from reconverge.judge.contracts.contract import Contract
+from reconverge.judge.contracts.outcome import ContractViolation, Outcome
 from reconverge.judge.known_bugs import FILE, KnownBug
 
 Verdict = Literal["passed", "failed", "known-bug", "inconclusive"]
@@ -53,16 +53,16 @@ class Judgement:
     """Why it is inconclusive, or why it failed though nothing broke."""
     bugs: tuple[KnownBug, ...] = ()
     """The known bugs that showed."""
-    unexplained: tuple[Violation, ...] = ()
+    unexplained: tuple[ContractViolation, ...] = ()
     """The violations that are none of those."""
     lacks_only_hits: bool = False
     """Whether all that it is inconclusive for is a fault that never fired."""
 
     @property
-    def violations(self) -> list[Violation]:
+    def violations(self) -> list[ContractViolation]:
         return _proved(self.contracts)
 
-    def is_unexplained(self, violation: Violation) -> bool:
+    def is_unexplained(self, violation: ContractViolation) -> bool:
         """`violation` is one of `violations`."""
         return id(violation) in self._unexplained_ids
 
@@ -76,7 +76,7 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
 
     `bugs` are those recorded for the history's target.
     """
-    is_damaged = any(each.is_cut_short for each in baselines)
+    is_damaged = any(baseline.is_cut_short for baseline in baselines)
     contracts = _outcomes(history, [] if is_damaged else comparable(history, baselines))
     violations = _proved(contracts)
     shown, unexplained = _match_known_bugs(history.header, violations, bugs)
@@ -102,10 +102,10 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
 
 def comparable(history: History, baselines: Sequence[History]) -> Sequence[History]:
     """Those that made the trial's own writes too, if it made any and there are such."""
-    return [each for each in baselines if history.did_the_work_of(each)] or baselines
+    return [baseline for baseline in baselines if history.did_the_work_of(baseline)] or baselines
 
 
-def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | Violation | None:
+def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | ContractViolation | None:
     """Why a baseline cannot serve: a doubt, or the violation in it."""
     if doubt := next(_harness_doubts(baseline, ()), None):
         return doubt
@@ -114,7 +114,11 @@ def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | Violation | No
     known = bugs if baseline.ran_every_step else ()
     _, unexplained = _match_known_bugs(baseline.header, _proved(contracts), known)
     unproved = (c.outcome.reason for c in contracts if c.outcome.violations and c.outcome.reason)
-    flaws: list[str | Violation] = [*unexplained, *unproved, *_cut_workload(baseline, contracts)]
+    flaws: list[str | ContractViolation] = [
+        *unexplained,
+        *unproved,
+        *_cut_workload(baseline, contracts),
+    ]
     return flaws[0] if flaws else next(_idle([baseline]), None)
 
 
@@ -126,8 +130,10 @@ def _outcomes(history: History, baselines: Sequence[History]) -> tuple[Judged, .
         else:
             found.append(Judged(entry.name, _outcome(entry, trusted, baselines), entry))
     asserts = [
-        Violation(ASSERTION, "{actual}", actual=each.message, time=each.t, rests_on_fault=True)
-        for each in trusted.of(AssertionFailed)
+        ContractViolation(
+            ASSERTION, "{actual}", actual=assertion.message, time=assertion.t, rests_on_fault=True
+        )
+        for assertion in trusted.of(AssertionFailed)
     ]
     if asserts:
         found.append(Judged(ASSERTION, _without_unproved(Outcome.of(asserts), trusted)))
@@ -152,12 +158,14 @@ def _without_unproved(outcome: Outcome, history: History) -> Outcome:
     reasons = unproved.why_unproved(outcome.violations, history)
     if reasons and all(reasons):
         return replace(outcome, status="unknown", reason=str(reasons[0]))
-    proved = (each for each, why in zip(outcome.violations, reasons, strict=True) if not why)
+    proved = (
+        violation for violation, why in zip(outcome.violations, reasons, strict=True) if not why
+    )
     return replace(outcome, violations=tuple(proved))
 
 
-def _proved(contracts: Sequence[Judged]) -> list[Violation]:
-    broken = (each.outcome for each in contracts if each.outcome.status == "broken")
+def _proved(contracts: Sequence[Judged]) -> list[ContractViolation]:
+    broken = (judged.outcome for judged in contracts if judged.outcome.status == "broken")
     return [violation for outcome in broken for violation in outcome.violations]
 
 
@@ -166,8 +174,8 @@ def _recorded_for_this_trial(header: Header, bugs: Sequence[KnownBug]) -> list[K
 
 
 def _match_known_bugs(
-    header: Header, violations: Sequence[Violation], bugs: Sequence[KnownBug]
-) -> tuple[tuple[KnownBug, ...], tuple[Violation, ...]]:
+    header: Header, violations: Sequence[ContractViolation], bugs: Sequence[KnownBug]
+) -> tuple[tuple[KnownBug, ...], tuple[ContractViolation, ...]]:
     """The bugs that showed, and the violations that none of them explains."""
     own = _recorded_for_this_trial(header, bugs)
     # In a bug's own trial, other bugs excuse none of its contracts: they could hide its return.
@@ -179,8 +187,8 @@ def _match_known_bugs(
         for violation in violations
     ]
     return (
-        tuple(bug for bug in affecting if any(bug in each for each in causes)),
-        tuple(each for each, known in zip(violations, causes, strict=True) if not known),
+        tuple(bug for bug in affecting if any(bug in cause for cause in causes)),
+        tuple(violation for violation, known in zip(violations, causes, strict=True) if not known),
     )
 
 
@@ -190,21 +198,21 @@ def _doubts(
     """Each reason why the trial cannot pass, the most telling first."""
     yield from _harness_doubts(history, baselines)
     yield from _unfired(history)
-    unknown = [each for each in contracts if each.outcome.status == "unknown"]
+    unknown = [judged for judged in contracts if judged.outcome.status == "unknown"]
     yield from (f"{c.name}: {c.outcome.reason}" for c in unknown if c.outcome.violations)
     if not _proved(contracts):
-        yield from (each.message for each in history.of(FailedBaseline))
+        yield from (failed.message for failed in history.of(FailedBaseline))
     if not _proved(contracts) and not any(_cut_workload(history, contracts)):
         yield from _unanswered(history)
         yield from _idle(baselines)
-    yield from (f"{each.name}: {each.outcome.reason}" for each in unknown)
+    yield from (f"{judged.name}: {judged.outcome.reason}" for judged in unknown)
     yield from _cut_workload(history, contracts)
     deciding = (c for c in contracts if c.contract and c.contract.lasting_fault_rule() == "decides")
     if history.has_lasting_fault and all(
-        each.outcome.status == "not applicable" for each in deciding
+        judged.outcome.status == "not applicable" for judged in deciding
     ):
         yield "a fault never ends, and no contract says what should happen then. Add `fails-by`."
-    if all(each.outcome.status == "not applicable" for each in contracts):
+    if all(judged.outcome.status == "not applicable" for judged in contracts):
         yield "no contract applied, so nothing was checked."
 
 
@@ -229,7 +237,7 @@ def _size(history: History) -> int:
 
 def _cut_workload(history: History, contracts: Sequence[Judged]) -> Iterator[str]:
     stopped = any(end.outcome in ("expired", "failed") for end in history.of(StepEnd))
-    is_judged = any(each.name == "converges" and each.contract for each in contracts)
+    is_judged = any(judged.name == "converges" and judged.contract for judged in contracts)
     if (stopped or history.of(NotReady)) and not is_judged:
         yield "a wait ran out and ended the workload, and `converges` was not there to judge it."
 
@@ -254,7 +262,7 @@ def _unanswered(history: History) -> Iterator[str]:
 
 
 def _idle(baselines: Sequence[History]) -> Iterator[str]:
-    for baseline in (each for each in baselines[:1] if each.ran_every_step):
+    for baseline in (baseline for baseline in baselines[:1] if baseline.ran_every_step):
         if reason := evidence.why_idle(baseline):
             yield next(_unanswered(baseline), reason)
 

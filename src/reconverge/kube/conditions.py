@@ -105,14 +105,13 @@ def message_of(text: str, obj: Object) -> str:
 def reasons(obj: Any, text: str = "") -> str:
     """The reason of the condition that `text` names; without one, those of all its conditions."""
     found = _CONDITION.fullmatch(text)
-    chosen = (
-        [_condition(obj, found[1])]
-        if found
-        else conditions_of(obj)
-        if isinstance(obj, dict)
-        else []
+    if found:
+        chosen = [_condition(obj, found[1])]
+    else:
+        chosen = conditions_of(obj) if isinstance(obj, dict) else []
+    return " ".join(
+        dict.fromkeys(str(condition["reason"]) for condition in chosen if condition.get("reason"))
     )
-    return " ".join(dict.fromkeys(str(each["reason"]) for each in chosen if each.get("reason")))
 
 
 def spell(value: Any) -> str:

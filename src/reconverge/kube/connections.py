@@ -41,9 +41,9 @@ def configure(manager: urllib3.PoolManager, new_socket: NewSocket | None) -> Non
                 raise
             return made
 
-    class Pool(urllib3.HTTPSConnectionPool):
+    class ConnectionPool(urllib3.HTTPSConnectionPool):
         ConnectionCls = Connection
 
     # A SOCKS proxy has pools of its own.
     if manager.pool_classes_by_scheme["https"] is urllib3.HTTPSConnectionPool:
-        manager.pool_classes_by_scheme = manager.pool_classes_by_scheme | {"https": Pool}
+        manager.pool_classes_by_scheme = manager.pool_classes_by_scheme | {"https": ConnectionPool}

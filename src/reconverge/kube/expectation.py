@@ -41,7 +41,8 @@ class Expectation:
     def subject(self) -> str:
         plural = self.resource.partition(".")[0]
         chosen = ",".join(filter(None, (self.selector, self.fields)))
-        return (f"{plural}/{self.name}" if self.name else plural) + (f" ({chosen})" * bool(chosen))
+        subject = f"{plural}/{self.name}" if self.name else plural
+        return f"{subject} ({chosen})" if chosen else subject
 
 
 class Awaited(Model):

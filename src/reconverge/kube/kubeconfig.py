@@ -57,8 +57,8 @@ def flattened(path: Path) -> Object:
     argv += ["--minify", "--flatten", "--output=json"]
 
     def refusal(said: str) -> BadInputError:
-        mend = "Give a kubeconfig whose current context works."
-        return BadInputError(f"{shown(path)}: {said.removeprefix('error: ')}. {mend}")
+        fix = "Give a kubeconfig whose current context works."
+        return BadInputError(f"{shown(path)}: {said.removeprefix('error: ')}. {fix}")
 
     config: Object = json.loads(command.output(argv, refusal))
     return config

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from reconverge.base import command, documents, text
+from reconverge.base import command, text, yaml_loader
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.kube import scalars
 from reconverge.kube.resources import Object
 from reconverge.programs import pinned
 
@@ -74,19 +71,11 @@ def rendered(source: Path, tool: str, argv: tuple[str, ...], given: bytes = b"")
 @functools.lru_cache(maxsize=256)
 def _parse(path: Path, content: bytes | str) -> list[Object]:
     found: list[Object] = []
-    line = 1
-    try:
-        loader = scalars.Loader(content)
-        while loader.check_node():
-            node = loader.get_node()
-            line = node.start_mark.line + 1
-            found += _flatten(loader.construct_document(node))
-    except yaml.YAMLError as error:
-        raise documents.syntax_error(path, error) from None
-    except ValueError as error:
-        raise BadInputError(f"{shown(path)}:{line}: {error}.") from None
-    except RecursionError:
-        raise BadInputError(f"{shown(path)}:{line}: it holds itself. Write it out.") from None
+    for document in yaml_loader.load_all(path, content, as_kubectl=True):
+        try:
+            found += _flatten(document.value)
+        except ValueError as error:
+            raise BadInputError(f"{shown(path)}:{document.line}: {error}.") from None
     return found
 
 
@@ -100,20 +89,5 @@ def _flatten(document: Any) -> Iterator[Object]:
             yield from _flatten(item)
     elif document is not None:
         check(document)
-        if _size(document, {}) > _MOST_VALUES:
-            raise ValueError(
-                f"an object expands to over {_MOST_VALUES:,} values. Use fewer aliases"
-            )
+        yaml_loader.check_size(document, _MOST_VALUES)
         yield document
-
-
-def _size(value: Any, known: dict[int, int]) -> int:
-    """How many values it holds, with its aliases written out."""
-    if not isinstance(value, dict | list):
-        return 1
-    if id(value) not in known:
-        # An alias may refer to its own parent, so the parent is marked as seen first.
-        known[id(value)] = _MOST_VALUES
-        children = value.values() if isinstance(value, dict) else value
-        known[id(value)] = 1 + sum(_size(child, known) for child in children)
-    return known[id(value)]

@@ -11,7 +11,7 @@ from reconverge.plugin import debugging, markers, options
 from reconverge.plugin.selection import Selector
 from reconverge.plugin.summary_writer import SummaryWriter
 from reconverge.plugin.worker import Worker
-from reconverge.results import superseded
+from reconverge.reports.results import superseded
 from reconverge.sandbox.abilities import why_no_namespaces
 from reconverge.trial.handle import Trial
 

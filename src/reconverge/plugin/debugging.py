@@ -39,7 +39,7 @@ def as_asked(case: Case, item: pytest.Item) -> Case:
 
 
 def _open_pdb(item: pytest.Item, why: str) -> None:
-    """Stop as pytest would after the failure, but while the cluster still stands."""
+    """Stop as pytest would after the failure, but while the cluster is still running."""
 
     def fail() -> None:
         raise item.stash.get(RAISED, AssertionError(why))

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import pytest
 
 from reconverge.base.errors import BadInputError
-from reconverge.results.result import LeftOut
+from reconverge.reports.results.result import LeftOut
 from reconverge.trial.case import Case
 
 

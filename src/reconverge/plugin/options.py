@@ -12,8 +12,8 @@ from reconverge.base import settings
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.clusters.choice import ClusterChoice
-from reconverge.results import folder, summary
-from reconverge.results.result import Result
+from reconverge.reports.results import folder, summary
+from reconverge.reports.results.result import Result
 from reconverge.trial.shards import Shard
 
 RUN_KEY = "reconverge_run"
@@ -55,7 +55,7 @@ class Options:
             "--fault": self.plans,
             "--source": [shown(self.source)] if self.source else [],
             "--image": self.images,
-            "--repeat": (str(self.repeat),) * (self.repeat > 1),
+            "--repeat": [str(self.repeat)] if self.repeat > 1 else [],
         }
         words = (f"{flag}={value}" for flag, values in named.items() for value in values)
         return shlex.join([*self.clusters.arguments(), *words])

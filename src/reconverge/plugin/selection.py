@@ -13,9 +13,9 @@ from reconverge.faults import plan as plans
 from reconverge.history.records import CANDIDATE
 from reconverge.plugin import deselection, markers
 from reconverge.plugin.options import Options
-from reconverge.results import folder
-from reconverge.results.result import LeftOut
-from reconverge.results.summary import Shards
+from reconverge.reports.results import folder
+from reconverge.reports.results.result import LeftOut
+from reconverge.reports.results.summary import Shards
 from reconverge.targets import candidate, release
 from reconverge.targets import target as targets
 from reconverge.targets.target import Target

@@ -11,9 +11,9 @@ from reconverge.base.errors import explain
 from reconverge.base.files import shown
 from reconverge.plugin.options import RUN_KEY, Options
 from reconverge.reports import github, junit, table
-from reconverge.results import folder, superseded
-from reconverge.results.result import LeftOut, Result
-from reconverge.results.summary import Shards, Summary
+from reconverge.reports.results import folder, superseded
+from reconverge.reports.results.result import LeftOut, Result
+from reconverge.reports.results.summary import Shards, Summary
 
 _COLOURS = {"passed": "green", "failed": "red", "known-bug": "yellow", "inconclusive": "purple"}
 _STATUS = {
@@ -53,7 +53,7 @@ class SummaryWriter:
             found = json.loads(path.read_text()) if path.exists() else {}
             self._selected = found.get("trials", {})
             self.summary.shards = Shards(**found["shards"]) if found.get("shards") else None
-            self.summary.left_out += [LeftOut(**each) for each in found.get("left_out", ())]
+            self.summary.left_out += [LeftOut(**fields) for fields in found.get("left_out", ())]
             if self._selected and not self._options.run_is_named:
                 with contextlib.suppress(OSError):
                     folder.point_latest_at(self._options.run)

@@ -22,8 +22,8 @@ from reconverge.plugin import debugging
 from reconverge.plugin.options import Options
 from reconverge.plugin.selection import DESELECTED, SHARDS, case_of
 from reconverge.reports import allure
-from reconverge.results import folder
-from reconverge.results.result import LeftOut, Result
+from reconverge.reports.results import folder
+from reconverge.reports.results.result import LeftOut, Result
 from reconverge.trial import rerun
 from reconverge.trial.case import Case
 from reconverge.trial.handle import Trial
@@ -77,7 +77,7 @@ class Worker:
             needs = [case.needs for case in self._runnable(session)]
             for notice in (*clusters.notices(needs), *self._options.idle_flags()):
                 progress.say(notice)
-        left_out = [each.model_dump() for each in self._config.stash.get(DESELECTED, [])]
+        left_out = [left_out.model_dump() for left_out in self._config.stash.get(DESELECTED, [])]
         try:
             self._options.run.mkdir(parents=True, exist_ok=True)
             write_whole(

@@ -119,7 +119,7 @@ def entry(
                 if not home:
                     (root() / GROWN).touch()
     except (HarnessError, OSError) as error:
-        offline = " offline, and it is not in the cache" * settings.is_offline()
+        offline = " offline, and it is not in the cache" if settings.is_offline() else ""
         if damage and offline:
             raise HarnessError(f"{damage} To get {name} again, {explain(error)}") from error
         said = f"could not get {name}{offline}: {_disk_hint()}{explain(error)}"

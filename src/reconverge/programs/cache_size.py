@@ -40,7 +40,9 @@ def shrink(to: int = 0) -> int:
             for archive in (root / "go/modules/cache/download").rglob("*.zip"):
                 archive.unlink()
             size = total()
-            for path, stat in sorted(_files(root / "go/build"), key=lambda each: each[1].st_mtime):
+            for path, stat in sorted(
+                _files(root / "go/build"), key=lambda entry: entry[1].st_mtime
+            ):
                 if size > to:
                     Path(path).unlink()
                     size -= 512 * stat.st_blocks

@@ -56,7 +56,10 @@ def build(
         assert wrapper
         copy = Path(shutil.copytree(wrapper, job.folder / "wrapper"))
         replaced = [*_replacements(job, wrapper), *_replacements(job, checkout)]
-        edits = [f"-replace={each}" for each in (*replaced, f"{go_module(checkout)}={checkout}")]
+        edits = [
+            f"-replace={replacement}"
+            for replacement in (*replaced, f"{go_module(checkout)}={checkout}")
+        ]
         go.run(job, copy, "mod", "edit", *edits)
         go.compile_into(job, copy, go.programs_in(job, copy), how, flags=["-mod=mod"])
 
@@ -72,4 +75,4 @@ def _replacements(job: Job, module: Path) -> list[str]:
         return "@".join(filter(None, (path, side.get("Version"))))
 
     found = json.loads(go.run(job, module, "mod", "edit", "-json")).get("Replace") or ()
-    return [f"{spelt(each['Old'])}={spelt(each['New'])}" for each in found]
+    return [f"{spelt(replacement['Old'])}={spelt(replacement['New'])}" for replacement in found]

@@ -92,7 +92,9 @@ def build(
         sources = (f for m, f in read(folder).modules.items() if m in reads or not programs)
         return all(path.exists() for path in (*programs, *sources))
 
-    inputs = [*packages, *how.words, *(_sources(module) if module else ())]
+    inputs: list[str | bytes] = [*packages, *how.words]
+    if module:
+        inputs += _sources(module)
     state = _present_state(name, packages, module, how, home) if home else ""
     is_small = module and not (module / "go.sum").exists()
     room = 0 if is_small else ROOM
@@ -139,7 +141,10 @@ def _only_names_releases(module: Path) -> bool:
 
 def programs_in(job: Job, module: Path) -> list[str]:
     has_tools = bool(json.loads(run(job, module, "mod", "edit", "-json")).get("Tool"))
-    return ["."] * any(module.glob("*.go")) + ["tool"] * has_tools
+    packages = ["."] if any(module.glob("*.go")) else []
+    if has_tools:
+        packages.append("tool")
+    return packages
 
 
 def compile_into(

@@ -14,6 +14,7 @@ from reconverge.base.errors import HarnessError, log_tail
 
 _log = logging.getLogger(__name__)
 
+# Builds run at the lowest priority, so that they do not slow the trials that are under way.
 _LOWEST = 19
 _ERROR = re.compile(rb"\berrors?\b(?![/.-]\w)|\bfatal\b|^\S+:\d+:\d+: (?!warning|note)", re.I)
 _MOST_ERRORS = 8

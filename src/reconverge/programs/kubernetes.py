@@ -71,8 +71,8 @@ def _packaged() -> list[str] | None:
     """The releases on conda-forge that we can run. None, if it cannot be reached."""
     if (versions := conda.versions(_SERVER)) is None:
         return None
-    releases = (each for each in versions if re.fullmatch(r"1\.\d+\.\d+", each))
-    return [each for each in releases if int(each.split(".")[1]) >= OLDEST]
+    releases = (version for version in versions if re.fullmatch(r"1\.\d+\.\d+", version))
+    return [release for release in releases if int(release.split(".")[1]) >= OLDEST]
 
 
 def _refusal(release: str, packaged: list[str]) -> BadInputError:
@@ -97,7 +97,11 @@ def write_module(job: Job, release: str) -> list[str]:
     upstream = json.loads(run("mod", "download", "-json", f"{_MODULE}@v{release}"))["GoMod"]
     module = json.loads(run("mod", "edit", "-json", upstream))
     # Its go.mod takes k8s.io/api and the like from its own folders. They are published as v0.
-    staged = [each["Old"]["Path"] for each in module["Replace"] if "Version" not in each["New"]]
+    staged = [
+        replacement["Old"]["Path"]
+        for replacement in module["Replace"]
+        if "Version" not in replacement["New"]
+    ]
     replacements = [f"-replace={path}={path}@v0{release[1:]}" for path in staged]
     run("mod", "edit", f"-require={_MODULE}@v{release}", *replacements)
     return [f"{_MODULE}/cmd/{command}" for command in _COMMANDS]

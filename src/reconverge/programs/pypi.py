@@ -31,7 +31,9 @@ def install(
     name: str, requirements: Sequence[str], *, folder: Path, home: Path, python: str = ""
 ) -> Installed:
     """Paths are relative to `folder`. `home` is the run's, and `python` is such as 3.12."""
-    named = (folder / re.sub(r"^.*file://|^-r|\[.*", "", each) for each in requirements)
+    named = (
+        folder / re.sub(r"^.*file://|^-r|\[.*", "", requirement) for requirement in requirements
+    )
     files = [path.read_bytes() for path in named if os.path.isfile(path)]  # noqa: PTH113
     arguments = list(requirements)
     if any(map(_LOCAL_ARCHIVE.search, [*map(os.fsencode, requirements), *files])):
@@ -53,7 +55,7 @@ def install(
 
     inputs: list[str | bytes] = [*requirements, python or sys.version]
     state = ""
-    if not all(_PINNED.fullmatch(each) for each in requirements):
+    if not all(_PINNED.fullmatch(requirement) for requirement in requirements):
         # Offline, an earlier answer holds only for files that are still the same.
         state = cache.present_state(name, [*inputs, str(folder), *files], resolve, home=home)
         inputs.append(state)

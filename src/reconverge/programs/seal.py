@@ -53,4 +53,4 @@ def _digest(path: Path) -> str:
     """That of a program ends with an x."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    return digest + "x" * os.access(path, os.X_OK)
+    return f"{digest}x" if os.access(path, os.X_OK) else digest

@@ -5,11 +5,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
-import yaml
 from aiohttp import web
 
+from reconverge.base import yaml_loader
+from reconverge.base.errors import BadInputError
 from reconverge.faults.errors import failure
 from reconverge.faults.fault import Answer
 from reconverge.history.records import Request
@@ -88,9 +90,11 @@ def decode_body(body: bytes, kind: str) -> Any:
         if kind.startswith(protobuf.MEDIA_TYPE):
             return protobuf.decoder().decode(body)
         if "yaml" in kind and not body.lstrip().startswith(b'{"'):
-            return json.loads(json.dumps(yaml.safe_load(body), default=str))
+            return json.loads(
+                json.dumps(yaml_loader.load_first(Path("request"), body), default=str)
+            )
         return json.loads(body)
-    except (ValueError, yaml.YAMLError):
+    except (ValueError, BadInputError):
         return None
 
 

@@ -79,7 +79,8 @@ class ServiceProxy(http.ProxyServer):
 
     async def _open(self, request: web.BaseRequest, body: bytes) -> aiohttp.ClientResponse:
         service = self._service
-        origin = f"http{'s' * service.is_https}://127.0.0.1:{service.port}"
+        scheme = "https" if service.is_https else "http"
+        origin = f"{scheme}://127.0.0.1:{service.port}"
         host = service.address or request.host
         return await self._session.request(
             request.method,

@@ -48,8 +48,8 @@ class Toxiproxy:
             server.destroy_all()
 
     async def set(self, link: Link, name: str, toxic: Toxic | None, *, on: bool) -> None:
-        for each in fnmatch.filter(self._proxies, link):
-            await asyncio.to_thread(self._set, each, name, toxic, on=on)
+        for proxy in fnmatch.filter(self._proxies, link):
+            await asyncio.to_thread(self._set, proxy, name, toxic, on=on)
 
     def _set(self, link: Link, name: str, toxic: Toxic | None, *, on: bool) -> None:
         """toxiproxy-python does not raise on a 500, so each change is read back."""

@@ -27,10 +27,10 @@ from reconverge.base import bundled
 from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Step, StepEnd
-from reconverge.pages import timeline
 from reconverge.reports import let_pass
-from reconverge.results.folder import ALLURE
-from reconverge.results.result import Result
+from reconverge.reports.pages import timeline
+from reconverge.reports.results.folder import ALLURE
+from reconverge.reports.results.result import Result
 
 TEST = "reconverge.test"
 """The label that ties one of Allure's results to one of the summary's."""

@@ -9,9 +9,9 @@ from reconverge.base import bundled, command, progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.reports import allure
+from reconverge.reports.results import folder
+from reconverge.reports.results.result import Result
 from reconverge.reports.runs import Part
-from reconverge.results import folder
-from reconverge.results.result import Result
 
 SITE = "allure"
 _HISTORY = "allure-history.jsonl"

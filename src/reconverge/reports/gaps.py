@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from reconverge.contracts.contract import OWN_WRITES
-from reconverge.contracts.hides_secrets import CANNOT_TELL
-from reconverge.contracts.restores import NEVER_RESTORED
 from reconverge.history.bulk import TOO_LARGE
-from reconverge.results.result import Result
-from reconverge.results.summary import Summary
+from reconverge.judge.contracts.contract import OWN_WRITES
+from reconverge.judge.contracts.hides_secrets import CANNOT_TELL
+from reconverge.judge.contracts.restores import NEVER_RESTORED
+from reconverge.reports.results.result import Result
+from reconverge.reports.results.summary import Summary
 
 _NAMED = 6
 
@@ -18,14 +18,14 @@ def of(summary: Summary) -> Iterator[str]:
     workloads: dict[str, list[Result]] = defaultdict(list)
     scenarios, unable = {}, set()
     for result in summary.results:
-        if off := [each.name for each in result.contracts if each.reason == OWN_WRITES]:
+        if off := [contract.name for contract in result.contracts if contract.reason == OWN_WRITES]:
             scenarios[result.title] = ", ".join(off)
-        for each in result.contracts:
-            if each.reason.endswith(NEVER_RESTORED):
-                damage = each.reason.removesuffix(f". {NEVER_RESTORED}")
+        for contract in result.contracts:
+            if contract.reason.endswith(NEVER_RESTORED):
+                damage = contract.reason.removesuffix(f". {NEVER_RESTORED}")
                 unable.add(f"never restored: {result.target}, {result.workload}: {damage}")
-            if each.reason.endswith((CANNOT_TELL, TOO_LARGE)):
-                unable.add(f"not applicable: {result.target}: {each.name}: {each.reason}")
+            if contract.reason.endswith((CANNOT_TELL, TOO_LARGE)):
+                unable.add(f"not applicable: {result.target}: {contract.name}: {contract.reason}")
         if result.untouched_writes is not None:
             workloads[f"{result.target} {result.version}, {result.workload}"].append(result)
     for title, names in sorted(scenarios.items()):
@@ -36,7 +36,7 @@ def of(summary: Summary) -> Iterator[str]:
         kinds = [
             kind
             for kind in first.untouched_writes or ()
-            if all(kind in (each.untouched_writes or ()) for each in others)
+            if all(kind in (result.untouched_writes or ()) for result in others)
         ]
         if kinds and any(result.hits for result in (first, *others)):
             more = f"; and {len(kinds) - _NAMED} more" if kinds[_NAMED:] else ""

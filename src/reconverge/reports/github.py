@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reconverge.reports import markdown, overview
-from reconverge.results.summary import Summary
+from reconverge.reports.results.summary import Summary
 
 # GitHub shows this many errors of a step, and as many warnings.
 _MOST = 10
@@ -18,9 +18,11 @@ def annotations(summary: Summary) -> Iterator[str]:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     for verdict, level in (("failed", "error"), ("inconclusive", "warning")):
-        troubled = (each for each in overview.needing_a_look(summary) if each.verdict == verdict)
+        troubled = (
+            result for result in overview.needing_a_look(summary) if result.verdict == verdict
+        )
         # One cause, such as a failed build, may stop many trials.
-        for result in list({each.cause: each for each in troubled}.values())[:_MOST]:
+        for result in list({result.cause: result for result in troubled}.values())[:_MOST]:
             title = f"{verdict}: {result.title}".translate(_IN_PROPERTY)
             yield f"::{level} title={title}::{result.message.translate(_IN_TEXT)}"
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from reconverge.base.files import write_whole
 from reconverge.base.printable import plain, printable
 from reconverge.reports import let_pass
-from reconverge.results.summary import Summary
+from reconverge.reports.results.summary import Summary
 
 FILE = "junit.xml"
 _TAGS = {"failed": "failure", "inconclusive": "error", "known-bug": "skipped"}

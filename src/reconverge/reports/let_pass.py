@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from reconverge.judge.verdict import DROPPED
-from reconverge.results.result import Result
+from reconverge.reports.results.result import Result
 
 
 class _Line(NamedTuple):
@@ -43,7 +43,9 @@ def _lines(results: Iterable[Result]) -> Counter[_Line]:
             if contract.reason.startswith(DROPPED):
                 reason = contract.reason.removeprefix(DROPPED)
                 found[_Line(subject, "declaration", contract.name, "all of it", reason)] += 1
-            for each in contract.excused:
-                if each.by != "evidence":
-                    found[_Line(subject, each.by, contract.name, each.place, each.reason)] += 1
+            for excuse in contract.excused:
+                if excuse.by != "evidence":
+                    found[
+                        _Line(subject, excuse.by, contract.name, excuse.place, excuse.reason)
+                    ] += 1
     return found

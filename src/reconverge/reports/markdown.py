@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from reconverge.base.printable import plain
 from reconverge.reports import gaps, let_pass, overview
-from reconverge.results.summary import Summary
+from reconverge.reports.results.summary import Summary
 
 FILE = "summary.md"
 # GitHub takes 65,536 characters in a comment.
@@ -38,7 +38,10 @@ def _parts(runs: Sequence[Summary]) -> Iterator[str]:
         yield f"**{result.verdict}**: {text(result.title)}"
         yield block(result.message[:_LONGEST_MESSAGE])
         if result.contracts:
-            yield text("; ".join(f"{each.name} {each.outcome}" for each in result.contracts), 1000)
+            yield text(
+                "; ".join(f"{contract.name} {contract.outcome}" for contract in result.contracts),
+                1000,
+            )
     if more := trouble[_MOST_FAILURES:]:
         yield f"{len(more)} more need a look. They are in {overview.FILE}."
     yield from _folded("Not checked", list(gaps.of(latest)))

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from reconverge.pages import render
 from reconverge.reports import gaps, let_pass
-from reconverge.results.result import LeftOut, Result
-from reconverge.results.summary import Summary
+from reconverge.reports.pages import render
+from reconverge.reports.results.result import LeftOut, Result
+from reconverge.reports.results.summary import Summary
 
 FILE = "index.html"
 _WORST_FIRST = ("failed", "inconclusive", "known-bug", "passed")
@@ -70,7 +70,7 @@ def needing_a_look(summary: Summary) -> list[Result]:
 def tables(runs: Sequence[Summary]) -> Iterator[Table]:
     trials = [_by_trial(run) for run in runs]
     reasons = {_key(left): left.reason for left in runs[-1].left_out}
-    keys = sorted({key for each in trials[-2:] for key in each} | set(reasons))
+    keys = sorted({key for trial in trials[-2:] for key in trial} | set(reasons))
     for target in dict.fromkeys(key[0] for key in keys):
         own = [key for key in keys if key[0] == target]
         columns = [column for column, _ in Counter(key[1:3] for key in own).most_common()]
@@ -99,7 +99,7 @@ def _recovery(results: Sequence[Result]) -> float | None:
 
 
 def _cell(key: Key, trials: list[dict[Key, list[Result]]], reasons: dict[Key, str]) -> Cell:
-    past = [(each[key][0].verdict, _recovery(each[key])) for each in trials if key in each]
+    past = [(trial[key][0].verdict, _recovery(trial[key])) for trial in trials if key in trial]
     scale = max([_LEAST_SCALE, *(seconds or 0.0 for _, seconds in past)])
     trend = [
         Point(
@@ -111,7 +111,9 @@ def _cell(key: Key, trials: list[dict[Key, list[Result]]], reasons: dict[Key, st
         for number, (verdict, seconds) in enumerate(past)
     ]
     if not (results := trials[-1].get(key)):
-        text = "left out" if key in reasons else "not run" if past else ""
+        text = "not run" if past else ""
+        if key in reasons:
+            text = "left out"
         return Cell(text, None, None, reasons.get(key, ""), trend)
     worst = results[0]
     alike = sum(result.verdict == worst.verdict for result in results)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown, unused, write_whole
-from reconverge.pages import timeline
 from reconverge.reports import allure_site, junit, markdown, overview, runs
-from reconverge.results import folder, superseded
-from reconverge.results.summary import Summary
+from reconverge.reports.pages import timeline
+from reconverge.reports.results import folder, superseded
+from reconverge.reports.results.summary import Summary
 
 _MOST_EARLIER = 30
 _OURS = ("trials", runs.EARLIER, folder.ALLURE, allure_site.SITE)

@@ -13,10 +13,10 @@ from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.judge import verdict
 from reconverge.judge.known_bugs import KnownBug
-from reconverge.results import result as results
-from reconverge.results import summary as summaries
-from reconverge.results.result import LeftOut, Result
-from reconverge.results.summary import Summary
+from reconverge.reports.results import result as results
+from reconverge.reports.results import summary as summaries
+from reconverge.reports.results.result import LeftOut, Result
+from reconverge.reports.results.summary import Summary
 
 EARLIER = "earlier"
 """Where a report keeps the summaries of the runs before its own."""
@@ -64,12 +64,17 @@ def load(paths: Sequence[Path]) -> list[list[Part]]:
 
 
 def _other_code(shards: Summary, part: Part) -> str | None:
-    ours = {(each.target, each.version): each.code for each in shards.results if each.code}
-    for each in part.summary.results:
-        if each.code and (code := ours.get((each.target, each.version), each.code)) != each.code:
+    ours = {
+        (result.target, result.version): result.code for result in shards.results if result.code
+    }
+    for result in part.summary.results:
+        if (
+            result.code
+            and (code := ours.get((result.target, result.version), result.code)) != result.code
+        ):
             return (
                 f"Shards of different code were not merged: {shown(part.folder)} tested "
-                f"{each.target} {each.version} as {each.code}, and an earlier one as {code}."
+                f"{result.target} {result.version} as {result.code}, and an earlier one as {code}."
             )
     return None
 
@@ -77,11 +82,11 @@ def _other_code(shards: Summary, part: Part) -> str | None:
 def _dropped(others: Iterable[Summary], last: Summary) -> list[Result]:
     """A trial for each target that the last run lacks, and each open one that it did not repeat."""
     there: list[Result | LeftOut] = [*last.results, *last.left_out]
-    targets = {each.target for each in there}
-    trials = {(each.target, each.workload, each.fault) for each in there}
-    is_a_search = any(each.test.startswith("explore::") for each in last.results)
+    targets = {trial.target for trial in there}
+    trials = {(trial.target, trial.workload, trial.fault) for trial in there}
+    is_a_search = any(result.test.startswith("explore::") for result in last.results)
     found: dict[object, Result] = {}
-    for result in (each for summary in others for each in summary.results):
+    for result in (result for summary in others for result in summary.results):
         trial = result.target, result.workload, result.fault
         # Each search tries other plans, and replays the findings of the one before.
         is_carried_on = is_a_search and result.test.startswith("explore::")
@@ -90,7 +95,7 @@ def _dropped(others: Iterable[Summary], last: Summary) -> list[Result]:
             found[trial] = result
         elif result.target not in targets:
             found.setdefault(result.target, result)
-    return [each.model_copy(update={"folder": "", "contracts": []}) for each in found.values()]
+    return [result.model_copy(update={"folder": "", "contracts": []}) for result in found.values()]
 
 
 def merged(parts: Sequence[Part]) -> Summary:
@@ -163,7 +168,7 @@ def _add_the_unlisted(part: Part) -> None:
         try:
             history = _history(part.folder / folder)
             named = [] if history.is_cut_short else history.baseline_folders
-            baselines = [_history(inside(part.folder, each)) for each in named]
+            baselines = [_history(inside(part.folder, baseline)) for baseline in named]
         except BadInputError:
             continue  # It had not got as far as its first record.
         part.summary.results.append(_judged(part, folder, history, baselines, None))

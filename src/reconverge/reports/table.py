@@ -5,8 +5,8 @@ from itertools import groupby
 
 from reconverge.faults.plan import NONE, UNTOUCHED
 from reconverge.reports import gaps, let_pass
-from reconverge.results.result import Result
-from reconverge.results.summary import Summary
+from reconverge.reports.results.result import Result
+from reconverge.reports.results.summary import Summary
 
 _HEADINGS = ("plan", "verdict", "hits", "recovery", "trial")
 _NAMED = 7

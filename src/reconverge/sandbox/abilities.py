@@ -25,8 +25,8 @@ def why_no_namespaces() -> str | None:
     if not subprocess.run(argv, cwd="/", capture_output=True, check=False).returncode:
         return None
     if os.geteuid() and _UBUNTUS_SWITCH.exists() and _UBUNTUS_SWITCH.read_text().strip() == "1":
-        mend = f"sudo sysctl -w kernel.{_UBUNTUS_SWITCH.name}=0"
-        return f"AppArmor denies this user namespaces (`{mend}` allows them)"
+        fix = f"sudo sysctl -w kernel.{_UBUNTUS_SWITCH.name}=0"
+        return f"AppArmor denies this user namespaces (`{fix}` allows them)"
     return "this user may not make namespaces (root may, and in a container it takes --privileged)"
 
 

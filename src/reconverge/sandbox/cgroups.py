@@ -92,9 +92,11 @@ def mount(groups: dict[str, Path], *, alone: bool) -> None:
         named = controllers.startswith("name=")
         point = ROOT / controllers.removeprefix("name=")
         point.mkdir()
-        linux.mount("cgroup", point, "cgroup", options="none," * named + controllers)
-        for alias in controllers.split(",") if "," in controllers else ():
-            (ROOT / alias).symlink_to(point.name)
+        options = f"none,{controllers}" if named else controllers
+        linux.mount("cgroup", point, "cgroup", options=options)
+        if "," in controllers:
+            for alias in controllers.split(","):
+                (ROOT / alias).symlink_to(point.name)
 
 
 def remove(groups: dict[str, Path]) -> None:

@@ -41,7 +41,7 @@ def is_runnable(family: int) -> bool:
     for pid in _members(family):
         with contextlib.suppress(OSError):
             threads = Path(f"/proc/{pid}/task").glob("*/stat")
-            if any(each.read_bytes().rpartition(b") ")[2].startswith(b"R") for each in threads):
+            if any(thread.read_bytes().rpartition(b") ")[2].startswith(b"R") for thread in threads):
                 return True
     return False
 
@@ -49,7 +49,7 @@ def is_runnable(family: int) -> bool:
 def _members(family: int) -> set[int]:
     found = set()
     if sys.platform == "linux":
-        for pid in (int(each.name) for each in os.scandir("/proc") if each.name.isdecimal()):
+        for pid in (int(entry.name) for entry in os.scandir("/proc") if entry.name.isdecimal()):
             with contextlib.suppress(OSError):
                 if resource.prlimit(pid, _RLIMIT_LOCKS)[0] == family:
                     found.add(pid)

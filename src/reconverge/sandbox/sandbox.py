@@ -95,7 +95,9 @@ class Sandbox:
         logs.mkdir(parents=True, exist_ok=True)
         abilities.allow_many_files()
         self.has_namespaces = not abilities.why_no_namespaces()
-        mode = "node" if node else "isolated" if isolate else "open"
+        mode = "isolated" if isolate else "open"
+        if node:
+            mode = "node"
         self.folder = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=leftovers.PARENT))
         try:
             self._start_keeper(mode if self.has_namespaces else "plain")
@@ -289,7 +291,8 @@ class Sandbox:
 
     def _ended(self, number: int, code: int) -> None:
         process, on_exit = self._running.pop(number)
-        _log.debug("%s ended with %s%s", process.name, code, ", stopped by us" * process.stopped)
+        cause = ", stopped by us" if process.stopped else ""
+        _log.debug("%s ended with %s%s", process.name, code, cause)
         process.code = code
         process.ended.set()
         if not process.stopped:

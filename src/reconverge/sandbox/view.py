@@ -50,11 +50,12 @@ def enter(folders: Mapping[str, Path]) -> None:
 def _fill(root: Path, folder: Path, added: Mapping[Path, Path]) -> None:
     source = added.get(folder, folder)
     ahead = {folder / p.relative_to(folder).parts[0] for p in added if folder in p.parents}
-    for entry in source.iterdir() if source.is_dir() else ():
-        if folder / entry.name not in ahead:
-            # It may have gone since it was listed, or not be ours to see.
-            with contextlib.suppress(FileNotFoundError, PermissionError):
-                _bind(entry, _inside(root, folder / entry.name))
+    if source.is_dir():
+        for entry in source.iterdir():
+            if folder / entry.name not in ahead:
+                # It may have gone since it was listed, or not be ours to see.
+                with contextlib.suppress(FileNotFoundError, PermissionError):
+                    _bind(entry, _inside(root, folder / entry.name))
     for path in ahead:
         if any(path in other.parents for other in added):
             _inside(root, path).mkdir()

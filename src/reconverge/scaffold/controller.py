@@ -47,13 +47,16 @@ def go_packages(tree: Tree, container: Object) -> list[str]:
 
     def score(package: tuple[Path, str]) -> int:
         folder, code = package
-        return (
-            4 * (folder in built)
-            + 2 * bool(names & set(folder.parts))
-            + 2 * bool(_STARTS_A_CONTROLLER.search(code))
-            + _score(folder.as_posix())
-            + (folder.as_posix() in (".", "cmd"))
-        )
+        score = _score(folder.as_posix())
+        if folder in built:
+            score += 4
+        if names & set(folder.parts):
+            score += 2
+        if _STARTS_A_CONTROLLER.search(code):
+            score += 2
+        if folder.as_posix() in (".", "cmd"):
+            score += 1
+        return score
 
     ranked = sorted(_mains(tree), key=score, reverse=True)
     return [f"./{folder.as_posix()}".removesuffix("/.") for folder, _ in ranked]
@@ -73,4 +76,5 @@ def _container_score(container: Object) -> int:
 
 
 def _score(name: str) -> int:
-    return bool(_CONTROLLER.search(name)) - 2 * bool(_HELPER.search(name))
+    score = 1 if _CONTROLLER.search(name) else 0
+    return score - 2 if _HELPER.search(name) else score

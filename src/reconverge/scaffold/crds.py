@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import jsonschema
 
 from reconverge.kube.resources import Object
+from reconverge.kube.schema import Schema
 
 _GOOD = ("Ready", "Available", "Reconciled", "Synced", "Running", "Active", "Succeeded")
 _COUNTS = ("replicas", "instances", "size", "count")
@@ -18,8 +19,10 @@ class Crd:
         self.kind: str = self._spec["names"]["kind"]
         self.plural: str = self._spec["names"]["plural"]
         self.group: str = self._spec["group"]
-        served = (each for each in self._spec.get("versions") or () if each.get("served", True))
-        self._versions = {f"{self.group}/{each['name']}": each for each in served}
+        served = (
+            version for version in self._spec.get("versions") or () if version.get("served", True)
+        )
+        self._versions = {f"{self.group}/{version['name']}": version for version in served}
 
     def defines(self, obj: Object) -> bool:
         return obj["kind"] == self.kind and obj["apiVersion"] in self._versions
@@ -27,8 +30,9 @@ class Crd:
     @property
     def has_status(self) -> bool:
         return any(
-            "status" in (each.get("subresources") or {}) or "status" in _properties(_schema(each))
-            for each in self._versions.values()
+            "status" in (version.get("subresources") or {})
+            or "status" in Schema.of_version(version).field_names
+            for version in self._versions.values()
         )
 
     def bare_object(self) -> Object:
@@ -37,13 +41,14 @@ class Crd:
 
     def mistake_in(self, obj: Object) -> str:
         """Why the API server would refuse it, as far as the schema tells."""
-        strict = _as_json_schema(_schema(self._versions[obj["apiVersion"]]))
+        schema = self._schema_of(obj)
         body = {key: value for key, value in obj.items() if value is not None}
-        # An empty sample is valid to the server, but not if its spec would need a field.
-        body = {"spec": {}} | body if "spec" in _properties(strict) else body
-        strict["properties"] = _properties(strict) | {
-            k: {} for k in ("apiVersion", "kind", "metadata")
-        }
+        if "spec" in schema.field_names:
+            # An empty sample is valid to the server, but not if its spec would need a field.
+            body.setdefault("spec", {})
+        strict = schema.as_json_schema()
+        for key in ("apiVersion", "kind", "metadata"):
+            strict["properties"] = (strict.get("properties") or {}) | {key: {}}
         error = next(jsonschema.Draft4Validator(strict).iter_errors(body), None)
         return f"{error.json_path.removeprefix('$')}: {error.message:.120}" if error else ""
 
@@ -52,68 +57,42 @@ class Crd:
         version = self._versions[obj["apiVersion"]]
         columns = json.dumps(version.get("additionalPrinterColumns") or [])
         shown = re.findall(r"@\.type ?== ?\W+(\w+)", columns)
-        status = _properties(_properties(_schema(version)).get("status", {}))
+        status = self._schema_of(obj).field("status")
         for good in _GOOD:
             if good in shown:
                 return f"condition={good}"
             for key in ("phase", "state"):
-                if good in status.get(key, {}).get("enum", ()):
+                if good in status.field(key).get("enum", ()):
                     return f"jsonpath={{.status.{key}}}={good}"
         return ""
 
     def change_to(self, obj: Object) -> Object | None:
         """A merge patch that raises a count in its spec by one, if the schema allows that."""
-        schema = _properties(_schema(self._versions[obj["apiVersion"]])).get("spec", {})
-        spec = obj.get("spec") or {}
-        if _properties(schema).get("replicas", {}).get("type") == "integer":
-            spec = {"replicas": _properties(schema)["replicas"].get("default", 1)} | spec
-        raised = min(_raised(spec, schema), key=lambda each: each[0], default=None)
-        return raised and {"spec": raised[1]}
+        schema, spec = self._schema_of(obj).field("spec"), obj.get("spec") or {}
+        if schema.field("replicas").get("type") == "integer":
+            spec = {"replicas": schema.field("replicas").get("default", 1)} | spec
+        raised = min(
+            _raised(spec, schema), key=lambda depth_and_patch: depth_and_patch[0], default=None
+        )
+        return {"spec": raised[1]} if raised else None
+
+    def _schema_of(self, obj: Object) -> Schema:
+        return Schema.of_version(self._versions[obj["apiVersion"]])
 
 
-def _schema(version: Object) -> Object:
-    return (version.get("schema") or {}).get("openAPIV3Schema") or {}
-
-
-def _properties(schema: Object) -> Object:
-    return schema.get("properties") or {}
-
-
-def _raised(value: Object, schema: Object) -> Iterator[tuple[int, Object]]:
+def _raised(value: Object, schema: Schema) -> Iterator[tuple[int, Object]]:
     """For each count that may rise: how deep it lies, and the merge patch that raises it."""
-    for key, child in value.items():
-        rules = _properties(schema).get(key, {})
-        if any(
-            re.search(rf"oldSelf(\.{re.escape(key)}\b|\s*$|\s*==)", each.get("rule", ""))
-            for owner in (schema, rules)
-            for each in owner.get("x-kubernetes-validations") or ()
-        ):
-            continue
+    for key, field in schema.mutable_fields(value):
+        child = value.get(key)
         if isinstance(child, dict):
-            yield from ((depth + 1, {key: patch}) for depth, patch in _raised(child, rules))
+            for depth, patch in _raised(child, field):
+                yield depth + 1, {key: patch}
         elif isinstance(child, list) and child and isinstance(child[0], dict):
             # A merge patch replaces a list whole.
-            for depth, patch in _raised(child[0], rules.get("items", {})):
-                yield from [(2, {key: [child[0] | patch, *child[1:]]})] * (depth == 0)
-        elif key in _COUNTS and type(child) is int and "enum" not in rules:
-            limits = (rules.get("maximum"), value.get(f"max{key.title()}"))
+            for depth, patch in _raised(child[0], field.items):
+                if depth == 0:
+                    yield 2, {key: [child[0] | patch, *child[1:]]}
+        elif key in _COUNTS and type(child) is int and not field.get("enum"):
+            limits = (field.get("maximum"), value.get(f"max{key.title()}"))
             if all(child < limit for limit in limits if isinstance(limit, int)):
                 yield 0, {key: child + 1}
-
-
-def _as_json_schema(schema: Object) -> Object:
-    """With what the API server adds to OpenAPI: defaults, nulls, and no unknown fields."""
-    # Its patterns are Go's, which Python cannot always read.
-    made = {key: value for key, value in schema.items() if key not in ("pattern", "required")}
-    if properties := _properties(schema):
-        made["properties"] = {key: _as_json_schema(each) for key, each in properties.items()}
-        open_to = ("x-kubernetes-preserve-unknown-fields", "x-kubernetes-embedded-resource")
-        made["additionalProperties"] = any(map(schema.get, open_to))
-    for key in ("items", "additionalProperties"):
-        if isinstance(schema.get(key), dict):
-            made[key] = _as_json_schema(schema[key])
-    if needed := [
-        k for k in schema.get("required") or () if "default" not in properties.get(k, {})
-    ]:
-        made["required"] = needed
-    return made | ({"type": [made["type"], "null"]} if "type" in made else {})

@@ -31,7 +31,8 @@ def of(folder: Path) -> str:
     top = {"name": _label(folder.name), "literal": True} | project.top
     lines = [f"# Drafted from {project.what}.", *_keys(top, notes, 0)]
     for steps, mark in ((project.setup, ""), (project.optional, "# ")):
-        lines += [f"# {_OPTIONAL}"] * bool(steps and mark)
+        if steps and mark:
+            lines.append(f"# {_OPTIONAL}")
         lines += [mark + line for line in _steps("setup", [(k, "") for k in steps], 0) if steps]
     if project.lacking:
         lines.append(f"# It may also watch {', '.join(project.lacking)}.")
@@ -44,11 +45,12 @@ def of(folder: Path) -> str:
         for name, keys in project.components.items():
             lines += [f"    {_label(name)}:", *_keys(keys, notes, 6)]
     lines.append("workloads:")
-    main, *others = (list(_steps(*each, 2)) for each in work.steps.items())
+    main, *others = (list(_steps(*workload, 2)) for workload in work.steps.items())
     lines += main
     own = [list(_steps(name, [(keys, "")], 2)) for name, keys in suites.of(tree).items()]
     for offer, offered in zip(_OFFERS, (others, own), strict=True):
-        lines += [f"  # {offer}"] * bool(offered)
+        if offered:
+            lines.append(f"  # {offer}")
         lines += [f"  # {line[2:]}" for workload in offered for line in workload]
     if work.left_out:
         lines.append(f"  # There is no workload yet for {', '.join(work.left_out)}.")

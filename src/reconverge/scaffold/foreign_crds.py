@@ -30,14 +30,15 @@ def of(tree: Tree, installed: list[Object]) -> Found:
     own = {obj["spec"]["group"] for obj in installed if is_crd(obj)}
     wanted = {name for name in needs.watched(installed) if name.partition(".")[2] not in own}
     steps = []
-    for module in _api_modules(tree) if wanted else ():
-        # Without a network, the draft names the group as lacking.
-        with contextlib.suppress(BadInputError):
-            source = Tree(go.folder_of(module, tree.root))
-            for name, only in _files(source, wanted):
-                steps.append(
-                    {"apply": f"{{go:{module}}}/{name}"} | ({"only": only} if only else {})
-                )
+    if wanted:
+        for module in _api_modules(tree):
+            # Without a network, the draft names the group as lacking.
+            with contextlib.suppress(BadInputError):
+                source = Tree(go.folder_of(module, tree.root))
+                for name, only in _files(source, wanted):
+                    steps.append(
+                        {"apply": f"{{go:{module}}}/{name}"} | ({"only": only} if only else {})
+                    )
     groups = {name.partition(".")[2] for name in wanted}
     return Found(steps, sorted(group for group in groups if not group.endswith(".k8s.io")))
 

@@ -34,9 +34,9 @@ class Install:
     @property
     def keys(self) -> dict[str, Any]:
         """Those of `run`."""
-        charts = [{"chart": each, "release": RELEASE} for each in self.charts]
+        charts = [{"chart": chart, "release": RELEASE} for chart in self.charts]
         keys: dict[str, list[Any]] = {"manifests": list(self.manifests), "helm": charts}
-        return {key: each if each[1:] else each[0] for key, each in keys.items() if each}
+        return {key: values if values[1:] else values[0] for key, values in keys.items() if values}
 
 
 def find(tree: Tree, refusals: list[str]) -> Install | None:
@@ -94,7 +94,7 @@ def _read(tree: Tree, path: Path) -> Install:
     if path.is_dir():
         return Install("a kustomization", manifests.read(path), (name,))
     # Files beside it are a part of the same install, unless they repeat it or are samples.
-    beside = (each for each in tree.manifests if each.parent == path.parent)
+    beside = (manifest for manifest in tree.manifests if manifest.parent == path.parent)
     parts = (p for p in beside if all(map(is_built_in, tree.manifests[p])) and not tree.is_aside(p))
     files = _without_repeats(tree, [path, *parts])
     objects = [obj for file in files for obj in tree.manifests[file]]

@@ -65,16 +65,18 @@ def stand_ins(
     hooked = {name for _, name, _ in deployment.webhook_ports(objects)}
     services = [o for o in objects if o["kind"] == "Service" and o["metadata"]["name"] in hooked]
     # A webhook whose server does not run would refuse every write.
-    if not all(any(each.is_behind(service) for each in running) for service in services):
+    if not all(any(server.is_behind(service) for server in running) for service in services):
         skip |= {obj["kind"] for obj in objects} & set(WEBHOOK_KINDS)
     if skip:
         keys["skip"] = sorted(skip)
         guesses["skip"] = "it can start without these"
     given = {obj["metadata"]["name"] for obj in objects if obj["kind"] == "Secret"}
-    volumes = workload.pod.get("volumes") or () if any(map(workload.is_behind, services)) else ()
-    mounted = {each["secret"]["secretName"] for each in volumes if "secret" in each} - given
-    for name in sorted(mounted, key=lambda name: ("webhook" not in name, name))[:1]:
-        keys["certificate"] = name
+    if not any(map(workload.is_behind, services)):
+        return keys
+    volumes = workload.pod.get("volumes") or ()
+    mounted = {volume["secret"]["secretName"] for volume in volumes if "secret" in volume} - given
+    if mounted:
+        keys["certificate"] = min(mounted, key=lambda name: ("webhook" not in name, name))
         guesses["certificate"] = "the Secret that its webhooks serve from"
     return keys
 

@@ -56,7 +56,7 @@ def recognise(tree: Tree) -> Project:
     raise BadInputError(
         f"{shown(tree.root)}: holds no kopf handlers, and no chart, kustomization or manifest with "
         "a Deployment. Run `reconverge init` in the operator's folder, or write target.yaml."
-        + "".join(f"\n  {each}" for each in refusals[:3])
+        + "".join(f"\n  {refusal}" for refusal in refusals[:3])
     )
 
 
@@ -77,14 +77,14 @@ def _installed(tree: Tree, install: Install) -> Project:
     if "command" in program and needs.makes_pods(install.objects):
         project.top["cluster"] = {"node": "simulated"}
     project.watches = needs.only_namespace(main, install.objects)
-    if left_out := [each.name for each in found if each not in running]:
+    if left_out := [deployment.name for deployment in found if deployment not in running]:
         project.guesses["workload"] = f"that it works without {', '.join(left_out)}"
-    for each in running:
-        keys = program | install.keys | ({"workload": each.name} if found[1:] else {})
-        if (container := controller.container_of(each)) is not each.container:
+    for component in running:
+        keys = program | install.keys | ({"workload": component.name} if found[1:] else {})
+        if (container := controller.container_of(component)) is not component.container:
             keys["container"] = container["name"]
-        keys |= needs.stand_ins(each, running, install.objects, project.guesses)
-        project.components[each.name if more else ""] = keys
+        keys |= needs.stand_ins(component, running, install.objects, project.guesses)
+        project.components[component.name if more else ""] = keys
     return project
 
 
@@ -116,7 +116,7 @@ def _kopf(tree: Tree) -> Project | None:
     code, crds = "\n".join(handlers.values()), installs.crd_files(tree)
     listed = _requirements(tree.root / "requirements.txt")
     top: dict[str, Any] = {"versions": {"dev": {"pypi": listed or list(_imported(tree, code))}}}
-    objects = [obj for each in tree.manifests.values() for obj in each if "rules" in obj]
+    objects = [obj for manifest in tree.manifests.values() for obj in manifest if "rules" in obj]
     if needs.makes_pods(objects) or re.search(r"(?i)pods?\b|deployment|stateful_?set", code):
         top["cluster"] = {"node": "simulated"}
     command = ["kopf", "run", "--standalone", "--namespace", "{namespace}"]

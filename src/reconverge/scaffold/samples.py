@@ -54,21 +54,21 @@ class Samples:
 
     def best(self, crd: Crd) -> Sample | None:
         found = (
-            self._completed(each, crd.mistake_in(each.obj), ())
-            for each in self._all
-            if crd.defines(each.obj)
+            self._completed(sample, crd.mistake_in(sample.obj), ())
+            for sample in self._all
+            if crd.defines(sample.obj)
         )
         return min(found, key=self._cost, default=None)
 
     def count(self, crd: Crd) -> int:
         """How many files hold a sample of it."""
-        return len({each.path for each in self._all if crd.defines(each.obj)})
+        return len({sample.path for sample in self._all if crd.defines(sample.obj)})
 
     def _cost(self, sample: Sample) -> tuple[int, ...]:
         """Lower for a sample that is likelier to work on a plain cluster."""
         assert sample.path
         path = self._tree.name(sample.path).lower()
-        text = json.dumps([each.obj for each in (sample, *sample.needs)]).lower()
+        text = json.dumps([needed.obj for needed in (sample, *sample.needs)]).lower()
         groups = set(re.findall(r'"apiversion": "([^"/]*\.[^"/]*)/', text))
         foreign = {
             g for g in groups - {crd.group for crd in self.crds} if not g.endswith(".k8s.io")
@@ -91,9 +91,11 @@ class Samples:
             if found := self._named(sample, key, name):
                 if found.name not in chain and (found.obj["kind"], name) not in self._installed:
                     found = self._completed(found, "", chain)
-                    needs |= {each.name: each for each in (*found.needs, found)}
+                    needs |= {sample.name: sample for sample in (*found.needs, found)}
                     lacks += found.lacks
-            elif _REFERENCE.search(key) and all(name != each for _, each in self._installed):
+            elif _REFERENCE.search(key) and all(
+                name != installed for _, installed in self._installed
+            ):
                 lacks.append(name)
         return Sample(sample.obj, sample.path, list(needs.values()), lacks, mistake)
 
@@ -106,7 +108,9 @@ class Samples:
     def _shared(self) -> set[str]:
         """The kinds of which most samples are named `default`."""
         names = {
-            crd.kind: [each.obj["metadata"]["name"] for each in self._all if crd.defines(each.obj)]
+            crd.kind: [
+                sample.obj["metadata"]["name"] for sample in self._all if crd.defines(sample.obj)
+            ]
             for crd in self.crds
         }
         return {kind for kind, found in names.items() if found.count("default") > len(found) / 2}
@@ -115,19 +119,19 @@ class Samples:
         """The nearest sample of that name, if the key says its kind: `secretRef.name`."""
         last = ".".join(key.split(".")[-3:])
         found = (
-            each
-            for each in self._all
-            if each.obj["metadata"]["name"] == name and _says(last, each.obj["kind"])
+            sample
+            for sample in self._all
+            if sample.obj["metadata"]["name"] == name and _says(last, sample.obj["kind"])
         )
         here = sample.path or self._tree.root
         return min(
             found,
-            key=lambda each: (
+            key=lambda sample: (
                 # `serviceAccountName` says ServiceAccount, and not Service.
-                -len(each.obj["kind"]) * (each.obj["kind"].lower() in last),
-                each.path != here,
-                not each.path or each.path.parent != here.parent,
-                self._cost(each),
+                -len(sample.obj["kind"]) if sample.obj["kind"].lower() in last else 0,
+                sample.path != here,
+                not sample.path or sample.path.parent != here.parent,
+                self._cost(sample),
             ),
             default=None,
         )
@@ -144,9 +148,10 @@ def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield key.lower(), value
     elif isinstance(value, list):
-        for each in value:
-            yield from _texts(each, key)
+        for item in value:
+            yield from _texts(item, key)
     elif isinstance(value, dict) and not value.get("optional"):
-        for name, each in value.items():
+        for name, item in value.items():
             kind = f"{value['kind']}ref." if name == "name" and "kind" in value else ""
-            yield from () if name == "metadata" else _texts(each, f"{key}.{kind}{name}")
+            if name != "metadata":
+                yield from _texts(item, f"{key}.{kind}{name}")

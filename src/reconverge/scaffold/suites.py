@@ -14,7 +14,7 @@ def of(tree: Tree) -> dict[str, dict[str, str]]:
     """The keys of a `suite` step, by a name for its workload."""
     found: dict[str, list[Path]] = {}
     for runner, folder in _folders(tree):
-        if not any(folder.is_relative_to(each) for each in found.setdefault(runner, [])):
+        if not any(folder.is_relative_to(known) for known in found.setdefault(runner, [])):
             found[runner].append(folder)
     return {
         f"{runner}-{number + 1}" if folders[1:] else runner: {

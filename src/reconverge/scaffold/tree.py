@@ -56,5 +56,5 @@ class Tree:
         return bool(_ASIDE.search(self.name(path)))
 
     def _is_template(self, path: Path) -> bool:
-        folders = (each for each in path.parents if each.name == "templates")
-        return any(each.with_name("Chart.yaml").is_file() for each in folders)
+        folders = (parent for parent in path.parents if parent.name == "templates")
+        return any(folder.with_name("Chart.yaml").is_file() for folder in folders)

@@ -25,20 +25,30 @@ class Workloads:
     """The kinds that have none."""
 
 
+def _main_kinds(
+    counts: dict[Crd, int], sound: dict[Crd, Sample], named: set[str]
+) -> tuple[list[Crd], set[Crd]]:
+    """The kinds that get a workload, and the kinds that are only parts of others.
+
+    A project has most samples of its main kind. A kind with few, which others name, is a part.
+    """
+    ranked = sorted(counts, key=lambda crd: -counts[crd])
+    parts = {crd for crd in ranked if crd.kind in named and counts[crd] < _MANY}
+    usable = [crd for crd in ranked if crd in sound and crd not in parts]
+    return usable[:_MOST] or ranked[:1], parts
+
+
 def of(tree: Tree, project: Project) -> Workloads:
     samples = Samples(tree, project.objects)
     # An object with no status is usually a setting, which the operator only reads.
     acted_on = [crd for crd in samples.crds if crd.has_status] or samples.crds
     best = {crd: sample for crd in samples.crds if (sample := samples.best(crd))}
-    sound = {crd: each for crd, each in best.items() if not (each.mistake or each.lacks)}
-    named = {need.obj["kind"] for each in sound.values() for need in each.needs}
-    # A project has most samples of its main kind. A kind with few, which others name, is a part.
+    sound = {crd: sample for crd, sample in best.items() if not (sample.mistake or sample.lacks)}
+    named = {need.obj["kind"] for sample in sound.values() for need in sample.needs}
     counts = {crd: samples.count(crd) for crd in acted_on if crd in best}
-    ranked = sorted(counts, key=lambda crd: -counts[crd])
-    parts = {crd for crd in ranked if crd.kind in named and counts[crd] < _MANY}
-    chosen = [crd for crd in ranked if crd in sound and crd not in parts][:_MOST] or ranked[:1]
+    chosen, parts = _main_kinds(counts, sound, named)
     settings = [
-        each for crd, each in sound.items() if crd not in acted_on and crd.kind not in named
+        sample for crd, sample in sound.items() if crd not in acted_on and crd.kind not in named
     ]
     writer = _Writer(tree, project, settings if len(settings) < _MOST else [])
     steps = {crd.kind.lower(): list(writer.life(crd, best[crd])) for crd in chosen}
@@ -66,8 +76,8 @@ class _Writer:
         if crd and sample.path and (sign := crd.sign_of_done(sample.obj)):
             wait = {"wait": subject, **where, "for": sign, **self._patience}
             done.insert(0, (wait, "it gets this far here. If it cannot, remove these waits"))
-        first = [each for setting in self._settings for each in (*setting.needs, setting)]
-        yield from ((self._apply(each, home), "") for each in (*first, *sample.needs))
+        first = [sample for setting in self._settings for sample in (*setting.needs, setting)]
+        yield from ((self._apply(needed, home), "") for needed in (*first, *sample.needs))
         yield self._apply(sample, home), _doubt(sample)
         yield from done
         change = crd.change_to(sample.obj) if crd and sample.path else None
@@ -108,7 +118,7 @@ def _doubt(sample: Sample) -> str:
     if not sample.path:
         return "no sample was found. Give it a real one"
     if sample.mistake:
-        return f"no sample fits the schema. Mend this one: {sample.mistake}"
+        return f"no sample fits the schema. Fix this one: {sample.mistake}"
     if sample.lacks:
         lacking = ", ".join(dict.fromkeys(sample.lacks))
         return f"it names {lacking}, which no sample makes. Apply that first"

@@ -38,7 +38,7 @@ def of(target: Target, base: str, source: Path | None, images: Sequence[str]) ->
         }
     )
     bugs = tuple(
-        bug.model_copy(update={"versions": (CANDIDATE,) * (base in bug.versions)})
+        bug.model_copy(update={"versions": (CANDIDATE,) if base in bug.versions else ()})
         for bug in target.bugs
     )
     return dataclasses.replace(

@@ -50,6 +50,26 @@ def digest(target: Target, version: str, resolved: Iterable[str], builds: Path) 
     return kept.read_text()
 
 
+def _words_of(target: Target, version: str) -> list[str]:
+    """Each word of a target file that may name a file or a folder with its code."""
+    spec, own = target.spec, target.spec.versions[version]
+    words = [
+        *spec.build,
+        *own.build,
+        *own.pypi,
+        *(word for arguments in own.args.values() for word in arguments),
+    ]
+    for component in spec.components.values():
+        words += [*component.command, *component.env.values()]
+    words += _manifests_in(spec.model_dump(warnings=False, serialize_as_any=True))
+    if not (spec.build or own.build or own.go or own.pypi or own.conda):
+        programs = (
+            component.command[0] for component in spec.components.values() if not component.is_pod
+        )
+        words += [shutil.which(name) or "" for name in programs if not _INTERPRETER.fullmatch(name)]
+    return words
+
+
 def _sources(target: Target, version: str) -> Iterator[tuple[Path, Iterable[Path]]]:
     if target.source:
         yield _tree(target.source)
@@ -59,23 +79,16 @@ def _sources(target: Target, version: str) -> Iterator[tuple[Path, Iterable[Path
     yield _tree(target.folder)
     if not _git(target.folder, "rev-parse", "--git-dir"):
         yield from _neighbours(target.folder)
-    spec, own = target.spec, target.spec.versions[version]
-    words = [*spec.build, *own.build, *own.pypi, *(w for each in own.args.values() for w in each)]
-    for component in spec.components.values():
-        words += [*component.command, *component.env.values()]
-    words += _manifests_in(spec.model_dump(warnings=False, serialize_as_any=True))
-    if not (spec.build or own.build or own.go or own.pypi or own.conda):
-        programs = (each.command[0] for each in spec.components.values() if not each.is_pod)
-        words += [shutil.which(name) or "" for name in programs if not _INTERPRETER.fullmatch(name)]
+    is_built = target.spec.build or target.spec.versions[version].build
     # These may be outside the tree, or be ignored by git.
-    for path in _paths_in(words, target.folder):
+    for path in _paths_in(_words_of(target, version), target.folder):
         if path.is_dir():
             yield _tree(path)
-        elif not (spec.build or own.build) or not path.is_relative_to(target.folder):
+        elif not is_built or not path.is_relative_to(target.folder):
             yield path.parent, [path]
             if path.suffix in _SCRIPTS:
                 root, files = _tree(path.parent)
-                yield root, (each for each in files if each.suffix == path.suffix)
+                yield root, (file for file in files if file.suffix == path.suffix)
 
 
 def _neighbours(folder: Path) -> Iterator[tuple[Path, Iterable[Path]]]:
@@ -104,10 +117,10 @@ def _manifests_in(data: object, key: str = "") -> Iterator[str]:
 def _paths_in(words: Iterable[str], folder: Path) -> list[Path]:
     """An absolute folder is left out, since it may be such as /tmp."""
     found = []
-    for word in (part for each in words for part in re.split(r"[=:\s]", each) if "/" in part):
-        path = (folder / word).resolve()
-        is_near = not word.startswith("/") or any(path.glob("pyproject.toml"))
-        may_be_code = not (word.startswith(_OF_THE_MACHINE) or _NOT_CODE.fullmatch(path.name))
+    for part in (part for word in words for part in re.split(r"[=:\s]", word) if "/" in part):
+        path = (folder / part).resolve()
+        is_near = not part.startswith("/") or any(path.glob("pyproject.toml"))
+        may_be_code = not (part.startswith(_OF_THE_MACHINE) or _NOT_CODE.fullmatch(path.name))
         with contextlib.suppress(OSError):
             if (path.is_file() and may_be_code) or (path.is_dir() and is_near):
                 found.append(path)
@@ -144,7 +157,7 @@ def _may_be_code(path: Path, root: Path) -> bool:
 
 
 def _is_no_code(path: Path) -> bool:
-    is_marked = path.is_dir() and any(os.path.lexists(path / each) for each in _MARKS_OF_NO_CODE)
+    is_marked = path.is_dir() and any(os.path.lexists(path / mark) for mark in _MARKS_OF_NO_CODE)
     return is_marked or bool(_NOT_CODE.fullmatch(path.name))
 
 

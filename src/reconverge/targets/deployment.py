@@ -41,7 +41,7 @@ class Deployment:
 
     def with_main_container(self, name: str) -> "Deployment":
         """With that container first; for no name, the one that kubectl would take."""
-        names = [each.get("name") for each in self.pod["containers"]]
+        names = [container.get("name") for container in self.pod["containers"]]
         if name and name not in names:
             raise BadInputError(f"{self._title}: {unknown('container', name, names)}")
         meta = self.manifest["spec"]["template"].get("metadata") or {}
@@ -49,7 +49,7 @@ class Deployment:
         if name not in names[1:]:
             return self
         moved = replace(self, manifest=copy.deepcopy(self.manifest))
-        moved.pod["containers"].sort(key=lambda each: each.get("name") != name)
+        moved.pod["containers"].sort(key=lambda container: container.get("name") != name)
         return moved
 
     @property

@@ -48,7 +48,7 @@ class Release:
     @property
     def own_folders(self) -> list[Path]:
         """Those with its programs. All but the first are in the cache."""
-        return [self.output, *(each.bin for each in self.built), *self.installed]
+        return [self.output, *(built.bin for built in self.built), *self.installed]
 
     @property
     def search_path(self) -> str:
@@ -57,7 +57,7 @@ class Release:
     @property
     def values(self) -> dict[str, str]:
         """What {build} and each {go:MODULE} stand for."""
-        built = {name: f for each in reversed(self.built) for name, f in each.modules.items()}
+        built = {name: f for built in reversed(self.built) for name, f in built.modules.items()}
         modules = {**self.required, **built}
         return {"build": str(self.output)} | {f"go:{name}": str(f) for name, f in modules.items()}
 
@@ -98,7 +98,7 @@ class Release:
             except BadInputError as error:
                 raise BadInputError(f"{shown(self.target.path)}: {name}: {error}") from None
             if not found or (found[1:] and (spec.command or spec.image)):
-                names = ", ".join(each.name for each in found)
+                names = ", ".join(deployment.name for deployment in found)
                 raise BadInputError(
                     f"{shown(self.target.path)}: the manifests of {name} hold {len(found)} "
                     + (
@@ -107,8 +107,8 @@ class Release:
                         else f"workloads. Give it one {' or '.join(deployment.WORKLOADS)}."
                     )
                 )
-            for each in found:
-                yield each.name if found[1:] else name, spec, each
+            for candidate in found:
+                yield candidate.name if found[1:] else name, spec, candidate
 
     def image(self, spec: ImageSpec, architecture: str) -> oci.Image:
         if spec.source:
@@ -138,21 +138,22 @@ class Release:
         if not architecture:
             return []
         _build(self.target, self.version, self.output.parent, architecture)
-        named = (each for each in fill(references, _EARLY) if each)
-        pulled = (each for each in named if not each.startswith(_EARLY["registry"]))
-        return [pull.image(each, architecture).manifest.decode() for each in pulled]
+        named = (reference for reference in fill(references, _EARLY) if reference)
+        pulled = (reference for reference in named if not reference.startswith(_EARLY["registry"]))
+        return [pull.image(reference, architecture).manifest.decode() for reference in pulled]
 
     def identified(self, manifests: Sequence[str]) -> "Release":
         """With the digest of its code. An image that a `build` makes goes by its sources."""
         is_built = self.target.spec.build or self.target.spec.versions[self.version].build
-        resolved = [*self.resolved, *(() if is_built else manifests)]
+        resolved = list(self.resolved) if is_built else [*self.resolved, *manifests]
         found = code.digest(self.target, self.version, resolved, self.output.parent)
         return replace(self, code=found)
 
 
 def _among(built: tuple[go.Built, ...], name: str) -> Path | None:
     return next(
-        (each.bin / name for each in built if "/" not in name and (each.bin / name).is_file()), None
+        (build.bin / name for build in built if "/" not in name and (build.bin / name).is_file()),
+        None,
     )
 
 
@@ -182,7 +183,9 @@ def _build(
 
 
 def _commands_in(target: Target, source: Path) -> list[str]:
-    programs = (each.command[0] for each in target.spec.components.values() if each.command)
+    programs = (
+        component.command[0] for component in target.spec.components.values() if component.command
+    )
     if found := [f"./cmd/{name}" for name in programs if (source / "cmd" / name).is_dir()]:
         return found
     raise BadInputError(
@@ -196,7 +199,11 @@ def _python(target: Target, version: str, builds: Path) -> pypi.Installed | None
     wanted = list(spec.pypi)
     if target.source and not checkout.go_module(target.source):
         project = checkout.python_project(target.source)
-        others = [each for each in wanted if pypi.name_of(each) != pypi.name_of(project)]
+        others = [
+            requirement
+            for requirement in wanted
+            if pypi.name_of(requirement) != pypi.name_of(project)
+        ]
         if len(others) == len(wanted):
             raise BadInputError(
                 f"--source: {target.name} does not take the package {project}. "
@@ -211,7 +218,7 @@ def _python(target: Target, version: str, builds: Path) -> pypi.Installed | None
 def build_size(target: Target) -> int:
     """A rough measure of the work to fetch it: the bytes of its default version's go.sum files."""
     folders = target.spec.versions[target.default_version].go
-    sums = (target.folder / each / "go.sum" for each in folders)
+    sums = (target.folder / folder / "go.sum" for folder in folders)
     return sum(path.stat().st_size for path in sums if path.is_file())
 
 
@@ -246,15 +253,15 @@ def fetch(target: Target, version: str, builds: Path) -> Release:
     if command[:1] == ("go",) and not shutil.which("go"):
         installed.append(go.for_users().parent)
     built = _build(target, version, builds)
-    resolved += [each.state for each in built]
+    resolved += [build.state for build in built]
     release = Release(
         target, version, built, tuple(installed), output, _required(target), tuple(resolved)
     )
     if command:
         argv = [str(release.program(command[0])), *fill(command[1:], release.values)]
         build.once(title, argv, folder=target.folder, path=release.search_path, output=output)
-    processes = (each for each in target.spec.components.values() if not each.is_pod)
-    programs = [release.program(each.command[0]) for each in processes]
+    processes = (component for component in target.spec.components.values() if not component.is_pod)
+    programs = [release.program(component.command[0]) for component in processes]
     if not go_modules_in(" ".join(command)):
         _check_that_the_source_runs(release, programs)
     return release
@@ -265,8 +272,8 @@ def _check_that_the_source_runs(release: Release, programs: list[Path]) -> None:
     target = release.target
     if not target.source or target.folder.is_relative_to(target.source):
         return
-    old = [each for each in programs if each.is_relative_to(release.output)]
-    if old and (old == programs or any(_among(release.built[:1], each.name) for each in old)):
+    old = [program for program in programs if program.is_relative_to(release.output)]
+    if old and (old == programs or any(_among(release.built[:1], program.name) for program in old)):
         raise BadInputError(
             f"--source: {shown(target.path)} makes {old[0].name} with its `build` command, which "
             f"does not read {shown(target.source)}. Put the target file there, and check that."

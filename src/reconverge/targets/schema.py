@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from reconverge.contracts import catalogue
 from reconverge.faults import plan
+from reconverge.judge.contracts import catalogue
 from reconverge.judge.known_bugs import KnownBugs
+from reconverge.targets import clauses
 from reconverge.targets.spec import TargetSpec
 from reconverge.workload import steps
 
@@ -25,7 +26,7 @@ def of(file: str) -> dict[str, Any]:
     parts: list[type[BaseModel]] = [] if root is KnownBugs else [*steps.KINDS.values()]
     if root is TargetSpec:
         parts += [
-            catalogue.Scope,
+            clauses.Scope,
             *catalogue.KINDS.values(),
             *dict.fromkeys(catalogue.USERS_KINDS.values()),
         ]
@@ -36,7 +37,7 @@ def of(file: str) -> dict[str, Any]:
         known["Step"] = {"anyOf": [{"const": "settle"}, *map(_reference, steps.KINDS.values())]}
         known[steps.Settle.__name__]["required"] = ["settle"]
     if root is TargetSpec:
-        scope = known.pop(catalogue.Scope.__name__)["properties"]
+        scope = known.pop(clauses.Scope.__name__)["properties"]
         known["Clause"] = _one_of("name", catalogue.KINDS, known, shared=scope)
         for kind in dict.fromkeys(catalogue.USERS_KINDS.values()):
             known[kind.__name__]["properties"] |= scope

@@ -32,7 +32,7 @@ def _rendered(
     argv += [str(subcharts.without_unused(path, chart.values)), "--values=-"]
     argv += ["--include-crds", f"--kube-version={kubernetes.DEFAULT}"]
     argv.append(f"--namespace={namespace or values['namespace']}")
-    argv += [f"--show-only=templates/{each}" for each in chart.templates]
+    argv += [f"--show-only=templates/{template}" for template in chart.templates]
     given = json.dumps(fill(chart.values, values)).encode()
     return manifests.rendered(path, "helm", tuple(argv), given)
 
@@ -42,8 +42,8 @@ def _as_installed(objects: list[Object]) -> list[Object]:
     turns: dict[str, list[Object]] = {"pre-install": [], "": [], "post-install": []}
     for obj in objects:
         hooks = str((obj["metadata"].get("annotations") or {}).get("helm.sh/hook", ""))
-        for hook in [each for each in map(str.strip, hooks.split(",")) if each in turns][:1]:
-            turns[hook].append(obj)
+        if turn := next((hook for hook in map(str.strip, hooks.split(",")) if hook in turns), None):
+            turns[turn].append(obj)
     return [obj for turn in turns.values() for obj in turn]
 
 

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from reconverge.base.documents import Model, Text, Texts, as_list, mistake
 from reconverge.base.errors import unknown
-from reconverge.contracts.catalogue import Clause
 from reconverge.kube.expectation import Awaited
+from reconverge.targets.clauses import Clause
 from reconverge.workload.placeholders import ManifestFiles
 from reconverge.workload.steps import Steps
 
@@ -195,8 +195,8 @@ class TargetSpec(Model):
     @property
     def shares_the_machine(self) -> bool:
         """Whether two of its trials would meet: on the machine's ports, or in one service."""
-        has_ports = any(each.network == "host" for each in self.components.values())
-        return has_ports or any(each.address for each in self.services.values())
+        has_ports = any(component.network == "host" for component in self.components.values())
+        return has_ports or any(service.address for service in self.services.values())
 
     @field_validator("pass_env")
     @classmethod
@@ -240,7 +240,7 @@ class TargetSpec(Model):
     @model_validator(mode="after")
     def _upgrades_are_on_one_cluster(self) -> Self:
         for label, version in self.versions.items():
-            others = {name: each for name, each in self.versions.items() if name != label}
+            others = {name: version for name, version in self.versions.items() if name != label}
             old, at = version.upgrades_from, ("versions", label, "upgrades_from")
             if old and old not in others:
                 raise mistake(unknown("earlier version", old, others), at=at)

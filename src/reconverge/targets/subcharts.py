@@ -9,25 +9,28 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from reconverge.base import yaml_loader
+from reconverge.base.errors import BadInputError
 from reconverge.kube.conditions import values_at
 
 
 def without_unused(chart: Path, values: Mapping[str, Any]) -> Path:
     """The chart; or a copy that lacks the subcharts which are both absent and switched off."""
+    path = chart / "Chart.yaml"
     try:
-        about = yaml.safe_load((chart / "Chart.yaml").read_bytes())
+        about = yaml_loader.load_first(path, path.read_bytes())
         if not (listed := about.get("dependencies")):
             return chart
         defaults = chart / "values.yaml"
-        given = [values, yaml.safe_load(defaults.read_bytes()) if defaults.is_file() else {}]
+        given = [values]
+        if defaults.is_file():
+            given.append(yaml_loader.load_first(defaults, defaults.read_bytes()))
         kept = [
-            each
-            for each in listed
-            if any(chart.glob(f"charts/{each['name']}*")) or not _is_off(each, given)
+            dependency
+            for dependency in listed
+            if any(chart.glob(f"charts/{dependency['name']}*")) or not _is_off(dependency, given)
         ]
-    except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError):
+    except (OSError, BadInputError, AttributeError, KeyError, TypeError):
         return chart  # Helm says what is wrong with it.
     changed = json.dumps(about | {"dependencies": kept}, default=str)
     return chart if kept == listed else _copy(chart, changed)
@@ -35,8 +38,8 @@ def without_unused(chart: Path, values: Mapping[str, Any]) -> Path:
 
 def _is_off(dependency: Mapping[str, Any], given: list[Any]) -> bool:
     """The first of its conditions that has a value decides, as in Helm."""
-    keys = [each.strip().split(".") for each in dependency.get("condition", "").split(",") if each]
-    paths = ("".join(f"['{key}']" for key in each) for each in keys)
+    keys = [path.strip().split(".") for path in dependency.get("condition", "").split(",") if path]
+    paths = ("".join(f"['{key}']" for key in path) for path in keys)
     found = (value for path in paths for values in given for value in values_at(path, values or {}))
     return next(found, None) is False
 

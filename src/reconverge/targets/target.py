@@ -7,9 +7,9 @@ from pathlib import Path
 from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
-from reconverge.contracts import catalogue, function
 from reconverge.faults import plan as plans
 from reconverge.judge import known_bugs
+from reconverge.judge.contracts import catalogue, function
 from reconverge.targets.spec import TargetSpec
 from reconverge.workload.steps import Steps
 
@@ -105,7 +105,7 @@ def load(name: str | Path) -> Target:
     record = path.with_name(known_bugs.FILE)
     bugs = documents.load(record, known_bugs.KnownBugs).bugs if record.exists() else ()
     target = Target(path, spec, bugs)
-    for settings in (each.settings for each in spec.contracts if "python" in each.settings):
+    for settings in (clause.settings for clause in spec.contracts if "python" in clause.settings):
         try:
             function.load(spec.name, path.parent, settings["python"])
         except ValueError as error:
@@ -123,7 +123,9 @@ def _check(target: Target, bug: known_bugs.KnownBug) -> None:
         raise BadInputError("versions: names none. List those that have the bug.")
     for version in bug.versions:
         target.version(version)
-    known = dict.fromkeys([*catalogue.KINDS, *(each.scope.name for each in target.spec.contracts)])
+    known = dict.fromkeys(
+        [*catalogue.KINDS, *(clause.scope.name for clause in target.spec.contracts)]
+    )
     for contract in set(bug.contracts) - known.keys():
         raise BadInputError(unknown("contract", contract, known))
     target.workload(bug.workload)

@@ -46,7 +46,7 @@ def credential_files(target: Target, needed: list[Path]) -> list[Path]:
     return sorted(
         path
         for path in real
-        if not path.is_char_device() and not any(each.is_relative_to(path) for each in kept)
+        if not path.is_char_device() and not any(needed.is_relative_to(path) for needed in kept)
     )
 
 
@@ -73,4 +73,4 @@ def secrets_of_a_build(target: Target) -> Secrets:
 
 
 def _paths(value: str) -> list[Path]:
-    return [Path(each) for each in value.split(os.pathsep) if each.startswith("/")]
+    return [Path(place) for place in value.split(os.pathsep) if place.startswith("/")]

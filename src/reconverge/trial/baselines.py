@@ -16,7 +16,7 @@ from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.history.records import Trouble
 from reconverge.judge import verdict
-from reconverge.results import message
+from reconverge.reports.results import message
 from reconverge.trial.case import Case
 
 _log = logging.getLogger(__name__)
@@ -121,7 +121,9 @@ def _introduce(case: Case, baseline: History, folder: Path) -> None:
     if warning := message.of_repeated_error(baseline, folder):
         progress.say(f"{case.subject}, with no fault: {warning}")
     spec = case.target.spec
-    if not spec.services and any(each.network == "host" for each in spec.components.values()):
+    if not spec.services and any(
+        component.network == "host" for component in spec.components.values()
+    ):
         progress.say(
             f"{case.subject}: what it does outside the cluster is not observed, so a pass says "
             "nothing of that. Name what it calls under `services`."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reconverge.base.files import shown, write_whole
 from reconverge.programs.job import FailedError
-from reconverge.results.folder import BUILD_LOGS
+from reconverge.reports.results.folder import BUILD_LOGS
 from reconverge.targets import users_things
 from reconverge.targets.target import Target
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from reconverge.base.files import slug
 from reconverge.clusters.cluster import Needs
-from reconverge.contracts import catalogue
-from reconverge.contracts.no_duplicates import NoDuplicates
 from reconverge.faults.plan import NONE, Plan
 from reconverge.faults.undone import Recreate, Revert
 from reconverge.faults.user import UserSteps
+from reconverge.judge.contracts.no_duplicates import NoDuplicates
+from reconverge.targets import clauses
 from reconverge.targets.target import Target
 from reconverge.workload.steps import Delete, Settle, Steps, Suite
 
@@ -40,7 +40,8 @@ class Case:
 
     def __repr__(self) -> str:
         """Allure shows this, and tells a test from its siblings by it."""
-        return f"{self.subject}-{self.plan.name}" + (f"-{self.repeat}" * (self.repeat > 1))
+        name = f"{self.subject}-{self.plan.name}"
+        return f"{name}-{self.repeat}" if self.repeat > 1 else name
 
     @property
     def steps(self) -> Steps:
@@ -63,8 +64,10 @@ class Case:
             simulated_node=spec.cluster.node == "simulated",
             pods=pods,
             images=node and bool(spec.images),
-            outside=any(each.is_pod and each.network == "host" for each in components),
-            manifests=any(each.manifests or each.helm for each in components),
+            outside=any(
+                component.is_pod and component.network == "host" for component in components
+            ),
+            manifests=any(component.manifests or component.helm for component in components),
         )
 
     @property
@@ -79,7 +82,7 @@ class Case:
     def deletes_objects(self) -> bool:
         fired = (step for f in self.plan.faults if isinstance(f, UserSteps) for step in f.do)
         acts = (*self.steps, *fired, *self.plan.faults)
-        return any(isinstance(each, Delete | Suite | Recreate | Revert) for each in acts)
+        return any(isinstance(act, Delete | Suite | Recreate | Revert) for act in acts)
 
     @property
     def names(self) -> dict[str, str]:
@@ -93,10 +96,10 @@ class Case:
         return slug(f"{self.target.name}-{self.version}-{self.workload}")
 
     @property
-    def contracts(self) -> catalogue.Selection:
+    def contracts(self) -> clauses.Selection:
         spec = self.target.spec
         version = self.target.origin.base if self.target.origin else self.version
-        selection = catalogue.select(
+        selection = clauses.select(
             spec.contracts, spec.recreates, plan=self.plan, workload=self.workload, version=version
         )
         for name, settings in selection.chosen:

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError, log_tail
-from reconverge.deploy import accounts
-from reconverge.environment.environment import Environment
 from reconverge.kube.kubeconfig import write_kubeconfig
 from reconverge.sandbox import families
+from reconverge.sandbox.sandbox import Sandbox
 from reconverge.targets import suites
+from reconverge.trial.deploy.accounts import Accounts
+from reconverge.trial.environment.fault_path import FaultPath
+from reconverge.trial.environment.workspace import Workspace
 from reconverge.workload.placeholders import fill
 from reconverge.workload.steps import Run, Suite
 
@@ -22,35 +25,45 @@ class CommandError(HarnessError):
     """It exited with an error, or took too long."""
 
 
+@dataclass
 class Commands:
-    def __init__(self, env: Environment) -> None:
-        self._env = env
+    sandbox: Sandbox
+    workspace: Workspace
+    path: FaultPath
+    accounts: Accounts
+
+    def __post_init__(self) -> None:
         self._family = families.new()
 
     def run(self, step: Run) -> None:
-        env = self._env
-        program, *arguments = fill(step.run, env.values_without_faults)
-        variables = env.variables(Path(env.values["kubeconfig"]), _OWNER)
-        words = [str(env.release.program(program)), *arguments]
-        self._finish(step, words, env.release.target.folder, variables, env.scratch / "steps.log")
+        program, *arguments = fill(step.run, self.workspace.values_without_faults)
+        variables = self.workspace.variables(self.workspace.kubeconfig, _OWNER)
+        words = [str(self.workspace.release.program(program)), *arguments]
+        self._finish(
+            step,
+            words,
+            self.workspace.release.target.folder,
+            variables,
+            self.workspace.scratch / "steps.log",
+        )
 
     def run_suite(self, step: Suite) -> None:
-        env, command = self._env, suites.command_of(step, self._env.release)
-        namespace, log = env.objects.namespace, env.scratch / "suite.log"
+        command = suites.command_of(step, self.workspace.release)
+        namespace, log = self.workspace.namespace, self.workspace.scratch / "suite.log"
         kubeconfig = write_kubeconfig(
-            env.scratch / "suite.kubeconfig",
-            server=env.path.suite_url,
-            ca=env.path.ca,
-            token=accounts.token_of(env, namespace, accounts.cluster_admin(env.objects, "suite")),
+            self.workspace.scratch / "suite.kubeconfig",
+            server=self.path.suite_url,
+            ca=self.path.ca,
+            token=self.accounts.admin_token("suite"),
             namespace=namespace,
         )
-        words = fill(command.words, env.values | {"kubeconfig": str(kubeconfig)})
+        words = fill(command.words, self.workspace.values | {"kubeconfig": str(kubeconfig)})
         try:
             self._finish(
                 step,
                 words,
                 command.folder,
-                env.variables(kubeconfig, _OWNER) | suites.VARIABLES,
+                self.workspace.variables(kubeconfig, _OWNER) | suites.VARIABLES,
                 log,
             )
         except CommandError as error:
@@ -61,7 +74,7 @@ class Commands:
 
     def end(self) -> None:
         """Kill whatever they left running."""
-        self._env.cluster.sandbox.end_family(self._family)
+        self.sandbox.end_family(self._family)
 
     def _finish(
         self,
@@ -71,14 +84,14 @@ class Commands:
         variables: Mapping[str, str],
         log: Path,
     ) -> None:
-        process = self._env.cluster.sandbox.spawn(
+        process = self.sandbox.spawn(
             f"`{step.describe()}`",
             words,
             env=variables,
             cwd=folder,
             log=log,
             family=self._family,
-            hidden=self._env.hidden,
+            hidden=self.workspace.hidden,
         )
         try:
             if not process.ended.wait(step.timeout):

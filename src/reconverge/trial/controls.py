@@ -35,8 +35,8 @@ def _for_any_run(step: AnyStep, namespace: str) -> AnyStep:
 
 def _with_placeholder(value: Any, namespace: str) -> Any:
     if isinstance(value, dict):
-        return {key: _with_placeholder(each, namespace) for key, each in value.items()}
+        return {key: _with_placeholder(item, namespace) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        items = [_with_placeholder(each, namespace) for each in value]
+        items = [_with_placeholder(item, namespace) for item in value]
         return tuple(items) if isinstance(value, tuple) else items
     return value.replace(namespace, "{namespace}") if isinstance(value, str) else value

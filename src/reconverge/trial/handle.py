@@ -5,10 +5,10 @@ from typing import Any
 
 from reconverge.base import documents
 from reconverge.base.errors import BadInputError, unknown
-from reconverge.contracts.catalogue import KINDS
 from reconverge.faults.armed import ArmedFault
 from reconverge.faults.plan import read_fault
 from reconverge.history.records import ContractAdded, Waiver
+from reconverge.judge.contracts.catalogue import KINDS
 from reconverge.kube.expectation import Awaited
 from reconverge.kube.resources import Object
 from reconverge.trial.running import RunningTrial
@@ -45,7 +45,7 @@ class Trial:
 
     @property
     def namespace(self) -> str:
-        return self._running.env.objects.namespace
+        return self._running.objects.namespace
 
     def inject(self, kind: str, /, **keys: Any) -> Injected:
         """Arm a fault, with its keys as in a plan. With no `end`, it lasts until healed."""
@@ -60,10 +60,10 @@ class Trial:
 
     def waive(self, contract: str, *, reason: str) -> None:
         """Drop a contract for this trial."""
-        added = (each.contract for each in self._running.env.history.of(ContractAdded))
+        added = (added.contract for added in self._running.history.of(ContractAdded))
         if contract not in (known := dict.fromkeys([*KINDS, *added])):
             raise BadInputError(f"trial.waive: {unknown('contract', contract, known)}")
-        self._running.env.history.add(Waiver(contract=contract, reason=reason))
+        self._running.history.add(Waiver(contract=contract, reason=reason))
 
     def run(self, *, steps: int | None = None) -> None:
         """Do the workload's next `steps` steps, or all that are left."""
@@ -110,8 +110,7 @@ class Trial:
 
     def objects(self, what: str, *, namespace: str = "", selector: str = "") -> list[Object]:
         """The objects that `resource` or `resource/name` stands for, as they are now."""
-        env = self._running.env
         keys = {"wait": what, "for": "create", "namespace": namespace, "selector": selector}
-        wanted = env.resolve(documents.build(Awaited, keys, "trial.objects"))
-        found = env.cluster.observer.objects(wanted.resource)
-        return copy.deepcopy([obj for obj in found if wanted.concerns(obj)])
+        expectations = self._running.expectations
+        wanted = expectations.resolve(documents.build(Awaited, keys, "trial.objects"))
+        return copy.deepcopy(expectations.objects_of(wanted))

@@ -6,17 +6,20 @@ target must act on. The baselines get the same probe, and show which of these it
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
-from reconverge.comparison.authorship import owners_of
-from reconverge.comparison.excuses import matcher
-from reconverge.contracts import catalogue
-from reconverge.contracts.keeps_listening import KeepsListening, responses
-from reconverge.environment.environment import Environment
 from reconverge.history.history import History
+from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Probe, Request
+from reconverge.judge.compare.authorship import owners_of
+from reconverge.judge.compare.excuses import matcher
+from reconverge.judge.contracts import catalogue
+from reconverge.judge.contracts.keeps_listening import KeepsListening, responses
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import CRDS, NAMESPACES, Object
+from reconverge.trial.environment.trial_objects import TrialObjects
+from reconverge.trial.environment.workspace import Workspace
 
 _COPY = "reconverge-probe"
 _ANNOTATION = "reconverge/probe"
@@ -27,102 +30,137 @@ _BETWEEN_ATTEMPTS = 0.2
 _Action = Literal["annotate", "copy"]
 
 
-def probe(env: Environment, baselines: Sequence[History]) -> None:
-    history = env.history
-    in_force = (each for each in catalogue.in_force(history) if isinstance(each, KeepsListening))
-    contract = next(in_force, None)
-    if not contract or (baselines and contract.why_not_compared(history, baselines)):
-        return
-    usual = {each[:2] for baseline in baselines[:1] for each in responses(baseline)}
-    until = history.deadline(history.now(), contract.within)
-    with history.reopened():
-        for action, change in _changes(env):
-            if not baselines or (action, change.resource) in usual:
-                _try(env, action, change, until if baselines else 0.0)
-        if not (made := {(each.action, each.resource) for each in history.afterwards(Probe)}):
-            return
-        if baselines:
-            expected, limit = contract.expected(history, baselines), contract.deadline(history)
-            is_ignored = matcher(contract.ignore)
-            refused = {each.resource for each in history.afterwards(Probe) if each.refusal}
+@dataclass
+class ListeningProbe:
+    history: Recorder
+    objects: TrialObjects
+    workspace: Workspace
+
+    def carry_out(self, baselines: Sequence[History]) -> None:
+        for contract in catalogue.in_force(self.history):
+            if not isinstance(contract, KeepsListening):
+                continue
+            if not baselines:
+                self._probe_a_baseline()
+            elif not contract.why_not_compared(self.history, baselines):
+                self._probe_a_trial(contract, baselines)
+
+    def _probe_a_baseline(self) -> None:
+        """Make every change, to learn which of them the target responds to."""
+        history = self.history
+        with history.reopened():
+            for action, change in self._changes():
+                self._try(action, change, until=0.0)
+            made = {(probe.action, probe.resource) for probe in history.afterwards(Probe)}
+            limit = history.now() + _PATIENCE
+            if made:
+                history.wait(lambda: None if made <= _answered(history) else limit)
+
+    def _probe_a_trial(self, contract: KeepsListening, baselines: Sequence[History]) -> None:
+        """Make the changes that a baseline responded to, and wait for the same responses."""
+        history, usual = self.history, _answered(baselines[0])
+        until = history.deadline(history.now(), contract.within)
+        with history.reopened():
+            for action, change in self._changes():
+                if (action, change.resource) in usual:
+                    self._try(action, change, until)
+            if not (probes := history.afterwards(Probe)):
+                return
+            is_ignored, limit = matcher(contract.ignore), contract.deadline(history)
+            refused = {probe.resource for probe in probes if probe.refusal}
             awaited = {
-                e for e in expected if not is_ignored(e.resource) and e.resource not in refused
+                response
+                for response in contract.expected(history, baselines)
+                if not is_ignored(response.resource) and response.resource not in refused
             }
             history.wait(lambda: None if awaited <= set(responses(history)) else limit)
-        else:
-            limit = history.now() + _PATIENCE
-            history.wait(
-                lambda: None if made <= {each[:2] for each in responses(history)} else limit
-            )
 
+    def _changes(self) -> Iterator[tuple[_Action, Change]]:
+        """What to do to which object."""
+        requests = self.history.of(Request)
+        watched = {request.key for request in requests if request.verb == "watch"}
+        watched -= {NAMESPACES.key, CRDS.key}
+        for change in self._to_annotate(watched):
+            yield "annotate", change
+        components = self.workspace.release.target.spec.components.values()
+        # On the host's network, a target might make something outside the cluster for a copy.
+        if not any(component.network == "host" for component in components):
+            for change in self._to_copy(watched):
+                yield "copy", change
 
-def _changes(env: Environment) -> Iterator[tuple[_Action, Change]]:
-    """What to do to which object."""
-    history = env.history
-    watched = {r.key for r in history.of(Request) if r.verb == "watch"} - {NAMESPACES.key, CRDS.key}
-    stepped = set(history.given())
-    born = {c.uid: c for c in history.of(Change) if c.event == "ADDED"}
-    written = history.written()
-    standing = [
-        change
-        for change in history.standing()
-        if change.resource in watched
-        and not change.background
-        and env.objects.owns(*change.identity)
-        if change.identity in stepped or (change.uid in born and change.identity in written)
-        if "deletionTimestamp" not in change.object["metadata"]
-    ]
-    # The same choice in every run: by name, and a generated name only if there is no other.
-    standing.sort(key=lambda c: ("generateName" in c.object["metadata"], c.identity), reverse=True)
-    yield from (("annotate", each) for each in {c.resource: c for c in standing}.values())
-    if any(each.network == "host" for each in env.release.target.spec.components.values()):
-        return  # For a copy it might make something outside the cluster, which would stay.
-    parents = {owner for child in history.created() for owner in owners_of(child)}
-    answered = {
-        change.resource: change
-        for change in history.of(Change)
-        if change.identity in stepped and change.identity in env.objects.manifests
-        if change.identity in written or change.uid in parents
-        if change.resource in watched and not change.background
-    }
-    yield from (("copy", each) for each in answered.values())
-
-
-def _try(env: Environment, action: _Action, original: Change, until: float) -> None:
-    """While a webhook does not answer, send the change again, as a user would."""
-    history, began = env.history, env.history.now()
-    while True:
-        try:
-            history.add(_make(env, action, original))
-        except RefusedError as error:
-            # If a webhook denies it, or the object has gone, then it is no probe.
-            if not error.by_absent_webhook or not until:
-                return
-            if history.now() < until:
-                history.pause(_BETWEEN_ATTEMPTS)
-                continue
-            resource, namespace, name = original.identity
-            refused = Probe(
-                action=action,
-                resource=resource,
-                namespace=namespace,
-                name=name,
-                began=began,
-                refusal=error.message,
-            )
-            history.add(refused)
-        return
-
-
-def _make(env: Environment, action: str, original: Change) -> Probe:
-    began, (resource, namespace, name) = env.history.now(), original.identity
-    if action == "annotate":
-        # A target may have handed an owner's annotation down. The same value would be no change.
-        patch = {"metadata": {"annotations": {_ANNOTATION: resource}}}
-        env.objects.patch(f"{resource}/{name}", namespace, patch)
-        return Probe(
-            action="annotate", resource=resource, namespace=namespace, name=name, began=began
+    def _to_annotate(self, watched: set[str]) -> list[Change]:
+        """One object of each watched resource, which the workload or the target wrote."""
+        history = self.history
+        given, written = set(history.given()), history.written()
+        born = {change.uid for change in history.of(Change) if change.event == "ADDED"}
+        candidates = [
+            change
+            for change in history.standing()
+            if change.resource in watched and not change.background
+            if self.objects.owns(*change.identity)
+            if change.identity in given or (change.uid in born and change.identity in written)
+            if "deletionTimestamp" not in change.object["metadata"]
+        ]
+        # The same choice in every run: by name, and a generated name only if there is no other.
+        candidates.sort(
+            key=lambda change: ("generateName" in change.object["metadata"], change.identity),
+            reverse=True,
         )
-    manifest: Object = env.objects.manifests[original.identity]
-    env.objects.apply([manifest | {"metadata": manifest["metadata"] | {"name": _COPY}}])
-    return Probe(action="copy", resource=resource, namespace=namespace, name=_COPY, began=began)
+        return list({change.resource: change for change in candidates}.values())
+
+    def _to_copy(self, watched: set[str]) -> list[Change]:
+        """One object of each watched resource, which the workload applied and the target served."""
+        history = self.history
+        given, written = set(history.given()), history.written()
+        parents = {owner for child in history.created() for owner in owners_of(child)}
+        served = {
+            change.resource: change
+            for change in history.of(Change)
+            if change.identity in given and change.identity in self.objects.manifests
+            if change.identity in written or change.uid in parents
+            if change.resource in watched and not change.background
+        }
+        return list(served.values())
+
+    def _try(self, action: _Action, original: Change, until: float) -> None:
+        """While a webhook does not answer, send the change again, as a user would."""
+        history, began = self.history, self.history.now()
+        while True:
+            try:
+                history.add(self._make(action, original))
+            except RefusedError as error:
+                # If a webhook denies it, or the object has gone, then it is no probe.
+                if not error.by_absent_webhook or not until:
+                    return
+                if history.now() < until:
+                    history.pause(_BETWEEN_ATTEMPTS)
+                    continue
+                resource, namespace, name = original.identity
+                refused = Probe(
+                    action=action,
+                    resource=resource,
+                    namespace=namespace,
+                    name=name,
+                    began=began,
+                    refusal=error.message,
+                )
+                history.add(refused)
+            return
+
+    def _make(self, action: str, original: Change) -> Probe:
+        began, (resource, namespace, name) = self.history.now(), original.identity
+        if action == "annotate":
+            # The target may have copied the owner's annotation, so each resource gets its own.
+            patch = {"metadata": {"annotations": {_ANNOTATION: resource}}}
+            self.objects.patch(f"{resource}/{name}", namespace, patch)
+            return Probe(
+                action="annotate", resource=resource, namespace=namespace, name=name, began=began
+            )
+        manifest: Object = self.objects.manifests[original.identity]
+        self.objects.apply([manifest | {"metadata": manifest["metadata"] | {"name": _COPY}}])
+        return Probe(action="copy", resource=resource, namespace=namespace, name=_COPY, began=began)
+
+
+def _answered(history: History) -> set[tuple[str, str]]:
+    """The action and resource of each probe that got a response."""
+    return {(response.action, response.resource) for response in responses(history)}

@@ -11,18 +11,18 @@ from reconverge.base import bundled, debug_log, progress
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, explain
 from reconverge.base.files import shown
 from reconverge.clusters.cluster import Cluster
-from reconverge.environment.trial_objects import new_namespace
 from reconverge.history import secrets, store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import AssertionFailed, ExtraBaseline, Header, Record, Trouble
 from reconverge.judge import verdict
-from reconverge.pages import timeline as pages
-from reconverge.results import result as results
+from reconverge.reports.pages import timeline as pages
+from reconverge.reports.results import result as results
 from reconverge.targets import users_things
 from reconverge.trial import controls
 from reconverge.trial.baselines import Baselines
 from reconverge.trial.case import Case
+from reconverge.trial.environment.trial_objects import new_namespace
 from reconverge.trial.live import LiveProgress
 from reconverge.workload.steps import AnyStep
 
@@ -72,7 +72,7 @@ class TrialOutput:
         self._stack = contextlib.ExitStack()
         self._stack.enter_context(debug_log.into(folder, self.history.secrets.scrub))
         _log.info("trial %r on %s, in the namespace %s", case, cluster, header.namespace)
-        self.history.listen(_log_record)
+        self.history.listen_later(_log_record, *timeline.MARKED)
         if progress.is_watched():
             self.history.listen(LiveProgress(is_baseline=folder.parent.name == "baselines"))
         self.history.add(header)
@@ -131,7 +131,7 @@ class TrialOutput:
         made.timings["clean"] = round(max(0.0, cleaned - made.seconds), 2)
         made.seconds = round(cleaned, 2)
         self.result, self.judgement = made, judgement
-        outcomes = ", ".join(f"{each.name} {each.outcome}" for each in made.contracts)
+        outcomes = ", ".join(f"{contract.name} {contract.outcome}" for contract in made.contracts)
         _log.info("%s: %s", made.verdict, outcomes)
         with contextlib.suppress(OSError):
             (folder / timeline.FILE).write_text(timeline.render(history), encoding="utf-8")
@@ -156,7 +156,7 @@ class TrialOutput:
         while True:
             judgement = verdict.judge(history, self.baselines, case.target.bugs)
             failing = judgement.unexplained
-            is_chance = failing and all(each.may_be_chance for each in failing)
+            is_chance = failing and all(violation.may_be_chance for violation in failing)
             if not is_chance or not (extra := next(extras, None)):
                 return judgement
             self._add_baseline(*extra)

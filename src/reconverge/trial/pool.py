@@ -39,14 +39,14 @@ class OutOfTimeError(Exception):
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialJob:
     work: Callable[[Runner, Case], Any]
     case: Case
 
 
 @dataclass
 class _Asked:
-    choose: Callable[[], Job | None]
+    choose: Callable[[], TrialJob | None]
     done: asyncio.Future[Any]
     even_late: bool
 
@@ -96,7 +96,7 @@ class Pool:
         self._context.set_forkserver_preload(ours)
 
     async def run(
-        self, choose: Callable[[], Job | None], lane: Lane, *, even_late: bool = False
+        self, choose: Callable[[], TrialJob | None], lane: Lane, *, even_late: bool = False
     ) -> Any:
         """What the job's work returns. `choose` is asked when its turn comes, and may give None.
 
@@ -113,7 +113,7 @@ class Pool:
         """Look for a job to start now and then, as cores fall idle without any event."""
         self._cores.sample()
         self._dispatch()
-        for worker in [each for each in self._workers if not each.is_leaving][self.busy :]:
+        for worker in [worker for worker in self._workers if not worker.is_leaving][self.busy :]:
             if not worker.job and time.monotonic() > worker.idle_since + _KEPT_IDLE:
                 worker.is_leaving = True
                 worker.process.terminate()
@@ -126,7 +126,7 @@ class Pool:
     def time_is_up(self) -> None:
         self.is_open = False
         for lane in self._lanes.values():
-            for asked in [each for each in lane if not each.even_late]:
+            for asked in [asked for asked in lane if not asked.even_late]:
                 lane.remove(asked)
                 if not asked.done.done():
                     asked.done.set_exception(OutOfTimeError())
@@ -141,7 +141,7 @@ class Pool:
     def _dispatch(self) -> None:
         while any(self._lanes.values()):
             taken = sum(bool(worker.job) for worker in self._workers)
-            free = [each for each in self._workers if not (each.job or each.is_leaving)]
+            free = [worker for worker in self._workers if not (worker.job or worker.is_leaving)]
             # While trials wait, more than `busy` may run. On busy cores each would cost more.
             samples = 1 if free else _SAMPLES_FOR_A_NEW_CLUSTER
             is_full = not free and len(self._workers) >= self.most

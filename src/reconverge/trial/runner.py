@@ -16,20 +16,20 @@ from reconverge.base.errors import HarnessError
 from reconverge.base.files import slug, unused
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.clusters.cluster import Needs
-from reconverge.environment.shared_cluster import SharedCluster
 from reconverge.faults.plan import NONE
 from reconverge.history.history import History
 from reconverge.history.records import FailedBaseline
 from reconverge.kube import protobuf
 from reconverge.programs import pinned
 from reconverge.programs.job import FailedError
-from reconverge.results.folder import BUILDS
-from reconverge.results.result import LeftOut, Result
+from reconverge.reports.results.folder import BUILDS
+from reconverge.reports.results.result import LeftOut, Result
 from reconverge.targets import release as releases
 from reconverge.targets import suites
 from reconverge.trial import build_logs, schemas
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
+from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.handle import Trial
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.run import run_trial
@@ -82,7 +82,7 @@ class Runner:
         try:
             _leave_out_if(case, self.clusters.why_not(case.needs))
             _leave_out_if(case, _why_no_upgrade(case))
-            versions = [self.fetch(each) for each in (case.before_upgrade, case) if each]
+            versions = [self.fetch(version) for version in (case.before_upgrade, case) if version]
             baselines, flaw = self._baselines_for(case)
             case = _fitted(case, list(baselines.values()))
             shared = self.cluster_for(case)
@@ -116,7 +116,7 @@ class Runner:
         since one build leaves a core idle while it downloads and links. One target's versions take
         turns, as they would otherwise both compile the packages that they share.
         """
-        cases = [each for case in cases for each in (case, case.before_upgrade) if each]
+        cases = [version for case in cases for version in (case, case.before_upgrade) if version]
         fresh = {(case.target.path, case.version): case for case in cases}
         due = {key: case for key, case in fresh.items() if key not in self._releases}
         self._releases |= {key: Future() for key in due}
@@ -133,7 +133,7 @@ class Runner:
         def get_targets() -> None:
             with contextlib.suppress(IndexError):
                 while path := targets.popleft():
-                    for key in (each for each in list(due)[1:] if each[0] == path):
+                    for key in (queued for queued in list(due)[1:] if queued[0] == path):
                         get(key)
 
         def work() -> None:
@@ -221,13 +221,15 @@ def _run_baseline(
     with run_trial(output, shared, release) as running:
         if running:
             running.run_steps()
-            schemas.save(running.env, folder)
+            schemas.save(output.history, running.objects, shared.cluster.observer, folder)
     return output.history
 
 
 def _fitted(case: Case, baselines: list[History]) -> Case:
     """Fit the plan to what the baselines show, or leave the trial out if it can touch nothing."""
-    if not any(write.for_workload for each in baselines for write in each.writes(after=0.0)):
+    if not any(
+        write.for_workload for baseline in baselines for write in baseline.writes(after=0.0)
+    ):
         case = dataclasses.replace(case, plan=case.plan.for_any_write())
     # Only a cluster knows what a short name such as `deploy` stands for, so such a plan is tried.
     if baselines and not (case.by_name and case.plan.names_a_resource):

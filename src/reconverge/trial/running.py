@@ -4,14 +4,17 @@ from typing import Any
 
 from reconverge.base import documents
 from reconverge.base.errors import BadInputError, HarnessError
-from reconverge.contracts import catalogue, function
-from reconverge.environment.environment import Environment
 from reconverge.faults.armed import ArmedFault
 from reconverge.faults.fault import Fault
 from reconverge.faults.injector import Injector
 from reconverge.history.history import History
 from reconverge.history.records import ContractAdded, Phase, StepEnd, Waiver
 from reconverge.judge import verdict
+from reconverge.judge.contracts import catalogue, function
+from reconverge.trial.environment.expectations import Expectations
+from reconverge.trial.environment.shared_cluster import SharedCluster
+from reconverge.trial.environment.trial_objects import TrialObjects
+from reconverge.trial.environment.workspace import Workspace
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.steps import StepRunner, healing_deadline, never_healed
@@ -27,18 +30,26 @@ class RunningTrial:
     def __init__(
         self,
         output: TrialOutput,
-        env: Environment,
+        shared: SharedCluster,
+        workspace: Workspace,
+        objects: TrialObjects,
+        expectations: Expectations,
+        *,
         injector: Injector,
         steps: StepRunner,
         actions: ClusterActions,
     ) -> None:
-        self.env = env
+        self.history = output.history
+        self.cluster = shared.cluster
+        self.objects = objects
+        self.expectations = expectations
         self.actions = actions
+        self._workspace = workspace
+        self._shared_objects = shared.objects
         self._case = output.case
         self._baselines = output.baselines
         self._every_baseline = output.every_baseline
-        self._history = env.history
-        self._loop = env.cluster.sandbox.loop
+        self._loop = shared.cluster.sandbox.loop
         self._injector = injector
         self._steps = steps
         self._steps_taken = output.steps_taken
@@ -49,7 +60,7 @@ class RunningTrial:
             self.arm(fault)
 
     def arm(self, fault: Fault) -> ArmedFault:
-        resolved = fault.with_resources(self.env.cluster.observer.resources.as_in_requests)
+        resolved = fault.with_resources(self.cluster.observer.resources.as_in_requests)
         return self._loop.run(self._injector.arm(resolved))
 
     def heal(self, fault: ArmedFault) -> None:
@@ -61,16 +72,17 @@ class RunningTrial:
     def add_default_contracts(self) -> None:
         """These name no object, so they are added before the target starts, and cover its start."""
         for name, reason in self._case.contracts.dropped.items():
-            self._history.add(Waiver(contract=name, reason=reason))
+            self.history.add(Waiver(contract=name, reason=reason))
         for name, settings in self._case.contracts.chosen:
             if catalogue.is_default(name):
                 self.add_contract(name, settings, self._case.contracts.reasons.get(name, ""))
-        for name in _NOT_WHEN_ATTACHED if self._case.attach else ():
-            self._history.add(Waiver(contract=name, reason="The user started the target."))
+        if self._case.attach:
+            for name in _NOT_WHEN_ATTACHED:
+                self.history.add(Waiver(contract=name, reason="The user started the target."))
 
     def add_other_contracts(self) -> None:
         """These may name a resource whose CRD the target installs as it starts."""
-        self.env.shared.objects.follow_crds()
+        self._shared_objects.follow_crds()
         for name, settings in self._case.contracts.chosen:
             if not catalogue.is_default(name):
                 self.add_contract(name, settings)
@@ -83,10 +95,10 @@ class RunningTrial:
         except ValueError as error:
             raise BadInputError(str(error)) from None
         named = {} if name in catalogue.KINDS else {"title": name}
-        contract = documents.build(kind, fill(settings, self.env.values) | named, name)
-        resolved = contract.resolved(self.env.resolve_and_record)
+        contract = documents.build(kind, fill(settings, self._workspace.values) | named, name)
+        resolved = contract.resolved(self.expectations.resolve_and_record)
         saved = resolved.model_dump(mode="json", by_alias=True)
-        self._history.add(ContractAdded(contract=name, settings=saved, reason=reason))
+        self.history.add(ContractAdded(contract=name, settings=saved, reason=reason))
 
     def run_steps(self, count: int | None = None) -> None:
         """Run the workload's next `count` steps, or all that are left."""
@@ -98,35 +110,35 @@ class RunningTrial:
             self.run_step(step, may_skip=may_skip)
 
     def run_step(self, step: AnyStep, *, may_skip: bool = False) -> None:
-        self.env.shared.objects.follow_crds()
-        if self._history.began("work") is None:
-            self._history.add(Phase(name="work"))
+        self._shared_objects.follow_crds()
+        if self.history.began("work") is None:
+            self.history.add(Phase(name="work"))
         self._loop.run(self._injector.reach_step(max(self._steps_done, 1), self._changes_done))
-        self._history.raise_trouble()
+        self.history.raise_trouble()
         self._steps_taken.append(step)
         self._steps.run(step, lambda: may_skip and self._injector.hurries)
-        if self._history.of(StepEnd)[-1].skipped:
+        if self.history.of(StepEnd)[-1].skipped:
             self._loop.run(self._injector.count_skipped_wait())
 
     def wait_for_hit(self, fault: ArmedFault, timeout: float) -> None:
-        limit = self._history.now() + timeout
-        self._history.wait(lambda: None if fault.fired.is_set() else limit)
+        limit = self.history.now() + timeout
+        self.history.wait(lambda: None if fault.fired.is_set() else limit)
         if not fault.fired.is_set():
             raise HarnessError(f'"{fault.fault.describe()}" did not fire within {timeout:g} s.')
 
     def wait_for_healing(self) -> None:
         self._loop.run(self._injector.reach_the_end())
-        self._history.wait(lambda: healing_deadline(self._history))
+        self.history.wait(lambda: healing_deadline(self.history))
 
     def record_until_settled(self) -> None:
         """Let the faults heal, record for as long as any contract asks, and end the history."""
-        history = self._history
+        history = self.history
         self.wait_for_healing()
         history.add(Phase(name="rest"))
         limits = [c.record_until(history, self._baselines) for c in catalogue.in_force(history)]
 
         def until() -> float:
-            if self.env.cluster.suspected:
+            if self.cluster.suspected:
                 return history.now() + 1
             # A fault may fire for the first time this late.
             if history.healed() is None:
@@ -144,12 +156,16 @@ class RunningTrial:
         history.finish_when(until)
 
     def _is_sure_to_fail(self) -> bool:
-        records = [*self._history.records[:], Phase(t=self._history.now(), name="end")]
+        records = [*self.history.records[:], Phase(t=self.history.now(), name="end")]
         so_far, every = History(records, lacks_its_end=True), self._every_baseline()
         judged = verdict.judge(so_far, every or self._baselines, self._case.target.bugs)
         # A user's function may ask about the end state, which is yet to come.
         theirs = {c.name for c in judged.contracts if isinstance(c.contract, function.Function)}
         return any(
-            not ((each.may_be_chance and not every) or each.deadline or each.contract in theirs)
-            for each in judged.unexplained
+            not (
+                (violation.may_be_chance and not every)
+                or violation.deadline
+                or violation.contract in theirs
+            )
+            for violation in judged.unexplained
         )

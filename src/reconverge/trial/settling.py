@@ -6,13 +6,13 @@ that is backing off is quiet too. So a trial waits for the state in which its ba
 
 from collections.abc import Callable, Iterator, Sequence
 
-from reconverge.comparison.end_state import Difference, EndState
-from reconverge.contracts import catalogue
-from reconverge.contracts.contract import on_each_change
-from reconverge.contracts.same_end_state import SameEndState
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Identity, Request, ServiceCall, Step, StepEnd
+from reconverge.judge.compare.end_state import Difference, EndState
+from reconverge.judge.contracts import catalogue
+from reconverge.judge.contracts.contract import on_each_change
+from reconverge.judge.contracts.same_end_state import SameEndState
 
 # A baseline's user goes on once the target is quiet. One who came at once would be a further fault.
 _A_MOMENT = 0.3
@@ -65,7 +65,7 @@ class Settling:
             if not differs():
                 return None
             if (end := limit()) is None or end <= history.now():
-                left.update((each.name, each.path) for each in differences())
+                left.update((difference.name, difference.path) for difference in differences())
                 return None
             return end
 
@@ -91,17 +91,19 @@ class Settling:
         comparison = contract.at_settle(len(list(history.settled())), baselines)
         state = EndState(history)
         return lambda: (
-            each
-            for each in comparison.unexcused(state)
-            if (each.name, each.path) not in self._missed
+            difference
+            for difference in comparison.unexcused(state)
+            if (difference.name, difference.path) not in self._missed
         )
 
     def _rest(self, step: Step, quiet: float) -> float | None:
         """When it will have been quiet long enough. None before it begins, and under a fault."""
         history = self._history
         work, healed = history.work_began, history.healed()
-        write = next((each.t for each in reversed(history.of(Request)) if each.writes), 0.0)
-        call = next((each.t for each in reversed(history.of(ServiceCall)) if each.writes), 0.0)
+        write = next(
+            (request.t for request in reversed(history.of(Request)) if request.writes), 0.0
+        )
+        call = next((call.t for call in reversed(history.of(ServiceCall)) if call.writes), 0.0)
         write = max(write, call)
         has_begun = write > work or any(end.webhook for end in history.of(StepEnd))
         # Only the first `settle` waits for a target that does nothing.

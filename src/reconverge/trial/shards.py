@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from statistics import mean, median
 
 from reconverge.base.errors import BadInputError
-from reconverge.results.result import Result
-from reconverge.results.summary import Shards
+from reconverge.reports.results.result import Result
+from reconverge.reports.results.summary import Shards
 from reconverge.trial.case import Case
 
 

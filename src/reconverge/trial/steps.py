@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
@@ -10,14 +11,19 @@ from reconverge.base import keyboard, progress
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, unknown
 from reconverge.base.files import shown
 from reconverge.base.printable import plain
-from reconverge.contracts.converges import deadline
-from reconverge.environment.environment import Environment
+from reconverge.clusters.cluster import Cluster
 from reconverge.history.history import History
+from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Identity, Step, StepEnd, UserWrite
 from reconverge.history.tracker import Tracker
+from reconverge.judge.contracts.converges import deadline
 from reconverge.kube.client import RefusedError, absent_is_fine
 from reconverge.kube.resources import Object
 from reconverge.trial.commands import CommandError, Commands
+from reconverge.trial.environment.expectations import Expectations
+from reconverge.trial.environment.fault_path import FaultPath
+from reconverge.trial.environment.trial_objects import TrialObjects
+from reconverge.trial.environment.workspace import Workspace
 from reconverge.trial.settling import Settling
 from reconverge.workload.placeholders import fill, read_manifests
 from reconverge.workload.steps import (
@@ -41,11 +47,11 @@ _EVENT_PATIENCE = 60.0
 
 
 class AbandonedError(Exception):
-    """A fault that never ends stands in a wait's way, so the remaining steps are skipped."""
+    """A fault that never ends blocks a wait, so the remaining steps are skipped."""
 
 
 def healing_deadline(history: History) -> float:
-    """The time at which we stop waiting for the faults that still stand."""
+    """The time at which we stop waiting for the faults that are still active."""
     limits = [0.0]
     for firing in history.firings():
         if firing.hits and firing.span[1] is None and not firing.armed.lasting:
@@ -55,38 +61,42 @@ def healing_deadline(history: History) -> float:
 
 
 def never_healed(history: History) -> HarnessError:
-    standing = [f.armed.text for f in history.firings() if f.hits and f.span[1] is None]
+    active = [f.armed.text for f in history.firings() if f.hits and f.span[1] is None]
     return HarnessError(
-        f'"{standing[0]}" never healed, so recovery cannot be judged. Heal it first, give it an '
+        f'"{active[0]}" never healed, so recovery cannot be judged. Heal it first, give it an '
         "end that comes, or mark the wait `during_fault`."
     )
 
 
+@dataclass
 class StepRunner:
-    def __init__(
-        self,
-        env: Environment,
-        adapt: Callable[[Object], Object],
-        baselines: Sequence[History],
-    ) -> None:
-        """`adapt` is given each manifest that a step applies, and returns what to apply."""
-        self._env = env
-        self._adapt = adapt
-        self._has_baseline = bool(baselines)
-        self._settling = Settling(env.history, baselines)
-        self._commands = Commands(env)
-        self._history = env.history
+    history: Recorder
+    cluster: Cluster
+    workspace: Workspace
+    objects: TrialObjects
+    path: FaultPath
+    expectations: Expectations
+    commands: Commands
+    adapt: Callable[[Object], Object]
+    """It is given each manifest that a step applies, and returns what to apply."""
+    baselines: Sequence[History]
+    attach: bool
+    """Whether the user has started the target, and may be holding it at a breakpoint."""
+
+    def __post_init__(self) -> None:
+        self._has_baseline = bool(self.baselines)
+        self._settling = Settling(self.history, self.baselines)
         self._overdue: dict[int, bool] = {}
         """For each step that is past its deadline, whether the user still waits for it."""
 
     @property
     def _set_up_steps(self) -> Steps:
-        release = self._env.release
+        release = self.workspace.release
         return *release.target.spec.versions[release.version].setup, *release.target.spec.setup
 
     def set_up(self) -> None:
         """Run the set-up steps of a version and of its target. They are no part of the history."""
-        self._env.objects.await_account()
+        self.objects.await_account()
         for step in self._set_up_steps:
             self._run_unjudged(step, "the set-up step")
 
@@ -94,63 +104,59 @@ class StepRunner:
         """For an upgrade: apply what the new version's set-up has that the old one's had not."""
         for step in self._set_up_steps:
             if isinstance(step, Apply):
-                self._env.objects.apply_changed(self.to_apply(step))
+                self.objects.apply_changed(self.to_apply(step))
 
     def run_for_a_fault(self, step: AnyStep) -> None:
         if isinstance(step, Apply | Patch | Delete):
             verb = type(step).__name__.lower()
             for resource, namespace, name in self._objects_of(step):
                 write = UserWrite(verb=verb, resource=resource, namespace=namespace, name=name)
-                self._history.add(write)
+                self.history.add(write)
         self._run_unjudged(step, "the fault's step")
 
     def _run_unjudged(self, step: AnyStep, title: str) -> None:
         """If such a step fails, that is trouble and no fault of the target's."""
-        env = self._env
         if isinstance(step, Wait):
-            holds = functools.partial(env.holds, env.resolve(step))
-            env.cluster.observer.wait(holds, f"{title} `{step.describe()}`", step.timeout)
+            holds = functools.partial(self.expectations.holds, self.expectations.resolve(step))
+            self.cluster.observer.wait(holds, f"{title} `{step.describe()}`", step.timeout)
         elif isinstance(step, Settle):
             raise self._mistake(step, ValueError("in `setup` no target runs yet. Use `wait`."))
         elif isinstance(step, Pause):
-            self._history.pause(step.pause)
+            self.history.pause(step.pause)
         else:
             self._act(step)
 
     def run(self, step: AnyStep, is_skipped: Callable[[], bool] = lambda: False) -> None:
         """A wait ends early once `is_skipped`, which is asked at each record."""
         action: Any = type(step).__name__.lower()
-        record = Step(number=len(self._history.of(Step)) + 1, action=action, text=step.describe())
+        record = Step(number=len(self.history.of(Step)) + 1, action=action, text=step.describe())
         end = StepEnd(number=record.number, outcome="done")
         if isinstance(step, Wait):
             self._wait(step, record, end, is_skipped)
         elif isinstance(step, Settle):
             self._settle(step, record, end, is_skipped)
         elif isinstance(step, Pause):
-            self._history.add(record)
-            self._history.pause(step.pause)
+            self.history.add(record)
+            self.history.pause(step.pause)
         else:
             record.objects = self._objects_of(step)
-            self._history.add(record)
+            self.history.add(record)
             if isinstance(step, Run | Suite):
                 end.message = self._try_command(step)
             else:
                 end.message = self._act_when_admitted(step)
             if end.message:
-                end.outcome = "abandoned" if self._history.has_lasting_fault else "failed"
-            end.webhook = self._env.path.webhook_called_since(self._history.zero + record.t)
+                end.outcome = "abandoned" if self.history.has_lasting_fault else "failed"
+            end.webhook = self.path.webhook_called_since(self.history.zero + record.t)
         # This comes first, because only what comes before trouble can count against the target.
-        if end.outcome in ("expired", "failed") and not self._env.cluster.client.healthy():
-            self._env.cluster.suspect("the API server was not healthy when a step ran out.")
-        self._history.add(end)
+        if end.outcome in ("expired", "failed") and not self.cluster.client.healthy():
+            self.cluster.suspect("the API server was not healthy when a step ran out.")
+        self.history.add(end)
         if end.outcome != "done":
             raise AbandonedError if end.outcome == "abandoned" else ExpiredError
 
-    def end_commands(self) -> None:
-        self._commands.end()
-
     def _objects_of(self, step: Apply | Patch | Delete | Run | Suite) -> list[Identity]:
-        objects, values = self._env.objects, self._env.values
+        objects, values = self.objects, self.workspace.values
         # A mistake in the step is reported when the step runs.
         with contextlib.suppress(BadInputError):
             if isinstance(step, Apply):
@@ -163,34 +169,35 @@ class StepRunner:
         return []
 
     def _selected(self, step: Delete) -> list[Identity]:
-        where = fill([step.delete, step.namespace, step.selector], self._env.values)
-        return self._env.objects.selected(*where)
+        where = fill([step.delete, step.namespace, step.selector], self.workspace.values)
+        return self.objects.selected(*where)
 
     def _delete(self, step: Delete) -> None:
-        objects, values = self._env.objects, self._env.values
+        objects, values = self.objects, self.workspace.values
         if not step.selector:
             objects.delete(
                 fill(step.delete, values), fill(step.namespace, values), step.propagation
             )
-        for resource, namespace, name in self._selected(step) if step.selector else ():
+            return
+        for resource, namespace, name in self._selected(step):
             with absent_is_fine():
                 objects.delete(f"{resource}/{name}", namespace, step.propagation)
 
     def _try_command(self, step: Run | Suite) -> str:
         """Run a command, and return how it failed. Without a baseline, a failure is trouble.
 
-        One that fails while a fault stands is run again after healing, until its timeout. A suite
-        is not, since it does its own waiting.
+        A `run` step that fails while a fault is active is retried after healing, until its timeout.
+        A suite is not, since it does its own waiting.
         """
-        history, limit = self._history, 0.0
+        history, limit = self.history, 0.0
         while True:
-            stood = history.healed() is None
+            was_active = history.healed() is None
             try:
                 self._act(step)
             except CommandError as error:
                 if not self._has_baseline:
                     raise
-                if isinstance(step, Run) and not limit and (stood or history.healed() is None):
+                if isinstance(step, Run) and not limit and (was_active or history.healed() is None):
                     history.wait(lambda: healing_deadline(history))
                     if history.healed() is None:
                         raise never_healed(history) from None
@@ -202,11 +209,11 @@ class StepRunner:
                 return ""
 
     def _is_abandoned(self, step: Wait) -> bool:
-        return self._history.has_lasting_fault and not step.during_fault
+        return self.history.has_lasting_fault and not step.during_fault
 
     def _wait(self, step: Wait, record: Step, end: StepEnd, is_skipped: Callable[[], bool]) -> None:
-        history = self._history
-        record.expects = self._env.resolve_and_record(step)
+        history = self.history
+        record.expects = self.expectations.resolve_and_record(step)
         record.timeout, record.during_fault = step.timeout, step.during_fault
         record.expects = history.secrets.as_recorded(record.expects)
         history.add(record)
@@ -230,7 +237,7 @@ class StepRunner:
         self, step: Settle, record: Step, end: StepEnd, is_skipped: Callable[[], bool]
     ) -> None:
         """Differences do not end the workload: more baselines may show that they are chance."""
-        history, record.timeout = self._history, step.timeout
+        history, record.timeout = self.history, step.timeout
         history.add(record)
 
         def limit() -> float | None:
@@ -249,10 +256,10 @@ class StepRunner:
 
     def _limit(self, record: Step) -> float:
         """When to stop waiting: at the step's deadline, or when a fault should have healed."""
-        history = self._history
+        history = self.history
         limit = deadline(history, record)
         limit = limit or max(healing_deadline(history), record.t + record.timeout)
-        if self._env.attach and limit <= history.now() and self._user_waits_on(record):
+        if self.attach and limit <= history.now() and self._user_waits_on(record):
             return history.now() + _BETWEEN_ATTEMPTS
         return limit
 
@@ -273,7 +280,7 @@ class StepRunner:
 
         Return the last refusal, if a webhook that works in the baseline has not come back in time.
         """
-        history, began = self._history, self._history.now()
+        history, began = self.history, self.history.now()
         while True:
             try:
                 self._act(step)
@@ -293,19 +300,19 @@ class StepRunner:
                 return ""
 
     def _act(self, step: Apply | Patch | Delete | Run | Suite) -> None:
-        env, values = self._env, self._env.values
+        values = self.workspace.values
         try:
             if isinstance(step, Apply):
-                env.objects.apply(self.to_apply(step))
+                self.objects.apply(self.to_apply(step))
             elif isinstance(step, Patch):
                 where = fill(step.patch, values), fill(step.namespace, values)
-                env.objects.patch(*where, fill(step.changes, values), step.subresource)
+                self.objects.patch(*where, fill(step.changes, values), step.subresource)
             elif isinstance(step, Delete):
                 self._delete(step)
             elif isinstance(step, Run):
-                self._commands.run(step)
+                self.commands.run(step)
             else:
-                self._commands.run_suite(step)
+                self.commands.run_suite(step)
         except RefusedError as error:
             if self._is_denied_for_a_fault(error):
                 raise
@@ -318,23 +325,24 @@ class StepRunner:
 
     def _is_denied_for_a_fault(self, error: RefusedError) -> bool:
         """A webhook that reads from the API server denies a sound write when that read fails."""
-        had_a_fault = any(firing.hits for firing in self._history.firings())
+        had_a_fault = any(firing.hits for firing in self.history.firings())
         return "denied the request" in error.message and self._has_baseline and had_a_fault
 
     def _mistake(self, step: AnyStep, error: Exception) -> BadInputError:
-        return BadInputError(f"{shown(self._env.release.target.path)}: {step.describe()}: {error}")
+        return BadInputError(
+            f"{shown(self.workspace.release.target.path)}: {step.describe()}: {error}"
+        )
 
     def to_apply(self, step: Apply) -> list[Object]:
-        return list(map(self._adapt, self._manifests(step)))
+        return list(map(self.adapt, self._manifests(step)))
 
     def _manifests(self, step: Apply) -> list[Object]:
-        env = self._env
-        target = env.release.target
+        target = self.workspace.release.target
         if isinstance(step.apply, dict):
-            found = [fill(step.apply, env.values)]
+            found = [fill(step.apply, self.workspace.values)]
         else:
             found = read_manifests(
-                target.folder, step.apply, env.values, literal=target.spec.literal
+                target.folder, step.apply, self.workspace.values, literal=target.spec.literal
             )
         names = [(obj["kind"], f"{obj['kind']}/{obj['metadata'].get('name')}") for obj in found]
         if step.only:
@@ -342,5 +350,5 @@ class StepRunner:
         if not found:
             known = dict.fromkeys(own["/" in step.only[0]] for own in names)
             raise BadInputError(f"only: {unknown('kind', step.only[0], known)}")
-        where = {"namespace": fill(step.namespace, env.values)} if step.namespace else {}
+        where = {"namespace": fill(step.namespace, self.workspace.values)} if step.namespace else {}
         return [obj | {"metadata": obj["metadata"] | where} for obj in found]

@@ -2,16 +2,17 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from reconverge.base.errors import HarnessError
 from reconverge.base.settings import scaled
-from reconverge.contracts.restores import damages
-from reconverge.deploy.launcher import Launcher
-from reconverge.environment.environment import Environment
-from reconverge.faults.tamper import children
+from reconverge.history.recorder import Recorder
 from reconverge.history.records import Lifecycle, Request, UserWrite
+from reconverge.judge.contracts.restores import damages
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object
+from reconverge.trial.deploy.launcher import Launcher
+from reconverge.trial.environment.trial_objects import TrialObjects
 from reconverge.trial.settling import await_rest
 
 _log = logging.getLogger(__name__)
@@ -23,46 +24,39 @@ _QUIET, _LATEST = 2.0, 20.0
 _TO_RESTART = 120.0
 
 
+@dataclass
 class Tampering:
-    def __init__(
-        self,
-        env: Environment,
-        launcher: Launcher,
-        subject: str,
-        changes: Object | None,
-        quiet: float,
-    ) -> None:
-        self._env = env
-        self._history = env.history
-        self._launcher = launcher
-        self._subject = subject
-        self._changes = changes
-        self._quiet = quiet
+    history: Recorder
+    objects: TrialObjects
+    launcher: Launcher
+    subject: str
+    changes: Object | None
+    quiet: float
 
     def carry_out(self, record_hit: Callable[[str], None], restart: Callable[[], None]) -> None:
         if not self._damage(record_hit):
             return
-        if self._is_restored_by(self._history.now() + _AT_ONCE):
+        if self._is_restored_by(self.history.now() + _AT_ONCE):
             return
         if self._is_restored_by_a_restart(restart):
             self._damage(record_hit)
 
     def _damage(self, record_hit: Callable[[str], None]) -> bool:
         """Return whether there was such an object, and the API server let it be changed."""
-        history, objects = self._history, self._env.objects
+        history, objects = self.history, self.objects
         # A requeue that is still due would restore it, with no need of a watch.
-        await_rest(history, self._quiet)
+        await_rest(history, self.quiet)
         lasting = (c for c in history.standing() if "deletionTimestamp" not in c.object["metadata"])
         standing = {change.uid for change in lasting}
-        child = next((c for c in children(history, self._subject) if c.uid in standing), None)
+        child = next((c for c in history.children_named(self.subject) if c.uid in standing), None)
         if not child:
             return False
         resource, namespace, name = child.identity
-        verb = "patch" if self._changes else "delete"
+        verb = "patch" if self.changes else "delete"
         history.add(UserWrite(verb=verb, resource=resource, namespace=namespace, name=name))
         try:
-            if self._changes:
-                objects.patch(f"{resource}/{name}", namespace, self._changes)
+            if self.changes:
+                objects.patch(f"{resource}/{name}", namespace, self.changes)
             else:
                 objects.delete(f"{resource}/{name}", namespace)
         except RefusedError as error:
@@ -72,14 +66,14 @@ class Tampering:
         return True
 
     def _is_restored(self) -> bool:
-        return damages(self._history)[-1].is_restored(self._history)
+        return damages(self.history)[-1].is_restored(self.history)
 
     def _is_restored_by(self, moment: float) -> bool:
-        self._history.wait(lambda: None if self._is_restored() else moment)
+        self.history.wait(lambda: None if self._is_restored() else moment)
         return self._is_restored()
 
     def _is_restored_by_a_restart(self, restart: Callable[[], None]) -> bool:
-        history, killed = self._history, self._history.now()
+        history, killed = self.history, self.history.now()
         limit, led = killed + scaled(_TO_RESTART), dict(history.leaders).keys()
         restart()
 
@@ -93,14 +87,14 @@ class Tampering:
         latest = history.now() + _LATEST
         while not self._is_restored_by(min(latest, history.now() + _QUIET)):
             asked = next(r.t for r in reversed(history.of(Request)) if not r.background)
-            is_busy = any(component.is_busy() for component in self._launcher.components)
+            is_busy = any(component.is_busy() for component in self.launcher.components)
             if history.now() >= latest or (asked + _QUIET <= history.now() and not is_busy):
                 return False
         return True
 
     def _has_restarted(self, killed: float) -> bool:
         """Whether each component that has read from the API server has done so in its new life."""
-        history = self._history
+        history = self.history
         exits = [e for e in history.of(Lifecycle) if e.event == "exited" and e.t > killed]
         if {event.replica for event in exits} != set(history.replicas):
             return False

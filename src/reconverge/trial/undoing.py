@@ -2,13 +2,17 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from reconverge.base.errors import BadInputError, HarnessError
-from reconverge.environment.environment import Environment
+from reconverge.clusters.observer import Observer
+from reconverge.history.recorder import Recorder
 from reconverge.history.records import Identity, Step, UserWrite
 from reconverge.kube import merge_patch
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Object
+from reconverge.trial.environment.trial_objects import TrialObjects
+from reconverge.trial.environment.workspace import Workspace
 from reconverge.trial.settling import await_rest
 from reconverge.trial.steps import StepRunner
 from reconverge.workload.placeholders import fill
@@ -17,13 +21,16 @@ from reconverge.workload.steps import Apply
 _GOING = 60.0
 
 
+@dataclass
 class Undoing:
-    def __init__(self, env: Environment, steps: StepRunner) -> None:
-        self._env = env
-        self._steps = steps
+    history: Recorder
+    observer: Observer
+    workspace: Workspace
+    objects: TrialObjects
+    steps: StepRunner
 
     def edit_and_revert(self, subject: str, changes: Object) -> None:
-        objects, values = self._env.objects, self._env.values
+        objects, values = self.objects, self.workspace.values
         subject, changes = fill(subject, values), fill(changes, values)
         if not (identity := self._applied(subject)):
             self._create_edited(subject, changes)
@@ -35,16 +42,18 @@ class Undoing:
         stored = self._now(identity) or {}
         edited = stored | {"metadata": merge_patch.applied(before, changes)["metadata"]}
         back = {k: v for k, v in merge_patch.between(edited, before).items() if k != "status"}
-        await_rest(self._env.history)
+        await_rest(self.history)
         with self._writing("patch", identity, "to take the edit back"):
             objects.patch(subject, identity[1], back)
 
     def recreate(self, subject: str) -> None:
-        objects, history = self._env.objects, self._env.history
-        subject = fill(subject, self._env.values)
+        objects, history = self.objects, self.history
+        subject = fill(subject, self.workspace.values)
         if not (identity := self._applied(subject)):
-            raise BadInputError(f"object: no step has applied a {subject} that still stands.")
-        stood = [each for each in history.given() if each in objects.manifests and self._now(each)]
+            raise BadInputError(f"object: no step has applied a {subject} that still exists.")
+        existed = [
+            given for given in history.given() if given in objects.manifests and self._now(given)
+        ]
         with self._writing("delete", identity, "the deletion"):
             objects.delete(subject, identity[1])
         limit = history.now() + _GOING
@@ -54,53 +63,52 @@ class Undoing:
                 f"{subject} was still there {_GOING:g} s after its deletion, so it cannot be "
                 "created again. For `no-orphans` to judge that, delete it in a workload."
             )
-        await_rest(self._env.history)
+        await_rest(self.history)
         # The target may have adopted other objects of the workload's, which then went with it.
-        gone = dict.fromkeys(each for each in (*stood, identity) if not self._now(each))
+        gone = dict.fromkeys(given for given in (*existed, identity) if not self._now(given))
         with self._writing("apply", identity, "to create it again"):
-            objects.apply(objects.manifests[each] for each in gone)
+            objects.apply(objects.manifests[given] for given in gone)
 
     def _create_edited(self, subject: str, changes: Object) -> None:
         """Take the next step early, and with the edit. What else it applies may be needed."""
-        env = self._env
-        ahead = env.release.target.workload(env.history.header.workload)
-        step = next(iter(ahead[len(env.history.of(Step)) :]), None)
-        manifests = self._steps.to_apply(step) if isinstance(step, Apply) else []
+        ahead = self.workspace.release.target.workload(self.history.header.workload)
+        step = next(iter(ahead[len(self.history.of(Step)) :]), None)
+        manifests = self.steps.to_apply(step) if isinstance(step, Apply) else []
         for manifest in manifests:
-            for identity in self._among(subject, env.objects.identities_of([manifest])):
+            for identity in self._among(subject, self.objects.identities_of([manifest])):
                 edited = merge_patch.applied(manifest, changes)
                 with self._writing("apply", identity, "the edit"):
-                    env.objects.apply(edited if each is manifest else each for each in manifests)
-                await_rest(self._env.history)
+                    self.objects.apply(
+                        edited if other is manifest else other for other in manifests
+                    )
+                await_rest(self.history)
                 with self._writing("apply", identity, "to take the edit back"):
                     try:
-                        env.objects.apply([manifest])
+                        self.objects.apply([manifest])
                     except RefusedError:
                         # Server-side apply makes null of a map whose last key it removes.
                         back = merge_patch.between(edited, manifest)
-                        env.objects.patch(subject, identity[1], back)
+                        self.objects.patch(subject, identity[1], back)
                 return
         raise BadInputError(
             f"object: {subject} does not exist, and the next step does not apply it."
         )
 
     def _applied(self, subject: str) -> Identity | None:
-        return next(filter(self._now, self._among(subject, [*self._env.objects.manifests])), None)
+        return next(filter(self._now, self._among(subject, [*self.objects.manifests])), None)
 
     def _among(self, subject: str, identities: list[Identity]) -> Iterator[Identity]:
-        wanted = self._env.objects.identity_of(subject, "")
-        return (each for each in identities if each[::2] == wanted[::2])
+        wanted = self.objects.identity_of(subject, "")
+        return (identity for identity in identities if identity[::2] == wanted[::2])
 
     def _now(self, identity: Identity) -> Object | None:
         resource, namespace, name = identity
-        return self._env.cluster.observer.get(resource, name, namespace)
+        return self.observer.get(resource, name, namespace)
 
     @contextlib.contextmanager
     def _writing(self, verb: str, identity: Identity, what: str) -> Iterator[None]:
         resource, namespace, name = identity
-        self._env.history.add(
-            UserWrite(verb=verb, resource=resource, namespace=namespace, name=name)
-        )
+        self.history.add(UserWrite(verb=verb, resource=resource, namespace=namespace, name=name))
         try:
             yield
         except RefusedError as error:

@@ -90,7 +90,7 @@ class Delete(Model):
         return self
 
     def describe(self) -> str:
-        how = (self.selector, self.propagation * (self.propagation != "background"))
+        how = (self.selector, "" if self.propagation == "background" else self.propagation)
         return f"delete {self.delete}" + "".join(f" ({text})" for text in how if text)
 
 

@@ -1,0 +1,1 @@
+"""Plans that are derived from what a target does in its baselines."""

@@ -1,0 +1,184 @@
+"""The objects at the end of a history, and how they differ from those of the baselines."""
+
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reconverge.history.history import History
+from reconverge.history.records import Change, Identity
+from reconverge.judge.compare import values
+from reconverge.judge.compare.differences import FieldDifference, ObjectDiff
+from reconverge.judge.compare.excuses import Excuse, Excuses, matcher, of_any_item
+from reconverge.judge.compare.pairing import Item, Slot, slots
+from reconverge.judge.compare.renaming import Renamer
+from reconverge.judge.compare.values import Side, VaryingToken
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: Identity
+    """Its last part is empty for objects whose names are not the same in every baseline."""
+    path: str
+    """Empty if the number of objects differs."""
+    expected: str
+    actual: str
+    change: Change | None
+    excuse: Excuse | None = None
+
+    @property
+    def plural(self) -> str:
+        return self.name[0].partition(".")[0]
+
+    def __str__(self) -> str:
+        label = f"{self.plural}/{self.name[2] or '*'}"
+        if not self.path:
+            return f"{label}: {self.actual}; the baseline has {self.expected}"
+        return f"{label} {self.path} is {self.actual}, not {self.expected}"
+
+
+class EndState:
+    """The objects of one history as they last stood. Ask again as the history grows."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self._renamer = Renamer(history)
+
+    def written(self) -> set[Identity]:
+        """What the target wrote or tried to. Of its locks, those that it created."""
+        outside = {c.identity for c in self.history.in_services() if c.event != "EXISTING"}
+        locks = (exchange for exchange in self.history.exchanges if exchange.request.claims_lock)
+        created = {
+            exchange.identity
+            for exchange in locks
+            if exchange.reply and exchange.reply.stored == 201
+        }
+        return set(map(self._name, self.history.written() | created | outside))
+
+    def recorded(self) -> set[Identity]:
+        return set(map(self._name, {change.identity for change in self.history.of(Change)}))
+
+    def objects(self, names: set[Identity]) -> list[tuple[Identity, Side]]:
+        return self._sides(self.history.standing(), names)
+
+    def originals(self, names: set[Identity]) -> list[tuple[Identity, Side]]:
+        """Those that were there before the trial, as they were then."""
+        return self._sides([c for c in self.history.of(Change) if c.event == "EXISTING"], names)
+
+    def _sides(self, changes: list[Change], names: set[Identity]) -> list[tuple[Identity, Side]]:
+        named = ((self._name(change.identity), change) for change in changes)
+        renamer = self._renamer
+        return [(n, Side(renamer.renamed(c), renamer, c)) for n, c in named if n in names]
+
+    def _name(self, identity: Identity) -> Identity:
+        return identity[0], self._renamer.name(identity[1]), self._renamer.name(identity[2])
+
+
+class Comparison:
+    def __init__(self, baselines: Sequence[History], excuses: Excuses) -> None:
+        self._excuses = excuses
+        self._baselines = list(map(EndState, baselines))
+        self._written = set().union(*(baseline.written() for baseline in self._baselines))
+        self._recorded = [baseline.recorded() for baseline in self._baselines]
+        self._known: dict[str, tuple[list[object], ObjectDiff]] = {}
+
+    def unexcused(self, state: EndState) -> Iterator[Difference]:
+        return (difference for difference in self.differences(state) if not difference.excuse)
+
+    def differences(self, state: EndState) -> Iterator[Difference]:
+        """Every one, with its excuse if it has any."""
+        linked: list[tuple[Identity, Change, object, str, VaryingToken]] = []
+        for resource, (ours, *usual) in sorted(self._by_resource(state).items()):
+            found = sorted(slots(ours, usual), key=lambda slot: (slot.ours or slot.examples[0])[0])
+            pool = [slot for slot in found if not (slot.is_by_label and all(slot.usual))]
+            yield from self._count(state, resource, pool)
+            for slot in found:
+                namespace, _, name = (slot.ours or slot.examples[0]).label.partition("/")
+                is_named = slot.is_by_label and all(slot.usual)
+                identity = (resource, namespace, name if is_named else "")
+                if is_named and not slot.ours:
+                    yield self._labelled(state, identity, None, FieldDifference("", "1", "none"))
+                elif slot.ours and slot.examples:
+                    change, diff = slot.ours.side.change, self._diff(resource, slot)
+                    yield from (self._labelled(state, identity, change, e) for e in diff.entries)
+                    linked += [(identity, change, *link) for link in diff.links]
+        yield from self._broken_links(state, linked)
+
+    def _by_resource(self, state: EndState) -> dict[str, list[list[Item]]]:
+        """The objects that the target wrote in any run, for each run. The trial's are first."""
+        names = self._written | state.written()
+        # An object of the set-up is in a history only if it changed. Else it is as it began.
+        originals = state.originals(names)
+        runs = [state.objects(names) + self._baselines[0].originals(names - state.recorded())]
+        for baseline, recorded in zip(self._baselines, self._recorded, strict=True):
+            runs.append(baseline.objects(names) + [e for e in originals if e[0] not in recorded])
+        found = defaultdict[str, list[list[Item]]](lambda: [[] for _ in runs])
+        for number, run in enumerate(runs):
+            for (resource, namespace, name), side in run:
+                found[resource][number].append(Item(f"{namespace}/{name}", "", 0, side))
+        return found
+
+    def _count(self, state: EndState, resource: str, pool: list[Slot]) -> Iterator[Difference]:
+        """For objects whose names vary, the baselines give a range."""
+        ours = [slot.ours for slot in pool if slot.ours]
+        counts = [sum(map(bool, run)) for run in zip(*(slot.usual for slot in pool), strict=True)]
+        is_unpaired = any(all(s.usual) if not s.ours else not s.examples for s in pool)
+        if pool and (is_unpaired or set(counts) != {len(ours)}):
+            least, most = min(counts), max(counts)
+            is_usual = least <= len(ours) <= most and not is_unpaired
+            names = ", ".join(item.side.change.identity[2] for item in ours) or "none"
+            expected = str(least if len(ours) < least else most)
+            entry = FieldDifference("", expected, names, values.VARIES if is_usual else "")
+            namespace = (ours or pool[0].examples)[0].label.partition("/")[0]
+            last = max((item.side.change for item in ours), key=lambda c: c.t, default=None)
+            yield self._labelled(state, (resource, namespace, ""), last, entry)
+
+    def _diff(self, resource: str, slot: Slot) -> ObjectDiff:
+        """A growing history is compared again and again, and most objects have not changed."""
+        assert slot.ours
+        key, side = f"{resource} {slot.ours.label}", slot.ours.side
+        compared: list[object] = [item.side.value for item in (slot.ours, *slot.examples)]
+        before, diff = self._known.get(key, ([], None))
+        if diff and len(before) == len(compared) and all(map(operator.is_, before, compared)):
+            return diff
+        diff = ObjectDiff(slot)
+        evidence = {entry.evidence for entry in diff.entries}
+        if "" in evidence and side.renamer.history.hide_secrets_in(side.change):
+            hidden = side.holding(side.renamer.renamed(side.change))
+            return ObjectDiff(slot._replace(ours=slot.ours._replace(side=hidden)))
+        # A copy of a resourceVersion goes stale, or comes right, while its own object stands still.
+        if evidence.isdisjoint(("", values.BY_THE_SERVER)):
+            self._known[key] = compared, diff
+        return diff
+
+    def _broken_links(
+        self, state: EndState, linked: list[tuple[Identity, Change, object, str, VaryingToken]]
+    ) -> Iterator[Difference]:
+        """What is equal in the baselines is equal here, and made-up values that differ still do."""
+        votes, is_ignored = Counter(link[-1] for link in linked), matcher(self._excuses.ignore)
+        first: dict[tuple[object, object], tuple[VaryingToken, str]] = {}
+        # The value that most places agree on is taken for the right one, unless it is ignored.
+        linked.sort(key=lambda e: (bool(is_ignored(e[1].plural + e[3])), -votes[e[-1]]))
+        for name, change, scope, path, link in linked:
+            place = change.plural + path
+            same, where = first.setdefault((scope, link.usual), (link, place))
+            if same.ours != link.ours:
+                entry = FieldDifference(path, f"{same.ours}, as in {where}", link.ours)
+                yield self._labelled(state, name, change, entry)
+            elif link.is_made_up:
+                other, where = first.setdefault((scope, link.ours), (link, place))
+                if set(other.usual).isdisjoint(link.usual):
+                    entry = FieldDifference(path, f"another value than in {where}", link.ours)
+                    yield self._labelled(state, name, change, entry)
+
+    def _labelled(
+        self, state: EndState, name: Identity, change: Change | None, entry: FieldDifference
+    ) -> Difference:
+        path, expected, actual, evidence = entry
+        bare = Difference(name, path, expected, actual, change)
+        place, what = bare.plural + path, str(bare)
+        if evidence:
+            excuse: Excuse | None = Excuse("evidence", evidence, of_any_item(place), what)
+        else:
+            excuse = self._excuses.find(state.history, place, expected, actual, what)
+        return Difference(name, path, expected, actual, change, excuse)

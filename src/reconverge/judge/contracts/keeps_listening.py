@@ -1,0 +1,138 @@
+"""`keeps-listening`: after the faults have healed, the target still hears of changes and acts."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reconverge.base.documents import Texts
+from reconverge.base.durations import Duration
+from reconverge.base.printable import plain
+from reconverge.history.history import History
+from reconverge.history.records import Delivery, Hit, Lifecycle, Probe, Request, Trouble
+from reconverge.judge.contracts.contract import ComparingContract
+from reconverge.judge.contracts.outcome import ContractViolation, ObjectRef, Outcome, shown_at
+
+_DEAF = "{object} was changed after the faults had healed, and {component} had not heard of it"
+_IDLE = "a new {plural} object was made after the faults had healed, and {component} had not acted"
+_REFUSED = "{object} was written after the faults had healed, and its webhook had not answered"
+
+
+class Response(NamedTuple):
+    """What one component did about one change of the probe."""
+
+    action: str
+    """To `annotate` it listened. On a `copy` it acted."""
+    resource: str
+    component: str
+
+
+class KeepsListening(ComparingContract):
+    """The harness probes the target once all else has been recorded. See `trial/listening.py`."""
+
+    name = "keeps-listening"
+    needs_every_step = True
+    needs_the_same_work = False
+    under_a_lasting_fault = "skipped"
+    within: Duration = 30.0
+    """How long the target may take to respond. A client may wait that long to watch again."""
+    ignore: Texts = ()
+    """Resources that the target need not listen to."""
+
+    def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if troubles := history.afterwards(Trouble):
+            return Outcome.unknown(troubles[0].message)
+        if history.is_cut_short:
+            return Outcome.unknown("the trial was cut short.")
+        if not (expected := self.expected(history, baselines)):
+            return Outcome.not_applicable("the baseline did not respond to the probe.")
+        probes: dict[tuple[str, str], Probe] = {
+            (probe.action, probe.resource): probe for probe in history.afterwards(Probe)
+        }
+        missing = sorted(expected - set(responses(history)))
+        deaf = {response.resource for response in missing if response.action == "annotate"}
+        found = (
+            (response, self._violation(history, probes[response[:2]], response.component))
+            for response in missing
+            if response.action == "annotate" or response.resource not in deaf
+        )
+        return self._outcome(history, found)
+
+    def expected(self, history: History, baselines: Sequence[History]) -> set[Response]:
+        """The responses that every baseline gave, to the changes that this trial's probe made."""
+        made = {(probe.action, probe.resource) for probe in history.afterwards(Probe)}
+        spared = _awaiting_a_time_out(history) | _not_yet_needed(history, baselines[0])
+        return {
+            response
+            for response in set.intersection(*(set(responses(baseline)) for baseline in baselines))
+            if response[:2] in made and response.resource not in spared
+        }
+
+    def deadline(self, history: History) -> float:
+        return history.deadline(history.afterwards(Probe)[-1].t, self.within)
+
+    def _violation(self, history: History, probe: Probe, component: str) -> ContractViolation:
+        watches = [w for w in history.of(Request) if (w.verb, w.key) == ("watch", probe.resource)]
+        last = "".join(history.exchange_of(watch).describe() for watch in watches[-1:])
+        opened = [("last watch", f"{last}, at {history.clock(w.t):.1f} s") for w in watches[-1:]]
+        subject = ObjectRef(probe.resource, probe.namespace, probe.name)
+        wording = _DEAF if probe.action == "annotate" else _IDLE
+        if probe.refusal:
+            wording, opened = _REFUSED, [("refused", plain(probe.refusal))]
+        return ContractViolation(
+            self.name,
+            f"{wording} {{within:g}} s later.",
+            subject,
+            actual="not heard" if probe.action == "annotate" else "not acted on",
+            last_reply=last,
+            time=history.end,
+            evidence=(*opened, shown_at(history, probe.began, "when the change was made")),
+            details={
+                "component": component or "the target",
+                "within": self.within,
+                "plural": subject.plural,
+            },
+            deadline=(probe.began, self.deadline(history)),
+            ignore=subject.plural,
+        )
+
+
+def responses(history: History) -> Iterator[Response]:
+    asked = history.afterwards(Request)
+    watches = {r.id: r for r in (*history.of(Request), *asked) if r.verb == "watch"}
+    for probe in (probe for probe in history.afterwards(Probe) if not probe.refusal):
+        later = [request for request in asked if request.t >= probe.began]
+        if probe.action == "copy":
+            others = (r for r in later if r.verb != "watch")
+            heard = [r for r in others if probe.name in r.name or probe.name in json.dumps(r.body)]
+        else:
+            heard = [r for r in later if (r.verb, r.key) == ("list", probe.resource)]
+            heard += [
+                watches[event.id]
+                for event in history.afterwards(Delivery)
+                if event.t >= probe.began and event.name == probe.name and event.id in watches
+                if watches[event.id].key == probe.resource
+            ]
+        yield from (Response(probe.action, probe.resource, request.component) for request in heard)
+
+
+def _awaiting_a_time_out(history: History) -> set[str]:
+    """The resources with a watch that a fault silenced, and that its own time-out will end."""
+    silenced = {firing.armed.fault for firing in history.fired("silences")}
+    hit = {hit.id for hit in history.of(Hit) if hit.fault in silenced}
+    return {watch.key for watch in history.of(Request) if watch.id in hit and watch.timeout}
+
+
+def _not_yet_needed(history: History, baseline: History) -> set[str]:
+    """The resources that it watches only once its work calls for them, and that a new process or
+    a new leader has not asked for. controller-runtime starts a cache when it is first read.
+    """
+    ends = [e.t for e in history.of(Lifecycle) if e.event in ("exited", "replaced")]
+    since = max((*ends, *(moment for _, moment in history.deposed)), default=None)
+    first_write = next(
+        (write.t for write in baseline.writes(after=0.0) if write.for_workload), None
+    )
+    if since is None or first_write is None:
+        return set()
+    asked = {r.key for r in history.of(Request) if r.verb in ("list", "watch") and r.t > since}
+    opened = {r.key: r.t for r in reversed(baseline.of(Request)) if r.verb == "watch"}
+    return {key for key, moment in opened.items() if moment > first_write} - asked

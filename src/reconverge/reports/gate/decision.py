@@ -1,0 +1,86 @@
+"""The gate's answer, with its reasons."""
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from reconverge.base.printable import plain
+from reconverge.reports.gate.comparison import REPEATS, Objection, RunComparison
+from reconverge.reports.gate.policy import Policy
+from reconverge.reports.results.summary import Summary
+
+
+@dataclass
+class Decision:
+    refusals: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    covered: list[str] = field(default_factory=list)
+
+
+def decide(
+    run: Summary, reference: Summary | None, policy: Policy, today: datetime.date
+) -> Decision:
+    # No waiver covers a run that is not whole.
+    decision = Decision([*run.doubts(), *_without_faults(run)], covered=list(_covered(run)))
+    found = [
+        Objection(r.verdict, r, r.message.partition("\n")[0] or ", ".join(r.broken))
+        for r in run.results
+        if r.verdict in ("failed", "inconclusive")
+    ]
+    found += [
+        Objection("vanished", r, f"it was {r.verdict} in a run that the report leaves out")
+        for r in run.dropped
+    ]
+    if reference:
+        decision.refusals += [f"Of the reference run: {doubt}" for doubt in reference.doubts()]
+        comparison = RunComparison(reference, run, policy.margins)
+        found += comparison.refusals()
+        decision.notes.append(
+            f"Times and counts were compared for {comparison.measured} trials: those that "
+            f"passed {REPEATS} times or more on each side."
+        )
+    holding = [waiver for waiver in policy.waivers if today <= waiver.expires]
+    used = []
+    for refusal in found:
+        line = f"{refusal.kind}: {refusal.trial.title}: {refusal.text}"
+        if waivers := [w for w in holding if w.covers(refusal.kind, refusal.trial)]:
+            used += waivers
+            decision.notes.append(f"Waived until {waivers[0].expires} ({waivers[0].link}): {line}")
+        else:
+            decision.refusals.append(line)
+    for waiver in policy.waivers:
+        if waiver not in holding:
+            decision.notes.append(f"Expired on {waiver.expires}: {waiver.describe()}")
+        elif waiver not in used:
+            decision.notes.append(f"Unused: {waiver.describe()}")
+    return decision
+
+
+def _without_faults(run: Summary) -> Iterator[str]:
+    tried = {result.target for result in run.results if result.hits}
+    # A target none of whose trials passed is refused for that, which a waiver may cover.
+    counted = (r for r in run.results if r.verdict in ("passed", "known-bug") or not tried)
+    for target in sorted({result.target for result in counted} - tried):
+        yield f"No fault was tried on {plain(target)}, so the run says nothing of its recovery."
+
+
+def _covered(run: Summary) -> Iterator[str]:
+    """A line for each version of each target."""
+    for target, version in sorted({(result.target, result.version) for result in run.results}):
+        own = [
+            result for result in run.results if (result.target, result.version) == (target, version)
+        ]
+        hit = [result for result in own if result.hits]
+        left = sum(
+            (left_out.target, left_out.version) == (target, version) for left_out in run.left_out
+        )
+        facts = {
+            "trials": len(own),
+            "workloads": ", ".join(sorted({result.workload for result in own})),
+            "plans that fired": len({result.fault for result in hit}),
+            "families": ", ".join(sorted({name for result in hit for name in result.families})),
+            "left out": left,
+            "code": ", ".join(sorted({result.code for result in own} - {""})) or "not recorded",
+        }
+        said = "; ".join(f"{label}: {fact}" for label, fact in facts.items() if fact != "")
+        yield f"{target} {version}: {said}"

@@ -1,0 +1,204 @@
+"""A judgement in words: what broke, what was injected, and what to do next."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import yaml
+
+from reconverge.base.files import shown
+from reconverge.base.printable import plain
+from reconverge.history import logs
+from reconverge.history.history import History
+from reconverge.history.records import Change, Lifecycle
+from reconverge.history.timeline import name_of
+from reconverge.judge.contracts import waits
+from reconverge.judge.contracts.outcome import ContractViolation
+from reconverge.judge.contracts.users_own import UsersContract
+from reconverge.judge.verdict import Judged, Judgement
+from reconverge.kube import conditions
+from reconverge.kube.resources import Object
+from reconverge.reports import parting
+from reconverge.reports.pages import timeline
+
+_SHOWN = 4
+_REPEATED = 10
+# A sound controller meets conflicts all the time.
+_CONFLICT = "the object has been modified"
+# As zap, klog and logfmt write an error.
+_LOGGED_ERROR = re.compile(r'\berr(?:or)?(?:": ?|=)"((?:[^"\\]|\\.)+)"')
+_WHY = "Say why."
+
+
+def fact(label: str, text: str) -> str:
+    return f"  {label:<12} {text}"
+
+
+def lines(
+    history: History, baselines: Sequence[History], judgement: Judgement, folder: Path, again: str
+) -> Iterator[str]:
+    if judgement.verdict != "passed":
+        yield from causes(history, baselines, judgement)
+        yield fact("timeline", shown(folder / timeline.FILE))
+        if again:
+            yield fact("run again", again)
+
+
+def causes(history: History, baselines: Sequence[History], judgement: Judgement) -> Iterator[str]:
+    if judgement.reason:
+        yield f"{judgement.verdict}: {judgement.reason}"
+    broken = [judged for judged in judgement.contracts if judged.outcome.status == "broken"]
+    # What no known bug explains comes first.
+    for judged in sorted(broken, key=lambda judged: not _new(judged, judgement)):
+        new = _new(judged, judgement)
+        known = (
+            violation
+            for violation in judged.outcome.violations
+            if not judgement.is_unexplained(violation)
+        )
+        yield from _violations([*new, *known], new)
+        if new and (line := _way_to_allow(judged, new, history)):
+            yield line
+    resources = {violation.object.resource for violation in judgement.violations}
+    if broken and (parted := parting.of(history, baselines, resources)):
+        yield fact("they part", plain(f"at {history.clock(parted.t):.1f} s: {parted.did}", 400))
+        if parted.never_did:
+            yield fact("it never did", plain(parted.never_did, 400))
+    if faults := "; ".join(_faults(history)):
+        yield fact("faults", faults)
+    for bug in judgement.bugs:
+        yield fact("known bug", f"{bug.title} ({bug.link or 'not yet reported'})")
+
+
+def of_baseline(baseline: History, flaw: str | ContractViolation, folder: Path) -> str:
+    """Why a baseline failed, with what the target itself had to say."""
+    if isinstance(flaw, str):
+        return f"the baseline failed ({shown(folder / timeline.FILE)}): {flaw}"
+    work = baseline.work_began
+    writes = list(dict.fromkeys(write.describe() for write in baseline.writes(after=work)))
+    exits = [f"{e.component} with {e.code}" for e in baseline.of(Lifecycle) if e.event == "exited"]
+    logged = [f"{name}: {text}" for _, name, text in logs.lines(baseline.header, folder)]
+    events = (change.object for change in baseline.of(Change) if change.plural == "events")
+    warnings = [str(event.get("message", "")) for event in events if event.get("type") == "Warning"]
+    facts = {
+        "it wrote": plain(", ".join(writes)) or "nothing after the first step",
+        "last refusal": plain(waits.last_refusal(baseline)),
+        "last warning": plain("".join(warnings[-1:])),
+        "it exited": plain(", ".join(exits)),
+        "its log ends": plain("".join(logged[-1:])),
+    }
+    first = f"the baseline failed, with no fault ({shown(folder / timeline.FILE)}):"
+    said = (fact(label, text) for label, text in (*flaw.evidence, *facts.items()) if text)
+    return "\n".join([f"{first} {flaw.contract}: {flaw.sentence}", *said])
+
+
+def of_work(baseline: History) -> str:
+    """What the target did up to the first `settle`, for the user to see if that is its work."""
+    then = baseline.up_to(next(baseline.settled())[1].t)
+    made = Counter(change.plural for change in then.created() if not change.background)
+    answered = set(then.given()) & then.written()
+    states = [
+        f"{name_of(change)}: {_status(change.object)}"
+        for change in then.standing()
+        if change.identity in answered
+    ]
+    counts = ", ".join(f"{plural} ({count})" for plural, count in made.items())
+    return plain(f"it made {counts or 'nothing'}. {'; '.join(states)}".strip(), 400)
+
+
+def of_repeated_error(baseline: History, folder: Path) -> str:
+    """A warning, if the target logs one error again and again with no fault. Otherwise empty."""
+    work = baseline.work_began
+    logged = logs.lines(baseline.header, folder)
+    said = (text for t, _, text in logged if t > work and _CONFLICT not in text)
+    errors = Counter(found[1] for text in said if (found := _LOGGED_ERROR.search(text)))
+    return "".join(
+        f"its log says {count} times: {plain(error)}. If that keeps it from its work, fix it "
+        "first: the verdicts cover only what it did."
+        for error, count in errors.most_common(1)
+        if count >= _REPEATED
+    )
+
+
+def _status(obj: Object) -> str:
+    shown = [
+        f"{condition.get('type')}={condition.get('status')}"
+        for condition in conditions.conditions_of(obj)
+    ]
+    return ", ".join(shown) or conditions.spell(obj.get("status") or "no status")
+
+
+def _new(judged: Judged, judgement: Judgement) -> list[ContractViolation]:
+    return [
+        violation for violation in judged.outcome.violations if judgement.is_unexplained(violation)
+    ]
+
+
+def _violations(
+    found: Sequence[ContractViolation], new: Sequence[ContractViolation]
+) -> Iterator[str]:
+    """Violations with one sentence share it, and the moment at which the first of them shows."""
+    for sentence, group in itertools.groupby(found[:_SHOWN], lambda violation: violation.sentence):
+        alike = list(group)
+        yield f"{alike[0].contract}: {sentence}"
+        if not alike[1:]:
+            yield from (fact(*evidence) for evidence in alike[0].evidence)
+            continue
+        for violation in alike:
+            label, text = violation.evidence[0] if violation.evidence else ("", "")
+            name = (
+                ""
+                if str(violation.object) in text or label == "differs"
+                else f"{violation.object}: "
+            )
+            if new and violation not in new:
+                text += " (a known bug)"
+            yield fact(label, name + text)
+        earliest = min(
+            alike, key=lambda violation: float("inf") if violation.time is None else violation.time
+        )
+        yield from (
+            fact(*evidence) for evidence in earliest.evidence if evidence[0] == "first shown"
+        )
+    if found[_SHOWN:]:
+        yield fact("and", f"{len(found) - _SHOWN} more")
+
+
+def _way_to_allow(judged: Judged, new: Sequence[ContractViolation], history: History) -> str | None:
+    """The line of the target file with which these violations would not count."""
+    if not judged.contract or isinstance(judged.contract, UsersContract):
+        return None
+    if "step" in new[0].details and (timeout := new[0].details.get("timeout")):
+        longer = f"timeout: {2 * float(str(timeout)):g}s"
+        return fact(
+            "to allow it", f"if it is only slow, give step {new[0].details['step']} `{longer}`"
+        )
+    entry: dict[str, object] = {"name": judged.name}
+    if all(violation.ignore for violation in new):
+        # A later `ignore` takes the place of an earlier one, so it repeats that.
+        patterns = (
+            *getattr(judged.contract, "ignore", ()),
+            *(violation.ignore for violation in new),
+        )
+        entry["ignore"] = list(dict.fromkeys(patterns))
+    else:
+        entry |= {"drop": True, "plans": [history.header.plan]}
+    entry["reason"] = _WHY
+    line = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2**20).strip()
+    return fact("to ignore it", f"add under `contracts`: - {line}")
+
+
+def _faults(history: History) -> Iterator[str]:
+    for firing in history.firings():
+        if not firing.hits:
+            yield f"{firing.armed.title} (never fired)"
+            continue
+        began, ended = firing.span
+        times = [
+            f"{history.clock(t):.1f}" for t in (began, history.end if ended is None else ended)
+        ]
+        hits = f"{len(firing.hits)} {'hits' if len(firing.hits) > 1 else 'hit'}"
+        span = (" to " if times[0].startswith("-") else "-").join(dict.fromkeys(times))
+        yield f"{firing.armed.title} ({hits}, {span} s)"

@@ -1,0 +1,203 @@
+"""A component as a process. Given manifests, it has its pod's account, files and ports."""
+
+import contextlib
+import http.client
+import socket
+import ssl
+import sys
+import threading
+from pathlib import Path
+from signal import Signals
+from typing import NamedTuple
+
+from reconverge.base.errors import HarnessError
+from reconverge.history import logs
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Signal
+from reconverge.kube.kubeconfig import write_kubeconfig
+from reconverge.kube.resources import Object
+from reconverge.programs import system
+from reconverge.sandbox import families
+from reconverge.sandbox.relay import dialer
+from reconverge.sandbox.sandbox import Process
+from reconverge.trial.deploy.accounts import Accounts
+from reconverge.trial.deploy.component import ReplicaSpec, RunningComponent
+from reconverge.trial.deploy.leader_locks import LeaderLocks
+from reconverge.trial.deploy.volumes import Volumes
+from reconverge.trial.environment.fault_path import FaultPath
+from reconverge.trial.environment.workspace import Workspace
+from reconverge.workload.placeholders import fill
+
+# Seconds before each restart. A kubelet waits up to five minutes, which would only slow trials.
+_BACK_OFF = (0.1, 0.5, 1.0)
+
+
+class Invocation(NamedTuple):
+    kubeconfig: Path
+    port: int
+    """The API server's, on the sandbox's address."""
+    arguments: list[str]
+    variables: dict[str, str]
+    """Those of the target file and of the manifests."""
+
+
+class AsProcess(RunningComponent):
+    is_pod = False
+
+    def __init__(
+        self,
+        wanted: ReplicaSpec,
+        history: Recorder,
+        workspace: Workspace,
+        locks: LeaderLocks,
+        *,
+        path: FaultPath,
+        accounts: Accounts,
+        volumes: Volumes,
+    ) -> None:
+        super().__init__(wanted, history, workspace, locks)
+        self._path = path
+        self._accounts = accounts
+        self._volumes = volumes
+        self._sandbox = path.sandbox_on("host" if self.is_attached else self.spec.network)
+        has_own_ports = (self.deployment or self.spec.replicas > 1) and not self.is_attached
+        self._slot = next(path.slots) if has_own_ports else None
+        self._folders: dict[str, Path] = {}
+        self._process: Process | None = None
+        self._lock = threading.Lock()
+        self._stopped = False
+        self._exits = 0
+        self._family = families.new()
+
+    def start(self) -> None:
+        how = self._invocation()
+        program = fill(self.spec.command[0], self._workspace.values)
+        self._argv = [str(self._workspace.release.program(program)), *how.arguments]
+        self._variables = self._workspace.variables(how.kubeconfig, self.label) | how.variables
+        if self._folders:
+            self._variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
+            self._variables["KUBERNETES_SERVICE_PORT"] = str(how.port)
+            if not self._sandbox.has_namespaces:
+                binds = (f"--bind={source}:{place}" for place, source in self._folders.items())
+                self._argv[:0] = [str(system.PROOT.install()), *binds]
+                # It would make the mount points on the machine, wherever this user may.
+                self._variables["PROOT_DONT_POLLUTE_ROOTFS"] = "1"
+        self._spawn()
+
+    def _invocation(self) -> Invocation:
+        """Write its kubeconfig and its pod's files, and say how it is to be started."""
+        deployed = self.deployment
+        namespace = deployed.namespace if deployed else self._workspace.namespace
+        account = deployed.account if deployed else self._accounts.cluster_admin()
+        token = self._accounts.token_of(namespace, account, self.instance)
+        port = self._path.api_port_in(self._sandbox)
+        self._path.recognise(token, self.replica)
+        kubeconfig = write_kubeconfig(
+            self._workspace.scratch / f"{self.label}.kubeconfig",
+            server=f"https://{self._sandbox.address}:{port}",
+            ca=self._path.ca,
+            token=token,
+            namespace=namespace,
+        )
+        values = self._workspace.values | {"kubeconfig": str(kubeconfig)}
+        variables, command = fill(self.spec.env, values), fill(self.spec.command, values)
+        arguments = list(command[1:])
+        if deployed:
+            address = self._sandbox.address_of(self._slot)
+            variables = deployed.env(
+                pod=f"{self.name}-{self.instance}",
+                address=address,
+                overrides=variables,
+                read=self._volumes.reader(namespace),
+            )
+            arguments = arguments or deployed.args(variables)
+            if sys.platform == "linux":
+                self._folders = self._volumes.write(self.label, deployed, token, self._path.ca)
+        arguments += fill(self._workspace.release.arguments(self.name), values)
+        ca = self._workspace.scratch / "ca.crt"
+        ca.write_bytes(self._path.ca)
+        return Invocation(kubeconfig, port, arguments, self.trusting_our_ca(str(ca)) | variables)
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+        if self._process:
+            self._process.stop()
+            self._sandbox.end_family(self._family)
+
+    def send(self, signal: Signal) -> None:
+        if self._process:
+            self._process.send(Signals[signal])
+
+    def listens_on(self, port: int) -> bool:
+        return self._sandbox.accepts(*self._place(port))
+
+    def is_busy(self) -> bool:
+        return families.is_runnable(self._family)
+
+    async def dial(self, port: int) -> socket.socket:
+        return await dialer(self._sandbox.new_socket, *self._place(port))()
+
+    def _place(self, port: int) -> tuple[str, int]:
+        return self._sandbox.address_of(self._slot), port
+
+    def passes_probe(self) -> bool | None:
+        if not self.deployment:
+            return None
+        probe = self.deployment.container.get("readinessProbe", {})
+        if check := probe.get("tcpSocket"):
+            return self._sandbox.accepts(*self._place(self.deployment.port(check["port"])))
+        if check := probe.get("httpGet"):
+            return self._answers(self._place(self.deployment.port(check["port"])), check)
+        return None
+
+    def _answers(self, address: tuple[str, int], check: Object) -> bool:
+        headers = {"User-Agent": "kube-probe/1"}
+        headers |= {header["name"]: header["value"] for header in check.get("httpHeaders", ())}
+        with (
+            contextlib.suppress(OSError, http.client.HTTPException),
+            contextlib.closing(http.client.HTTPConnection(*address)) as connection,
+        ):
+            connection.sock = self._sandbox.new_socket()
+            connection.sock.settimeout(1)
+            connection.sock.connect(address)
+            if check.get("scheme") == "HTTPS":
+                # A kubelet checks no certificate either.
+                tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+                connection.sock = tls.wrap_socket(connection.sock)
+            connection.request("GET", check.get("path", "/"), headers=headers)
+            return connection.getresponse().status < http.client.BAD_REQUEST
+        return False
+
+    def _spawn(self) -> None:
+        with self._lock:
+            if not self._stopped:
+                self._history.add(self.event("started"))
+                self._process = self._sandbox.spawn(
+                    self.label,
+                    self._argv,
+                    env=self._variables,
+                    cwd=self._workspace.release.target.folder,
+                    log=self.log,
+                    slot=self._slot,
+                    family=self._family,
+                    folders=self._folders,
+                    hidden=self._workspace.hidden,
+                    on_exit=self._on_exit,
+                )
+
+    def _on_exit(self, process: Process) -> None:
+        # As in a container, what it started ends with it.
+        self._sandbox.end_family(self._family)
+        self._exited(process.code, process.exit_message, logs.ending(self.log))
+        timer = threading.Timer(_BACK_OFF[min(self._exits, len(_BACK_OFF) - 1)], self._restart)
+        self._exits += 1
+        timer.daemon = True
+        timer.start()
+
+    def _restart(self) -> None:
+        try:
+            self._spawn()
+        except (HarnessError, OSError) as error:
+            self._history.trouble(f"{self.name} could not be restarted: {error}")

@@ -1,0 +1,135 @@
+"""Make the parts of one trial, and hand each part the others that it works with.
+
+Only `run_trial` sees the whole. No part is given the `Wiring`.
+"""
+
+import contextlib
+import logging
+import shutil
+from collections.abc import Iterator
+
+from reconverge.base.errors import HarnessError
+from reconverge.faults.injector import Injector
+from reconverge.history.logs import LogFolder
+from reconverge.targets.release import Release
+from reconverge.trial.commands import Commands
+from reconverge.trial.deploy.accounts import Accounts
+from reconverge.trial.deploy.component_maker import ComponentMaker
+from reconverge.trial.deploy.images import Images
+from reconverge.trial.deploy.launcher import Launcher
+from reconverge.trial.deploy.leader_locks import LeaderLocks
+from reconverge.trial.deploy.outside import OutsideServices
+from reconverge.trial.environment.change_recorder import ChangeRecorder
+from reconverge.trial.environment.expectations import Expectations
+from reconverge.trial.environment.fault_path import FaultPath
+from reconverge.trial.environment.panics import note_panics
+from reconverge.trial.environment.shared_cluster import SharedCluster
+from reconverge.trial.environment.trial_objects import TrialObjects
+from reconverge.trial.environment.workspace import Workspace
+from reconverge.trial.fault_actions import ClusterActions
+from reconverge.trial.listening import ListeningProbe
+from reconverge.trial.output import TrialOutput
+from reconverge.trial.running import RunningTrial
+from reconverge.trial.steps import StepRunner
+from reconverge.trial.undoing import Undoing
+
+_log = logging.getLogger(__name__)
+
+
+class Wiring:
+    def __init__(
+        self, output: TrialOutput, shared: SharedCluster, release: Release, newer: Release | None
+    ) -> None:
+        self._output, self._shared = output, shared
+        history, baselines, attach = output.history, output.baselines, output.case.attach
+        cluster, namespace, spec = shared.cluster, history.header.namespace, release.target.spec
+        observer, components = cluster.observer, spec.components.values()
+        pods = any(release.is_pod(part, go_too=cluster.runs_go_as_pods) for part in components)
+        on_host = attach or any(part.network == "host" for part in components)
+
+        # What the trial runs in.
+        self.objects = objects = TrialObjects(shared, namespace)
+        self.changes = changes = ChangeRecorder(observer, history, objects.touched)
+        self.path = path = FaultPath(
+            shared, history, objects, spec.services, pods=pods, on_host=on_host
+        )
+        self.workspace = workspace = Workspace(shared, release, path, namespace)
+        workspace.declare_to(history.secrets)
+        self.logs = logs = LogFolder(workspace.scratch)
+        expectations = Expectations(observer, changes, workspace)
+
+        # The target, and the services that it calls.
+        self.accounts = accounts = Accounts(cluster.client, objects, history.secrets)
+        self.images = images = Images(cluster, workspace)
+        locks = LeaderLocks(history, observer, cluster.client)
+        maker = ComponentMaker(
+            history, cluster, workspace, objects, path, logs, accounts, images, locks, attach
+        )
+        self.launcher = launcher = Launcher(
+            history, cluster, workspace, objects, path, expectations, maker, shared.authority
+        )
+        self.services = OutsideServices(history, cluster, workspace, objects, path, images)
+
+        # The workload and the faults.
+        self.commands = commands = Commands(cluster.sandbox, workspace, path, accounts)
+        self.steps = steps = StepRunner(
+            history,
+            cluster,
+            workspace,
+            objects,
+            path,
+            expectations,
+            commands,
+            launcher.adapt,
+            baselines,
+            attach,
+        )
+        undoing = Undoing(history, observer, workspace, objects, steps)
+        actions = ClusterActions(
+            history,
+            cluster,
+            workspace,
+            objects,
+            changes,
+            launcher,
+            steps,
+            undoing,
+            newer,
+            baselines,
+        )
+        self.injector = Injector(
+            history, shared.toxiproxy, actions, expectations.resolve_and_record
+        )
+        self.probe = ListeningProbe(history, objects, workspace)
+        self.trial = RunningTrial(
+            output,
+            shared,
+            workspace,
+            objects,
+            expectations,
+            injector=self.injector,
+            steps=steps,
+            actions=actions,
+        )
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[None]:
+        """On leaving, save the logs. A failed clean-up only retires the cluster."""
+        cluster = self._shared.cluster
+        with contextlib.ExitStack() as undo:
+            undo.callback(shutil.rmtree, self.workspace.scratch, ignore_errors=True)
+            undo.callback(self._save_logs)
+            undo.enter_context(cluster.reporting_failure_to(self._output.history.trouble))
+            try:
+                yield
+            except (HarnessError, OSError) as error:
+                _log.exception("the clean-up failed, so the cluster is not used again")
+                cluster.note_leftovers(error)
+
+    def _save_logs(self) -> None:
+        history = self._output.history
+        self.logs.stop()
+        self._shared.secrets.learn_from(history.secrets)
+        with contextlib.suppress(OSError):
+            self.logs.save(self._output.folder, history.secrets)
+            note_panics(self.logs, history)
