@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import yaml
 from pydantic import BaseModel
@@ -27,69 +27,42 @@ GENERATED = "<!-- Written by `make docs`. Change its source, not this page. -->"
 
 TRACK_RECORD = """# Track record
 
-```sh
-make e2e M=regression ARGS="--fault stale-jobs"
-```
+Each command reproduces its bug every time on at least one affected version. If there is a fixed
+version, the command also shows that version passing.
 
-Each row breaks a contract. Its command shows that, every time, on at least one affected version,
-and shows its absence on the fixed version if there is one. The [replays](#replays-of-reported-bugs)
-are bugs that others reported. The other rows are reconverge's own finds.
+A model graded reconverge's own finds by reading stored copies of upstream source and trackers. The
+model ran nothing, and **no maintainer has confirmed a find**. The copies are incomplete and end
+between April and August 2026, so "not found upstream" is weak evidence that a bug is new. For a
+bug marked †, the tracker was not searched. Under `make adoption` no container runs, so effects on
+a running workload are inferred.
 
-## How the finds were graded
-
-A model read each find against stored copies of the upstream source and trackers. It ran nothing,
-and **no maintainer has confirmed a find**. Each stated cause is in the source that it read.
-
-- The copies end between April and August 2026. For a later release, it read the nearest earlier
-  code.
-- The copies of the trackers are incomplete, so "not found upstream" is weak evidence that a bug is
-  new. For a row marked †, it did not search the tracker at all.
-- Under `make adoption`, pods are on a [simulated node](clusters.md#the-simulated-node) and no
-  container runs. What a bug would do to a running workload is inferred.
-
-The grades are kept in [finds.yaml](finds.yaml).
+Before you report a bug, search the project's tracker and reproduce the bug on a supported release.
 """
 REPLAY = "replay"
 SECTIONS = {
     "serious": (
         "Not found upstream: serious",
-        "The harm lasts, is silent, and comes from one ordinary fault. "
-        "Each has a [draft of a report](bug-reports.md).",
+        "One ordinary fault causes lasting, silent harm.",
     ),
     "minor": (
         "Not found upstream: minor",
-        "The harm heals, is small, or takes unlikely faults. "
-        "Each has a [draft of a report](bug-reports.md).",
+        "The harm is temporary or small, or needs unlikely faults.",
     ),
-    "reported": (
-        "Already reported or fixed",
-        "These were found here, but upstream had them first. Each links to the report or the fix.",
-    ),
-    "by-design": (
-        "By design",
-        "These break a contract of ours, but appear to be what the authors mean.",
-    ),
+    "reported": ("Already reported or fixed", "reconverge found these, but upstream knew first."),
+    "by-design": ("By design", "These break a contract, but appear to be intended."),
     REPLAY: ("Replays of reported bugs", "Others found these. Each links to its report."),
 }
 NOT_FOUND_UPSTREAM = ("serious", "minor")
-BUG_REPORTS = """# Drafts of bug reports
-
-These are the finds of the [track record](track-record.md) that we could not find upstream, the
-serious ones first. A model [graded them](track-record.md#how-the-finds-were-graded), and no
-maintainer has confirmed any. Each command leaves a timeline of every request and event, to attach.
-
-Before you file one, search the project's tracker and run it on a supported release. Add the
-manifest, the Kubernetes release, and a way to see the bug without reconverge, which no draft has.
-"""
 CONVENTIONS = """# Conventions
 
-These differences pass with no [evidence](comparison.md#evidence) and no line in your target file.
-Each run counts and lists them. A place is written as for `ignore`, but covers nothing
-below it.
-
-`revert` and `recreate` are the faults that *undo* a change, `hurry` *hurries* the user, and
-`upgrade` *replaces* the target.
+These [differences](comparison.md) are allowed for every operator, and each run lists those that it
+met. Paths are written as for `ignore`, but do not cover the fields below them.
 """
+FAULTS_WITH_EFFECT = {
+    "undoes": ("revert", "recreate"),
+    "hurries": ("hurry",),
+    "replaces": ("upgrade",),
+}
 REFERENCE = """# Reference
 
 ```sh
@@ -98,7 +71,7 @@ reconverge schema target > target.schema.json   # the same keys, for an editor
 
 Every flag and key. The other pages of the manual say how they work together. A duration is a number
 of seconds, or text such as `500ms` or `2m`. `reconverge suite` takes
-[pytest's arguments](running.md#options).
+[pytest's arguments](scenarios.md#running-suites).
 """
 
 
@@ -127,10 +100,8 @@ class Case:
     target: str
     bug: known_bugs.KnownBug
     versions: str
-    plan_file: str
     fault: str
     command: str
-    setting: str = ""
     find: Find | None = None
 
     @property
@@ -142,37 +113,36 @@ class Case:
         return (self.find and self.find.affected) or self.versions
 
     @property
-    def row(self) -> tuple[str, ...]:
-        bug = self.bug
-        title = f"[{bug.title}]({bug.link})" if bug.link else bug.title
-        title += " †" if self.find and not self.find.searched else ""
-        cells = (f"[{bug.plan}](../{self.plan_file})", ", ".join(bug.contracts), self.affected)
-        # The note of a find that has a draft is in the draft.
-        notes = [self.find.note] if self.find and self.grade not in NOT_FOUND_UPSTREAM else []
-        return self.target, title, *cells, f"`{self.command}`", *notes
+    def title(self) -> str:
+        return f"[{self.bug.title}]({self.bug.link})" if self.bug.link else self.bug.title
 
-    def draft(self, find: Find) -> str:
-        workload = f"with the workload `{self.bug.workload}`"
-        unsearched = "" if find.searched else "The tracker was not searched for it."
-        lines = (
-            f"Affected: {self.affected}, unmodified, {workload}. {self.setting}",
-            f"Fault: {self.fault} {find.also}",
-            f"Cause: {self.bug.evidence}",
-            f"Grade: {find.grade}. {find.note} {unsearched}",
-            f"To see it: `{self.command}`",
+    @property
+    def row(self) -> tuple[str, ...]:
+        """For a replay, whose report has the cause."""
+        return f"{self.target} {self.affected}", self.title, f"`{self.command}`"
+
+    def entry(self, find: Find) -> str:
+        """For a find. One that was not found upstream has enough for a bug report."""
+        is_new = self.grade in NOT_FOUND_UPSTREAM
+        facts = {
+            "Fault": f"{self.fault} {find.also}" if is_new else "",
+            "Cause": self.bug.evidence if is_new else "",
+            "Notes": find.note,
+            "Command": f"`{self.command}`",
+        }
+        items = (f"- {label}: {' '.join(text.split())}" for label, text in facts.items() if text)
+        mark = "" if find.searched else " †"
+        return "\n".join(
+            (f"**{self.target} {self.affected}:** {self.title}.{mark}", "", *items, "")
         )
-        items = "".join(f"- {' '.join(line.split())}\n" for line in lines)
-        return f"## {self.target}: {self.bug.title}\n\n{items}"
 
 
 def bundled_cases() -> Iterator[Case]:
     for target in map(targets.load, targets.bundled_names()):
         for bug in target.bugs:
-            own = f"fixtures/{target.name}/plans/{bug.plan}.yaml"
-            where = own if (bundled.ROOT / own).exists() else f"faults/{bug.plan}.yaml"
             fault = target.plan(bug.plan).description
             command = f'make e2e M=regression ARGS="--fault {bug.plan}"'
-            yield Case(target.name, bug, ", ".join(bug.versions), where, fault, command)
+            yield Case(target.name, bug, ", ".join(bug.versions), fault, command)
 
 
 def adopted_cases() -> Iterator[Case]:
@@ -183,15 +153,14 @@ def adopted_cases() -> Iterator[Case]:
         further = bundled.ROOT / f"benchmarks/workloads/{name}.yaml"
         for bug in (known_bugs.KnownBug(**keys) for keys in operator.get("bugs", ())):
             own = operator.get("plans", {}).get(bug.plan)
-            where = "benchmarks/adoption.yaml" if own else f"faults/{bug.plan}.yaml"
-            fault = (own or yaml.safe_load((bundled.ROOT / where).read_text()))["description"]
+            fault = own["description"] if own else plan.find(bug.plan).description
             is_further = further.exists() and bug.workload in yaml.safe_load(further.read_text())
             words = f"{name} --fault {bug.plan}"
             if is_further:
                 words += f" --workload {bug.workload}"
             version = operator["module"].partition("@")[2]
             command = f'make adoption ARGS="{words}"'
-            yield Case(name, bug, version, where, fault, command, "No workload container ran.")
+            yield Case(name, bug, version, fault, command)
 
 
 def graded_cases() -> list[Case]:
@@ -216,15 +185,11 @@ def graded_cases() -> list[Case]:
 def track_record(cases: list[Case]) -> Iterator[str]:
     yield TRACK_RECORD
     for grade, (heading, text) in SECTIONS.items():
-        columns = ["Target", "What happens", "Fault", "Contract", "Affected", "Command"]
-        columns += [] if grade in (*NOT_FOUND_UPSTREAM, REPLAY) else ["Upstream"]
-        rows = [case.row for case in cases if case.grade == grade]
-        yield from (f"## {heading}", "", text, "", *table(columns, rows))
-
-
-def bug_reports(cases: list[Case]) -> Iterator[str]:
-    yield BUG_REPORTS
-    yield from (c.draft(c.find) for c in cases if c.find and c.grade in NOT_FOUND_UPSTREAM)
+        chosen = [case for case in cases if case.grade == grade]
+        yield from (f"## {heading}", "", text, "")
+        if grade == REPLAY:
+            yield from table(("Target", "Bug", "Command"), (case.row for case in chosen))
+        yield from (case.entry(case.find) for case in chosen if case.find)
 
 
 def flags() -> Iterator[tuple[str, ...]]:
@@ -244,6 +209,8 @@ def default(field: FieldInfo) -> str:
     value = field.default
     if field.is_required():
         return "required"
+    if field.metadata == list(get_args(policy.Share)[1:]):
+        return f"`{value:.0%}`"  # A policy refuses a share that is written as 0.25.
     is_plain = value and isinstance(value, bool | int | float | str)
     return f"`{yaml.safe_dump(value).splitlines()[0]}`" if is_plain else ""
 
@@ -297,25 +264,20 @@ def reference() -> Iterator[str]:
 
 
 def conventions() -> Iterator[str]:
-    rows = (
-        (
-            convention.name,
-            convention.contract,
-            ", ".join(f"`{place}`" for place in convention.places),
-            convention.allows
-            + (f", after a fault that {' or '.join(convention.after)}" if convention.after else ""),
-            convention.source,
-        )
-        for convention in excuses.conventions()
-    )
-    yield from (CONVENTIONS, *table(("Convention", "Contract", "Places", "Allows", "Source"), rows))
+    yield CONVENTIONS
+    for convention in excuses.conventions():
+        places = ", ".join(f"`{place}`" for place in convention.places)
+        faults = [f"`{fault}`" for effect in convention.after for fault in FAULTS_WITH_EFFECT[effect]]
+        when = f" after one of these faults: {', '.join(faults)}" if faults else ""
+        source = " ".join(convention.source.split())
+        yield f"**{convention.name[0].upper()}{convention.name[1:]}.** Source: {source}\n"
+        yield f"- Paths: {places}"
+        yield f"- `{convention.contract}` allows {convention.allows}{when}.\n"
 
 
 def pages() -> dict[Path, str]:
-    cases = graded_cases()
     made = {
-        "track-record.md": track_record(cases),
-        "bug-reports.md": bug_reports(cases),
+        "track-record.md": track_record(graded_cases()),
         "reference.md": reference(),
         "conventions.md": conventions(),
     }
