@@ -5,18 +5,23 @@ import runpy
 from collections import Counter
 
 import pytest
+import yaml
 
-from reconverge.base import bundled
+from reconverge.base import bundled, documents
 from reconverge.faults import plan as plans
 from reconverge.judge.contracts.catalogue import KINDS as CONTRACTS
+from reconverge.judge.known_bugs import KnownBugs
+from reconverge.reports.gate.policy import Policy
+from reconverge.targets.spec import TargetSpec
 
 DOCS = bundled.ROOT / "docs"
 README = (bundled.ROOT / "README.md").read_text()
-GRADES = {
-    "serious": "serious",
-    "minor": "minor",
-    "reported": "already reported",
-    "by-design": "by design",
+PAGES = (bundled.ROOT / "README.md", *sorted(DOCS.glob("*.md")))
+# What an example leaves out of a target file, when it shows only some keys.
+REST_OF_A_TARGET = {
+    "name": "widgets",
+    "run": {"command": ["manager"]},
+    "workloads": {"create": [{"pause": "1s"}]},
 }
 
 
@@ -35,15 +40,10 @@ def test_the_generated_pages_are_up_to_date(generate):
         assert path.read_text() == text, "Run `make docs`."
 
 
-def test_each_find_in_the_readme_has_its_recorded_version_grade_and_link(cases):
-    by_title = {case.bug.title: case for case in cases}
-    rows = re.findall(r"^\| (.*) \|$", README.split("\n## ")[1], re.MULTILINE)[2:]
-    assert len(rows) == 9
-    for _, version, title, grade in (row.split(" | ") for row in rows):
-        case = by_title[title]
-        assert version.partition(",")[0] in re.split(r", |\+", case.versions)
-        assert GRADES[case.grade] in grade
-        assert case.bug.link in grade
+def test_the_readme_lists_the_version_of_each_serious_find(cases):
+    table = README.partition("These are the serious bugs:")[2].split("\n\n")[1]
+    versions = [row.split(" | ")[1] for row in table.splitlines()[2:]]
+    assert sorted(versions) == sorted(case.versions for case in cases if case.grade == "serious")
 
 
 def test_the_counts_in_the_readme_are_those_of_the_track_record(cases):
@@ -52,43 +52,76 @@ def test_the_counts_in_the_readme_are_those_of_the_track_record(cases):
     reports = {case.bug.link for case in cases if not case.find}
     unsearched = sum(c.grade in ("serious", "minor") and not c.find.searched for c in cases)
     claims = (
-        f"made {len(cases) - count['replay']} finds",
+        f"found {len(cases) - count['replay']} problems",
         f"not find {new} of them upstream: {count['serious']} are serious",
         f"and {count['minor']} are minor",
         f"Another {count['reported']} were already reported or fixed",
         f"and {count['by-design']} are by design",
         f"for {unsearched} of the {new} it did not search",
-        f"| {new} not found upstream",
-        f"and {count['replay']} replayed from {len(reports)} reports",
+        f"for {count['replay']} more that are replayed from {len(reports)} reports",
     )
     assert [claim for claim in claims if claim not in " ".join(README.split())] == []
 
 
-def test_only_finds_that_were_not_found_upstream_have_drafts(cases):
-    drafts = re.findall(r"^## \S+: (.*)", (DOCS / "bug-reports.md").read_text(), re.MULTILINE)
-    assert drafts == [case.bug.title for case in cases if case.grade in ("serious", "minor")]
+def test_each_find_that_was_not_found_upstream_has_its_cause(cases):
+    causes = re.findall(r"^- Cause: \S", (DOCS / "track-record.md").read_text(), re.MULTILINE)
+    assert len(causes) == sum(case.grade in ("serious", "minor") for case in cases)
 
 
 @pytest.mark.parametrize(
-    ("page", "kinds"),
-    [("faults.md", plans.KINDS), ("contracts.md", CONTRACTS)],
+    ("page", "names"),
+    [
+        ("faults.md", plans.KINDS),
+        ("faults.md", [plan.name for plan in plans.catalogue()]),
+        ("contracts.md", CONTRACTS),
+    ],
+    ids=["faults", "plans", "contracts"],
 )
-def test_each_kind_and_each_of_its_keys_is_in_the_manual(page, kinds):
+def test_each_built_in_name_is_in_the_manual(page, names):
+    """Their keys are in the reference, which is generated."""
     text = (DOCS / page).read_text()
-    keys = {
-        field.alias or name for kind in kinds.values() for name, field in kind.model_fields.items()
-    }
-    assert [word for word in (*kinds, *keys) if f"`{word}`" not in text] == []
+    assert [name for name in names if f"`{name}`" not in text and f"# {name}\n" not in text] == []
 
 
-def test_each_plan_of_the_catalogue_is_in_the_manual():
-    text = (DOCS / "faults.md").read_text()
-    assert [
-        p.name for p in plans.catalogue() if f"| `{p.name}` | {p.description} |" not in text
-    ] == []
+def examples():
+    """Other tests run the workflow in ci.md, and the tutorials' files."""
+    for page in PAGES:
+        if page.name != "ci.md" and not page.name.startswith("tutorial"):
+            blocks = re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+            yield from (pytest.param(text, id=f"{page.stem}-{n}") for n, text in enumerate(blocks))
+
+
+@pytest.mark.parametrize("text", list(examples()))
+def test_each_yaml_example_loads(text, tmp_path):
+    data = yaml.safe_load(text)
+    if isinstance(data, list):
+        model, text = plans.Plan, f"faults:\n{text}"
+    elif "faults" in data:
+        model = plans.Plan
+    elif "bugs" in data:
+        model = KnownBugs
+    elif "waivers" in data:
+        model = Policy
+    else:
+        rest = {key: value for key, value in REST_OF_A_TARGET.items() if key not in data}
+        model, text = TargetSpec, text + (yaml.safe_dump(rest) if rest else "")
+    widget = "{apiVersion: example.test/v1, kind: Widget, metadata: {name: one}}"
+    for name in ("widget.yaml", "config/default/widget.yaml", "test/e2e/widget.yaml"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(widget)
+    (tmp_path / "example.yaml").write_text(text)
+    documents.load(tmp_path / "example.yaml", model)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_links_within_the_project_lead_somewhere():
-    for page in (bundled.ROOT / "README.md", *DOCS.glob("*.md")):
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+    for page in {*PAGES, *bundled.ROOT.glob("*.md")}:
+        for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            linked = page.parent / path if path else page
+            assert linked.exists(), f"{page.name}: {link}"
+            assert not anchor or anchor in anchors(linked), f"{page.name}: {link}"
