@@ -37,6 +37,7 @@ bug marked †, the tracker was not searched. Under `make adoption` no container
 a running workload are inferred.
 
 Before you report a bug, search the project's tracker and reproduce the bug on a supported release.
+Attach the trial's timeline, and add a way to see the bug without reconverge.
 """
 REPLAY = "replay"
 SECTIONS = {
