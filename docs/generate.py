@@ -268,7 +268,9 @@ def conventions() -> Iterator[str]:
     yield CONVENTIONS
     for convention in excuses.conventions():
         places = ", ".join(f"`{place}`" for place in convention.places)
-        faults = [f"`{fault}`" for effect in convention.after for fault in FAULTS_WITH_EFFECT[effect]]
+        faults = [
+            f"`{fault}`" for effect in convention.after for fault in FAULTS_WITH_EFFECT[effect]
+        ]
         when = f" after one of these faults: {', '.join(faults)}" if faults else ""
         source = " ".join(convention.source.split())
         yield f"**{convention.name[0].upper()}{convention.name[1:]}.** Source: {source}\n"
