@@ -70,7 +70,7 @@ REFERENCE = """# Reference
 reconverge schema target > target.schema.json   # the same keys, for an editor
 ```
 
-Every flag and key. The other pages of the manual say how they work together. A duration is a number
+The flags and keys. The other pages of the manual say how they work together. A duration is a number
 of seconds, or text such as `500ms` or `2m`. `reconverge suite` takes
 [pytest's arguments](scenarios.md#running-suites).
 """

@@ -4,7 +4,7 @@ import itertools
 
 from reconverge.explore.plans import singles
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.plans.derived_plans import DerivedPlan
+from reconverge.explore.plans.derived_plan import DerivedPlan
 from reconverge.history import records as r
 
 import support

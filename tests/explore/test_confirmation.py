@@ -9,7 +9,7 @@ from reconverge.explore.engine import TrialOfPlan
 from reconverge.explore.findings import Progress, SuspectedBug
 from reconverge.explore.healing import Healing
 from reconverge.explore.jobs import JobResult
-from reconverge.explore.plans.derived_plans import ONCE, fault
+from reconverge.explore.plans.derived_plan import ONCE, fault
 from reconverge.judge.contracts.outcome import ContractViolation
 
 import support

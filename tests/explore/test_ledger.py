@@ -1,7 +1,7 @@
 from reconverge.explore import sharing
 from reconverge.explore.ledger import Ledger, LedgerEntry
 from reconverge.explore.plans import ranks
-from reconverge.explore.plans.derived_plans import ONCE, DerivedPlan, fault
+from reconverge.explore.plans.derived_plan import ONCE, DerivedPlan, fault
 from reconverge.faults.plan import catalogue
 
 import support

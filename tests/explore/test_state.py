@@ -7,7 +7,7 @@ from reconverge.explore.engine import TrialOfPlan
 from reconverge.explore.findings import Progress
 from reconverge.explore.jobs import JobResult
 from reconverge.explore.ledger import Ledger, LedgerEntry
-from reconverge.explore.plans.derived_plans import ONCE, fault
+from reconverge.explore.plans.derived_plan import ONCE, fault
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.reports.results.summary import Summary
 

@@ -11,7 +11,7 @@ from reconverge.explore import jobs
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.ledger import Ledger, LedgerEntry
 from reconverge.explore.plans import default_plans
-from reconverge.explore.plans.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
 from reconverge.reports import allure, junit
 from reconverge.reports.results.result import NOT_REACHED, LeftOut
 from reconverge.reports.results.summary import Summary

@@ -16,7 +16,7 @@ from reconverge.base.errors import HarnessError
 from reconverge.explore import healing
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.findings import SuspectedBug
-from reconverge.explore.plans.derived_plans import DerivedPlan, Spec
+from reconverge.explore.plans.derived_plan import DerivedPlan, Spec
 from reconverge.explore.plans.pairs import Recoveries
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.trial.case import Case

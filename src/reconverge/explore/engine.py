@@ -14,7 +14,7 @@ from reconverge.explore.jobs import JobResult
 from reconverge.explore.ledger import Ledger, LedgerEntry
 from reconverge.explore.plans import ranks
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.plans.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
 from reconverge.explore.symptoms import Symptom
 from reconverge.history import store
 from reconverge.history.history import History

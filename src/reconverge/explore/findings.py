@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from reconverge.explore.engine import TrialOfPlan
 from reconverge.explore.healing import Healing
-from reconverge.explore.plans.derived_plans import DerivedPlan
+from reconverge.explore.plans.derived_plan import DerivedPlan
 from reconverge.explore.symptoms import Symptom
 
 # Trials without a fault that may fail before the workload counts as unsteady.

@@ -95,7 +95,7 @@ def _touch(running: RunningTrial) -> None:
         for wanted in awaited
         for obj in running.expectations.objects_of(wanted)
     }
-    for resource, namespace, name in objects or running.history.given():
+    for resource, namespace, name in objects or running.history.written_by_user():
         for value in ("true", None):
             with absent_is_fine():
                 patch = {"metadata": {"annotations": {_ANNOTATION: value}}}

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from reconverge.explore import sharing
 from reconverge.explore.plans import ranks
-from reconverge.explore.plans.derived_plans import DerivedPlan
+from reconverge.explore.plans.derived_plan import DerivedPlan
 from reconverge.trial.case import Case
 
 State = Literal["waiting", "running", "alone", "shared", "proved nothing", "left out", "not run"]

@@ -12,7 +12,7 @@ from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.findings import SuspectedBug
 from reconverge.explore.ledger import LedgerEntry
 from reconverge.explore.plans import default_plans, edits, singles
-from reconverge.explore.plans.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
 from reconverge.explore.plans.pairs import Recoveries
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, catalogue

@@ -12,7 +12,7 @@ from reconverge.explore.engine import TrialOfPlan
 from reconverge.explore.findings import Progress
 from reconverge.explore.ledger import Ledger
 from reconverge.explore.plans import ranks
-from reconverge.explore.plans.derived_plans import CATALOGUE, DerivedPlan
+from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
 from reconverge.reports import allure, junit
 from reconverge.reports.results.result import LeftOut, Result
 from reconverge.reports.results.summary import Summary

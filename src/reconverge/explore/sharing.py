@@ -8,7 +8,7 @@ A lost reply or a crash leaves no such evidence, and never shares a trial.
 import math
 from collections.abc import Iterator, Sequence
 
-from reconverge.explore.plans.derived_plans import DerivedPlan
+from reconverge.explore.plans.derived_plan import DerivedPlan
 from reconverge.history.history import History
 from reconverge.history.records import Hit, Request
 

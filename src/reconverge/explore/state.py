@@ -10,7 +10,7 @@ from reconverge.base import saved
 from reconverge.base.files import write_whole
 from reconverge.explore import healing
 from reconverge.explore.ledger import Coverage
-from reconverge.explore.plans.derived_plans import DerivedPlan
+from reconverge.explore.plans.derived_plan import DerivedPlan
 from reconverge.history.migrations import migrated_search
 
 FILE = "explore.json"

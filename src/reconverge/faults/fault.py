@@ -142,7 +142,7 @@ class Fault(Model):
     acts_once: ClassVar[bool] = False
     """Whether it ends by itself, once `begin` and `follow_through` are done."""
     effect: ClassVar[Effect | None] = None
-    """What it does to the target's work. Contracts know a fault by this alone."""
+    """How it changes the target's work, which contracts go by. None for an error or a stall."""
 
     name: Text = ""
     start: Start = Start()

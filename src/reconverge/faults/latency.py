@@ -132,7 +132,7 @@ class WebhookSlow(LinkFault):
 
 
 class Stall(ApiFault):
-    """A request hangs until its caller gives up. One that is left when the fault ends goes on."""
+    """Holds matching requests until the fault ends, then forwards those whose caller waited."""
 
     inject = "stall"
     family = "latency"

@@ -33,10 +33,11 @@ class Match(Model):
     for_workload: bool = False
     """Only the writes that the workload causes, and not the target's own housekeeping."""
     step: Count | None = None
-    """Only the writes from this step of the workload until the next change that follows a wait."""
+    """Only writes from this step on, until the workload has waited and begins another write."""
     changes: Text = ""
     """Only the writes that change this part of an object: `.finalizers`, `.spec`, `Ready=True`."""
     nth: Count = 1
+    """The number of the first match that counts. Earlier matches are let through."""
 
     @field_validator("verb")
     @classmethod
@@ -117,6 +118,7 @@ class PullMatch(Model):
     endpoint: Literal["token", "manifest", "blob"] = "manifest"
     repository: Text = "*"
     nth: Count = 1
+    """The number of the first match that counts. Earlier matches are let through."""
 
     def __call__(self, pull: Pull) -> bool:
         return pull.endpoint == self.endpoint and fnmatchcase(pull.repository, self.repository)
@@ -130,6 +132,7 @@ class CallMatch(Model):
     """Each is such as POST; or `write`, for any but GET, HEAD and OPTIONS."""
     path: Text = "*"
     nth: Count = 1
+    """The number of the first match that counts. Earlier matches are let through."""
 
     def __call__(self, call: ServiceCall) -> bool:
         methods = {method.upper() for method in self.method} or {call.method}
@@ -175,7 +178,7 @@ class Start(Model):
     """When the workload's steps are done."""
     step: Count | None = None
     change: Count | None = None
-    """At that step of those that do not only wait."""
+    """At the step with this number, not counting `wait`, `settle` and `pause`."""
     after: Text | None = None
     event: Awaited | None = None
     request: Match | None = None
@@ -198,9 +201,11 @@ class End(Model):
     """When a fault turns off: at whichever comes first. With nothing given: when it is healed."""
 
     count: Count | None = None
+    """The fault heals after this many hits."""
     per: Literal["resource", "kind"] | None = None
     """Count for each resource, or for each kind of write: a verb, a resource and a field."""
     duration: Annotated[Duration, Field(gt=0)] | None = None
+    """The fault heals this long after its first hit."""
     event: Awaited | None = None
     never: bool = False
 

@@ -88,7 +88,7 @@ class StaleRestart(ApiFault, WatchFault):
         named = {resource.partition(".")[0] for resource in self.match.resource}
         given = {
             identity
-            for identity in history.given()
+            for identity in history.written_by_user()
             if not named or identity[0].partition(".")[0] in named
         }
         changes = [change for change in history.of(Change) if change.identity in given]

@@ -55,7 +55,7 @@ class Hurry(Fault):
     effect = "hurries"
     family = "user"
     if_created_again: bool = False
-    """Only in a workload that ends by creating what it deleted. Its end has no earlier cause."""
+    """Applies only to a workload whose last write creates an object that it deleted earlier."""
 
     def describe(self) -> str:
         return "a user who does not wait"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
+from reconverge.history.classifier import RequestClassifier
 from reconverge.history.exchanges import Exchange
-from reconverge.history.labels import RequestLabels
 from reconverge.history.records import (
     Armed,
     Change,
@@ -72,12 +72,12 @@ class History:
         self._ended = False
         self._by_kind: dict[type[Record], list[Record]] = {}
         self._later_by_kind: dict[type[Record], list[Record]] = {}
-        self._labels = RequestLabels()
+        self._classifier = RequestClassifier()
         for record in records:
             self._append(record)
 
     def _append(self, record: Record) -> None:
-        self._labels.see(record)
+        self._classifier.see(record)
         if isinstance(record, Header):
             self.namespaces = (record.namespace,)
         elif isinstance(record, UserWrite) and record.creates_a_namespace:
@@ -256,12 +256,12 @@ class History:
     @property
     def leaders(self) -> set[Replica]:
         """Those that hold a leader lock, as far as the history goes."""
-        return set(self._labels.holders.copy().values())
+        return set(self._classifier.holders.copy().values())
 
     @property
     def deposed(self) -> list[tuple[Replica, float]]:
         """Each running replica that lost its last leader lock to another, and when."""
-        return self._labels.deposed
+        return self._classifier.deposed
 
     @property
     def lives(self) -> dict[str, list[Change]]:
@@ -276,7 +276,7 @@ class History:
         last = {change.uid: change for change in self.of(Change)}
         return [change for change in last.values() if change.event != "DELETED"]
 
-    def written(self) -> set[Identity]:
+    def written_by_target(self) -> set[Identity]:
         """The objects that the target wrote or tried to."""
         return {exchange.identity for exchange in self.exchanges if exchange.request.writes}
 
@@ -284,7 +284,7 @@ class History:
         """The changes to what outside services hold. Those after the start are the target's."""
         return (change for change in self.of(Change) if change.in_service)
 
-    def given(self) -> list[Identity]:
+    def written_by_user(self) -> list[Identity]:
         """The objects that the workload wrote, as far as they are known, in order."""
         stepped = (identity for step in self.of(Step) for identity in step.objects)
         return list(dict.fromkeys((*stepped, *(write.identity for write in self.of(UserWrite)))))

@@ -30,7 +30,7 @@ def why_idle(baseline: History) -> str | None:
     """None if the target made or changed something, or brought an object to a good state."""
     if _changed_something(baseline):
         return None
-    written = baseline.written()
+    written = baseline.written_by_target()
     answers = [c for c in baseline.of(Change) if c.identity in written and not c.background]
     if any(_is_good(change.object) and not _errors(change.object) for change in answers):
         return None
@@ -80,7 +80,7 @@ def _changed_something(history: History) -> bool:
     ]
     caused = [write for write in stored if write.for_workload] or stored
     created = {change.identity for change in history.created()}
-    given = set(history.given())
+    given = set(history.written_by_user())
     return any(
         w.identity in created or _has_content(w, is_given=w.identity in given) for w in caused
     )
@@ -110,7 +110,7 @@ def _shows_work(step: Step, history: History, failing: list[Identity]) -> bool:
     if failing:
         return is_among(failing) and bool(_ON_A_STATE.search(wanted.condition))
     if wanted.condition in ("create", "delete"):
-        return not is_among(history.given())
+        return not is_among(history.written_by_user())
     return "observedGeneration" not in wanted.condition and "finalizers" not in wanted.condition
 
 

@@ -269,7 +269,7 @@ def _idle(baselines: Sequence[History]) -> Iterator[str]:
 
 def _why_unanswered(history: History) -> Iterator[str]:
     watches = [request for request in history.of(Request) if request.verb == "watch"]
-    given = dict.fromkeys(resource for resource, _, _ in history.given())
+    given = dict.fromkeys(resource for resource, _, _ in history.written_by_user())
     if given and given.keys().isdisjoint(watch.key for watch in watches):
         yield f"It does not watch {' or '.join(given)}."
     watched = ", ".join(sorted({watch.namespace or "all" for watch in watches}))

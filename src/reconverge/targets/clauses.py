@@ -17,6 +17,7 @@ class Scope(Model):
     reason: str = ""
     drop: bool = False
     plans: Texts = ()
+    """The entry applies only under these plans. `workloads` and `versions` limit it likewise."""
     workloads: Texts = ()
     versions: Texts = ()
     while_failing: Texts = ()

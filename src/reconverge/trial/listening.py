@@ -91,7 +91,7 @@ class ListeningProbe:
     def _to_annotate(self, watched: set[str]) -> list[Change]:
         """One object of each watched resource, which the workload or the target wrote."""
         history = self.history
-        given, written = set(history.given()), history.written()
+        given, written = set(history.written_by_user()), history.written_by_target()
         born = {change.uid for change in history.of(Change) if change.event == "ADDED"}
         candidates = [
             change
@@ -111,7 +111,7 @@ class ListeningProbe:
     def _to_copy(self, watched: set[str]) -> list[Change]:
         """One object of each watched resource, which the workload applied and the target served."""
         history = self.history
-        given, written = set(history.given()), history.written()
+        given, written = set(history.written_by_user()), history.written_by_target()
         parents = {owner for child in history.created() for owner in owners_of(child)}
         served = {
             change.resource: change

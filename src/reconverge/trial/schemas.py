@@ -17,7 +17,7 @@ _DEPTH = 4
 
 def save(history: History, objects: TrialObjects, observer: Observer, folder: Path) -> None:
     found = {}
-    for identity in history.given():
+    for identity in history.written_by_user():
         resource = identity[0]
         crd, manifest = observer.get(CRDS.key, resource), objects.manifests.get(identity)
         if not crd or not manifest:

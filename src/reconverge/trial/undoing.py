@@ -52,7 +52,9 @@ class Undoing:
         if not (identity := self._applied(subject)):
             raise BadInputError(f"object: no step has applied a {subject} that still exists.")
         existed = [
-            given for given in history.given() if given in objects.manifests and self._now(given)
+            given
+            for given in history.written_by_user()
+            if given in objects.manifests and self._now(given)
         ]
         with self._writing("delete", identity, "the deletion"):
             objects.delete(subject, identity[1])

@@ -1,5 +1,5 @@
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.plans.derived_plans import ONCE, fault
+from reconverge.explore.plans.derived_plan import ONCE, fault
 from reconverge.explore.plans.pairs import Recoveries
 
 import support

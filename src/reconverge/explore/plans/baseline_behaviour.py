@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reconverge.explore.plans import ranks
-from reconverge.explore.plans.derived_plans import Spec
+from reconverge.explore.plans.derived_plan import Spec
 from reconverge.history.history import History
 from reconverge.history.records import (
     READS,
@@ -73,7 +73,7 @@ class BaselineBehaviour:
     def awaited(self) -> set[str]:
         """The resources that the workload waits on. If it only settles, those that it writes."""
         named = {step.expects.resource for step in self._first.of(Step) if step.expects}
-        return named or {resource for resource, _, _ in self._first.given()}
+        return named or {resource for resource, _, _ in self._first.written_by_user()}
 
     @property
     def acting_steps(self) -> list[Step]:
@@ -109,7 +109,7 @@ class BaselineBehaviour:
                     has_steps_ahead=bool(self.acting_steps[1:])
                     and request.t < self.acting_steps[-1].t + _REACTION,
                     # Later work depends on the first write of a kind, and nothing repairs the last.
-                    rank=ranks.doubts(1 < nth < always, not stored, is_aside),
+                    rank=ranks.penalty(1 < nth < always, not stored, is_aside),
                 )
 
     def changed_something(self, write: Request) -> bool:

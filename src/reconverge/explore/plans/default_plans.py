@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from reconverge.base.files import slug
 from reconverge.explore.plans import ranks
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.plans.derived_plans import ONCE, DerivedPlan, Spec, fault
+from reconverge.explore.plans.derived_plan import ONCE, DerivedPlan, Spec, fault
 from reconverge.faults.refusal import QUIET
 from reconverge.history.history import History
 from reconverge.history.records import Change, Request, Step
@@ -53,13 +53,33 @@ class _Stage:
         return run.end if self.is_last else run.of(Step)[self.steps[-1].number].t
 
 
-class _WriteKind(NamedTuple):
+class _WriteSelector(NamedTuple):
+    """The writes of one stage that one plan aims at. The manual calls them a kind of write."""
+
     verb: str
     resource: str
     subresource: str
     name: str
     changes: str
     """Empty for all such writes. Otherwise, something that only a later one of them changes."""
+
+    @property
+    def operation(self) -> tuple[str, str, str]:
+        return self.verb, self.resource, self.subresource
+
+    def as_match(self, stage: _Stage) -> Spec:
+        match: Spec = {
+            "verb": self.verb,
+            "resource": self.resource,
+            "subresource": self.subresource,
+        }
+        optional = {"name": self.name, "changes": self.changes, "step": stage.number}
+        return match | {key: value for key, value in optional.items() if value}
+
+    def plan_name(self, title: str, stage: _Stage) -> str:
+        step, plural = f"step{stage.number or 0}", self.resource.partition(".")[0]
+        words = (title, step, self.verb, plural, self.subresource, self.name, self.changes)
+        return slug("-".join(words).replace("-.", "-"))
 
 
 def derive(behaviour: BaselineBehaviour) -> list[DerivedPlan]:
@@ -88,55 +108,57 @@ def _stages(baseline: History) -> Iterator[_Stage]:
 
 
 def _on_writes(behaviour: BaselineBehaviour, stages: list[_Stage]) -> Iterator[DerivedPlan]:
-    tried: set[_WriteKind] = set()
+    tried: set[_WriteSelector] = set()
     for stage in stages:
         quiet = _quiet_after(stage, behaviour.baselines)
         siblings: Counter[tuple[str, ...]] = Counter()
-        for kind, writes in _kinds_of_write(behaviour, stage).items():
-            is_stored = any(map(behaviour.changed_something, writes))
-            rank = ranks.doubts(siblings[kind[:3]], not is_stored, not writes[0].for_workload)
-            if stage.is_a_repeat and kind in tried:
+        for selector, writes in _kinds_of_write(behaviour, stage).items():
+            changed_an_object = any(map(behaviour.changed_something, writes))
+            has_a_sibling = siblings[selector.operation] > 0
+            rank = ranks.penalty(has_a_sibling, not changed_an_object, not writes[0].for_workload)
+            if stage.is_a_repeat and selector in tried:
                 rank += ranks.REPEATED
-            siblings[kind[:3]] += 1
-            tried.add(kind)
-            optional = {"name": kind.name, "changes": kind.changes, "step": stage.number}
-            match: Spec = dict(zip(("verb", "resource", "subresource"), kind, strict=False))
-            match |= {key: value for key, value in optional.items() if value}
+            siblings[selector.operation] += 1
+            tried.add(selector)
+            match = selector.as_match(stage)
             refusal = {"inject": "refuse", "match": match, "quiet": quiet}
             faults = [("refuse", ranks.LIKELY, refusal)]
             # A lost reply and a crash matter only after a write that changes something.
-            if is_stored:
+            if changed_an_object:
                 faults.append(("lose-reply", ranks.USUAL, fault("lost-reply", match, ONCE)))
                 faults.append(("crash", ranks.USUAL, fault("crash", match, ONCE)))
-            words = (kind.verb, kind.resource.partition(".")[0], *kind[2:])
             for title, base, spec in faults:
-                name = slug(
-                    "-".join((title, f"step{stage.number or 0}", *words)).replace("-.", "-")
-                )
+                name = selector.plan_name(title, stage)
                 yield DerivedPlan(title, base + rank, (spec,), last_step=stage.last_step, name=name)
 
 
-def _kinds_of_write(behaviour: BaselineBehaviour, stage: _Stage) -> dict[_WriteKind, list[Request]]:
-    """Those that every baseline has, with the writes of each in the first."""
+def _kinds_of_write(
+    behaviour: BaselineBehaviour, stage: _Stage
+) -> dict[_WriteSelector, list[Request]]:
+    """The kinds that every baseline has, each with its writes in the first baseline."""
 
-    def kinds_in(run: History) -> dict[_WriteKind, list[Request]]:
-        found: dict[_WriteKind, list[Request]] = {}
+    def kinds_in(run: History) -> dict[_WriteSelector, list[Request]]:
+        found: dict[_WriteSelector, list[Request]] = {}
         for write in stage.writes_in(run):
             for changes in ("", *write.changes):
-                found.setdefault(_WriteKind(*behaviour.kind_of(write), changes), []).append(write)
+                selector = _WriteSelector(*behaviour.kind_of(write), changes)
+                found.setdefault(selector, []).append(write)
         return found
 
     first, *others = map(kinds_in, behaviour.baselines)
-    chosen, aimed_at, numbered = {}, set(), Counter[tuple[str, ...]]()
-    for kind, writes in first.items():
-        # One write is aimed at once. Of web-0, web-1 and web-2, the first two stand for all.
-        family = (*kind[:3], re.sub(r"\d+", "", kind.name), kind.changes)
-        is_new = writes[0].id not in aimed_at and numbered[family] < 2
-        if all(kind in other for other in others):
-            aimed_at.add(writes[0].id)
-            if is_new:
-                numbered[family] += 1
-                chosen[kind] = writes
+    chosen = {}
+    covered_requests: set[int] = set()
+    count_by_stem: Counter[tuple[str, ...]] = Counter()
+    for selector, writes in first.items():
+        # No request gets plans under two kinds.
+        if writes[0].id in covered_requests or not all(selector in other for other in others):
+            continue
+        covered_requests.add(writes[0].id)
+        # Of web-0, web-1 and web-2, the first two represent all.
+        stem = (*selector.operation, re.sub(r"\d+", "", selector.name), selector.changes)
+        if count_by_stem[stem] < 2:
+            count_by_stem[stem] += 1
+            chosen[selector] = writes
     return chosen
 
 
@@ -157,13 +179,13 @@ def _on_children(baselines: Sequence[History], stages: list[_Stage]) -> Iterator
     for stage in reversed(stages):
         first, *others = (_children_at(stage.end_in(run), run, roles) for run in baselines)
         for (resource, name), child in first.items():
-            family = resource, re.sub(r"\d+", "", name)
-            if family in seen or not all((resource, name) in other for other in others):
+            stem = resource, re.sub(r"\d+", "", name)
+            if stem in seen or not all((resource, name) in other for other in others):
                 continue
-            seen.add(family)
+            seen.add(stem)
             owners = child.object["metadata"].get("ownerReferences", ())
             group = resource, *sorted(owner["kind"] for owner in owners)
-            rank = ranks.doubts(siblings[group])
+            rank = ranks.penalty(siblings[group])
             siblings[group] += 1
             deletion = DerivedPlan(
                 "delete-child",

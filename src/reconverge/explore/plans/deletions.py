@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reconverge.explore.plans import ranks
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour, UsualWatch, Write
-from reconverge.explore.plans.derived_plans import A_WHILE, ONCE, DerivedPlan, Spec, fault
+from reconverge.explore.plans.derived_plan import A_WHILE, ONCE, DerivedPlan, Spec, fault
 from reconverge.faults.conflict import Conflict
 
 _DELETION: Spec = {"inject": "delete"}
@@ -18,7 +18,7 @@ def derive(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
     writes = [write for write in behaviour.writes() if write.stored and not write.has_steps_ahead]
     watches = [watch for watch in behaviour.watches() if watch.is_written]
     for write in writes:
-        rank = ranks.doubts(not write.is_last)
+        rank = ranks.penalty(not write.is_last)
         firsts = [fault("error", write.match, ONCE, status=500, name="first")]
         if Conflict().applies(write.request):
             firsts.append(fault("conflict", write.match, ONCE, name="first"))
@@ -57,4 +57,4 @@ def _after_an_edit(
         }
         deletion = _DELETION | {"start": {"request": report.match}}
         faults = (fault("watch-hold", match, end, start=start), edit, deletion)
-        yield DerivedPlan("edit-and-delete", ranks.doubts(not report.stored), faults)
+        yield DerivedPlan("edit-and-delete", ranks.penalty(not report.stored), faults)

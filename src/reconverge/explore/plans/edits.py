@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from reconverge.explore.plans import ranks
-from reconverge.explore.plans.derived_plans import DerivedPlan, Spec
+from reconverge.explore.plans.derived_plan import DerivedPlan, Spec
 from reconverge.history.history import History
 from reconverge.history.records import Change, Step, StepEnd
 from reconverge.kube import merge_patch
@@ -86,7 +86,7 @@ def _edits(value: Object, schema: Schema, sent: Object) -> Iterator[_Edit]:
         if _LEFT_ALONE.search(key):
             continue
         is_set = f"f:{key}" in sent
-        lower = ranks.doubts(not is_set)
+        lower = ranks.penalty(not is_set)
         if is_set and key not in schema.get("required", ()):
             yield 0, {key: None}
         now = value.get(key, field.get("default"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from reconverge.explore.plans import ranks
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.plans.derived_plans import ONCE, DerivedPlan, Spec, fault
+from reconverge.explore.plans.derived_plan import ONCE, DerivedPlan, Spec, fault
 from reconverge.faults.rules import Match
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity, Request
@@ -55,7 +55,7 @@ class Recoveries:
             match = self._match(write, new, history, since)
             start = {"start": {"after": name}} if is_after else {}
             rank = min(map(self._rank, new))
-            rank += ranks.doubts(write.key not in self._behaviour.awaited)
+            rank += ranks.penalty(write.key not in self._behaviour.awaited)
             kind = "triple" if first.faults[1:] else "pair"
             rank += ranks.REPEATED if kind == "triple" else 0
             for inject, lower, keys in _SECOND_FAULTS:

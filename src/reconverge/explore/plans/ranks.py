@@ -15,5 +15,6 @@ TRIALS_A_RANK = 6
 """After so many trials of one kind, its plans go one rank back."""
 
 
-def doubts(*reasons: object) -> int:
-    return sum(map(bool, reasons))
+def penalty(*reasons_to_doubt: object) -> int:
+    """One rank for each reason that is true."""
+    return sum(map(bool, reasons_to_doubt))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from reconverge.explore.plans import deletions
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour, UsualWatch, Write
-from reconverge.explore.plans.derived_plans import A_WHILE, ONCE, DerivedPlan, Spec, fault
-from reconverge.explore.plans.ranks import LAST, LIKELY, REPEATED, USUAL, doubts
+from reconverge.explore.plans.derived_plan import A_WHILE, ONCE, DerivedPlan, Spec, fault
+from reconverge.explore.plans.ranks import LAST, LIKELY, REPEATED, USUAL, penalty
 from reconverge.explore.plans.whole_target import on_the_whole_target
 from reconverge.faults.conflict import AlreadyExists, Conflict, QuotaConflict
 from reconverge.trial.case import Case
@@ -128,7 +128,7 @@ def _on_reads(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
         match = reads | {"resource": resource}
         refusal = fault("error", match, {"count": 2}, status=500, start="startup")
         yield DerivedPlan(
-            "start-up", REPEATED + doubts(not behaviour.changes(resource)), (refusal,)
+            "start-up", REPEATED + penalty(not behaviour.changes(resource)), (refusal,)
         )
     for resource in filter(None, behaviour.reads(at_start_up=False)):
         refusal = fault("error", reads | {"resource": resource}, A_WHILE, status=500)
@@ -145,7 +145,7 @@ def _on_pulls(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
     for endpoint, repository, by_the_target in behaviour.pulls():
         match = {"endpoint": endpoint, "repository": repository}
         # Of the kubelet's pulls, the target learns only that they failed.
-        rank = (LIKELY if by_the_target else USUAL) + doubts(endpoint == "blob")
+        rank = (LIKELY if by_the_target else USUAL) + penalty(endpoint == "blob")
         likeliest = 401 if endpoint == "token" else 503
         for status in (401, 503, 404, 429):
             refusal = fault("registry-error", match, A_WHILE, status=status)
@@ -157,7 +157,7 @@ def _on_calls(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
     calls = behaviour.calls()
     for call in (call for call in calls if call.method):
         match = {"service": call.service, "method": call.method, "path": call.pattern}
-        rank = doubts(not call.writes)
+        rank = penalty(not call.writes)
         if call.writes:
             yield DerivedPlan("service-lose-reply", 0, (fault("service-lost-reply", match, ONCE),))
         refusal = fault("service-error", match, A_WHILE, status=503)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reconverge.explore.plans import ranks
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
-from reconverge.explore.plans.derived_plans import A_WHILE, ONCE, DerivedPlan, Spec, fault
+from reconverge.explore.plans.derived_plan import A_WHILE, ONCE, DerivedPlan, Spec, fault
 from reconverge.trial.case import Case
 
 # Longer than a usual lease, so that another replica takes over.

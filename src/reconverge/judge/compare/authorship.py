@@ -51,7 +51,8 @@ class Authorship:
         """The `id()` of each change that a step made, though it looks like the target's.
 
         The API server answers a write that changes nothing with the object's current version. So
-        a reply to the target may name the version that a user's edit has just made.
+        a reply to the target may name the version that a user's edit has just made. An edit of
+        metadata alone is not recognised, since the target makes such edits during a step too.
         """
         found, history = list[Change](), self._history
         for step, end in history.steps():
@@ -60,7 +61,8 @@ class Authorship:
                 edits = [
                     after
                     for before, after in itertools.pairwise(life)
-                    if step.t <= after.t <= end.t and _content(before) != _content(after)
+                    if step.t <= after.t <= end.t
+                    if _without_metadata_and_status(before) != _without_metadata_and_status(after)
                 ]
                 if edits and all(map(self._is_answered_with, edits)):
                     found.append(edits[0])
@@ -138,7 +140,7 @@ class Authorship:
         return None
 
 
-def _content(change: Change) -> dict[str, object]:
+def _without_metadata_and_status(change: Change) -> dict[str, object]:
     return {key: value for key, value in change.object.items() if key not in ("metadata", "status")}
 
 

@@ -53,7 +53,7 @@ class EndState:
             for exchange in locks
             if exchange.reply and exchange.reply.stored == 201
         }
-        return set(map(self._name, self.history.written() | created | outside))
+        return set(map(self._name, self.history.written_by_target() | created | outside))
 
     def recorded(self) -> set[Identity]:
         return set(map(self._name, {change.identity for change in self.history.of(Change)}))

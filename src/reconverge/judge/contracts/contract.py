@@ -20,7 +20,11 @@ STOPPED = "the workload did not run to its end."
 
 
 class Contract(Model):
-    """A pure function of histories. Its fields are its settings."""
+    """A pure function of histories. Its fields are its settings.
+
+    List a new class in `catalogue.KINDS`. To support `ignore`, declare a field of that name, set
+    each violation's `ignore`, and return `_outcome(...)`.
+    """
 
     name: ClassVar[str]
     by_default: ClassVar[bool] = False
@@ -43,11 +47,14 @@ class Contract(Model):
         return ""
 
     def reads_each_version_of(self, resource: str) -> bool:
-        """Whether it may look at the content of such an object's earlier versions."""
+        """Whether it may look at the content of such an object's earlier versions.
+
+        If so, it cannot be judged on a history in which such versions were too large to keep.
+        """
         return False
 
     def is_broken_now(self, history: History, baselines: Sequence[History]) -> bool:
-        """Whether the objects, as they now stand, are not as it promises. It has no deadline."""
+        """Whether the objects, as they are now, violate it. It has no deadline."""
         return False
 
     def lasting_fault_rule(self) -> str:

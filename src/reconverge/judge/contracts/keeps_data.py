@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
+from reconverge.history.classifier import INSTALLATION
 from reconverge.history.history import History
-from reconverge.history.labels import INSTALLATION
 from reconverge.history.records import Change, Hit, Identity, Step, UserWrite
 from reconverge.judge.compare.authorship import Authorship, Role, Roles, owners_of
 from reconverge.judge.compare.excuses import Excuse

@@ -101,7 +101,7 @@ def _outlasting(history: History) -> dict[str, list[tuple[Change, Change]]]:
     """By service, what it got while an object of the workload stood, and has since that went."""
     found = defaultdict(list)
     if added := {c.uid: c.t for c in history.in_services() if c.event == "ADDED"}:
-        given = set(history.given())
+        given = set(history.written_by_user())
         gone = [c for c in history.of(Change) if c.event == "DELETED" and c.identity in given]
         # If its object was made again, whether that took it over is for `same-end-state` to say.
         standing = history.standing()

@@ -98,7 +98,7 @@ def of_work(baseline: History) -> str:
     """What the target did up to the first `settle`, for the user to see if that is its work."""
     then = baseline.up_to(next(baseline.settled())[1].t)
     made = Counter(change.plural for change in then.created() if not change.background)
-    answered = set(then.given()) & then.written()
+    answered = set(then.written_by_user()) & then.written_by_target()
     states = [
         f"{name_of(change)}: {_status(change.object)}"
         for change in then.standing()

@@ -28,7 +28,7 @@ INSTALLATION = (
 _METADATA = ("finalizers", "labels", "annotations", "ownerReferences")
 
 
-class RequestLabels:
+class RequestClassifier:
     """Is shown each record in order, and fills in the derived fields of each Request.
 
     A write is for the workload if its object is one that a step wrote or waits for, or is named or
