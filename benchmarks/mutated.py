@@ -1,5 +1,6 @@
 """An adopted operator with bugs planted by rule, and which of them its workload reaches."""
 
+import copy
 import json
 import os
 import re
@@ -47,10 +48,11 @@ class Operator:
 
     def target(self, mutant: Mutant | None) -> Path:
         number = mutant.id if mutant else ""
-        run = self._spec["run"]
+        spec = copy.deepcopy(self._spec)
+        for component in spec["run"].get("components", {"": spec["run"]}).values():
+            component["env"] = component.get("env", {}) | {"MUTANT": number}
         path = self.folder / f"target{number}.yaml"
-        chosen = {"run": run | {"env": run.get("env", {}) | {"MUTANT": number}}}
-        path.write_text(yaml.safe_dump(self._spec | chosen, sort_keys=False))
+        path.write_text(yaml.safe_dump(spec, sort_keys=False))
         return path
 
     def reached(self, baseline: Path) -> list[Mutant]:
