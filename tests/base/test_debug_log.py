@@ -4,6 +4,8 @@ import logging
 import re
 from pathlib import Path
 
+import pytest
+
 from reconverge import cli
 from reconverge.base import debug_log
 from reconverge.cli import schema
@@ -50,6 +52,7 @@ def test_an_unexpected_error_in_a_trial_is_inconclusive_and_names_the_log(runner
     assert "Traceback" in (runner.folder / result.folder / "harness.log").read_text()
 
 
+@pytest.mark.cluster
 def test_verbose_shows_live_what_the_trial_saves(tmp_path):
     words = ("check", str(support.WIDGETS), "--fault", "write-conflict", "--out", "run", "-v")
     done = support.command(*words, cwd=tmp_path)

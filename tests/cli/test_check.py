@@ -7,6 +7,7 @@ import pytest
 import support
 
 
+@pytest.mark.cluster
 def test_it_shows_progress_a_table_and_a_command_that_repeats_each_failure(tmp_path):
     support.widgets(tmp_path / "my operator", defect="gives-up", timeout="1s")
     plan = "faults: [{inject: error, status: 500, match: {verb: create}, end: {count: 1}}]"
@@ -44,6 +45,7 @@ def test_a_wrong_name_is_refused_before_anything_starts(tmp_path, words, said):
     assert not (tmp_path / "reports").exists()
 
 
+@pytest.mark.cluster
 def test_one_cause_that_stops_every_trial_is_told_once(tmp_path):
     support.widgets(tmp_path, run={"command": ["sh", "-c", "echo no licence key; exit 3"]})
     done = support.command("check", ".", "-n", "0", cwd=tmp_path)
@@ -52,6 +54,7 @@ def test_one_cause_that_stops_every_trial_is_told_once(tmp_path):
     assert "trials could not begin" in done.stdout
 
 
+@pytest.mark.cluster
 def test_a_plain_check_derives_plans_and_says_which_it_did_not_reach(tmp_path):
     support.widgets(tmp_path, defect="gives-up", timeout="1s")
     done = support.command("check", ".", "--budget=3s", "-n3", "--out=run", cwd=tmp_path)

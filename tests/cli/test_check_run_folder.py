@@ -11,6 +11,7 @@ import support
 WIDGETS = yaml.safe_load((support.WIDGETS / "target.yaml").read_text())
 
 
+@pytest.mark.cluster
 def test_a_second_run_in_one_folder_is_refused_and_the_first_goes_on(tmp_path):
     words = ["check", support.WIDGETS, "--fault=none", "--out=same"]
     pipe = subprocess.PIPE
@@ -26,6 +27,7 @@ def test_a_second_run_in_one_folder_is_refused_and_the_first_goes_on(tmp_path):
     assert first.returncode == 0
 
 
+@pytest.mark.cluster
 @pytest.mark.slow
 def test_a_cut_baseline_is_named_when_its_run_is_judged_again(tmp_path):
     support.widgets(tmp_path, defect="remembers")

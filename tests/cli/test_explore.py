@@ -13,6 +13,8 @@ import yaml
 import support
 from support import exploring, until
 
+pytestmark = pytest.mark.cluster
+
 
 def state(run):
     return json.loads((run / "explore.json").read_text())

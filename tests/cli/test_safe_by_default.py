@@ -17,6 +17,7 @@ LOOK = (
 )
 
 
+@pytest.mark.cluster
 @support.NEEDS_NAMESPACES
 def test_nothing_of_the_users_is_seen_or_saved(tmp_path):
     home = tmp_path / "home"
@@ -111,6 +112,7 @@ def test_a_read_only_project_is_told_of_out(tmp_path):
     assert "Name another folder with --out" in done.stderr
 
 
+@pytest.mark.cluster
 @pytest.mark.slow
 @support.NEEDS_NAMESPACES
 def test_trials_that_share_the_machines_ports_take_turns(tmp_path):
@@ -121,6 +123,7 @@ def test_trials_that_share_the_machines_ports_take_turns(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.cluster
 @pytest.mark.slow
 def test_each_command_has_baselines_of_the_code_as_it_is_now(tmp_path):
     (tmp_path / "elsewhere").write_text("exec widgets")

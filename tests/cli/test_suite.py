@@ -101,6 +101,7 @@ def test_a_run_in_which_nothing_is_left_is_inconclusive(tmp_path, words):
     assert "inconclusive: " in done.stdout
 
 
+@pytest.mark.programs
 def test_a_missing_program_is_named(tmp_path):
     target = support.widgets(tmp_path / "t", run={"command": ["no-such-operator"]})
     done = support.command("suite", "--target", target, cwd=tmp_path)
@@ -108,6 +109,7 @@ def test_a_missing_program_is_named(tmp_path):
     assert done.stdout.count("the program 'no-such-operator' is missing") == 1
 
 
+@pytest.mark.cluster
 @pytest.mark.slow
 def test_every_verdict_under_plain_pytest_with_workers(tmp_path):
     bug = {
@@ -150,6 +152,7 @@ def test_every_verdict_under_plain_pytest_with_workers(tmp_path):
     assert "timeline.html" in [attachment["name"] for attachment in failed["attachments"]]
 
 
+@pytest.mark.cluster
 def test_a_long_run_does_not_keep_its_histories_in_memory(tmp_path):
     support.widgets(tmp_path / "sound")
     (tmp_path / "test_it.py").write_text(FORGETTING)

@@ -47,6 +47,7 @@ def test_a_missing_kubeconfig(tmp_path):
     assert "gone: there is no such kubeconfig" in refused(tmp_path, "--cluster=kubeconfig:gone")
 
 
+@pytest.mark.programs
 def test_an_unreachable_cluster(tmp_path, closed_port):
     config = kubeconfig.single(
         {"server": f"https://127.0.0.1:{closed_port}"}, {"token": "t"}, "default"
@@ -55,6 +56,7 @@ def test_an_unreachable_cluster(tmp_path, closed_port):
     assert "is unreachable" in refused(tmp_path, "--cluster=kubeconfig:config")
 
 
+@pytest.mark.programs
 def test_a_cluster_behind_a_proxy(tmp_path, closed_port):
     here = f"127.0.0.1:{closed_port}"
     cluster = {"server": f"https://{here}", "proxy-url": f"http://{here}"}
@@ -62,6 +64,7 @@ def test_a_cluster_behind_a_proxy(tmp_path, closed_port):
     assert "proxy-url" in refused(tmp_path, "--cluster=kubeconfig:config")
 
 
+@pytest.mark.cluster
 def test_a_web_proxy_in_the_environment_is_not_used_for_our_own_servers(tmp_path, closed_port):
     support.command("suite", "--target", support.WIDGETS, "--fetch-only", cwd=tmp_path)
     env = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
@@ -70,6 +73,7 @@ def test_a_web_proxy_in_the_environment_is_not_used_for_our_own_servers(tmp_path
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.programs
 def test_a_cluster_that_refuses_the_user(tmp_path):
     cluster = embedded.Embedded(Needs())
     cluster.start(tmp_path / "logs")
@@ -82,6 +86,7 @@ def test_a_cluster_that_refuses_the_user(tmp_path):
         cluster.close()
 
 
+@pytest.mark.cluster
 @pytest.mark.skipif(not support.CAN_RUN_A_NODE, reason="needs a node")
 @pytest.mark.parametrize(
     ("run", "code", "said"),

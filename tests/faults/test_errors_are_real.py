@@ -24,7 +24,7 @@ from reconverge.trial.environment.shared_objects import SharedObjects
 
 import support
 
-pytestmark = pytest.mark.xdist_group("real-errors")
+pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("real-errors")]
 HERE = "/api/v1/namespaces/default"
 
 

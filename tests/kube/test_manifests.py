@@ -22,6 +22,7 @@ def test_a_manifests_aliases_cannot_expand_without_bound(tmp_path, data):
         manifests.read(path)
 
 
+@pytest.mark.programs
 def test_a_manifest_reads_as_it_does_to_kubectl(tmp_path):
     scalars = (
         "12:30 22:22 1e3 1.0e+3 0.5 0o644 0644 089 0x1F 1_000 -0 y n on No 2024-05-01 = ~ 1.2.3"

@@ -10,6 +10,8 @@ from reconverge import cli
 from reconverge.base.errors import HarnessError
 from reconverge.programs import cache, cache_size, go, seal
 
+pytestmark = pytest.mark.programs
+
 
 @pytest.fixture
 def _empty(tmp_path, monkeypatch):

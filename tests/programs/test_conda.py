@@ -7,6 +7,8 @@ import pytest
 from reconverge.base.errors import HarnessError
 from reconverge.programs import conda
 
+pytestmark = pytest.mark.programs
+
 
 def test_a_query_leaves_no_thread_that_could_crash_this_process_as_it_exits():
     assert "1.7.12" in conda.versions("actionlint")

@@ -9,6 +9,8 @@ from reconverge.base import command, downloads
 from reconverge.base.downloads import StalledError
 from reconverge.programs import go, kubernetes
 
+pytestmark = pytest.mark.programs
+
 
 @pytest.fixture
 def silent(tmp_path, monkeypatch):

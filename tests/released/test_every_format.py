@@ -118,6 +118,7 @@ def results(run):
     return sorted(support.summary(run)["results"], key=lambda result: result["fault"])
 
 
+@pytest.mark.cluster
 def test_a_search_is_resumed(tmp_path, pinned):
     shutil.copytree(pinned / "search", tmp_path / "then")
     words = ["--version=sound", "--resume=then", "--out=now"]

@@ -49,6 +49,7 @@ def test_exit_codes_without_a_cluster(words, code):
     assert support.command(*words, cwd=PINNED).returncode == code
 
 
+@pytest.mark.cluster
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "plan", "code"),

@@ -14,6 +14,8 @@ from reconverge.targets import target as targets
 
 import support
 
+pytestmark = pytest.mark.programs
+
 GROUP = "example.test"
 MAIN = "package main\n\nfunc main() {}\n"
 GO = {"go.mod": "module example.test/widgets\n", "cmd/main.go": MAIN}

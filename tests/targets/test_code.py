@@ -45,6 +45,7 @@ def in_a_new_run(folder, tmp_path):
     return printed.strip(), made.identified([]).code
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("way", ["symlink", "relative replace", "absolute replace"])
 def test_go_code_outside_the_module_is_built_again(tmp_path, way):
     folder, lib = target_in(tmp_path / "t", versions={"dev": {"go": ["./op"]}}), tmp_path / "lib"
@@ -65,6 +66,7 @@ def test_go_code_outside_the_module_is_built_again(tmp_path, way):
     assert seen[0][1] == seen[2][1] != seen[1][1]
 
 
+@pytest.mark.programs
 def test_a_rebuilt_wheel_is_installed_again(tmp_path):
     name = "op-0.1-py3-none-any.whl"
     folder = target_in(tmp_path / "t", versions={"dev": {"pypi": [f"../{name}"]}})
@@ -97,6 +99,7 @@ def build_wheel(folder, *_, **__):
 PROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
 
 
+@pytest.mark.programs
 def test_so_is_a_source_archive_though_pip_has_its_old_wheel(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_CACHE_DIR", str(tmp_path / ".pip"))
     archive = tmp_path / "op-0.1.tar.gz"
@@ -162,6 +165,7 @@ def test_what_a_ci_job_leaves_in_a_checkout_is_no_code(tmp_path):
     assert digest(folder) == before
 
 
+@pytest.mark.programs
 def test_a_failed_build_shows_its_error_and_the_run_keeps_its_log(tmp_path, monkeypatch):
     monkeypatch.setenv("NPM_TOKEN", "FAKE-0001")
     script = 'echo a warning >&2; echo "error: no symbol, with $NPM_TOKEN"; seq 100; exit 1'
@@ -184,6 +188,7 @@ def test_the_users_folder_wins_over_a_bundled_name(tmp_path, monkeypatch):
     assert targets.load(bundled.given_as).path == bundled.path
 
 
+@pytest.mark.programs
 def test_a_candidate_is_refused_if_the_build_command_would_run_the_old_code(tmp_path):
     folder = target_in(tmp_path / "released", build=["cp", "/bin/true", "{build}/op"])
     main = "package main\n\nfunc main() {}\n"

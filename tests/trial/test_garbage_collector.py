@@ -1,7 +1,11 @@
+import pytest
+
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.trial.runner import Runner
 
 import support
+
+pytestmark = pytest.mark.cluster
 
 
 def test_a_new_cluster_collects_for_an_owner_that_no_delete_step_removes(tmp_path):

@@ -95,10 +95,10 @@ def test_what_is_refused_by_default(gate, results, keys, said):
         (timed(1, 1, 1), timed(9, 9, 9), "recovery: t 1"),
         (timed(1, 1, 1), timed(9, 9, 9), "compared for 1 trials"),
         (timed(1, 1, 1, key="requests"), timed(20, 20, 20, key="requests"), "requests: t 1"),
-        ([], [trial()], "baseline: The run holds no trial"),
+        ([], [trial()], "reference run: The run holds no trial"),
     ],
 )
-def test_what_is_refused_against_a_baseline(gate, before, after, said):
+def test_what_is_refused_against_a_reference_run(gate, before, after, said):
     code, text = gate(after, before)
     assert (code, said in text) == (1, True), text
 
