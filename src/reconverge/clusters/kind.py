@@ -66,7 +66,7 @@ def why_none() -> str | None:
 
 def _image_of(release: str | None) -> str | None:
     fitting = (image for image in _IMAGES if not release or f"{image}.".startswith(f"{release}."))
-    return next((f"kindest/node:v{release}@sha256:{_IMAGES[release]}" for release in fitting), None)
+    return next((f"kindest/node:v{number}@sha256:{_IMAGES[number]}" for number in fitting), None)
 
 
 @contextlib.contextmanager

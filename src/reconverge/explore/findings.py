@@ -55,14 +55,8 @@ class SuspectedBug:
         alike = any(map(symptom.is_within, self.companions))
         if self.why_not_counted:
             # Another fault, even in the same place, may leave the target stuck for good.
-            return alike and derived.key in {
-                derived.key for derived in (self.derived, *self.others)
-            }
-        known = [
-            derived
-            for derived in (self.derived, *self.others)
-            if derived.places or not derived.faults
-        ]
+            return alike and derived.key in {plan.key for plan in (self.derived, *self.others)}
+        known = [plan for plan in (self.derived, *self.others) if plan.places or not plan.faults]
         is_vague = bool(derived.faults) and not derived.places
         same_place = any(other.places <= derived.places for other in known)
         return alike and (same_place or is_vague) and derived.workload == self.derived.workload
@@ -107,12 +101,12 @@ class Progress:
 
     def left_over(self, suspect: SuspectedBug) -> list[Symptom]:
         """The other symptoms of a suspect's first trial that no remaining plan shows."""
-        standing = [suspect for suspect in self.suspects if not suspect.dismissed]
+        standing = [other for other in self.suspects if not other.dismissed]
 
         def is_covered(symptom: Symptom) -> bool:
             return any(
-                symptom.is_within(suspect.symptom) or self.replays(suspect.derived, symptom)[0]
-                for suspect in standing
+                symptom.is_within(other.symptom) or self.replays(other.derived, symptom)[0]
+                for other in standing
             )
 
         others = (symptom for symptom in suspect.companions if symptom != suspect.symptom)

@@ -77,7 +77,7 @@ def _installed(tree: Tree, install: Install) -> Project:
     if "command" in program and needs.makes_pods(install.objects):
         project.top["cluster"] = {"node": "simulated"}
     project.watches = needs.only_namespace(main, install.objects)
-    if left_out := [deployment.name for deployment in found if deployment not in running]:
+    if left_out := [other.name for other in found if other not in running]:
         project.guesses["workload"] = f"that it works without {', '.join(left_out)}"
     for component in running:
         keys = program | install.keys | ({"workload": component.name} if found[1:] else {})

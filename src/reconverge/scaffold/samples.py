@@ -91,7 +91,7 @@ class Samples:
             if found := self._named(sample, key, name):
                 if found.name not in chain and (found.obj["kind"], name) not in self._installed:
                     found = self._completed(found, "", chain)
-                    needs |= {sample.name: sample for sample in (*found.needs, found)}
+                    needs |= {needed.name: needed for needed in (*found.needs, found)}
                     lacks += found.lacks
             elif _REFERENCE.search(key) and all(
                 name != installed for _, installed in self._installed
@@ -119,9 +119,9 @@ class Samples:
         """The nearest sample of that name, if the key says its kind: `secretRef.name`."""
         last = ".".join(key.split(".")[-3:])
         found = (
-            sample
-            for sample in self._all
-            if sample.obj["metadata"]["name"] == name and _says(last, sample.obj["kind"])
+            other
+            for other in self._all
+            if other.obj["metadata"]["name"] == name and _says(last, other.obj["kind"])
         )
         here = sample.path or self._tree.root
         return min(

@@ -76,7 +76,7 @@ class _Writer:
         if crd and sample.path and (sign := crd.sign_of_done(sample.obj)):
             wait = {"wait": subject, **where, "for": sign, **self._patience}
             done.insert(0, (wait, "it gets this far here. If it cannot, remove these waits"))
-        first = [sample for setting in self._settings for sample in (*setting.needs, setting)]
+        first = [needed for setting in self._settings for needed in (*setting.needs, setting)]
         yield from ((self._apply(needed, home), "") for needed in (*first, *sample.needs))
         yield self._apply(sample, home), _doubt(sample)
         yield from done

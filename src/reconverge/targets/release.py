@@ -98,7 +98,7 @@ class Release:
             except BadInputError as error:
                 raise BadInputError(f"{shown(self.target.path)}: {name}: {error}") from None
             if not found or (found[1:] and (spec.command or spec.image)):
-                names = ", ".join(deployment.name for deployment in found)
+                names = ", ".join(other.name for other in found)
                 raise BadInputError(
                     f"{shown(self.target.path)}: the manifests of {name} hold {len(found)} "
                     + (
@@ -152,7 +152,7 @@ class Release:
 
 def _among(built: tuple[go.Built, ...], name: str) -> Path | None:
     return next(
-        (build.bin / name for build in built if "/" not in name and (build.bin / name).is_file()),
+        (made.bin / name for made in built if "/" not in name and (made.bin / name).is_file()),
         None,
     )
 
@@ -253,7 +253,7 @@ def fetch(target: Target, version: str, builds: Path) -> Release:
     if command[:1] == ("go",) and not shutil.which("go"):
         installed.append(go.for_users().parent)
     built = _build(target, version, builds)
-    resolved += [build.state for build in built]
+    resolved += [made.state for made in built]
     release = Release(
         target, version, built, tuple(installed), output, _required(target), tuple(resolved)
     )

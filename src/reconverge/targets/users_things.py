@@ -46,7 +46,7 @@ def credential_files(target: Target, needed: list[Path]) -> list[Path]:
     return sorted(
         path
         for path in real
-        if not path.is_char_device() and not any(needed.is_relative_to(path) for needed in kept)
+        if not path.is_char_device() and not any(folder.is_relative_to(path) for folder in kept)
     )
 
 

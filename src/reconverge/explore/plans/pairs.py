@@ -41,7 +41,7 @@ class Recoveries:
         firing = history.firings()[-1]
         if not firing.hits or firing.armed.lasting or history.fired("hurries", "undoes", "tampers"):
             return
-        taken = [fault.get("name") for fault in first.faults]
+        taken = [spec.get("name") for spec in first.faults]
         name = taken[-1] or next(free for free in _NAMES if free not in taken)
         named = (*first.faults[:-1], first.faults[-1] | {"name": name})
         for write, moves in _moves(history):

@@ -47,7 +47,7 @@ def intended(write: Request, stored: Fields) -> list[Difference]:
         stored = {path: value for path, value in stored.items() if path in sent}
     if write.subresource == "status":
         sent, stored = (
-            {path: value for path, value in fields.items() if path.startswith(".status")}
-            for fields in (sent, stored)
+            {path: value for path, value in side.items() if path.startswith(".status")}
+            for side in (sent, stored)
         )
     return between(stored, sent)

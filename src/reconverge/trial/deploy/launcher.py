@@ -233,7 +233,7 @@ class Launcher:
     def _serves(self, component: RunningComponent) -> bool:
         """Whether it is one of several, and listens on each port of its Services."""
         deployed = component.deployment
-        if not deployed or {component.name for component in self.components} == {component.name}:
+        if not deployed or {other.name for other in self.components} == {component.name}:
             return False
         ports = [
             deployed.port(port.get("targetPort", port["port"]))
