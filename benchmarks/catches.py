@@ -98,7 +98,8 @@ class SoundRun:
         return RECOVERED if is_clear and results(out) else UNCLEAR, ""
 
     def _start(self, mutant: mutated.Mutant | None, out: Path, *words: str) -> subprocess.Popen:
-        argv = [self.program, "check", self.operator.target(mutant), f"--out={out}", *words]
+        target = self.operator.target(mutant, self.program)
+        argv = [self.program, "check", target, f"--out={out}", *words]
         with Path(f"{out}.log").open("w") as log:
             env = os.environ | {"PATH": self.operator.path}
             return subprocess.Popen(argv, stdout=log, stderr=log, env=env)

@@ -29,7 +29,7 @@ def _seconds_used(root: psutil.Process) -> float:
 
 def _a_trial(program: Path, operator: mutated.Operator, out: Path) -> float:
     """That of the harness, the cluster and the target. The first trial is left out."""
-    words = [operator.target(None), f"--fault={_PLAN}", f"--repeat={_TRIALS + 1}", "-n0"]
+    words = [operator.target(None, program), f"--fault={_PLAN}", f"--repeat={_TRIALS + 1}", "-n0"]
     argv = [program, "check", *words, f"--out={tempfile.mkdtemp(dir=out)}"]
     env = os.environ | {"PATH": operator.path}
     with psutil.Popen(argv, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as running:

@@ -16,8 +16,10 @@ from reconverge.history.records import Change
 from reconverge.programs import go
 
 import adoption
+import rig
 
 MUTATOR = Path(__file__).with_name("mutator")
+_NEW = ("restores",)
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,17 @@ class Operator:
         subprocess.run(build, cwd=self.folder, check=True)
         self.path = os.pathsep.join([str(programs), os.environ["PATH"]])
 
-    def target(self, mutant: Mutant | None) -> Path:
+    def target(self, mutant: Mutant | None, program: Path) -> Path:
+        """The last release gets a file of its own, without the contracts that it lacks."""
         number = mutant.id if mutant else ""
         spec = copy.deepcopy(self._spec)
         for component in spec["run"].get("components", {"": spec["run"]}).values():
             component["env"] = component.get("env", {}) | {"MUTANT": number}
         path = self.folder / f"target{number}.yaml"
+        if rig.LAST_RELEASE in program.parts:
+            path = self.folder / f"released-target{number}.yaml"
+            clauses = spec.get("contracts", ())
+            spec["contracts"] = [clause for clause in clauses if clause["name"] not in _NEW]
         path.write_text(yaml.safe_dump(spec, sort_keys=False))
         return path
 
