@@ -44,7 +44,7 @@ def test_an_unexpected_error_in_a_command_is_one_line_that_names_the_log(monkeyp
 
 def test_an_unexpected_error_in_a_trial_is_inconclusive_and_names_the_log(runner, monkeypatch):
     runner.baselines.of(support.case())
-    monkeypatch.setattr(listening, "probe", lambda *_: {}["gone"])
+    monkeypatch.setattr(listening.ListeningProbe, "carry_out", lambda *_: {}["gone"])
     result = runner.run(support.case(what="write-conflict"))
     assert result.verdict == "inconclusive"
     assert re.search(r"unexpected KeyError: 'gone'\. .* \S+/harness\.log", result.message)

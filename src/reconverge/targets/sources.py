@@ -42,8 +42,9 @@ def _as_installed(objects: list[Object]) -> list[Object]:
     turns: dict[str, list[Object]] = {"pre-install": [], "": [], "post-install": []}
     for obj in objects:
         hooks = str((obj["metadata"].get("annotations") or {}).get("helm.sh/hook", ""))
-        if turn := next((hook for hook in map(str.strip, hooks.split(",")) if hook in turns), None):
-            turns[turn].append(obj)
+        # An object that is no hook has the empty name.
+        if known := [hook for hook in map(str.strip, hooks.split(",")) if hook in turns]:
+            turns[known[0]].append(obj)
     return [obj for turn in turns.values() for obj in turn]
 
 
