@@ -40,7 +40,8 @@ def test_only_kubectl_takes_a_repeated_key():
         ("b: {{name}}", "a value that begins with { needs quotes"),
         ("<<: 1", "<< can merge only mappings"),
         ("b: !!int x", "'x' cannot be read"),
-        ("b: c: d", "not valid YAML"),
+        ("b: c: d", "not valid YAML: .* Check its indentation"),
+        ("\tb: c", "not valid YAML: .* Indent with spaces"),
     ],
 )
 def test_a_mistake_is_told_with_its_line(as_kubectl, line, said):

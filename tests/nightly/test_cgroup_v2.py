@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from reconverge.programs import go
+
 import support
 import virtual_machine
 
@@ -68,6 +70,8 @@ def test_a_pod_runs_and_no_cgroup_is_left(runner, tmp_path, start):
     (tmp_path / "trial.py").write_text(TRIAL)
     script = f"""
     export RECONVERGE_TIMEOUT_SCALE=10 PYTHONPATH={support.WIDGETS.parent}
+    # A trial asks Go whether the target's code has changed.
+    export PATH=$PATH:{go.for_users().parent}
     echo '{sys.executable} {tmp_path}/trial.py {target}; echo the end; sleep 9' > /run/trial.sh
     {STARTS[start]}
     """

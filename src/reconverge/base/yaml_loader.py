@@ -71,7 +71,7 @@ def load_all(path: Path, content: str | bytes, *, as_kubectl: bool) -> Iterator[
             if node.tag != f"{_TAG}null":
                 yield Document(_Converter(path, as_kubectl=as_kubectl).value(node), node)
     except yaml.YAMLError as error:
-        raise _syntax_error(path, error) from None
+        raise _syntax_error(path, content, error) from None
     except RecursionError:
         raise BadInputError(f"{shown(path)}: is nested too deeply. Flatten it.") from None
 
@@ -97,11 +97,13 @@ def check_size(value: Any, most_values: int) -> None:
         raise ValueError(f"expands to over {most_values:,} values. Use fewer aliases")
 
 
-def _syntax_error(path: Path, error: yaml.YAMLError) -> BadInputError:
+def _syntax_error(path: Path, content: str | bytes, error: yaml.YAMLError) -> BadInputError:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         line = error.problem_mark.line + 1
         problem = error.problem or ""
-        fix = "Indent with spaces" if "'\\t'" in problem else "Check its indentation and quotes"
+        text = content if isinstance(content, str) else content.decode(errors="replace")
+        has_a_tab = any("\t" in faulty for faulty in text.split("\n")[line - 1 : line])
+        fix = "Indent with spaces" if has_a_tab else "Check its indentation and quotes"
         return BadInputError(f"{shown(path)}:{line}: not valid YAML: {problem}. {fix}.")
     reason = str(error).splitlines()[0]
     return BadInputError(f"{shown(path)}: not valid YAML: {reason}. Save it as UTF-8.")
