@@ -61,7 +61,7 @@ def main() -> None:
             rig.line(what, f"{now:.1f} {unit}", f"{goal:.1f} {unit}", met=now <= goal)
 
     line("`make demo`", "demo", "minutes", "min", 3)
-    line("`make test`", "test", "minutes", "min", 6)
+    line("`make test`", "test", "minutes", "min", 5)
     line("`make e2e`, until its first verdict", "e2e", "until_a_verdict", "min", 5)
     line("The cache after `make e2e`", "e2e", "gigabytes", "GB", 5)
 
