@@ -75,8 +75,9 @@ def test_the_page_on_services(runner, tmp_path, behaviours, verdict):
 )
 def test_explore_finds_a_duplicate_and_a_leak_blind(tmp_path, behaviours, contracts):
     keys = planted.DELETED if behaviours == "lets-go" else planted.OUTSIDE
-    # Without `owns` it would have a second bug, a missing watch, which the search finds first.
-    planted.write_target(tmp_path, f"{behaviours} owns", **keys)
+    unwatched = {"name": "restores", "drop": True, "reason": "It watches none of its children."}
+    keys = keys | {"contracts": [*keys.get("contracts", [NOT_LATE]), unwatched]}
+    planted.write_target(tmp_path, behaviours, **keys)
     with support.exploring(tmp_path, ".", "--out=run", "--budget=10m") as running:
         support.until(running, "confirmed:")
         running.send_signal(signal.SIGTERM)
