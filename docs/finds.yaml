@@ -1,4 +1,4 @@
-# The grades of reconverge's own finds, by target, for track-record.md and bug-reports.md.
+# The grades of reconverge's own finds, by target, for track-record.md.
 # They are model-labelled: read against stored copies of upstream source and trackers, and not run.
 #
 # title     the bug's title in the target's known-bugs.yaml, or in benchmarks/adoption.yaml

@@ -43,7 +43,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
-    """A test with no marker gets an empty cache and no network, so a missing marker shows."""
+    """A test with no marker runs offline with an empty cache, so that a missing marker shows."""
     if needs_of(item) or not item.path.is_relative_to(Path(__file__).parent):
         return (yield)
     with tempfile.TemporaryDirectory() as cache, pytest.MonkeyPatch.context() as patch:

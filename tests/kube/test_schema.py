@@ -17,6 +17,8 @@ def with_rule(rule):
         ("self.size == oldSelf.size", "", ["extra", "sizes"]),
         ("self.sizes == oldSelf.sizes", "", ["extra", "size"]),
         ("self == oldSelf", "", []),
+        ("oldSelf == self", "", []),
+        ("!self.locked || self == oldSelf", "", ["extra", "size", "sizes"]),
     ],
 )
 def test_a_field_whose_change_a_rule_refers_to_is_not_mutable(on_the_spec, on_size, mutable):

@@ -41,7 +41,7 @@ _TOO_LONG = (
 
 
 class Recorder(History):
-    """Each record goes to disk as it is added, so a crash leaves a history that can be read.
+    """Each record is written to disk a moment after it is added, so a crash loses only the last.
 
     After `finish`, `add` keeps nothing, except within `reopened`. `note` still works until `close`.
     """

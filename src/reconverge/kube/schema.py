@@ -37,7 +37,8 @@ class Schema:
 
     def mutable_fields(self, value: Object) -> Iterator[tuple[str, "Schema"]]:
         """The fields of a mapping, set or not, whose change no CEL rule refers to."""
-        if self._has_rule(r"\boldSelf\s*($|==)"):
+        # A mapping that is frozen only under some condition may still be changed.
+        if self._has_rule(r"^\s*(self\s*==\s*oldSelf|oldSelf\s*==\s*self)\s*$"):
             return
         for name in dict.fromkeys([*value, *self.field_names]):
             field = self.field(name)
