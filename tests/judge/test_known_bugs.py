@@ -37,6 +37,27 @@ def test_a_bug_is_known_only_if_it_is_the_one_recorded(bugs, verdict):
     assert judge(stuck().until(33), [], bugs).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("faulted", "verdict"),
+    [
+        ("delete pods", "known-bug"),
+        ("delete pods/driver", "known-bug"),
+        (["watch *", "* pods"], "known-bug"),
+        ("delete pod", "failed"),
+        ("watch *", "failed"),
+        ("update widgets", "failed"),
+    ],
+)
+def test_a_bug_explains_a_break_only_after_a_fault_on_the_request_that_sets_it_off(
+    faulted, verdict
+):
+    story = stuck().write(0.5)
+    deletion = len(story.records)
+    story.write(1, "delete", 500, group="", resource="pods", name="driver")
+    story.add(r.Hit(t=1, fault="f", id=deletion))
+    assert judge(story.until(33), [], [bug(faulted=faulted)]).verdict == verdict
+
+
 def test_a_known_bug_does_not_hide_another_break():
     history = stuck().add(r.AssertionFailed(t=3, message="no")).until(33)
     assert judge(history, [], [bug()]).verdict == "failed"

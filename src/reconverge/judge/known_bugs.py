@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from reconverge.base.documents import Model, Text, Texts, as_list
+from reconverge.history.history import History
 from reconverge.judge.contracts.outcome import ContractViolation
 
 FILE = "known-bugs.yaml"
@@ -66,9 +67,18 @@ class KnownBug(Model):
     """Each violation must fit one of these, so that another bug is not taken for this one."""
     symptom: Texts = ("",)
     """Each violation's message must hold one of these. `match` is more exact."""
+    faulted: Texts = ()
+    """A fault must have hit one of these requests, such as `delete pods` or `watch *`."""
     workload: Text
     plan: Text
     """With `workload`, the trial that shows it every time."""
+
+    def could_show_in(self, history: History) -> bool:
+        """Two bugs may leave the same state behind, and differ only in what sets them off."""
+        if not self.faulted:
+            return True
+        hit = {exchange.request.describe() for exchange in history.exchanges if exchange.was_hit}
+        return any(_fits(wanted, request, "(/.*)?") for wanted in self.faulted for request in hit)
 
     def explains(self, violation: ContractViolation, *, in_own_trial: bool) -> bool:
         """One with no `match` and no `symptom` can be recognised only in its own trial."""

@@ -79,7 +79,7 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     is_damaged = any(baseline.is_cut_short for baseline in baselines)
     contracts = _outcomes(history, [] if is_damaged else comparable(history, baselines))
     violations = _proved(contracts)
-    shown, unexplained = _match_known_bugs(history.header, violations, bugs)
+    shown, unexplained = _match_known_bugs(history, violations, bugs)
     if unexplained:
         return Judgement("failed", contracts, bugs=shown, unexplained=unexplained)
     if doubts := list(_doubts(history, baselines, contracts)):
@@ -112,7 +112,7 @@ def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | ContractViolat
     contracts = _outcomes(baseline, ())
     # A known race may show without a fault. That is no flaw if the work still got done.
     known = bugs if baseline.ran_every_step else ()
-    _, unexplained = _match_known_bugs(baseline.header, _proved(contracts), known)
+    _, unexplained = _match_known_bugs(baseline, _proved(contracts), known)
     unproved = (c.outcome.reason for c in contracts if c.outcome.violations and c.outcome.reason)
     flaws: list[str | ContractViolation] = [
         *unexplained,
@@ -174,14 +174,15 @@ def _recorded_for_this_trial(header: Header, bugs: Sequence[KnownBug]) -> list[K
 
 
 def _match_known_bugs(
-    header: Header, violations: Sequence[ContractViolation], bugs: Sequence[KnownBug]
+    history: History, violations: Sequence[ContractViolation], bugs: Sequence[KnownBug]
 ) -> tuple[tuple[KnownBug, ...], tuple[ContractViolation, ...]]:
     """The bugs that showed, and the violations that none of them explains."""
-    own = _recorded_for_this_trial(header, bugs)
+    own = _recorded_for_this_trial(history.header, bugs)
     # In a bug's own trial, other bugs excuse none of its contracts: they could hide its return.
     at_stake = {contract for bug in own for contract in bug.contracts}
     eligible = (bug for bug in bugs if bug in own or not at_stake & set(bug.contracts))
-    affecting = [bug for bug in eligible if header.version in bug.versions]
+    version = history.header.version
+    affecting = [bug for bug in eligible if version in bug.versions and bug.could_show_in(history)]
     causes = [
         [bug for bug in affecting if bug.explains(violation, in_own_trial=bug in own)]
         for violation in violations
