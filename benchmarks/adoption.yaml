@@ -102,6 +102,7 @@ kuberay:
       match:
         - {resource: pods, actual: none}
         - {resource: rayclusters, field: .status, reason: HeadPodNotFound}
+      faulted: [watch *, list *]
       workload: raycluster
       plan: created-again-unseen
     - title: After an edit that changes nothing else in its status, observedGeneration stays behind
@@ -130,6 +131,7 @@ spark-operator:
       versions: [default]
       contracts: [same-end-state]
       match: {resource: sparkapplications, field: .status.applicationState.state, actual: INVALIDATING}
+      faulted: delete pods
       workload: sparkapplication
       plan: driver-deletion-refused
 kueue:
@@ -254,6 +256,7 @@ argo-events:
       versions: [default]
       contracts: [no-duplicates, same-end-state]
       match: {resource: deployments}
+      faulted: [watch deployments, list deployments, create deployments]
       workload: sensor
       plan: stale-deployments
 external-secrets:

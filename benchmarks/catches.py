@@ -8,17 +8,21 @@ import argparse
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import costs
 import mutated
+
+from reconverge.base import cores
 
 import rig
 
@@ -27,8 +31,18 @@ TUNED_ON = ("kuberay", "kro")
 CAUGHT, BROKEN = "caught", "fails with no fault"
 UNTRIGGERED, RECOVERED = "survived: no plan triggered it", "survived: the operator recovered"
 UNCLEAR = "survived: a trial was inconclusive, or showed a known bug"
-# Runs of a few plans, on two clusters each. They mostly wait.
-_AT_ONCE = 5
+# A run mostly waits, so many share the machine.
+_AT_ONCE = 9
+_NEXT_TO_START = threading.Lock()
+
+
+def _wait_for_idle_cores() -> None:
+    """Runs start one at a time, and only while those under way leave room."""
+    with _NEXT_TO_START:
+        idle = cores.IdleCores()
+        while not idle.take_spare(2):
+            time.sleep(cores.SAMPLE)
+            idle.sample()
 
 
 @dataclass
@@ -43,6 +57,7 @@ class SoundRun:
 
     def run(self) -> None:
         def measure() -> float:
+            _wait_for_idle_cores()
             began = time.monotonic()
             self._start(None, self.folder).wait()
             return (time.monotonic() - began) / 60
@@ -58,6 +73,11 @@ class SoundRun:
     @property
     def failures(self) -> list[dict]:
         return [result for result in results(self.folder) if result["verdict"] == "failed"]
+
+    @property
+    def not_reached(self) -> list[dict]:
+        left_out = json.loads((self.folder / "summary.json").read_text())["left_out"]
+        return [entry for entry in left_out if "budget" in entry["reason"]]
 
     def plans_for(self, mutant: mutated.Mutant) -> list[str] | None:
         """Those of its trials in which the mutant would differ. None if a baseline would too."""
@@ -79,13 +99,22 @@ class SoundRun:
         plans = self.plans_for(mutant)
         if plans == []:
             return UNTRIGGERED, ""
-        words = [] if plans is None else ["-n2", *(f"--fault={plan}" for plan in plans)]
+        if plans:
+            words = ["-n0", *(f"--fault={plan}" for plan in plans)]
+        elif self.has_a_budget and not self.not_reached:
+            # With the machine to itself it reaches every plan, so here it gets the time for that.
+            words = ["-n2", "--budget=1h"]
+        else:
+            words = ["-n2"]
         usual = {broken for result in self.failures for broken in _breaks(result)}
 
         def new_failures() -> list[dict]:
             failed = (result for result in results(out) if result["verdict"] == "failed")
-            return [result for result in failed if _breaks(result) - usual]
+            new = (result for result in failed if _breaks(result) - usual)
+            return [r for r in new if mutant.id in mutated.triggered(out / r["folder"])]
 
+        shutil.rmtree(out, ignore_errors=True)
+        _wait_for_idle_cores()
         with self._start(mutant, out, *words) as running:
             while running.poll() is None and not new_failures():
                 time.sleep(1)
@@ -105,6 +134,11 @@ class SoundRun:
             return subprocess.Popen(argv, stdout=log, stderr=log, env=env)
 
 
+Candidate = tuple[tuple[SoundRun, SoundRun], mutated.Mutant]
+Row = tuple[str, mutated.Mutant, tuple[str, str], tuple[str, str]]
+"""The operator, the mutant, and its fate now and under the last release."""
+
+
 def results(run: Path) -> list[dict]:
     path = run / "summary.json"
     return json.loads(path.read_text())["results"] if path.exists() else []
@@ -115,18 +149,25 @@ def _breaks(result: dict) -> set[tuple[str, str, str]]:
     return {(name, v["resource"], v["field"]) for name, v in violations if not v["known_bug"]}
 
 
-def _fates(work: list[tuple[SoundRun, mutated.Mutant]]) -> list[tuple[str, str]]:
-    """A whole `check` with a budget gets the machine to itself. The others share it."""
+def _try_until_counted(candidates: list[Candidate], count: int) -> list[Row]:
+    """Try the first `count`, and the next one in place of each that fails with no fault."""
+    spare = deque(candidates[count:])
+
+    def on_both_releases(candidate: Candidate) -> list[Row]:
+        (now, then), mutant = candidate
+        ours = now.fate_of(mutant)
+        if ours[0] != BROKEN:
+            return [(now.operator.name, mutant, ours, then.fate_of(mutant))]
+        left_out = [(now.operator.name, mutant, ours, ours)]
+        return left_out + on_both_releases(spare.popleft()) if spare else left_out
+
+    def needs_few_plans(candidate: Candidate) -> bool:
+        (now, _), mutant = candidate
+        return now.plans_for(mutant) is not None
+
+    longest_first = sorted(candidates[:count], key=needs_few_plans)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        shared = {
-            number: pool.submit(run.fate_of, mutant)
-            for number, (run, mutant) in enumerate(work)
-            if not run.has_a_budget or run.plans_for(mutant) is not None
-        }
-    return [
-        shared[number].result() if number in shared else run.fate_of(mutant)
-        for number, (run, mutant) in enumerate(work)
-    ]
+        return [row for rows in pool.map(on_both_releases, longest_first) for row in rows]
 
 
 def _share(fates: list[str]) -> str:
@@ -141,12 +182,8 @@ def _catch(sound: list[tuple[SoundRun, SoundRun]], sample: int | None, out: Path
         for runs in sound
         for mutant in runs[0].operator.reached(runs[0].baselines[0])
     ]
-    chosen = random.Random(0).sample(reached, min(sample or len(reached), len(reached)))
-    now, then = (_fates([(runs[side], mutant) for runs, mutant in chosen]) for side in (0, 1))
-    rows = [
-        (runs[0].operator.name, mutant, ours, theirs)
-        for (runs, mutant), ours, theirs in zip(chosen, now, then, strict=True)
-    ]
+    random.Random(0).shuffle(reached)
+    rows = _try_until_counted(reached, sample or len(reached))
     lines = (
         "\t".join([name, m.id, m.rule, f"{m.file}:{m.line}", *a, *b]) for name, m, a, b in rows
     )
@@ -156,17 +193,16 @@ def _catch(sound: list[tuple[SoundRun, SoundRun]], sample: int | None, out: Path
         "... in the operators that were not tuned on": [r for r in rows if r[0] not in TUNED_ON],
         **{
             f"... {rule}": [r for r in rows if r[1].rule == rule]
-            for rule in {r[1].rule for r in rows}
+            for rule in sorted({r[1].rule for r in rows})
         },
     }
     for title, own in groups.items():
         ours, theirs = ([row[side][0] for row in own] for side in (2, 3))
         print(f"| {title} | {_share(ours)} | {_share(theirs)} | {'90%' if own is rows else ''} |")
     planted = sum(len(runs[0].operator.mutants) for runs in sound)
-    fates = ", ".join(f"{count} {fate}" for fate, count in Counter(f for f, _ in now).items())
-    print(
-        f"{planted} planted, {len(reached)} reached, {len(chosen)} tried: {fates}", file=sys.stderr
-    )
+    counts = Counter(row[2][0] for row in rows)
+    fates = ", ".join(f"{count} {fate}" for fate, count in counts.items())
+    print(f"{planted} planted, {len(reached)} reached, {len(rows)} tried: {fates}", file=sys.stderr)
 
 
 def _sound_rows(sound: list[tuple[SoundRun, SoundRun]]) -> None:
@@ -174,12 +210,12 @@ def _sound_rows(sound: list[tuple[SoundRun, SoundRun]]) -> None:
     print(f"| Failures with no mutant, other than traced bugs | {now} | {then} | none |")
     for run, _ in sound:
         summary = json.loads((run.folder / "summary.json").read_text())
-        late = [entry for entry in summary["left_out"] if "budget" in entry["reason"]]
         plans = [trial["fault"] for trial in (*summary["results"], *summary["left_out"])]
         kinds = sum(plan.startswith("refuse-") for plan in plans)
         print(
             f"| All default plans of {run.operator.name}, with {kinds} kinds of write | "
-            f"{run.minutes:.1f} min, {len(late)} plans not reached | | 5 min for 20 kinds |",
+            f"{run.minutes:.1f} min, {len(run.not_reached)} plans not reached | | "
+            "5 min for 20 kinds |",
             flush=True,
         )
 
@@ -187,7 +223,7 @@ def _sound_rows(sound: list[tuple[SoundRun, SoundRun]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("operators", nargs="*", default=OPERATORS)
-    parser.add_argument("--sample", type=int, help="try only so many mutants, chosen at random")
+    parser.add_argument("--sample", type=int, help="count only so many mutants, chosen at random")
     parser.add_argument("--budget", default="10m", help="of each search of Knative and OLM")
     parser.add_argument("--out", type=Path, default=Path("reports/mutants"))
     given = parser.parse_args()
@@ -206,7 +242,7 @@ def main() -> None:
     for run, _ in sound:
         run.run()
     # The last release has no budget, so its runs may share the machine.
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
         list(pool.map(SoundRun.run, (run for _, run in sound)))
     print(f"| What, on two cores | Now | {rig.LAST_RELEASE} | Goal |\n| --- | --- | --- | --- |")
     _sound_rows(sound)

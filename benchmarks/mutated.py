@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import yaml
 
+from reconverge.base.files import write_whole
 from reconverge.history import store
 from reconverge.history.records import Change
 from reconverge.programs import go
@@ -19,7 +21,6 @@ import adoption
 import rig
 
 MUTATOR = Path(__file__).with_name("mutator")
-_NEW = ("restores",)
 
 
 @dataclass(frozen=True)
@@ -47,19 +48,18 @@ class Operator:
         os.environ["PATH"] = os.pathsep.join([str(go.for_users().parent), os.environ["PATH"]])
         subprocess.run(build, cwd=self.folder, check=True)
         self.path = os.pathsep.join([str(programs), os.environ["PATH"]])
+        self._released_folder = _copy_for_the_last_release(self.folder)
 
     def target(self, mutant: Mutant | None, program: Path) -> Path:
-        """The last release gets a file of its own, without the contracts that it lacks."""
         number = mutant.id if mutant else ""
-        spec = copy.deepcopy(self._spec)
+        spec, folder = copy.deepcopy(self._spec), self.folder
         for component in spec["run"].get("components", {"": spec["run"]}).values():
             component["env"] = component.get("env", {}) | {"MUTANT": number}
-        path = self.folder / f"target{number}.yaml"
         if rig.LAST_RELEASE in program.parts:
-            path = self.folder / f"released-target{number}.yaml"
-            clauses = spec.get("contracts", ())
-            spec["contracts"] = [clause for clause in clauses if clause["name"] not in _NEW]
-        path.write_text(yaml.safe_dump(spec, sort_keys=False))
+            folder, clauses = self._released_folder, spec.get("contracts", ())
+            spec["contracts"] = [clause for clause in clauses if clause["name"] != "restores"]
+        path = folder / f"target-{number or 'sound'}.yaml"
+        write_whole(path, yaml.safe_dump(spec, sort_keys=False))
         return path
 
     def reached(self, baseline: Path) -> list[Mutant]:
@@ -85,6 +85,18 @@ class Operator:
             return mutant.id in ran
 
         return list(filter(is_reached, self.mutants))
+
+
+def _copy_for_the_last_release(folder: Path) -> Path:
+    """Its known bugs lack the key that the last release does not know."""
+    released = folder.with_name(f"{folder.name}-released")
+    shutil.rmtree(released, ignore_errors=True)
+    shutil.copytree(folder, released, copy_function=os.link)
+    known = yaml.safe_load((folder / "known-bugs.yaml").read_text())
+    for bug in known["bugs"]:
+        bug.pop("faulted", None)
+    write_whole(released / "known-bugs.yaml", yaml.safe_dump(known))
+    return released
 
 
 def triggered(trial: Path) -> set[str]:
