@@ -30,7 +30,7 @@ OPERATORS = ("kuberay", "katib", "kro", "sealed-secrets", "spark-operator")
 TUNED_ON = ("kuberay", "kro")
 CAUGHT, BROKEN = "caught", "fails with no fault"
 UNTRIGGERED, RECOVERED = "survived: no plan triggered it", "survived: the operator recovered"
-UNCLEAR = "survived: a trial was inconclusive, or showed a known bug"
+UNCLEAR = "survived: a trial was inconclusive, or broke only as the original does"
 # A run mostly waits, so many share the machine.
 _AT_ONCE = 9
 _NEXT_TO_START = threading.Lock()
