@@ -1,6 +1,7 @@
 """What the proxy records, with real clients that speak protobuf and JSON."""
 
 from reconverge.history import records as r
+from reconverge.proxies import api_wire
 
 import support
 
@@ -66,3 +67,14 @@ def test_client_go_takes_an_expired_protobuf_watch_for_a_real_one(runner, tmp_pa
     expired = history.of(r.Hit)[0].t
     assert any(ask.verb == "list" and ask.t > expired for ask in history.of(r.Request))
     assert "unable to decode" not in (runner.folder / result.folder / "widgets.log").read_text()
+
+
+def test_only_the_targets_own_lines_are_kept_of_a_stack():
+    libraries = [
+        "vendor/k8s.io/client-go/rest/request.go:9",
+        ".venv/lib/python3.12/site-packages/kubernetes/client/rest.py:9",
+        "pkg/client/clientset/versioned/typed/batch/v1alpha1/job.go:9",
+        "nonsense",
+    ]
+    header = " ".join([*libraries, "pkg%2Ftyped%2Fmy%20caf%C3%A9.go:12", "main.go:3"])
+    assert api_wire.sites_in(header) == ("pkg/typed/my café.go:12", "main.go:3")

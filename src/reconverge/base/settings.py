@@ -7,16 +7,21 @@ from reconverge.base.errors import BadInputError
 
 OFFLINE = "RECONVERGE_OFFLINE"
 NO_PULL = "RECONVERGE_NO_PULL"
+NO_INSTRUMENT = "RECONVERGE_NO_INSTRUMENT"
 _SCALE = "RECONVERGE_TIMEOUT_SCALE"
 DIGEST_KEY = "_RECONVERGE_DIGEST_KEY"
+_FLAGS = {"offline": OFFLINE, "no_pull": NO_PULL, "no_instrument": NO_INSTRUMENT}
 
 
 def _is_on(name: str) -> bool:
     return os.environ.get(name, "").lower() not in ("", "0", "false", "no")
 
 
-def switch_on(*, offline: bool, no_pull: bool) -> None:
-    os.environ.update({name: "1" for name, on in ((OFFLINE, offline), (NO_PULL, no_pull)) if on})
+def switch_on(flags: object) -> None:
+    """`flags` has an attribute for each flag that was given, as argparse names it."""
+    for flag, name in _FLAGS.items():
+        if getattr(flags, flag, False):
+            os.environ[name] = "1"
 
 
 def digest_key() -> bytes:
@@ -29,6 +34,10 @@ def digest_key() -> bytes:
 
 def is_offline() -> bool:
     return _is_on(OFFLINE)
+
+
+def instruments() -> bool:
+    return not _is_on(NO_INSTRUMENT)
 
 
 def against_pulls() -> str | None:

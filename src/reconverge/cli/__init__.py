@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         given = arguments.parse(words)
         if getattr(given, "verbose", False):
             debug_log.show_live()
-        settings.switch_on(**{key: getattr(given, key, False) for key in ("offline", "no_pull")})
+        settings.switch_on(given)
         status: int = importlib.import_module(f"{__name__}.{given.command}").run(given)
     except (BadInputError, HarnessError) as error:
         print(f"reconverge: {error}", file=sys.stderr)

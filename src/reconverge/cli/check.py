@@ -32,6 +32,7 @@ def run(given: argparse.Namespace) -> int:
     settings.scaled(1)  # It refuses a bad scale.
     clusters, summary, cases = pooled.clusters(given), Summary.begun(), list(_cases(given))
     subjects = {case.subject: case for case in reversed(cases)}
+    changed = pooled.changed_code(given, cases[0].target)
     recorded = summaries.read(Path(given.shard_times)).results if given.shard_times else []
     if given.shard:
         tests = [(name_of(case, given.repeat), case) for case in cases]
@@ -44,7 +45,7 @@ def run(given: argparse.Namespace) -> int:
         for notice in (*clusters.notices([case.needs for case in runnable]), *_idle_flags(given)):
             progress.say(notice)
         pool = _pool(given, out, clusters, len(cases))
-        check = Check(out, pool, summary, cases, repeat=given.repeat)
+        check = Check(out, pool, summary, cases, repeat=given.repeat, changed=changed)
         check.save()
         try:
             work = check.run([] if given.fault else runnable, given.budget)
@@ -92,6 +93,8 @@ def _cases(given: argparse.Namespace) -> Iterator[Case]:
 def _idle_flags(given: argparse.Namespace) -> Iterator[str]:
     if given.shard_times and not given.shard:
         yield "--shard-times does nothing without --shard."
+    if given.changed_since and given.fault:
+        yield "--changed-since does nothing with --fault: no plans are derived."
     if (given.hold or given.attach) and given.n not in (None, "0", "1", "auto"):
         yield "-n does nothing with --hold or --attach: trials run one at a time."
 

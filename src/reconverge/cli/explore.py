@@ -10,6 +10,7 @@ from reconverge.cli import pooled
 from reconverge.explore import output, state
 from reconverge.explore.findings import Progress
 from reconverge.explore.ledger import Ledger
+from reconverge.explore.plans.changed import ChangedCode
 from reconverge.explore.search import Search
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, Plan
@@ -25,6 +26,7 @@ from reconverge.trial.shards import Shard
 
 def run(given: argparse.Namespace) -> int:
     cases, clusters = _cases(given), pooled.clusters(given)
+    changed = pooled.changed_code(given, cases[0].target)
     earlier = _earlier(given.resume, cases[0]) if given.resume else None
     summary = Summary.begun()
     if given.shard:
@@ -47,17 +49,17 @@ def run(given: argparse.Namespace) -> int:
         writer = SearchWriter(
             out, cases, clusters, Progress(), ledger, given.seed, earlier, summary, code
         )
-        return _search(given, writer)
+        return _search(given, writer, changed)
 
 
-def _search(given: argparse.Namespace, writer: SearchWriter) -> int:
+def _search(given: argparse.Namespace, writer: SearchWriter, changed: ChangedCode | None) -> int:
     out, clusters = writer.folder, writer.clusters
     is_auto = given.n in (None, "auto")
     busy = clusters.capacity() if is_auto else min(clusters.room(), max(1, int(given.n)))
     most = min(clusters.room(), MOST_A_CORE * machine.cores() if is_auto else 3 * busy)
     pool = Pool(out, clusters, busy=busy, most=most, baselines=baselines.TO_DERIVE_FROM)
     try:
-        has_ended = pooled.runs_to_its_end(Search(writer, pool).run(given.budget))
+        has_ended = pooled.runs_to_its_end(Search(writer, pool, changed).run(given.budget))
         writer.summary.finished = has_ended and not writer.progress.stopped
     finally:
         pool.close()

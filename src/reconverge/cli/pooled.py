@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Iterator
 from pathlib import Path
 
 from reconverge.clusters.choice import ClusterChoice
+from reconverge.explore.plans.changed import ChangedCode
 from reconverge.history.records import CANDIDATE
 from reconverge.reports.results import folder
 from reconverge.targets import candidate
@@ -24,6 +25,10 @@ def to_test(given: argparse.Namespace, target: Target, version: str) -> tuple[Ta
         return target, version
     source = Path(given.source).resolve() if given.source else None
     return candidate.of(target, version, source, given.image), CANDIDATE
+
+
+def changed_code(given: argparse.Namespace, target: Target) -> ChangedCode | None:
+    return None if given.changed_since is None else ChangedCode(target, given.changed_since)
 
 
 @contextlib.contextmanager

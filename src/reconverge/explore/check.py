@@ -11,6 +11,7 @@ from reconverge.explore import jobs
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.ledger import Ledger, LedgerEntry
 from reconverge.explore.plans import default_plans
+from reconverge.explore.plans.changed import ChangedCode
 from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
 from reconverge.reports import allure, junit
 from reconverge.reports.results.result import NOT_REACHED, LeftOut
@@ -31,10 +32,18 @@ def name_of(case: Case, repeat: int) -> str:
 
 class Check:
     def __init__(
-        self, folder: Path, pool: Pool, summary: Summary, cases: Sequence[Case], *, repeat: int
+        self,
+        folder: Path,
+        pool: Pool,
+        summary: Summary,
+        cases: Sequence[Case],
+        *,
+        repeat: int,
+        changed: ChangedCode | None = None,
     ) -> None:
         """`cases` are the trials of the catalogue or of the named plans, with their repeats."""
         self._repeat = repeat
+        self._changed = changed
         self.ledger = Ledger()
         self.ledger.add(
             LedgerEntry(DerivedPlan.of(case.plan, case.workload), case) for case in cases
@@ -76,6 +85,8 @@ class Check:
         ]
         if shards := self._summary.shards:
             plans = [plan for plan in plans if shards.holds(f"{case.subject} {plan.name}")]
+        if self._changed:
+            plans = self._changed.first(plans, learning.result().baselines[0])
         self.ledger.add(
             LedgerEntry(derived, dataclasses.replace(case, plan=derived.plan, repeat=number + 1))
             for derived in plans

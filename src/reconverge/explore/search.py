@@ -12,6 +12,7 @@ from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.findings import SuspectedBug
 from reconverge.explore.ledger import LedgerEntry
 from reconverge.explore.plans import default_plans, edits, singles
+from reconverge.explore.plans.changed import ChangedCode
 from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
 from reconverge.explore.plans.pairs import Recoveries
 from reconverge.explore.search_writer import SearchWriter
@@ -28,10 +29,13 @@ _TO_CONFIRM = 150.0
 
 
 class Search:
-    def __init__(self, writer: SearchWriter, pool: Pool) -> None:
+    def __init__(
+        self, writer: SearchWriter, pool: Pool, changed: ChangedCode | None = None
+    ) -> None:
         """`writer` holds the search's state. It has a case without faults for each workload."""
         self._progress = writer.progress
         self._writer = writer
+        self._changed = changed
         self._cases = {case.workload: case for case in writer.cases}
         self._engine = Engine(writer.folder, pool, writer.ledger, self._hear)
         self._recoveries: dict[str, Recoveries] = {}
@@ -73,7 +77,9 @@ class Search:
             *singles.derive(behaviour, case),
             *edits.derive(behaviour.baselines[0], behaviour.schemas),
         )
-        ours = (dataclasses.replace(plan, workload=case.workload) for plan in plans)
+        ours = [dataclasses.replace(plan, workload=case.workload) for plan in plans]
+        if self._changed:
+            ours = self._changed.first(ours, behaviour.baselines[0])
         earlier = self._writer.earlier
         earlier_plans = earlier.due if earlier else []
         due = (plan for plan in earlier_plans if plan.workload == case.workload)

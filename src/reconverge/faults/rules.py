@@ -36,6 +36,8 @@ class Match(Model):
     """Only writes from this step on, until the workload has waited and begins another write."""
     changes: Text = ""
     """Only the writes that change this part of an object: `.finalizers`, `.spec`, `Ready=True`."""
+    site: Text = ""
+    """Only requests that this source line sends, or that pass through it: `main.go:92`."""
     nth: Count = 1
     """The number of the first match that counts. Earlier matches are let through."""
 
@@ -59,6 +61,7 @@ class Match(Model):
             and (request.by_leader or not self.leader)
             and (self.step is None or self.step in request.steps)
             and (not self.changes or self.changes in request.changes)
+            and (not self.site or self.site in (request.sites or ()))
             and (self.body is None or _body_shows(request.body, self.body))
         )
 
@@ -78,6 +81,8 @@ class Match(Model):
             said += f" in {self.namespace}"
         if self.changes:
             said += f" that changes {self.changes}"
+        if self.site:
+            said += f" from {self.site}"
         if self.step:
             said += f" after step {self.step}"
         return f"{said} of the leader" if self.leader else said

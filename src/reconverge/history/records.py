@@ -73,6 +73,8 @@ class Header(Record):
     """The target's known bugs, so that the history can be judged without the target."""
     code: str = ""
     """A digest of the target's file and sources."""
+    source: str = ""
+    """What the requests' `sites` are relative to, within the user's git checkout, or empty."""
     digest_key: str = ""
     """A fingerprint. Where two histories have the same one, equal secrets have equal digests."""
     patience: float = 0.0
@@ -126,6 +128,8 @@ class Request(Record):
     dry_run: bool = False
     may_be_stale: bool = False
     """Whether it asks for a first state that a lagging server could make the client settle for."""
+    sites: tuple[str, ...] | None = None
+    """The target's own `file:line`s on the stack, innermost first. None if not instrumented."""
 
     derived = ("on_lock", "by_leader", "for_workload", "changes", "steps")
     by_leader: bool = False

@@ -5,6 +5,7 @@ from typing import Any
 
 from reconverge.base.printable import plain
 from reconverge.history import records as r
+from reconverge.history.call_sites import CallSites
 from reconverge.history.history import History
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
@@ -31,9 +32,11 @@ def _rows(history: History) -> Iterator[tuple[float, str, str]]:
     hits = {hit.id: hit.fault for hit in history.of(r.Hit)}
     shown: dict[str, str] = {}
     own = {(reply.uid, reply.resource_version) for reply in replies.values() if reply.uid}
+    call_sites = CallSites(history)
     for record in history.records:
         if isinstance(record, r.Request | r.Pull | r.ServiceCall):
-            row = _exchange(record, replies.get(record.id), hits.get(record.id))
+            sites = call_sites.of(record) if isinstance(record, r.Request) else ()
+            row = _exchange(record, replies.get(record.id), hits.get(record.id), sites)
         elif isinstance(record, r.Change):
             row = _change(record, shown, is_own=(record.uid, record.version) in own)
         else:
@@ -43,7 +46,10 @@ def _rows(history: History) -> Iterator[tuple[float, str, str]]:
 
 
 def _exchange(
-    asked: r.Request | r.Pull | r.ServiceCall, reply: r.Reply | None, fault: str | None
+    asked: r.Request | r.Pull | r.ServiceCall,
+    reply: r.Reply | None,
+    fault: str | None,
+    sites: tuple[str, ...],
 ) -> tuple[str, str] | None:
     if isinstance(asked, r.Pull):
         lane, routine = "registry", asked.endpoint == "ping"
@@ -59,7 +65,8 @@ def _exchange(
     answer = reply.status if reply and reply.status else "no reply"
     took = f" after {reply.t - asked.t:.1f} s" if reply and reply.t - asked.t > 0.5 else ""
     touched = f" [{fault}]" if fault else ""
-    return lane, f"{asked.describe()} -> {answer}{took}{touched} {reply.message if reply else ''}"
+    site, said = f" ({sites[0]})" if sites else "", reply.message if reply else ""
+    return lane, f"{asked.describe()} -> {answer}{took}{touched}{site} {said}"
 
 
 def _change(change: r.Change, shown: dict[str, str], *, is_own: bool) -> tuple[str, str] | None:

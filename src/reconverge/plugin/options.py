@@ -88,6 +88,7 @@ def declare(parser: pytest.Parser) -> None:
     add("--fetch-only", action="store_true", help="get the programs that the trials take, and stop")
     add("--offline", action="store_true", help="fetch nothing; use only what is in the cache")
     add("--no-pull", action="store_true", help="pull no image from another machine")
+    add("--no-instrument", action="store_true", help="build and run the target with no addition")
     add("--hold", action="store_true", help="stop a failed trial before its clean-up")
     add("--attach", action="store_true", help="let you start the target, as in a debugger")
     add("--repeat", type=int, default=1, metavar="N", help="run each trial N times")
@@ -115,7 +116,7 @@ def is_dry(config: pytest.Config) -> bool:
 
 def read(config: pytest.Config) -> Options:
     given, here = config.option, config.invocation_params.dir
-    settings.switch_on(offline=given.offline, no_pull=given.no_pull)
+    settings.switch_on(given)
     settings.scaled(1)  # It refuses a bad scale.
     if given.repeat < 1:
         raise BadInputError(f"--repeat: {given.repeat} would run nothing. Give 1 or more.")

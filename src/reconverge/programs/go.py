@@ -15,6 +15,7 @@ from reconverge.base import bundled, command, downloads, machine, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.programs import cache, conda
+from reconverge.programs.instrumentation import overlay
 from reconverge.programs.job import Job
 
 TOOLCHAIN = ["go-nocgo ==1.26.3"]
@@ -34,6 +35,8 @@ class Built:
 
     bin: Path
     modules: dict[str, Path]
+    own_modules: tuple[str, ...] = ()
+    """Those that hold the programs' `main` packages."""
     state: str = ""
     """What Go said of the code, unless that is a pinned release."""
 
@@ -45,6 +48,7 @@ class Settings:
     """With an architecture here, the programs are for a node and not for this machine."""
     toolchain: str = ""
     """An older Go, as a conda spec, for a program that ours cannot compile."""
+    is_instrumented: bool = False
 
     @property
     def flags(self) -> list[str]:
@@ -57,7 +61,8 @@ class Settings:
 
     @property
     def words(self) -> list[str]:
-        return [*_FLAGS, *self.flags, *self.system, *filter(None, [self.toolchain])]
+        addition = overlay.ADDITION if self.is_instrumented else ""
+        return [*_FLAGS, *self.flags, *self.system, *filter(None, [self.toolchain, addition])]
 
 
 def build(
@@ -103,6 +108,7 @@ def build(
 
 
 def _require(job: Job, packages: Sequence[str], how: Settings) -> None:
+    how = replace(how, is_instrumented=False)
     run(job, job.folder, "mod", "init", "pins", how=how)
     run(job, job.folder, "get", "-tool", *packages, how=how)
 
@@ -157,18 +163,23 @@ def compile_into(
     folders = dict(line.split("=", 1) for line in lines if line)
     # Leave out a pinned module's own folder: checkouts share this build, and may be moved.
     kept = {m: f for m, f in folders.items() if flags or Path(f).is_relative_to(cache.root())}
-    _note(job, kept)
+    own = run(job, source, "list", *chosen, "-f={{.Module.Path}}", *paths).split()
+    _note(job, kept, own)
 
 
-def _note(job: Job, folders: dict[str, str]) -> None:
+def _note(job: Job, folders: dict[str, str], own: Sequence[str] = ()) -> None:
     modules = {module: os.path.relpath(folder, cache.root()) for module, folder in folders.items()}
     programs = [path.name for path in job.folder.glob("bin/*")]
-    (job.folder / _MODULES).write_text(json.dumps({"modules": modules, "programs": programs}))
+    made = {"modules": modules, "programs": programs, "own": sorted(set(own))}
+    (job.folder / _MODULES).write_text(json.dumps(made))
 
 
 def read(folder: Path) -> Built:
-    modules = json.loads((folder / _MODULES).read_text())["modules"]
-    return Built(folder / "bin", {m: (cache.root() / f).resolve() for m, f in modules.items()})
+    made = json.loads((folder / _MODULES).read_text())
+    modules = {
+        module: (cache.root() / place).resolve() for module, place in made["modules"].items()
+    }
+    return Built(folder / "bin", modules, tuple(made.get("own", ())))
 
 
 def _download(job: Job, source: Path) -> dict[str, str]:
@@ -215,12 +226,15 @@ def run(job: Job, source: Path, *arguments: str, how: Settings | None = None) ->
         env["GOTOOLCHAIN"] = "local"
     else:
         program = users_own() or conda.install("Go", TOOLCHAIN) / "go"
-    return job.run(
-        [program, *arguments],
-        cwd=source,
-        env=env,
-        downloads_from=lambda: _proxy_of(program),
-    )
+
+    def run_with(go: Path, words: Sequence[str], variables: dict[str, str]) -> str:
+        argv: list[str | Path] = [go, *words]
+        return job.run(argv, cwd=source, env=variables, downloads_from=lambda: _proxy_of(program))
+
+    if not (how and how.is_instrumented):
+        return run_with(program, arguments, env)
+    with overlay.made_for(program, run_with(program, overlay.QUESTION, env)) as added:
+        return run_with(added.go, arguments, env | added.variables)
 
 
 def _proxy_of(program: Path) -> str:

@@ -1,5 +1,6 @@
 """Understand the Kubernetes API's paths, bodies and watch streams."""
 
+import functools
 import gzip
 import json
 import re
@@ -7,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from aiohttp import web
 
@@ -17,11 +19,15 @@ from reconverge.faults.fault import Answer
 from reconverge.history.records import Request
 from reconverge.kube import protobuf
 from reconverge.kube.resources import Object, Resource
+from reconverge.proxies.http import CALL_SITES
 
 _PATH = re.compile(r"/(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?P<rest>.+?)/?")
 _BY_NAME = re.compile(r"(?:^|,)metadata\.name==?([^,]+)")
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 _STREAMS = ("exec", "attach", "portforward")
+# Libraries that are kept in the target's folder, and the clients that client-gen writes there.
+_NOT_ITS_OWN = re.compile(r"(^|/)(vendor|site-packages|lib/python[\d.]+|typed/[^/]+/v\d\w*)/")
+_MOST_SITES = 8
 LENGTH = 4
 
 
@@ -32,6 +38,8 @@ def read(number: int, request: web.BaseRequest, body: bytes) -> Request:
         if "PartialObjectMetadata" in request.headers.get("Accept", ""):
             view.append("metadata")
         asked.view = " ".join(filter(None, view))
+    if CALL_SITES in request.headers:
+        asked.sites = sites_in(request.headers[CALL_SITES])
     if body:
         asked.body = decode_body(body, request.headers.get("Content-Type", ""))
     if isinstance(asked.body, dict):
@@ -39,6 +47,13 @@ def read(number: int, request: web.BaseRequest, body: bytes) -> Request:
         # A delete has its options in its body.
         asked.dry_run |= asked.verb.startswith("delete") and bool(asked.body.get("dryRun"))
     return asked
+
+
+@functools.lru_cache(maxsize=1024)
+def sites_in(header: str) -> tuple[str, ...]:
+    sites = (unquote(word) for word in header.split())
+    own = (site for site in sites if re.fullmatch(r".+:[0-9]{1,9}", site))
+    return tuple(site for site in own if not _NOT_ITS_OWN.search(site))[:_MOST_SITES]
 
 
 def resource_of(request: Request) -> Resource:

@@ -14,13 +14,16 @@ from reconverge.base.errors import explain
 from reconverge.faults.fault import Answer
 from reconverge.sandbox.sandbox import Sandbox
 
+CALL_SITES = "reconverge-call-sites"
+"""The header in which an instrumented target names its lines. It is only for us."""
 _HOP_BY_HOP = {"connection", "keep-alive", "transfer-encoding", "te", "trailer", "host", "expect"}
 # aiohttp logs here too. Expect an error when a Go client first tries TLS on a plain registry port.
 _log = logging.getLogger(__name__)
 
 
 def passable(headers: Iterable[tuple[str, str]], *but: str) -> list[tuple[str, str]]:
-    return [(k, v) for k, v in headers if k.lower() not in _HOP_BY_HOP and k.lower() not in but]
+    hidden = {*_HOP_BY_HOP, CALL_SITES, *but}
+    return [(name, value) for name, value in headers if name.lower() not in hidden]
 
 
 def drop(request: web.BaseRequest) -> web.StreamResponse:

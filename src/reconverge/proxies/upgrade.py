@@ -6,6 +6,8 @@ from typing import cast
 
 from aiohttp import web
 
+from reconverge.proxies.http import CALL_SITES
+
 _END_OF_HEAD = b"\r\n\r\n"
 _CHUNK = 2**16
 
@@ -52,7 +54,8 @@ async def carry(
     reader, writer = server
     transport = cast(asyncio.Transport, request.transport)
     lines = [f"{request.method} {request.raw_path} HTTP/1.1".encode()]
-    lines += [name + b": " + value for name, value in request.raw_headers]
+    headers = (header for header in request.raw_headers if header[0].lower() != CALL_SITES.encode())
+    lines += [name + b": " + value for name, value in headers]
     ours, theirs = _Client(transport, writer), transport.get_protocol()
     transport.set_protocol(ours)
     try:

@@ -23,8 +23,11 @@ def annotations(summary: Summary) -> Iterator[str]:
         )
         # One cause, such as a failed build, may stop many trials.
         for result in list({result.cause: result for result in troubled}.values())[:_MOST]:
-            title = f"{verdict}: {result.title}".translate(_IN_PROPERTY)
-            yield f"::{level} title={title}::{result.message.translate(_IN_TEXT)}"
+            properties = {"title": f"{verdict}: {result.title}"}
+            if result.source_line:
+                properties["file"], _, properties["line"] = result.source_line.rpartition(":")
+            said = (f"{key}={value.translate(_IN_PROPERTY)}" for key, value in properties.items())
+            yield f"::{level} {','.join(said)}::{result.message.translate(_IN_TEXT)}"
 
 
 def add_to_job_summary(summary: Summary) -> None:

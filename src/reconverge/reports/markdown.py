@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reconverge.base.printable import plain
-from reconverge.reports import gaps, let_pass, overview
+from reconverge.reports import gaps, instrumented, let_pass, overview
 from reconverge.reports.results.summary import Summary
 
 FILE = "summary.md"
@@ -44,6 +44,7 @@ def _parts(runs: Sequence[Summary]) -> Iterator[str]:
             )
     if more := trouble[_MOST_FAILURES:]:
         yield f"{len(more)} more need a look. They are in {overview.FILE}."
+    yield from (text(line, 1000) for line in instrumented.lines(latest.results))
     yield from _folded("Not checked", list(gaps.of(latest)))
     yield from _folded("Let pass", list(let_pass.listed(latest.results)))
     for table in overview.tables(runs[-1:]):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from reconverge.reports import gaps, let_pass
+from reconverge.reports import gaps, instrumented, let_pass
 from reconverge.reports.pages import render
 from reconverge.reports.results.result import LeftOut, Result
 from reconverge.reports.results.summary import Summary
@@ -53,6 +53,7 @@ def page(runs: Sequence[Summary], *, pages: Collection[str], allure: bool) -> st
         runs=len(runs),
         doubts=list(latest.doubts()),
         trouble=needing_a_look(latest),
+        instrumented=list(instrumented.lines(latest.results)),
         gaps=list(gaps.of(latest)),
         let_pass=list(let_pass.listed(latest.results)),
         tables=list(tables(runs)),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from reconverge.faults.plan import NONE, UNTOUCHED
-from reconverge.reports import gaps, let_pass
+from reconverge.reports import gaps, instrumented, let_pass
 from reconverge.reports.results.result import Result
 from reconverge.reports.results.summary import Summary
 
@@ -94,7 +94,8 @@ def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
             ", ".join(sorted(set(plans))) if len(set(plans)) <= _NAMED else f"{len(plans)} trials"
         )
         yield f"left out: {subject}: {which}: {reason}", None
-    yield from ((line, None) for line in (*gaps.of(summary), *let_pass.counted(results)))
+    notes = (*instrumented.lines(results), *gaps.of(summary), *let_pass.counted(results))
+    yield from ((line, None) for line in notes)
     if not results:
         yield "inconclusive: no trial was run.", "inconclusive"
         return

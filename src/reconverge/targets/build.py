@@ -1,12 +1,16 @@
 """A target's own build command."""
 
-from collections.abc import Sequence
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from filelock import FileLock
 
-from reconverge.base import progress
+from reconverge.base import progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.programs.instrumentation import overlay
 from reconverge.programs.job import FailedError, Job
 
 
@@ -22,10 +26,44 @@ def once(title: str, argv: Sequence[str], *, folder: Path, path: str, output: Pa
         if not outcome.exists():
             failure = ""
             try:
-                with progress.working(f"building {title}", title, job.latest):
-                    job.run(argv, cwd=folder, env={"PATH": path}, logs_output=True)
+                with (
+                    progress.working(f"building {title}", title, job.latest),
+                    _instrumented(job, argv, folder, path) as (words, variables),
+                ):
+                    job.run(words, cwd=folder, env=variables, logs_output=True)
             except HarnessError as error:
                 failure = f"{title}: the `build` command failed: {error}"
             outcome.write_text(failure, encoding="utf-8")
     if failure := outcome.read_text(encoding="utf-8"):
         raise BuildError(failure, job.log)
+
+
+def go_folder(argv: Sequence[str], folder: Path) -> Path:
+    """Where a command runs Go, as far as its words tell. Go and make both take `-C FOLDER`."""
+    words = [part for word in argv for part in word.split("=", 1)]
+    if "-C" in words[:-1] and (folder / words[words.index("-C") + 1]).is_dir():
+        return (folder / words[words.index("-C") + 1]).resolve()
+    return folder
+
+
+@contextlib.contextmanager
+def _instrumented(
+    job: Job, argv: Sequence[str], folder: Path, path: str
+) -> Iterator[tuple[Sequence[str], dict[str, str]]]:
+    """The command and its variables. They reach Go through make or a script too."""
+    runs_go = Path(argv[0]).name == "go"
+    go = argv[0] if runs_go else shutil.which("go", path=path)
+    answer = ""
+    if go and settings.instruments():
+        # If the build needs this Go, it is about to say what is wrong with it.
+        with contextlib.suppress(HarnessError):
+            question = [go, *overlay.QUESTION]
+            answer = job.run(question, cwd=go_folder(argv, folder), env={"PATH": path})
+    if not go or not answer:
+        yield argv, {"PATH": path}
+        return
+    with overlay.made_for(Path(go), answer) as added:
+        if added.go != Path(go):
+            path = os.pathsep.join([str(added.go.parent), path])
+        words = [str(added.go), *argv[1:]] if runs_go else argv
+        yield words, added.variables | {"PATH": path}

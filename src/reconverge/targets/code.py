@@ -9,13 +9,12 @@ import itertools
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from filelock import FileLock
 
-from reconverge.base import bundled
+from reconverge.base import bundled, git
 from reconverge.base.files import write_whole
 from reconverge.targets.target import Target
 
@@ -77,7 +76,7 @@ def _sources(target: Target, version: str) -> Iterator[tuple[Path, Iterable[Path
         yield target.folder, _walk(target.folder)
         return
     yield _tree(target.folder)
-    if not _git(target.folder, "rev-parse", "--git-dir"):
+    if not git.ask(target.folder, "rev-parse", "--git-dir"):
         yield from _neighbours(target.folder)
     is_built = target.spec.build or target.spec.versions[version].build
     # These may be outside the tree, or be ignored by git.
@@ -129,25 +128,16 @@ def _paths_in(words: Iterable[str], folder: Path) -> list[Path]:
 
 def _tree(folder: Path) -> tuple[Path, Iterable[Path]]:
     """The whole git checkout that a folder is in, without what git ignores; or else the folder."""
-    if not (_git(folder, "ls-files") or _git(folder, "ls-files", "-o", "--exclude-standard")):
+    root = git.checkout_of(folder)
+    if not root:
         return folder, _walk(folder)
-    root = Path(_git(folder, "rev-parse", "--show-toplevel").removesuffix("\n"))
 
     def listed(*flags: str) -> list[Path]:
-        return [root / name for name in _git(root, "ls-files", "-z", *flags).split("\0") if name]
+        return [root / name for name in git.ask(root, "ls-files", "-z", *flags).split("\0") if name]
 
     new = set(listed("--others", "--exclude-standard"))
     paths = [*listed("--recurse-submodules"), *(p for p in new if _may_be_code(p, root))]
     return root, (file for path in paths for file in (_walk(path) if path.is_dir() else [path]))
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Empty outside a checkout, and without git."""
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-    except FileNotFoundError:
-        return ""
-    return os.fsdecode(done.stdout)
 
 
 def _may_be_code(path: Path, root: Path) -> bool:

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from reconverge.base import settings
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.images import oci, pull
 from reconverge.programs import checkout, conda, go, kubernetes, pypi
-from reconverge.targets import build, code, deployment, sources
+from reconverge.targets import build, code, deployment, own_code, sources
 from reconverge.targets.deployment import Deployment
+from reconverge.targets.own_code import OwnCode
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
 from reconverge.workload.placeholders import fill, go_modules_in
@@ -39,6 +41,12 @@ class Release:
     """What Go, pip and conda made of all that is not pinned."""
     code: str = ""
     """The digest of what it runs."""
+    own: OwnCode | None = None
+    """None if it is not to be instrumented."""
+
+    @property
+    def source(self) -> str:
+        return self.own.source if self.own else ""
 
     @property
     def key(self) -> str:
@@ -161,7 +169,7 @@ def _build(
     target: Target, version: str, builds: Path, for_linux_on: str | None = None
 ) -> tuple[go.Built, ...]:
     spec = target.spec.versions[version]
-    how = go.Settings(spec.go_tags, for_linux_on)
+    how = go.Settings(spec.go_tags, for_linux_on, is_instrumented=settings.instruments())
     folders = [target.folder / folder for folder in spec.go if folder.startswith(".")]
     packages = [package for package in spec.go if not package.startswith(".")]
     built = []
@@ -257,6 +265,8 @@ def fetch(target: Target, version: str, builds: Path) -> Release:
     release = Release(
         target, version, built, tuple(installed), output, _required(target), tuple(resolved)
     )
+    if settings.instruments():
+        release = replace(release, own=own_code.of(target, version, built))
     if command:
         argv = [str(release.program(command[0])), *fill(command[1:], release.values)]
         build.once(title, argv, folder=target.folder, path=release.search_path, output=output)

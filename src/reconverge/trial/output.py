@@ -19,6 +19,7 @@ from reconverge.judge import verdict
 from reconverge.reports.pages import timeline as pages
 from reconverge.reports.results import result as results
 from reconverge.targets import users_things
+from reconverge.targets.release import Release
 from reconverge.trial import controls
 from reconverge.trial.baselines import Baselines
 from reconverge.trial.case import Case
@@ -44,7 +45,7 @@ class TrialOutput:
         *,
         more: Baselines | None = None,
         again: str = "",
-        code: str = "",
+        release: Release | None = None,
     ) -> None:
         """`more` runs further baselines when they are needed. `again` repeats the trial."""
         self.case = case
@@ -65,7 +66,8 @@ class TrialOutput:
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             baselines=list(map(results.within_the_run, baselines or ())),
             bugs=[bug.model_dump(mode="json", exclude_defaults=True) for bug in case.target.bugs],
-            code=code,
+            code=release.code if release else "",
+            source=release.source if release else "",
             digest_key=secrets.key_fingerprint(),
             patience=case.patience,
         )

@@ -102,7 +102,7 @@ class Runner:
             baselines,
             more=self.baselines,
             again=again,
-            code=versions[-1].code,
+            release=versions[-1],
         )
         if flaw:
             output.history.add(FailedBaseline(message=flaw))
@@ -217,7 +217,7 @@ class Runner:
 def _run_baseline(
     case: Case, folder: Path, shared: SharedCluster, release: releases.Release
 ) -> History:
-    output = TrialOutput(case.without_faults(), folder, shared.cluster.name, code=release.code)
+    output = TrialOutput(case.without_faults(), folder, shared.cluster.name, release=release)
     with run_trial(output, shared, release) as running:
         if running:
             running.run_steps()

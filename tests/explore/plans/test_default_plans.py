@@ -128,3 +128,40 @@ def test_each_plan_has_a_name_of_its_own_that_fits_into_a_files():
     names = list(derive(run.ready()))
     assert sum(name.startswith("refuse-step1-create-things-x-") for name in names) == 2
     assert max(map(len, names)) < 130
+
+
+def sent_from(run, *sites):
+    """Give the run's last write these call sites."""
+    next(ask for ask in run.story.records[::-1] if isinstance(ask, r.Request)).sites = sites
+    return run
+
+
+def refusals(run):
+    return [name for name in derive(run) if name.startswith("refuse")]
+
+
+def test_of_the_writes_of_one_loop_the_first_and_the_last_are_tried():
+    run = Run()
+    for name in ("alpha", "beta", "gamma", "delta"):
+        sent_from(run.create("configmaps", name), "apply.go:9", "main.go:20")
+    sent_from(run.create("configmaps", "other"), "apply.go:9", "main.go:30")
+    assert refusals(run) == [
+        f"refuse-step1-create-configmaps-{name}" for name in ("alpha", "delta", "other")
+    ]
+
+
+def test_numbered_children_that_different_lines_make_are_all_tried():
+    run = Run()
+    for number in range(4):
+        sent_from(run.create("configmaps", f"part-{number}"), f"main.go:{number}")
+    assert len(refusals(run)) == 4
+
+
+def test_the_same_write_from_another_line_is_a_kind_of_its_own():
+    run = sent_from(Run().report(phase="A"), "api/save.go:9", "pkg/start.go:20")
+    sent_from(run.report(phase="B"), "api/save.go:9", "pkg/start.go:20")
+    sent_from(run.report(phase="C"), "api/save.go:9", "pkg/finish.go:7")
+    first, second = refusals(run)
+    assert second == f"{first}-finish.go-7"
+    touched = derive(run)[second].plan.faults[0].would_touch(run.end())
+    assert [write.body["status"]["phase"] for write in touched] == ["C"]

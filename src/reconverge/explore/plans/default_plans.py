@@ -60,8 +60,10 @@ class _WriteSelector(NamedTuple):
     resource: str
     subresource: str
     name: str
-    changes: str
+    changes: str = ""
     """Empty for all such writes. Otherwise, something that only a later one of them changes."""
+    site: str = ""
+    """Likewise, a line of the target's from which only a later one of them comes."""
 
     @property
     def operation(self) -> tuple[str, str, str]:
@@ -73,12 +75,14 @@ class _WriteSelector(NamedTuple):
             "resource": self.resource,
             "subresource": self.subresource,
         }
-        optional = {"name": self.name, "changes": self.changes, "step": stage.number}
+        optional: Spec = {"name": self.name, "changes": self.changes, "site": self.site}
+        optional["step"] = stage.number
         return match | {key: value for key, value in optional.items() if value}
 
     def plan_name(self, title: str, stage: _Stage) -> str:
         step, plural = f"step{stage.number or 0}", self.resource.partition(".")[0]
-        words = (title, step, self.verb, plural, self.subresource, self.name, self.changes)
+        which = self.changes or self.site.rpartition("/")[2]
+        words = (title, step, self.verb, plural, self.subresource, self.name, which)
         return slug("-".join(words).replace("-.", "-"))
 
 
@@ -140,26 +144,27 @@ def _kinds_of_write(
     def kinds_in(run: History) -> dict[_WriteSelector, list[Request]]:
         found: dict[_WriteSelector, list[Request]] = {}
         for write in stage.writes_in(run):
-            for changes in ("", *write.changes):
-                selector = _WriteSelector(*behaviour.kind_of(write), changes)
+            whole = _WriteSelector(*behaviour.kind_of(write))
+            by_change = (whole._replace(changes=changes) for changes in write.changes)
+            by_site = (whole._replace(site=site) for site in write.sites or ())
+            for selector in (whole, *by_change, *by_site):
                 found.setdefault(selector, []).append(write)
         return found
 
     first, *others = map(kinds_in, behaviour.baselines)
-    chosen = {}
     covered_requests: set[int] = set()
-    count_by_stem: Counter[tuple[str, ...]] = Counter()
+    alike: dict[object, list[_WriteSelector]] = {}
     for selector, writes in first.items():
         # No request gets plans under two kinds.
         if writes[0].id in covered_requests or not all(selector in other for other in others):
             continue
         covered_requests.add(writes[0].id)
-        # Of web-0, web-1 and web-2, the first two represent all.
-        stem = (*selector.operation, re.sub(r"\d+", "", selector.name), selector.changes)
-        if count_by_stem[stem] < 2:
-            count_by_stem[stem] += 1
-            chosen[selector] = writes
-    return chosen
+        # Without call sites, web-0, web-1 and web-2 are taken to come from the same code.
+        code = writes[0].sites or re.sub(r"\d+", "", selector.name)
+        alike.setdefault((selector.operation, selector.changes, code), []).append(selector)
+    # Later work depends on the first write of a loop, and nothing repairs the last.
+    chosen = {selectors[end] for selectors in alike.values() for end in (0, -1)}
+    return {selector: writes for selector, writes in first.items() if selector in chosen}
 
 
 def _quiet_after(stage: _Stage, baselines: Sequence[History]) -> float:

@@ -11,6 +11,9 @@ REPEATED = 3
 LAST = 1000
 """If certain other plans pass, it very probably passes too. It runs when no other plan is left."""
 
+CHANGED = -100
+"""It is added for a plan that aims at a function that the user has changed."""
+
 TRIALS_A_RANK = 6
 """After so many trials of one kind, its plans go one rank back."""
 

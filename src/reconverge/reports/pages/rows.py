@@ -8,6 +8,7 @@ from typing import NamedTuple
 from reconverge.base.printable import plain
 from reconverge.history import records as r
 from reconverge.history import timeline
+from reconverge.history.call_sites import CallSites
 from reconverge.history.history import History
 from reconverge.history.timeline import name_of
 from reconverge.judge.compare.authorship import Authorship
@@ -47,6 +48,7 @@ class _RowReader:
     def __init__(self, history: History) -> None:
         self._history = history
         self._authorship = Authorship(history)
+        self._call_sites = CallSites(history)
         self._zero = history.work_began
         self._replies = {reply.id: reply for reply in history.of(r.Reply)}
         self._titles = {armed.fault: armed.title for armed in history.of(r.Armed)}
@@ -117,6 +119,9 @@ class _RowReader:
             said = text if asked.method else asked.describe()
             return Row(asked.t, "services", plain(said), tone, " ".join(note))
         lane = _lane_of(asked, status, is_faulted=bool(fault))
+        if sites := self._call_sites.of(asked):
+            text += f" ({sites[0]})"
+            note.append(plain(f"It was sent from {', called from '.join(sites)}.", 600))
         changed = None
         if asked.verb in r.WRITES:
             changed, remark = self._effect(asked, reply)

@@ -20,7 +20,7 @@ from reconverge.judge.contracts.users_own import UsersContract
 from reconverge.judge.verdict import Judged, Judgement
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
-from reconverge.reports import parting
+from reconverge.reports import parting, source_line
 from reconverge.reports.pages import timeline
 
 _SHOWN = 4
@@ -59,8 +59,12 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
             if not judgement.is_unexplained(violation)
         )
         yield from _violations([*new, *known], new)
-        if new and (line := _way_to_allow(judged, new, history)):
-            yield line
+        if new and (advice := _way_to_allow(judged, new, history)):
+            yield advice
+    if line := line_at_fault(history, judgement):
+        yield fact("source", plain(line.sentence, 400))
+        if line.callers:
+            yield fact("called from", plain(", ".join(line.callers[:_SHOWN]), 400))
     resources = {violation.object.resource for violation in judgement.violations}
     if broken and (parted := parting.of(history, baselines, resources)):
         yield fact("they part", plain(f"at {history.clock(parted.t):.1f} s: {parted.did}", 400))
@@ -70,6 +74,11 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
         yield fact("faults", faults)
     for bug in judgement.bugs:
         yield fact("known bug", f"{bug.title} ({bug.link or 'not yet reported'})")
+
+
+def line_at_fault(history: History, judgement: Judgement) -> source_line.SourceLine | None:
+    violations = judgement.unexplained or judgement.violations
+    return source_line.of(history, violations[:_SHOWN]) if violations else None
 
 
 def of_baseline(baseline: History, flaw: str | ContractViolation, folder: Path) -> str:

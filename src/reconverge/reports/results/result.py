@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -88,6 +88,10 @@ class Result(BaseModel):
     """How many the target made from the first step on, without Leases and Events."""
     code: str = ""
     """A digest of the code that it tested."""
+    instrumented: bool | None = None
+    """Whether its requests named their source lines. None if that is not known."""
+    source_line: str = ""
+    """For a broken contract, the `file:line` at which to look, from the top of the git checkout."""
     repeat: int = 1
     is_derived: bool = False
     """Whether its plan was derived from this run's baselines. Another run may not have it."""
@@ -174,6 +178,8 @@ def of(
         recovery_seconds=None if recovered is None else round(recovered, 2),
         requests=sum(r.t >= work and not r.background for r in history.of(Request)),
         code=header.code,
+        instrumented=_is_instrumented(history),
+        source_line=_source_line(history, judgement),
         folder=within_the_run(folder),
         again=again,
         message=printable("\n".join(message.lines(history, baselines, judgement, folder, again))),
@@ -212,6 +218,16 @@ def page(
         violations=judgement.violations,
         folder=folder,
     )
+
+
+def _is_instrumented(history: History) -> bool | None:
+    requests = history.of(Request)
+    return any(request.sites is not None for request in requests) if requests else None
+
+
+def _source_line(history: History, judgement: Judgement) -> str:
+    line, folder = message.line_at_fault(history, judgement), history.header.source
+    return printable(str(PurePosixPath(folder, line.site))) if line and folder else ""
 
 
 def _timings(history: History) -> dict[str, float]:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 from reconverge.base.errors import log_tail
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Lifecycle, Replica, Signal, label_of
+from reconverge.programs import instrumentation
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.spec import Component
 from reconverge.trial.deploy.leader_locks import LeaderLocks
@@ -90,6 +91,16 @@ class RunningComponent(ABC):
         services = self._workspace.release.target.spec.services.values()
         is_needed = any(service.protocol == "https" for service in services)
         return dict.fromkeys(_CA_VARIABLES, path) if is_needed else {}
+
+    def naming_its_lines(self, address: str, port: int) -> dict[str, str]:
+        """The variables with which an instrumented program tells the API proxy its call sites."""
+        own = self._workspace.release.own
+        if not own:
+            return {}
+        return {
+            instrumentation.API_HOST: f"{address}:{port}",
+            instrumentation.OWN_CODE: own.pattern,
+        }
 
     @contextlib.contextmanager
     def freeing_its_locks(self) -> Iterator[None]:

@@ -156,6 +156,8 @@ class AsPod(RunningComponent):
         trust = self.trusting_our_ca(f"{pod_spec.ACCOUNT_FOLDER}/ca.crt")
         pod_spec.set_env(main, trust | fill(spec.env, values))
         if spec.command and not spec.image:
+            added = self.naming_its_lines(self._cluster.address, self._path.api_port)
+            pod_spec.set_env(main, added)
             self._images.use_program(main, spec.command[0])
         else:
             self._images.use(main, fill(spec.image, values) or main["image"])

@@ -16,7 +16,7 @@ from reconverge.history.recorder import Recorder
 from reconverge.history.records import Signal
 from reconverge.kube.kubeconfig import write_kubeconfig
 from reconverge.kube.resources import Object
-from reconverge.programs import system
+from reconverge.programs import instrumentation, system
 from reconverge.sandbox import families
 from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process
@@ -74,6 +74,8 @@ class AsProcess(RunningComponent):
         program = fill(self.spec.command[0], self._workspace.values)
         self._argv = [str(self._workspace.release.program(program)), *how.arguments]
         self._variables = self._workspace.variables(how.kubeconfig, self.label) | how.variables
+        if added := self.naming_its_lines(self._sandbox.address, how.port):
+            self._variables |= added | instrumentation.for_python(self._variables)
         if self._folders:
             self._variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
             self._variables["KUBERNETES_SERVICE_PORT"] = str(how.port)

@@ -1,0 +1,78 @@
+"""The line of the target's source at which to start looking, when a contract broke."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reconverge.history.call_sites import CallSites
+from reconverge.history.exchanges import Exchange
+from reconverge.history.history import History
+from reconverge.history.records import Request, StepEnd
+from reconverge.judge.contracts.outcome import ContractViolation
+
+
+class SourceLine(NamedTuple):
+    sentence: str
+    site: str
+    callers: tuple[str, ...]
+
+
+def of(history: History, violations: Sequence[ContractViolation]) -> SourceLine | None:
+    """None if no write that bears on the violations came from a known line."""
+    call_sites = CallSites(history)
+    for write, wording in _suspects(history, violations):
+        if sites := call_sites.of(write):
+            call = f"the {write.verb} at {sites[0]}"
+            what = write.describe().removeprefix(f"{write.verb} ")
+            return SourceLine(wording.format(call=call, what=what), sites[0], sites[1:])
+    return None
+
+
+def _suspects(
+    history: History, violations: Sequence[ContractViolation]
+) -> Iterator[tuple[Request, str]]:
+    """Writes with what can be said of each, the most telling first."""
+    writes = [exchange for exchange in history.exchanges if exchange.request.writes]
+    for violation in violations:
+        if violation.deadline:
+            for write in _never_retried(history, writes):
+                yield write, "the error of {call} was never retried ({what})"
+        elif violation.time is not None:
+            for write in _writes_to(violation, writes, until=violation.time):
+                yield write, "{call} wrote {what}"
+    for exchange in reversed(writes):
+        if exchange.was_hit:
+            yield exchange.request, "a fault hit {call} ({what})"
+    for violation in violations:
+        for write in _writes_to(violation, writes, until=history.end):
+            yield write, "the last write of {what} was {call}"
+
+
+def _writes_to(
+    violation: ContractViolation, writes: Sequence[Exchange], *, until: float
+) -> Iterator[Request]:
+    """Those to the violation's object, the latest first."""
+    own = (write.request for write in reversed(writes) if write.identity == violation.object[:3])
+    return (write for write in own if write.t <= until)
+
+
+def _never_retried(history: History, writes: Sequence[Exchange]) -> Iterator[Request]:
+    """Refused writes that were not made again before a wait ran out and the user went on."""
+    ends = (end.t for end in history.of(StepEnd) if end.unsettled or end.outcome != "done")
+    until = next(ends, history.end)
+    latest_first: dict[tuple[object, ...], list[Request]] = {}
+    for exchange in reversed(writes):
+        write = exchange.request
+        if write.t > until:
+            continue
+        place = write.verb, write.key, write.namespace, write.name_asked, write.subresource
+        later = latest_first.setdefault(place, [])
+        exists_already = write.verb == "create" and exchange.status == 409
+        is_refused = exchange.failed and not (exchange.was_stored or exists_already)
+        if exchange.was_hit and is_refused and not any(_repeats(write, other) for other in later):
+            yield write
+        later.append(write)
+
+
+def _repeats(write: Request, later: Request) -> bool:
+    """Another line may make the same change, and one line may make several."""
+    return set(write.changes) <= set(later.changes)
