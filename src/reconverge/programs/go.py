@@ -15,7 +15,7 @@ from reconverge.base import bundled, command, downloads, machine, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.programs import cache, conda
-from reconverge.programs.instrumentation import overlay
+from reconverge.programs.instrumentation import overlay, standard_library
 from reconverge.programs.job import Job
 
 TOOLCHAIN = ["go-nocgo ==1.26.3"]
@@ -61,8 +61,8 @@ class Settings:
 
     @property
     def words(self) -> list[str]:
-        addition = overlay.ADDITION if self.is_instrumented else ""
-        return [*_FLAGS, *self.flags, *self.system, *filter(None, [self.toolchain, addition])]
+        additions = standard_library.ADDITIONS.values() if self.is_instrumented else ()
+        return [*_FLAGS, *self.flags, *self.system, *filter(None, [self.toolchain]), *additions]
 
 
 def build(
@@ -157,13 +157,13 @@ def compile_into(
     job: Job, source: Path, paths: Sequence[str], how: Settings, flags: Sequence[str] = ()
 ) -> None:
     chosen, output = [*how.flags, *flags], ["-o", f"{job.folder / 'bin'}/"]
-    run(job, source, "build", "-v", *_FLAGS, *chosen, *output, *paths, how=how)
+    own = run(job, source, "list", *chosen, "-f={{.Module.Path}}", *paths).split()
+    run(job, source, "build", "-v", *_FLAGS, *chosen, *output, *paths, how=how, covered=own)
     listing = "{{with .Module}}{{.Path}}={{.Dir}}{{end}}"
     lines = run(job, source, "list", *chosen, "-deps", "-f", listing, *paths).splitlines()
     folders = dict(line.split("=", 1) for line in lines if line)
     # Leave out a pinned module's own folder: checkouts share this build, and may be moved.
     kept = {m: f for m, f in folders.items() if flags or Path(f).is_relative_to(cache.root())}
-    own = run(job, source, "list", *chosen, "-f={{.Module.Path}}", *paths).split()
     _note(job, kept, own)
 
 
@@ -204,7 +204,14 @@ def _files(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(parent, name) for name in names))
 
 
-def run(job: Job, source: Path, *arguments: str, how: Settings | None = None) -> str:
+def run(
+    job: Job,
+    source: Path,
+    *arguments: str,
+    how: Settings | None = None,
+    covered: Sequence[str] = (),
+) -> str:
+    """An instrumented build counts what runs in the modules that are `covered`."""
     system = how.system if how else ("", "")
     env = {
         "GOMODCACHE": str(cache.root() / "go" / "modules"),
@@ -234,7 +241,8 @@ def run(job: Job, source: Path, *arguments: str, how: Settings | None = None) ->
     if not (how and how.is_instrumented):
         return run_with(program, arguments, env)
     with overlay.made_for(program, run_with(program, overlay.QUESTION, env)) as added:
-        return run_with(added.go, arguments, env | added.variables)
+        words = [arguments[0], *added.coverage_flags(sorted(set(covered))), *arguments[1:]]
+        return run_with(added.go, words, env | added.variables)
 
 
 def _proxy_of(program: Path) -> str:

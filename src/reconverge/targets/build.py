@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import shlex
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,8 +12,14 @@ from filelock import FileLock
 
 from reconverge.base import progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
+from reconverge.programs import checkout
 from reconverge.programs.instrumentation import overlay
 from reconverge.programs.job import FailedError, Job
+
+_GO = """#!/bin/sh
+case "$1 $3" in "build "* | "-C build") export GOFLAGS="$GOFLAGS "{flags} ;; esac
+exec {go} "$@"
+"""
 
 
 class BuildError(FailedError, BadInputError):
@@ -38,7 +46,13 @@ def once(title: str, argv: Sequence[str], *, folder: Path, path: str, output: Pa
         raise BuildError(failure, job.log)
 
 
-def go_folder(argv: Sequence[str], folder: Path) -> Path:
+def go_module_folder(argv: Sequence[str], folder: Path) -> Path | None:
+    """That of the module in which a command runs Go."""
+    inner = _go_folder(argv, folder.resolve())
+    return next(filter(checkout.go_module, (inner, *inner.parents)), None)
+
+
+def _go_folder(argv: Sequence[str], folder: Path) -> Path:
     """Where a command runs Go, as far as its words tell. Go and make both take `-C FOLDER`."""
     words = [part for word in argv for part in word.split("=", 1)]
     if "-C" in words[:-1] and (folder / words[words.index("-C") + 1]).is_dir():
@@ -58,12 +72,28 @@ def _instrumented(
         # If the build needs this Go, it is about to say what is wrong with it.
         with contextlib.suppress(HarnessError):
             question = [go, *overlay.QUESTION]
-            answer = job.run(question, cwd=go_folder(argv, folder), env={"PATH": path})
+            answer = job.run(question, cwd=_go_folder(argv, folder), env={"PATH": path})
     if not go or not answer:
         yield argv, {"PATH": path}
         return
     with overlay.made_for(Path(go), answer) as added:
-        if added.go != Path(go):
-            path = os.pathsep.join([str(added.go.parent), path])
-        words = [str(added.go), *argv[1:]] if runs_go else argv
-        yield words, added.variables | {"PATH": path}
+        if not added.variables:
+            yield argv, {"PATH": path}
+            return
+        module = go_module_folder(argv, folder)
+        flags = added.coverage_flags([checkout.go_module(module) or ""] if module else [])
+        with _go_that_builds_with(flags, added.go, job.folder.parent) as stand_in:
+            words = [str(stand_in), *argv[1:]] if runs_go else argv
+            yield words, added.variables | {"PATH": f"{stand_in.parent}{os.pathsep}{path}"}
+
+
+@contextlib.contextmanager
+def _go_that_builds_with(flags: Sequence[str], go: Path, within: Path) -> Iterator[Path]:
+    """A script named `go`, which gives the flags to `go build` and to no other command."""
+    # Some machines run nothing from the temporary folder.
+    with tempfile.TemporaryDirectory(prefix="go-", dir=within) as folder:
+        script = Path(folder, "go")
+        words = {"flags": shlex.quote(" ".join(flags)), "go": shlex.quote(str(go))}
+        script.write_text(_GO.format(**words), encoding="utf-8")
+        script.chmod(0o755)
+        yield script

@@ -48,8 +48,7 @@ def _go_module_folder(target: Target, version: str, modules: Sequence[str]) -> P
         local = ((target.folder / name).resolve() for name in spec.go if name.startswith("."))
         return next((f for f in local if checkout.go_module(f) == modules[0]), None)
     if command := spec.build or target.spec.build:
-        folder = build.go_folder(command, target.folder.resolve())
-        return next(filter(checkout.go_module, (folder, *folder.parents)), None)
+        return build.go_module_folder(command, target.folder)
     return None
 
 

@@ -1,6 +1,6 @@
-"""What makes a target's requests name the lines that sent them, with no edit of its source.
+"""What lets us see inside a target, with no edit of its source: call sites, coverage, its clock.
 
-An instrumented program does nothing unusual unless both variables below are set.
+An instrumented program does nothing unusual unless the variables below are set.
 """
 
 import os
@@ -11,6 +11,10 @@ API_HOST = "RECONVERGE_API_HOST"
 """The host and port whose requests get the header. No other server is sent it."""
 OWN_CODE = "RECONVERGE_OWN_CODE"
 """A regular expression for the target's own files. Its last group is the path to show."""
+COUNTERS = "GOCOVERDIR"
+"""The folder in which a Go program keeps its coverage counters up to date."""
+CLOCK = "RECONVERGE_CLOCK"
+"""A Unix socket that a Go program connects to, and is told how far to move its clock on."""
 
 _FOR_PYTHON = Path(__file__).with_name("python")
 

@@ -1,25 +1,18 @@
-"""Have Go compile net/http with our addition. Neither Go's files nor the target's are changed."""
+"""Have Go compile its standard library with our additions. No file on disk is changed."""
 
 import contextlib
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.base import progress
+from reconverge.programs.instrumentation import standard_library
 
 QUESTION = ("env", "-json", "GOROOT", "GOMODCACHE", "GOFLAGS", "GOVERSION")
 """Ask `go` this in the module's folder, since the module may choose another toolchain."""
-ADDITION = Path(__file__).with_name("call_sites.go.txt").read_text(encoding="utf-8")
-
-_CLIENT = "src/net/http/client.go"
-_SEND = re.compile(r"(?m)^func send\(ireq \*Request, .*\{$")
-_PACKAGE = re.compile(r"(?m)^package http$")
-# The addition uses these imports of the file's, and brings the others.
-_NEEDED = ("fmt", "net/url", "strings", "sync")
-_IMPORTS = 'import (reconvergeos "os"; reconvergeregexp "regexp"; reconvergeruntime "runtime")'
 
 
 @dataclass(frozen=True)
@@ -27,6 +20,14 @@ class Overlay:
     go: Path
     """The program to build with."""
     variables: dict[str, str]
+    saves_counters: bool = False
+
+    def coverage_flags(self, modules: Sequence[str]) -> list[str]:
+        """For `go build` alone. With `go list`, they would show a generator altered sources."""
+        if not self.saves_counters or not modules:
+            return []
+        packages = ",".join(f"{module}/..." for module in modules)
+        return ["-covermode=atomic", f"-coverpkg={packages}"]
 
 
 @contextlib.contextmanager
@@ -37,10 +38,16 @@ def made_for(go: Path, answer: str) -> Iterator[Overlay]:
     """
     settings = json.loads(answer)
     root = Path(settings["GOROOT"])
-    if reason := _why_not(settings):
+    changes = standard_library.Changes(root, _minor_version(settings["GOVERSION"]))
+    if reason := _why_not(settings, changes):
         progress.say(f"the build is not instrumented, since {reason}")
         yield Overlay(go, {})
         return
+    saves_counters = changes.save_counters()
+    if not saves_counters:
+        progress.say(f"there is no coverage with {settings['GOVERSION']}")
+    if not changes.free_the_clock():
+        progress.say(f"reconverge cannot move the clock of {settings['GOVERSION']}")
     with tempfile.TemporaryDirectory(prefix="reconverge-overlay-") as name:
         folder, variables = Path(name), {}
         if root.is_relative_to(settings["GOMODCACHE"]):
@@ -49,31 +56,28 @@ def made_for(go: Path, answer: str) -> Iterator[Overlay]:
             (folder / "root").symlink_to(root)
             root = folder / "root"
             go, variables = root / "bin/go", {"GOROOT": str(root)}
-        client, listing = folder / "client.go", folder / "overlay.json"
-        client.write_text(_instrumented(_client_of(root)), encoding="utf-8")
-        listing.write_text(json.dumps({"Replace": {str(root / _CLIENT): str(client)}}))
+        replaced, listing = {}, folder / "overlay.json"
+        for file, text in changes.files.items():
+            copy = folder / file.replace("/", "_")
+            copy.write_text(text, encoding="utf-8")
+            replaced[str(root / "src" / file)] = str(copy)
+        listing.write_text(json.dumps({"Replace": replaced}))
         flag = f"'-overlay={listing}'" if " " in name else f"-overlay={listing}"
-        yield Overlay(go, variables | {"GOFLAGS": f"{settings['GOFLAGS']} {flag}".strip()})
+        variables["GOFLAGS"] = f"{settings['GOFLAGS']} {flag}".strip()
+        yield Overlay(go, variables, saves_counters)
 
 
-def _why_not(settings: Mapping[str, str]) -> str | None:
+def _minor_version(version: str) -> int:
+    found = re.search(r"go1\.(\d+)", version)
+    return int(found[1]) if found else 0
+
+
+def _why_not(settings: Mapping[str, str], changes: standard_library.Changes) -> str | None:
     if "-overlay" in settings["GOFLAGS"]:
         return "GOFLAGS names an overlay of your own"
     # GOVERSION and overlays both came with Go 1.16.
     if not settings["GOVERSION"]:
         return "its Go is older than 1.16"
-    client = _client_of(Path(settings["GOROOT"]))
-    if not _SEND.search(client) or any(f'"{name}"' not in client for name in _NEEDED):
+    if not changes.name_call_sites():
         return f"reconverge does not know the net/http of {settings['GOVERSION']}"
     return None
-
-
-def _client_of(root: Path) -> str:
-    path = root / _CLIENT
-    return path.read_text(encoding="utf-8") if path.is_file() else ""
-
-
-def _instrumented(client: str) -> str:
-    """Every line keeps its number, and no file is added, for the tools that read Go's source."""
-    client = _PACKAGE.sub(rf"\g<0>; {_IMPORTS}", client, count=1)
-    return _SEND.sub(r"\g<0> ireq = reconvergeWithCallSites(ireq)", client, count=1) + ADDITION
