@@ -25,6 +25,7 @@ import yaml
 
 from reconverge.explore import state
 from reconverge.programs import conda, go
+from reconverge.reports.results import summary
 
 OPERATORS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 VERDICTS = ("passed", "known-bug", "failed", "inconclusive")
@@ -35,10 +36,19 @@ COLUMNS = (
     "Declarations",
     *map(str.capitalize, VERDICTS),
     "Minutes",
+    "Error branches run",
 )
 OUT = Path("reports/adoption")
 RECONVERGE = Path(sys.executable).with_name("reconverge")
-SEARCH_COLUMNS = ("Operator", "Trials", "Plans run", "Findings", "Not counted", "Known bugs")
+SEARCH_COLUMNS = (
+    "Operator",
+    "Trials",
+    "Plans run",
+    "Findings",
+    "Not counted",
+    "Known bugs",
+    "Error branches run",
+)
 
 
 def run_go(folder, *words):
@@ -109,13 +119,22 @@ def title(name):
     return f"{name} {OPERATORS[name]['module'].partition('@')[2]}"
 
 
+def error_branches(folder):
+    """Of those whose API call was made."""
+    for totals in summary.read(folder / "reports/latest").coverage:
+        made, unreached = totals.count("ran", "never ran"), totals.count("never reached")
+        return f"{totals.count('ran')} of {made}; {unreached} never reached"
+    return "not measured"
+
+
 def explore(name, arguments):
     """Return its row of the table, and the exit code."""
     folder, _ = adopt(name, with_more_workloads=True)
     code = subprocess.call([RECONVERGE, "explore", ".", *arguments], cwd=folder, stdout=sys.stderr)
     found = state.read(folder / "reports/latest")
     counts = map(len, (found.findings, found.not_counted, found.known_bugs))
-    return (title(name), found.trials, f"{found.ran} of {found.plans}", *counts), code
+    plans = f"{found.ran} of {found.plans}"
+    return (title(name), found.trials, plans, *counts, error_branches(folder)), code
 
 
 def check(name, arguments):
@@ -134,6 +153,7 @@ def check(name, arguments):
         len(OPERATORS[name].get("contracts", ())),
         *(verdicts[verdict] for verdict in VERDICTS),
         f"{minutes:.1f}",
+        error_branches(folder),
     )
     return cells, code
 

@@ -125,7 +125,7 @@ def test_the_users_own_sitecustomize_still_runs(tmp_path):
     assert (done.stdout, done.stderr) == (b"theirs\n", b"")
 
 
-def built(tmp_path, *command, within="."):
+def built(tmp_path, *command, within=".", **variables):
     folder = project(tmp_path / "my (café)", build=list(command))
     (folder / within).mkdir(exist_ok=True)
     (folder / within / "go.mod").write_text("module example.test/shop\n\ngo 1.22\n")
@@ -134,7 +134,7 @@ def built(tmp_path, *command, within="."):
     argv = [shutil.which(command[0], path=path), *command[1:]]
     build.once("shop", argv, folder=folder, path=path, output=tmp_path / "output")
     assert (folder / within / "main.go").read_text() == GO
-    return sites_named_by([folder / within / "shop"], folder)
+    return sites_named_by([folder / within / "shop"], folder, **variables)
 
 
 @pytest.mark.programs
@@ -149,6 +149,17 @@ def built(tmp_path, *command, within="."):
 )
 def test_a_go_build_of_the_users_names_its_lines(tmp_path, command, within):
     assert built(tmp_path, *command, within=within) == ("main.go:6", "main.go:11")
+
+
+@pytest.mark.programs
+def test_only_go_build_counts_what_runs_and_the_program_says_nothing_of_that(tmp_path):
+    script = "go build . && go list -compiled -f '{{.CompiledGoFiles}}' > files"
+    (counters := tmp_path / "counters").mkdir()
+    built(tmp_path, "sh", "-c", script, GOCOVERDIR=str(counters))
+    assert any(counters.glob("covcounters.*"))
+    assert (tmp_path / "my (café)/files").read_text() == "[main.go]\n"
+    done = subprocess.run([tmp_path / "my (café)/shop"], capture_output=True, check=True, env={})
+    assert done.stderr == b""
 
 
 @pytest.mark.programs

@@ -15,6 +15,7 @@ from reconverge.explore import output
 from reconverge.explore.check import Check, name_of
 from reconverge.faults import plan as plans
 from reconverge.reports import github, table
+from reconverge.reports.coverage import files as coverage
 from reconverge.reports.results import summary as summaries
 from reconverge.reports.results.summary import Summary
 from reconverge.sandbox.abilities import why_no_namespaces
@@ -52,6 +53,7 @@ def run(given: argparse.Namespace) -> int:
             has_ended = pooled.runs_to_its_end(work)
         finally:
             pool.close()
+            summary.coverage = coverage.finish(out)
             check.save()
     summary.finished = summary.finished and not check.unsaved
     if not given.fault:

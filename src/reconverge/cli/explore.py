@@ -14,6 +14,8 @@ from reconverge.explore.plans.changed import ChangedCode
 from reconverge.explore.search import Search
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, Plan
+from reconverge.reports.coverage import files as coverage
+from reconverge.reports.coverage import totals
 from reconverge.reports.results import summary as summaries
 from reconverge.reports.results.summary import Shards, Summary
 from reconverge.targets import target as targets
@@ -63,9 +65,10 @@ def _search(given: argparse.Namespace, writer: SearchWriter, changed: ChangedCod
         writer.summary.finished = has_ended and not writer.progress.stopped
     finally:
         pool.close()
+        writer.summary.coverage = coverage.finish(out)
         saved = writer.save()
         writer.write_allure()
-    print(*output.lines(saved, out), sep="\n", flush=True)
+    print(*totals.lines(writer.summary.coverage), *output.lines(saved, out), sep="\n", flush=True)
     if not has_ended:
         progress.say_interrupted()
     proved = any(result.verdict != "inconclusive" for result in writer.summary.results)
@@ -80,9 +83,9 @@ def _cases(given: argparse.Namespace) -> list[Case]:
     target, version = pooled.to_test(given, released, released.version(given.version))
     for workload in given.workload:
         target.workload(workload)
-    none = Plan(name=NONE, faults=())
+    none, early = Plan(name=NONE, faults=()), not given.exhaustive
     return [
-        Case(target, version, workload, none, by_name=False, ends_early=not given.exhaustive)
+        Case(target, version, workload, none, by_name=False, ends_early=early, looks_ahead=False)
         for workload in dict.fromkeys(given.workload or target.spec.workloads)
     ]
 

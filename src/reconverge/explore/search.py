@@ -11,12 +11,13 @@ from reconverge.explore.confirmation import Confirmation
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.findings import SuspectedBug
 from reconverge.explore.ledger import LedgerEntry
-from reconverge.explore.plans import default_plans, edits, singles
+from reconverge.explore.plans import default_plans, edits, error_branches, singles
 from reconverge.explore.plans.changed import ChangedCode
 from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
 from reconverge.explore.plans.pairs import Recoveries
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, catalogue
+from reconverge.reports.coverage import files as coverage
 from reconverge.trial.baselines import BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.pool import OutOfTimeError, Pool
@@ -71,11 +72,14 @@ class Search:
         if reason := behaviour.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
         self._recoveries[case.workload] = Recoveries(behaviour)
+        measured = coverage.so_far(self._writer.folder)
+        branches = [branch for each in measured for branch in each.totals().branches]
         plans = (
             *(DerivedPlan.of(plan, case.workload) for plan in catalogue() if plan.faults),
             *default_plans.derive(behaviour),
             *singles.derive(behaviour, case),
             *edits.derive(behaviour.baselines[0], behaviour.schemas),
+            *error_branches.derive(branches, behaviour.baselines[0]),
         )
         ours = [dataclasses.replace(plan, workload=case.workload) for plan in plans]
         if self._changed:

@@ -573,6 +573,27 @@ class ExtraBaseline(Record):
 
 
 @dataclass(kw_only=True, slots=True)
+class Skip(Record):
+    """The target's monotonic clock was moved on. No verdict rests on a history that has one."""
+
+    saved_as = "skip"
+
+    seconds: float
+
+
+@dataclass(kw_only=True, slots=True)
+class Later(Record):
+    """What a second trial showed of the first deadline that this one missed."""
+
+    saved_as = "later"
+
+    contract: str
+    seconds: float
+    """How far the target's clock had been moved on."""
+    recovered: bool
+
+
+@dataclass(kw_only=True, slots=True)
 class Closed(Record):
     """The last record of a whole file."""
 

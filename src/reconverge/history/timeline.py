@@ -112,6 +112,7 @@ _MARKS: dict[type[r.Record], Callable[[Any], tuple[str, str]]] = {
     r.UserWrite: lambda record: ("step", f"the user: {record.describe()}"),
     r.Switch: lambda record: ("fault", f"{record.fault} {'on' if record.on else 'off'}"),
     r.Waiver: lambda record: ("trial", f"{record.contract} waived: {record.reason}"),
+    r.Skip: lambda record: ("trial", f"the target's clock is moved on by {record.seconds:.0f} s"),
     r.Starved: lambda record: (
         "trial",
         f"the machine was starved for {record.t - record.since:.1f} s",

@@ -11,6 +11,7 @@ from reconverge.base.errors import explain
 from reconverge.base.files import shown
 from reconverge.plugin.options import RUN_KEY, Options
 from reconverge.reports import github, junit, table
+from reconverge.reports.coverage import files as coverage
 from reconverge.reports.results import folder, superseded
 from reconverge.reports.results.result import LeftOut, Result
 from reconverge.reports.results.summary import Shards, Summary
@@ -93,6 +94,7 @@ class SummaryWriter:
             self.summary.finished = self._accounted >= self._selected.keys()
             if self.misused or (session.exitstatus and self._has_another_failure(session)):
                 self.summary.flaws.append("pytest met an error or a failure that is no trial's.")
+            self.summary.coverage = coverage.finish(self._options.run)
             self._save()
             (self._options.run / folder.SELECTED).unlink(missing_ok=True)
             folder.tidy(self._options.run)

@@ -107,6 +107,15 @@ def build(
     return replace(read(folder), state=state)
 
 
+def build_command(name: str) -> Path:
+    """One of Go's own commands."""
+
+    def make(job: Job) -> None:
+        run(job, job.folder, "build", *_FLAGS, "-o", name, f"cmd/{name}")
+
+    return cache.entry(f"Go's {name}", [name, *TOOLCHAIN], make) / name
+
+
 def _require(job: Job, packages: Sequence[str], how: Settings) -> None:
     how = replace(how, is_instrumented=False)
     run(job, job.folder, "mod", "init", "pins", how=how)

@@ -97,6 +97,16 @@ def pause() -> Path:
     return go.build("pause", module=PINS / "pause").bin / "pause"
 
 
+@functools.cache
+def covdata() -> Path:
+    """Go's reader of coverage counters. Go ships only its source."""
+    return go.build_command("covdata")
+
+
+def branch_finder() -> Path:
+    return go.build("the finder of error branches", module=PINS / "branches").bin / "branches"
+
+
 def api_sources() -> dict[str, Path]:
     """The modules that define Kubernetes' built-in types."""
     return go.build("the Kubernetes API types", module=PINS / "api").modules

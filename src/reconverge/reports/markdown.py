@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from reconverge.base.printable import plain
 from reconverge.reports import gaps, instrumented, let_pass, overview
+from reconverge.reports.coverage import totals
 from reconverge.reports.results.summary import Summary
 
 FILE = "summary.md"
@@ -45,6 +46,7 @@ def _parts(runs: Sequence[Summary]) -> Iterator[str]:
     if more := trouble[_MOST_FAILURES:]:
         yield f"{len(more)} more need a look. They are in {overview.FILE}."
     yield from (text(line, 1000) for line in instrumented.lines(latest.results))
+    yield from (text(line, 1000) for line in totals.lines(latest.coverage))
     yield from _folded("Not checked", list(gaps.of(latest)))
     yield from _folded("Let pass", list(let_pass.listed(latest.results)))
     for table in overview.tables(runs[-1:]):

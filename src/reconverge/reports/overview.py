@@ -54,6 +54,7 @@ def page(runs: Sequence[Summary], *, pages: Collection[str], allure: bool) -> st
         doubts=list(latest.doubts()),
         trouble=needing_a_look(latest),
         instrumented=list(instrumented.lines(latest.results)),
+        coverage=latest.coverage,
         gaps=list(gaps.of(latest)),
         let_pass=list(let_pass.listed(latest.results)),
         tables=list(tables(runs)),
@@ -119,4 +120,6 @@ def _cell(key: Key, trials: list[dict[Key, list[Result]]], reasons: dict[Key, st
     worst = results[0]
     alike = sum(result.verdict == worst.verdict for result in results)
     text = worst.verdict + (f" {alike}/{len(results)}" if results[1:] else "")
+    if worst.later:
+        text += f", {worst.later.word}"
     return Cell(text, worst, _recovery(results), "", trend)

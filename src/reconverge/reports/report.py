@@ -7,12 +7,14 @@ from pathlib import Path
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown, unused, write_whole
 from reconverge.reports import allure_site, junit, markdown, overview, runs
+from reconverge.reports.coverage import files as coverage
+from reconverge.reports.coverage import totals
 from reconverge.reports.pages import timeline
 from reconverge.reports.results import folder, superseded
 from reconverge.reports.results.summary import Summary
 
 _MOST_EARLIER = 30
-_OURS = ("trials", runs.EARLIER, folder.ALLURE, allure_site.SITE)
+_OURS = ("trials", runs.EARLIER, folder.ALLURE, allure_site.SITE, totals.FOLDER)
 
 
 def write(saved: Sequence[Sequence[runs.Part]], out: Path) -> Summary:
@@ -24,6 +26,7 @@ def write(saved: Sequence[Sequence[runs.Part]], out: Path) -> Summary:
     for number, earlier in enumerate(every[:-1]):
         write_whole(out / runs.EARLIER / f"{number:02}.json", earlier.model_dump_json())
     every[-1].write(out)
+    coverage.bring((part.folder for part in saved[-1]), out)
     junit.write(every[-1], out)
     write_whole(out / markdown.FILE, markdown.of(every))
     allure = allure_site.write(saved, out)

@@ -13,6 +13,7 @@ from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.judge import verdict
 from reconverge.judge.known_bugs import KnownBug
+from reconverge.reports.coverage import totals
 from reconverge.reports.results import result as results
 from reconverge.reports.results import summary as summaries
 from reconverge.reports.results.result import LeftOut, Result
@@ -110,6 +111,7 @@ def merged(parts: Sequence[Part]) -> Summary:
         whole.left_out += summary.left_out
         whole.flaws += summary.flaws
         whole.dropped += summary.dropped
+        whole.coverage = totals.merged([*whole.coverage, *summary.coverage])
     return whole
 
 

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from reconverge.faults.plan import NONE, UNTOUCHED
 from reconverge.reports import gaps, instrumented, let_pass
+from reconverge.reports.coverage import totals
 from reconverge.reports.results.result import Result
 from reconverge.reports.results.summary import Summary
 
@@ -18,6 +19,8 @@ def _subject(result: Result) -> str:
 
 def _cells(result: Result) -> tuple[str, ...]:
     broken = f" ({', '.join(result.broken)})" if result.broken else ""
+    if result.later:
+        broken += f", {result.later.word}"
     recovery = "-" if result.recovery_seconds is None else f"{result.recovery_seconds:.1f} s"
     return (
         result.variant,
@@ -94,7 +97,12 @@ def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
             ", ".join(sorted(set(plans))) if len(set(plans)) <= _NAMED else f"{len(plans)} trials"
         )
         yield f"left out: {subject}: {which}: {reason}", None
-    notes = (*instrumented.lines(results), *gaps.of(summary), *let_pass.counted(results))
+    notes = (
+        *instrumented.lines(results),
+        *totals.lines(summary.coverage),
+        *gaps.of(summary),
+        *let_pass.counted(results),
+    )
     yield from ((line, None) for line in notes)
     if not results:
         yield "inconclusive: no trial was run.", "inconclusive"

@@ -17,14 +17,18 @@ class OwnCode:
     """A regular expression for both Go and Python. Its last group is the path to show."""
     source: str
     """What those paths are relative to, within the user's git checkout. Empty if none has them."""
+    go_modules: dict[str, Path]
+    """The folder of each of its own modules, as far as that is known."""
 
 
 def of(target: Target, version: str, built: Sequence[go.Built]) -> OwnCode:
     modules = [module for made in built for module in made.own_modules]
     folder = _go_module_folder(target, version, modules)
     packages: list[str] = []
+    folders = {m: made.modules[m] for made in built for m in made.own_modules if m in made.modules}
     if folder:
         modules.append(checkout.go_module(folder) or "")
+        folders[modules[-1]] = folder
     elif not modules:
         folder, packages = _python_code(target, version)
     # With -trimpath, Go names a file by its module. A version in any other place is a library's.
@@ -35,7 +39,7 @@ def of(target: Target, version: str, built: Sequence[go.Built]) -> OwnCode:
     if packages:
         prefixes.append(".*/site-packages")
         path = f"(?:{'|'.join(map(re.escape, packages))})/.*"
-    return OwnCode(f"^(?:{'|'.join(prefixes)})/({path})$", _within_its_checkout(folder))
+    return OwnCode(f"^(?:{'|'.join(prefixes)})/({path})$", _within_its_checkout(folder), folders)
 
 
 def _go_module_folder(target: Target, version: str, modules: Sequence[str]) -> Path | None:

@@ -33,6 +33,8 @@ class Case:
     """Whether the user starts the first component."""
     ends_early: bool = False
     """Whether it ends once it is sure to fail. Other contracts may then be left unknown."""
+    looks_ahead: bool = True
+    """Whether a missed deadline gets a second trial, to tell a slow target from a stuck one."""
     patience: float = 0.0
     """Seconds to add to each deadline."""
     own_steps: Steps = ()

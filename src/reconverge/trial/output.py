@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,7 +14,14 @@ from reconverge.clusters.cluster import Cluster
 from reconverge.history import secrets, store, timeline
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import AssertionFailed, ExtraBaseline, Header, Record, Trouble
+from reconverge.history.records import (
+    AssertionFailed,
+    ExtraBaseline,
+    Header,
+    Later,
+    Record,
+    Trouble,
+)
 from reconverge.judge import verdict
 from reconverge.reports.pages import timeline as pages
 from reconverge.reports.results import result as results
@@ -46,12 +53,16 @@ class TrialOutput:
         more: Baselines | None = None,
         again: str = "",
         release: Release | None = None,
+        look_ahead: "Callable[[TrialOutput, verdict.Judgement], Later | None] | None" = None,
     ) -> None:
         """`more` runs further baselines when they are needed. `again` repeats the trial."""
         self.case = case
         self.folder = folder
         self.baselines = list((baselines or {}).values())
         self.steps_taken: list[AnyStep] = []
+        self.has_a_clock = False
+        """Whether the target's clock can be moved on."""
+        self._look_ahead = look_ahead
         self._more = more
         self._again = again
         folder.mkdir(parents=True, exist_ok=True)
@@ -125,6 +136,8 @@ class TrialOutput:
         cleaned = history.now()
         try:
             judgement = self._judge()
+            if self._look_ahead and (later := self._look_ahead(self, judgement)):
+                history.note(later)
         finally:
             history.close()
         made = results.of(history, self.baselines, judgement, folder=folder, again=self._again)

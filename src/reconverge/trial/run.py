@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from filelock import FileLock
 
 from reconverge.targets.release import Release
-from reconverge.trial import hold
+from reconverge.trial import counters, hold
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.running import RunningTrial
@@ -61,8 +61,12 @@ def run_trial(
             undo.callback(parts.trial.disarm)
             parts.trial.arm_plan()
             parts.trial.add_default_contracts()
+            # After an upgrade, a line may be of either version.
+            if not newer:
+                undo.callback(counters.keep, parts.workspace.counters, history, release)
             undo.callback(parts.launcher.stop_and_fetch_logs, parts.logs)
             parts.launcher.start(baselines)
+            output.has_a_clock = bool(parts.launcher.clocks())
             parts.trial.add_other_contracts()
             running = parts.trial
 

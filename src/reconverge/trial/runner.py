@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import logging
 import shutil
 import threading
 from collections import deque
@@ -12,13 +13,14 @@ from pathlib import Path
 from typing import Self
 
 from reconverge.base import progress
-from reconverge.base.errors import HarnessError
+from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.base.files import slug, unused
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.clusters.cluster import Needs
 from reconverge.faults.plan import NONE
 from reconverge.history.history import History
-from reconverge.history.records import FailedBaseline
+from reconverge.history.records import FailedBaseline, Later
+from reconverge.judge.verdict import Judgement
 from reconverge.kube import protobuf
 from reconverge.programs import pinned
 from reconverge.programs.job import FailedError
@@ -26,7 +28,7 @@ from reconverge.reports.results.folder import BUILDS
 from reconverge.reports.results.result import LeftOut, Result
 from reconverge.targets import release as releases
 from reconverge.targets import suites
-from reconverge.trial import build_logs, schemas
+from reconverge.trial import build_logs, look_ahead, schemas
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.environment.shared_cluster import SharedCluster
@@ -34,6 +36,8 @@ from reconverge.trial.handle import Trial
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.run import run_trial
 from reconverge.trial.running import RunningTrial
+
+_log = logging.getLogger(__name__)
 
 
 class LeftOutError(Exception):
@@ -103,11 +107,34 @@ class Runner:
             more=self.baselines,
             again=again,
             release=versions[-1],
+            look_ahead=self._look_ahead if case.looks_ahead else None,
         )
         if flaw:
             output.history.add(FailedBaseline(message=flaw))
         with run_trial(output, shared, *versions) as running:
             yield output, running
+
+    def _look_ahead(self, first: TrialOutput, judgement: Judgement) -> Later | None:
+        """If it meets trouble, the first trial's verdict stands without it."""
+        case, later = dataclasses.replace(first.case, hold=None), None
+        miss = look_ahead.first_miss(case, first.steps_taken, first.history, judgement)
+        if not miss or not first.has_a_clock:
+            return None
+        try:
+            versions = [self.fetch(version) for version in (case.before_upgrade, case) if version]
+            shared = self.cluster_for(case)
+            # A trial waits for the state of its baselines, and these may be more than at first.
+            folders = (self.folder / folder for folder in first.history.baseline_folders)
+            baselines = dict(zip(folders, first.baselines, strict=True))
+            folder, cluster = first.folder / look_ahead.FOLDER, shared.cluster.name
+            second = TrialOutput(case, folder, cluster, baselines, release=versions[-1])
+            with run_trial(second, shared, *versions) as running:
+                if running:
+                    later = look_ahead.carry_out(miss, case, running, first.baselines)
+                    raise ExpiredError
+        except (HarnessError, OSError):
+            _log.exception("the look ahead failed")
+        return later
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:
         """Get programs in the background, in the trials' order. A trial waits only for its own.
@@ -166,6 +193,9 @@ class Runner:
         pinned.toxiproxy()
         if case.target.spec.images:
             pinned.registry()
+        if release.own and release.own.go_modules:
+            pinned.covdata()
+            pinned.branch_finder()
         protobuf.decoder()
         return release.identified(manifests)
 

@@ -1,5 +1,6 @@
 """What can be done with a trial that is under way: faults, contracts and steps."""
 
+from collections.abc import Callable
 from typing import Any
 
 from reconverge.base import documents
@@ -11,6 +12,7 @@ from reconverge.history.history import History
 from reconverge.history.records import ContractAdded, Phase, StepEnd, Waiver
 from reconverge.judge import verdict
 from reconverge.judge.contracts import catalogue, function
+from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.environment.expectations import Expectations
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.environment.trial_objects import TrialObjects
@@ -38,12 +40,14 @@ class RunningTrial:
         injector: Injector,
         steps: StepRunner,
         actions: ClusterActions,
+        clocks: Callable[[], list[Clock]],
     ) -> None:
         self.history = output.history
         self.cluster = shared.cluster
         self.objects = objects
         self.expectations = expectations
         self.actions = actions
+        self.clocks = clocks
         self._workspace = workspace
         self._shared_objects = shared.objects
         self._case = output.case
@@ -102,12 +106,14 @@ class RunningTrial:
 
     def run_steps(self, count: int | None = None) -> None:
         """Run the workload's next `count` steps, or all that are left."""
-        steps = self._case.steps
-        for step in steps[self._steps_done :][:count]:
-            may_skip = need_not_wait(steps, self._steps_done)
-            self._steps_done += 1
-            self._changes_done += not isinstance(step, Wait | Settle | Pause)
-            self.run_step(step, may_skip=may_skip)
+        for step in self._case.steps[self._steps_done :][:count]:
+            self.run_next_step_as(step)
+
+    def run_next_step_as(self, step: AnyStep) -> None:
+        may_skip = need_not_wait(self._case.steps, self._steps_done)
+        self._steps_done += 1
+        self._changes_done += not isinstance(step, Wait | Settle | Pause)
+        self.run_step(step, may_skip=may_skip)
 
     def run_step(self, step: AnyStep, *, may_skip: bool = False) -> None:
         self._shared_objects.follow_crds()

@@ -110,6 +110,7 @@ class Wiring:
             injector=self.injector,
             steps=steps,
             actions=actions,
+            clocks=launcher.clocks,
         )
 
     @contextlib.contextmanager

@@ -235,3 +235,50 @@ def test_a_derived_plan_that_is_not_run_again_is_missed_only_if_it_did_not_pass(
     gate, verdict, code
 ):
     assert gate([trial()], [trial(), trial(verdict, fault="q", is_derived=True)])[0] == code
+
+
+def slow(seconds, *, recovered=True, is_all_that_broke=True):
+    later = {"seconds": seconds, "recovered": recovered, "is_all_that_broke": is_all_that_broke}
+    return trial("failed", later=later)
+
+
+@pytest.mark.parametrize(
+    ("result", "code", "said"),
+    [
+        (slow(300), 0, "recovers after 5 minutes"),
+        (slow(3600), 1, "recovers after 1 hour,"),
+        (slow(300, is_all_that_broke=False), 1, "recovers after 5 minutes"),
+        (slow(86400, recovered=False), 1, "had not recovered in 24 hours"),
+        (trial("failed"), 1, "failed: t 1"),
+        (trial("inconclusive"), 1, "inconclusive: t 1"),
+    ],
+)
+def test_a_waiver_for_the_slow_hides_no_other_failure(gate, result, code, said):
+    found, text = gate([result], policy={"waivers": [WAIVER | {"recovers_within": "5m"}]})
+    assert found == code
+    assert said in text
+
+
+def covered(*states):
+    branches = [
+        {"file": "a.go", "line": line, "condition": "", "call": "", "state": state}
+        for line, state in enumerate(states)
+    ]
+    names = {"target": "t", "version": "1", "code": ""}
+    return [names | {"statements": 1, "ran": "1", "branches": branches}]
+
+
+@pytest.mark.parametrize(
+    ("coverage", "code", "said"),
+    [
+        (covered("ran", "never ran", "never reached"), 0, ""),
+        (covered("ran", "never ran", "never ran"), 1, "33.3% of its error branches ran"),
+        (covered("never reached"), 1, "no error branch was measured"),
+        ([], 1, "no error branch was measured"),
+    ],
+)
+def test_a_policy_may_demand_a_share_of_the_error_branches(gate, coverage, code, said):
+    policy = {"error_branches": "50%", "waivers": [WAIVER | {"plan": "p"}]}
+    found, text = gate([trial()], policy=policy, coverage=coverage)
+    assert found == code
+    assert said in text

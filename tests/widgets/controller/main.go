@@ -41,6 +41,7 @@ func main() {
 	r.widgets = r.follow(r.widgetPath, poke)
 	// One timer, so that retries do not multiply.
 	retry := time.AfterFunc(time.Hour, poke)
+	retry.Stop()
 	for range wake {
 		for _, widget := range r.widgets.all() {
 			err := r.reconcile(widget)
@@ -50,6 +51,8 @@ func main() {
 			}
 			if err != nil && *defect == "dawdles" {
 				retry.Reset(6 * time.Second)
+			} else if err != nil && *defect == "naps" {
+				retry.Reset(5 * time.Minute)
 			} else if is(err, 429) && *defect != "gives-up" {
 				retry.Reset(time.Second)
 			} else if err != nil && *defect != "gives-up" {
@@ -74,7 +77,7 @@ func (r *reconciler) reconcile(widget object) error {
 		}
 	}
 	if err := r.ensureChild(widget); err != nil {
-		if *defect != "silent" && *defect != "gives-up" && *defect != "dawdles" {
+		if *defect != "silent" && *defect != "gives-up" && *defect != "dawdles" && *defect != "naps" {
 			condition := object{"type": "Ready", "status": "False", "reason": "ChildFailed"}
 			status := object{"conditions": []any{condition}}
 			if *defect != "resets" {

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from reconverge.base.printable import plain
 from reconverge.reports.gate.comparison import REPEATS, Objection, RunComparison
 from reconverge.reports.gate.policy import Policy
+from reconverge.reports.results.result import Result
 from reconverge.reports.results.summary import Summary
 
 
@@ -23,7 +24,7 @@ def decide(
     # No waiver covers a run that is not whole.
     decision = Decision([*run.doubts(), *_without_faults(run)], covered=list(_covered(run)))
     found = [
-        Objection(r.verdict, r, r.message.partition("\n")[0] or ", ".join(r.broken))
+        Objection(r.verdict, r, _cause(r))
         for r in run.results
         if r.verdict in ("failed", "inconclusive")
     ]
@@ -31,6 +32,8 @@ def decide(
         Objection("vanished", r, f"it was {r.verdict} in a run that the report leaves out")
         for r in run.dropped
     ]
+    if policy.error_branches is not None:
+        found += _too_little_coverage(run, policy.error_branches)
     if reference:
         decision.refusals += [f"Of the reference run: {doubt}" for doubt in reference.doubts()]
         comparison = RunComparison(reference, run, policy.margins)
@@ -54,6 +57,23 @@ def decide(
         elif waiver not in used:
             decision.notes.append(f"Unused: {waiver.describe()}")
     return decision
+
+
+def _cause(result: Result) -> str:
+    cause = result.message.partition("\n")[0] or ", ".join(result.broken)
+    return f"{cause} It {result.later.sentence}." if result.later else cause
+
+
+def _too_little_coverage(run: Summary, least: float) -> Iterator[Objection]:
+    shares = {(totals.target, totals.version): totals.share for totals in run.coverage}
+    for name, trial in {(r.target, r.version): r for r in reversed(run.results)}.items():
+        # It is about no one trial, so only a waiver for every workload and plan covers it.
+        whole = trial.model_copy(update={"workload": "*", "fault": "*", "parameters": ""})
+        if (share := shares.get(name)) is None:
+            yield Objection("coverage", whole, "no error branch was measured")
+        elif share < least:
+            said = f"{share:.1%} of its error branches ran, and the policy asks for {least:.0%}"
+            yield Objection("coverage", whole, said)
 
 
 def _without_faults(run: Summary) -> Iterator[str]:

@@ -13,7 +13,7 @@ from reconverge.base.errors import unknown
 from reconverge.reports.results.result import Result
 
 FORMAT = 1
-KINDS = ("failed", "inconclusive", "vanished", "known-bug", "recovery", "requests")
+KINDS = ("failed", "inconclusive", "vanished", "known-bug", "recovery", "requests", "coverage")
 
 
 def _not_blank(text: str) -> str:
@@ -59,6 +59,8 @@ class PolicyWaiver(Model):
     plan: Said = "*"
     only: Texts = KINDS
     """The kinds of refusal that it waives."""
+    recovers_within: Duration | None = None
+    """With this, it waives only a missed deadline from which the target recovers so soon."""
     reason: Said
     link: Said
     expires: Annotated[datetime.date, BeforeValidator(_date)]
@@ -74,7 +76,13 @@ class PolicyWaiver(Model):
     def covers(self, kind: str, trial: Result) -> bool:
         names = (trial.target, trial.version, trial.workload, trial.fault)
         patterns = (self.target, self.version, self.workload, self.plan)
-        return kind in self.only and all(map(fnmatchcase, names, patterns))
+        is_named = kind in self.only and all(map(fnmatchcase, names, patterns))
+        if self.recovers_within is None:
+            return is_named
+        later = trial.later if kind == "failed" else None
+        if not later or not later.recovered or not later.is_all_that_broke:
+            return False
+        return is_named and later.seconds <= self.recovers_within
 
     def describe(self) -> str:
         return f"the waiver for {self.target} under {self.plan} ({self.reason} {self.link})"
@@ -83,6 +91,8 @@ class PolicyWaiver(Model):
 class Policy(Model):
     format: Literal[1] = 1
     margins: Margins = Margins()
+    error_branches: Share | None = None
+    """Of each target's error branches whose API call was made, the share that must have run."""
     waivers: tuple[PolicyWaiver, ...] = ()
 
     @field_validator("format", mode="before")

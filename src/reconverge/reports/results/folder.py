@@ -14,6 +14,7 @@ import psutil
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown, unused
 from reconverge.history import store
+from reconverge.reports.coverage import totals
 from reconverge.reports.results import superseded
 from reconverge.reports.results.superseded import LATEST, REPORT_MARK
 
@@ -51,6 +52,7 @@ def _is_a_cluster(path: Path) -> bool:
     return bool(is_named) and all(file.suffix == ".log" for file in path.iterdir())
 
 
+_is_measured = _begins_with(r'\{"format":\d+,"target"')
 _RUN_FILES: dict[str, Callable[[Path], bool]] = {
     "summary.json": _begins_with(r'\{\s*"format": ?\d+,\s*"started"'),
     "explore.json": _begins_with(r'\{\s*"format": ?\d+,\s*"target"'),
@@ -62,6 +64,7 @@ _RUN_FILES: dict[str, Callable[[Path], bool]] = {
     "findings": _each(lambda path: (path / "report.md").exists()),
     "report": lambda folder: (folder / REPORT_MARK).exists(),
     DERIVED_PLANS: _each(_each(_begins_with("description:"))),
+    totals.FOLDER: _each(lambda path: _is_measured(path.with_suffix(".json"))),
     BUILDS: Path.is_dir,
     SELECTED: Path.is_file,
     BUILD_LOGS: _each(lambda path: re.search(r"-[0-9a-f]{8,}\.log$", path.name)),

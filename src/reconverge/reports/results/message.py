@@ -20,7 +20,7 @@ from reconverge.judge.contracts.users_own import UsersContract
 from reconverge.judge.verdict import Judged, Judgement
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
-from reconverge.reports import parting, source_line
+from reconverge.reports import later, parting, source_line
 from reconverge.reports.pages import timeline
 
 _SHOWN = 4
@@ -61,10 +61,7 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
         yield from _violations([*new, *known], new)
         if new and (advice := _way_to_allow(judged, new, history)):
             yield advice
-    if line := line_at_fault(history, judgement):
-        yield fact("source", plain(line.sentence, 400))
-        if line.callers:
-            yield fact("called from", plain(", ".join(line.callers[:_SHOWN]), 400))
+    yield from _seen_inside(history, judgement)
     resources = {violation.object.resource for violation in judgement.violations}
     if broken and (parted := parting.of(history, baselines, resources)):
         yield fact("they part", plain(f"at {history.clock(parted.t):.1f} s: {parted.did}", 400))
@@ -74,6 +71,16 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
         yield fact("faults", faults)
     for bug in judgement.bugs:
         yield fact("known bug", f"{bug.title} ({bug.link or 'not yet reported'})")
+
+
+def _seen_inside(history: History, judgement: Judgement) -> Iterator[str]:
+    """What only an instrumented target shows."""
+    if ahead := later.of(history, judgement):
+        yield fact("later", ahead.sentence)
+    if line := line_at_fault(history, judgement):
+        yield fact("source", plain(line.sentence, 400))
+        if line.callers:
+            yield fact("called from", plain(", ".join(line.callers[:_SHOWN]), 400))
 
 
 def line_at_fault(history: History, judgement: Judgement) -> source_line.SourceLine | None:

@@ -15,6 +15,7 @@ from reconverge.judge.compare.excuses import Excuse
 from reconverge.judge.contracts.converges import recovery
 from reconverge.judge.contracts.outcome import ContractViolation, Status
 from reconverge.judge.verdict import Judged, Judgement, Verdict, comparable
+from reconverge.reports import later as look_ahead
 from reconverge.reports.pages import timeline
 from reconverge.reports.results import message
 
@@ -92,6 +93,8 @@ class Result(BaseModel):
     """Whether its requests named their source lines. None if that is not known."""
     source_line: str = ""
     """For a broken contract, the `file:line` at which to look, from the top of the git checkout."""
+    later: look_ahead.SlowOrStuck | None = None
+    """For a missed deadline, whether the target is slow or stuck. None if that is not known."""
     repeat: int = 1
     is_derived: bool = False
     """Whether its plan was derived from this run's baselines. Another run may not have it."""
@@ -180,6 +183,7 @@ def of(
         code=header.code,
         instrumented=_is_instrumented(history),
         source_line=_source_line(history, judgement),
+        later=look_ahead.of(history, judgement),
         folder=within_the_run(folder),
         again=again,
         message=printable("\n".join(message.lines(history, baselines, judgement, folder, again))),

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from reconverge.base import saved
 from reconverge.base.files import write_whole
+from reconverge.reports.coverage.totals import Totals
 from reconverge.reports.results import superseded
 from reconverge.reports.results.result import LeftOut, Result
 
@@ -49,6 +50,7 @@ class Summary(BaseModel):
     """What else keeps it from being evidence."""
     dropped: list[Result] = []
     """For a report: trials of the other runs that it was given, and that this run lacks."""
+    coverage: list[Totals] = []
 
     @classmethod
     def begun(cls) -> "Summary":

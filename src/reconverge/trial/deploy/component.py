@@ -13,6 +13,7 @@ from reconverge.history.records import Lifecycle, Replica, Signal, label_of
 from reconverge.programs import instrumentation
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.spec import Component
+from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.deploy.leader_locks import LeaderLocks
 from reconverge.trial.environment.workspace import Workspace
 
@@ -43,6 +44,7 @@ class RunningComponent(ABC):
         self.name, self.instance = self.replica
         self.label = label_of(self.replica)
         self.is_frozen = False
+        self.clock: Clock | None = None
         self._history = history
         self._workspace = workspace
         self._locks = locks

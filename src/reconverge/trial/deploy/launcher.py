@@ -19,6 +19,7 @@ from reconverge.kube.resources import NAMESPACES, PODS, Object
 from reconverge.targets.deployment import webhook_ports
 from reconverge.trial.deploy import pod_logs, pod_spec, services
 from reconverge.trial.deploy.certificates import Certificates
+from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.deploy.component import RunningComponent
 from reconverge.trial.deploy.component_maker import ComponentMaker
 from reconverge.trial.environment.expectations import Expectations
@@ -139,6 +140,15 @@ class Launcher:
                     self._give_up_if_late(component, lack, began, baselines)
                 history.pause(_POLL)
             history.add(component.event("ready"))
+
+    def clocks(self) -> list[Clock]:
+        """Empty unless every replica has one. A standby's is left out: it would take the lock."""
+        leaders = self.history.leaders
+        working = [
+            c for c in self.components if c.replica in leaders or c.name not in dict(leaders)
+        ]
+        found = [c.clock for c in working if c.clock and c.clock.is_connected()]
+        return found if len(found) == len(working) else []
 
     def _await_a_leader(self, name: str) -> None:
         """Replicas that start in the same instant may each create one half of a two-part lock.

@@ -21,6 +21,7 @@ from reconverge.sandbox import families
 from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process
 from reconverge.trial.deploy.accounts import Accounts
+from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.deploy.component import ReplicaSpec, RunningComponent
 from reconverge.trial.deploy.leader_locks import LeaderLocks
 from reconverge.trial.deploy.volumes import Volumes
@@ -75,7 +76,9 @@ class AsProcess(RunningComponent):
         self._argv = [str(self._workspace.release.program(program)), *how.arguments]
         self._variables = self._workspace.variables(how.kubeconfig, self.label) | how.variables
         if added := self.naming_its_lines(self._sandbox.address, how.port):
+            self.clock = Clock(self._workspace.scratch / f"{self._family}.clock")
             self._variables |= added | instrumentation.for_python(self._variables)
+            self._variables[instrumentation.CLOCK] = str(self.clock.path)
         if self._folders:
             self._variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
             self._variables["KUBERNETES_SERVICE_PORT"] = str(how.port)
@@ -126,6 +129,8 @@ class AsProcess(RunningComponent):
         if self._process:
             self._process.stop()
             self._sandbox.end_family(self._family)
+        if self.clock:
+            self.clock.close()
 
     def send(self, signal: Signal) -> None:
         if self._process:
@@ -179,7 +184,7 @@ class AsProcess(RunningComponent):
                 self._process = self._sandbox.spawn(
                     self.label,
                     self._argv,
-                    env=self._variables,
+                    env=self._variables | self._counting(),
                     cwd=self._workspace.release.target.folder,
                     log=self.log,
                     slot=self._slot,
@@ -188,6 +193,14 @@ class AsProcess(RunningComponent):
                     hidden=self._workspace.hidden,
                     on_exit=self._on_exit,
                 )
+
+    def _counting(self) -> dict[str, str]:
+        """Each start gets a folder for its coverage counters, unless the user has named one."""
+        if not self._workspace.release.own or instrumentation.COUNTERS in self._variables:
+            return {}
+        folder = self._workspace.counters / f"{self.label}-{self._exits}"
+        folder.mkdir(parents=True, exist_ok=True)
+        return {instrumentation.COUNTERS: str(folder)}
 
     def _on_exit(self, process: Process) -> None:
         # As in a container, what it started ends with it.

@@ -20,6 +20,8 @@ class Workspace:
         self.namespace = namespace
         self.scratch = shared.scratch(namespace)
         """A private folder for keys, and for logs until their secrets have been taken out."""
+        self.counters = self.scratch / "counters"
+        """Where the target's Go processes keep their coverage counters."""
         self.kubeconfig = in_namespace(
             shared.cluster.kubeconfig, namespace, self.scratch / "kubeconfig"
         )

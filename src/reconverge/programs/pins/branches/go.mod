@@ -1,0 +1,3 @@
+module pins/branches
+
+go 1.22

@@ -1,0 +1,1 @@
+"""Which of a Go target's own code ran, and which of its error branches did not."""

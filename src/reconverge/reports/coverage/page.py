@@ -1,0 +1,41 @@
+"""The page of a target's source, with a mark on each error branch that follows an API call."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reconverge.reports.coverage.measured import Measured, SourceFile
+from reconverge.reports.coverage.totals import MarkedBranch, Totals
+from reconverge.reports.pages import render
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    never_ran: bool
+    branch: MarkedBranch | None
+
+
+class Listing(NamedTuple):
+    path: str
+    branches: list[MarkedBranch]
+    lines: list[Line]
+
+
+def of(measured: Measured, totals: Totals) -> str:
+    listings = []
+    for path, group in itertools.groupby(totals.branches, lambda branch: branch.file):
+        branches = list(group)
+        lines = _lines(measured, measured.files[path], branches)
+        listings.append(Listing(path, branches, list(lines)))
+    return render.page("coverage.html", totals=totals, listings=listings)
+
+
+def _lines(measured: Measured, file: SourceFile, branches: list[MarkedBranch]) -> Iterator[Line]:
+    ran, idle = set[int](), set[int]()
+    for block in file.blocks:
+        lines = ran if measured.plan_of(file, block) else idle
+        lines.update(range(block.line, block.last_line + 1))
+    marks = {branch.line: branch for branch in branches}
+    for number, text in enumerate(file.text.split("\n"), 1):
+        yield Line(number, text, number in idle and number not in ran, marks.get(number))

@@ -1,0 +1,88 @@
+"""A target's coverage, as summary.json keeps it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, Field
+
+from reconverge.base.files import slug
+from reconverge.base.printable import plain
+
+FOLDER = "coverage"
+State = Literal["ran", "never ran", "sent no request", "never reached"]
+"""What became of an error branch, from the most that can be seen of one to the least.
+
+never ran: its call sent a request, and no plan made that fail in the way that it tests for.
+sent no request: its call was made, and answered from a cache or by something else.
+never reached: the workload did not lead to its call.
+"""
+
+
+class MarkedBranch(BaseModel):
+    file: str
+    line: int
+    condition: str
+    call: str
+    """The `file:line` of the call whose error it tests."""
+    state: State
+    plan: str = ""
+    """The first under which it ran."""
+
+
+class Totals(BaseModel):
+    target: str
+    version: str
+    code: str
+    statements: int
+    ran: Annotated[str, Field(pattern="^[0-9a-f]+$")]
+    """A hexadecimal number with a bit for each statement, so that shards can be put together."""
+    branches: list[MarkedBranch]
+    """The error branches that follow an API call."""
+
+    @property
+    def name(self) -> str:
+        """That of its files."""
+        return slug(f"{self.target}-{self.version}")
+
+    def count(self, *states: State) -> int:
+        return sum(branch.state in states for branch in self.branches)
+
+    @property
+    def share(self) -> float | None:
+        """Of the error branches whose call sent a request, those that ran. None if it has none."""
+        called = self.count("ran", "never ran")
+        return self.count("ran") / called if called else None
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"{int(self.ran, 16).bit_count() / max(1, self.statements):.0%} of its statements ran, "
+            f"and {self.count('ran')} of the {self.count('ran', 'never ran')} error branches whose "
+            f"API call was made. The workloads never reached {self.count('never reached')} more"
+        )
+
+
+def merged(parts: Iterable[Totals]) -> list[Totals]:
+    """One for each version of each target."""
+    found: dict[tuple[str, str, str], Totals] = {}
+    for part in parts:
+        key = part.target, part.version, part.code
+        found[key] = _together(found[key], part) if key in found else part
+    return list(found.values())
+
+
+def _together(first: Totals, second: Totals) -> Totals:
+    best: dict[tuple[str, int], MarkedBranch] = {}
+    both = (*first.branches, *second.branches)
+    for branch in sorted(both, key=lambda branch: get_args(State).index(branch.state)):
+        best.setdefault((branch.file, branch.line), branch)
+    ran = f"{int(first.ran, 16) | int(second.ran, 16):x}"
+    return first.model_copy(update={"ran": ran, "branches": [best[key] for key in sorted(best)]})
+
+
+def lines(every: Iterable[Totals]) -> Iterator[str]:
+    for totals in every:
+        where = f"{FOLDER}/{totals.name}.html"
+        yield plain(
+            f"coverage of {totals.target} {totals.version}: {totals.sentence}: {where}", 500
+        )

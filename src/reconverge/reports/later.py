@@ -1,0 +1,41 @@
+"""What a look ahead showed of a missed deadline, as a result keeps it."""
+
+from pydantic import BaseModel
+
+from reconverge.history.history import History
+from reconverge.history.records import Later
+from reconverge.judge.verdict import Judgement
+
+
+class SlowOrStuck(BaseModel):
+    seconds: float
+    """How far the target's clock had been moved on."""
+    recovered: bool
+    is_all_that_broke: bool
+    """Whether the trial failed for that one deadline alone."""
+
+    @property
+    def word(self) -> str:
+        return f"slow: {self._span}" if self.recovered else "stuck"
+
+    @property
+    def sentence(self) -> str:
+        if self.recovered:
+            return f"recovers after {self._span}, at its own retry"
+        return f"had not recovered in {self._span}, as its own timers count them"
+
+    @property
+    def _span(self) -> str:
+        hours = self.seconds / 3600
+        count, unit = (hours, "hour") if hours >= 1 else (self.seconds / 60, "minute")
+        return f"{count:g} {unit}{'' if count == 1 else 's'}"
+
+
+def of(history: History, judgement: Judgement) -> SlowOrStuck | None:
+    for found in history.afterwards(Later):
+        broken = {(v.contract, v.details.get("step")) for v in judgement.unexplained}
+        if any(contract == found.contract for contract, _ in broken):
+            return SlowOrStuck(
+                seconds=found.seconds, recovered=found.recovered, is_all_that_broke=len(broken) == 1
+            )
+    return None

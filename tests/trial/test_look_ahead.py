@@ -1,0 +1,64 @@
+"""Slow and stuck are told apart, on a real controller whose clock is moved on."""
+
+import pytest
+
+from reconverge.history import records as r
+from reconverge.reports import runs
+from reconverge.reports.results.summary import Summary
+from reconverge.trial import look_ahead
+
+import support
+
+REFUSAL = {"inject": "error", "status": 500, "match": {"verb": "create"}, "end": {"count": 1}}
+SETTLE = {"settle": "300ms", "timeout": "3s"}
+GROW = {"patch": "widgets/one", "with": {"spec": {"size": 2}}}
+
+
+def tried(runner, folder, **keys):
+    return runner.run(support.case(support.widgets(folder, **keys), REFUSAL, looks_ahead=True))
+
+
+@pytest.mark.parametrize(
+    ("defect", "said", "word"),
+    [
+        ("naps", "recovers after 5 minutes, at its own retry", "slow: 5 minutes"),
+        ("gives-up", "had not recovered in 24 hours", "stuck"),
+    ],
+)
+def test_a_missed_deadline_says_what_happens_later(runner, tmp_path, defect, said, word):
+    result = tried(runner, tmp_path, defect=defect, timeout="2s")
+    assert result.verdict == "failed"
+    assert said in result.message
+    assert (result.later.word, result.later.is_all_that_broke) == (word, True)
+    assert not support.saved(runner, result).of(r.Skip)
+    part = runs.Part(runner.folder, Summary(format=1, results=[result]))
+    runs.rejudge(part)
+    assert part.summary.results[0].later == result.later
+
+
+def test_a_later_step_that_wakes_the_target_does_not_count_as_its_own_retry(runner, tmp_path):
+    workloads = {"grow": [{"apply": "widget.yaml"}, SETTLE, GROW, SETTLE]}
+    result = tried(runner, tmp_path, defect="gives-up", workloads=workloads)
+    assert (result.broken, result.later.word) == (["same-end-state"], "stuck")
+
+
+def test_a_wrong_end_state_is_looked_at_after_the_last_step(runner, tmp_path):
+    result = tried(runner, tmp_path, defect="remembers")
+    assert (result.broken, result.later.word) == (["same-end-state"], "stuck")
+
+
+def test_a_pass_takes_no_second_trial(runner, tmp_path):
+    result = tried(runner, tmp_path)
+    assert (result.verdict, result.later) == ("passed", None)
+    assert not (runner.folder / result.folder / look_ahead.FOLDER).exists()
+
+
+def test_nor_does_a_scenario_whose_own_fault_the_plan_would_not_bring_back(runner, tmp_path):
+    def scenario(trial):
+        trial.inject(REFUSAL["inject"], **{k: v for k, v in REFUSAL.items() if k != "inject"})
+        trial.run()
+
+    target = support.widgets(tmp_path, defect="naps", timeout="1s")
+    result = runner.run(support.case(target, looks_ahead=True), scenario)
+    assert (result.verdict, result.later) == ("failed", None)
+    assert not (runner.folder / result.folder / look_ahead.FOLDER).exists()
