@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from reconverge.base import progress, settings
-from reconverge.programs import go, instrumentation
+from reconverge.programs import conda, go, instrumentation
 from reconverge.programs.instrumentation import overlay
 from reconverge.proxies import api_wire
 from reconverge.proxies.http import CALL_SITES, passable
@@ -128,7 +128,7 @@ def test_the_users_own_sitecustomize_still_runs(tmp_path):
 def built(tmp_path, *command, within=".", **variables):
     folder = project(tmp_path / "my (café)", build=list(command))
     (folder / within).mkdir(exist_ok=True)
-    (folder / within / "go.mod").write_text("module example.test/shop\n\ngo 1.22\n")
+    (folder / within / "go.mod").write_text("module example.test/shop\n\ngo 1.19\n")
     (folder / within / "main.go").write_text(GO)
     path = os.pathsep.join([str(go.for_users().parent), os.environ["PATH"]])
     argv = [shutil.which(command[0], path=path), *command[1:]]
@@ -198,3 +198,19 @@ def test_a_build_that_can_take_no_overlay_goes_on_and_says_so(tmp_path, monkeypa
 
 def test_the_header_is_not_passed_on():
     assert passable([("Reconverge-Call-Sites", "a.go:1"), ("Accept", "*")]) == [("Accept", "*")]
+
+
+@pytest.mark.slow
+@pytest.mark.programs
+@pytest.mark.parametrize("minor", range(19, 26))
+def test_older_releases_of_go_take_the_overlay(tmp_path, monkeypatch, minor):
+    older = conda.install("an older Go", [f"go-nocgo =1.{minor}"])
+    monkeypatch.setenv("PATH", f"{older}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(progress, "say", (notices := []).append)
+    (counters := tmp_path / "counters").mkdir()
+    assert built(tmp_path, "go", "build", ".", GOCOVERDIR=str(counters)) == (
+        "main.go:6",
+        "main.go:11",
+    )
+    assert any(counters.glob("covcounters.*")) == (minor >= 20)
+    assert any("cannot move the clock" in notice for notice in notices) == (minor < 21)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from reconverge.base.errors import ExpiredError
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Armed, Change, Later, NotReady, Skip, StepEnd
+from reconverge.history.records import Armed, Change, Later, Lifecycle, NotReady, Skip, StepEnd
 from reconverge.judge.compare.end_state import EndState
 from reconverge.judge.contracts import catalogue
 from reconverge.judge.contracts.contract import Contract
@@ -125,7 +125,7 @@ def _test_for(miss: Miss, history: History, baselines: Sequence[History]) -> Cal
 
 
 def _skip(running: RunningTrial, seconds: float) -> bool:
-    """Return once the target has done what fell due. False if it was never idle."""
+    """Return once the target has done what fell due. False if it was never idle, or exited."""
     history, began = running.history, running.history.now()
     if not _skip_when_idle(running, seconds):
         return False
@@ -135,7 +135,8 @@ def _skip(running: RunningTrial, seconds: float) -> bool:
         return False
     if _has_changed_something(history, after=began):
         await_rest(history)
-    return True
+    # A restart heals much that no retry does.
+    return not any(event.t > began for event in history.of(Lifecycle))
 
 
 def _skip_when_idle(running: RunningTrial, seconds: float) -> bool:
