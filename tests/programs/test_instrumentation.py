@@ -14,7 +14,7 @@ import pytest
 
 from reconverge.base import progress, settings
 from reconverge.programs import conda, go, instrumentation
-from reconverge.programs.instrumentation import overlay
+from reconverge.programs.instrumentation import go_script, overlay
 from reconverge.proxies import api_wire
 from reconverge.proxies.http import CALL_SITES, passable
 from reconverge.targets import build, own_code
@@ -153,13 +153,35 @@ def test_a_go_build_of_the_users_names_its_lines(tmp_path, command, within):
 
 @pytest.mark.programs
 def test_only_go_build_counts_what_runs_and_the_program_says_nothing_of_that(tmp_path):
-    script = "go build . && go list -compiled -f '{{.CompiledGoFiles}}' > files"
+    script = "go build -o shop main.go && go list -compiled -f '{{.CompiledGoFiles}}' > files"
     (counters := tmp_path / "counters").mkdir()
     built(tmp_path, "sh", "-c", script, GOCOVERDIR=str(counters))
     assert any(counters.glob("covcounters.*"))
     assert (tmp_path / "my (café)/files").read_text() == "[main.go]\n"
     done = subprocess.run([tmp_path / "my (café)/shop"], capture_output=True, check=True, env={})
     assert done.stderr == b""
+
+
+@pytest.mark.programs
+def test_a_makefile_keeps_its_own_goflags(tmp_path, monkeypatch):
+    monkeypatch.delenv("GOFLAGS", raising=False)
+    (tmp_path / "Makefile").write_text("GOFLAGS ?= -o shop\nall:\n\tgo build $(GOFLAGS) main.go\n")
+    assert built(tmp_path, "make", "-f", "../Makefile") == ("main.go:6", "main.go:11")
+
+
+def test_a_version_managers_go_does_not_find_ours_again(tmp_path):
+    ours, shims, real = (tmp_path / name for name in ("our $own", "shims", "real"))
+    for folder, line in (
+        (ours, ""),
+        (shims, 'PATH=$(echo "$PATH" | /bin/sed "s|[^:]*shims:||") exec go'),
+        (real, "echo real"),
+    ):
+        folder.mkdir()
+        (folder / "go").write_text(f"#!/bin/sh\n{line}\n")
+        (folder / "go").chmod(0o755)
+    script = go_script.write(ours, shims / "go", overlay.Overlay(shims / "go", {}, "-x"), [])
+    path = {"PATH": f"{ours}:{shims}:{real}"}
+    assert subprocess.check_output([script, "build"], env=path, timeout=60) == b"real\n"
 
 
 @pytest.mark.programs

@@ -62,3 +62,10 @@ def test_nor_does_a_scenario_whose_own_fault_the_plan_would_not_bring_back(runne
     result = runner.run(support.case(target, looks_ahead=True), scenario)
     assert (result.verdict, result.later) == ("failed", None)
     assert not (runner.folder / result.folder / look_ahead.FOLDER).exists()
+
+
+def test_a_slow_target_is_not_vouched_for_in_the_steps_that_it_never_got_to(runner, tmp_path):
+    ready = {"wait": "widgets/one", "for": "condition=Ready", "timeout": "2s"}
+    workloads = {"grow": [{"apply": "widget.yaml"}, ready, GROW, SETTLE]}
+    later = tried(runner, tmp_path, defect="naps", workloads=workloads).later
+    assert (later.word, later.is_all_that_broke) == ("slow: 5 minutes", False)

@@ -591,6 +591,8 @@ class Later(Record):
     seconds: float
     """How far the target's clock had been moved on."""
     recovered: bool
+    leaves_a_doubt: bool = False
+    """Whether steps were left untried, or another contract broke in the second trial."""
 
 
 @dataclass(kw_only=True, slots=True)

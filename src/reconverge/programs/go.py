@@ -251,7 +251,8 @@ def run(
         return run_with(program, arguments, env)
     with overlay.made_for(program, run_with(program, overlay.QUESTION, env)) as added:
         words = [arguments[0], *added.coverage_flags(sorted(set(covered))), *arguments[1:]]
-        return run_with(added.go, words, env | added.variables)
+        flags = {"GOFLAGS": f"{env['GOFLAGS']} {added.flag}"}
+        return run_with(added.go, words, env | added.variables | flags)
 
 
 def _proxy_of(program: Path) -> str:

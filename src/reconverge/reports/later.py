@@ -12,7 +12,7 @@ class SlowOrStuck(BaseModel):
     """How far the target's clock had been moved on."""
     recovered: bool
     is_all_that_broke: bool
-    """Whether the trial failed for that one deadline alone."""
+    """Whether the trial tried every step, and failed for that one deadline alone."""
 
     @property
     def word(self) -> str:
@@ -35,7 +35,8 @@ def of(history: History, judgement: Judgement) -> SlowOrStuck | None:
     for found in history.afterwards(Later):
         broken = {(v.contract, v.details.get("step")) for v in judgement.unexplained}
         if any(contract == found.contract for contract, _ in broken):
+            is_all = len(broken) == 1 and not found.leaves_a_doubt
             return SlowOrStuck(
-                seconds=found.seconds, recovered=found.recovered, is_all_that_broke=len(broken) == 1
+                seconds=found.seconds, recovered=found.recovered, is_all_that_broke=is_all
             )
     return None

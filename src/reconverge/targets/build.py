@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -13,13 +12,8 @@ from filelock import FileLock
 from reconverge.base import progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.programs import checkout
-from reconverge.programs.instrumentation import overlay
+from reconverge.programs.instrumentation import go_script, overlay
 from reconverge.programs.job import FailedError, Job
-
-_GO = """#!/bin/sh
-case "$1 $3" in "build "* | "-C build") export GOFLAGS="$GOFLAGS "{flags} ;; esac
-exec {go} "$@"
-"""
 
 
 class BuildError(FailedError, BadInputError):
@@ -64,7 +58,7 @@ def _go_folder(argv: Sequence[str], folder: Path) -> Path:
 def _instrumented(
     job: Job, argv: Sequence[str], folder: Path, path: str
 ) -> Iterator[tuple[Sequence[str], dict[str, str]]]:
-    """The command and its variables. They reach Go through make or a script too."""
+    """The command and its variables. Our `go` comes first on the PATH, for make or a script."""
     runs_go = Path(argv[0]).name == "go"
     go = argv[0] if runs_go else shutil.which("go", path=path)
     answer = ""
@@ -77,23 +71,13 @@ def _instrumented(
         yield argv, {"PATH": path}
         return
     with overlay.made_for(Path(go), answer) as added:
-        if not added.variables:
+        if not added.flag:
             yield argv, {"PATH": path}
             return
         module = go_module_folder(argv, folder)
-        flags = added.coverage_flags([checkout.go_module(module) or ""] if module else [])
-        with _go_that_builds_with(flags, added.go, job.folder.parent) as stand_in:
-            words = [str(stand_in), *argv[1:]] if runs_go else argv
-            yield words, added.variables | {"PATH": f"{stand_in.parent}{os.pathsep}{path}"}
-
-
-@contextlib.contextmanager
-def _go_that_builds_with(flags: Sequence[str], go: Path, within: Path) -> Iterator[Path]:
-    """A script named `go`, which gives the flags to `go build` and to no other command."""
-    # Some machines run nothing from the temporary folder.
-    with tempfile.TemporaryDirectory(prefix="go-", dir=within) as folder:
-        script = Path(folder, "go")
-        words = {"flags": shlex.quote(" ".join(flags)), "go": shlex.quote(str(go))}
-        script.write_text(_GO.format(**words), encoding="utf-8")
-        script.chmod(0o755)
-        yield script
+        modules = [checkout.go_module(module) or ""] if module else []
+        # Some machines run nothing from the temporary folder.
+        with tempfile.TemporaryDirectory(prefix="go-", dir=job.folder.parent) as scripts:
+            script = go_script.write(Path(scripts), Path(go), added, modules)
+            words = [str(script), *argv[1:]] if runs_go else argv
+            yield words, {"PATH": f"{scripts}{os.pathsep}{path}"}

@@ -49,6 +49,11 @@ class Release:
         return self.own.source if self.own else ""
 
     @property
+    def go_modules(self) -> dict[str, Path]:
+        """The folder of each Go module whose coverage is measured."""
+        return self.own.go_modules if self.own else {}
+
+    @property
     def key(self) -> str:
         """A name for it that is safe anywhere."""
         return self.output.name

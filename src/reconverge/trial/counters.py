@@ -4,10 +4,11 @@ import json
 import logging
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from reconverge.base import command, progress
-from reconverge.base.errors import HarnessError, explain
+from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.history.history import History
 from reconverge.history.records import Request
 from reconverge.programs import pinned
@@ -18,12 +19,25 @@ from reconverge.targets.release import Release
 _log = logging.getLogger(__name__)
 
 
+def with_their_readers(release: Release) -> Release:
+    """Get the programs that read counters. If they cannot be had, the release has no coverage."""
+    if not release.own or not release.go_modules:
+        return release
+    try:
+        pinned.covdata()
+        pinned.branch_finder()
+    except (HarnessError, BadInputError) as error:
+        progress.say(f"there is no coverage: {error}")
+        return replace(release, own=replace(release.own, go_modules={}))
+    return release
+
+
 def keep(folder: Path, history: History, release: Release) -> None:
     """`folder` has a folder for each process. A failure here leaves the verdict as it is."""
-    if not any(folder.glob("*/covcounters.*")):
+    if not release.go_modules or not any(folder.glob("*/covcounters.*")):
         return
     try:
-        counts = _counts(folder)
+        counts = _counts(folder, release)
         ran = {block: history.header.plan for block, count in counts.items() if count != "0"}
         requests = (*history.of(Request), *history.afterwards(Request))
         seen = Seen(ran=ran, stacks={request.sites for request in requests if request.sites})
@@ -33,13 +47,16 @@ def keep(folder: Path, history: History, release: Release) -> None:
         progress.say(f"a trial is missing from the coverage: {explain(error)}")
 
 
-def _counts(folder: Path) -> dict[str, str]:
+def _counts(folder: Path, release: Release) -> dict[str, str]:
     """How often each block ran, by `file:block`."""
     processes = ",".join(sorted({path.parent.name for path in folder.glob("*/covcounters.*")}))
     argv: list[str | Path] = [pinned.covdata(), "textfmt", f"-i={processes}", "-o=profile"]
     command.output(argv, HarnessError, cwd=folder)
-    lines = (folder / "profile").read_text(encoding="utf-8").splitlines()[1:]
-    return dict(line.rsplit(" ", 1) for line in lines)
+    profile = (folder / "profile").read_text(encoding="utf-8")
+    # After `go build main.go`, the profile names that file by its place.
+    for module, source in release.go_modules.items():
+        profile = profile.replace(f"\n{source}/", f"\n{module}/")
+    return dict(line.rsplit(" ", 1) for line in profile.splitlines()[1:])
 
 
 def _source(counts: dict[str, str], scratch: Path, history: History, release: Release) -> Measured:
@@ -67,7 +84,7 @@ def _source(counts: dict[str, str], scratch: Path, history: History, release: Re
 
 def _find(name: str, release: Release) -> tuple[str, Path] | None:
     """The path within its module of a file that a profile names, and where the file is."""
-    for module, folder in release.own.go_modules.items() if release.own else ():
+    for module, folder in release.go_modules.items():
         path = name.removeprefix(f"{module}/")
         if path != name and (folder / path).is_file():
             return path, folder / path

@@ -3,13 +3,24 @@
 This is done in a second trial of the same plan, so that no skip has a say in a verdict.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from reconverge.base.errors import ExpiredError
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Armed, Change, Later, Lifecycle, NotReady, Skip, StepEnd
+from reconverge.history.records import (
+    Armed,
+    Change,
+    Later,
+    Lifecycle,
+    NotReady,
+    Skip,
+    Step,
+    StepEnd,
+    Trouble,
+)
 from reconverge.judge.compare.end_state import EndState
 from reconverge.judge.contracts import catalogue
 from reconverge.judge.contracts.contract import Contract
@@ -25,6 +36,8 @@ FOLDER = "look-ahead"
 # Retries tend to come at round times. controller-runtime resyncs after about ten hours.
 _MARKS = tuple(60 * minutes for minutes in (1, 2, 3, 5, 10, 20, 30, 60, 120, 360, 720, 1440))
 _LEAST_WAIT = 2.0
+# A retry in five minutes is planned a moment after the fault has healed, and still counts as that.
+_TO_SET_A_TIMER = 5.0
 _FOR_TIMERS_TO_FIRE = 0.1
 # Each attempt waits a second for the target to be idle.
 _ATTEMPTS = 5
@@ -52,7 +65,8 @@ def first_miss(
     has_broken_down = history.of(NotReady) or any(
         e.outcome == "failed" for e in history.of(StepEnd)
     )
-    if not follows_the_plan or has_broken_down or history.has_lasting_fault:
+    is_troubled = history.of(Trouble) or history.afterwards(Trouble)
+    if not follows_the_plan or has_broken_down or is_troubled or history.has_lasting_fault:
         return None
     about_objects = {judged.name for judged in judgement.contracts if _can_heal(judged.contract)}
     missed = [v for v in judgement.unexplained if v.deadline and v.contract in about_objects]
@@ -82,38 +96,41 @@ def carry_out(
 ) -> Later | None:
     """None if this trial does not miss the deadline too, or if the target is never idle."""
     history, wait = running.history, miss.busy + _LEAST_WAIT
-    _run_up_to(miss, case, running, wait)
+    zero = _run_up_to(miss, case, running, wait)
     is_broken = _test_for(miss, history, baselines)
-    skipped = max(0.0, miss.allowed - wait)
-    if not is_broken() or not _skip(running, skipped) or not is_broken():
+
+    def skip_to(seconds: float) -> bool:
+        passed = history.now() - zero + sum(skip.seconds for skip in history.of(Skip))
+        return _skip(running, max(0.0, seconds - passed))
+
+    if not is_broken() or not skip_to(miss.allowed) or not is_broken():
         return None
     for mark in (mark for mark in _MARKS if mark > miss.allowed):
         began = history.now()
-        if not _skip(running, mark - skipped):
+        if not skip_to(mark + _TO_SET_A_TIMER):
             return None
-        skipped = mark
         if not is_broken():
             is_its_own_work = any(history.writes(after=began))
             return _found(miss, mark, recovered=True) if is_its_own_work else None
-    return _found(miss, skipped, recovered=False)
+    return _found(miss, _MARKS[-1], recovered=False)
 
 
 def _found(miss: Miss, seconds: float, *, recovered: bool) -> Later:
     return Later(contract=miss.contract, seconds=seconds, recovered=recovered)
 
 
-def _run_up_to(miss: Miss, case: Case, running: RunningTrial, wait: float) -> None:
-    """Of the time until the deadline, only `wait` is real."""
+def _run_up_to(miss: Miss, case: Case, running: RunningTrial, wait: float) -> float:
+    """Of the time until the deadline, only `wait` is real. Return when that time began."""
+    history = running.history
     if miss.step is None:
         running.run_steps()
         running.wait_for_healing()
-        running.history.pause(wait)
-        return
+        history.pause(wait)
+        return history.now() - wait
     running.run_steps(miss.step - 1)
-    try:
+    with contextlib.suppress(ExpiredError):
         running.run_next_step_as(case.steps[miss.step - 1].model_copy(update={"timeout": wait}))
-    except ExpiredError:
-        return
+    return max(history.of(Step)[-1].t, history.healed() or 0.0)
 
 
 def _test_for(miss: Miss, history: History, baselines: Sequence[History]) -> Callable[[], bool]:
@@ -140,7 +157,8 @@ def _skip(running: RunningTrial, seconds: float) -> bool:
 
 
 def _skip_when_idle(running: RunningTrial, seconds: float) -> bool:
-    return all(any(clock.skip(seconds) for _ in range(_ATTEMPTS)) for clock in running.clocks())
+    clocks = running.clocks()
+    return bool(clocks) and all(any(c.skip(seconds) for _ in range(_ATTEMPTS)) for c in clocks)
 
 
 def _has_changed_something(history: Recorder, *, after: float) -> bool:

@@ -28,7 +28,7 @@ from reconverge.reports.results.folder import BUILDS
 from reconverge.reports.results.result import LeftOut, Result
 from reconverge.targets import release as releases
 from reconverge.targets import suites
-from reconverge.trial import build_logs, look_ahead, schemas
+from reconverge.trial import build_logs, counters, look_ahead, schemas
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.environment.shared_cluster import SharedCluster
@@ -134,6 +134,11 @@ class Runner:
                     raise ExpiredError
         except (HarnessError, OSError):
             _log.exception("the look ahead failed")
+            return None
+        if later:
+            broken = {violation.contract for violation in second.judgement.unexplained}
+            ran_every_step = len(first.steps_taken) == len(case.steps)
+            later.leaves_a_doubt = bool(broken - {later.contract}) or not ran_every_step
         return later
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:
@@ -193,11 +198,8 @@ class Runner:
         pinned.toxiproxy()
         if case.target.spec.images:
             pinned.registry()
-        if release.own and release.own.go_modules:
-            pinned.covdata()
-            pinned.branch_finder()
         protobuf.decoder()
-        return release.identified(manifests)
+        return counters.with_their_readers(release).identified(manifests)
 
     def _baselines_for(self, case: Case) -> tuple[dict[Path, History], str]:
         """The baselines; or, for the plan `none`, no baselines and the reason why they failed."""

@@ -20,10 +20,14 @@ class Overlay:
     go: Path
     """The program to build with."""
     variables: dict[str, str]
+    flag: str = ""
+    """What to add to GOFLAGS. Empty if there is no overlay."""
+    usual_flags: str = ""
+    """What GOFLAGS holds without that."""
     saves_counters: bool = False
 
     def coverage_flags(self, modules: Sequence[str]) -> list[str]:
-        """For `go build` alone. With `go list`, they would show a generator altered sources."""
+        """For a build alone. With `go list`, they would show a generator altered sources."""
         if not self.saves_counters or not modules:
             return []
         packages = ",".join(f"{module}/..." for module in modules)
@@ -63,8 +67,7 @@ def made_for(go: Path, answer: str) -> Iterator[Overlay]:
             replaced[str(root / "src" / file)] = str(copy)
         listing.write_text(json.dumps({"Replace": replaced}))
         flag = f"'-overlay={listing}'" if " " in name else f"-overlay={listing}"
-        variables["GOFLAGS"] = f"{settings['GOFLAGS']} {flag}".strip()
-        yield Overlay(go, variables, saves_counters)
+        yield Overlay(go, variables, flag, settings["GOFLAGS"], saves_counters)
 
 
 def _minor_version(version: str) -> int:
