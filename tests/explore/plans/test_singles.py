@@ -3,6 +3,7 @@ import pytest
 from reconverge.explore.plans import ranks, singles
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
 from reconverge.history import records as r
+from reconverge.history.history import History
 
 import support
 from searches import baseline, derive_all
@@ -43,6 +44,14 @@ def test_a_cache_that_fills_late_still_belongs_to_the_start():
 
 def test_holds_that_would_catch_the_same_event_are_one():
     assert [derived.kind for derived in derive_all()].count("hold") == 1
+
+
+def test_that_one_starts_at_the_write_and_not_at_the_step_before_it():
+    step = r.Step(t=0.8, number=2, action="run", text="finish")
+    records = [*baseline().records, step, r.StepEnd(t=0.9, number=2, outcome="done")]
+    behaviour = BaselineBehaviour([History(sorted(records, key=lambda record: record.t))] * 3, {})
+    [hold] = (plan for plan in singles.derive(behaviour, support.case()) if plan.kind == "hold")
+    assert hold.faults[0]["start"]["request"]["subresource"] == "status"
 
 
 def test_only_a_refusal_may_share_a_trial():

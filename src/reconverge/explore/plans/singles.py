@@ -96,10 +96,14 @@ def _on_watches(watches: list[UsualWatch]) -> Iterator[DerivedPlan]:
 def _holds(
     watch: UsualWatch, behaviour: BaselineBehaviour, writes: list[Write]
 ) -> Iterator[DerivedPlan]:
-    """Hold a watch from each step and each write. Of holds with one first event, keep one."""
+    """Hold a watch from each step and each write. Of holds with one first event, keep one.
+
+    The write that causes that event is the best start. From a step, a hold may also catch an event
+    of the step before, which is still on its way.
+    """
     starts: list[tuple[int, float, Spec]] = [
-        *((0, step.t, {"step": step.number}) for step in behaviour.acting_steps),
         *((w.request.key != watch.resource, w.request.t, {"request": w.match}) for w in writes),
+        *((0, step.t, {"step": step.number}) for step in behaviour.acting_steps),
     ]
     taken = {len(watch.events)}
     for lower, moment, start in sorted(starts, key=lambda start: start[0]):
