@@ -33,6 +33,8 @@ def test_a_target_that_gives_up_breaks_converges(runner, tmp_path):
         "afterwards",
         "last write",
         "to allow it",
+        "source",
+        "called from",
         "they part",
         "it never did",
         "faults",
