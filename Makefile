@@ -2,7 +2,7 @@
 M ?= smoke
 ARGS ?=
 PYTHON ?= python3
-BENCH ?= growth reporting endurance instrumentation
+BENCH ?= growth reporting endurance
 
 # .venv is compiled as it is used. With this set, each worker would compile it all again.
 unexport PYTHONDONTWRITEBYTECODE
