@@ -16,8 +16,9 @@ case "$PATH" in *"$here":*) PATH=${{PATH%%"$here":*}}${{PATH#*"$here":}} ;; esac
 case "$1 $3: $*" in
 "install "*@*) ;; # A published tool.
 "build "* | "install "* | "-C build:"* | "-C install:"*)
-    usual={usual}
-    export GOFLAGS={flags}" ${{GOFLAGS:-$usual}}" {variables}
+    usual={usual} ours={for_packages}
+    case "$* " in *".go "*) ours={for_files} ;; esac
+    export GOFLAGS="$ours ${{GOFLAGS:-$usual}}" {variables}
     exec {builder} "$@" ;;
 esac
 exec {go} "$@"
@@ -27,9 +28,12 @@ _OF_FILES = "command-line-arguments"
 
 
 def write(folder: Path, go: Path, added: Overlay, modules: Sequence[str]) -> Path:
-    flags = " ".join([added.flag, *added.coverage_flags([*modules, _OF_FILES])])
+    flags = {
+        "for_packages": " ".join([added.flag, *added.coverage_flags(modules)]),
+        "for_files": " ".join([added.flag, *added.coverage_flags([*modules, _OF_FILES])]),
+    }
     words = {"here": folder, "go": go, "builder": added.go, "usual": added.usual_flags}
-    quoted = {name: shlex.quote(str(word)) for name, word in (words | {"flags": flags}).items()}
+    quoted = {name: shlex.quote(str(word)) for name, word in (words | flags).items()}
     variables = shlex.join(f"{name}={value}" for name, value in added.variables.items())
     script = folder / "go"
     script.write_text(_SCRIPT.format(**quoted, variables=variables), encoding="utf-8")
