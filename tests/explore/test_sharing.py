@@ -30,3 +30,11 @@ def history(writes):
 )
 def test_a_shared_trial_passes_only_a_refusal_that_no_other_fault_can_hide(writes, passed):
     assert list(sharing.recovered_alone(history(writes))) == passed
+
+
+@pytest.mark.parametrize(("site", "passed"), [("a.go:1", True), ("b.go:2", False)])
+def test_a_refused_read_must_be_sent_again_by_the_same_code(site, passed):
+    story = support.Story().add(r.Armed(fault="A", family="errors", text=""))
+    story.write(1, "get", 500, sites=("a.go:1",))
+    story.add(r.Hit(t=1, fault="A", id=story.records[-1].id)).write(2, "get", sites=(site,))
+    assert list(sharing.recovered_alone(story.until(20))) == [passed]

@@ -11,13 +11,15 @@ from reconverge.explore.confirmation import Confirmation
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.findings import SuspectedBug
 from reconverge.explore.ledger import LedgerEntry
-from reconverge.explore.plans import default_plans, edits, error_branches, singles
+from reconverge.explore.plans import default_plans, edits, singles
 from reconverge.explore.plans.changed import ChangedCode
 from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
+from reconverge.explore.plans.error_branches import BranchAims
 from reconverge.explore.plans.pairs import Recoveries
 from reconverge.explore.search_writer import SearchWriter
 from reconverge.faults.plan import NONE, catalogue
 from reconverge.reports.coverage import files as coverage
+from reconverge.reports.coverage.totals import MarkedBranch
 from reconverge.trial.baselines import BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.pool import OutOfTimeError, Pool
@@ -40,6 +42,7 @@ class Search:
         self._cases = {case.workload: case for case in writer.cases}
         self._engine = Engine(writer.folder, pool, writer.ledger, self._hear)
         self._recoveries: dict[str, Recoveries] = {}
+        self._aims: dict[str, BranchAims] = {}
         self._told = -_TELL_EVERY
         self._recognised: set[str] = set()
         self._shared_failures: list[TrialOfPlan] = []
@@ -72,14 +75,14 @@ class Search:
         if reason := behaviour.unsteadiness():
             raise HarnessError(f"{case.workload} is too unsteady to compare with: {reason}.")
         self._recoveries[case.workload] = Recoveries(behaviour)
-        measured = coverage.so_far(self._writer.folder)
-        branches = [branch for each in measured for branch in each.totals().branches]
+        aims = self._aims[case.workload] = BranchAims(self._error_branches)
+        no_fault = DerivedPlan(NONE, 0, (), case.workload)
         plans = (
+            *(plan for baseline in behaviour.baselines for plan in aims.after(no_fault, baseline)),
             *(DerivedPlan.of(plan, case.workload) for plan in catalogue() if plan.faults),
             *default_plans.derive(behaviour),
             *singles.derive(behaviour, case),
             *edits.derive(behaviour.baselines[0], behaviour.schemas),
-            *error_branches.derive(branches, behaviour.baselines[0]),
         )
         ours = [dataclasses.replace(plan, workload=case.workload) for plan in plans]
         if self._changed:
@@ -88,6 +91,10 @@ class Search:
         earlier_plans = earlier.due if earlier else []
         due = (plan for plan in earlier_plans if plan.workload == case.workload)
         self._add(filter(self._writer.is_in_shard, (*due, *ours)))
+
+    def _error_branches(self) -> list[MarkedBranch]:
+        measured = coverage.so_far(self._writer.folder)
+        return [branch for each in measured for branch in each.totals().branches]
 
     def _add(self, plans: Iterable[DerivedPlan]) -> None:
         done = set(self._writer.earlier.done if self._writer.earlier else ())
@@ -137,8 +144,9 @@ class Search:
         if tried.verdict == "failed":
             self._suspect(tried)
         elif tried.verdict == "passed" and 0 < len(tried.derived.faults) < _MOST_FAULTS:
-            recoveries = self._recoveries[tried.derived.workload]
-            self._add(recoveries.after(tried.derived, self._engine.history_of(tried)))
+            history, workload = self._engine.history_of(tried), tried.derived.workload
+            self._add(self._recoveries[workload].after(tried.derived, history))
+            self._add(self._aims[workload].after(tried.derived, history))
 
     def _suspect(self, tried: TrialOfPlan) -> None:
         standing = [suspect for suspect in self._progress.suspects if not suspect.dismissed]

@@ -1,8 +1,8 @@
-"""Several plans in one trial, each of which refuses one write once.
+"""Several plans in one trial, each of which refuses one request once.
 
 The danger is that the retry after one fault does the work that the target forgot after another. So
-such a trial passes a plan only if its write was sent again while no other refusal was outstanding.
-A lost reply or a crash leaves no such evidence, and never shares a trial.
+such a trial passes a plan only if its request was sent again while no other refusal was
+outstanding. A lost reply or a crash leaves no such evidence, and never shares a trial.
 """
 
 import math
@@ -41,8 +41,10 @@ def recovered_alone(history: History) -> Iterator[bool]:
 
 
 def _retried_at(refused: Request, history: History) -> float:
-    def what(write: Request) -> tuple[object, ...]:
-        return write.component, write.verb, write.identity, write.subresource
+    def what(request: Request) -> tuple[object, ...]:
+        # Other code may read the same object.
+        sites = None if request.writes else request.sites
+        return request.component, request.verb, request.identity, request.subresource, sites
 
-    again = (write for write in history.writes(after=refused.t) if what(write) == what(refused))
-    return next((write.t for write in again), math.inf)
+    later = (request for request in history.of(Request) if request.t > refused.t)
+    return next((request.t for request in later if what(request) == what(refused)), math.inf)

@@ -6,12 +6,14 @@ import subprocess
 import pytest
 
 from reconverge.explore.plans import error_branches
+from reconverge.explore.plans.derived_plan import DerivedPlan
 from reconverge.programs import pinned
 from reconverge.reports.coverage import files, page, totals
 from reconverge.reports.coverage.measured import Block, Branch, Measured, Seen, SourceFile
 
 import support
 
+NO_FAULT = DerivedPlan("none", 0, ())
 SOURCE = """package main
 func f() {
 	if err := c.Create(ctx, a); err != nil {
@@ -140,6 +142,17 @@ def test_a_search_aims_at_each_branch_that_never_ran(condition, inject):
     story, body = support.Story(), {"metadata": {"resourceVersion": "1"}}
     story.write(1, sites=("a.go:10",), body=body).write(2, sites=("a.go:20",), body=body)
     branches = measured({11: "none"}, [[10], [20]], condition=condition).totals().branches
-    [plan] = error_branches.derive(branches, story.until(3))
+    [plan] = error_branches.BranchAims(lambda: branches).after(NO_FAULT, story.until(3))
     [fault] = plan.plan.faults
     assert (fault.inject, fault.match.site) == (inject, "a.go:20")
+
+
+def test_a_call_that_only_a_fault_leads_to_is_aimed_at_under_that_fault_and_once():
+    branches = measured({}, [[10], [20]]).totals().branches
+    aims = error_branches.BranchAims(lambda: branches)
+    [first] = aims.after(NO_FAULT, support.Story().write(1, sites=("a.go:10",)).until(3))
+    history = support.Story().write(1, sites=("a.go:10",)).write(2, sites=("a.go:20",)).until(3)
+    [second] = aims.after(first, history)
+    assert [fault.match.site for fault in second.plan.faults] == ["a.go:10", "a.go:20"]
+    assert (first.may_share, second.may_share) == (True, False)
+    assert not list(aims.after(second, history))

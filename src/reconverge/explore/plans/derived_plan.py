@@ -39,7 +39,7 @@ class DerivedPlan:
     name: str = ""
     """By default, its kind and its key."""
     may_share: bool = False
-    """Whether it is one refused write, which `sharing.py` can judge beside others."""
+    """Whether it is one refused request, which `sharing.py` can judge beside others."""
 
     @classmethod
     def of(cls, plan: Plan, workload: str) -> Self:
