@@ -80,7 +80,7 @@ def plan(*faults, name="ad-hoc"):
     return documents.build(Plan, {"name": name, "faults": faults}, "plan")
 
 
-def case(folder=WIDGETS, what="none", *, workload=None, by_name=True, looks_ahead=False):
+def case(folder=WIDGETS, what="none", *, workload=None, by_name=True, **keys):
     """`what` is a plan, its name, or one fault."""
     target = targets.load(folder)
     if isinstance(what, str):
@@ -88,9 +88,8 @@ def case(folder=WIDGETS, what="none", *, workload=None, by_name=True, looks_ahea
     elif isinstance(what, dict):
         what = plan(what)
     workload = workload or next(iter(target.spec.workloads))
-    return Case(
-        target, target.default_version, workload, what, by_name=by_name, looks_ahead=looks_ahead
-    )
+    keys = {"tells_slow_from_stuck": False} | keys
+    return Case(target, target.default_version, workload, what, by_name=by_name, **keys)
 
 
 def saved(runner, result):

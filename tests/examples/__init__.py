@@ -1,6 +1,6 @@
 """Histories on either side of each contract's rules. contracts/test_examples.py judges them."""
 
-from examples import chosen, objects, processes, restoring, states, waits
+from examples import ahead, chosen, objects, processes, restoring, states, waits
 
 EXAMPLES = {
     "converges": waits.CONVERGES,
@@ -14,6 +14,7 @@ EXAMPLES = {
     "stays-up": processes.STAYS_UP,
     "hides-secrets": processes.HIDES_SECRETS,
     "keeps-listening": processes.KEEPS_LISTENING,
+    "stays-settled": ahead.STAYS_SETTLED,
     "restores": restoring.RESTORES,
     **chosen.EXAMPLES,
 }

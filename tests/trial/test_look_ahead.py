@@ -1,71 +1,45 @@
-"""Slow and stuck are told apart, on a real controller whose clock is moved on."""
+"""What the next 24 hours show, on a real controller whose clock is moved on."""
 
 import pytest
 
-from reconverge.history import records as r
-from reconverge.reports import runs
-from reconverge.reports.results.summary import Summary
-from reconverge.trial import look_ahead
+from reconverge.judge.contracts import stays_settled
+from reconverge.reports.results import message
 
 import support
 
 REFUSAL = {"inject": "error", "status": 500, "match": {"verb": "create"}, "end": {"count": 1}}
-SETTLE = {"settle": "300ms", "timeout": "3s"}
-GROW = {"patch": "widgets/one", "with": {"spec": {"size": 2}}}
 
 
-def tried(runner, folder, **keys):
-    return runner.run(support.case(support.widgets(folder, **keys), REFUSAL, looks_ahead=True))
+def tried(runner, folder, defect):
+    return runner.run(support.case(support.widgets(folder, defect=defect), REFUSAL))
+
+
+def outcome(result):
+    return next(c.outcome for c in result.contracts if c.name == "stays-settled")
+
+
+def test_a_sound_target_passes_a_day_later(runner, tmp_path):
+    result = tried(runner, tmp_path, "")
+    assert (result.verdict, outcome(result)) == ("passed", "held")
+    assert stays_settled.has_looked_ahead(support.saved(runner, result))
 
 
 @pytest.mark.parametrize(
-    ("defect", "said", "word"),
+    ("defect", "said"),
     [
-        ("naps", "recovers after 5 minutes, at its own retry", "slow: 5 minutes"),
-        ("gives-up", "had not recovered in 24 hours", "stuck"),
+        ("lapses", "widgets/one .status.conditions[Ready].status went from True to False"),
+        ("doubles", "made or removed configmaps"),
     ],
 )
-def test_a_missed_deadline_says_what_happens_later(runner, tmp_path, defect, said, word):
-    result = tried(runner, tmp_path, defect=defect, timeout="2s")
-    assert result.verdict == "failed"
+def test_what_goes_wrong_at_a_resync_fails_the_trial(runner, tmp_path, defect, said):
+    result = tried(runner, tmp_path, defect)
+    assert (result.verdict, result.broken) == ("failed", ["stays-settled"])
     assert said in result.message
-    assert (result.later.word, result.later.is_all_that_broke) == (word, True)
-    assert not support.saved(runner, result).of(r.Skip)
-    part = runs.Part(runner.folder, Summary(format=1, results=[result]))
-    runs.rejudge(part)
-    assert part.summary.results[0].later == result.later
+    assert "source       the " in result.message
+    assert "--- look ahead" in (runner.folder / result.folder / "timeline.txt").read_text()
 
 
-def test_a_later_step_that_wakes_the_target_does_not_count_as_its_own_retry(runner, tmp_path):
-    workloads = {"grow": [{"apply": "widget.yaml"}, SETTLE, GROW, SETTLE]}
-    result = tried(runner, tmp_path, defect="gives-up", workloads=workloads)
-    assert (result.broken, result.later.word) == (["same-end-state"], "stuck")
-
-
-def test_a_wrong_end_state_is_looked_at_after_the_last_step(runner, tmp_path):
-    result = tried(runner, tmp_path, defect="remembers")
-    assert (result.broken, result.later.word) == (["same-end-state"], "stuck")
-
-
-def test_a_pass_takes_no_second_trial(runner, tmp_path):
-    result = tried(runner, tmp_path)
-    assert (result.verdict, result.later) == ("passed", None)
-    assert not (runner.folder / result.folder / look_ahead.FOLDER).exists()
-
-
-def test_nor_does_a_scenario_whose_own_fault_the_plan_would_not_bring_back(runner, tmp_path):
-    def scenario(trial):
-        trial.inject(REFUSAL["inject"], **{k: v for k, v in REFUSAL.items() if k != "inject"})
-        trial.run()
-
-    target = support.widgets(tmp_path, defect="naps", timeout="1s")
-    result = runner.run(support.case(target, looks_ahead=True), scenario)
-    assert (result.verdict, result.later) == ("failed", None)
-    assert not (runner.folder / result.folder / look_ahead.FOLDER).exists()
-
-
-def test_a_slow_target_is_not_vouched_for_in_the_steps_that_it_never_got_to(runner, tmp_path):
-    ready = {"wait": "widgets/one", "for": "condition=Ready", "timeout": "2s"}
-    workloads = {"grow": [{"apply": "widget.yaml"}, ready, GROW, SETTLE]}
-    later = tried(runner, tmp_path, defect="naps", workloads=workloads).later
-    assert (later.word, later.is_all_that_broke) == ("slow: 5 minutes", False)
+def test_what_the_baselines_do_too_is_a_warning(runner, tmp_path):
+    result = tried(runner, tmp_path, "always-lapses")
+    assert (result.verdict, outcome(result)) == ("passed", "held")
+    assert "from True to False" in message.of_late_work(support.saved(runner, result))

@@ -85,7 +85,15 @@ def _cases(given: argparse.Namespace) -> list[Case]:
         target.workload(workload)
     none, early = Plan(name=NONE, faults=()), not given.exhaustive
     return [
-        Case(target, version, workload, none, by_name=False, ends_early=early, looks_ahead=False)
+        Case(
+            target,
+            version,
+            workload,
+            none,
+            by_name=False,
+            ends_early=early,
+            tells_slow_from_stuck=False,
+        )
         for workload in dict.fromkeys(given.workload or target.spec.workloads)
     ]
 

@@ -73,8 +73,9 @@ def _poke(output: TrialOutput, running: RunningTrial) -> str:
 
 def _longest_wait(history: History) -> float:
     healed = history.healed() or 0.0
-    waits = [end.t - max(step.t, healed) for step, end in history.steps()]
-    return max([*waits, history.last_change - history.rest_began])
+    waits = [(max(step.t, healed), end.t) for step, end in history.steps()]
+    waits.append((history.rest_began, history.last_change))
+    return max(history.on_its_clock(*wait) for wait in waits)
 
 
 def _is_broken_at(output: TrialOutput, moment: float) -> bool:

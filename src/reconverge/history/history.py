@@ -22,6 +22,7 @@ from reconverge.history.records import (
     Replica,
     Reply,
     Request,
+    Skip,
     Step,
     StepEnd,
     Switch,
@@ -56,7 +57,7 @@ class History:
     def __init__(self, records: Sequence[Record] = (), *, lacks_its_end: bool = False) -> None:
         self.records: list[Record] = []
         self.epilogue: list[Record] = []
-        """The probe of `keeps-listening`, and notes from the clean-up."""
+        """The look ahead, the probe of `keeps-listening`, and notes from the clean-up."""
         self.namespaces: tuple[str, ...] = ()
         """The trial's, and those that the user's own suite made. Each run may name them anew."""
         self.exchanges: list[Exchange] = []
@@ -118,6 +119,10 @@ class History:
         return [*self._later_by_kind.get(kind, ())]
 
     @property
+    def has_ended(self) -> bool:
+        return self._ended
+
+    @property
     def is_cut_short(self) -> bool:
         """Whether it stops before the trial's end, or its file stops before its last record."""
         return self._lacks_its_end or not self._ended
@@ -150,6 +155,21 @@ class History:
         if moment not in self._parts:
             self._parts[moment] = History([record for record in self.records if record.t <= moment])
         return self._parts[moment]
+
+    def with_its_look_ahead(self) -> "History":
+        """As if it ended after its look ahead, or as much of that as there is. Itself if none."""
+        if not any(phase.name == "look ahead" for phase in self.afterwards(Phase)):
+            return self
+        over = next((p.t for p in self.afterwards(Phase) if p.name == "looked ahead"), None)
+        until = over or self.epilogue[-1].t
+        if until not in self._parts:
+            later = (record for record in self.epilogue[:] if record.t <= until)
+            longer = History([*self.records[:-1], *later, Phase(t=until, name="end")])
+            longer.abridged = self.abridged
+            if not over:
+                return longer
+            self._parts[until] = longer
+        return self._parts[until]
 
     def of(self, kind: type[R]) -> Sequence[R]:
         """The records of one kind, in order."""
@@ -227,7 +247,20 @@ class History:
             lasted += max(0.0, ended - max(began, reached))
             reached = max(reached, ended)
         patience = sum(header.patience for header in self.of(Header))
-        return max(since, reached) + timeout + lasted + patience
+        return self.after(max(since, reached), timeout + lasted + patience)
+
+    def after(self, moment: float, seconds: float) -> float:
+        """When the target has had so many seconds. Those that it slept through in a skip count."""
+        due = moment + seconds
+        for skip in self.of(Skip):
+            if skip.slept and moment <= skip.since and skip.t < due:
+                due = max(skip.t, due - skip.seconds)
+        return due
+
+    def on_its_clock(self, began: float, ended: float) -> float:
+        """The seconds between two moments, as the target's own timers count them."""
+        skips = (*self.of(Skip), *self.afterwards(Skip))
+        return ended - began + sum(skip.seconds for skip in skips if began <= skip.since <= ended)
 
     def fired(self, *effects: Effect) -> list[Firing]:
         """The faults with one of these effects that have fired."""

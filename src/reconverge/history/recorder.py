@@ -29,6 +29,8 @@ from reconverge.history.records import (
 from reconverge.history.secrets import Secrets
 
 R = TypeVar("R", bound=Record)
+Until = Callable[[], float | None]
+"""When a wait is to end, as far as is known by now. None for at once."""
 
 # A trial and its baselines are judged in memory, at about 1.5 kB a record.
 MOST_RECORDS = 500_000
@@ -132,7 +134,7 @@ class Recorder(History):
         if troubles := self.of(Trouble) or self.afterwards(Trouble):
             raise HarnessError(troubles[0].message)
 
-    def wait(self, until: Callable[[], float | None]) -> None:
+    def wait(self, until: Until) -> None:
         """Block until `until()` is None or a time that has passed. It is asked at each record.
 
         Raises HarnessError as soon as the harness is in trouble.
@@ -156,7 +158,7 @@ class Recorder(History):
         moment = self.now() + seconds
         self.wait(lambda: moment)
 
-    def finish_when(self, until: Callable[[], float | None]) -> None:
+    def finish_when(self, until: Until) -> None:
         """Wait, and end the history with just those records that `until` has seen."""
         while not self._ended:
             self.wait(until)

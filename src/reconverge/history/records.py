@@ -99,8 +99,8 @@ class Phase(Record):
 
     saved_as = "phase"
 
-    name: Literal["start", "work", "rest", "end", "probed"]
-    """`probed` comes after `end`, when the probe of `keeps-listening` is over."""
+    name: Literal["start", "work", "rest", "end", "look ahead", "looked ahead", "probed"]
+    """The last three come after `end`. At `probed`, the probe of `keeps-listening` is over."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -574,16 +574,22 @@ class ExtraBaseline(Record):
 
 @dataclass(kw_only=True, slots=True)
 class Skip(Record):
-    """The target's monotonic clock was moved on. No verdict rests on a history that has one."""
+    """The end of a stretch in which the target's monotonic clock was moved on.
+
+    A history's own times are real ones, like those of the cluster and of the logs.
+    """
 
     saved_as = "skip"
 
+    since: float
     seconds: float
+    slept: bool = False
+    """Whether none of the target's code ran in those seconds, so they count towards deadlines."""
 
 
 @dataclass(kw_only=True, slots=True)
 class Later(Record):
-    """What a second trial showed of the first deadline that this one missed."""
+    """What a look ahead showed of the first deadline that the trial missed."""
 
     saved_as = "later"
 
@@ -592,7 +598,7 @@ class Later(Record):
     """How far the target's clock had been moved on."""
     recovered: bool
     leaves_a_doubt: bool = False
-    """Whether steps were left untried, or another contract broke in the second trial."""
+    """Whether steps were left untried, or another contract broke during the look ahead."""
 
 
 @dataclass(kw_only=True, slots=True)

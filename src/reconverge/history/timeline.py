@@ -102,6 +102,11 @@ def _outcome_of(end: r.StepEnd) -> str:
     return "skipped" if end.skipped else end.outcome
 
 
+def _skip(skip: r.Skip) -> str:
+    asleep = ", in which none of its code ran" if skip.slept else ""
+    return f"the target's clock was moved on by {skip.seconds:.0f} s{asleep}"
+
+
 _MARKS: dict[type[r.Record], Callable[[Any], tuple[str, str]]] = {
     r.Phase: lambda record: ("trial", f"--- {record.name}"),
     r.Step: lambda record: ("step", f"{record.number}. {record.text}"),
@@ -112,7 +117,7 @@ _MARKS: dict[type[r.Record], Callable[[Any], tuple[str, str]]] = {
     r.UserWrite: lambda record: ("step", f"the user: {record.describe()}"),
     r.Switch: lambda record: ("fault", f"{record.fault} {'on' if record.on else 'off'}"),
     r.Waiver: lambda record: ("trial", f"{record.contract} waived: {record.reason}"),
-    r.Skip: lambda record: ("trial", f"the target's clock is moved on by {record.seconds:.0f} s"),
+    r.Skip: lambda record: ("trial", _skip(record)),
     r.Starved: lambda record: (
         "trial",
         f"the machine was starved for {record.t - record.since:.1f} s",

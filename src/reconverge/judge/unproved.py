@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit, Pull, Reply, Request, Starved
+from reconverge.history.records import Change, Hit, Pull, Reply, Request, Skip, Starved
 from reconverge.judge.compare.fields import leaves
 from reconverge.judge.compare.renaming import TIME, Renamer
 from reconverge.judge.contracts.outcome import ContractViolation
@@ -49,6 +49,9 @@ def _is_most(lost: float, began: float, due: float) -> bool:
 
 
 def _starvation(history: History, began: float, due: float) -> str | None:
+    # A wait is cut only after a quiet time in which the machine was not starved.
+    if any(skip.slept and began <= skip.since <= due for skip in history.of(Skip)):
+        return None
     spells = (*history.of(Starved), *history.afterwards(Starved))
     lost = sum(max(0.0, min(spell.t, due) - max(spell.since, began)) for spell in spells)
     if lost and _slept(history, spells, began, due):

@@ -33,7 +33,8 @@ class SlowOrStuck(BaseModel):
 
 def of(history: History, judgement: Judgement) -> SlowOrStuck | None:
     for found in history.afterwards(Later):
-        broken = {(v.contract, v.details.get("step")) for v in judgement.unexplained}
+        violations = judgement.unexplained or judgement.violations
+        broken = {(v.contract, v.details.get("step")) for v in violations}
         if any(contract == found.contract for contract, _ in broken):
             is_all = len(broken) == 1 and not found.leaves_a_doubt
             return SlowOrStuck(

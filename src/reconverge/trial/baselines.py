@@ -120,6 +120,8 @@ def _introduce(case: Case, baseline: History, folder: Path) -> None:
         progress.say(f"{case.subject}, with no fault: {message.of_work(baseline)}")
     if warning := message.of_repeated_error(baseline, folder):
         progress.say(f"{case.subject}, with no fault: {warning}")
+    if warning := message.of_late_work(baseline):
+        progress.say(f"{case.subject}, with no fault: {warning}")
     spec = case.target.spec
     if not spec.services and any(
         component.network == "host" for component in spec.components.values()

@@ -33,8 +33,8 @@ class Case:
     """Whether the user starts the first component."""
     ends_early: bool = False
     """Whether it ends once it is sure to fail. Other contracts may then be left unknown."""
-    looks_ahead: bool = True
-    """Whether a missed deadline gets a second trial, to tell a slow target from a stuck one."""
+    tells_slow_from_stuck: bool = True
+    """Whether the target's clock is moved on after a missed deadline, to see if it recovers."""
     patience: float = 0.0
     """Seconds to add to each deadline."""
     own_steps: Steps = ()

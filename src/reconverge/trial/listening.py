@@ -37,6 +37,7 @@ class ListeningProbe:
     workspace: Workspace
 
     def carry_out(self, baselines: Sequence[History]) -> None:
+        """The history has ended, and is open again."""
         for contract in catalogue.in_force(self.history):
             if not isinstance(contract, KeepsListening):
                 continue
@@ -48,32 +49,30 @@ class ListeningProbe:
     def _probe_a_baseline(self) -> None:
         """Make every change, to learn which of them the target responds to."""
         history = self.history
-        with history.reopened():
-            for action, change in self._changes():
-                self._try(action, change, until=0.0)
-            made = {(probe.action, probe.resource) for probe in history.afterwards(Probe)}
-            limit = history.now() + _PATIENCE
-            if made:
-                history.wait(lambda: None if made <= _answered(history) else limit)
+        for action, change in self._changes():
+            self._try(action, change, until=0.0)
+        made = {(probe.action, probe.resource) for probe in history.afterwards(Probe)}
+        limit = history.now() + _PATIENCE
+        if made:
+            history.wait(lambda: None if made <= _answered(history) else limit)
 
     def _probe_a_trial(self, contract: KeepsListening, baselines: Sequence[History]) -> None:
         """Make the changes that a baseline responded to, and wait for the same responses."""
         history, usual = self.history, _answered(baselines[0])
         until = history.deadline(history.now(), contract.within)
-        with history.reopened():
-            for action, change in self._changes():
-                if (action, change.resource) in usual:
-                    self._try(action, change, until)
-            if not (probes := history.afterwards(Probe)):
-                return
-            is_ignored, limit = matcher(contract.ignore), contract.deadline(history)
-            refused = {probe.resource for probe in probes if probe.refusal}
-            awaited = {
-                response
-                for response in contract.expected(history, baselines)
-                if not is_ignored(response.resource) and response.resource not in refused
-            }
-            history.wait(lambda: None if awaited <= set(responses(history)) else limit)
+        for action, change in self._changes():
+            if (action, change.resource) in usual:
+                self._try(action, change, until)
+        if not (probes := history.afterwards(Probe)):
+            return
+        is_ignored, limit = matcher(contract.ignore), contract.deadline(history)
+        refused = {probe.resource for probe in probes if probe.refusal}
+        awaited = {
+            response
+            for response in contract.expected(history, baselines)
+            if not is_ignored(response.resource) and response.resource not in refused
+        }
+        history.wait(lambda: None if awaited <= set(responses(history)) else limit)
 
     def _changes(self) -> Iterator[tuple[_Action, Change]]:
         """What to do to which object."""

@@ -53,7 +53,7 @@ class TrialOutput:
         more: Baselines | None = None,
         again: str = "",
         release: Release | None = None,
-        look_ahead: "Callable[[TrialOutput, verdict.Judgement], Later | None] | None" = None,
+        second_trial: "Callable[[TrialOutput, verdict.Judgement], Later | None] | None" = None,
     ) -> None:
         """`more` runs further baselines when they are needed. `again` repeats the trial."""
         self.case = case
@@ -62,7 +62,9 @@ class TrialOutput:
         self.steps_taken: list[AnyStep] = []
         self.has_a_clock = False
         """Whether the target's clock can be moved on."""
-        self._look_ahead = look_ahead
+        self.later: Later | None = None
+        """What the look ahead after the end has shown of a missed deadline."""
+        self._second_trial = second_trial
         self._more = more
         self._again = again
         folder.mkdir(parents=True, exist_ok=True)
@@ -136,8 +138,11 @@ class TrialOutput:
         cleaned = history.now()
         try:
             judgement = self._judge()
-            if self._look_ahead and (later := self._look_ahead(self, judgement)):
-                history.note(later)
+            if self._second_trial and not self.later:
+                self.later = self._second_trial(self, judgement)
+            if self.later:
+                self.later.leaves_a_doubt |= len(self.steps_taken) < len(self.case.steps)
+                history.note(self.later)
         finally:
             history.close()
         made = results.of(history, self.baselines, judgement, folder=folder, again=self._again)
@@ -149,7 +154,9 @@ class TrialOutput:
         outcomes = ", ".join(f"{contract.name} {contract.outcome}" for contract in made.contracts)
         _log.info("%s: %s", made.verdict, outcomes)
         with contextlib.suppress(OSError):
-            (folder / timeline.FILE).write_text(timeline.render(history), encoding="utf-8")
+            (folder / timeline.FILE).write_text(
+                timeline.render(history.with_its_look_ahead()), encoding="utf-8"
+            )
             page = results.page(made, judgement, history, self.baselines, folder)
             (folder / pages.FILE).write_text(page, encoding="utf-8")
 

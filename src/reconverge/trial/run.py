@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from filelock import FileLock
 
+from reconverge.base.errors import ExpiredError
 from reconverge.targets.release import Release
 from reconverge.trial import counters, hold
 from reconverge.trial.environment.shared_cluster import SharedCluster
+from reconverge.trial.epilogue import Epilogue
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.running import RunningTrial
 from reconverge.trial.starvation import StarvationMonitor
@@ -71,13 +73,28 @@ def run_trial(
             running = parts.trial
 
         with output.catching_errors(shared.cluster):
-            with contextlib.suppress(AbandonedError):
-                yield running
-                if running:
-                    running.run_steps()
             if parts and running:
-                running.record_until_settled()
-                running.disarm()
-                parts.probe.carry_out(baselines)
+                with _to_the_end(running, parts.epilogue):
+                    yield running
+            else:
+                yield None
         if parts:
             hold.if_broken(output, shared.cluster, parts.workspace, parts.logs)
+
+
+@contextlib.contextmanager
+def _to_the_end(running: RunningTrial, epilogue: Epilogue) -> Iterator[None]:
+    """After the scenario, run the steps that it has left, and end the history."""
+    try:
+        with contextlib.suppress(AbandonedError):
+            yield
+            running.run_steps()
+    except ExpiredError:
+        if not running.history.has_ended:
+            running.history.finish()
+            running.disarm()
+            epilogue.after_a_wait_ran_out()
+        raise
+    running.record_until_settled()
+    running.disarm()
+    epilogue.after_the_last_step()

@@ -28,7 +28,7 @@ from reconverge.reports.results.folder import BUILDS
 from reconverge.reports.results.result import LeftOut, Result
 from reconverge.targets import release as releases
 from reconverge.targets import suites
-from reconverge.trial import build_logs, counters, look_ahead, schemas
+from reconverge.trial import build_logs, counters, schemas, slow_or_stuck
 from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.environment.shared_cluster import SharedCluster
@@ -107,18 +107,20 @@ class Runner:
             more=self.baselines,
             again=again,
             release=versions[-1],
-            look_ahead=self._look_ahead if case.looks_ahead else None,
+            second_trial=self._second_trial if case.tells_slow_from_stuck else None,
         )
         if flaw:
             output.history.add(FailedBaseline(message=flaw))
         with run_trial(output, shared, *versions) as running:
             yield output, running
 
-    def _look_ahead(self, first: TrialOutput, judgement: Judgement) -> Later | None:
-        """If it meets trouble, the first trial's verdict stands without it."""
+    def _second_trial(self, first: TrialOutput, judgement: Judgement) -> Later | None:
+        """Tell slow from stuck. If this meets trouble, the first trial's verdict stands."""
         case, later = dataclasses.replace(first.case, hold=None), None
-        miss = look_ahead.first_miss(case, first.steps_taken, first.history, judgement)
+        miss = slow_or_stuck.first_miss(first.history, judgement, judgement.unexplained)
         if not miss or not first.has_a_clock:
+            return None
+        if not slow_or_stuck.can_be_repeated(case, first.steps_taken, first.history):
             return None
         try:
             versions = [self.fetch(version) for version in (case.before_upgrade, case) if version]
@@ -126,19 +128,15 @@ class Runner:
             # A trial waits for the state of its baselines, and these may be more than at first.
             folders = (self.folder / folder for folder in first.history.baseline_folders)
             baselines = dict(zip(folders, first.baselines, strict=True))
-            folder, cluster = first.folder / look_ahead.FOLDER, shared.cluster.name
+            folder, cluster = first.folder / slow_or_stuck.FOLDER, shared.cluster.name
             second = TrialOutput(case, folder, cluster, baselines, release=versions[-1])
             with run_trial(second, shared, *versions) as running:
                 if running:
-                    later = look_ahead.carry_out(miss, case, running, first.baselines)
+                    later = slow_or_stuck.tell_again(miss, case, running, first.baselines)
                     raise ExpiredError
         except (HarnessError, OSError):
-            _log.exception("the look ahead failed")
+            _log.exception("the second trial failed")
             return None
-        if later:
-            broken = {violation.contract for violation in second.judgement.unexplained}
-            ran_every_step = len(first.steps_taken) == len(case.steps)
-            later.leaves_a_doubt = bool(broken - {later.contract}) or not ran_every_step
         return later
 
     def fetch_ahead(self, cases: Iterable[Case]) -> None:

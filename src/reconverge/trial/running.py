@@ -1,6 +1,5 @@
 """What can be done with a trial that is under way: faults, contracts and steps."""
 
-from collections.abc import Callable
 from typing import Any
 
 from reconverge.base import documents
@@ -12,13 +11,14 @@ from reconverge.history.history import History
 from reconverge.history.records import ContractAdded, Phase, StepEnd, Waiver
 from reconverge.judge import verdict
 from reconverge.judge.contracts import catalogue, function
-from reconverge.trial.deploy.clock import Clock
+from reconverge.trial.cutting import WaitCutter
 from reconverge.trial.environment.expectations import Expectations
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.environment.trial_objects import TrialObjects
 from reconverge.trial.environment.workspace import Workspace
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.output import TrialOutput
+from reconverge.trial.skipping import Skipper
 from reconverge.trial.steps import StepRunner, healing_deadline, never_healed
 from reconverge.workload.placeholders import fill
 from reconverge.workload.steps import AnyStep, Pause, Settle, Wait, need_not_wait
@@ -40,14 +40,16 @@ class RunningTrial:
         injector: Injector,
         steps: StepRunner,
         actions: ClusterActions,
-        clocks: Callable[[], list[Clock]],
+        skipper: Skipper,
+        cutter: WaitCutter,
     ) -> None:
         self.history = output.history
         self.cluster = shared.cluster
         self.objects = objects
         self.expectations = expectations
         self.actions = actions
-        self.clocks = clocks
+        self.skipper = skipper
+        self._cutter = cutter
         self._workspace = workspace
         self._shared_objects = shared.objects
         self._case = output.case
@@ -156,9 +158,11 @@ class RunningTrial:
         if self._case.ends_early:
             # Judging takes time, so it is done once, and only for a trial that would last long.
             moment = history.now() + _LONGER_THAN_A_PASS
-            history.wait(lambda: min(until(), moment))
+            self._cutter.wait(until, latest=moment)
             if until() > history.now() and self._is_sure_to_fail():
                 history.finish()
+                return
+        self._cutter.wait(until)
         history.finish_when(until)
 
     def _is_sure_to_fail(self) -> bool:

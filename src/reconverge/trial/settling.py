@@ -7,8 +7,8 @@ that is backing off is quiet too. So a trial waits for the state in which its ba
 from collections.abc import Callable, Iterator, Sequence
 
 from reconverge.history.history import History
-from reconverge.history.recorder import Recorder
-from reconverge.history.records import Identity, Request, ServiceCall, Step, StepEnd
+from reconverge.history.recorder import Recorder, Until
+from reconverge.history.records import Change, Identity, Request, ServiceCall, Step, StepEnd
 from reconverge.judge.compare.end_state import Difference, EndState
 from reconverge.judge.contracts import catalogue
 from reconverge.judge.contracts.contract import on_each_change
@@ -23,19 +23,26 @@ _QUIET, _LATEST = 1.5, 15.0
 
 
 def await_rest(history: Recorder, quiet: float = _QUIET) -> None:
-    """For a fault that acts between steps, where no baseline says what rest looks like."""
+    """For a moment between the steps or after the end, of which no baseline says what rest is."""
     began = history.now()
 
     def until() -> float:
-        write = next((r.t for r in reversed(history.of(Request)) if r.writes), 0.0)
-        return min(max(began, write, history.last_change) + quiet, began + max(_LATEST, quiet))
+        requests = history.afterwards(Request) or history.of(Request)
+        write = next((request.t for request in reversed(requests) if request.writes), 0.0)
+        changes = history.afterwards(Change) or history.of(Change)
+        change = next((change.t for change in reversed(changes) if not change.background), 0.0)
+        return min(max(began, write, change) + quiet, began + max(_LATEST, quiet))
 
     history.wait(until)
 
 
 class Settling:
-    def __init__(self, history: Recorder, baselines: Sequence[History]) -> None:
+    def __init__(
+        self, history: Recorder, baselines: Sequence[History], wait: Callable[[Until], None]
+    ) -> None:
+        """`wait` is like the history's, but may cut a long wait short."""
         self._history = history
+        self._wait = wait
         self._baselines = baselines
         self._missed: set[tuple[Identity, str]] = set()
         """The differences that an earlier `settle` waited for in vain. No later one waits again."""
@@ -69,7 +76,7 @@ class Settling:
                 return None
             return end
 
-        history.wait(until)
+        self._wait(until)
         self._missed |= left
         if not left:
             latest = history.now() + quiet

@@ -20,6 +20,7 @@ from reconverge.judge.contracts.converges import deadline
 from reconverge.kube.client import RefusedError, absent_is_fine
 from reconverge.kube.resources import Object
 from reconverge.trial.commands import CommandError, Commands
+from reconverge.trial.cutting import WaitCutter
 from reconverge.trial.environment.expectations import Expectations
 from reconverge.trial.environment.fault_path import FaultPath
 from reconverge.trial.environment.trial_objects import TrialObjects
@@ -80,12 +81,13 @@ class StepRunner:
     adapt: Callable[[Object], Object]
     """It is given each manifest that a step applies, and returns what to apply."""
     baselines: Sequence[History]
+    cutter: WaitCutter
     attach: bool
     """Whether the user has started the target, and may be holding it at a breakpoint."""
 
     def __post_init__(self) -> None:
         self._has_baseline = bool(self.baselines)
-        self._settling = Settling(self.history, self.baselines)
+        self._settling = Settling(self.history, self.baselines, self.cutter.wait)
         self._overdue: dict[int, bool] = {}
         """For each step that is past its deadline, whether the user still waits for it."""
 
@@ -226,7 +228,7 @@ class StepRunner:
             end.skipped = end.skipped or is_skipped()
             return end.skipped or came_true() or self._is_abandoned(step)
 
-        history.wait(lambda: None if is_over() else self._limit(record))
+        self.cutter.wait(lambda: None if is_over() else self._limit(record))
         if end.skipped or came_true():
             return
         if not history.has_lasting_fault and deadline(history, record) is None:

@@ -13,6 +13,7 @@ from reconverge.faults.injector import Injector
 from reconverge.history.logs import LogFolder
 from reconverge.targets.release import Release
 from reconverge.trial.commands import Commands
+from reconverge.trial.cutting import WaitCutter
 from reconverge.trial.deploy.accounts import Accounts
 from reconverge.trial.deploy.component_maker import ComponentMaker
 from reconverge.trial.deploy.images import Images
@@ -26,10 +27,12 @@ from reconverge.trial.environment.panics import note_panics
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.environment.trial_objects import TrialObjects
 from reconverge.trial.environment.workspace import Workspace
+from reconverge.trial.epilogue import Epilogue
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.listening import ListeningProbe
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.running import RunningTrial
+from reconverge.trial.skipping import Skipper
 from reconverge.trial.steps import StepRunner
 from reconverge.trial.undoing import Undoing
 
@@ -70,6 +73,11 @@ class Wiring:
         )
         self.services = OutsideServices(history, cluster, workspace, objects, path, images)
 
+        skipper = Skipper(history, launcher.clocks, workspace.counters)
+        # A kubelet backs off by its own clock, and a user's cluster has unknown controllers.
+        may_cut = cluster.is_ours and not output.case.needs.node
+        cutter = WaitCutter(history, baselines, skipper if may_cut else None)
+
         # The workload and the faults.
         self.commands = commands = Commands(cluster.sandbox, workspace, path, accounts)
         self.steps = steps = StepRunner(
@@ -82,6 +90,7 @@ class Wiring:
             commands,
             launcher.adapt,
             baselines,
+            cutter,
             attach,
         )
         undoing = Undoing(history, observer, workspace, objects, steps)
@@ -100,7 +109,7 @@ class Wiring:
         self.injector = Injector(
             history, shared.toxiproxy, actions, expectations.resolve_and_record
         )
-        self.probe = ListeningProbe(history, objects, workspace)
+        self.epilogue = Epilogue(output, skipper, ListeningProbe(history, objects, workspace))
         self.trial = RunningTrial(
             output,
             shared,
@@ -110,7 +119,8 @@ class Wiring:
             injector=self.injector,
             steps=steps,
             actions=actions,
-            clocks=launcher.clocks,
+            skipper=skipper,
+            cutter=cutter,
         )
 
     @contextlib.contextmanager

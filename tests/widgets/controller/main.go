@@ -7,6 +7,8 @@ import (
 	"flag"
 	"log"
 	"os"
+	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +19,8 @@ type reconciler struct {
 	widgetPath, childPath string
 	widgets, children     *cache
 	failed                bool
+	resyncs               atomic.Int64
+	notBefore             time.Time
 }
 
 func main() {
@@ -42,6 +46,14 @@ func main() {
 	// One timer, so that retries do not multiply.
 	retry := time.AfterFunc(time.Hour, poke)
 	retry.Stop()
+	go func() {
+		for range time.Tick(10 * time.Hour) {
+			if *defect != "gives-up" && *defect != "remembers" {
+				r.resyncs.Add(1)
+				poke()
+			}
+		}
+	}()
 	for range wake {
 		for _, widget := range r.widgets.all() {
 			err := r.reconcile(widget)
@@ -49,7 +61,13 @@ func main() {
 				log.Println("reconciling", text(widget, "metadata", "name"), "failed:", err)
 				r.failed = r.failed || !is(err, 409)
 			}
-			if err != nil && *defect == "dawdles" {
+			if err != nil && *defect == "by-the-wall-clock" {
+				// This one is sound. It waits for a time of day, as for a timestamp to grow old.
+				if r.notBefore.IsZero() {
+					r.notBefore = time.Now().Round(0).Add(6 * time.Second)
+				}
+				retry.Reset(time.Until(r.notBefore))
+			} else if err != nil && *defect == "dawdles" {
 				retry.Reset(6 * time.Second)
 			} else if err != nil && *defect == "naps" {
 				retry.Reset(5 * time.Minute)
@@ -71,13 +89,16 @@ func (r *reconciler) reconcile(widget object) error {
 	if *defect == "crashes" && text(widget, "status", "size") != "" {
 		log.Fatal("crashing: the planted defect")
 	}
+	if time.Now().Before(r.notBefore) {
+		return errors.New("it is too early to try again")
+	}
 	if *defect == "clings" && !r.failed {
 		if done, err := r.finalize(widget); done {
 			return err
 		}
 	}
 	if err := r.ensureChild(widget); err != nil {
-		if *defect != "silent" && *defect != "gives-up" && *defect != "dawdles" && *defect != "naps" {
+		if !slices.Contains([]string{"silent", "gives-up", "dawdles", "naps", "by-the-wall-clock"}, *defect) {
 			condition := object{"type": "Ready", "status": "False", "reason": "ChildFailed"}
 			status := object{"conditions": []any{condition}}
 			if *defect != "resets" {
@@ -95,6 +116,13 @@ func (r *reconciler) reconcile(widget object) error {
 	if *defect == "restless" && r.failed {
 		time.Sleep(20 * time.Millisecond)
 		status["checked"] = time.Now().UnixMicro()
+	}
+	if r.resyncs.Load() > 0 && ((*defect == "lapses" && r.failed) || *defect == "always-lapses") {
+		status["conditions"] = []any{object{"type": "Ready", "status": "False"}}
+	}
+	if *defect == "doubles" && r.failed && r.resyncs.Swap(0) > 0 {
+		metadata := object{"generateName": "spare-"}
+		_, _ = r.call("POST", r.childPath, object{"metadata": metadata})
 	}
 	if *defect == "remembers" && r.failed {
 		status["lastError"] = "something failed"

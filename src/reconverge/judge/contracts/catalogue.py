@@ -27,6 +27,7 @@ from reconverge.judge.contracts.recreates import Recreates
 from reconverge.judge.contracts.reports_trouble import ReportsTrouble
 from reconverge.judge.contracts.restores import Restores
 from reconverge.judge.contracts.same_end_state import SameEndState
+from reconverge.judge.contracts.stays_settled import StaysSettled
 from reconverge.judge.contracts.stays_up import StaysUp
 
 KINDS: dict[str, type[Contract]] = {
@@ -43,6 +44,7 @@ KINDS: dict[str, type[Contract]] = {
         StaysUp,
         HidesSecrets,
         KeepsListening,
+        StaysSettled,
         ExLeaderStops,
         Restores,
         Monotonic,

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 
 from reconverge.base.documents import Model
 from reconverge.history.history import History
-from reconverge.history.records import Change, StepEnd
+from reconverge.history.records import Change, Skip, StepEnd
 from reconverge.history.timeline import name_of
 from reconverge.judge.compare.excuses import Excuse, Excuses
 from reconverge.judge.contracts.outcome import ContractViolation, Outcome
@@ -210,12 +210,12 @@ def time_to_redo(history: History, baselines: Sequence[History]) -> float:
 
 
 def on_each_change(history: History, compute: Callable[[], float]) -> Callable[[], float]:
-    """A `record_until` that is worked out again only when an object changes or a fault heals."""
+    """A `record_until` that is worked out again only after a change, a healing or a skip."""
     seen, answer = None, 0.0
 
     def until() -> float:
         nonlocal seen, answer
-        if seen != (now := (len(history.of(Change)), history.healed())):
+        if seen != (now := (len(history.of(Change)), history.healed(), len(history.of(Skip)))):
             seen, answer = now, compute()
         return answer
 

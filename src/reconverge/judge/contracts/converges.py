@@ -34,7 +34,7 @@ def recovery(history: History) -> float | None:
         return None
     tracker = waits.track(history, steps[-1])
     reached = tracker.true_since if _lasting(history) else tracker.first_true(steps[-1].t)
-    return None if reached is None else max(0.0, reached - healed)
+    return None if reached is None else max(0.0, history.on_its_clock(healed, reached))
 
 
 class Converges(Contract):

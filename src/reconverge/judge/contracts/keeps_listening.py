@@ -115,6 +115,16 @@ def responses(history: History) -> Iterator[Response]:
         yield from (Response(probe.action, probe.resource, request.component) for request in heard)
 
 
+def may_be_deaf(history: History, baseline: History) -> bool:
+    """Whether a watch that it needs is closed or silent. Time may heal that before the probe."""
+
+    def watched(run: History) -> set[str]:
+        return {watch.request.key for watch in run.open_watches.values()}
+
+    lacking = watched(baseline) - watched(history) - _not_yet_needed(history, baseline)
+    return bool(lacking or history.fired("silences"))
+
+
 def _awaiting_a_time_out(history: History) -> set[str]:
     """The resources with a watch that a fault silenced, and that its own time-out will end."""
     silenced = {firing.armed.fault for firing in history.fired("silences")}

@@ -91,7 +91,7 @@ class Restores(Contract):
 
     def _due(self, history: History) -> float:
         # The target met no error, so unlike other deadlines this one allows for no back-off.
-        return damages(history)[-1].write.t + self.within + history.header.patience
+        return history.after(damages(history)[-1].write.t, self.within + history.header.patience)
 
     def _violation(self, history: History, damage: Damage) -> ContractViolation:
         write = damage.write

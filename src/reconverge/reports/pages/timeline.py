@@ -46,15 +46,16 @@ def of(
     zero = history.work_began
     resources = {violation.object.resource for violation in violations}
     parted = parting.of(history, baselines, resources) if violations else None
+    whole = history.with_its_look_ahead()
     data = {
         "lanes": rows.LANES,
-        "rows": rows.of(history, logs.lines(history.header, folder)),
+        "rows": rows.of(whole, logs.lines(history.header, folder)),
         "bands": [
             keys | {"spans": [(round(a - zero, 3), round(b - zero, 3), *r) for a, b, *r in spans]}
-            for keys, spans in _bands(history)
+            for keys, spans in _bands(whole)
         ],
         "from": history.clock(history.began("start") or 0.0),
-        "until": history.clock(history.end),
+        "until": history.clock(whole.end),
         "breakAt": history.clock(min(moments)) if moments else None,
         "partAt": history.clock(parted.t) if parted else None,
     }

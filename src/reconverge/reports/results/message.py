@@ -14,7 +14,7 @@ from reconverge.history import logs
 from reconverge.history.history import History
 from reconverge.history.records import Change, Lifecycle
 from reconverge.history.timeline import name_of
-from reconverge.judge.contracts import waits
+from reconverge.judge.contracts import stays_settled, waits
 from reconverge.judge.contracts.outcome import ContractViolation
 from reconverge.judge.contracts.users_own import UsersContract
 from reconverge.judge.verdict import Judged, Judgement
@@ -85,6 +85,8 @@ def _seen_inside(history: History, judgement: Judgement) -> Iterator[str]:
 
 def line_at_fault(history: History, judgement: Judgement) -> source_line.SourceLine | None:
     violations = judgement.unexplained or judgement.violations
+    if all((violation.time or 0.0) > history.end for violation in violations):
+        history = history.with_its_look_ahead()
     return source_line.of(history, violations[:_SHOWN]) if violations else None
 
 
@@ -135,6 +137,24 @@ def of_repeated_error(baseline: History, folder: Path) -> str:
         "first: the verdicts cover only what it did."
         for error, count in errors.most_common(1)
         if count >= _REPEATED
+    )
+
+
+def of_late_work(baseline: History) -> str:
+    """A warning, if the target's timers undo what it had settled on. Otherwise empty."""
+    longer = baseline.with_its_look_ahead()
+    standing = {change.uid for change in longer.standing()}
+    made = (c for c in longer.created() if c.t > baseline.end and c.uid in standing)
+    deeds = [f"makes {name_of(change)}" for change in made]
+    deeds += [
+        f"sets {name_of(flip.change)} {flip.path} from {flip.before} to {flip.after}"
+        for flip in stays_settled.flips(baseline)
+    ]
+    if not deeds:
+        return ""
+    return (
+        f"in the next 24 hours of its timers it {plain(' and '.join(deeds[:2]))}. Trials may do "
+        "the same, so check that it should."
     )
 
 

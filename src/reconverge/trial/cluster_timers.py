@@ -1,0 +1,44 @@
+"""Whether one of Kubernetes' own controllers may be about to act. Their clocks cannot be moved."""
+
+from reconverge.history.history import History
+from reconverge.history.records import Change
+from reconverge.judge.compare.authorship import owners_of
+from reconverge.kube import conditions
+
+_OF_KUBERNETES = ("foregroundDeletion", "orphan", "kubernetes.io/", "batch.kubernetes.io/")
+
+
+def may_be_running(history: History) -> bool:
+    gone = {change.uid for change in history.of(Change) if change.event == "DELETED"}
+    for change in (change for change in history.standing() if not change.background):
+        awaits_the_garbage_collector = gone.intersection(owners_of(change))
+        if awaits_the_garbage_collector or _is_being_removed(change) or _is_on_its_way(change):
+            return True
+    return False
+
+
+def _is_being_removed(change: Change) -> bool:
+    """Unless all that holds it back is a finalizer of the target's."""
+    meta = change.object["metadata"]
+    finalizers = meta.get("finalizers") or ()
+    is_held = finalizers and not any(name.startswith(_OF_KUBERNETES) for name in finalizers)
+    return "deletionTimestamp" in meta and not is_held
+
+
+def _is_on_its_way(change: Change) -> bool:
+    spec, status = change.object.get("spec"), change.object.get("status")
+    if not isinstance(spec, dict) or not isinstance(status, dict):
+        return False
+    reported = conditions.conditions_of(change.object)
+    holds = {condition.get("type") for condition in reported if condition.get("status") == "True"}
+    if change.resource == "pods":
+        return status.get("phase") not in ("Succeeded", "Failed") and "Ready" not in holds
+    if change.resource == "jobs.batch":
+        has_finished = bool(holds & {"Complete", "Failed"})
+        return not has_finished or "ttlSecondsAfterFinished" in spec
+    if change.resource == "persistentvolumeclaims":
+        return bool(status.get("phase") == "Pending")
+    if change.resource in ("deployments.apps", "statefulsets.apps", "replicasets.apps"):
+        # It may be waiting out `minReadySeconds`, or backing off from a pod that was refused.
+        return bool(status.get("availableReplicas", 0) != spec.get("replicas"))
+    return change.plural in ("cronjobs", "horizontalpodautoscalers")

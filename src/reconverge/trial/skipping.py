@@ -1,0 +1,81 @@
+"""Move on the clocks of a trial's instrumented Go processes, and see whether their code runs."""
+
+import contextlib
+import struct
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import Lifecycle, Reply, Request, Skip
+from reconverge.trial.deploy.clock import Clock
+from reconverge.trial.settling import await_rest
+
+_FOR_TIMERS_TO_FIRE = 0.05
+# Each attempt waits a second for the target to be idle.
+_ATTEMPTS = 3
+# A process saves its coverage counters five times a second.
+_TO_SAVE, _POLL = 1.0, 0.01
+_QUIET = 1.0
+# A counter file's two headers end with the lengths of its strings and of its arguments.
+_HEADERS = struct.Struct("<40xII")
+
+
+@dataclass
+class Skipper:
+    history: Recorder
+    clocks: Callable[[], list[Clock]]
+    """Empty unless every working replica has one."""
+    counters: Path
+    """It has a folder for each process."""
+
+    def skip(self, seconds: float) -> bool:
+        """Return whether the clocks moved. Then give the timers that fell due a moment to fire."""
+        clocks = self.clocks()
+        has_moved = bool(clocks) and all(
+            any(clock.skip(seconds) for _ in range(_ATTEMPTS)) for clock in clocks
+        )
+        if has_moved and seconds:
+            self.history.pause(_FOR_TIMERS_TO_FIRE)
+        return has_moved
+
+    def skip_and_rest(self, seconds: float) -> bool:
+        """Return once the target has done what fell due. False if it was never idle, or exited."""
+        history, began = self.history, self.history.now()
+        if not self.skip(seconds) or not self.skip(0):
+            return False
+        if self.has_written(since=began):
+            await_rest(history, _QUIET)
+        # A restart heals much that no retry does.
+        if any(event.t > began for event in history.afterwards(Lifecycle)):
+            return False
+        history.add(Skip(since=began, seconds=seconds))
+        return True
+
+    def has_written(self, *, since: float) -> bool:
+        """Whether the server has stored a write that the target sent after the history's end."""
+        writes = {r.id for r in self.history.afterwards(Request) if r.t > since and r.writes}
+        replies = self.history.afterwards(Reply)
+        return any(reply.id in writes and 200 <= reply.stored < 300 for reply in replies)
+
+    def what_has_run(self) -> list[bytes] | None:
+        """It stays the same for as long as none of the target's own code runs. None if unknown."""
+        asked, processes = time.time_ns(), len(self.clocks())
+        limit = self.history.now() + _TO_SAVE
+        while processes and self.history.now() < limit:
+            # Go ends each file's name with the time at which it began to write it.
+            files = sorted(self.counters.glob("*/covcounters.*"))
+            fresh = {file.parent: file for file in files if int(file.suffix[1:]) > asked}
+            with contextlib.suppress(FileNotFoundError):
+                if len(fresh) == processes:
+                    return [_counts_in(file) for file in fresh.values()]
+            self.history.pause(_POLL)
+        return None
+
+
+def _counts_in(file: Path) -> bytes:
+    """Without the process's arguments, which Go writes in another order each time."""
+    content = file.read_bytes()
+    strings, arguments = _HEADERS.unpack_from(content)
+    return content[_HEADERS.size + strings + arguments :]
