@@ -2,7 +2,7 @@
 M ?= smoke
 ARGS ?=
 PYTHON ?= python3
-BENCH ?= growth reporting endurance
+BENCH ?= growth reporting endurance instrumentation
 
 # .venv is compiled as it is used. With this set, each worker would compile it all again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -25,7 +25,7 @@ INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-whole test-browser test-kind test-nightly lint
-.PHONY: adoption verdicts bench bench-cold bench-mutants bench-search soak mutants docs lock
+.PHONY: adoption verdicts bench bench-cold bench-lines bench-mutants bench-search soak mutants docs lock
 
 demo: $(READY)
 	@$(BIN)/reconverge suite suites/kube_controller_manager/test_controllers.py::test_a_job_runs_once -n 2 $(ARGS)
@@ -109,6 +109,9 @@ bench-cold: $(READY)
 
 bench-search: $(FOR_DEVELOPERS)
 	@$(BIN)/python benchmarks/search.py $(ARGS)
+
+bench-lines: $(FOR_DEVELOPERS)
+	@$(BIN)/python benchmarks/lines.py $(ARGS)
 
 bench-mutants: $(FOR_DEVELOPERS)
 	@$(BIN)/python benchmarks/catches.py $(ARGS)

@@ -28,10 +28,14 @@ def _seconds_used(root: psutil.Process) -> float:
 
 
 def _a_trial(program: Path, operator: mutated.Operator, out: Path) -> float:
-    """That of the harness, the cluster and the target. The first trial is left out."""
-    words = [operator.target(None, program), f"--fault={_PLAN}", f"--repeat={_TRIALS + 1}", "-n0"]
+    return processor_time(program, operator.target(None, program), out, PATH=operator.path)
+
+
+def processor_time(program: Path, target: Path, out: Path, **variables: str) -> float:
+    """That of a trial's harness, cluster and target. The first trial is left out."""
+    words = [target, f"--fault={_PLAN}", f"--repeat={_TRIALS + 1}", "-n0"]
     argv = [program, "check", *words, f"--out={tempfile.mkdtemp(dir=out)}"]
-    env = os.environ | {"PATH": operator.path}
+    env = os.environ | variables
     with psutil.Popen(argv, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as running:
         verdicts = (line for line in running.stderr if line.startswith(b"reconverge: ["))
         used = [_seconds_used(running) for _ in itertools.islice(verdicts, _TRIALS)]

@@ -34,9 +34,9 @@ class Mutant:
 
 
 class Operator:
-    """It is built once. A variable in its target file picks the mutant."""
+    """A variable in its target file picks the mutant. Unless instrumented, it is built once."""
 
-    def __init__(self, name: str, out: Path) -> None:
+    def __init__(self, name: str, out: Path, *, is_instrumented: bool = False) -> None:
         self.name = name
         self.folder, _ = adoption.adopt(name, out=out)
         module = adoption.run_go(self.folder, "list", "-m").strip()
@@ -44,9 +44,10 @@ class Operator:
         self.mutants = [Mutant(**keys) for keys in json.loads(listed)]
         self._spec = yaml.safe_load((self.folder / "target.yaml").read_text())
         programs = out / f"{name}-programs"
-        build = [word.replace("{build}", str(programs)) for word in self._spec.pop("build")]
         os.environ["PATH"] = os.pathsep.join([str(go.for_users().parent), os.environ["PATH"]])
-        subprocess.run(build, cwd=self.folder, check=True)
+        if not is_instrumented:
+            build = [word.replace("{build}", str(programs)) for word in self._spec.pop("build")]
+            subprocess.run(build, cwd=self.folder, check=True)
         self.path = os.pathsep.join([str(programs), os.environ["PATH"]])
         self._released_folder = _copy_for_the_last_release(self.folder)
 
