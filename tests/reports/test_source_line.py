@@ -98,5 +98,5 @@ def test_the_message_the_timeline_and_the_annotation_have_the_line(monkeypatch, 
 
 @pytest.mark.parametrize(("sites", "said"), [((), "instrumented to"), (None, "not instrumented")])
 def test_a_run_says_whether_its_target_was_instrumented(sites, said):
-    [line] = instrumented.lines([result_of(sites, "")[1]])
+    [line] = instrumented.lines([result_of(sites, "")[1]], [])
     assert line.startswith(said)

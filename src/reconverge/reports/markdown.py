@@ -45,7 +45,7 @@ def _parts(runs: Sequence[Summary]) -> Iterator[str]:
             )
     if more := trouble[_MOST_FAILURES:]:
         yield f"{len(more)} more need a look. They are in {overview.FILE}."
-    yield from (text(line, 1000) for line in instrumented.lines(latest.results))
+    yield from (text(line, 1000) for line in instrumented.lines(latest.results, latest.coverage))
     yield from (text(line, 1000) for line in totals.lines(latest.coverage))
     yield from _folded("Not checked", list(gaps.of(latest)))
     yield from _folded("Let pass", list(let_pass.listed(latest.results)))

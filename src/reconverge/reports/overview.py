@@ -53,7 +53,7 @@ def page(runs: Sequence[Summary], *, pages: Collection[str], allure: bool) -> st
         runs=len(runs),
         doubts=list(latest.doubts()),
         trouble=needing_a_look(latest),
-        instrumented=list(instrumented.lines(latest.results)),
+        instrumented=list(instrumented.lines(latest.results, latest.coverage)),
         coverage=latest.coverage,
         gaps=list(gaps.of(latest)),
         let_pass=list(let_pass.listed(latest.results)),

@@ -98,7 +98,7 @@ def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
         )
         yield f"left out: {subject}: {which}: {reason}", None
     notes = (
-        *instrumented.lines(results),
+        *instrumented.lines(results, summary.coverage),
         *totals.lines(summary.coverage),
         *gaps.of(summary),
         *let_pass.counted(results),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from reconverge.base import bundled, git
 from reconverge.programs import checkout, go
@@ -19,6 +20,8 @@ class OwnCode:
     """What those paths are relative to, within the user's git checkout. Empty if none has them."""
     go_modules: dict[str, Path]
     """The folder of each of its own modules, as far as that is known."""
+    language: Literal["Go", "Python", "Java", "Rust"] | None
+    """That whose coverage is measured."""
 
 
 def of(target: Target, version: str, built: Sequence[go.Built]) -> OwnCode:
@@ -39,7 +42,8 @@ def of(target: Target, version: str, built: Sequence[go.Built]) -> OwnCode:
     if packages:
         prefixes.append(".*/site-packages")
         path = f"(?:{'|'.join(map(re.escape, packages))})/.*"
-    return OwnCode(f"^(?:{'|'.join(prefixes)})/({path})$", _within_its_checkout(folder), folders)
+    pattern = f"^(?:{'|'.join(prefixes)})/({path})$"
+    return OwnCode(pattern, _within_its_checkout(folder), folders, "Go" if folders else "Python")
 
 
 def _go_module_folder(target: Target, version: str, modules: Sequence[str]) -> Path | None:

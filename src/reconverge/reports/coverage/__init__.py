@@ -1,1 +1,1 @@
-"""Which of a Go target's own code ran, and which of its error branches did not."""
+"""Which of a target's own code ran, and which of its error branches did not."""

@@ -1,8 +1,9 @@
-"""The coverage in a run's folder: a page, a Go profile and the data for each target's version.
+"""The coverage in a run's folder: a page, a profile and the data for each target's version.
 
 While the run lasts, each trial leaves what it saw in a file of its own, beside the builds.
 """
 
+import hashlib
 import uuid
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -18,25 +19,31 @@ from reconverge.reports.coverage.measured import Measured, Seen
 from reconverge.reports.coverage.totals import FOLDER, Totals
 from reconverge.reports.results.folder import BUILDS
 
-_SOURCE = "source.json"
 
+def note(build: Path, seen: Seen, read_source: Callable[[], Measured], extent: str = "") -> None:
+    """Keep what a trial saw. `build` is its release's folder.
 
-def note(build: Path, seen: Seen, read_source: Callable[[], Measured]) -> None:
-    """Keep what a trial saw. `build` is its release's folder. The first trial reads the source."""
+    Of the trials with one `extent`, which stands for the code that they loaded, one reads it.
+    """
     folder = Path(f"{build}.{FOLDER}")
     folder.mkdir(parents=True, exist_ok=True)
+    source = folder / f"source-{hashlib.sha256(extent.encode()).hexdigest()}.json"
     with FileLock(folder / "lock"):
-        if not (folder / _SOURCE).exists():
-            write_whole(folder / _SOURCE, read_source().model_dump_json())
+        if not source.exists():
+            write_whole(source, read_source().model_dump_json())
     write_whole(folder / f"seen-{uuid.uuid4()}.json", seen.model_dump_json())
 
 
 def so_far(run: Path) -> list[Measured]:
     """For a run that is under way."""
     found = []
-    for source in sorted((run / BUILDS).glob(f"*.{FOLDER}/{_SOURCE}")):
-        measured = saved.read(source, Measured)
-        for path in sorted(source.parent.glob("seen-*.json"), key=lambda p: p.stat().st_mtime):
+    for folder in sorted((run / BUILDS).glob(f"*.{FOLDER}")):
+        if not (sources := sorted(folder.glob("source-*.json"))):
+            continue
+        measured = saved.read(sources[0], Measured)
+        for source in sources[1:]:
+            measured.add(saved.read(source, Measured))
+        for path in sorted(folder.glob("seen-*.json"), key=lambda p: p.stat().st_mtime):
             seen = saved.read(path, Seen)
             # What also runs with no fault owes nothing to a plan.
             measured.seen.ran |= {block: plan for block, plan in seen.ran.items() if plan == NONE}
@@ -59,7 +66,7 @@ def bring(parts: Iterable[Path], report: Path) -> None:
     found: dict[tuple[str, str], Measured] = {}
     for path in (path for part in parts for path in sorted(part.glob(f"{FOLDER}/*.json"))):
         measured = saved.read(path, Measured)
-        found.setdefault((measured.target, measured.version), measured).seen.add(measured.seen)
+        found.setdefault((measured.target, measured.version), measured).add(measured)
     for measured in found.values():
         _write(measured, report)
 
@@ -68,6 +75,9 @@ def _write(measured: Measured, run: Path) -> Totals:
     totals, folder = measured.totals(), run / FOLDER
     folder.mkdir(exist_ok=True)
     write_whole(folder / f"{totals.name}.json", measured.model_dump_json())
-    write_whole(folder / f"{totals.name}.out", measured.profile())
+    if measured.language == "Go":
+        write_whole(folder / f"{totals.name}.out", measured.profile())
+    else:
+        write_whole(folder / f"{totals.name}.lcov", measured.lcov())
     write_whole(folder / f"{totals.name}.html", page.of(measured, totals))
     return totals

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from reconverge.reports.coverage.totals import MarkedBranch, State, Totals
+from reconverge.reports.coverage.totals import LanguageName, MarkedBranch, State, Totals
 
 
 class Block(NamedTuple):
-    """Statements that run together. Go has one counter for each block."""
+    """Statements that run together. Go has a counter for each. Elsewhere, it is one line."""
 
     line: int
     column: int
@@ -33,15 +33,21 @@ class Branch(BaseModel):
     calls: list[int]
     """The lines of the calls whose error it tests."""
     names_an_api_call: bool
+    api_statements: list[int] = []
+    """If not all of `calls` name an API call, the first lines of the statements that do."""
+
+    @property
+    def likely_calls(self) -> list[int]:
+        return self.api_statements or self.calls
 
 
 class SourceFile(BaseModel):
     profile_name: str
-    """Its name in a Go profile, which begins with its package's import path."""
+    """Its name in a profile. In Go, that begins with its package's import path."""
     blocks: list[Block]
     branches: list[Branch]
     text: str
-    """Empty if it has no branches."""
+    """In Go, it is empty if the file has no branches."""
 
 
 class Seen(BaseModel):
@@ -62,9 +68,18 @@ class Measured(BaseModel):
     target: str
     version: str
     code: str
+    language: LanguageName = "Go"
     files: dict[str, SourceFile]
-    """By their paths within the module, as call sites have them. None of them is generated."""
+    """By their paths, as call sites have them."""
     seen: Seen = Seen()
+
+    def add(self, later: "Measured") -> None:
+        """Another trial may have loaded other files, or other classes of a file."""
+        files = later.files | self.files
+        for path, file in later.files.items():
+            files[path].blocks = sorted({*files[path].blocks, *file.blocks})
+        self.files = dict(sorted(files.items()))
+        self.seen.add(later.seen)
 
     def plan_of(self, file: SourceFile, block: Block) -> str | None:
         """None if the block never ran."""
@@ -79,6 +94,8 @@ class Measured(BaseModel):
             target=self.target,
             version=self.version,
             code=self.code,
+            language=self.language,
+            lines={} if self.language == "Go" else self._lines(),
             statements=len(bits),
             ran=f"{int(bits or '0', 2):x}",
             branches=list(self._marked()),
@@ -93,6 +110,22 @@ class Measured(BaseModel):
         )
         return "mode: set\n" + "".join(lines)
 
+    def lcov(self) -> str:
+        lines = []
+        for file in self.files.values():
+            ran = {block.line: int(bool(self.plan_of(file, block))) for block in file.blocks}
+            lines += [f"SF:{file.profile_name}", *(f"DA:{line},{n}" for line, n in ran.items())]
+            lines += [f"LF:{len(ran)}", f"LH:{sum(ran.values())}", "end_of_record"]
+        return "".join(f"{line}\n" for line in lines)
+
+    def _lines(self) -> dict[str, tuple[str, str]]:
+        found = {}
+        for path, file in self.files.items():
+            every = sum(1 << block.line for block in file.blocks)
+            ran = sum(1 << block.line for block in file.blocks if self.plan_of(file, block))
+            found[path] = f"{every:x}", f"{ran:x}"
+        return found
+
     def _marked(self) -> Iterator[MarkedBranch]:
         senders = self._senders()
         for path, file in self.files.items():
@@ -105,7 +138,7 @@ class Measured(BaseModel):
                         file=path,
                         line=branch.line,
                         condition=branch.condition,
-                        call=(sent or calls)[0],
+                        call=sent[0] if sent else f"{path}:{branch.likely_calls[0]}",
                         state=self._state(file, branch, has_sent=bool(sent), has_run=bool(plan)),
                         plan=plan,
                     )
@@ -142,7 +175,7 @@ class Measured(BaseModel):
     def _state(self, file: SourceFile, branch: Branch, *, has_sent: bool, has_run: bool) -> State:
         if has_sent:
             return "ran" if has_run else "never ran"
-        for line in branch.calls:
+        for line in branch.likely_calls:
             # A block ends on the line on which the next begins, so the call is in the first.
             around = (block for block in file.blocks if block.line <= line <= block.last_line)
             if (block := next(around, None)) and self.plan_of(file, block):

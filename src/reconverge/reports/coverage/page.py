@@ -1,6 +1,5 @@
 """The page of a target's source, with a mark on each error branch that follows an API call."""
 
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,14 +19,19 @@ class Listing(NamedTuple):
     path: str
     branches: list[MarkedBranch]
     lines: list[Line]
+    ran: int
+    statements: int
 
 
 def of(measured: Measured, totals: Totals) -> str:
     listings = []
-    for path, group in itertools.groupby(totals.branches, lambda branch: branch.file):
-        branches = list(group)
-        lines = _lines(measured, measured.files[path], branches)
-        listings.append(Listing(path, branches, list(lines)))
+    for path, file in measured.files.items():
+        branches = [branch for branch in totals.branches if branch.file == path]
+        if branches or measured.language != "Go":
+            lines = list(_lines(measured, file, branches))
+            ran = sum(block.statements for block in file.blocks if measured.plan_of(file, block))
+            every = sum(block.statements for block in file.blocks)
+            listings.append(Listing(path, branches, lines, ran, every))
     return render.page("coverage.html", totals=totals, listings=listings)
 
 

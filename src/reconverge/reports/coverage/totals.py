@@ -9,6 +9,8 @@ from reconverge.base.files import slug
 from reconverge.base.printable import plain
 
 FOLDER = "coverage"
+LanguageName = Literal["Go", "Python", "Java", "Rust"]
+Bits = Annotated[str, Field(pattern="^[0-9a-f]+$")]
 State = Literal["ran", "never ran", "sent no request", "never reached"]
 """What became of an error branch, from the most that can be seen of one to the least.
 
@@ -33,9 +35,12 @@ class Totals(BaseModel):
     target: str
     version: str
     code: str
+    language: LanguageName = "Go"
     statements: int
-    ran: Annotated[str, Field(pattern="^[0-9a-f]+$")]
+    ran: Bits
     """A hexadecimal number with a bit for each statement, so that shards can be put together."""
+    lines: dict[str, tuple[Bits, Bits]] = {}
+    """Outside Go, shards may load different code. This has each file's lines, and those run."""
     branches: list[MarkedBranch]
     """The error branches that follow an API call."""
 
@@ -48,6 +53,11 @@ class Totals(BaseModel):
         return sum(branch.state in states for branch in self.branches)
 
     @property
+    def has_call_sites(self) -> bool:
+        """Without them, nothing is known of its error branches."""
+        return self.language in ("Go", "Python")
+
+    @property
     def share(self) -> float | None:
         """Of the error branches whose call sent a request, those that ran. None if it has none."""
         called = self.count("ran", "never ran")
@@ -55,8 +65,17 @@ class Totals(BaseModel):
 
     @property
     def sentence(self) -> str:
+        ran = f"{int(self.ran, 16).bit_count() / max(1, self.statements):.0%}"
+        what = {
+            "Go": "its statements",
+            "Python": "the statements in the files that it imported",
+            "Java": "the lines in the classes that it loaded",
+            "Rust": "its lines",
+        }[self.language]
+        if not self.has_call_sites:
+            return f"{ran} of {what} ran. Error branches are not measured in {self.language}"
         return (
-            f"{int(self.ran, 16).bit_count() / max(1, self.statements):.0%} of its statements ran, "
+            f"{ran} of {what} ran, "
             f"and {self.count('ran')} of the {self.count('ran', 'never ran')} error branches whose "
             f"API call was made. The workloads never reached {self.count('never reached')} more"
         )
@@ -76,8 +95,22 @@ def _together(first: Totals, second: Totals) -> Totals:
     both = (*first.branches, *second.branches)
     for branch in sorted(both, key=lambda branch: get_args(State).index(branch.state)):
         best.setdefault((branch.file, branch.line), branch)
-    ran = f"{int(first.ran, 16) | int(second.ran, 16):x}"
-    return first.model_copy(update={"ran": ran, "branches": [best[key] for key in sorted(best)]})
+    together = first.model_copy(update={"branches": [best[key] for key in sorted(best)]})
+    if first.language == "Go":
+        together.ran = _either(first.ran, second.ran)
+        return together
+    together.lines = dict(first.lines)
+    for path, (every, ran) in second.lines.items():
+        known, has_run = first.lines.get(path, ("0", "0"))
+        together.lines[path] = _either(known, every), _either(has_run, ran)
+    pairs = together.lines.values()
+    together.statements = sum(int(every, 16).bit_count() for every, _ in pairs)
+    together.ran = f"{(1 << sum(int(ran, 16).bit_count() for _, ran in pairs)) - 1:x}"
+    return together
+
+
+def _either(first: str, second: str) -> str:
+    return f"{int(first, 16) | int(second, 16):x}"
 
 
 def lines(every: Iterable[Totals]) -> Iterator[str]:

@@ -65,11 +65,15 @@ def _cause(result: Result) -> str:
 
 
 def _too_little_coverage(run: Summary, least: float) -> Iterator[Objection]:
-    shares = {(totals.target, totals.version): totals.share for totals in run.coverage}
+    measured = {(totals.target, totals.version): totals for totals in run.coverage}
     for name, trial in {(r.target, r.version): r for r in reversed(run.results)}.items():
         # It is about no one trial, so only a waiver for every workload and plan covers it.
         whole = trial.model_copy(update={"workload": "*", "fault": "*", "parameters": ""})
-        if (share := shares.get(name)) is None:
+        totals = measured.get(name)
+        if totals and not totals.has_call_sites:
+            said = f"error branches are not measured in {totals.language}, so its share is unknown"
+            yield Objection("coverage", whole, said)
+        elif not totals or (share := totals.share) is None:
             yield Objection("coverage", whole, "no error branch was measured")
         elif share < least:
             said = f"{share:.1%} of its error branches ran, and the policy asks for {least:.0%}"

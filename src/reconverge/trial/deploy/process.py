@@ -20,6 +20,8 @@ from reconverge.programs import instrumentation, system
 from reconverge.sandbox import families
 from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process
+from reconverge.trial import counters
+from reconverge.trial.counters.language import ProcessStart
 from reconverge.trial.deploy.accounts import Accounts
 from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.deploy.component import ReplicaSpec, RunningComponent
@@ -69,6 +71,7 @@ class AsProcess(RunningComponent):
         self._stopped = False
         self._exits = 0
         self._family = families.new()
+        self._counting = contextlib.ExitStack()
 
     def start(self) -> None:
         how = self._invocation()
@@ -129,6 +132,7 @@ class AsProcess(RunningComponent):
         if self._process:
             self._process.stop()
             self._sandbox.end_family(self._family)
+        self._counting.close()
         if self.clock:
             self.clock.close()
 
@@ -184,7 +188,7 @@ class AsProcess(RunningComponent):
                 self._process = self._sandbox.spawn(
                     self.label,
                     self._argv,
-                    env=self._variables | self._counting(),
+                    env=self._variables | self._count_afresh(),
                     cwd=self._workspace.release.target.folder,
                     log=self.log,
                     slot=self._slot,
@@ -194,13 +198,16 @@ class AsProcess(RunningComponent):
                     on_exit=self._on_exit,
                 )
 
-    def _counting(self) -> dict[str, str]:
-        """Each start gets a folder for its coverage counters, unless the user has named one."""
-        if not self._workspace.release.own or instrumentation.COUNTERS in self._variables:
-            return {}
-        folder = self._workspace.counters / f"{self.label}-{self._exits}"
-        folder.mkdir(parents=True, exist_ok=True)
-        return {instrumentation.COUNTERS: str(folder)}
+    def _count_afresh(self) -> dict[str, str]:
+        """Each start has coverage counters of its own. Return the variables for them."""
+        self._counting.close()
+        start = ProcessStart(
+            self._workspace.counters / f"{self.label}-{self._exits}",
+            self._argv,
+            self._variables,
+            lambda: self._sandbox.listen(self._sandbox.address),
+        )
+        return self._counting.enter_context(counters.counting(start, self._workspace.release))
 
     def _on_exit(self, process: Process) -> None:
         # As in a container, what it started ends with it.

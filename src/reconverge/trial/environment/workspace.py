@@ -21,7 +21,7 @@ class Workspace:
         self.scratch = shared.scratch(namespace)
         """A private folder for keys, and for logs until their secrets have been taken out."""
         self.counters = self.scratch / "counters"
-        """Where the target's Go processes keep their coverage counters."""
+        """Where the target's processes keep their coverage counters."""
         self.kubeconfig = in_namespace(
             shared.cluster.kubeconfig, namespace, self.scratch / "kubeconfig"
         )

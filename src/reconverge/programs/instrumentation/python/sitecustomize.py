@@ -1,4 +1,4 @@
-"""Has the requests of a Python target name the lines that sent them.
+"""Has the requests of a Python target name the lines that sent them, and starts its coverage.
 
 Python runs this as it starts, since its folder is on PYTHONPATH. That is the target's own Python,
 which may be older than ours and does not have reconverge.
@@ -103,6 +103,11 @@ class _AfterImport:
         return spec
 
 
+def _count_lines() -> None:
+    if folder := os.environ.get("RECONVERGE_LINES"):
+        importlib.import_module("reconverge_lines").start(folder, _OWN_CODE)
+
+
 def _run_the_one_that_this_hides() -> None:
     sys.path.remove(os.path.dirname(__file__))  # noqa: PTH120
     spec = PathFinder.find_spec(__name__)
@@ -112,4 +117,5 @@ def _run_the_one_that_this_hides() -> None:
 
 if __name__ == "sitecustomize":
     sys.meta_path.insert(0, _AfterImport())
+    _count_lines()
     _run_the_one_that_this_hides()
