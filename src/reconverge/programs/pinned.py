@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from reconverge.base.errors import HarnessError
-from reconverge.programs import conda, go, kubernetes
+from reconverge.programs import conda, go, kubernetes, maven
 from reconverge.programs.conda_client import Package
 
 PINS = Path(__file__).parent / "pins"
@@ -18,6 +18,14 @@ _HELM = ["kubernetes-helm ==4.2.0"]
 _OLDEST_ETCD = (3, 5, 13)
 _CHAINSAW = "github.com/kyverno/chainsaw@v0.2.12"
 _PROTOC = ["libprotobuf ==7.35.1"]
+_JACOCO = {
+    "org.jacoco:org.jacoco.agent:0.8.15:jar:runtime": (
+        "fb5b0036a0899ea97edfa0fc2c7985b55f3f7c5695028163e5e60d4f3cf6075d"
+    ),
+    "org.jacoco:org.jacoco.cli:0.8.15:jar:nodeps": (
+        "d2b74b20b415163c1f53261e7c5ef4445b788327094208ff821e0c2baf9bc8f1"
+    ),
+}
 
 
 def kubectl() -> Path:
@@ -105,6 +113,16 @@ def covdata() -> Path:
 
 def branch_finder() -> Path:
     return go.build("the finder of error branches", module=PINS / "branches").bin / "branches"
+
+
+@functools.cache
+def jacoco() -> Path:
+    """The jar that reads its counters."""
+    return maven.fetch("JaCoCo", _JACOCO) / "org.jacoco.cli-nodeps.jar"
+
+
+def jacoco_agent() -> Path:
+    return jacoco().with_name("org.jacoco.agent-runtime.jar")
 
 
 def api_sources() -> dict[str, Path]:

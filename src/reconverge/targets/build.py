@@ -12,7 +12,7 @@ from filelock import FileLock
 from reconverge.base import progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.programs import checkout
-from reconverge.programs.instrumentation import go_script, overlay
+from reconverge.programs.instrumentation import cargo, go_script, overlay
 from reconverge.programs.job import FailedError, Job
 
 
@@ -20,8 +20,19 @@ class BuildError(FailedError, BadInputError):
     """The user's code does not build."""
 
 
-def once(title: str, argv: Sequence[str], *, folder: Path, path: str, output: Path) -> None:
-    """Run it in `folder`, with the user's own network, unless another worker has."""
+def once(
+    title: str,
+    argv: Sequence[str],
+    *,
+    folder: Path,
+    path: str,
+    output: Path,
+    crates: Path | None = None,
+) -> None:
+    """Run it in `folder`, with the user's own network, unless another worker has.
+
+    The Rust crates within the folder `crates` get coverage counters.
+    """
     output.mkdir(parents=True, exist_ok=True)
     job, outcome = Job(output, Path(f"{output}.log")), Path(f"{output}.outcome")
     with FileLock(f"{output}.lock"):
@@ -32,12 +43,25 @@ def once(title: str, argv: Sequence[str], *, folder: Path, path: str, output: Pa
                     progress.working(f"building {title}", title, job.latest),
                     _instrumented(job, argv, folder, path) as (words, variables),
                 ):
-                    job.run(words, cwd=folder, env=variables, logs_output=True)
+                    counting = cargo.variables(crates, argv, folder, path) if crates else {}
+                    _run(job, words, folder, variables, counting)
             except HarnessError as error:
                 failure = f"{title}: the `build` command failed: {error}"
             outcome.write_text(failure, encoding="utf-8")
     if failure := outcome.read_text(encoding="utf-8"):
         raise BuildError(failure, job.log)
+
+
+def _run(
+    job: Job, argv: Sequence[str], folder: Path, variables: dict[str, str], counting: dict[str, str]
+) -> None:
+    try:
+        job.run(argv, cwd=folder, env=variables | counting, logs_output=True)
+    except FailedError:
+        if not counting or not cargo.MAY_BE_OUR_DOING.search(job.log.read_bytes()):
+            raise
+        progress.say("the build failed with coverage counters, so it runs again without them")
+        job.run(argv, cwd=folder, env=variables, logs_output=True)
 
 
 def go_module_folder(argv: Sequence[str], folder: Path) -> Path | None:

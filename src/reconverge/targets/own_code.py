@@ -4,12 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from reconverge.base import bundled, git
+from reconverge.base.languages import LanguageName
 from reconverge.programs import checkout, go
 from reconverge.targets import build
 from reconverge.targets.target import Target
+
+_BUILDS_WITH: dict[str, LanguageName] = {
+    "cargo": "Rust",
+    **dict.fromkeys(("mvn", "mvnw", "gradle", "gradlew", "javac"), "Java"),
+}
+_OF_JAVA = ("pom.xml", "build.gradle", "build.gradle.kts")
 
 
 @dataclass(frozen=True)
@@ -20,8 +26,10 @@ class OwnCode:
     """What those paths are relative to, within the user's git checkout. Empty if none has them."""
     go_modules: dict[str, Path]
     """The folder of each of its own modules, as far as that is known."""
-    language: Literal["Go", "Python", "Java", "Rust"] | None
+    language: LanguageName | None
     """That whose coverage is measured."""
+    folder: Path
+    """Outside Go, the one with its sources."""
 
 
 def of(target: Target, version: str, built: Sequence[go.Built]) -> OwnCode:
@@ -43,7 +51,40 @@ def of(target: Target, version: str, built: Sequence[go.Built]) -> OwnCode:
         prefixes.append(".*/site-packages")
         path = f"(?:{'|'.join(map(re.escape, packages))})/.*"
     pattern = f"^(?:{'|'.join(prefixes)})/({path})$"
-    return OwnCode(pattern, _within_its_checkout(folder), folders, "Go" if folders else "Python")
+    language = "Go" if folders or not folder else _other_language(target, version, folder)
+    return OwnCode(
+        pattern, _within_its_checkout(folder), folders, language, folder or target.folder
+    )
+
+
+def _other_language(target: Target, version: str, top: Path) -> LanguageName | None:
+    """As far as its commands tell, and then the files from its folder up to `top`."""
+    spec = target.spec.versions[version]
+    processes = (part for part in target.spec.components.values() if not part.is_pod)
+    if not (runs := _names_in([word for part in processes for word in part.command])):
+        return None
+    if spec.pypi:
+        return "Python"
+    if language := _language_built(target, version):
+        return language
+    here = target.folder.resolve()
+    above = (folder for folder in (here, *here.parents) if folder.is_relative_to(top))
+    near = {name for f in above for name in (*_OF_JAVA, "Cargo.toml") if (f / name).exists()}
+    if any(name.startswith("python") or name.endswith(".py") for name in runs):
+        near.clear()
+    if "java" in runs or near.intersection(_OF_JAVA):
+        return "Java"
+    return "Rust" if "Cargo.toml" in near and (spec.build or target.spec.build) else "Python"
+
+
+def _language_built(target: Target, version: str) -> LanguageName | None:
+    names = _names_in(target.spec.versions[version].build or target.spec.build)
+    return next((_BUILDS_WITH[name] for name in names if name in _BUILDS_WITH), None)
+
+
+def _names_in(command: Sequence[str]) -> list[str]:
+    """Without their folders. One word of a command may be a script."""
+    return [Path(word).name for word in " ".join(command).split()]
 
 
 def _go_module_folder(target: Target, version: str, modules: Sequence[str]) -> Path | None:
@@ -55,7 +96,8 @@ def _go_module_folder(target: Target, version: str, modules: Sequence[str]) -> P
         # The first is taken for the operator, and any others for its helpers.
         local = ((target.folder / name).resolve() for name in spec.go if name.startswith("."))
         return next((f for f in local if checkout.go_module(f) == modules[0]), None)
-    if command := spec.build or target.spec.build:
+    command = spec.build or target.spec.build
+    if command and (command[0] == "go" or not _language_built(target, version)):
         return build.go_module_folder(command, target.folder)
     return None
 

@@ -274,7 +274,9 @@ def fetch(target: Target, version: str, builds: Path) -> Release:
         release = replace(release, own=own_code.of(target, version, built))
     if command:
         argv = [str(release.program(command[0])), *fill(command[1:], release.values)]
-        build.once(title, argv, folder=target.folder, path=release.search_path, output=output)
+        crates = release.own.folder if release.own and release.own.language == "Rust" else None
+        path = release.search_path
+        build.once(title, argv, folder=target.folder, path=path, output=output, crates=crates)
     processes = (component for component in target.spec.components.values() if not component.is_pod)
     programs = [release.program(component.command[0]) for component in processes]
     if not go_modules_in(" ".join(command)):

@@ -275,6 +275,7 @@ def covered(*states):
         (covered("ran", "never ran", "never ran"), 1, "33.3% of its error branches ran"),
         (covered("never reached"), 1, "no error branch was measured"),
         ([], 1, "no error branch was measured"),
+        ([covered()[0] | {"language": "Java"}], 1, "not measured in Java, so its share is unknown"),
     ],
 )
 def test_a_policy_may_demand_a_share_of_the_error_branches(gate, coverage, code, said):

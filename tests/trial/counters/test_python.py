@@ -144,6 +144,11 @@ def test_the_users_own_coverage_run_is_left_alone(release, tmp_path, monkeypatch
     assert notice.endswith("it runs under a debugger or under your own coverage.py")
 
 
+def test_a_module_that_coverage_py_imports_hides_none_of_the_targets(release, tmp_path):
+    (release.target.folder / "platform.py").write_text("print('its own', flush=True)\n")
+    assert run(release, tmp_path / "a", "platform") == "its own\n"
+
+
 def test_damaged_counters_are_only_reported(release, tmp_path, monkeypatch):
     monkeypatch.setattr(progress, "say", (notices := []).append)
     (tmp_path / "a/other").mkdir(parents=True)

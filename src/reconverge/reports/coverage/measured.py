@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from reconverge.reports.coverage.totals import LanguageName, MarkedBranch, State, Totals
+from reconverge.base.languages import LanguageName
+from reconverge.reports.coverage.totals import MarkedBranch, State, Totals
 
 
 class Block(NamedTuple):

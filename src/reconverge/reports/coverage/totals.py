@@ -6,10 +6,10 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, Field
 
 from reconverge.base.files import slug
+from reconverge.base.languages import LanguageName
 from reconverge.base.printable import plain
 
 FOLDER = "coverage"
-LanguageName = Literal["Go", "Python", "Java", "Rust"]
 Bits = Annotated[str, Field(pattern="^[0-9a-f]+$")]
 State = Literal["ran", "never ran", "sent no request", "never reached"]
 """What became of an error branch, from the most that can be seen of one to the least.

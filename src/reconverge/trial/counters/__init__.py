@@ -16,12 +16,12 @@ from reconverge.history.records import Request
 from reconverge.reports.coverage import files
 from reconverge.reports.coverage.measured import Measured, Seen
 from reconverge.targets.release import Release
-from reconverge.trial.counters import go, python
+from reconverge.trial.counters import go, java, python, rust
 from reconverge.trial.counters.language import Language, NotMeasuredError, ProcessStart
 
 _log = logging.getLogger(__name__)
 
-_LANGUAGES: dict[str, Language] = {"Go": go, "Python": python}
+_LANGUAGES: dict[str, Language] = {"Go": go, "Python": python, "Java": java, "Rust": rust}
 
 
 def with_their_readers(release: Release) -> Release:

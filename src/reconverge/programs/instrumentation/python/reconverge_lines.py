@@ -14,6 +14,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from typing import Any
 
 _EVERY = 0.2
@@ -49,13 +50,20 @@ def _our_coverage() -> Iterator[Any]:
     spec = importlib.util.spec_from_file_location("coverage", os.environ["RECONVERGE_COVERAGE_PY"])
     assert spec
     assert spec.loader
+    before = set(sys.modules)
     try:
         sys.modules["coverage"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["coverage"])
         yield sys.modules["coverage"]
     finally:
-        for name in [name for name in sys.modules if name.partition(".")[0] == "coverage"]:
-            del sys.modules[name]
+        # The script's folder is not on the path yet, and may have a `random.py` of its own.
+        script = [os.path.dirname(sys.argv[0]) or "."]  # noqa: PTH120
+        for name in set(sys.modules) - before:
+            top = name.partition(".")[0]
+            own = PathFinder.find_spec(top, script)
+            if top == "coverage" or (own and own.origin):
+                del sys.modules[name]
+        sys.path_importer_cache.pop(script[0], None)
 
 
 def _traced(own_code: re.Pattern[str]) -> dict[str, set[int]]:
