@@ -74,6 +74,8 @@ class Totals(BaseModel):
         }[self.language]
         if not self.has_call_sites:
             return f"{ran} of {what} ran. Error branches are not measured in {self.language}"
+        if not self.branches:
+            return f"{ran} of {what} ran. No error branch was found after an API call"
         return (
             f"{ran} of {what} ran, "
             f"and {self.count('ran')} of the {self.count('ran', 'never ran')} error branches whose "

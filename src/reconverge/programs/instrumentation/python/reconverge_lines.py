@@ -1,6 +1,6 @@
 """Has coverage.py count the lines that a Python target runs, and keeps them saved.
 
-Like `sitecustomize`, this runs in the target's own Python.
+Like `sitecustomize`, this runs in the target's own Python, so its syntax is that of 3.7.
 """
 
 from __future__ import annotations
@@ -25,7 +25,8 @@ _OTHER_TRACER = re.compile(r"(^|/)(coverage[\d.-]*|i?pdb|pudb|debugpy(/.*)?|pyde
 def start(folder: str, own_code: re.Pattern[str]) -> None:
     """Whatever goes wrong, the target runs, and `folder` gets the reason."""
     try:
-        if not (reason := _why_not()):
+        reason = _why_not()
+        if not reason:
             _Saver(folder, _traced(own_code)).start()
     except Exception as error:
         reason = f"coverage.py did not start in Python {sys.version.split()[0]}: {error!r}"
@@ -119,7 +120,8 @@ class _Saver:
     def _save(self) -> None:
         with self._lock, contextlib.suppress(OSError):
             files = self._lines.copy()
-            if (count := sum(map(len, files.values()))) != self._saved:
+            count = sum(map(len, files.values()))
+            if count != self._saved:
                 lines = {name: list(numbers) for name, numbers in files.items()}
                 _write(f"{self._folder}/{os.getpid()}.lines", ascii(lines))
                 self._saved = count

@@ -104,7 +104,8 @@ class _AfterImport:
 
 
 def _count_lines() -> None:
-    if folder := os.environ.get("RECONVERGE_LINES"):
+    folder = os.environ.get("RECONVERGE_LINES")
+    if folder:
         importlib.import_module("reconverge_lines").start(folder, _OWN_CODE)
 
 
