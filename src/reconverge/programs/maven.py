@@ -1,6 +1,7 @@
 """Jars from the repositories that the user's Maven settings name."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -46,4 +47,6 @@ def _maven() -> tuple[Path, dict[str, str]]:
     if found := shutil.which("mvn"):
         return Path(found), {}
     folder = conda.install("Maven", _MAVEN)
-    return folder / "mvn", {"JAVA_HOME": str(folder.parent / "lib/jvm")}
+    # The user's own Java is the one that trusts the certificate of their repository.
+    has_java = shutil.which("java") or os.environ.get("JAVA_HOME")
+    return folder / "mvn", {} if has_java else {"JAVA_HOME": str(folder.parent / "lib/jvm")}
