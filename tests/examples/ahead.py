@@ -3,7 +3,7 @@
 from reconverge.history import records as r
 from reconverge.history.history import History
 
-from examples.common import BROKEN, HELD, NOT_READY, SKIPPED, Example, usual
+from examples.common import BROKEN, HELD, NOT_READY, SKIPPED, UNKNOWN, Example, usual
 from stories import READY, Run
 
 
@@ -42,6 +42,14 @@ def lacking_a_server():
     return Run().create("secrets", "one-login").ready()
 
 
+def panic(run):
+    return run.add(r.Panic(component="c", happened=run.now, message="panic: nil map"))
+
+
+def flickering_before():
+    return flicker(usual())
+
+
 QUIET = [a_day_later(), a_day_later()]
 STAYS_SETTLED = {
     "nothing happens": Example(HELD, a_day_later(), {}, QUIET),
@@ -62,7 +70,25 @@ STAYS_SETTLED = {
     "an object that is gone again": Example(HELD, a_day_later(scratch), {}, QUIET),
     "another field changes": Example(HELD, a_day_later(note_the_time), {}, QUIET),
     "the lapse is ignored": Example(HELD, a_day_later(lapse), {"ignore": ["widgets"]}, QUIET),
-    "the look ahead stopped early": Example(SKIPPED, a_day_later(lapse, seconds=60), {}, QUIET),
+    "it flickers as in each reconcile": Example(
+        HELD, a_day_later(flicker), {}, [a_day_later(run=flickering_before())]
+    ),
+    "it lapses for good, where it otherwise flickers": Example(
+        BROKEN, a_day_later(lapse), {}, [a_day_later(run=flickering_before())]
+    ),
+    "a baseline is caught with a scratch object": Example(
+        HELD, a_day_later(scratch), {}, [a_day_later(second_server)]
+    ),
+    "it panics": Example(BROKEN, a_day_later(lambda run: panic(run).exit(2), seconds=0), {}, QUIET),
+    "it panics in a baseline too": Example(HELD, a_day_later(panic), {}, [a_day_later(panic)]),
+    "it exits, and then works anew": Example(
+        SKIPPED, a_day_later(lambda run: flicker(run.exit(1)), seconds=0), {}, QUIET
+    ),
+    "the look ahead stopped early": Example(SKIPPED, a_day_later(seconds=60), {}, QUIET),
+    "it lapses, and is never idle again": Example(BROKEN, a_day_later(lapse, seconds=0), {}, QUIET),
+    "the harness has trouble": Example(
+        UNKNOWN, a_day_later(lambda run: run.add(r.Trouble(message="no disk"))), {}, QUIET
+    ),
     "the end state was wrong": Example(
         SKIPPED, a_day_later(second_server, lacking_a_server()), {}, QUIET
     ),

@@ -23,7 +23,7 @@ def tried(runner, folder, defect, timeout):
 def test_a_deadline_that_the_target_sleeps_through_is_missed_at_once(runner, tmp_path, defect):
     result, history = tried(runner, tmp_path, defect, "1m")
     assert (result.verdict, result.broken) == ("failed", ["converges"])
-    assert [skip.slept for skip in history.of(r.Skip)] == [True]
+    assert [skip.slept_through for skip in history.of(r.Skip)] == [True]
     assert history.on_its_clock(history.healed(), history.end) >= 60
 
 
@@ -36,15 +36,25 @@ def test_a_retry_within_the_deadline_passes_and_is_timed_by_the_targets_clock(ru
 def test_a_target_that_waits_for_the_wall_clock_gets_real_time(runner, tmp_path):
     result, history = tried(runner, tmp_path, "by-the-wall-clock", "30s")
     assert result.verdict == "passed"
-    assert not any(skip.slept for skip in history.of(r.Skip))
+    assert not any(skip.slept_through for skip in history.of(r.Skip))
 
 
 def test_only_seconds_that_were_slept_through_bring_a_deadline_closer():
     def due(**keys):
         return History([r.Skip(t=13, since=12, seconds=20, **keys)]).after(10, 30)
 
-    assert (due(slept=True), due()) == (20, 40)
-    assert History([r.Skip(t=3, since=2, seconds=20, slept=True)]).after(10, 30) == 40
+    assert (due(slept=20), due(slept=15), due()) == (20, 40, 40)
+    assert History([r.Skip(t=3, since=2, seconds=20, slept=20)]).after(10, 30) == 40
+
+
+def test_a_shorter_deadline_has_passed_if_the_target_woke_only_after_it():
+    history = History([r.Skip(t=13, since=12, seconds=20, slept=15)])
+    assert (history.after(10, 10), history.after(10, 20)) == (12, 30)
+
+
+def test_a_target_that_polls_gets_real_time_and_no_more(runner, tmp_path):
+    result, history = tried(runner, tmp_path, "polls", "9s")
+    assert (result.verdict, history.of(r.Skip)) == ("failed", [])
 
 
 GOING = {"deletionTimestamp": "2030-01-01T00:00:00Z"}

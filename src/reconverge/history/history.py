@@ -158,7 +158,7 @@ class History:
 
     def with_its_look_ahead(self) -> "History":
         """As if it ended after its look ahead, or as much of that as there is. Itself if none."""
-        if not any(phase.name == "look ahead" for phase in self.afterwards(Phase)):
+        if not any(phase.name in ("look ahead", "wait on") for phase in self.afterwards(Phase)):
             return self
         over = next((p.t for p in self.afterwards(Phase) if p.name == "looked ahead"), None)
         until = over or self.epilogue[-1].t
@@ -250,11 +250,17 @@ class History:
         return self.after(max(since, reached), timeout + lasted + patience)
 
     def after(self, moment: float, seconds: float) -> float:
-        """When the target has had so many seconds. Those that it slept through in a skip count."""
+        """When the target has had so many seconds, with those that it slept in a skip.
+
+        If it woke, it may have been waiting for the wall clock. That skip then counts only if the
+        time was up before it woke.
+        """
         due = moment + seconds
-        for skip in self.of(Skip):
-            if skip.slept and moment <= skip.since and skip.t < due:
+        for skip in (skip for skip in self.of(Skip) if moment <= skip.since):
+            if skip.slept_through and skip.t < due:
                 due = max(skip.t, due - skip.seconds)
+            elif skip.since < due <= skip.since + skip.slept:
+                due = skip.since
         return due
 
     def on_its_clock(self, began: float, ended: float) -> float:

@@ -99,8 +99,11 @@ class Phase(Record):
 
     saved_as = "phase"
 
-    name: Literal["start", "work", "rest", "end", "look ahead", "looked ahead", "probed"]
-    """The last three come after `end`. At `probed`, the probe of `keeps-listening` is over."""
+    name: Literal["start", "work", "rest", "end", "look ahead", "wait on", "looked ahead", "probed"]
+    """After `end`, the target's clock is moved on, to `look ahead` or to `wait on` for what a
+    deadline missed. At `looked ahead` either is over, and at `probed` the probe of
+    `keeps-listening` is.
+    """
 
 
 @dataclass(kw_only=True, slots=True)
@@ -583,8 +586,12 @@ class Skip(Record):
 
     since: float
     seconds: float
-    slept: bool = False
-    """Whether none of the target's code ran in those seconds, so they count towards deadlines."""
+    slept: float = 0.0
+    """For so many of those, from the first on, none of the target's own code was seen to run."""
+
+    @property
+    def slept_through(self) -> bool:
+        return self.slept >= self.seconds
 
 
 @dataclass(kw_only=True, slots=True)

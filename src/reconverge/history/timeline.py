@@ -103,7 +103,7 @@ def _outcome_of(end: r.StepEnd) -> str:
 
 
 def _skip(skip: r.Skip) -> str:
-    asleep = ", in which none of its code ran" if skip.slept else ""
+    asleep = ", in which none of its code ran" if skip.slept and skip.slept_through else ""
     return f"the target's clock was moved on by {skip.seconds:.0f} s{asleep}"
 
 

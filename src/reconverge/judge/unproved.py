@@ -23,6 +23,9 @@ def why_unproved(violations: Sequence[ContractViolation], history: History) -> l
 
     @functools.cache
     def excuse(began: float, due: float) -> str | None:
+        # A wait is cut only after a time with nothing under way, on a machine that was not starved.
+        if any(skip.slept_through and began <= skip.since <= due for skip in history.of(Skip)):
+            return None
         ours = _starvation(history, began, due) or _download(history, began, due)
         return ours or _hung_write(slow_writes(), began, due)
 
@@ -49,9 +52,6 @@ def _is_most(lost: float, began: float, due: float) -> bool:
 
 
 def _starvation(history: History, began: float, due: float) -> str | None:
-    # A wait is cut only after a quiet time in which the machine was not starved.
-    if any(skip.slept and began <= skip.since <= due for skip in history.of(Skip)):
-        return None
     spells = (*history.of(Starved), *history.afterwards(Starved))
     lost = sum(max(0.0, min(spell.t, due) - max(spell.since, began)) for spell in spells)
     if lost and _slept(history, spells, began, due):

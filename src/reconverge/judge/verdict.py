@@ -109,6 +109,8 @@ def flaw_of(baseline: History, bugs: Sequence[KnownBug]) -> str | ContractViolat
     """Why a baseline cannot serve: a doubt, or the violation in it."""
     if doubt := next(_harness_doubts(baseline, ()), None):
         return doubt
+    for trouble in baseline.afterwards(Trouble):
+        return trouble.message
     contracts = _outcomes(baseline, ())
     # A known race may show without a fault. That is no flaw if the work still got done.
     known = bugs if baseline.ran_every_step else ()

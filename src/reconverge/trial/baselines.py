@@ -137,5 +137,6 @@ def _flaw(baseline: History, folder: Path, case: Case) -> Exception | None:
         return BadInputError(mistakes[0].message)
     if not (flaw := verdict.flaw_of(baseline, case.target.bugs)):
         return None
-    kind = HarnessError if baseline.of(Trouble) else BrokenBaselineError
+    is_troubled = baseline.of(Trouble) or baseline.afterwards(Trouble)
+    kind = HarnessError if is_troubled else BrokenBaselineError
     return kind(message.of_baseline(baseline, flaw, folder))

@@ -38,7 +38,8 @@ def _is_on_its_way(change: Change) -> bool:
         return not has_finished or "ttlSecondsAfterFinished" in spec
     if change.resource == "persistentvolumeclaims":
         return bool(status.get("phase") == "Pending")
-    if change.resource in ("deployments.apps", "statefulsets.apps", "replicasets.apps"):
+    if change.resource.endswith(".apps"):
         # It may be waiting out `minReadySeconds`, or backing off from a pod that was refused.
-        return bool(status.get("availableReplicas", 0) != spec.get("replicas"))
+        wanted = spec.get("replicas", status.get("desiredNumberScheduled"))
+        return bool(status.get("availableReplicas", status.get("numberAvailable", 0)) != wanted)
     return change.plural in ("cronjobs", "horizontalpodautoscalers")

@@ -11,7 +11,9 @@ from collections.abc import Sequence
 
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder, Until
-from reconverge.history.records import Change, Request, Skip, Starved, Step
+from reconverge.history.records import Change, Pull, Reply, Request, Skip, Starved, Step
+from reconverge.judge.contracts import catalogue
+from reconverge.judge.contracts.fails_by import FailsBy
 from reconverge.trial import cluster_timers
 from reconverge.trial.skipping import Skipper
 
@@ -27,7 +29,10 @@ class WaitCutter:
     ) -> None:
         """Without a `skipper` or without baselines, every wait is real."""
         self._history = history
+        self._baselines = baselines
         self._skipper = skipper if baselines else None
+        # Any event wakes it, so one baseline in which it slept shows that no timer was due.
+        self._usual_sleep = max(map(_sleep_at_rest, baselines), default=0.0)
         self._quiet = max(_LEAST_QUIET, 2 * max(map(_longest_pause, baselines), default=0.0))
 
     def wait(self, until: Until, latest: float = math.inf) -> None:
@@ -56,29 +61,35 @@ class WaitCutter:
             return math.inf
         starved = (spell.t for spell in history.of(Starved)[-1:])
         steps = (step.t for step in history.of(Step)[-1:])
-        return max(healed, self._last_sign_of_life(), *starved, *steps) + self._quiet
+        told_to_wait = (r.t + r.retry_after for r in history.of(Reply) if r.retry_after)
+        return max(healed, self._last_sign_of_life(), *starved, *steps, *told_to_wait) + self._quiet
 
     def _last_sign_of_life(self) -> float:
         history = self._history
         asked = next((r.t for r in reversed(history.of(Request)) if not r.background), 0.0)
-        return max(asked, history.last_change)
+        pulls = (pull.t for pull in history.of(Pull)[-1:])
+        return max(asked, history.last_change, *pulls)
 
     def _may_cut(self, due: float) -> bool:
         history = self._history
         began = max((step.t for step in history.of(Step)), default=0.0)
-        # A second try could give a target that polls any amount of time.
-        has_woken = any(skip.since > began and not skip.slept for skip in history.of(Skip))
-        if has_woken or due < history.now() + _WORTH_CUTTING / 2:
+        # A target that wakes and does nothing gets the skip on top of its deadline. So there is
+        # none for a target that polls, and no second one.
+        has_woken = any(skip.since > began and not skip.slept_through for skip in history.of(Skip))
+        if has_woken or not _WORTH_CUTTING / 2 < due - history.now() <= self._usual_sleep:
             return False
         # If the reconciler is in a library, its counters do not show that it runs.
-        writes_from_its_own_code = any(write.sites for write in history.writes(after=0.0))
-        has_a_standby = any(instance for _, instance in history.replicas)
-        if not writes_from_its_own_code or has_a_standby or history.has_lasting_fault:
+        if not any(write.sites for write in history.writes(after=0.0)):
             return False
-        return not cluster_timers.may_be_running(history)
+        has_a_standby = any(instance for _, instance in history.replicas)
+        is_timed = any(isinstance(contract, FailsBy) for contract in catalogue.in_force(history))
+        if has_a_standby or is_timed or history.has_lasting_fault:
+            return False
+        is_usual_work = history.did_the_work_of(self._baselines[0])
+        return is_usual_work and not cluster_timers.may_be_running(history)
 
     def _cut(self, skipper: Skipper, due: float) -> None:
-        history, seconds = self._history, 0.0
+        history, seconds, slept = self._history, 0.0, 0.0
         since, sign, counters = history.now(), self._last_sign_of_life(), skipper.what_has_run()
 
         def is_asleep() -> bool:
@@ -89,12 +100,14 @@ class WaitCutter:
             return
         while (left := due - history.now() - seconds) > 0:
             step = min(left, _STEP * (history.now() - sign + seconds))
-            has_moved = skipper.skip(step)
-            seconds += step if has_moved else 0.0
-            if not has_moved or not is_asleep():
+            if not skipper.skip(step):
                 break
+            seconds += step
+            if not is_asleep():
+                break
+            slept = seconds
         if seconds:
-            history.add(Skip(since=since, seconds=seconds, slept=left <= 0))
+            history.add(Skip(since=since, seconds=seconds, slept=slept))
 
 
 def _longest_pause(baseline: History) -> float:
@@ -108,3 +121,9 @@ def _longest_pause(baseline: History) -> float:
     ]
     pairs = itertools.pairwise(moments)
     return max((b.t - a.t for a, b in pairs if isinstance(b, Change)), default=0.0)
+
+
+def _sleep_at_rest(baseline: History) -> float:
+    """For how long after its end none of the target's code ran."""
+    slept = itertools.takewhile(lambda skip: skip.slept_through, baseline.afterwards(Skip))
+    return sum(skip.seconds for skip in slept)

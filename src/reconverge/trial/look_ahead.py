@@ -11,8 +11,9 @@ from reconverge.history.records import Phase
 from reconverge.judge.contracts import catalogue, keeps_listening, stays_settled
 from reconverge.trial.skipping import Skipper
 
-# A timer may set another. The steps end at a minute, an hour and a day.
-_STEPS = (60, 3540, stays_settled.HORIZON - 3600)
+# A timer may set another. The steps end after 50 s, an hour and a day. The first is longer than a
+# usual deadline and shorter than a poll each minute, for `cutting.py`, which asks if it woke.
+_STEPS = (50, 3550, stays_settled.HORIZON - 3600)
 # For so long, an object that the baselines no longer have may still be on its way out.
 _TO_FINISH, _POLL = 15.0, 0.5
 
@@ -32,7 +33,8 @@ def carry_out(history: Recorder, skipper: Skipper, baselines: Sequence[History])
         for baseline in baselines
         if stays_settled.has_looked_ahead(baseline) and history.did_the_work_of(baseline)
     ]
-    if all(map(skipper.skip_and_rest, _STEPS)) and usual and skipper.has_written(since=began):
+    is_whole = all(skipper.skip_and_rest(step, notes_sleep=not baselines) for step in _STEPS)
+    if is_whole and usual and skipper.has_written(since=began):
         limit = history.now() + _TO_FINISH
         while stays_settled.miscounts(history, usual) and history.now() < limit:
             history.pause(_POLL)

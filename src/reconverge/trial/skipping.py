@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Lifecycle, Reply, Request, Skip
+from reconverge.history.records import Lifecycle, Record, Reply, Request, ServiceCall, Skip
 from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.settling import await_rest
 
@@ -17,7 +17,7 @@ _FOR_TIMERS_TO_FIRE = 0.05
 _ATTEMPTS = 3
 # A process saves its coverage counters five times a second.
 _TO_SAVE, _POLL = 1.0, 0.01
-_QUIET = 1.0
+_QUIET, _AFTER_A_READ = 1.0, 0.3
 # A counter file's two headers end with the lengths of its strings and of its arguments.
 _HEADERS = struct.Struct("<40xII")
 
@@ -40,17 +40,24 @@ class Skipper:
             self.history.pause(_FOR_TIMERS_TO_FIRE)
         return has_moved
 
-    def skip_and_rest(self, seconds: float) -> bool:
+    def skip_and_rest(self, seconds: float, *, notes_sleep: bool = False) -> bool:
         """Return once the target has done what fell due. False if it was never idle, or exited."""
         history, began = self.history, self.history.now()
+        before = self.what_has_run() if notes_sleep else None
         if not self.skip(seconds) or not self.skip(0):
             return False
+        has_slept = before is not None and self.what_has_run() == before
         if self.has_written(since=began):
             await_rest(history, _QUIET)
+        elif self._has_asked(since=began):
+            # A write may follow a read, as soon as the client's rate limiter allows.
+            await_rest(history, _AFTER_A_READ)
+            if self.has_written(since=began):
+                await_rest(history, _QUIET)
         # A restart heals much that no retry does.
         if any(event.t > began for event in history.afterwards(Lifecycle)):
             return False
-        history.add(Skip(since=began, seconds=seconds))
+        history.add(Skip(since=began, seconds=seconds, slept=seconds if has_slept else 0.0))
         return True
 
     def has_written(self, *, since: float) -> bool:
@@ -58,6 +65,11 @@ class Skipper:
         writes = {r.id for r in self.history.afterwards(Request) if r.t > since and r.writes}
         replies = self.history.afterwards(Reply)
         return any(reply.id in writes and 200 <= reply.stored < 300 for reply in replies)
+
+    def _has_asked(self, *, since: float) -> bool:
+        requests = (r for r in self.history.afterwards(Request) if not r.background)
+        asked: list[Record] = [*requests, *self.history.afterwards(ServiceCall)]
+        return any(record.t > since for record in asked)
 
     def what_has_run(self) -> list[bytes] | None:
         """It stays the same for as long as none of the target's own code runs. None if unknown."""

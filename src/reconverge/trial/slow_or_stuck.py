@@ -137,7 +137,7 @@ def tell(
     miss: Miss, history: Recorder, skipper: Skipper, baselines: Sequence[History]
 ) -> Later | None:
     """The history has ended, and is open again. None if the target is never idle, or exits."""
-    history.add(Phase(name="look ahead"))
+    history.add(Phase(name="wait on"))
     later = _skip_until_it_recovers(miss, history, skipper, baselines)
     history.add(Phase(name="looked ahead"))
     if later and later.recovered:

@@ -74,8 +74,8 @@ class Wiring:
         self.services = OutsideServices(history, cluster, workspace, objects, path, images)
 
         skipper = Skipper(history, launcher.clocks, workspace.counters)
-        # A kubelet backs off by its own clock, and a user's cluster has unknown controllers.
-        may_cut = cluster.is_ours and not output.case.needs.node
+        # A kubelet, outside services and the controllers of a user's cluster keep real time.
+        may_cut = cluster.is_ours and not (output.case.needs.node or spec.services or on_host)
         cutter = WaitCutter(history, baselines, skipper if may_cut else None)
 
         # The workload and the faults.

@@ -41,6 +41,11 @@ func f() {
 	err = nil
 	if err != nil {
 	}
+	err = c.Get(ctx, key, a)
+	if IsNotFound(err) {
+		err = c.Create(ctx, a)
+	} else if err != nil {
+	}
 }
 """
 
@@ -57,6 +62,8 @@ def test_each_branch_is_tied_to_the_calls_whose_error_it_tests(tmp_path):
         (11, [6, 8], True),
         (17, [14], True),
         (23, [20, 19], True),
+        (29, [28], True),
+        (31, [28], True),
     ]
 
 

@@ -28,6 +28,15 @@ func main() {
 	if *defect == "exits" {
 		log.Fatal("cannot start: the planted defect")
 	}
+	if *defect == "polls" {
+		// It gives up too, but some of its code runs now and then.
+		go func() {
+			for range time.Tick(5 * time.Second) {
+				log.Println("still here")
+			}
+		}()
+		*defect = "gives-up"
+	}
 	r := reconciler{api: connect()}
 	if *defect == "leaks" {
 		log.Println("my token is", r.token)

@@ -9,7 +9,8 @@ from reconverge.history.history import History
 from reconverge.history.records import Request
 from reconverge.reports.coverage.totals import MarkedBranch
 
-KIND = "error-branch"
+# Each is sure to run code that no trial has, and most share a trial.
+_RANK = ranks.LIKELY - 1
 _BY_TEST = {"IsConflict": Conflict(), "IsAlreadyExists": AlreadyExists()}
 
 
@@ -34,8 +35,8 @@ class BranchAims:
                 aimed = _fault_for(branch, request, is_at_start=request.t < history.work_began)
                 is_one_refusal = aimed["inject"] != AlreadyExists.inject and aimed["end"] == ONCE
                 yield DerivedPlan(
-                    KIND,
-                    ranks.LIKELY,
+                    "error-branch",
+                    _RANK,
                     (*first.faults, aimed),
                     first.workload,
                     first.last_step,

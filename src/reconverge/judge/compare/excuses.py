@@ -29,7 +29,7 @@ def _is_higher(expected: str, actual: str) -> bool:
     return usual.isdecimal() and actual.isdecimal() and int(actual) >= int(usual)
 
 
-def _are_more(expected: str, names: str) -> bool:
+def are_more(expected: str, names: str) -> bool:
     return expected.isdecimal() and names != "none" and names.count(",") >= int(expected)
 
 
@@ -39,7 +39,7 @@ _ALLOWED: dict[str, Callable[[str, str], bool]] = {
     "another value, where the baseline has one": lambda expected, _: expected not in (ABSENT, '""'),
     "a higher number": _is_higher,
     "a moment of the trial": lambda _, actual: actual == NOW,
-    "more objects": _are_more,
+    "more objects": are_more,
 }
 
 

@@ -23,7 +23,7 @@ from reconverge.kube import conditions
 def deadline(history: History, wait: Step) -> float | None:
     """When a wait expires. None while a fault is still active."""
     if wait.during_fault:
-        return wait.t + wait.timeout
+        return history.after(wait.t, wait.timeout)
     return None if history.healed() is None else history.deadline(wait.t, wait.timeout)
 
 

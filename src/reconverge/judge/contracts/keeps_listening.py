@@ -1,6 +1,7 @@
 """`keeps-listening`: after the faults have healed, the target still hears of changes and acts."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -118,11 +119,12 @@ def responses(history: History) -> Iterator[Response]:
 def may_be_deaf(history: History, baseline: History) -> bool:
     """Whether a watch that it needs is closed or silent. Time may heal that before the probe."""
 
-    def watched(run: History) -> set[str]:
-        return {watch.request.key for watch in run.open_watches.values()}
+    def watched(run: History) -> Counter[tuple[str, str]]:
+        watches = (watch.request for watch in run.open_watches.values())
+        return Counter((watch.component, watch.key) for watch in watches)
 
-    lacking = watched(baseline) - watched(history) - _not_yet_needed(history, baseline)
-    return bool(lacking or history.fired("silences"))
+    lacking = {resource for _, resource in watched(baseline) - watched(history)}
+    return bool(lacking - _not_yet_needed(history, baseline) or history.fired("silences"))
 
 
 def _awaiting_a_time_out(history: History) -> set[str]:

@@ -7,9 +7,18 @@ from typing import NamedTuple
 from reconverge.base.documents import Texts
 from reconverge.base.printable import plain
 from reconverge.history.history import History
-from reconverge.history.records import Change, ContractAdded, Identity, Skip
+from reconverge.history.records import (
+    Change,
+    ContractAdded,
+    Identity,
+    Lifecycle,
+    Panic,
+    Phase,
+    Skip,
+    Trouble,
+)
 from reconverge.judge.compare.end_state import Comparison, Difference, EndState
-from reconverge.judge.compare.excuses import Excuses
+from reconverge.judge.compare.excuses import Excuses, are_more
 from reconverge.judge.compare.fields import leaves
 from reconverge.judge.contracts.contract import ComparingContract
 from reconverge.judge.contracts.outcome import ContractViolation, ObjectRef, Outcome, first_shown
@@ -39,18 +48,40 @@ class StaysSettled(ComparingContract):
     needs_every_step = True
     under_a_lasting_fault = "skipped"
     ignore: Texts = ()
-    """As for `same-end-state`, whose own `ignore` holds here too."""
+    """As for `same-end-state`, whose own `ignore` holds here too; or `panics`."""
 
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
+        if troubles := history.afterwards(Trouble):
+            return Outcome.unknown(troubles[0].message)
         usual = list(filter(has_looked_ahead, baselines))
-        if not usual or not has_looked_ahead(history):
+        if not usual or not any(phase.name == "look ahead" for phase in history.afterwards(Phase)):
             return Outcome.not_applicable(NOT_LOOKED)
-        if not written_later(history):
-            return self._outcome(history, ())
-        if any(Comparison(baselines, _of_the_end_state(history)).unexcused(EndState(history))):
-            return Outcome.not_applicable("the objects were not as in the baseline at the end.")
-        found = (*self._miscounted(history, usual), *self._flipped(history, usual))
+        found = list(self._panicked(history, usual))
+        # A skip may have cost it its lock, and a new process does more than a timer would.
+        if written_later(history) and not _has_exited(history):
+            if any(Comparison(baselines, _of_the_end_state(history)).unexcused(EndState(history))):
+                return Outcome.not_applicable("the objects were not as in the baseline at the end.")
+            found += (*self._miscounted(history, usual), *self._flipped(history, usual))
+        if not found and not has_looked_ahead(history):
+            return Outcome.not_applicable(NOT_LOOKED)
         return self._outcome(history, (((v.object.resource, v.field), v) for v in found))
+
+    def _panicked(
+        self, history: History, baselines: Sequence[History]
+    ) -> Iterator[ContractViolation]:
+        if any(_panics(baseline) for baseline in baselines):
+            return
+        for panic in _panics(history):
+            yield ContractViolation(
+                self.name,
+                f"{_WHEN}, {{component}} panicked.",
+                actual=plain(panic.message),
+                time=panic.happened,
+                evidence=(("it logged", plain(panic.message)),),
+                details={"component": panic.component},
+                may_be_chance=True,
+                ignore="panics",
+            )
 
     def _miscounted(
         self, history: History, baselines: Sequence[History]
@@ -76,9 +107,16 @@ class StaysSettled(ComparingContract):
     ) -> Iterator[ContractViolation]:
         usual = {state for baseline in baselines for state in _states_from_the_end(baseline)}
         excuses = _of_the_end_state(history)
-        for change, path, before, after in flips(history):
+        usual_moves = {move for baseline in baselines for move in _moves(baseline)}
+        found = list(flips(history))
+        first = {(flip.change.uid, flip.path): flip.before for flip in reversed(found)}
+        last = {(flip.change.uid, flip.path): flip.after for flip in found}
+        for change, path, before, after in found:
             place = change.plural + path
-            if (change.resource, path, after) in usual:
+            # A timer that the fault left may bring one more reconcile, which goes as others do.
+            is_undone = first[change.uid, path] == last[change.uid, path]
+            is_routine = is_undone and (change.resource, path, before, after) in usual_moves
+            if is_routine or (change.resource, path, after) in usual:
                 continue
             if not excuses.find(history, place, before, after, ""):
                 yield ContractViolation(
@@ -107,24 +145,53 @@ def written_later(history: History) -> set[Identity]:
 
 
 def miscounts(history: History, baselines: Sequence[History]) -> list[Difference]:
-    """The objects that are extra or missing after the look ahead, among those that it wrote."""
-    resources = {resource for resource, _, _ in written_later(history)}
+    """The objects that it made or removed in its look ahead, and that the baselines did not."""
+    longer, written = history.with_its_look_ahead(), written_later(history)
+    before, after = ({c.uid: c for c in run.standing()} for run in (history, longer))
+    made = {c.resource for uid, c in after.items() if uid not in before and c.identity in written}
+    gone = {c.resource for uid, c in before.items() if uid not in after and c.identity in written}
+    if not made and not gone:
+        return []
     usual = [baseline.with_its_look_ahead() for baseline in baselines]
-    comparison = Comparison(usual, _of_the_end_state(history))
-    differences = comparison.unexcused(EndState(history.with_its_look_ahead()))
-    return [found for found in differences if not found.path and found.name[0] in resources]
+    differences = Comparison(usual, _of_the_end_state(history)).unexcused(EndState(longer))
+    return [
+        difference
+        for difference in differences
+        if not difference.path
+        if difference.name[0]
+        in (made if are_more(difference.expected, difference.actual) else gone)
+    ]
 
 
 def flips(history: History) -> Iterator[Flip]:
     """Those of the objects that stood at the end, and that the target then wrote."""
     written = written_later(history)
-    states = {c.uid: _states(c) for c in history.standing() if c.identity in written}
-    for change in _changes_later(history):
-        if change.uid in states and change.event != "DELETED":
-            before, states[change.uid] = states[change.uid], _states(change)
-            for path, value in states[change.uid].items():
-                if before.get(path, value) != value:
-                    yield Flip(change, path, before[path], value)
+    standing = [change for change in history.standing() if change.identity in written]
+    uids = {change.uid for change in standing}
+    return _flips_in([*standing, *(c for c in _changes_later(history) if c.uid in uids)])
+
+
+def _flips_in(changes: Sequence[Change]) -> Iterator[Flip]:
+    states: dict[str, dict[str, str]] = {}
+    for change in (change for change in changes if change.event != "DELETED"):
+        before, states[change.uid] = states.get(change.uid, {}), _states(change)
+        for path, value in states[change.uid].items():
+            if before.get(path, value) != value:
+                yield Flip(change, path, before[path], value)
+
+
+def _moves(baseline: History) -> set[tuple[str, str, str, str]]:
+    every = _flips_in(baseline.with_its_look_ahead().of(Change))
+    return {(change.resource, path, before, after) for change, path, before, after in every}
+
+
+def _has_exited(history: History) -> bool:
+    return any(event.t > history.end for event in history.with_its_look_ahead().of(Lifecycle))
+
+
+def _panics(history: History) -> list[Panic]:
+    until = history.with_its_look_ahead().end
+    return [panic for panic in history.afterwards(Panic) if history.end < panic.happened <= until]
 
 
 def _changes_later(history: History) -> Sequence[Change]:

@@ -12,7 +12,7 @@ from reconverge.base.files import shown
 from reconverge.base.printable import plain
 from reconverge.history import logs
 from reconverge.history.history import History
-from reconverge.history.records import Change, Lifecycle
+from reconverge.history.records import Change, Lifecycle, Skip
 from reconverge.history.timeline import name_of
 from reconverge.judge.contracts import stays_settled, waits
 from reconverge.judge.contracts.outcome import ContractViolation
@@ -75,6 +75,9 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
 
 def _seen_inside(history: History, judgement: Judgement) -> Iterator[str]:
     """What only an instrumented target shows."""
+    cut = sum(skip.seconds for skip in history.of(Skip) if skip.slept_through)
+    if cut and any(violation.deadline for violation in judgement.violations):
+        yield fact("skipped", f"{cut:.0f} s of waiting, in which none of the target's own code ran")
     if ahead := later.of(history, judgement):
         yield fact("later", ahead.sentence)
     if line := line_at_fault(history, judgement):

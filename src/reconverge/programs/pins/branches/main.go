@@ -10,8 +10,10 @@ import (
 	"go/token"
 	"go/types"
 	"log"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -56,8 +58,7 @@ func (f *finder) Visit(node ast.Node) ast.Visitor {
 		} else if otherwise, isABlock := statement.Else.(*ast.BlockStmt); isABlock {
 			f.test(statement.Cond, otherwise.Pos(), otherwise.End())
 		}
-		f.walk(statement.Body)
-		f.walk(statement.Else)
+		f.walkArms(statement.Body, statement.Else)
 		return nil
 	case *ast.CaseClause:
 		if len(statement.List) > 0 && !isTestForSuccess(statement.List[0]) {
@@ -73,6 +74,27 @@ func (f *finder) walk(statement ast.Stmt) {
 	}
 }
 
+// walkArms reads the `else` as if the body had not run. Afterwards, either may have made the call.
+func (f *finder) walkArms(body, otherwise ast.Stmt) {
+	calls, isTested := maps.Clone(f.calls), maps.Clone(f.isTested)
+	f.walk(body)
+	if otherwise == nil {
+		return
+	}
+	callsOfBody, isTestedInBody := f.calls, f.isTested
+	f.calls, f.isTested = calls, isTested
+	f.walk(otherwise)
+	for name, made := range callsOfBody {
+		if isTestedInBody[name] {
+			continue
+		}
+		if f.isTested[name] {
+			f.calls[name], f.isTested[name] = nil, false
+		}
+		f.calls[name] = slices.Concat(made, f.calls[name])
+	}
+}
+
 func (f *finder) assign(statement *ast.AssignStmt) {
 	variable, isAName := statement.Lhs[len(statement.Lhs)-1].(*ast.Ident)
 	if !isAName || !errorName.MatchString(variable.Name) {
@@ -83,7 +105,7 @@ func (f *finder) assign(statement *ast.AssignStmt) {
 		f.calls[variable.Name], f.isTested[variable.Name] = nil, false
 	}
 	if call, isACall := statement.Rhs[len(statement.Rhs)-1].(*ast.CallExpr); isACall {
-		f.calls[variable.Name] = append(f.calls[variable.Name], call)
+		f.calls[variable.Name] = append(slices.Clip(f.calls[variable.Name]), call)
 	}
 }
 
