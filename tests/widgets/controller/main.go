@@ -70,7 +70,7 @@ func main() {
 				log.Println("reconciling", text(widget, "metadata", "name"), "failed:", err)
 				r.failed = r.failed || !is(err, 409)
 			}
-			if err != nil && *defect == "by-the-wall-clock" {
+			if err != nil && !is(err, 409) && *defect == "by-the-wall-clock" {
 				// This one is sound. It waits for a time of day, as for a timestamp to grow old.
 				if r.notBefore.IsZero() {
 					r.notBefore = time.Now().Round(0).Add(6 * time.Second)
@@ -78,7 +78,7 @@ func main() {
 				retry.Reset(time.Until(r.notBefore))
 			} else if err != nil && *defect == "dawdles" {
 				retry.Reset(6 * time.Second)
-			} else if err != nil && *defect == "naps" {
+			} else if err != nil && !is(err, 409) && *defect == "naps" {
 				retry.Reset(5 * time.Minute)
 			} else if is(err, 429) && *defect != "gives-up" {
 				retry.Reset(time.Second)
