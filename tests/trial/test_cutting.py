@@ -78,3 +78,11 @@ def test_kubernetes_own_timers_are_waited_for(resource, thing, may_be_running):
     gone = r.Change(event="DELETED", resource="widgets.example.test", object=obj("gone"))
     history = History([gone, r.Change(event="ADDED", resource=resource, object=thing)])
     assert cluster_timers.may_be_running(history) == may_be_running
+
+
+def test_so_is_the_end_of_a_watch():
+    watch = r.Request(t=1, id=1, verb="watch", resource="pods", timeout=20)
+    history = History([watch, r.Reply(t=1, id=1, status=200, stays_open=True)])
+    assert [cluster_timers.may_end_a_watch(history, by=due) for due in (15, 30)] == [False, True]
+    silence = r.Armed(fault="f", family="watch", text="silent", effect="silences")
+    assert cluster_timers.may_end_a_watch(History([silence, r.Hit(fault="f", id=1)]), by=15)

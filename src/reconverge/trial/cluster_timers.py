@@ -1,4 +1,4 @@
-"""Whether one of Kubernetes' own controllers may be about to act. Their clocks cannot be moved."""
+"""Whether a part of Kubernetes may be about to act by its own clock, which cannot be moved."""
 
 from reconverge.history.history import History
 from reconverge.history.records import Change
@@ -15,6 +15,13 @@ def may_be_running(history: History) -> bool:
         if awaits_the_garbage_collector or _is_being_removed(change) or _is_on_its_way(change):
             return True
     return False
+
+
+def may_end_a_watch(history: History, *, by: float) -> bool:
+    """The API server ends a watch at its time-out, and HTTP/2's pings end one that is silent."""
+    watches = (watch.request for watch in list(history.open_watches.values()))
+    times_out = any(watch.timeout and watch.t + watch.timeout <= by for watch in watches)
+    return times_out or bool(history.fired("silences"))
 
 
 def _is_being_removed(change: Change) -> bool:

@@ -85,8 +85,11 @@ class WaitCutter:
         is_timed = any(isinstance(contract, FailsBy) for contract in catalogue.in_force(history))
         if has_a_standby or is_timed or history.has_lasting_fault:
             return False
-        is_usual_work = history.did_the_work_of(self._baselines[0])
-        return is_usual_work and not cluster_timers.may_be_running(history)
+        if cluster_timers.may_be_running(history) or cluster_timers.may_end_a_watch(
+            history, by=due
+        ):
+            return False
+        return history.did_the_work_of(self._baselines[0])
 
     def _cut(self, skipper: Skipper, due: float) -> None:
         history, seconds, slept = self._history, 0.0, 0.0
