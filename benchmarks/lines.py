@@ -1,20 +1,28 @@
 """Whether a failure's message names the line at fault: `make bench-lines`.
 
-docs/figures.md has the method. It goes on from what is in its folder.
+docs/figures.md has the method.
 """
 
 import argparse
 import json
+import os
 import re
 import subprocess
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import catches
 import mutated
 import yaml
 
+from reconverge.explore.plans import default_plans
+from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
+from reconverge.explore.plans.derived_plan import DerivedPlan
+from reconverge.history.history import History
+from reconverge.reports.results.result import Result
 from reconverge.targets import target as targets
 
 import adoption
@@ -30,10 +38,14 @@ _AT_ONCE = 3
 Site = tuple[str, int]
 
 
-def _sites(result: dict) -> list[Site]:
+def _sites_in(text: str) -> list[Site]:
+    return [(file, int(line)) for file, line in re.findall(r"(\S+\.go):(\d+)", text)]
+
+
+def _sites(message: str) -> list[Site]:
     """The line that the message names, and then the callers that it shows."""
-    lines = re.findall(r"^  (?:source|called from) .*", result["message"], re.MULTILINE)
-    return [(file, int(line)) for file, line in re.findall(r"(\S+\.go):(\d+)", " ".join(lines))]
+    lines = re.findall(r"^  (?:source|called from) .*", message, re.MULTILINE)
+    return _sites_in(" ".join(lines))
 
 
 def _where(is_at_fault: list[bool]) -> str:
@@ -60,33 +72,53 @@ def _bugs_of(name: str, out: Path) -> list[str]:
             with Path(f"{run}.log").open("w") as log:
                 argv = [adoption.RECONVERGE, "check", where, *words, "-n0", f"--out={run}"]
                 subprocess.run(argv, stdout=log, stderr=log, check=False)
-        sites = [site for result in catches.results(run) for site in _sites(result)]
+        sites = [site for result in catches.results(run) for site in _sites(result["message"])]
         fates.append(_where([_function_at(site, run) == function for site in sites]))
-        named = "{}:{}".format(*sites[0]) if sites else "none"
-        print(f"| {name}, {plan} | {function} | {named} | {fates[-1]} |", flush=True)
+        _row(f"{name}, {plan}", function, sites, fates[-1])
     return fates
 
 
+def _is_its_call(site: Site, mutant: mutated.Mutant) -> bool:
+    return site[0] == mutant.file and any(a <= site[1] <= b for a, b in mutant.calls)
+
+
+def _reaches(plan: DerivedPlan, mutant: mutated.Mutant, baseline: History) -> bool:
+    """Whether the first write that the plan refuses passes through the mutant's call."""
+    write = next(plan.plan.faults[0].would_touch(baseline))
+    return any(_is_its_call(site, mutant) for site in _sites_in(" ".join(write.sites)))
+
+
 def _mutants(out: Path) -> list[str]:
-    operator = mutated.Operator(MUTATED, out / "mutated", is_instrumented=True)
-    sound = catches.SoundRun(adoption.RECONVERGE, operator, out / MUTATED, has_a_budget=True)
-    sound.run()
+    folder, _ = adoption.adopt(MUTATED, out=out / "mutated")
+    mutants = [mutant for mutant in mutated.plant(folder) if mutant.rule in RULES]
+    with (folder / "target.yaml").open("a") as target:
+        target.write("pass_env: [MUTANT]\n")
+    case, fates = replace(rig.case(folder), tells_slow_from_stuck=False), []
+    with rig.runner(baselines=3) as runner:
+        # No mutant is on yet, so they all get the baselines of the sound operator.
+        baselines = list(runner.baselines.of(case).values())
+        list(runner.baselines.extra(case))
+        derived = default_plans.derive(BaselineBehaviour(baselines, {}))
+        refusals = [plan for plan in derived if plan.kind == "refuse"]
+        for mutant in mutants:
+            if plans := [plan for plan in refusals if _reaches(plan, mutant, baselines[0])]:
+                os.environ["MUTANT"] = mutant.id
+                results = (runner.run(replace(case, plan=plan.plan)) for plan in plans)
+                fates.append(_fate_of(mutant, results))
+    return fates
 
-    def fate_of(mutant: mutated.Mutant) -> str:
-        fate, plan = sound.fate_of(mutant)
-        if fate != catches.CAUGHT:
-            return "not caught"
-        results = catches.results(Path(f"{sound.folder}-{mutant.id}"))
-        sites = _sites(next(result for result in results if result["fault"] == plan))
-        lines = {line for first, last in mutant.calls for line in range(first, last + 1)}
-        fate = _where([file == mutant.file and line in lines for file, line in sites])
-        named = "{}:{}".format(*sites[0]) if sites else "none"
-        print(f"| {mutant.rule} | {mutant.file}:{mutant.line} | {named} | {fate} |", flush=True)
-        return fate
 
-    reached = [m for m in operator.reached(sound.baselines[0]) if m.rule in RULES]
-    with ThreadPoolExecutor(2 * _AT_ONCE) as pool:
-        return list(pool.map(fate_of, reached))
+def _fate_of(mutant: mutated.Mutant, results: Iterator[Result]) -> str:
+    failed = next((result for result in results if result.verdict == "failed"), None)
+    sites = _sites(failed.message) if failed else []
+    fate = _where([_is_its_call(site, mutant) for site in sites]) if failed else "not caught"
+    _row(mutant.rule, f"{mutant.file}:{mutant.line}", sites, fate)
+    return fate
+
+
+def _row(what: str, at_fault: str, sites: list[Site], fate: str) -> None:
+    named = "{}:{}".format(*sites[0]) if sites else "none"
+    print(f"| {what} | {at_fault} | {named} | {fate} |", flush=True)
 
 
 def _total(what: str, fates: list[str], goal: int) -> None:

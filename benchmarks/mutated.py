@@ -33,21 +33,25 @@ class Mutant:
     kind: str
 
 
-class Operator:
-    """A variable in its target file picks the mutant. Unless instrumented, it is built once."""
+def plant(folder: Path) -> list[Mutant]:
+    """Rewrite the source in a folder. The variable MUTANT then switches one of them on."""
+    module = adoption.run_go(folder, "list", "-m").strip()
+    listed = adoption.run_go(MUTATOR, "run", ".", folder, module)
+    return [Mutant(**keys) for keys in json.loads(listed)]
 
-    def __init__(self, name: str, out: Path, *, is_instrumented: bool = False) -> None:
+
+class Operator:
+    """It is built once. A variable in its target file picks the mutant."""
+
+    def __init__(self, name: str, out: Path) -> None:
         self.name = name
         self.folder, _ = adoption.adopt(name, out=out)
-        module = adoption.run_go(self.folder, "list", "-m").strip()
-        listed = adoption.run_go(MUTATOR, "run", ".", self.folder, module)
-        self.mutants = [Mutant(**keys) for keys in json.loads(listed)]
+        self.mutants = plant(self.folder)
         self._spec = yaml.safe_load((self.folder / "target.yaml").read_text())
         programs = out / f"{name}-programs"
+        build = [word.replace("{build}", str(programs)) for word in self._spec.pop("build")]
         os.environ["PATH"] = os.pathsep.join([str(go.for_users().parent), os.environ["PATH"]])
-        if not is_instrumented:
-            build = [word.replace("{build}", str(programs)) for word in self._spec.pop("build")]
-            subprocess.run(build, cwd=self.folder, check=True)
+        subprocess.run(build, cwd=self.folder, check=True)
         self.path = os.pathsep.join([str(programs), os.environ["PATH"]])
         self._released_folder = _copy_for_the_last_release(self.folder)
 
