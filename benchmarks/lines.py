@@ -7,11 +7,13 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import catches
@@ -32,7 +34,7 @@ BUGS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 MUTATED = "katib"
 # A watch or an owner reference that is missing has no call at fault.
 RULES = ("error swallowed", "requeue dropped after an error")
-ON_SOURCE, ON_CALLERS, ELSEWHERE = "under `source`", "under `called from`", "not named"
+LABELS = ("source", "lost", "called from")
 _AT_ONCE = 3
 
 Site = tuple[str, int]
@@ -42,22 +44,22 @@ def _sites_in(text: str) -> list[Site]:
     return [(file, int(line)) for file, line in re.findall(r"(\S+\.go):(\d+)", text)]
 
 
-def _sites(message: str) -> list[Site]:
-    """The line that the message names, and then the callers that it shows."""
-    lines = re.findall(r"^  (?:source|called from) .*", message, re.MULTILINE)
-    return _sites_in(" ".join(lines))
+def _sites(message: str, label: str) -> list[Site]:
+    return _sites_in(" ".join(re.findall(rf"^  {label} .*", message, re.MULTILINE)))
 
 
-def _where(is_at_fault: list[bool]) -> str:
-    if not any(is_at_fault):
-        return ELSEWHERE
-    return ON_SOURCE if is_at_fault[0] else ON_CALLERS
+def _where(message: str, is_at_fault: Callable[[Site], bool]) -> str:
+    """The first of the message's lines that names the place."""
+    labels = (label for label in LABELS if any(map(is_at_fault, _sites(message, label))))
+    return next((f"under `{label}`" for label in labels), "not named")
 
 
-def _function_at(site: Site, run: Path) -> str:
+def _is_in(function: str, run: Path, site: Site) -> bool:
     files = json.loads(next(run.glob("coverage/*.json")).read_text())["files"]
     above = files.get(site[0], {"text": ""})["text"].split("\n")[: site[1]]
-    return ["", *re.findall(r"^func (?:\(.*?\) )?(\w+)", "\n".join(above), re.MULTILINE)][-1]
+    return re.findall(r"^func (?:\(.*?\) )?(\w+)", "\n".join(above), re.MULTILINE)[-1:] == [
+        function
+    ]
 
 
 def _bugs_of(name: str, out: Path) -> list[str]:
@@ -68,13 +70,13 @@ def _bugs_of(name: str, out: Path) -> list[str]:
         bug = next(bug for bug in targets.load(where).bugs if bug.plan == plan)
         run = out / f"{name}-{plan}"
         words = [f"--version={bug.versions[0]}", f"--workload={bug.workload}", f"--fault={plan}"]
-        if not catches.results(run):
-            with Path(f"{run}.log").open("w") as log:
-                argv = [adoption.RECONVERGE, "check", where, *words, "-n0", f"--out={run}"]
-                subprocess.run(argv, stdout=log, stderr=log, check=False)
-        sites = [site for result in catches.results(run) for site in _sites(result["message"])]
-        fates.append(_where([_function_at(site, run) == function for site in sites]))
-        _row(f"{name}, {plan}", function, sites, fates[-1])
+        shutil.rmtree(run, ignore_errors=True)
+        with Path(f"{run}.log").open("w") as log:
+            argv = [adoption.RECONVERGE, "check", where, *words, "-n0", f"--out={run}"]
+            subprocess.run(argv, stdout=log, stderr=log, check=False)
+        message = "\n".join(result["message"] for result in catches.results(run))
+        fates.append(_where(message, partial(_is_in, function, run)))
+        _row(f"{name}, {plan}", function, message, fates[-1])
     return fates
 
 
@@ -93,7 +95,7 @@ def _mutants(out: Path) -> list[str]:
     mutants = [mutant for mutant in mutated.plant(folder) if mutant.rule in RULES]
     with (folder / "target.yaml").open("a") as target:
         target.write("pass_env: [MUTANT]\n")
-    case, fates = replace(rig.case(folder), tells_slow_from_stuck=False), []
+    case, fates = replace(rig.case(folder), tells_slow_from_stuck=False, ends_early=True), []
     with rig.runner(baselines=3) as runner:
         # No mutant is on yet, so they all get the baselines of the sound operator.
         baselines = list(runner.baselines.of(case).values())
@@ -109,22 +111,21 @@ def _mutants(out: Path) -> list[str]:
 
 
 def _fate_of(mutant: mutated.Mutant, results: Iterator[Result]) -> str:
-    failed = next((result for result in results if result.verdict == "failed"), None)
-    sites = _sites(failed.message) if failed else []
-    fate = _where([_is_its_call(site, mutant) for site in sites]) if failed else "not caught"
-    _row(mutant.rule, f"{mutant.file}:{mutant.line}", sites, fate)
+    message = next((result.message for result in results if result.verdict == "failed"), "")
+    fate = _where(message, partial(_is_its_call, mutant=mutant)) if message else "not caught"
+    _row(mutant.rule, f"{mutant.file}:{mutant.line}", message, fate)
     return fate
 
 
-def _row(what: str, at_fault: str, sites: list[Site], fate: str) -> None:
-    named = "{}:{}".format(*sites[0]) if sites else "none"
+def _row(what: str, at_fault: str, message: str, fate: str) -> None:
+    named = "".join(f"{file}:{line}" for file, line in _sites(message, "source")[:1])
     print(f"| {what} | {at_fault} | {named} | {fate} |", flush=True)
 
 
 def _total(what: str, fates: list[str], goal: int) -> None:
     counts = Counter(fates)
     figure = ", ".join(f"{count} {fate}" for fate, count in counts.most_common())
-    met = counts[ON_SOURCE] + counts[ON_CALLERS] >= goal
+    met = sum(fate.startswith("under") for fate in fates) >= goal
     rig.line(f"{len(fates)} {what}", figure, f"{goal} named", met=met)
 
 

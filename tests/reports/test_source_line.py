@@ -100,3 +100,29 @@ def test_the_message_the_timeline_and_the_annotation_have_the_line(monkeypatch, 
 def test_a_run_says_whether_its_target_was_instrumented(sites, said):
     [line] = instrumented.lines([result_of(sites, "")[1]], [])
     assert line.startswith(said)
+
+
+@pytest.mark.parametrize(
+    ("ran", "said"),
+    [
+        ([False, False], "no error branch ran after the call at pkg/secret.go:12"),
+        (
+            [True, False],
+            "the error was last handled after the call at pkg/secret.go:12, "
+            "and no error branch ran after the call at pkg/reconcile.go:40",
+        ),
+        ([True, True], "the error was last handled after the call at pkg/reconcile.go:40"),
+        ([], ""),
+    ],
+)
+def test_the_branches_that_ran_tell_where_an_error_was_lost(ran, said):
+    run = Run().fail(sites=HERE)
+    run.after.append(r.ErrorBranches(ran=dict(zip(HERE, ran, strict=False))))
+    assert source_line.of(run.end(), [LATE]).lost == said
+
+
+def test_of_the_writes_that_a_fault_hit_a_status_comes_last():
+    run = Run().fail(sites=HERE).ask("create", "secrets", "one-login")
+    run.ask("update", "pods", "a", subresource="status", sites=("status.go:1",))
+    run.add(r.Hit(fault="f", id=run.story.records[-1].id))
+    assert sentence(run).startswith("a fault hit the create at pkg/secret.go:12")

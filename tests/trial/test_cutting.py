@@ -77,7 +77,16 @@ READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]
 def test_kubernetes_own_timers_are_waited_for(resource, thing, may_be_running):
     gone = r.Change(event="DELETED", resource="widgets.example.test", object=obj("gone"))
     history = History([gone, r.Change(event="ADDED", resource=resource, object=thing)])
-    assert cluster_timers.may_be_running(history) == may_be_running
+    assert cluster_timers.may_be_running(history, History()) == may_be_running
+
+
+def test_a_pod_that_is_pending_in_the_baseline_too_is_not_but_one_more_is():
+    def pending(*names):
+        pods = (obj(name, spec={}, status={"phase": "Pending"}) for name in names)
+        return History([r.Change(event="ADDED", resource="pods", object=pod) for pod in pods])
+
+    assert not cluster_timers.may_be_running(pending("a"), pending("b"))
+    assert cluster_timers.may_be_running(pending("a", "b"), pending("b"))
 
 
 def test_so_is_the_end_of_a_watch():

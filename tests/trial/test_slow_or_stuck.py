@@ -30,6 +30,7 @@ def test_a_missed_deadline_says_what_happens_later(runner, tmp_path, defect, sai
     result = tried(runner, tmp_path, defect=defect, timeout="2s")
     assert result.verdict == "failed"
     assert said in result.message
+    assert "lost         the error was last handled after the call at main.go" in result.message
     assert (result.later.word, result.later.is_all_that_broke) == (word, True)
     assert not (runner.folder / result.folder / slow_or_stuck.FOLDER).exists()
     part = runs.Part(runner.folder, Summary(format=1, results=[result]))

@@ -609,6 +609,16 @@ class Later(Record):
 
 
 @dataclass(kw_only=True, slots=True)
+class ErrorBranches(Record):
+    """What the coverage counters say of the calls through which faulted requests were sent."""
+
+    saved_as = "errorbranches"
+
+    ran: dict[str, bool]
+    """For each `file:line` whose error is tested, whether a branch for that ran in this trial."""
+
+
+@dataclass(kw_only=True, slots=True)
 class Closed(Record):
     """The last record of a whole file."""
 

@@ -1,19 +1,24 @@
 """The line of the target's source at which to start looking, when a contract broke."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reconverge.history.call_sites import CallSites
 from reconverge.history.exchanges import Exchange
 from reconverge.history.history import History
-from reconverge.history.records import Request, StepEnd
+from reconverge.history.records import ErrorBranches, Request, StepEnd
 from reconverge.judge.contracts.outcome import ContractViolation
+
+_NEVER_RETRIED = "the error of {call} was never retried ({what})"
 
 
 class SourceLine(NamedTuple):
     sentence: str
     site: str
     callers: tuple[str, ...]
+    lost: str
+    """How far up its callers the error of a write got. Empty if that is not known."""
 
 
 def of(history: History, violations: Sequence[ContractViolation]) -> SourceLine | None:
@@ -23,8 +28,21 @@ def of(history: History, violations: Sequence[ContractViolation]) -> SourceLine 
         if sites := call_sites.of(write):
             call = f"the {write.verb} at {sites[0]}"
             what = write.describe().removeprefix(f"{write.verb} ")
-            return SourceLine(wording.format(call=call, what=what), sites[0], sites[1:])
+            lost = _where_lost(history, sites) if wording == _NEVER_RETRIED else ""
+            return SourceLine(wording.format(call=call, what=what), sites[0], sites[1:], lost)
     return None
+
+
+def _where_lost(history: History, sites: Sequence[str]) -> str:
+    """Each caller that gets an error runs its branch for that, unless it is the one to drop it."""
+    ran = {
+        site: has for noted in history.afterwards(ErrorBranches) for site, has in noted.ran.items()
+    }
+    tested = [site for site in sites if site in ran]
+    handled = list(itertools.takewhile(ran.get, tested))
+    said = [f"the error was last handled after the call at {site}" for site in handled[-1:]]
+    said += [f"no error branch ran after the call at {site}" for site in tested[len(handled) :][:1]]
+    return ", and ".join(said)
 
 
 def _suspects(
@@ -34,14 +52,15 @@ def _suspects(
     writes = [exchange for exchange in history.exchanges if exchange.request.writes]
     for violation in violations:
         if violation.deadline:
-            for write in _never_retried(history, writes):
-                yield write, "the error of {call} was never retried ({what})"
+            for write in never_retried(history):
+                yield write, _NEVER_RETRIED
         elif violation.time is not None:
             for write in _writes_to(violation, writes, until=violation.time):
                 yield write, "{call} wrote {what}"
-    for exchange in reversed(writes):
-        if exchange.was_hit:
-            yield exchange.request, "a fault hit {call} ({what})"
+    # A fault on every write goes on hitting the status updates of a target that is already stuck.
+    hit = [exchange.request for exchange in reversed(writes) if exchange.was_hit]
+    for write in sorted(hit, key=lambda write: write.subresource == "status"):
+        yield write, "a fault hit {call} ({what})"
     for violation in violations:
         for write in _writes_to(violation, writes, until=history.end):
             yield write, "the last write of {what} was {call}"
@@ -55,14 +74,14 @@ def _writes_to(
     return (write for write in own if write.t <= until)
 
 
-def _never_retried(history: History, writes: Sequence[Exchange]) -> Iterator[Request]:
+def never_retried(history: History) -> Iterator[Request]:
     """Refused writes that were not made again before a wait ran out and the user went on."""
     ends = (end.t for end in history.of(StepEnd) if end.unsettled or end.outcome != "done")
     until = next(ends, history.end)
     latest_first: dict[tuple[object, ...], list[Request]] = {}
-    for exchange in reversed(writes):
+    for exchange in reversed(history.exchanges):
         write = exchange.request
-        if write.t > until:
+        if write.t > until or not write.writes:
             continue
         place = write.verb, write.key, write.namespace, write.name_asked, write.subresource
         later = latest_first.setdefault(place, [])

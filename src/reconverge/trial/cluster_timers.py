@@ -1,5 +1,7 @@
 """Whether a part of Kubernetes may be about to act by its own clock, which cannot be moved."""
 
+from collections import Counter
+
 from reconverge.history.history import History
 from reconverge.history.records import Change
 from reconverge.judge.compare.authorship import owners_of
@@ -8,13 +10,20 @@ from reconverge.kube import conditions
 _OF_KUBERNETES = ("foregroundDeletion", "orphan", "kubernetes.io/", "batch.kubernetes.io/")
 
 
-def may_be_running(history: History) -> bool:
+def may_be_running(history: History, baseline: History) -> bool:
+    """What is unfinished where the baseline rests, such as a pod that no node takes, stays so."""
     gone = {change.uid for change in history.of(Change) if change.event == "DELETED"}
     for change in (change for change in history.standing() if not change.background):
         awaits_the_garbage_collector = gone.intersection(owners_of(change))
-        if awaits_the_garbage_collector or _is_being_removed(change) or _is_on_its_way(change):
+        if awaits_the_garbage_collector or _is_being_removed(change):
             return True
-    return False
+    rests = [baseline, *(baseline.up_to(end.t) for _, end in baseline.settled())]
+    return not any(_unfinished(history) <= _unfinished(rest) for rest in rests)
+
+
+def _unfinished(history: History) -> Counter[tuple[str, str]]:
+    changes = filter(_is_on_its_way, history.standing())
+    return Counter((change.resource, conditions.reasons(change.object)) for change in changes)
 
 
 def may_end_a_watch(history: History, *, by: float) -> bool:

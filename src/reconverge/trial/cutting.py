@@ -85,11 +85,10 @@ class WaitCutter:
         is_timed = any(isinstance(contract, FailsBy) for contract in catalogue.in_force(history))
         if has_a_standby or is_timed or history.has_lasting_fault:
             return False
-        if cluster_timers.may_be_running(history) or cluster_timers.may_end_a_watch(
-            history, by=due
-        ):
+        baseline = self._baselines[0]
+        if not history.did_the_work_of(baseline) or cluster_timers.may_end_a_watch(history, by=due):
             return False
-        return history.did_the_work_of(self._baselines[0])
+        return not cluster_timers.may_be_running(history, baseline)
 
     def _cut(self, skipper: Skipper, due: float) -> None:
         history, seconds, slept = self._history, 0.0, 0.0

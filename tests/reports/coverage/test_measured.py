@@ -163,3 +163,17 @@ def test_a_call_that_only_a_fault_leads_to_is_aimed_at_under_that_fault_and_once
     assert [fault.match.site for fault in second.plan.faults] == ["a.go:10", "a.go:20"]
     assert (first.may_share, second.may_share) == (True, False)
     assert not list(aims.after(second, history))
+
+
+@pytest.mark.parametrize(
+    ("condition", "known"),
+    [
+        ("err != nil", True),
+        ("err != nil && !apierrors.IsNotFound(err)", True),
+        ("err != nil && apierrors.IsNotFound(err)", False),
+        ("apierrors.IsConflict(err)", False),
+    ],
+)
+def test_a_branch_for_a_special_error_does_not_show_that_another_was_lost(condition, known):
+    found = measured({11: "none"}, condition=condition).branches_after(["a.go:10", "a.go:20"])
+    assert found == {"a.go:10": True} | ({"a.go:20": False} if known else {})

@@ -20,8 +20,8 @@ from reconverge.reports.coverage.totals import FOLDER, Totals
 from reconverge.reports.results.folder import BUILDS
 
 
-def note(build: Path, seen: Seen, read_source: Callable[[], Measured], extent: str = "") -> None:
-    """Keep what a trial saw. `build` is its release's folder.
+def note(build: Path, seen: Seen, read_source: Callable[[], Measured], extent: str = "") -> Path:
+    """Keep what a trial saw. `build` is its release's folder. Return the file with the source.
 
     Of the trials with one `extent`, which stands for the code that they loaded, one reads it.
     """
@@ -32,6 +32,7 @@ def note(build: Path, seen: Seen, read_source: Callable[[], Measured], extent: s
         if not source.exists():
             write_whole(source, read_source().model_dump_json())
     write_whole(folder / f"seen-{uuid.uuid4()}.json", seen.model_dump_json())
+    return source
 
 
 def so_far(run: Path) -> list[Measured]:

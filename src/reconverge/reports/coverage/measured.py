@@ -1,14 +1,18 @@
 """A target's source, what ran of it, and what that means for each error branch."""
 
 import itertools
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from reconverge.base.languages import LanguageName
 from reconverge.reports.coverage.totals import MarkedBranch, State, Totals
+
+# A test against nil, which asks for no special error as `&& IsNotFound(err)` would.
+_ANY_ERROR = re.compile(r"(?!.*&& [\w.]*Is\w*\().*= nil")
 
 
 class Block(NamedTuple):
@@ -125,6 +129,21 @@ class Measured(BaseModel):
             every = sum(1 << block.line for block in file.blocks)
             ran = sum(1 << block.line for block in file.blocks if self.plan_of(file, block))
             found[path] = f"{every:x}", f"{ran:x}"
+        return found
+
+    def branches_after(self, sites: Iterable[str]) -> dict[str, bool]:
+        """Whether an error branch has run after each call.
+
+        A call is left out if its only branches are for special errors, and none of those has run.
+        """
+        found = {}
+        for site in sites:
+            path, _, line = site.rpartition(":")
+            if file := self.files.get(path):
+                branches = [branch for branch in file.branches if int(line) in branch.calls]
+                has_run = any(self._plan_that_ran(file, branch) for branch in branches)
+                if has_run or any(_ANY_ERROR.match(branch.condition) for branch in branches):
+                    found[site] = has_run
         return found
 
     def _marked(self) -> Iterator[MarkedBranch]:

@@ -84,6 +84,8 @@ def _seen_inside(history: History, judgement: Judgement) -> Iterator[str]:
         yield fact("source", plain(line.sentence, 400))
         if line.callers:
             yield fact("called from", plain(", ".join(line.callers[:_SHOWN]), 400))
+        if line.lost:
+            yield fact("lost", plain(line.lost, 400))
 
 
 def line_at_fault(history: History, judgement: Judgement) -> source_line.SourceLine | None:

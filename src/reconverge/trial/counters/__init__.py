@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from reconverge.base import progress
+from reconverge.base import progress, saved
 from reconverge.base.errors import BadInputError, HarnessError, explain
-from reconverge.history.history import History
-from reconverge.history.records import Request
+from reconverge.history.recorder import Recorder
+from reconverge.history.records import ErrorBranches, Request
+from reconverge.reports import source_line
 from reconverge.reports.coverage import files
 from reconverge.reports.coverage.measured import Measured, Seen
 from reconverge.targets.release import Release
@@ -52,7 +53,7 @@ def counting(start: ProcessStart, release: Release) -> Iterator[dict[str, str]]:
         yield added
 
 
-def keep(folder: Path, history: History, release: Release) -> None:
+def keep(folder: Path, history: Recorder, release: Release) -> None:
     """`folder` has a folder for each start of a process."""
     if not release.own or not (language := release.own.language):
         return
@@ -72,7 +73,11 @@ def keep(folder: Path, history: History, release: Release) -> None:
                 files=reading.files(),
             )
 
-        files.note(release.output, seen, source, reading.extent)
+        source_file = files.note(release.output, seen, source, reading.extent)
+        if refused := list(source_line.never_retried(history)):
+            measured = saved.read(source_file, Measured).model_copy(update={"seen": seen})
+            sites = {site for write in refused for site in write.sites or ()}
+            history.note(ErrorBranches(ran=measured.branches_after(sorted(sites))))
     except NotMeasuredError as reason:
         _say_that_there_is_none(release, str(reason))
     except Exception as error:  # A killed process may leave anything in its files.
