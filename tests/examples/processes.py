@@ -243,6 +243,14 @@ def exits_at_its_start():
     return story.until(9, rest=3)
 
 
+def panics_before_the_work(run, said="panic: no key"):
+    exited = event(run, "exited", code=2)
+    records = later(exited, panic(run.now, said=said)).end().records
+    early = [record for record in records if not isinstance(record, r.Phase | r.Step | r.StepEnd)]
+    phases = [r.Phase(t=20, name="work"), r.Phase(t=30, name="end")]
+    return History([*early, *phases, *run.after])
+
+
 STAYS_UP = {
     "it panics and goes on": Example(BROKEN, later(usual(), panic(1), panic(1, "other")).end()),
     "a panic ends it": Example(BROKEN, exits(later(leader(), panic(10)), 8)),
@@ -272,6 +280,15 @@ STAYS_UP = {
     ),
     "it crashes at a refused first list": Example(
         BROKEN, exits(later(refused("list", "pods"), panic(1, said="panic: runtime error: nil")))
+    ),
+    "it panics on purpose when it cannot store its key": Example(
+        HELD, panics_before_the_work(refused("create", "secrets"))
+    ),
+    "it crashes when it cannot store its key": Example(
+        BROKEN, panics_before_the_work(refused("create", "secrets"), "panic: runtime error: nil")
+    ),
+    "it gets past a refusal at its start, and then panics": Example(
+        BROKEN, panics_before_the_work(refused("create", "secrets").ask("get", "pods"))
     ),
     "a later list is refused": Example(
         BROKEN, exits(refused("list", "pods", Run().ask("list", "pods")))

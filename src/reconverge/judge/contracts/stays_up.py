@@ -136,8 +136,15 @@ def _was_blocked(history: History, since: float, until: float) -> float:
 
 
 def _could_not_start(history: History, event: Lifecycle) -> bool:
-    """Whether a fault kept it from its first list or its discovery, before it did any work."""
+    """Whether a fault kept it from something that it needs before it does any work.
+
+    That is its first list or its discovery, or any request if the workload has not begun.
+    """
     began, asked = _in_its_life(history, event)
+    is_before_the_work = history.began("work") is None or event.t < history.work_began
+    last = [exchange for exchange in asked if not exchange.request.background][-1:]
+    if is_before_the_work and any(exchange.was_hit and not exchange.succeeded for exchange in last):
+        return True
     answered = {
         exchange.request.key or exchange.request.path for exchange in asked if exchange.succeeded
     }
