@@ -5,8 +5,11 @@ import importlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-# Those that Kubernetes has for the rules of a CRD.
 _EXTENSIONS = ("Strings", "Optional", "Lists", "Math", "Bindings")
+
+
+class TooCostlyError(Exception):
+    """An expression has used up the 10,000 turns of its loops, a number that the library fixes."""
 
 
 @functools.cache
@@ -32,7 +35,12 @@ def compiled(source: str, lists: tuple[str, ...]) -> Callable[[Mapping[str, Any]
         raise ValueError(_briefly(error)) from None
 
     def holds(data: Mapping[str, Any]) -> bool:
-        result = expression.eval(data=data)
+        try:
+            result = expression.eval(data=data)
+        except RuntimeError as error:
+            if "budget" not in str(error).lower():
+                raise
+            raise TooCostlyError from None
         if result.type() == cel.Type.ERROR:
             raise ValueError(_briefly(result.value()))
         if not isinstance(answer := result.value(), bool):

@@ -1,10 +1,12 @@
 """The `conflict` family: somebody else got there first."""
 
+from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
 from reconverge.faults.errors import failure
 from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim
+from reconverge.history.history import History
 from reconverge.history.records import Request
 
 
@@ -12,9 +14,29 @@ def _metadata(request: Request) -> dict[str, Any]:
     return (request.body.get("metadata") if isinstance(request.body, dict) else None) or {}
 
 
+def _guards(request: Request) -> list[str]:
+    """The operations of a JSON patch that test or set the resourceVersion."""
+    operations = request.body if isinstance(request.body, list) else []
+    return [
+        str(operation.get("op"))
+        for operation in operations
+        if isinstance(operation, dict) and operation.get("path") == "/metadata/resourceVersion"
+    ]
+
+
+def _is_an_apply(request: Request) -> bool:
+    """No other patch names the object's kind and its name."""
+    return (
+        request.verb == "patch" and bool(_metadata(request).get("name")) and "kind" in request.body
+    )
+
+
 async def _let_it_conflict(call: ApiCall, claim: FaultClaim) -> Answer:
     answer = await call.proceed()
-    if answer.status == HTTPStatus.CONFLICT:
+    failed_its_test = answer.status == HTTPStatus.UNPROCESSABLE_ENTITY and "test" in _guards(
+        call.request
+    )
+    if answer.status == HTTPStatus.CONFLICT or failed_its_test:
         claim.hit()
     return answer
 
@@ -27,7 +49,7 @@ class Conflict(ApiFault):
 
     def applies(self, request: Request) -> bool:
         """Only a write that names the version it is based on can conflict."""
-        guarded = bool(_metadata(request).get("resourceVersion"))
+        guarded = bool(_metadata(request).get("resourceVersion") or _guards(request))
         return request.verb in ("update", "patch") and guarded and self.match(request)
 
     def describe(self) -> str:
@@ -50,21 +72,32 @@ class Conflict(ApiFault):
 
 
 class AlreadyExists(ApiFault):
-    """The same object is created just ahead, so the server itself answers AlreadyExists."""
+    """The same object is created just ahead, so the server itself answers AlreadyExists.
+
+    A server-side apply gets no error. It gets 200, where it would have got 201.
+    """
 
     inject = "already-exists"
     family = "conflict"
 
     def applies(self, request: Request) -> bool:
         named = bool(_metadata(request).get("name")) and not request.subresource
-        return request.verb == "create" and named and self.match(request)
+        return (request.verb == "create" or _is_an_apply(request)) and named and self.match(request)
+
+    def would_touch(self, baseline: History) -> Iterator[Request]:
+        asked = map(baseline.exchange_of, super().would_touch(baseline))
+        return (e.request for e in asked if e.request.verb == "create" or e.may_have_created)
 
     def describe(self) -> str:
         return f"AlreadyExists on {self.match.describe('a create')}"
 
     async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
         first = await call.duplicate()
-        return await _let_it_conflict(call, claim) if first.status == HTTPStatus.CREATED else first
+        if first.status != HTTPStatus.CREATED:
+            return first
+        if _is_an_apply(call.request):
+            claim.hit()
+        return await _let_it_conflict(call, claim)
 
 
 class QuotaConflict(ApiFault):

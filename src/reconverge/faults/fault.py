@@ -281,7 +281,8 @@ class WatchFault(RequestFault):
         since = self._since(baseline)
         written = {request.key for request in baseline.writes(after=0.0)}
         watches = {r.id: r for r in baseline.of(Request) if self.concerns(r, written)}
-        return (watches[d.id] for d in baseline.of(Delivery) if d.t >= since and d.id in watches)
+        changes = (event for event in baseline.of(Delivery) if event.is_a_change)
+        return (watches[event.id] for event in changes if event.t >= since and event.id in watches)
 
 
 class DriftFault(Fault):

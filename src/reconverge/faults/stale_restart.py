@@ -1,15 +1,16 @@
 """A restart on an older state: the new process gets its first list from a server that lags."""
 
 import asyncio
-import contextlib
 from collections.abc import Iterator
 from typing import Self
+
+from pydantic import PrivateAttr
 
 from reconverge.faults.errors import failure
 from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun, WatchFault
 from reconverge.faults.rules import Start
 from reconverge.history.history import History
-from reconverge.history.records import Change, Request
+from reconverge.history.records import Change, Replica, Request
 from reconverge.history.tracker import Tracker
 from reconverge.kube.expectation import Awaited
 
@@ -29,6 +30,8 @@ class StaleRestart(ApiFault, WatchFault):
     as_of: Awaited | None = None
     """The older state. By default, that of a workload's object before its last deletion or edit."""
     _older: Change | None = None
+    _refused: set[tuple[Replica, str, str]] = PrivateAttr(default_factory=set)
+    _streams_again: asyncio.Event = PrivateAttr(default_factory=asyncio.Event)
 
     def describe(self) -> str:
         return f"restart on an older state of {self.as_of.wait if self.as_of else 'an object'}"
@@ -50,6 +53,7 @@ class StaleRestart(ApiFault, WatchFault):
 
     def aimed(self, run: FaultRun) -> Self:
         aimed, changes = self.model_copy(), list(run.history.of(Change))
+        aimed._refused, aimed._streams_again = set(), asyncio.Event()
         if self.as_of:
             tracker = Tracker(run.resolve(self.as_of)).follow(changes)
             moments = {began for began, _ in tracker.spans}
@@ -64,8 +68,12 @@ class StaleRestart(ApiFault, WatchFault):
         }:
             for replica in readers:
                 await asyncio.to_thread(run.actions.signal, replica, "SIGKILL")
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(run.fired.wait(), _PATIENCE)
+            waits = [asyncio.create_task(e.wait()) for e in (run.fired, self._streams_again)]
+            try:
+                await asyncio.wait(waits, timeout=_PATIENCE, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for wait in waits:
+                    wait.cancel()
 
     def applies(self, request: Request) -> bool:
         return request.may_be_stale and self.concerns(request, set())
@@ -73,16 +81,22 @@ class StaleRestart(ApiFault, WatchFault):
     def concerns(self, watch: Request, written: set[str]) -> bool:
         return self._older is not None and watch.key == self._older.resource and self.match(watch)
 
-    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer | None:
         assert self._older
-        claim.hit()
-        if call.request.verb == "watch":
-            # A stream of first events is always current. When it fails, client-go lists.
+        request = call.request
+        if not request.streams:
+            claim.hit()
+            return await call.list_at(self._older.version)
+        # A stream of first events is always current. When it fails, client-go lists.
+        if (stream := (request.replica, request.namespace, request.view)) not in self._refused:
+            self._refused.add(stream)
             return failure(500, "", "etcdserver: leader changed", {})
-        return await call.list_at(self._older.version)
+        self._streams_again.set()
+        return None
 
     async def on_event(self, claim: FaultClaim, age: float) -> None:
-        await claim.over.wait()
+        if not self._streams_again.is_set():
+            await claim.over.wait()
 
     def _superseded(self, history: History) -> Change | None:
         named = {resource.partition(".")[0] for resource in self.match.resource}

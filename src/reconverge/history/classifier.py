@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from reconverge.history.elections import Elections
 from reconverge.history.records import (
     Change,
     Delivery,
     Identity,
     Lifecycle,
     Record,
-    Replica,
     Reply,
     Request,
     Step,
@@ -50,16 +50,13 @@ class RequestClassifier:
         self._steps: tuple[int, ...] = ()
         self._has_waited = False
         self._answered = False
-        self._claims: dict[int, Request] = {}
-        self.holders: dict[Identity, Replica] = {}
-        """Who was the last to take or renew each leader lock, and still runs."""
-        self.deposed: list[tuple[Replica, float]] = []
+        self.elections = Elections()
 
     def see(self, record: Record) -> None:
         if isinstance(record, Request):
             self._label(record)
         elif isinstance(record, Reply | Lifecycle):
-            self._follow_locks(record)
+            self.elections.see(record)
         elif isinstance(record, Change):
             self._latest[record.identity] = record.object
         elif isinstance(record, Step):
@@ -80,25 +77,14 @@ class RequestClassifier:
             if identity not in self._written:
                 self._add_subject(identity)
 
-    def _follow_locks(self, record: Reply | Lifecycle) -> None:
-        if isinstance(record, Reply):
-            if (claim := self._claims.pop(record.id, None)) and record.stored in (200, 201):
-                before, self.holders[claim.identity] = (
-                    self.holders.get(claim.identity),
-                    claim.replica,
-                )
-                if before and before[0] == claim.component and before not in self.holders.values():
-                    self.deposed.append((before, record.t))
-        elif record.event in ("exited", "replaced"):
-            self.holders = {lock: by for lock, by in self.holders.items() if by != record.replica}
-
     def _label(self, request: Request) -> None:
         if locks.is_lock(request.resource, request.body):
             self._locks.add(request.identity)
         request.on_lock = request.identity in self._locks
-        request.by_leader = request.replica in self.holders.values()
+        request.by_leader = request.replica in self.elections.leaders
         if request.claims_lock:
-            self._claims[request.id] = request
+            is_work = bool(self._action) and self._is_about_a_subject(request)
+            self.elections.see_claim(request, has_work_begun=bool(self._action), is_work=is_work)
         if request.verb == "watch" and not request.background:
             self._watches[request.id] = request.key
         if not request.writes:

@@ -295,12 +295,17 @@ class History:
     @property
     def leaders(self) -> set[Replica]:
         """Those that hold a leader lock, as far as the history goes."""
-        return set(self._classifier.holders.copy().values())
+        return self._classifier.elections.leaders
+
+    @property
+    def leader_locks(self) -> set[Identity]:
+        """Those of the target's Leases and locks that it elects a leader with."""
+        return self._classifier.elections.locks
 
     @property
     def deposed(self) -> list[tuple[Replica, float]]:
         """Each running replica that lost its last leader lock to another, and when."""
-        return self._classifier.deposed
+        return self._classifier.elections.deposed
 
     @property
     def lives(self) -> dict[str, list[Change]]:

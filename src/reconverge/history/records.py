@@ -131,6 +131,8 @@ class Request(Record):
     dry_run: bool = False
     may_be_stale: bool = False
     """Whether it asks for a first state that a lagging server could make the client settle for."""
+    streams: bool = False
+    """Whether it is a watch that begins with the first state, in place of a list."""
     sites: tuple[str, ...] | None = None
     """The target's own `file:line`s on the stack, innermost first. None if not instrumented."""
 
@@ -292,6 +294,12 @@ class Delivery(Record):
     namespace: str = ""
     name: str = ""
     resource_version: str = ""
+    is_first_state: bool = False
+    """Whether it stands for an item of a list, and so is no change."""
+
+    @property
+    def is_a_change(self) -> bool:
+        return not self.is_first_state and self.event not in ("BOOKMARK", "ERROR")
 
 
 @dataclass(kw_only=True, slots=True)

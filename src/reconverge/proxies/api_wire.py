@@ -27,6 +27,8 @@ _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete
 _STREAMS = ("exec", "attach", "portforward")
 # Libraries that are kept in the target's folder, and the clients that client-gen writes there.
 _NOT_ITS_OWN = re.compile(r"(^|/)(vendor|site-packages|lib/python[\d.]+|typed/[^/]+/v\d\w*)/")
+# kube-rs sends no User-Agent.
+_NEVER_FALLS_BACK = re.compile(r"$|fabric8")
 _MOST_SITES = 8
 LENGTH = 4
 
@@ -38,6 +40,9 @@ def read(number: int, request: web.BaseRequest, body: bytes) -> Request:
         if "PartialObjectMetadata" in request.headers.get("Accept", ""):
             view.append("metadata")
         asked.view = " ".join(filter(None, view))
+        # When its stream is refused, client-go lists at version 0 instead.
+        agent = request.headers.get("User-Agent", "")
+        asked.may_be_stale = asked.streams and not _NEVER_FALLS_BACK.match(agent)
     if CALL_SITES in request.headers:
         asked.sites = sites_in(request.headers[CALL_SITES])
     if body:
@@ -87,9 +92,8 @@ def parse_request(number: int, method: str, path: str, query: Mapping[str, str])
         request.verb = "get"
     elif request.verb == "get" and (watching or not request.name):
         request.verb = "watch" if watching else "list"
-        # A client whose stream of first events is refused lists at version 0 instead.
-        key, value = ("sendInitialEvents", "true") if watching else ("resourceVersion", "0")
-        request.may_be_stale = query.get(key) == value
+        request.streams = watching and query.get("sendInitialEvents") == "true"
+        request.may_be_stale = not watching and query.get("resourceVersion") == "0"
         if re.fullmatch(r"[0-9]{1,9}", query.get("timeoutSeconds", "")):
             request.timeout = int(query["timeoutSeconds"])
         if named := _BY_NAME.search(query.get("fieldSelector", "")):

@@ -18,9 +18,9 @@ _CLIENT_GO = re.compile(r"\S+ \(\w+/\w+\) kubernetes/")
 _PINGS = 45.0
 
 
-def _patience_of(caller: web.BaseRequest) -> float | None:
+def _patience_of(caller: web.BaseRequest) -> float:
     """How long the caller would put up with a connection that has gone silent."""
-    return _PINGS if _CLIENT_GO.match(caller.headers.get("User-Agent", "")) else None
+    return _PINGS if _CLIENT_GO.match(caller.headers.get("User-Agent", "")) else math.inf
 
 
 class WatchRelay:
@@ -38,7 +38,9 @@ class WatchRelay:
                     yield frame
 
         response = await http.begin(caller, upstream)
-        await self._relay(watch, frames(), response.write, _patience_of(caller))
+        await self._relay(
+            watch, frames(), response.write, lambda: asyncio.sleep(_patience_of(caller))
+        )
         return response
 
     async def over_websocket(
@@ -63,12 +65,17 @@ class WatchRelay:
             async for _ in response:
                 pass
 
+        async def stay_silent() -> None:
+            # A dead connection answers no ping either.
+            answering.cancel()
+            await asyncio.sleep(math.inf)
+
         protocols = [upstream.protocol] if upstream.protocol else []
         response = web.WebSocketResponse(protocols=protocols, compress=False)
         await response.prepare(caller)
         answering = asyncio.create_task(answer_pings())
         try:
-            await self._relay(watch, frames(), send, None)
+            await self._relay(watch, frames(), send, stay_silent)
             await response.close()
         finally:
             answering.cancel()
@@ -79,7 +86,7 @@ class WatchRelay:
         watch: Request,
         frames: AsyncIterator[bytes],
         send: Callable[[bytes], Awaitable[None]],
-        patience: float | None,
+        stay_silent: Callable[[], Awaitable[None]],
     ) -> None:
         """Keep reading while an event is withheld, to learn when the later ones happened."""
         queue: asyncio.Queue[tuple[float, bytes] | None] = asyncio.Queue()
@@ -91,15 +98,17 @@ class WatchRelay:
             finally:
                 queue.put_nowait(None)
 
-        reading = asyncio.create_task(read())
+        reading, is_first_state = asyncio.create_task(read()), watch.streams
         try:
             while item := await queue.get():
                 happened, frame = item
                 event = api_wire.decode_event(frame)
-                is_bookmark = event["type"] == "BOOKMARK"
-                ending = None if is_bookmark else await self._injector.before_event(watch, happened)
+                # A stream's first state comes as ADDED events, and a bookmark follows them.
+                is_first_state = is_first_state and event["type"] == "ADDED"
+                is_a_change = not is_first_state and event["type"] not in ("BOOKMARK", "ERROR")
+                ending = await self._injector.before_event(watch, happened) if is_a_change else None
                 if ending == "silent":
-                    await asyncio.sleep(patience or math.inf)
+                    await stay_silent()
                 if ending == "expired":
                     await send(api_wire.expired(frame))
                 if ending:
@@ -113,6 +122,7 @@ class WatchRelay:
                     namespace=meta.get("namespace", ""),
                     name=meta.get("name", ""),
                     resource_version=meta.get("resourceVersion", ""),
+                    is_first_state=is_first_state,
                 )
                 self._history.add(delivery)
             await reading

@@ -218,6 +218,14 @@ def test_an_expression_sees_changes_as_they_were_stored_and_not_as_they_were_hea
     assert mine.judge(ending(second), []).status == "broken"
 
 
+def test_an_expression_that_loops_too_long_says_so_and_stops_no_trial():
+    rule = "configmaps.all(a, configmaps.exists_one(b, a.metadata.name == b.metadata.name))"
+    mine = Expression(title="mine", of=["configmaps"], in_the_end=rule)
+    history = ending(*(obj(f"c{number}") for number in range(110)))
+    assert not mine.is_broken_now(history, [])
+    assert "over 10,000 turns" in mine.judge(history, []).reason
+
+
 def test_an_expression_on_objects_of_a_baseline_or_of_nobody_says_which():
     mine = Expression(title="mine", of=["secrets", "configmaps"], always="true")
     assert mine.judge(ending(), USUAL).status == "held"

@@ -36,6 +36,8 @@ class Write:
     is_last: bool
     stored: bool
     """Whether it changed anything."""
+    creates: bool
+    """Whether it is a create, or an apply that made its object."""
     has_steps_ahead: bool
     rank: int
 
@@ -106,6 +108,8 @@ class BaselineBehaviour:
                     nth=nth,
                     is_last=nth == always,
                     stored=stored,
+                    creates=request.verb == "create"
+                    or self._first.exchange_of(request).may_have_created,
                     has_steps_ahead=bool(self.acting_steps[1:])
                     and request.t < self.acting_steps[-1].t + _REACTION,
                     # Later work depends on the first write of a kind, and nothing repairs the last.
@@ -202,7 +206,7 @@ def _events(history: History) -> dict[str, list[float]]:
     watches = {r.id: r.key for r in history.of(Request) if r.verb == "watch" and not r.background}
     ours, work = {change.identity for change in history.of(Change)}, history.work_began
     found = defaultdict(list)
-    for event in history.of(Delivery):
+    for event in (event for event in history.of(Delivery) if event.is_a_change):
         if event.t >= work and (watches.get(event.id), event.namespace, event.name) in ours:
             found[watches[event.id]].append(event.t)
     return found

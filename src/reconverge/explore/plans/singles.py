@@ -45,8 +45,8 @@ def _on_a_write(write: Write) -> Iterator[DerivedPlan]:
         refusal = fault("error", match, ONCE, **error)
         yield DerivedPlan("refuse-once", rank, (refusal,), may_share=True)
     for conflict in (Conflict(), QuotaConflict(), AlreadyExists()):
-        if conflict.applies(write.request):
-            is_a_refusal = not isinstance(conflict, AlreadyExists)
+        is_a_refusal = not isinstance(conflict, AlreadyExists)
+        if conflict.applies(write.request) and (is_a_refusal or write.creates):
             faults = (fault(conflict.inject, match, ONCE),)
             yield DerivedPlan("conflict", rank, faults, may_share=is_a_refusal)
     # The default plans have these for the first write of each kind.
@@ -68,6 +68,8 @@ def _lasting_errors(writes: list[Write]) -> Iterator[DerivedPlan]:
         for error in (*_ERRORS, *_DENIED):
             refusal = fault("error", write.match, A_WHILE, **error)
             yield DerivedPlan("refuse-for-a-while", rank, (refusal,))
+        # client-go and fabric8 themselves send a request ten more times, a second apart.
+        yield DerivedPlan("throttle", rank, (fault("error", write.match, _LONG, status=429),))
 
 
 def _on_watches(watches: list[UsualWatch]) -> Iterator[DerivedPlan]:

@@ -71,6 +71,11 @@ class Expression(UsersContract):
             return no_such_object(history, resource, " or ".join(self._resources))
         try:
             return self._always(history) if self.always else self._in_the_end(history)
+        except cel.TooCostlyError:
+            return self._mistaken(
+                "its loops take over 10,000 turns in all, which is CEL's limit here. Do not nest "
+                "them over so many objects, or write the contract in Python."
+            )
         except ValueError as error:
             return self._mistaken(f"{plain(error)}. Guard what may be absent with has() or `.?`.")
 
@@ -84,6 +89,8 @@ class Expression(UsersContract):
             return bool(self.in_the_end) and not self._holds(history.standing())
         except ValueError:
             return True  # A field may be yet to come.
+        except cel.TooCostlyError:
+            return False
 
     def _always(self, history: History) -> Outcome:
         changes, standing = self._changes(history), dict[str, Change]()

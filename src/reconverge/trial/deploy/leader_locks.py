@@ -32,7 +32,9 @@ class LeaderLocks:
     def held_by(self, replica: Replica) -> list[HeldLock]:
         stored = (exchange.request for exchange in self.history.exchanges if exchange.was_stored)
         last = {request.identity: request.replica for request in stored if request.claims_lock}
-        mine = [lock for lock, holder in last.items() if holder == replica]
+        mine = [
+            lock for lock in last if last[lock] == replica and lock in self.history.leader_locks
+        ]
         return [
             (self.observer.resources.named(key).path(namespace, name), holder)
             for key, namespace, name in mine

@@ -1,0 +1,51 @@
+"""A target that streams its first state, applies a child, and answers with a JSON patch.
+
+With `tests`, the patch tests the resourceVersion, as kopf's do. With `replaces`, it sets it, as
+fabric8's do.
+"""
+
+import base64
+import http.client
+import json
+import os
+import ssl
+import sys
+import time
+from pathlib import Path
+
+CONFIG = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
+CLUSTER = CONFIG["clusters"][0]["cluster"]
+TLS = ssl.create_default_context(
+    cadata=base64.b64decode(CLUSTER["certificate-authority-data"]).decode()
+)
+MAPS = f"/api/v1/namespaces/{CONFIG['contexts'][0]['context']['namespace']}/configmaps"
+STREAM = "?watch=1&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=1"
+
+
+def ask(method, path, body=None, kind="application/json"):
+    link = http.client.HTTPSConnection(CLUSTER["server"].removeprefix("https://"), context=TLS)
+    headers = {"Authorization": f"Bearer {CONFIG['users'][0]['user']['token']}"}
+    headers |= {"Content-Type": kind, "User-Agent": "client"}
+    link.request(method, MAPS + path, body and json.dumps(body), headers)
+    return link.getresponse()
+
+
+def answer(asked):
+    child = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "kid"}}
+    ask("PATCH", "/kid?fieldManager=client", child, "application/apply-patch+yaml")
+    guard = {"op": sys.argv[1].removesuffix("s"), "path": "/metadata/resourceVersion"}
+    patch = [
+        guard | {"value": asked["metadata"]["resourceVersion"]},
+        {"op": "add", "path": "/data/answer", "value": "yes"},
+    ]
+    ask("PATCH", "/ask", patch, "application/json-patch+json")
+
+
+while True:
+    stream = ask("GET", STREAM)
+    for event in map(json.loads, stream if stream.status == 200 else ()):
+        thing = event["object"]
+        is_asked = event["type"] in ("ADDED", "MODIFIED") and thing["metadata"]["name"] == "ask"
+        if is_asked and "answer" not in thing["data"]:
+            answer(thing)
+    time.sleep(0.2)

@@ -1,0 +1,56 @@
+"""Faults on clients that stream their first state, patch by operations, or apply."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from reconverge.history import records as r
+
+import support
+
+CLIENT = Path(__file__).with_name("client.py")
+ONCE = {"end": {"count": 1}}
+ASK = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "ask"}, "data": {"n": "1"}}
+ANSWERED = {"wait": "configmaps/ask", "for": "jsonpath={.data.answer}=yes"}
+
+
+def tried(runner, folder, mode, fault, steps=({"apply": ASK}, ANSWERED)):
+    shutil.copy(CLIENT, folder)
+    run = {"command": [sys.executable, "client.py", mode]}
+    old = {"apply": ASK | {"metadata": {"name": "old"}}}
+    support.widgets(folder, run=run, setup=[old], workloads={"ask": list(steps)}, recreates=[])
+    result = runner.run(support.case(folder, fault, by_name=False))
+    return result, hasattr(result, "folder") and support.saved(runner, result)
+
+
+def test_a_watch_fault_spares_the_first_state_and_hits_the_first_change(runner, tmp_path):
+    expiry = {"inject": "watch-expire", "start": "startup"} | ONCE
+    result, history = tried(runner, tmp_path, "tests", expiry)
+    assert result.verdict == "passed", result.message
+    [hit] = history.of(r.Hit)
+    assert hit.t > history.work_began
+    before = [event for event in history.of(r.Delivery) if event.id == hit.id]
+    assert ("old", True) in [(event.name, event.is_first_state) for event in before]
+
+
+@pytest.mark.parametrize(("mode", "status"), [("tests", 422), ("replaces", 409)])
+def test_a_conflict_reaches_a_json_patch_that_names_its_version(runner, tmp_path, mode, status):
+    result, history = tried(runner, tmp_path, mode, {"inject": "conflict"} | ONCE)
+    assert result.verdict == "passed", result.message
+    assert [reply.stored for reply in support.hit_replies(history)] == [status]
+
+
+def test_an_apply_finds_its_object_made_already(runner, tmp_path):
+    result, history = tried(runner, tmp_path, "tests", {"inject": "already-exists"} | ONCE)
+    assert result.verdict == "passed", result.message
+    assert [(reply.name, reply.stored) for reply in support.hit_replies(history)] == [("kid", 200)]
+
+
+def test_a_client_that_only_ever_streams_is_not_said_to_have_seen_an_old_state(runner, tmp_path):
+    steps = [{"apply": ASK}, ANSWERED, {"delete": "configmaps/ask"}, {"settle": "300ms"}]
+    stale = {"inject": "stale-restart", "end": {"duration": "1s"}}
+    result, history = tried(runner, tmp_path, "tests", stale, steps)
+    assert (result.verdict, history.of(r.Hit)) == ("inconclusive", [])
+    assert [reply.status for reply in history.of(r.Reply)].count(500) == 1
