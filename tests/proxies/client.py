@@ -1,7 +1,7 @@
 """A target that streams its first state, applies a child, and answers with a JSON patch.
 
 With `tests`, the patch tests the resourceVersion, as kopf's do. With `replaces`, it sets it, as
-fabric8's do.
+fabric8's do. With `cbor`, it asks for the replies to its writes in CBOR.
 """
 
 import base64
@@ -26,6 +26,7 @@ def ask(method, path, body=None, kind="application/json"):
     link = http.client.HTTPSConnection(CLUSTER["server"].removeprefix("https://"), context=TLS)
     headers = {"Authorization": f"Bearer {CONFIG['users'][0]['user']['token']}"}
     headers |= {"Content-Type": kind, "User-Agent": "client"}
+    headers |= {"Accept": "application/cbor"} if sys.argv[1] == "cbor" and body else {}
     link.request(method, MAPS + path, body and json.dumps(body), headers)
     return link.getresponse()
 

@@ -16,13 +16,14 @@ ASK = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "ask"}, "da
 ANSWERED = {"wait": "configmaps/ask", "for": "jsonpath={.data.answer}=yes"}
 
 
-def tried(runner, folder, mode, fault, steps=({"apply": ASK}, ANSWERED)):
+def tried(runner, folder, mode, fault, steps=({"apply": ASK}, ANSWERED), **keys):
     shutil.copy(CLIENT, folder)
     run = {"command": [sys.executable, "client.py", mode]}
     old = {"apply": ASK | {"metadata": {"name": "old"}}}
-    support.widgets(folder, run=run, setup=[old], workloads={"ask": list(steps)}, recreates=[])
-    result = runner.run(support.case(folder, fault, by_name=False))
-    return result, hasattr(result, "folder") and support.saved(runner, result)
+    keys |= {"run": run, "setup": [old], "workloads": {"ask": list(steps)}, "recreates": []}
+    support.widgets(folder, **keys)
+    result = runner.run(support.case(folder, fault))
+    return result, support.saved(runner, result)
 
 
 def test_a_watch_fault_spares_the_first_state_and_hits_the_first_change(runner, tmp_path):
@@ -54,3 +55,13 @@ def test_a_client_that_only_ever_streams_is_not_said_to_have_seen_an_old_state(r
     result, history = tried(runner, tmp_path, "tests", stale, steps)
     assert (result.verdict, history.of(r.Hit)) == ("inconclusive", [])
     assert [reply.status for reply in history.of(r.Reply)].count(500) == 1
+
+
+@pytest.mark.slow
+def test_a_target_sets_feature_gates_and_is_told_if_it_then_talks_cbor(runner, tmp_path):
+    cluster = {"feature_gates": {"CBORServingAndStorage": True}, "apis": "storage.k8s.io/v1beta1"}
+    result, _ = tried(runner, tmp_path, "cbor", "none", cluster=cluster)
+    assert result.verdict == "inconclusive"
+    assert "talk CBOR" in result.message
+    served = runner.cluster_for(support.case(tmp_path)).cluster.client.call("GET", "/apis")
+    assert "storage.k8s.io/v1beta1" in str(served)

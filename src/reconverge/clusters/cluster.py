@@ -36,6 +36,8 @@ class Needs:
     node: bool = False
     without: tuple[str, ...] = ()
     simulated_node: bool = False
+    feature_gates: tuple[tuple[str, bool], ...] = ()
+    apis: tuple[str, ...] = ()
     pods: bool = field(default=False, compare=False)
     """Whether some of the target itself can run only as a pod."""
     images: bool = field(default=False, compare=False)
@@ -48,6 +50,11 @@ class Needs:
     @property
     def release(self) -> str:
         return self.kubernetes or releases.DEFAULT
+
+    @property
+    def control_plane(self) -> tuple[object, ...]:
+        """All that it asks of the control plane."""
+        return self.kubernetes, self.without, self.feature_gates, self.apis
 
 
 class Cluster(ABC):

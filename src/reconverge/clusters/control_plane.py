@@ -28,6 +28,8 @@ class ControlPlane:
         self.port = sandbox.free_port()
         self._sandbox = sandbox
         self._needs = needs
+        self.feature_gates = dict(needs.feature_gates)
+        self._gates = [f"--feature-gates={name}={is_on}" for name, is_on in needs.feature_gates]
         folder = sandbox.folder
         self.ca = write_private(folder / "ca.crt", self.authority.pem)
         self.keys = self.authority.issue(folder / "server", "127.0.0.1", sandbox.address, *_NAMES)
@@ -90,6 +92,8 @@ class ControlPlane:
             # It calls a webhook at its endpoint, so webhooks work without a node.
             "--enable-aggregator-routing",
             *egress_flags,
+            *self._gates,
+            *(f"--runtime-config={api}=true" for api in self._needs.apis),
             *self._as_front_proxy(),
             # A new node would keep its not-ready taint until the next 5 s check.
             "--disable-admission-plugins=TaintNodesByCondition",
@@ -133,4 +137,5 @@ class ControlPlane:
             "--leader-elect=false",
             "--secure-port=0",
             *_UNTHROTTLED,
+            *self._gates,
         ]

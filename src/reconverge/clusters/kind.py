@@ -113,7 +113,7 @@ class Kind(Cluster):
         pinned.tunnel(self.architecture)
 
     def fits(self, needs: Needs) -> bool:
-        return (needs.kubernetes, needs.without) == (self.needs.kubernetes, self.needs.without)
+        return needs.control_plane == self.needs.control_plane
 
     def trust_registry(self, address: str, *, for_every_image: bool = False) -> None:
         folder = f"{_HOSTS}/{hosts.EVERY_REGISTRY if for_every_image else address}"
@@ -179,7 +179,7 @@ class Kind(Cluster):
 
     @property
     def _purpose(self) -> str:
-        return json.dumps([engine.find().name, self._image, self.needs.without])
+        return json.dumps([engine.find().name, self._image, *self.needs.control_plane[1:]])
 
     def _create(self) -> None:
         controllers = [
@@ -198,6 +198,8 @@ class Kind(Cluster):
         config = {
             "kind": "Cluster",
             "apiVersion": "kind.x-k8s.io/v1alpha4",
+            "featureGates": dict(self.needs.feature_gates),
+            "runtimeConfig": dict.fromkeys(self.needs.apis, "true"),
             "kubeadmConfigPatches": [json.dumps(control_plane)],
             "containerdConfigPatches": [
                 f'[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "{_HOSTS}"\n'

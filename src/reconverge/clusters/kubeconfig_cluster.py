@@ -78,7 +78,7 @@ class KubeconfigCluster(Cluster):
 
     def why_not(self) -> str | None:
         needs = self.needs
-        if needs.kubernetes or needs.without or needs.simulated_node:
+        if any(needs.control_plane) or needs.simulated_node:
             return "the target needs a control plane of its own making"
         if needs.images:
             return "the cluster's nodes cannot pull from the trial's registry"

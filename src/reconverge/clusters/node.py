@@ -136,10 +136,12 @@ class Node:
             },
             "authorization": {"mode": "AlwaysAllow"},
         }
+        gates = {}
         if kubernetes.minor(self._plane.release) in (33, 34):
             # With no cgroup for each pod, a resize makes the kubelet panic. It may take a pod that
             # is deleted as it starts for one that is being resized.
-            config["featureGates"] = {"InPlacePodVerticalScaling": False}
+            gates["InPlacePodVerticalScaling"] = False
+        config["featureGates"] = gates | self._plane.feature_gates
         command: list[str | Path] = [
             kubernetes.kubelet(self._plane.release),
             "--container-runtime-endpoint=unix:///run/containerd/containerd.sock",

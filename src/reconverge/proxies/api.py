@@ -27,6 +27,10 @@ from reconverge.proxies.watch import WatchRelay
 from reconverge.sandbox.sandbox import Sandbox
 
 _DRAIN = 5.0
+_CBOR = (
+    "the target and the API server talk CBOR, which reconverge cannot read. Turn off the client's "
+    "ClientsAllowCBOR, or the feature gate CBORServingAndStorage."
+)
 
 
 @dataclass
@@ -136,7 +140,10 @@ class ApiProxy(ApiFront):
     async def _open(self, exchange: _Exchange) -> aiohttp.ClientResponse:
         # A compressed watch could not be cut into events.
         hidden = ["accept-encoding"] if exchange.request.verb == "watch" else []
-        return await self._pass_on(exchange.http, exchange.body, *hidden)
+        upstream = await self._pass_on(exchange.http, exchange.body, *hidden)
+        if upstream.content_type.startswith("application/cbor"):
+            self._history.trouble(_CBOR)
+        return upstream
 
     async def _list_at(self, exchange: _Exchange, version: str) -> Answer:
         query = {"resourceVersion": version, "resourceVersionMatch": "Exact"}

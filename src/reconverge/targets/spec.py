@@ -56,6 +56,10 @@ class ClusterSpec(Model):
     """On a simulated node, pods become Ready and no container runs."""
     without: Texts = ()
     """Built-in controllers to leave off, or `scheduler`."""
+    feature_gates: dict[Annotated[str, Field(pattern=r"^\w+$")], bool] = {}
+    """They are set for each of Kubernetes' programs."""
+    apis: Texts = ()
+    """Alpha or beta APIs to serve, such as `coordination.k8s.io/v1beta1`."""
 
 
 class ImageSpec(Model):

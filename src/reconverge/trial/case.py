@@ -64,6 +64,8 @@ class Case:
             node,
             spec.cluster.without,
             simulated_node=spec.cluster.node == "simulated",
+            feature_gates=tuple(sorted(spec.cluster.feature_gates.items())),
+            apis=spec.cluster.apis,
             pods=pods,
             images=node and bool(spec.images),
             outside=any(
