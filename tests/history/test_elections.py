@@ -30,3 +30,14 @@ def test_a_lease_is_a_leader_lock_only_if_it_behaves_as_one(
     claims = [record for n in range(writes) for record in claim(n, name, "manager-0", term)]
     history = History([*claims, APPLY] if is_early else [APPLY, *claims])
     assert (bool(history.leader_locks), bool(history.leaders)) == (is_a_lock, is_a_lock)
+
+
+def test_a_patch_of_the_time_alone_leaves_a_long_term_long():
+    asked, reply = claim(1, "node-worker", "", None)
+    asked.verb, asked.body = "patch", {"spec": {"renewTime": "now"}}
+    assert not History([APPLY, *claim(0, "node-worker", "m", 3600), asked, reply]).leader_locks
+
+
+def test_a_lock_that_was_asked_for_at_the_start_may_be_named_like_the_workload():
+    look = r.Request(id=9, verb="get", group="coordination.k8s.io", resource="leases", name="one")
+    assert History([look, APPLY, *claim(0, "one", "m", 15)]).leaders

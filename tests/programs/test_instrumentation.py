@@ -14,7 +14,7 @@ import pytest
 
 from reconverge.base import progress, settings
 from reconverge.programs import conda, go, instrumentation
-from reconverge.programs.instrumentation import go_script, overlay
+from reconverge.programs.instrumentation import cargo, go_script, overlay
 from reconverge.proxies import api_wire
 from reconverge.proxies.http import CALL_SITES, passable
 from reconverge.targets import build, own_code
@@ -236,3 +236,11 @@ def test_older_releases_of_go_take_the_overlay(tmp_path, monkeypatch, minor):
     )
     assert any(counters.glob("covcounters.*")) == (minor >= 20)
     assert any("cannot move the clock" in notice for notice in notices) == (minor < 21)
+
+
+def test_a_wrapper_in_cargos_settings_is_left_in_place(tmp_path):
+    (tmp_path / ".cargo").mkdir()
+    (tmp_path / ".cargo/config.toml").write_text('[build]\nrustc-workspace-wrapper = "mine"\n')
+    (tmp_path / "crate").mkdir()
+    assert cargo._config_with_a_wrapper(tmp_path / "crate") == tmp_path / ".cargo/config.toml"
+    assert cargo.variables(tmp_path, ["cargo", "build"], tmp_path / "crate", "") == {}

@@ -1,4 +1,4 @@
-"""A target that streams its first state, applies a child, and answers with a JSON patch.
+"""A target that streams its first state, and answers with a JSON patch.
 
 With `tests`, the patch tests the resourceVersion, as kopf's do. With `replaces`, it sets it, as
 fabric8's do. With `cbor`, it asks for the replies to its writes in CBOR.
@@ -32,8 +32,6 @@ def ask(method, path, body=None, kind="application/json"):
 
 
 def answer(asked):
-    child = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "kid"}}
-    ask("PATCH", "/kid?fieldManager=client", child, "application/apply-patch+yaml")
     guard = {"op": sys.argv[1].removesuffix("s"), "path": "/metadata/resourceVersion"}
     patch = [
         guard | {"value": asked["metadata"]["resourceVersion"]},

@@ -1,4 +1,4 @@
-"""Faults on clients that stream their first state, patch by operations, or apply."""
+"""Faults on clients that stream their first state, or patch by operations."""
 
 import shutil
 import sys
@@ -43,18 +43,12 @@ def test_a_conflict_reaches_a_json_patch_that_names_its_version(runner, tmp_path
     assert [reply.stored for reply in support.hit_replies(history)] == [status]
 
 
-def test_an_apply_finds_its_object_made_already(runner, tmp_path):
-    result, history = tried(runner, tmp_path, "tests", {"inject": "already-exists"} | ONCE)
-    assert result.verdict == "passed", result.message
-    assert [(reply.name, reply.stored) for reply in support.hit_replies(history)] == [("kid", 200)]
-
-
 def test_a_client_that_only_ever_streams_is_not_said_to_have_seen_an_old_state(runner, tmp_path):
     steps = [{"apply": ASK}, ANSWERED, {"delete": "configmaps/ask"}, {"settle": "300ms"}]
     stale = {"inject": "stale-restart", "end": {"duration": "1s"}}
     result, history = tried(runner, tmp_path, "tests", stale, steps)
     assert (result.verdict, history.of(r.Hit)) == ("inconclusive", [])
-    assert [reply.status for reply in history.of(r.Reply)].count(500) == 1
+    assert [reply.status for reply in history.of(r.Reply)].count(500) == 3
 
 
 @pytest.mark.slow

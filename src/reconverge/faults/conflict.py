@@ -1,12 +1,10 @@
 """The `conflict` family: somebody else got there first."""
 
-from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
 from reconverge.faults.errors import failure
 from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim
-from reconverge.history.history import History
 from reconverge.history.records import Request
 
 
@@ -22,13 +20,6 @@ def _guards(request: Request) -> list[str]:
         for operation in operations
         if isinstance(operation, dict) and operation.get("path") == "/metadata/resourceVersion"
     ]
-
-
-def _is_an_apply(request: Request) -> bool:
-    """No other patch names the object's kind and its name."""
-    return (
-        request.verb == "patch" and bool(_metadata(request).get("name")) and "kind" in request.body
-    )
 
 
 async def _let_it_conflict(call: ApiCall, claim: FaultClaim) -> Answer:
@@ -72,32 +63,21 @@ class Conflict(ApiFault):
 
 
 class AlreadyExists(ApiFault):
-    """The same object is created just ahead, so the server itself answers AlreadyExists.
-
-    A server-side apply gets no error. It gets 200, where it would have got 201.
-    """
+    """The same object is created just ahead, so the server itself answers AlreadyExists."""
 
     inject = "already-exists"
     family = "conflict"
 
     def applies(self, request: Request) -> bool:
         named = bool(_metadata(request).get("name")) and not request.subresource
-        return (request.verb == "create" or _is_an_apply(request)) and named and self.match(request)
-
-    def would_touch(self, baseline: History) -> Iterator[Request]:
-        asked = map(baseline.exchange_of, super().would_touch(baseline))
-        return (e.request for e in asked if e.request.verb == "create" or e.may_have_created)
+        return request.verb == "create" and named and self.match(request)
 
     def describe(self) -> str:
         return f"AlreadyExists on {self.match.describe('a create')}"
 
     async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
         first = await call.duplicate()
-        if first.status != HTTPStatus.CREATED:
-            return first
-        if _is_an_apply(call.request):
-            claim.hit()
-        return await _let_it_conflict(call, claim)
+        return await _let_it_conflict(call, claim) if first.status == HTTPStatus.CREATED else first
 
 
 class QuotaConflict(ApiFault):

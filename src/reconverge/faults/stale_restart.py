@@ -1,6 +1,7 @@
 """A restart on an older state: the new process gets its first list from a server that lags."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator
 from typing import Self
 
@@ -16,6 +17,8 @@ from reconverge.kube.expectation import Awaited
 
 # How long a successor may take to list. One that takes longer is not touched.
 _PATIENCE = 120.0
+# So many may stream one resource at once. A further stream is a retry, so the client will not list.
+_MOST_INFORMERS = 3
 
 
 class StaleRestart(ApiFault, WatchFault):
@@ -30,7 +33,9 @@ class StaleRestart(ApiFault, WatchFault):
     as_of: Awaited | None = None
     """The older state. By default, that of a workload's object before its last deletion or edit."""
     _older: Change | None = None
-    _refused: set[tuple[Replica, str, str]] = PrivateAttr(default_factory=set)
+    _refused: Counter[tuple[Replica, str]] = PrivateAttr(default_factory=Counter)
+    """How many streams were refused and not followed by a list, by replica and namespace."""
+    _served: asyncio.Event = PrivateAttr(default_factory=asyncio.Event)
     _streams_again: asyncio.Event = PrivateAttr(default_factory=asyncio.Event)
 
     def describe(self) -> str:
@@ -53,7 +58,8 @@ class StaleRestart(ApiFault, WatchFault):
 
     def aimed(self, run: FaultRun) -> Self:
         aimed, changes = self.model_copy(), list(run.history.of(Change))
-        aimed._refused, aimed._streams_again = set(), asyncio.Event()
+        aimed._refused, aimed._served = Counter(), asyncio.Event()
+        aimed._streams_again = asyncio.Event()
         if self.as_of:
             tracker = Tracker(run.resolve(self.as_of)).follow(changes)
             moments = {began for began, _ in tracker.spans}
@@ -84,18 +90,21 @@ class StaleRestart(ApiFault, WatchFault):
     async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer | None:
         assert self._older
         request = call.request
+        reader = request.replica, request.namespace
         if not request.streams:
+            self._refused[reader] -= 1
+            self._served.set()
             claim.hit()
             return await call.list_at(self._older.version)
         # A stream of first events is always current. When it fails, client-go lists.
-        if (stream := (request.replica, request.namespace, request.view)) not in self._refused:
-            self._refused.add(stream)
+        if self._refused[reader] < _MOST_INFORMERS:
+            self._refused[reader] += 1
             return failure(500, "", "etcdserver: leader changed", {})
         self._streams_again.set()
         return None
 
     async def on_event(self, claim: FaultClaim, age: float) -> None:
-        if not self._streams_again.is_set():
+        if self._served.is_set():
             await claim.over.wait()
 
     def _superseded(self, history: History) -> Change | None:

@@ -82,9 +82,9 @@ class RequestClassifier:
             self._locks.add(request.identity)
         request.on_lock = request.identity in self._locks
         request.by_leader = request.replica in self.elections.leaders
-        if request.claims_lock:
-            is_work = bool(self._action) and self._is_about_a_subject(request)
-            self.elections.see_claim(request, has_work_begun=bool(self._action), is_work=is_work)
+        if request.on_lock or request.resource == "leases":
+            is_work = self._is_about_a_subject(request)
+            self.elections.see_request(request, is_early=not self._action, is_work=is_work)
         if request.verb == "watch" and not request.background:
             self._watches[request.id] = request.key
         if not request.writes:

@@ -100,6 +100,14 @@ def test_its_own_lines_outlive_a_kill_and_nothing_else_shows(release, tmp_path):
     assert set(release.target.folder.rglob("*")) == before
 
 
+def test_a_file_that_git_ignores_is_not_saved(tmp_path):
+    sources = {"main.py": MAIN, "login.py": "TOKEN = 'fake'\n", ".gitignore": "login.py\n"}
+    folder = counted.project(tmp_path / "my [café]", sources)
+    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    run(counted.release_of(folder, tmp_path), tmp_path / "a", "login")
+    assert list(counted.lines_of(tmp_path)) == ["main.py"]
+
+
 @pytest.mark.slow
 @pytest.mark.programs
 @pytest.mark.parametrize("version", ["3.11", "3.13"])

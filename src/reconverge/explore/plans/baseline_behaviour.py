@@ -36,8 +36,6 @@ class Write:
     is_last: bool
     stored: bool
     """Whether it changed anything."""
-    creates: bool
-    """Whether it is a create, or an apply that made its object."""
     has_steps_ahead: bool
     rank: int
 
@@ -108,8 +106,6 @@ class BaselineBehaviour:
                     nth=nth,
                     is_last=nth == always,
                     stored=stored,
-                    creates=request.verb == "create"
-                    or self._first.exchange_of(request).may_have_created,
                     has_steps_ahead=bool(self.acting_steps[1:])
                     and request.t < self.acting_steps[-1].t + _REACTION,
                     # Later work depends on the first write of a kind, and nothing repairs the last.

@@ -45,8 +45,8 @@ def _on_a_write(write: Write) -> Iterator[DerivedPlan]:
         refusal = fault("error", match, ONCE, **error)
         yield DerivedPlan("refuse-once", rank, (refusal,), may_share=True)
     for conflict in (Conflict(), QuotaConflict(), AlreadyExists()):
-        is_a_refusal = not isinstance(conflict, AlreadyExists)
-        if conflict.applies(write.request) and (is_a_refusal or write.creates):
+        if conflict.applies(write.request):
+            is_a_refusal = not isinstance(conflict, AlreadyExists)
             faults = (fault(conflict.inject, match, ONCE),)
             yield DerivedPlan("conflict", rank, faults, may_share=is_a_refusal)
     # The default plans have these for the first write of each kind.

@@ -50,6 +50,8 @@ def variables(crates: Path, build: Sequence[str], folder: Path, path: str) -> di
             raise HarnessError("Rust's counters are read on Linux alone")
         if os.environ.get(_WRAPPER) or os.environ.get(f"CARGO_BUILD_{_WRAPPER}"):
             raise HarnessError(f"{_WRAPPER} names a wrapper of your own")
+        if config := _config_with_a_wrapper(folder):
+            raise HarnessError(f"{config} names a workspace wrapper of your own")
         wrapper = _wrapper(rustc(build, path), folder)
     except HarnessError as error:
         progress.say(f"the build is not instrumented, since {error}")
@@ -57,6 +59,15 @@ def variables(crates: Path, build: Sequence[str], folder: Path, path: str) -> di
     # A build script may run code of an instrumented crate.
     nowhere = os.environ.get(PROFILE, os.devnull)
     return {_WRAPPER: str(wrapper), "RECONVERGE_CRATES": str(crates), PROFILE: nowhere}
+
+
+def _config_with_a_wrapper(folder: Path) -> Path | None:
+    above = (parent / ".cargo" for parent in (folder.resolve(), *folder.resolve().parents))
+    for place in (*above, Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")):
+        for config in filter(Path.is_file, (place / "config.toml", place / "config")):
+            if re.search(rb"(?m)^[^#\n]*rustc-workspace-wrapper", config.read_bytes()):
+                return config
+    return None
 
 
 def rustc(build: Sequence[str], path: str) -> list[str]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reconverge.base import progress
+from reconverge.base import git, progress
 from reconverge.base.errors import HarnessError
 from reconverge.programs import instrumentation
 from reconverge.reports.coverage.measured import Branch
@@ -63,7 +63,13 @@ def read(folder: Path, release: Release) -> Reading | None:
             ran[file].update(lines)
     if not ran and (reason := next(folder.glob("*/why-not"), None)):
         raise NotMeasuredError(reason.read_text(encoding="utf-8"))
-    files = {}
+    # The coverage is saved with its source, and a file that git ignores may hold credentials.
+    folder, files = release.own.folder, {}
+    inside = [file for file in ran if Path(file).is_relative_to(folder)]
+    if inside and git.checkout_of(folder):
+        listed = git.ask(folder, "-c", "core.quotePath=false", "check-ignore", "--", *inside)
+        for ignored in listed.splitlines():
+            ran.pop(ignored, None)
     for file, lines in ran.items():
         own = re.search(release.own.pattern, file)
         if own and Path(file).is_file() and (parsed := _parsed(file, Path(file).stat().st_mtime)):
