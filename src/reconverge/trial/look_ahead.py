@@ -27,6 +27,8 @@ def carry_out(history: Recorder, skipper: Skipper, baselines: Sequence[History])
     """For `stays-settled`. The history is open again."""
     if not any(isinstance(c, stays_settled.StaysSettled) for c in catalogue.in_force(history)):
         return
+    if baselines and not any(map(stays_settled.has_looked_ahead, baselines)):
+        return
     began = history.add(Phase(name="look ahead")).t
     usual = [
         baseline

@@ -13,8 +13,8 @@ from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.settling import await_rest
 
 _FOR_TIMERS_TO_FIRE = 0.05
-# Each attempt waits a second for the target to be idle.
-_ATTEMPTS = 3
+# Each attempt waits a second for the target to be idle. A resync may keep it busy for longer.
+_ATTEMPTS, _AFTER_A_SKIP = 3, 15
 # A process saves its coverage counters five times a second.
 _TO_SAVE, _POLL = 1.0, 0.01
 _QUIET, _AFTER_A_READ = 1.0, 0.3
@@ -30,11 +30,11 @@ class Skipper:
     counters: Path
     """It has a folder for each process."""
 
-    def skip(self, seconds: float) -> bool:
+    def skip(self, seconds: float, attempts: int = _ATTEMPTS) -> bool:
         """Return whether the clocks moved. Then give the timers that fell due a moment to fire."""
         clocks = self.clocks()
         has_moved = bool(clocks) and all(
-            any(clock.skip(seconds) for _ in range(_ATTEMPTS)) for clock in clocks
+            any(clock.skip(seconds) for _ in range(attempts)) for clock in clocks
         )
         if has_moved and seconds:
             self.history.pause(_FOR_TIMERS_TO_FIRE)
@@ -44,7 +44,8 @@ class Skipper:
         """Return once the target has done what fell due. False if it was never idle, or exited."""
         history, began = self.history, self.history.now()
         before = self.what_has_run() if notes_sleep else None
-        if not self.skip(seconds) or not self.skip(0):
+        attempts = _AFTER_A_SKIP if history.afterwards(Skip) else _ATTEMPTS
+        if not self.skip(seconds, attempts) or not self.skip(0, _AFTER_A_SKIP):
             return False
         has_slept = before is not None and self.what_has_run() == before
         if self.has_written(since=began):
