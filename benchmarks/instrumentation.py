@@ -50,14 +50,19 @@ def _costs(scratch: Path) -> None:
     figure = f"{ours / plain:.2f} times ({ours:.1f} s against {plain:.1f})"
     rig.line("A rebuild after an edit", figure, "1.33 times", met=ours / plain <= 4 / 3)
 
+    _processor_time(OPERATOR, folder, scratch)
+    _processor_time("kopf", Path("kopf"), scratch)
+
+
+def _processor_time(name: str, target: Path, scratch: Path) -> None:
     def a_trial(switch: dict[str, str]) -> float:
-        return costs.processor_time(adoption.RECONVERGE, folder, scratch, **switch)
+        return costs.processor_time(adoption.RECONVERGE, target, scratch, **switch)
 
     # Side by side, so that both meet the same load.
     with ThreadPoolExecutor(len(_SWITCH)) as pool:
         ours, plain = pool.map(a_trial, _SWITCH)
     figure = f"{ours / plain:.2f} times ({ours:.1f} s against {plain:.1f})"
-    rig.line("Processor time of a trial", figure, "1.1 times", met=ours / plain <= 1.1)
+    rig.line(f"Processor time of a trial of {name}", figure, "1.1 times", met=ours / plain <= 1.1)
 
 
 def _failing_trial(folder: Path, words: list[str], scratch: Path, switch: dict[str, str]) -> dict:
