@@ -21,7 +21,7 @@ def test_a_target_file_tunes_and_adds_contracts_within_their_scope(tmp_path):
     case = support.case(tmp_path, support.plan(name="other"))
     assert case.contracts.dropped == {"quiesces": "r"}
     assert [name for name, _ in case.contracts.chosen].count("converges") == 1
-    assert len(chosen) == 14
+    assert len(chosen) == 15
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,8 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Self
-
-from pydantic import PrivateAttr
 
 from reconverge.faults.errors import failure
 from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun, WatchFault
@@ -21,6 +20,16 @@ _PATIENCE = 120.0
 _MOST_INFORMERS = 3
 
 
+@dataclass
+class _Successor:
+    """What the new process has done so far."""
+
+    refused: Counter[tuple[Replica, str]] = field(default_factory=Counter)
+    """How many streams were refused and not followed by a list, by replica and namespace."""
+    has_listed: bool = False
+    streams_again: asyncio.Event = field(default_factory=asyncio.Event)
+
+
 class StaleRestart(ApiFault, WatchFault):
     """The target is killed, and its successor sees one resource as it once was, until the end.
 
@@ -33,10 +42,7 @@ class StaleRestart(ApiFault, WatchFault):
     as_of: Awaited | None = None
     """The older state. By default, that of a workload's object before its last deletion or edit."""
     _older: Change | None = None
-    _refused: Counter[tuple[Replica, str]] = PrivateAttr(default_factory=Counter)
-    """How many streams were refused and not followed by a list, by replica and namespace."""
-    _served: asyncio.Event = PrivateAttr(default_factory=asyncio.Event)
-    _streams_again: asyncio.Event = PrivateAttr(default_factory=asyncio.Event)
+    _successor: _Successor | None = None
 
     def describe(self) -> str:
         return f"restart on an older state of {self.as_of.wait if self.as_of else 'an object'}"
@@ -58,8 +64,7 @@ class StaleRestart(ApiFault, WatchFault):
 
     def aimed(self, run: FaultRun) -> Self:
         aimed, changes = self.model_copy(), list(run.history.of(Change))
-        aimed._refused, aimed._served = Counter(), asyncio.Event()
-        aimed._streams_again = asyncio.Event()
+        aimed._successor = _Successor()
         if self.as_of:
             tracker = Tracker(run.resolve(self.as_of)).follow(changes)
             moments = {began for began, _ in tracker.spans}
@@ -69,12 +74,15 @@ class StaleRestart(ApiFault, WatchFault):
         return aimed
 
     async def begin(self, run: FaultRun) -> None:
+        assert self._successor
         if readers := {
             request.replica for request in run.history.of(Request) if self.applies(request)
         }:
             for replica in readers:
                 await asyncio.to_thread(run.actions.signal, replica, "SIGKILL")
-            waits = [asyncio.create_task(e.wait()) for e in (run.fired, self._streams_again)]
+            waits = [
+                asyncio.create_task(e.wait()) for e in (run.fired, self._successor.streams_again)
+            ]
             try:
                 await asyncio.wait(waits, timeout=_PATIENCE, return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -89,22 +97,23 @@ class StaleRestart(ApiFault, WatchFault):
 
     async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer | None:
         assert self._older
+        assert self._successor
         request = call.request
         reader = request.replica, request.namespace
         if not request.streams:
-            self._refused[reader] -= 1
-            self._served.set()
+            self._successor.refused[reader] -= 1
+            self._successor.has_listed = True
             claim.hit()
             return await call.list_at(self._older.version)
         # A stream of first events is always current. When it fails, client-go lists.
-        if self._refused[reader] < _MOST_INFORMERS:
-            self._refused[reader] += 1
+        if self._successor.refused[reader] < _MOST_INFORMERS:
+            self._successor.refused[reader] += 1
             return failure(500, "", "etcdserver: leader changed", {})
-        self._streams_again.set()
+        self._successor.streams_again.set()
         return None
 
     async def on_event(self, claim: FaultClaim, age: float) -> None:
-        if self._served.is_set():
+        if self._successor and self._successor.has_listed:
             await claim.over.wait()
 
     def _superseded(self, history: History) -> Change | None:
