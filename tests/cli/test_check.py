@@ -20,7 +20,7 @@ def test_it_shows_progress_a_table_and_a_command_that_repeats_each_failure(tmp_p
     assert "1 failed, 1 passed" in table
     assert "converges: widgets/one was not Ready" in failure
     source = (support.WIDGETS / "controller/main.go").read_text()
-    line = source.partition('r.call("POST"')[0].count("\n") + 1
+    line = source.rpartition('r.call("POST"')[0].count("\n") + 1
     assert f"the error of the create at main.go:{line} was never retried" in failure
     assert "instrumented to name source lines: widgets sound" in table
     assert (tmp_path / "reports/latest/junit.xml").exists()

@@ -52,6 +52,7 @@ def test_a_shorter_deadline_has_passed_if_the_target_woke_only_after_it():
     assert (history.after(10, 10), history.after(10, 20)) == (12, 30)
 
 
+@pytest.mark.slow
 def test_a_target_that_polls_gets_real_time_and_no_more(runner, tmp_path):
     result, history = tried(runner, tmp_path, "polls", "9s")
     assert (result.verdict, history.of(r.Skip)) == ("failed", [])

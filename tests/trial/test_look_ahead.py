@@ -28,7 +28,7 @@ def test_a_sound_target_passes_a_day_later(runner, tmp_path):
     ("defect", "said"),
     [
         ("lapses", "widgets/one .status.conditions[Ready].status went from True to False"),
-        ("doubles", "made or removed configmaps"),
+        pytest.param("doubles", "made or removed configmaps", marks=pytest.mark.slow),
     ],
 )
 def test_what_goes_wrong_at_a_resync_fails_the_trial(runner, tmp_path, defect, said):

@@ -35,6 +35,7 @@ def test_a_target_that_gives_up_breaks_converges(runner, tmp_path):
         "to allow it",
         "source",
         "called from",
+        "lost",
         "they part",
         "it never did",
         "faults",

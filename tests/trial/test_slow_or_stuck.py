@@ -44,6 +44,7 @@ def test_a_later_step_that_wakes_the_target_does_not_count_as_its_own_retry(runn
     assert (result.broken, result.later.word) == (["same-end-state"], "stuck")
 
 
+@pytest.mark.slow
 def test_a_wrong_end_state_is_looked_at_after_the_last_step(runner, tmp_path):
     result = tried(runner, tmp_path, defect="remembers")
     assert (result.broken, result.later.word) == (["same-end-state"], "stuck")
@@ -55,6 +56,7 @@ def test_a_pass_takes_no_second_trial(runner, tmp_path):
     assert not (runner.folder / result.folder / slow_or_stuck.FOLDER).exists()
 
 
+@pytest.mark.slow
 def test_nor_does_a_scenario_whose_own_fault_the_plan_would_not_bring_back(runner, tmp_path):
     def scenario(trial):
         trial.inject(REFUSAL["inject"], **{k: v for k, v in REFUSAL.items() if k != "inject"})

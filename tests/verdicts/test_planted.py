@@ -8,6 +8,7 @@ import re
 import pytest
 import yaml
 
+from reconverge.base import settings
 from reconverge.judge.contracts import catalogue
 
 import support
@@ -25,6 +26,13 @@ from planted import (
 )
 
 pytestmark = pytest.mark.verdicts
+
+
+@pytest.fixture(autouse=True)
+def without_coverage(monkeypatch):
+    """On Python 3.11, it would make each of these many trials slower."""
+    monkeypatch.setenv(settings.NO_INSTRUMENT, "1")
+
 
 QUICK = {
     "converges": "skips-config",
@@ -83,7 +91,8 @@ def test_a_sound_twin_passes(runner, tmp_path, twin, faults, keys):
 
 def test_the_quick_part_has_a_bug_for_each_default_contract():
     defaults = {name for name, kind in catalogue.KINDS.items() if kind.by_default}
-    assert {name for name, *_ in QUICK_TWINS} == defaults
+    # That one needs a Go target. Its bugs are in trial/test_look_ahead.py.
+    assert {name for name, *_ in QUICK_TWINS} == defaults - {"stays-settled"}
 
 
 @pytest.mark.slow

@@ -15,7 +15,8 @@ from reconverge.trial.settling import await_rest
 _FOR_TIMERS_TO_FIRE = 0.05
 # Each attempt waits a second for the target to be idle. A resync may keep it busy for longer.
 _ATTEMPTS, _AFTER_A_SKIP = 3, 15
-# A process saves its coverage counters five times a second.
+# A process saves its coverage counters each time that its clock has gone so far.
+_SAVES_EVERY = 0.2
 _TO_SAVE, _POLL = 1.0, 0.01
 _QUIET, _AFTER_A_READ = 1.0, 0.3
 # A counter file's two headers end with the lengths of its strings and of its arguments.
@@ -43,11 +44,11 @@ class Skipper:
     def skip_and_rest(self, seconds: float, *, notes_sleep: bool = False) -> bool:
         """Return once the target has done what fell due. False if it was never idle, or exited."""
         history, began = self.history, self.history.now()
-        before = self.what_has_run() if notes_sleep else None
+        before = self.what_has_run(hurries=True) if notes_sleep else None
         attempts = _AFTER_A_SKIP if history.afterwards(Skip) else _ATTEMPTS
         if not self.skip(seconds, attempts) or not self.skip(0, _AFTER_A_SKIP):
             return False
-        has_slept = before is not None and self.what_has_run() == before
+        has_slept = before is not None and self.what_has_run(hurries=True) == before
         if self.has_written(since=began):
             await_rest(history, _QUIET)
         elif self._has_asked(since=began):
@@ -72,9 +73,14 @@ class Skipper:
         asked: list[Record] = [*requests, *self.history.afterwards(ServiceCall)]
         return any(record.t > since for record in asked)
 
-    def what_has_run(self) -> list[bytes] | None:
-        """It stays the same for as long as none of the target's own code runs. None if unknown."""
+    def what_has_run(self, *, hurries: bool = False) -> list[bytes] | None:
+        """It stays the same for as long as none of the target's own code runs. None if unknown.
+
+        If it `hurries`, the clocks are moved on to the moment at which the counters are saved.
+        """
         asked, processes = time.time_ns(), len(self.clocks())
+        for clock in self.clocks() if hurries else ():
+            clock.skip(_SAVES_EVERY)
         limit = self.history.now() + _TO_SAVE
         while processes and self.history.now() < limit:
             # Go ends each file's name with the time at which it began to write it.
