@@ -27,6 +27,9 @@ CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repe
 .PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-whole test-browser test-kind test-nightly lint
 .PHONY: adoption verdicts bench bench-cold bench-lines bench-mutants bench-search soak mutants docs lock
 
+# The bundled targets run on the newest release, even where that takes a build.
+e2e e2e-kind shard search candidate: export RECONVERGE_KUBERNETES ?= 1.37
+
 demo: $(READY)
 	@$(BIN)/reconverge suite suites/kube_controller_manager/test_controllers.py::test_a_job_runs_once -n 2 $(ARGS)
 

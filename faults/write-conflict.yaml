@@ -1,4 +1,4 @@
-description: Of the writes that the workload causes, the first three that carry a resourceVersion meet a real conflict.
+description: Of the writes that the workload causes, the first three that can conflict meet a real conflict.
 faults:
   - inject: conflict
     match: {for_workload: true}

@@ -1,6 +1,7 @@
 """--offline, and the scale of the time-outs. --no-pull is in tests/clusters/test_choice.py."""
 
 import os
+import re
 
 import pytest
 
@@ -15,7 +16,7 @@ def test_offline_with_an_empty_cache_names_what_is_missing(tmp_path, words, env)
     env = os.environ | env | {"RECONVERGE_CACHE": str(tmp_path / "cache")}
     done = support.command("check", support.WIDGETS, "--fault=none", *words, cwd=tmp_path, env=env)
     assert done.returncode == 3
-    assert "could not get Kubernetes 1.34.3 offline, and it is not in the cache" in done.stdout
+    assert re.search(r"get Kubernetes \S+ offline, and it is not in the cache", done.stdout)
     assert not (tmp_path / "cache/conda").exists()
 
 

@@ -18,7 +18,8 @@ from reconverge.images import oci
 from reconverge.programs import cache, go, kubernetes, pinned
 from reconverge.sandbox.mounts import KUBELET_WANTS
 
-NAME = f"localhost/reconverge-node:v{kubernetes.DEFAULT}"
+RELEASE = kubernetes.whole(kubernetes.default())
+NAME = f"localhost/reconverge-node:v{RELEASE}"
 DEBIAN = ["systemd-sysv", "dbus", "runc", "containerd", "containernetworking-plugins", "iptables"]
 DEBIAN += ["iproute2", "conntrack", "ethtool", "kmod", "procps"]
 # Every other unit of Debian's stays off: many would act on the machine's kernel.
@@ -130,9 +131,15 @@ def write(root, path, content):
     (root / path).write_text(content if isinstance(content, str) else json.dumps(content))
 
 
+def kubeadm():
+    if (packaged := pinned.kubectl().with_name("kubeadm")).exists():
+        return packaged
+    return kubernetes.build(RELEASE, ["kubeadm"]) / "kubeadm"
+
+
 def add_programs(root):
-    for name in ("kubeadm", "kubelet", "kubectl"):
-        shutil.copy(pinned.kubectl().with_name(name), root / "usr/bin")
+    for program in (kubeadm(), kubernetes.kubelet(RELEASE), pinned.kubectl()):
+        shutil.copy(program, root / "usr/bin")
     for program in pinned.containerd().iterdir():
         shutil.copy(program, root / "usr/local/bin")
     write(root, "usr/local/bin/kubeadm", KUBEADM)
@@ -143,7 +150,7 @@ def add_programs(root):
 
 
 def add_settings(job, root):
-    write(root, "kind/version", f"v{kubernetes.DEFAULT}")
+    write(root, "kind/version", f"v{RELEASE}")
     for name, value in KUBELET_WANTS.items():
         write(root, f"kind/settings/{name}", f"{value}\n")
     (root / "etc/kubernetes/manifests").mkdir(parents=True)
@@ -195,11 +202,11 @@ def add_images(job, root):
     programs = pinned.kubectl().parent
     listed = job.run(
         [
-            programs / "kubeadm",
+            kubeadm(),
             "config",
             "images",
             "list",
-            f"--kubernetes-version=v{kubernetes.DEFAULT}",
+            f"--kubernetes-version=v{RELEASE}",
         ]
     )
     names = {name.rpartition("/")[2].partition(":")[0]: [name] for name in listed.split()}

@@ -15,7 +15,7 @@ ON_LINUX = ["containerd", "pause", "tunnel"]
 def test_each_program_resolves(tmp_path, monkeypatch, system):
     monkeypatch.setattr(go.Settings, "system", system)
     job = Job(tmp_path, tmp_path / "log")
-    sources = {tmp_path: ["-mod=mod", *kubernetes.write_module(job, kubernetes.DEFAULT)]}
+    sources = {tmp_path: ["-mod=mod", *kubernetes.write_module(job, kubernetes.NEWEST)]}
     for name in EVERYWHERE + ON_LINUX * (system[0] == "linux"):
         sources[pinned.PINS / name] = go.programs_in(job, pinned.PINS / name)
     for folder, packages in sources.items():

@@ -6,8 +6,9 @@ import support
 
 pytestmark = pytest.mark.slow
 
-# Legacy discovery; built from source; aggregated discovery in beta; lists without `items`.
-RELEASES = ["1.23", "1.26", "1.29", "1.30"]
+# Legacy discovery; built from source; aggregated discovery in beta; lists without `items`;
+# and the supported ones.
+RELEASES = ["1.23", "1.26", "1.29", "1.30", "1.35", "1.36", "1.37"]
 POD = {
     "apiVersion": "v1",
     "kind": "Pod",

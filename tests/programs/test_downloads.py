@@ -27,7 +27,7 @@ def test_a_silent_proxy_is_named_without_its_password(silent, monkeypatch):
     for name in ("NO_PROXY", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
     with pytest.raises(StalledError, match=f"Kubernetes.*through the proxy {silent}") as raised:
-        kubernetes.install(kubernetes.DEFAULT)
+        kubernetes.install(kubernetes.LAST_PACKAGED)
     assert "FAKE" not in str(raised.value)
 
 

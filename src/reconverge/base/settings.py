@@ -8,6 +8,8 @@ from reconverge.base.errors import BadInputError
 OFFLINE = "RECONVERGE_OFFLINE"
 NO_PULL = "RECONVERGE_NO_PULL"
 NO_INSTRUMENT = "RECONVERGE_NO_INSTRUMENT"
+KUBERNETES = "RECONVERGE_KUBERNETES"
+MIRROR = "RECONVERGE_KUBERNETES_MIRROR"
 _SCALE = "RECONVERGE_TIMEOUT_SCALE"
 DIGEST_KEY = "_RECONVERGE_DIGEST_KEY"
 _FLAGS = {"offline": OFFLINE, "no_pull": NO_PULL, "no_instrument": NO_INSTRUMENT}
@@ -22,6 +24,8 @@ def switch_on(flags: object) -> None:
     for flag, name in _FLAGS.items():
         if getattr(flags, flag, False):
             os.environ[name] = "1"
+    if release := getattr(flags, "kubernetes", None):
+        os.environ[KUBERNETES] = release
 
 
 def digest_key() -> bytes:
@@ -36,12 +40,26 @@ def is_offline() -> bool:
     return _is_on(OFFLINE)
 
 
+def kubernetes() -> str | None:
+    """The release that the user has chosen for the versions that name none."""
+    return os.environ.get(KUBERNETES, "").removeprefix("v") or None
+
+
+def kubernetes_mirror() -> str | None:
+    url = os.environ.get(MIRROR, "")
+    if url and (not url.startswith(("http://", "https://")) or "@" in url):
+        raise BadInputError(
+            f"{MIRROR} will not do. Give a URL that begins with https://, and holds no password."
+        )
+    return url.rstrip("/") or None
+
+
 def instruments() -> bool:
     return not _is_on(NO_INSTRUMENT)
 
 
 def against_pulls() -> str | None:
-    """The flag that forbids pulling an image from another machine, if one does."""
+    """The flag that forbids taking an image, or Kubernetes' binaries, from another machine."""
     if is_offline():
         return "--offline"
     return "--no-pull" if _is_on(NO_PULL) else None

@@ -2,16 +2,17 @@
 
 import ipaddress
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reconverge.base import machine
+from reconverge.base import machine, settings
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.clusters import kind, kubeconfig_cluster, node
 from reconverge.clusters.cluster import Cluster, Needs
 from reconverge.clusters.embedded import Embedded
 from reconverge.clusters.simulated import Simulated
+from reconverge.programs import kubernetes
 from reconverge.sandbox.abilities import why_no_namespaces
 
 _BORROWED = "kubeconfig:"
@@ -31,6 +32,11 @@ class ClusterChoice:
     def __post_init__(self) -> None:
         if self.name not in _NAMES and not self.kubeconfig:
             raise BadInputError(f"--cluster: {unknown('cluster', self.name, _NAMES)}")
+        if release := settings.kubernetes():
+            try:
+                kubernetes.minor(release)
+            except BadInputError as error:
+                raise BadInputError(f"--{error}") from None
         if self.host_address and not _is_one_interface(self.host_address):
             raise BadInputError(
                 f"--host-address: {self.host_address!r} will not do. Give this machine's IPv4 "
@@ -47,6 +53,7 @@ class ClusterChoice:
         named = {
             "--cluster": self.name != "auto" and self.name,
             "--kind-image": self.kind_image,
+            "--kubernetes": settings.kubernetes(),
             "--host-address": self.host_address,
         }
         return [f"{flag}={value}" for flag, value in named.items() if value]
@@ -75,8 +82,9 @@ class ClusterChoice:
             yield f"cluster: {said or 'none can serve here'}"
         yield from self.idle_flags(needs)
 
-    def idle_flags(self, needs: Iterable[Needs]) -> Iterator[str]:
+    def idle_flags(self, needs: Sequence[Needs]) -> Iterator[str]:
         """A notice for each option that was given and does nothing for trials with these needs."""
+        yield from self._about_the_release(needs)
         if not any(isinstance(self.pick(need), kind.Kind) for need in needs):
             has_image = self.kind_image not in (None, os.environ.get("RECONVERGE_KIND_IMAGE"))
             if self.keep:
@@ -88,6 +96,15 @@ class ClusterChoice:
                 yield "--kind-image does nothing, as no trial runs on kind. Add --cluster kind."
         if self.host_address and not self.kubeconfig:
             yield "--host-address does nothing without --cluster kubeconfig:PATH."
+
+    def _about_the_release(self, needs: Sequence[Needs]) -> Iterator[str]:
+        unnamed = [self.pick(need) for need in needs if not need.kubernetes]
+        if any(isinstance(cluster, Embedded) for cluster in unnamed):
+            yield from filter(None, [kubernetes.notice_of_default()])
+        elif settings.kubernetes() and self.kubeconfig:
+            yield "--kubernetes chooses only kubectl, as the cluster is your own."
+        elif settings.kubernetes() and needs and not unnamed:
+            yield "--kubernetes does nothing, as each version names its own release."
 
     def capacity(self) -> int:
         """How many trials can run side by side. They mostly wait, so it may exceed the cores."""

@@ -1,5 +1,6 @@
 """What a trial may count on, whichever kind of cluster it runs on."""
 
+import functools
 import logging
 import socket
 import threading
@@ -49,7 +50,7 @@ class Needs:
 
     @property
     def release(self) -> str:
-        return self.kubernetes or releases.DEFAULT
+        return self.kubernetes or releases.default()
 
     @property
     def control_plane(self) -> tuple[object, ...]:
@@ -134,6 +135,11 @@ class Cluster(ABC):
     @property
     def is_reusable(self) -> bool:
         return not (self.dirty or self.suspected or self.failure)
+
+    @functools.cached_property
+    def release(self) -> str:
+        """What its API server says that it is, such as `1.37.2`."""
+        return str(self.client.call("GET", "/version")["gitVersion"]).removeprefix("v")
 
     @property
     def architecture(self) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from reconverge.base import progress
+from reconverge.base import progress, settings
 from reconverge.base.errors import HarnessError
 from reconverge.clusters import hosts, kind_records
 from reconverge.clusters.cluster import SCHEDULER, Cluster, Needs
@@ -35,6 +35,11 @@ _MEMORY = 2 * 2**30
 _INOTIFY = 40
 # The node images that were published with our release of kind. The first is its default.
 _IMAGES = {
+    "1.37.0": "a1ed56cfb0e7b93589bdf97c8cd566405a265939e3620fc4f5de89adff580ae5",
+    "1.36.4": "099e049362a1526b2db71494e1947aae99bd16290d7c895f2b7ea312e3cbfaed",
+    "1.35.8": "07b2536e30b803ed61d1677a79df6115f798ce64c80f9e22f6ed45afd09323c0",
+    "1.34.11": "44e222ee2132dab25ff87301682f89eb82c7880ea3a1bf543bfe9708fd08d67d",
+    # kind publishes no newer images of these. They are those of its v0.30.
     "1.34.0": "7416a61b42b1662ca6ca89f02028ac133a309a2a30ba309614e8ec94d976dc5a",
     "1.33.4": "25a6018e48dfcaee478f4a59af81157a437f15e6e140bf103f85a2e7cd0cbbf2",
     "1.32.8": "abd489f042d2b644e2d033f5c2d900bc707798d075e8186cb65e3f1367a9d5a1",
@@ -88,7 +93,8 @@ class Kind(Cluster):
     def __init__(self, needs: Needs, *, image: str | None, keep: bool) -> None:
         super().__init__(needs)
         self._named_image = image
-        self._image = image or _image_of(needs.kubernetes) or ""
+        self._asked_for = needs.kubernetes or settings.kubernetes()
+        self._image = image or _image_of(self._asked_for) or ""
         self.outlives_the_run = keep
         self._trusted: list[str] = []
 
@@ -99,7 +105,7 @@ class Kind(Cluster):
     def why_not(self) -> str | None:
         if self.needs.simulated_node or SCHEDULER in self.needs.without:
             return "only the embedded cluster can have a simulated node, or no scheduler"
-        release, image = self.needs.kubernetes, self._named_image
+        release, image = self._asked_for, self._named_image
         if release and image and f"v{release}" not in image:
             return f"the target needs Kubernetes {release}, and --kind-image names another image"
         if not self._image:

@@ -1,5 +1,6 @@
 """The `conflict` family: somebody else got there first."""
 
+import asyncio
 from http import HTTPStatus
 from typing import Any
 
@@ -22,6 +23,14 @@ def _guards(request: Request) -> list[str]:
     ]
 
 
+def _names_a_version(request: Request) -> bool:
+    return bool(_metadata(request).get("resourceVersion") or _guards(request))
+
+
+def _adding(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    return [{"op": "add", "path": "/metadata/managedFields/-", "value": entry}]
+
+
 async def _let_it_conflict(call: ApiCall, claim: FaultClaim) -> Answer:
     answer = await call.proceed()
     failed_its_test = answer.status == HTTPStatus.UNPROCESSABLE_ENTITY and "test" in _guards(
@@ -39,27 +48,47 @@ class Conflict(ApiFault):
     family = "conflict"
 
     def applies(self, request: Request) -> bool:
-        """Only a write that names the version it is based on can conflict."""
-        guarded = bool(_metadata(request).get("resourceVersion") or _guards(request))
-        return request.verb in ("update", "patch") and guarded and self.match(request)
+        """A write conflicts by the version that it names, and an apply also by a field."""
+        can_conflict = _names_a_version(request) or (request.overwrites and not request.forces)
+        return request.verb in ("update", "patch") and can_conflict and self.match(request)
 
     def describe(self) -> str:
         return f"conflict on {self.match.describe('a write')}"
 
     async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
-        # Controllers copy labels and annotations to children, and some bump the generation.
-        # A new field manager moves the resourceVersion and changes nothing that they read.
-        manager = {
-            "manager": f"reconverge-rival-{call.request.id}",
-            "operation": "Update",
-            "apiVersion": f"{call.request.group}/{call.request.version}".lstrip("/"),
-            "fieldsType": "FieldsV1",
-            "fieldsV1": {"f:metadata": {"f:annotations": {f"f:rival-{call.request.id}": {}}}},
-        }
-        await call.rival_patch(
-            [{"op": "add", "path": "/metadata/managedFields/-", "value": manager}]
-        )
-        return await _let_it_conflict(call, claim)
+        if _names_a_version(call.request):
+            return await _after_a_rivals_write(call, claim)
+        # The rival gives the fields up again even if the caller leaves.
+        return await asyncio.shield(_while_a_rival_shares_its_fields(call, claim))
+
+
+async def _after_a_rivals_write(call: ApiCall, claim: FaultClaim) -> Answer:
+    # Controllers copy labels and annotations to children, and some bump the generation.
+    # A new field manager moves the resourceVersion and changes nothing that they read.
+    entry = {
+        "manager": f"reconverge-rival-{call.request.id}",
+        "operation": "Update",
+        "apiVersion": f"{call.request.group}/{call.request.version}".lstrip("/"),
+        "fieldsType": "FieldsV1",
+        "fieldsV1": {"f:metadata": {"f:annotations": {f"f:rival-{call.request.id}": {}}}},
+    }
+    await call.rival.patch(_adding(entry))
+    return await _let_it_conflict(call, claim)
+
+
+async def _while_a_rival_shares_its_fields(call: ApiCall, claim: FaultClaim) -> Answer:
+    """It owns them as it would after applying the same values, so no value changes."""
+    request, rival = call.request, f"reconverge-rival-{call.request.id}"
+    stored = await call.rival.read() or {"metadata": {}}
+    for entry in stored["metadata"].get("managedFields") or ():
+        owner = entry["manager"], entry["operation"], entry.get("subresource", "")
+        is_the_callers = owner == (request.manager, "Apply", request.subresource)
+        if is_the_callers and await call.rival.patch(_adding(entry | {"manager": rival})):
+            try:
+                return await _let_it_conflict(call, claim)
+            finally:
+                await call.rival.give_up_fields(stored, rival)
+    return await call.proceed()
 
 
 class AlreadyExists(ApiFault):
@@ -87,13 +116,14 @@ class QuotaConflict(ApiFault):
     family = "conflict"
 
     def applies(self, request: Request) -> bool:
-        counted = bool(request.namespace) and not request.subresource
-        return request.verb == "create" and counted and self.match(request)
+        return request.creates and bool(request.namespace) and self.match(request)
 
     def describe(self) -> str:
         return f"quota conflict on {self.match.describe('a create')}"
 
-    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
+    async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer | None:
+        if call.request.manager and await call.rival.read():
+            return None
         claim.hit()
         message = (
             'Operation cannot be fulfilled on resourcequotas "quota": the object has been '

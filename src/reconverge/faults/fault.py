@@ -59,6 +59,18 @@ class FaultClaim(Protocol):
         """Say that the fault has really touched the request, or has spoilt the object `uid`."""
 
 
+class Rival(Protocol):
+    """Another client, which works on the object of a request."""
+
+    async def read(self) -> dict[str, Any] | None: ...
+
+    async def patch(self, patch: list[dict[str, Any]]) -> bool:
+        """Return whether the server has taken it."""
+
+    async def give_up_fields(self, stored: dict[str, Any], manager: str) -> None:
+        """Apply nothing as `manager`, which then owns no field."""
+
+
 class ApiCall(Protocol):
     """A request that the API proxy has read, and not yet answered."""
 
@@ -68,6 +80,9 @@ class ApiCall(Protocol):
     def user(self) -> str:
         """Who sent it, as the API server would name them."""
 
+    @property
+    def rival(self) -> Rival: ...
+
     async def list_at(self, version: str) -> Answer:
         """Have the server answer a list from its state at a resourceVersion."""
 
@@ -76,9 +91,6 @@ class ApiCall(Protocol):
 
     async def duplicate(self) -> Answer:
         """Send the server a copy, as another replica of the target would."""
-
-    async def rival_patch(self, patch: list[dict[str, Any]]) -> None:
-        """Patch the same object, as another client would."""
 
     async def kill_caller(self) -> None:
         """Kill the replica that sent it."""

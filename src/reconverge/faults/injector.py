@@ -19,6 +19,7 @@ from reconverge.faults.fault import (
     Link,
     LinkFault,
     RegistryFault,
+    Rival,
     ServiceFault,
     WatchFault,
 )
@@ -37,7 +38,7 @@ class Server:
     """The ways in which a fault can reach the API server with one request."""
 
     send: Callable[[], Awaitable[Answer]]
-    rival_patch: Callable[[list[dict[str, Any]]], Awaitable[None]]
+    rival: Rival
     list_at: Callable[[str], Awaitable[Answer]]
     token: str
 
@@ -292,8 +293,9 @@ class _Call:
     async def duplicate(self) -> Answer:
         return await self.server.send()
 
-    async def rival_patch(self, patch: list[dict[str, Any]]) -> None:
-        await self.server.rival_patch(patch)
+    @property
+    def rival(self) -> Rival:
+        return self.server.rival
 
     async def kill_caller(self) -> None:
         await self.kill(self.request.replica)

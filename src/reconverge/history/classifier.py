@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from reconverge.history.applies import Applies
 from reconverge.history.elections import Elections
 from reconverge.history.records import (
     Change,
@@ -50,9 +51,11 @@ class RequestClassifier:
         self._steps: tuple[int, ...] = ()
         self._has_waited = False
         self._answered = False
+        self._applies = Applies()
         self.elections = Elections()
 
     def see(self, record: Record) -> None:
+        self._applies.see(record)
         if isinstance(record, Request):
             self._label(record)
         elif isinstance(record, Reply | Lifecycle):

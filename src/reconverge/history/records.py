@@ -87,6 +87,8 @@ class Backdrop(Record):
 
     saved_as = "backdrop"
 
+    kubernetes: str = ""
+    """The release of its API server."""
     ports: dict[str, str] = field(default_factory=dict)
     """What listens on each port that the harness chose. The first lasts as long as the cluster."""
     objects: list[tuple[str, Object]] = field(default_factory=list)
@@ -129,6 +131,10 @@ class Request(Record):
     view: str = ""
     """A watch's selectors, and whether it asks only for metadata."""
     dry_run: bool = False
+    manager: str = ""
+    """For a server-side apply, its field manager."""
+    forces: bool = False
+    """Whether such an apply takes fields from other managers."""
     may_be_stale: bool = False
     """Whether it asks for a first state that a lagging server could make the client settle for."""
     streams: bool = False
@@ -136,7 +142,7 @@ class Request(Record):
     sites: tuple[str, ...] | None = None
     """The target's own `file:line`s on the stack, innermost first. None if not instrumented."""
 
-    derived = ("on_lock", "by_leader", "for_workload", "changes", "steps")
+    derived = ("on_lock", "by_leader", "for_workload", "changes", "steps", "creates", "overwrites")
     by_leader: bool = False
     """Whether its sender was the last to take or renew a leader lock."""
     on_lock: bool = False
@@ -147,6 +153,10 @@ class Request(Record):
     """For an update or a patch, each part that it changes, such as `.size` or `Ready=True`."""
     steps: tuple[int, ...] = ()
     """For a write, the last steps that changed something, with no wait between them."""
+    creates: bool = False
+    """Whether it is a create, or an apply of an object that is not known to exist."""
+    overwrites: bool = False
+    """Whether it is an apply that changes a value which its manager has applied before."""
 
     @property
     def kinds(self) -> tuple[str, ...]:

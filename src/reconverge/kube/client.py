@@ -21,6 +21,7 @@ from reconverge.kube.resources import CRDS, Object, Resource, Resources
 _log = logging.getLogger(__name__)
 
 MANAGER = "reconverge"
+_APPLY = "application/apply-patch+yaml"
 _JSON = "application/json"
 # Aggregated discovery is v2 from 1.30 and v2beta1 from 1.27. Older servers list only the groups.
 _AGGREGATED = f"{_JSON};g=apidiscovery.k8s.io;v={{}};as=APIGroupDiscoveryList"
@@ -137,11 +138,15 @@ class Client:
         query = {"fieldManager": MANAGER, "fieldValidation": "Strict"}
         if "name" in meta:
             path = resource.path(meta.get("namespace", ""), meta["name"])
-            kind = "application/apply-patch+yaml"
-            response = self._send("PATCH", path, manifest, query | {"force": "true"}, kind)
+            response = self._send("PATCH", path, manifest, query | {"force": "true"}, _APPLY)
         else:
             response = self._send("POST", resource.path(meta.get("namespace", "")), manifest, query)
         return json.loads(response.read()), response.status == HTTPStatus.CREATED
+
+    def apply_as(self, manager: str, path: str, manifest: Object) -> Object:
+        response = self._send("PATCH", path, manifest, {"fieldManager": manager}, _APPLY)
+        answer: Object = json.loads(response.read())
+        return answer
 
     def patch(self, path: str, patch: Object | list[Object]) -> Object:
         """Send a merge patch, or for a list a JSON patch."""

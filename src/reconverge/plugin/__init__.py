@@ -11,6 +11,7 @@ from reconverge.plugin import debugging, markers, options
 from reconverge.plugin.selection import Selector
 from reconverge.plugin.summary_writer import SummaryWriter
 from reconverge.plugin.worker import Worker
+from reconverge.programs import kubernetes
 from reconverge.reports.results import superseded
 from reconverge.sandbox.abilities import why_no_namespaces
 from reconverge.trial.handle import Trial
@@ -52,6 +53,8 @@ def pytest_configure(config: pytest.Config) -> None:
         superseded.mark(config.invocation_params.dir / config.option.out)
     try:
         chosen = options.read(config)
+        if not config.option.collectonly:
+            kubernetes.default()
         if not hasattr(config, "workerinput") and not chosen.dry:
             config.stash[SUMMARY_WRITER] = SummaryWriter(chosen)
             config.pluginmanager.register(config.stash[SUMMARY_WRITER], "reconverge-summary")

@@ -74,6 +74,7 @@ def declare(parser: pytest.Parser) -> None:
         metavar="IMAGE",
         help="kind's node image",
     )
+    add("--kubernetes", metavar="RELEASE", help="such as 1.36, for each version that names none")
     add(
         "--keep-cluster",
         action="store_true",
@@ -87,7 +88,7 @@ def declare(parser: pytest.Parser) -> None:
     add("--out", metavar="DIR", help="the run's folder (default: a new one under reports/)")
     add("--fetch-only", action="store_true", help="get the programs that the trials take, and stop")
     add("--offline", action="store_true", help="fetch nothing; use only what is in the cache")
-    add("--no-pull", action="store_true", help="pull no image from another machine")
+    add("--no-pull", action="store_true", help="take no image or Kubernetes binary from afar")
     add("--no-instrument", action="store_true", help="build and run the target with no addition")
     add("--hold", action="store_true", help="stop a failed trial before its clean-up")
     add("--attach", action="store_true", help="let you start the target, as in a debugger")

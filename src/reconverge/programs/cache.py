@@ -129,6 +129,15 @@ def entry(
     return folder
 
 
+def held(name: str, inputs: Iterable[str | bytes]) -> Path | None:
+    """The folder of an entry, if it is there and whole."""
+    folder = root() / "programs" / _named(name, inputs)
+    if not (folder / seal.FILE).exists() or seal.damage_in(folder):
+        return None
+    _hold(root())
+    return folder
+
+
 def present_state(
     name: str,
     inputs: list[str | bytes],

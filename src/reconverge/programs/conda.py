@@ -26,7 +26,7 @@ def install(name: str, specs: Sequence[str], state: str = "") -> Path:
     against the hashes that the channel publishes. Another `state` is another entry.
     """
     platform = conda_client.platform()
-    locked = json.loads(LOCK.read_text()).get(" ".join(specs), {}).get(platform)
+    locked = _locked(specs)
 
     def make(job: Job) -> None:
         cache.refuse_if_offline()
@@ -45,6 +45,15 @@ def install(name: str, specs: Sequence[str], state: str = "") -> Path:
 
     inputs = [*specs, platform, json.dumps(locked), *filter(None, [state])]
     return cache.entry(name, inputs, make, intact=intact) / "bin"
+
+
+def is_locked(specs: Sequence[str]) -> bool:
+    """Whether the lock file has packages for these specs, on this kind of machine."""
+    return bool(_locked(specs))
+
+
+def _locked(specs: Sequence[str]) -> Any:
+    return json.loads(LOCK.read_text()).get(" ".join(specs), {}).get(conda_client.platform())
 
 
 def present_state(name: str, specs: Sequence[str], home: Path) -> str:

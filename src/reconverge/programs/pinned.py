@@ -29,7 +29,7 @@ _JACOCO = {
 
 
 def kubectl() -> Path:
-    return kubernetes.install(kubernetes.DEFAULT) / "kubectl"
+    return kubernetes.install(kubernetes.default()) / "kubectl"
 
 
 def helm() -> Path:
@@ -133,7 +133,8 @@ def api_sources() -> dict[str, Path]:
 def relock() -> None:
     """Rewrite the conda lock file. A platform that lacks a package is left out, and named."""
     lock: dict[str, dict[str, list[Package]]] = {}
-    for specs in (kubernetes.specs(kubernetes.DEFAULT), _RUNTIME, _PROTOC, _HELM, go.TOOLCHAIN):
+    packaged = kubernetes.specs(kubernetes.LAST_PACKAGED)
+    for specs in (packaged, _RUNTIME, _PROTOC, _HELM, go.TOOLCHAIN):
         for platform in ("linux-64", "linux-aarch64", "osx-64", "osx-arm64"):
             try:
                 lock.setdefault(" ".join(specs), {})[platform] = conda.pin(specs, platform)

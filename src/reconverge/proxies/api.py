@@ -4,12 +4,10 @@ It passes on the caller's own credentials and adds none, so RBAC stays real.
 """
 
 import asyncio
-import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -18,11 +16,12 @@ from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import WRITES, Replica, Reply, Request, WatchEnd
-from reconverge.kube.client import Client, RefusedError, is_webhook_failure
+from reconverge.kube.client import Client, is_webhook_failure
 from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import Resource
 from reconverge.proxies import api_wire, http
 from reconverge.proxies.api_front import ApiFront, whole
+from reconverge.proxies.rival import RivalClient
 from reconverge.proxies.watch import WatchRelay
 from reconverge.sandbox.sandbox import Sandbox
 
@@ -113,7 +112,7 @@ class ApiProxy(ApiFront):
     async def _serve(self, exchange: _Exchange) -> web.StreamResponse:
         server = Server(
             functools.partial(self._send, exchange),
-            functools.partial(self._rival, exchange.request),
+            RivalClient(self._settings.rival, exchange.request, self._settings.may_write),
             functools.partial(self._list_at, exchange),
             _token_of(exchange.http),
         )
@@ -198,14 +197,6 @@ class ApiProxy(ApiFront):
         if name := api_wire.name_created(request, answer):
             self._settings.on_created(api_wire.resource_of(request), request.namespace, name)
         return answer
-
-    async def _rival(self, request: Request, patch: list[dict[str, Any]]) -> None:
-        if not self._settings.may_write(*request.identity):
-            return
-        path = api_wire.resource_of(request).path(request.namespace, request.name)
-        # If it is refused there is no conflict, and so no hit.
-        with contextlib.suppress(RefusedError):
-            await asyncio.to_thread(self._settings.rival.patch, path, patch)
 
     def _record(self, exchange: _Exchange, answer: Answer) -> None:
         exchange.replied = True

@@ -43,6 +43,9 @@ def read(number: int, request: web.BaseRequest, body: bytes) -> Request:
         # When its stream is refused, client-go lists at version 0 instead.
         agent = request.headers.get("User-Agent", "")
         asked.may_be_stale = asked.streams and not _NEVER_FALLS_BACK.match(agent)
+    if request.headers.get("Content-Type", "").startswith("application/apply-patch"):
+        asked.manager = request.query.get("fieldManager", "")
+        asked.forces = request.query.get("force", "false").lower() not in ("false", "0")
     if CALL_SITES in request.headers:
         asked.sites = sites_in(request.headers[CALL_SITES])
     if body:

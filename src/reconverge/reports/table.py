@@ -14,7 +14,8 @@ _NAMED = 7
 
 
 def _subject(result: Result) -> str:
-    return f"{result.target} {result.version}, {result.workload}, on {result.cluster}"
+    release = f", Kubernetes {result.kubernetes}" if result.kubernetes else ""
+    return f"{result.target} {result.version}, {result.workload}, on {result.cluster}{release}"
 
 
 def _cells(result: Result) -> tuple[str, ...]:

@@ -245,7 +245,7 @@ def _required(target: Target) -> dict[str, Path]:
 def kubernetes_of(target: Target, version: str) -> Path:
     """The programs of a version's Kubernetes release."""
     try:
-        return kubernetes.install(target.spec.versions[version].kubernetes or kubernetes.DEFAULT)
+        return kubernetes.install(target.spec.versions[version].kubernetes or kubernetes.default())
     except BadInputError as error:
         raise BadInputError(f"{shown(target.path)}: versions.{version}.{error}") from None
 

@@ -30,7 +30,7 @@ def _rendered(
     path = folder / fill(chart.chart, values)
     argv = [str(pinned.helm()), "template", chart.release or name]
     argv += [str(subcharts.without_unused(path, chart.values)), "--values=-"]
-    argv += ["--include-crds", f"--kube-version={kubernetes.DEFAULT}"]
+    argv += ["--include-crds", f"--kube-version={kubernetes.default()}"]
     argv.append(f"--namespace={namespace or values['namespace']}")
     argv += [f"--show-only=templates/{template}" for template in chart.templates]
     given = json.dumps(fill(chart.values, values)).encode()

@@ -20,6 +20,7 @@ from typing import Any, Literal
 from reconverge.base import children, cores, debug_log, keyboard, settings
 from reconverge.base.errors import BadInputError, HarnessError, explain
 from reconverge.clusters.choice import ClusterChoice
+from reconverge.programs import kubernetes
 from reconverge.trial.baselines import BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.runner import Runner
@@ -90,6 +91,7 @@ class Pool:
             "last": deque(),
         }
         settings.digest_key()
+        kubernetes.default()
         self._context = multiprocessing.get_context("forkserver")
         # Workers are forked from one process, which imports what this one has imported of ours.
         ours = [name for name in sys.modules if name.startswith("reconverge.")]

@@ -56,9 +56,7 @@ def run_trial(
 
             # Record from here on: arm the plan, start the target, and wait until it is ready.
             undo.enter_context(parts.changes.recording())
-            parts.changes.record_backdrop(
-                parts.workspace.ports, cluster_is_ours=shared.cluster.is_ours
-            )
+            parts.changes.record_backdrop(parts.workspace.ports, shared.cluster)
             undo.enter_context(parts.services.recording())
             undo.callback(parts.trial.disarm)
             parts.trial.arm_plan()

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from reconverge.base.printable import plain, printable
 from reconverge.history.history import History
-from reconverge.history.records import Hit, Phase, Request, Trouble
+from reconverge.history.records import Backdrop, Hit, Phase, Request, Trouble
 from reconverge.judge.compare.excuses import Excuse
 from reconverge.judge.contracts.converges import recovery
 from reconverge.judge.contracts.outcome import ContractViolation, Status
@@ -87,6 +87,8 @@ class Result(BaseModel):
     recovery_seconds: float | None
     requests: int | None = None
     """How many the target made from the first step on, without Leases and Events."""
+    kubernetes: str = ""
+    """The release that it ran on. Empty if that is not known."""
     code: str = ""
     """A digest of the code that it tested."""
     instrumented: bool | None = None
@@ -180,6 +182,7 @@ def of(
         seconds=round(sum(timings.values()), 2),
         recovery_seconds=None if recovered is None else round(recovered, 2),
         requests=sum(r.t >= work and not r.background for r in history.of(Request)),
+        kubernetes=next((backdrop.kubernetes for backdrop in history.of(Backdrop)), ""),
         code=header.code,
         instrumented=_is_instrumented(history),
         source_line=_source_line(history, judgement),

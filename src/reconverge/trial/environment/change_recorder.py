@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 
+from reconverge.clusters.cluster import Cluster
 from reconverge.clusters.observer import Observer
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Backdrop, Change, Record, Request, UserWrite
@@ -46,12 +47,12 @@ class ChangeRecorder:
         self._history.listen(self._add_namespace)
         return self._observer.listening(self._see)
 
-    def record_backdrop(self, ports: dict[str, str], *, cluster_is_ours: bool) -> None:
+    def record_backdrop(self, ports: dict[str, str], cluster: Cluster) -> None:
         """The target may refer to an object that never changes, by its UID, version or address.
 
         Of a user's cluster, it names only what is in the trial's namespaces.
         """
-        wanted = self._namespaces | {"", "default"} if cluster_is_ours else self._namespaces - {""}
+        wanted = self._namespaces | {"", "default"} if cluster.is_ours else self._namespaces - {""}
         objects = [
             (resource.key, _outline(obj))
             for resource in self._observer.resources
@@ -60,7 +61,7 @@ class ChangeRecorder:
             if obj["metadata"].get("namespace", "") in wanted
             if not obj["metadata"]["name"].startswith("system:")
         ]
-        self._history.add(Backdrop(ports=ports, objects=objects))
+        self._history.add(Backdrop(kubernetes=cluster.release, ports=ports, objects=objects))
 
     def include(self, expectation: Expectation) -> None:
         """Record the objects that an expectation concerns, if they have not changed yet."""
