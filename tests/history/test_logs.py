@@ -1,7 +1,10 @@
+import os
 import tracemalloc
+from datetime import datetime
 
 import pytest
 
+from reconverge.base.errors import log_tail
 from reconverge.history import logs
 from reconverge.history.secrets import Secrets
 
@@ -42,3 +45,52 @@ def test_a_key_that_lies_across_the_cut_is_not_saved_in_part(tmp_path):
     followed.stop()
     followed.save(tmp_path / "saved", Secrets())
     assert "MIIEvQ" not in (tmp_path / "saved" / "c.log").read_text()
+
+
+def written_in_turn(tmp_path, *pieces):
+    """Follow a log whose pieces are written a minute apart. Return the follower and the lines."""
+    followed, log = logs.LogFolder(tmp_path), tmp_path / "c.log"
+    followed.stop()
+    followed.of_component("c", "c.log")
+    for minute, piece in enumerate(pieces):
+        with log.open("a") as file:
+            file.write(piece)
+        os.utime(log, (60 * minute, 60 * minute))
+        followed._look()
+    (tmp_path / "saved").mkdir()
+    followed.save(tmp_path / "saved", Secrets())
+    lines = (line.partition(" ") for line in (tmp_path / "saved/c.log").read_text().splitlines())
+    return followed, [(datetime.fromisoformat(stamp).minute, said) for stamp, _, said in lines]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "\x1b[32m{}\n\x1b[m",
+        "\x1b[34m{}\n\x1b[0;39m",
+        "\x1b[2m\x1b[0m\x1b[38;5;188m{}\x1b[39m\x1b[38;2;1;2;3m\x1b[0m\n",
+        "\x1b[1m{}\r\n\x1b(B\x1b[m\x1b[K",
+        "\x1b]8;;file:///main.rs\x1b\\{}\x1b]8;;\x07\n",
+    ],
+    ids=["log4j", "logback", "tracing and quarkus", "tput", "a link"],
+)
+def test_a_coloured_line_is_saved_as_text_at_the_time_of_that_text(tmp_path, form):
+    _, saved = written_in_turn(tmp_path, *map(form.format, ["a [0m", "", "c"]))
+    assert saved == [(0, "a [0m"), (1, ""), (2, "c")]
+
+
+def test_a_panic_behind_a_colour_code_is_found_at_its_own_time(tmp_path):
+    panic = 'Exception in thread "main" java.lang.Error'
+    followed, _ = written_in_turn(tmp_path, f"\x1b[33mno {panic}\n\x1b[m", f"{panic}\n")
+    assert [(moment.minute, text) for _, moment, text in followed.panics()] == [(1, panic)]
+
+
+def test_colours_do_not_keep_a_secret_from_being_hidden(tmp_path):
+    _, saved = written_in_turn(tmp_path, "\x1b[3mpassword\x1b[0m\x1b[2m=\x1b[0mo9wieUr73kd\n")
+    assert "o9wieUr73kd" not in saved[0][1]
+
+
+def test_the_ending_of_a_coloured_log_is_its_last_text(tmp_path):
+    (tmp_path / "c.log").write_text("\x1b[31mERROR no CRD\n\x1b[m")
+    assert logs.ending(tmp_path / "c.log") == "ERROR no CRD"
+    assert log_tail(tmp_path / "c.log") == " Its log ends:\n    ERROR no CRD"

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from reconverge.base.printable import without_colours
+
 _TAIL_LINES = 15
 _TAIL_BYTES = 16_384
 _LINE_WIDTH = 400
@@ -36,7 +38,7 @@ def log_tail(log: Path, *, skip: str = "(?!)") -> str:
     try:
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
-            lines = file.read().decode(errors="replace").splitlines()
+            lines = without_colours(file.read().decode(errors="replace")).splitlines()
     except OSError:
         lines = []
     lines = [line for line in lines if not re.match(skip, line)][-_TAIL_LINES:]

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TextIO
 
+from reconverge.base.printable import without_colours
+
 _EVERY = 20.0
 _stream: TextIO | None = None
 _left = ContextVar("left", default="")
@@ -52,7 +54,7 @@ def working(announcement: str, what: str, detail: Callable[[], str]) -> Iterator
 
     def report() -> None:
         while not done.wait(_EVERY):
-            say(f"  {what}: {time.monotonic() - began:.0f} s so far{detail()}")
+            say(f"  {what}: {time.monotonic() - began:.0f} s so far{without_colours(detail())}")
 
     say(announcement + _left.get())
     threading.Thread(target=report, name="progress", daemon=True).start()

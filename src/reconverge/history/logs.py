@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from reconverge.base import debug_log
-from reconverge.base.printable import plain
+from reconverge.base.printable import ESCAPE, plain, without_colours
 from reconverge.history.records import Header
 from reconverge.history.secrets import Secrets
 
@@ -25,6 +25,7 @@ _MARGIN = 2**16
 _POLL = 0.05
 MOST_LINES = 50_000
 _STAMP = re.compile(r"^(?:\d{4}-\d\d-\d\dT\S+ )?", re.MULTILINE)
+_ESCAPES = re.compile(f"(?:{ESCAPE})+".encode())
 _CHUNK = 2**20
 _MOST_PANICS = 5
 _LONGEST_LINE = 4000
@@ -88,11 +89,13 @@ class LogFolder:
     ) -> Iterator[str]:
         file.seek(start)
         content = file.read(end - start)
-        stamps, text = self._stamps(name, content, start), content.decode(errors="replace")
+        stamps = self._stamps(name, content, start)
+        # Colours go first, since they may stand between a password and its name.
+        text = without_colours(content.decode(errors="replace"))
         if not self._sizes[name]:
             # A pod's own times would break up a secret of several lines.
             stamps, text = iter(_STAMP.findall(text)), _STAMP.sub("", text)
-        if content:
+        if text:
             for line in secrets.scrub(text).removesuffix("\n").split("\n"):
                 yield f"{next(stamps, '')}{line}\n"
 
@@ -100,7 +103,7 @@ class LogFolder:
         begins = 0
         for size, moment in self._sizes[name]:
             stamp = f"{moment:%Y-%m-%dT%H:%M:%S.%f}Z "
-            while start + begins < size and begins <= len(content):
+            while start + _text_from(begins, content) < size and begins <= len(content):
                 yield stamp
                 begins = content.find(b"\n", begins) + 1 or len(content) + 1
 
@@ -123,6 +126,12 @@ class LogFolder:
                     known.append((status.st_size, datetime.fromtimestamp(status.st_mtime, UTC)))
 
 
+def _text_from(begins: int, content: bytes) -> int:
+    """Where a line's text begins. A logger may end the last line's colour after its newline."""
+    colours = _ESCAPES.match(content, begins)
+    return colours.end() if colours else begins
+
+
 def _without_margin(lines: list[str]) -> list[str]:
     """Drop the first lines, which are those at the cut, and any that are over the limit."""
     count = dropped = 0
@@ -136,9 +145,12 @@ def _panics(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
     offset = 0
     while chunk := file.read(_CHUNK) + file.readline(_MARGIN):
         if any(word in chunk for word in _PANIC_WORDS):
+            begins = 0
             for line in chunk.split(b"\n"):
-                if any(word in line for word in _PANIC_WORDS) and _PANIC.search(line):
-                    yield offset + chunk.index(line), line
+                has_a_word = any(word in line for word in _PANIC_WORDS)
+                if has_a_word and _PANIC.search(text := _ESCAPES.sub(b"", line)):
+                    yield offset + _text_from(begins, chunk), text
+                begins += len(line) + 1
         offset += len(chunk)
 
 
@@ -146,7 +158,8 @@ def ending(log: Path) -> str:
     """A log's last line. If it ends with a Python traceback, that traceback's first line too."""
     with contextlib.suppress(OSError), log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _MARGIN))
-        *earlier, last = file.read().decode(errors="replace").rstrip().split("\n")
+        text = without_colours(file.read().decode(errors="replace"))
+        *earlier, last = text.rstrip().split("\n")
         before = next((line for line in reversed(earlier) if not line.startswith(" ")), "")
         last = last if len(last) < _LONGEST_LINE else "(a very long line)"
         return f"{before}\n{last}" if before.startswith(TRACEBACK) else last
