@@ -7,12 +7,15 @@ from dataclasses import dataclass
 
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity
-from reconverge.judge.compare import values
+from reconverge.judge.compare import signatures, values
 from reconverge.judge.compare.differences import FieldDifference, ObjectDiff
 from reconverge.judge.compare.excuses import Excuse, Excuses, matcher, of_any_item
 from reconverge.judge.compare.pairing import Item, Slot, slots
 from reconverge.judge.compare.renaming import Renamer
 from reconverge.judge.compare.values import Side, VaryingToken
+
+_Linked = tuple[Identity, Change, object, str, VaryingToken]
+"""A token that varies, with its object, its scope and its path."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class EndState:
 
     def __init__(self, history: History) -> None:
         self.history = history
-        self._renamer = Renamer(history)
+        self.renamer = Renamer(history)
 
     def written(self) -> set[Identity]:
         """What the target wrote or tried to. Of its locks, those that it created."""
@@ -67,11 +70,11 @@ class EndState:
 
     def _sides(self, changes: list[Change], names: set[Identity]) -> list[tuple[Identity, Side]]:
         named = ((self._name(change.identity), change) for change in changes)
-        renamer = self._renamer
+        renamer = self.renamer
         return [(n, Side(renamer.renamed(c), renamer, c)) for n, c in named if n in names]
 
     def _name(self, identity: Identity) -> Identity:
-        return identity[0], self._renamer.name(identity[1]), self._renamer.name(identity[2])
+        return identity[0], self.renamer.name(identity[1]), self.renamer.name(identity[2])
 
 
 class Comparison:
@@ -87,7 +90,7 @@ class Comparison:
 
     def differences(self, state: EndState) -> Iterator[Difference]:
         """Every one, with its excuse if it has any."""
-        linked: list[tuple[Identity, Change, object, str, VaryingToken]] = []
+        linked: list[_Linked] = []
         for resource, (ours, *usual) in sorted(self._by_resource(state).items()):
             found = sorted(slots(ours, usual), key=lambda slot: (slot.ours or slot.examples[0])[0])
             pool = [slot for slot in found if not (slot.is_by_label and all(slot.usual))]
@@ -151,25 +154,40 @@ class Comparison:
             self._known[key] = compared, diff
         return diff
 
-    def _broken_links(
-        self, state: EndState, linked: list[tuple[Identity, Change, object, str, VaryingToken]]
-    ) -> Iterator[Difference]:
+    def _broken_links(self, state: EndState, linked: list[_Linked]) -> Iterator[Difference]:
         """What is equal in the baselines is equal here, and made-up values that differ still do."""
         votes, is_ignored = Counter(link[-1] for link in linked), matcher(self._excuses.ignore)
         first: dict[tuple[object, object], tuple[VaryingToken, str]] = {}
         # The value that most places agree on is taken for the right one, unless it is ignored.
         linked.sort(key=lambda e: (bool(is_ignored(e[1].plural + e[3])), -votes[e[-1]]))
+        signed = self._signed(state, linked)
         for name, change, scope, path, link in linked:
             place = change.plural + path
             same, where = first.setdefault((scope, link.usual), (link, place))
             if same.ours != link.ours:
-                entry = FieldDifference(path, f"{same.ours}, as in {where}", link.ours)
+                is_signed = link.is_made_up and (scope, link.usual) in signed
+                evidence = signatures.PER_PROCESS if is_signed else ""
+                entry = FieldDifference(path, f"{same.ours}, as in {where}", link.ours, evidence)
                 yield self._labelled(state, name, change, entry)
             elif link.is_made_up:
                 other, where = first.setdefault((scope, link.ours), (link, place))
                 if set(other.usual).isdisjoint(link.usual):
                     entry = FieldDifference(path, f"another value than in {where}", link.ours)
                     yield self._labelled(state, name, change, entry)
+
+    def _signed(self, state: EndState, linked: list[_Linked]) -> set[tuple[object, object]]:
+        """The made-up values that are one in each baseline, and here one for each process."""
+        groups = defaultdict[tuple[object, object], list[signatures.Signed]](list)
+        for _, change, scope, path, link in linked:
+            if link.is_made_up:
+                groups[scope, link.usual].append(signatures.Signed(change, path, link.ours))
+        baselines = [baseline.renamer for baseline in self._baselines]
+        return {
+            key
+            for key, places in groups.items()
+            if len({place.token for place in places}) > 1
+            and signatures.differ_by_process(places, state.renamer, baselines)
+        }
 
     def _labelled(
         self, state: EndState, name: Identity, change: Change | None, entry: FieldDifference

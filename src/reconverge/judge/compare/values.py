@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from reconverge.history import secrets
 from reconverge.history.deltas import shared_start
 from reconverge.history.records import Change
+from reconverge.judge.compare import signatures
 from reconverge.judge.compare.fields import leaves
 from reconverge.judge.compare.renaming import CLOCK_SLACK, NOW, TIME, UUID, Renamer, moment_of
 
@@ -76,7 +77,20 @@ def likeness(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
         return Likeness(VARIES) if is_usual_order(items, usual_items) else None
     if path.lower().endswith("generation") and all(map(_is_a_generation, (ours, *usual))):
         return Likeness(BY_THE_SERVER)
-    return _likeness_of_tokens(path, ours, usual)
+    return _likeness_of_signatures(path, ours, usual) or _likeness_of_tokens(path, ours, usual)
+
+
+def _likeness_of_signatures(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
+    """Compare what is left of an annotation without its object's own versions, if it is made up."""
+    sides = [ours, *usual]
+    left = [signatures.without_own_versions(path, *side) for side in sides]
+    if left == [side.value for side in sides]:
+        return None
+    ours, *usual = map(Side.holding, sides, left)
+    found = _likeness_of_tokens(path, ours, usual)
+    if found and found.evidence == _MADE_UP:
+        return Likeness(signatures.OWN_VERSION, found.links)
+    return None
 
 
 def _likeness_of_tokens(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
