@@ -30,13 +30,17 @@ def declare(config: pytest.Config) -> None:
         _for_target(config, target)
 
 
-def of(config: pytest.Config, case: Case, *, smoke: bool) -> list[pytest.MarkDecorator]:
+def of(
+    config: pytest.Config, case: Case, *, smoke: bool, is_named: bool
+) -> list[pytest.MarkDecorator]:
+    """`is_named` is whether the user named its target."""
     trial = (case.workload, case.plan.name)
+    has_time = is_named or not case.target.spec.nightly_only
     tiers = {
-        "smoke": smoke,
+        "smoke": has_time and smoke,
         "regression": any((bug.workload, bug.plan) == trial for bug in case.target.bugs),
         "nightly": True,
-        "release": case.version == case.target.default_version,
+        "release": has_time and case.version == case.target.default_version,
     }
     names = [*(tier for tier, holds in tiers.items() if holds), *case.plan.families]
     return [getattr(pytest.mark, name) for name in (*names, _for_target(config, case.target.name))]

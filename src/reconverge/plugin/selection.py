@@ -93,12 +93,12 @@ class Selector:
         except BadInputError as error:
             self._failed = True
             raise pytest.Collector.CollectError(str(error)) from None
-        repeat = self._options.repeat
+        repeat, is_named = self._options.repeat, bool(self._options.targets)
         params = [
             pytest.param(
                 dataclasses.replace(case, repeat=number),
                 id=f"{name}-{number}" if repeat > 1 else name,
-                marks=markers.of(metafunc.config, case, smoke=smoke),
+                marks=markers.of(metafunc.config, case, smoke=smoke, is_named=is_named),
             )
             for case, name, smoke in choices
             for number in range(1, repeat + 1)

@@ -182,6 +182,8 @@ class TargetSpec(Model):
     """Variables of yours that the target, steps, suites and services get. No others reach them."""
     literal: bool = False
     """Whether manifest files and charts reach the cluster as written, with no placeholders."""
+    nightly_only: bool = False
+    """Whether the markers `smoke` and `release` leave it out, unless `--target` names it."""
     cluster: ClusterSpec = ClusterSpec()
     images: dict[str, ImageSpec] = {}
     services: dict[Name, ServiceSpec] = {}

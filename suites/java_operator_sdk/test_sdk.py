@@ -1,0 +1,27 @@
+"""An operator on the Java Operator SDK recovers where its libraries have ways of their own."""
+
+import pytest
+
+
+@pytest.mark.crash
+@pytest.mark.trial("java-operator-sdk")
+def test_two_processes_write_the_children(trial):
+    """Each puts a name of its own into the annotation `javaoperatorsdk.io/previous`."""
+    trial.inject("crash", match={"verb": "patch", "resource": "configmaps"}, start={"step": 5})
+    trial.run()
+
+
+@pytest.mark.errors
+@pytest.mark.trial("java-operator-sdk")
+def test_outlasts_the_retries_of_its_client(trial):
+    """fabric8 sends a throttled request eleven times before the reconciler hears of it."""
+    status = {"verb": "patch", "resource": "notices", "subresource": "status"}
+    trial.inject("error", status=429, match=status, end={"count": 11})
+    trial.run()
+
+
+@pytest.mark.watch
+@pytest.mark.trial("java-operator-sdk")
+def test_lists_again_while_its_websockets_keep_expiring(trial):
+    trial.inject("watch-expire", end={"duration": "8s"})
+    trial.run()
