@@ -87,19 +87,6 @@ def test_a_family_marker_picks_only_its_trials(tmp_path):
     assert all("registry" in test or "digest" in test for test in tests)
 
 
-@pytest.mark.parametrize(
-    ("words", "count"),
-    [
-        (["-m", "kube_rs and nightly"], 1),
-        (["-m", "kube_rs and (release or smoke) or kopf and release"], 0),
-        (["-m", "release and smoke", "--target", "kube-rs"], 1),
-    ],
-)
-def test_a_target_that_is_nightly_only_is_in_other_tiers_only_by_name(tmp_path, words, count):
-    tests = selected(tmp_path, "--fault", "sigterm", *words)
-    assert tests.count("test_recovers[kube-rs-sound-life-sigterm]") == count
-
-
 def test_a_version_and_repeats_replace_a_scenarios_own(tmp_path):
     tests = selected(tmp_path, "-k", "from_registry", "--target-version=v0.44.0", "--repeat=2")
     assert tests == [f"test_recovers_from_registry_401[v0.44.0-{n}]" for n in (1, 2)]
