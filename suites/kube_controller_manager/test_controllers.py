@@ -19,13 +19,15 @@ def test_collects_garbage_past_a_broken_resource(trial):
     trial.run()
 
 
-@pytest.mark.trial("taint-eviction", plan="taint-eviction")
+@pytest.mark.trial("taint-eviction", plan="taint-eviction", versions=["1.34.3", "1.37.2"])
 def test_evicts_a_pod_after_some_seconds_of_errors(trial):
     """kubernetes/kubernetes#140639: its few tries are over at once, and it makes no more."""
     trial.run()
 
 
-@pytest.mark.trial(TARGET, workload="reparent", plan="gc-reparent", versions=["1.33.4", "1.34.3"])
+@pytest.mark.trial(
+    TARGET, workload="reparent", plan="gc-reparent", versions=["1.33.4", "1.34.3", "1.37.2"]
+)
 def test_spares_an_object_that_has_a_new_owner(trial):
     """kubernetes/kubernetes#114603: its delete had no precondition on the resourceVersion."""
     trial.run()
