@@ -10,7 +10,7 @@ from reconverge.history.records import Lifecycle
 
 
 class Upgrade(Fault):
-    """The old version stops, and the new one is installed over it, with its CRDs and manifests.
+    """The old version stops, and the new one is installed over it, or its chart is upgraded.
 
     The baselines are fresh installs of the new version.
     """

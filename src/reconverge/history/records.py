@@ -506,6 +506,19 @@ class NotReady(Record):
 
 
 @dataclass(kw_only=True, slots=True)
+class HookNotRun(Record):
+    """A hook of a Helm chart was left out, because its pod cannot run here."""
+
+    saved_as = "hooknotrun"
+
+    hook: str
+    reason: str
+
+    def describe(self) -> str:
+        return f"{self.hook} was not run: {self.reason}"
+
+
+@dataclass(kw_only=True, slots=True)
 class Starved(Record):
     """The end of a stretch in which the machine had next to no time for the trial."""
 

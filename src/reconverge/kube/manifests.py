@@ -22,14 +22,14 @@ _MOST_OBJECTS = 20_000
 def read(path: Path) -> list[Object]:
     """The objects in a file, a kustomization, or the files of a folder."""
     if any((path / name).is_file() for name in _KUSTOMIZATIONS):
-        return rendered(path, "kustomize", (str(pinned.kubectl()), "kustomize", str(path)))
+        return _kustomized(path)
     files = [path]
     if path.is_dir():
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
     found = [
         obj
         for file in files
-        for obj in text.parsed(file, functools.partial(_parse, file), most_bytes=_MOST_BYTES)
+        for obj in text.parsed(file, functools.partial(parse, file), most_bytes=_MOST_BYTES)
     ]
     if not found:
         raise BadInputError(f"{shown(path)}: holds no Kubernetes object.")
@@ -59,17 +59,16 @@ def check(manifest: Any) -> None:
 
 
 @functools.lru_cache(maxsize=16)
-def rendered(source: Path, tool: str, argv: tuple[str, ...], given: bytes = b"") -> list[Object]:
-    """The objects that a program prints."""
-
+def _kustomized(folder: Path) -> list[Object]:
     def refusal(said: str) -> Exception:
-        return BadInputError(f"{shown(source)}: {tool} refused it: {said}")
+        return BadInputError(f"{shown(folder)}: kustomize refused it: {said}")
 
-    return _parse(source, command.output(argv, refusal, given=given))
+    return parse(folder, command.output([pinned.kubectl(), "kustomize", folder], refusal))
 
 
 @functools.lru_cache(maxsize=256)
-def _parse(path: Path, content: bytes | str) -> list[Object]:
+def parse(path: Path, content: bytes | str) -> list[Object]:
+    """The objects in some YAML. `path` is for messages."""
     found: list[Object] = []
     for document in yaml_loader.load_all(path, content, as_kubectl=True):
         try:

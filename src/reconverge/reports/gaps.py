@@ -26,6 +26,7 @@ def of(summary: Summary) -> Iterator[str]:
                 unable.add(f"never restored: {result.target}, {result.workload}: {damage}")
             if contract.reason.endswith((CANNOT_TELL, TOO_LARGE)):
                 unable.add(f"not applicable: {result.target}: {contract.name}: {contract.reason}")
+        unable.update(f"{result.target}: {hook}" for hook in result.hooks_not_run)
         if result.untouched_writes is not None:
             workloads[f"{result.target} {result.version}, {result.workload}"].append(result)
     for title, names in sorted(scenarios.items()):

@@ -12,8 +12,8 @@ from reconverge.base.files import shown
 from reconverge.kube import manifests
 from reconverge.kube.resources import CRDS, Object
 from reconverge.scaffold.tree import Tree
-from reconverge.targets import sources
 from reconverge.targets.deployment import WORKLOADS
+from reconverge.targets.sources import ComponentSources
 from reconverge.targets.spec import Chart, Component
 
 RELEASE = "operator"
@@ -89,7 +89,9 @@ def _read(tree: Tree, path: Path) -> Install:
     if (path / "Chart.yaml").is_file():
         chart = Component(helm=(Chart(chart=name),))
         values = {"namespace": NO_NAMESPACE}
-        objects = sources.objects_of(RELEASE, chart, tree.root, values, literal=True)
+        objects = ComponentSources(
+            RELEASE, chart, tree.root, values, literal=True
+        ).without_a_cluster()
         return Install("a Helm chart", objects, charts=(name,))
     if path.is_dir():
         return Install("a kustomization", manifests.read(path), (name,))

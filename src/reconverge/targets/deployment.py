@@ -167,6 +167,11 @@ def client_configs(obj: Object) -> list[Object]:
     return [hook["clientConfig"] for hook in hooks if "service" in hook.get("clientConfig", {})]
 
 
+def leads_to_a_workload(obj: Object) -> bool:
+    """Whether it is a Service, or has the API server call one."""
+    return obj["kind"] == "Service" or bool(client_configs(obj))
+
+
 def service_of(config: Object) -> tuple[str, str, int]:
     service = config["service"]
     return service["namespace"], service["name"], service.get("port", _HTTPS)

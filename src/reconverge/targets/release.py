@@ -1,5 +1,6 @@
 """One version of a target, fetched and built."""
 
+import logging
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,13 +11,17 @@ from reconverge.base import settings
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.images import oci, pull
+from reconverge.kube.resources import Object
 from reconverge.programs import checkout, conda, go, kubernetes, pypi
-from reconverge.targets import build, code, deployment, own_code, sources
+from reconverge.targets import build, code, deployment, own_code
 from reconverge.targets.deployment import Deployment
 from reconverge.targets.own_code import OwnCode
+from reconverge.targets.sources import ComponentSources
 from reconverge.targets.spec import Component, ImageSpec
 from reconverge.targets.target import Target
 from reconverge.workload.placeholders import fill, go_modules_in
+
+_log = logging.getLogger(__name__)
 
 # Dummy values for the placeholders, so that manifests can be checked before any trial.
 _EARLY = {
@@ -94,20 +99,29 @@ class Release:
         go_too = go_too and component.network != "host"
         return component.is_pod or (go_too and bool(_among(self.built, component.command[0])))
 
+    def sources(self, values: Mapping[str, str]) -> Iterator[ComponentSources]:
+        """Where each component's objects come from."""
+        target = self.target
+        for name, spec in target.spec.components.items():
+            yield ComponentSources(name, spec, target.folder, values, target.spec.literal)
+
+    def without_a_cluster(
+        self, values: Mapping[str, str], kubernetes: str = ""
+    ) -> dict[str, list[Object]]:
+        """Each component's objects. A chart may render otherwise on a cluster."""
+        return {own.name: own.without_a_cluster(kubernetes) for own in self.sources(values)}
+
     def parts(
-        self, values: Mapping[str, str]
+        self, objects: Mapping[str, list[Object]], namespace: str
     ) -> Iterator[tuple[str, Component, Deployment | None]]:
-        """Each component. Manifests that hold several workloads make a component of each."""
-        for name, spec in self.target.spec.components.items():
+        """The components with these objects. Several workloads make a component each."""
+        for name, own in objects.items():
+            spec = self.target.spec.components[name]
             if not spec.manifests and not spec.helm:
                 yield name, spec, None
                 continue
-            literal = self.target.spec.literal
-            objects = sources.objects_of(name, spec, self.target.folder, values, literal=literal)
             try:
-                found = deployment.split(
-                    objects, values["namespace"], spec.workload, spec.container
-                )
+                found = deployment.split(own, namespace, spec.workload, spec.container)
             except BadInputError as error:
                 raise BadInputError(f"{shown(self.target.path)}: {name}: {error}") from None
             if not found or (found[1:] and (spec.command or spec.image)):
@@ -137,23 +151,39 @@ class Release:
                 raise BadInputError(f"{shown(self.target.path)}: images: {name} does not exist.")
         return oci.build(files, command, architecture)
 
-    def fetch_images(self, architecture: str | None) -> list[str]:
+    def fetch_images(self, architecture: str | None, kubernetes: str) -> list[str]:
         """Build and pull the target's images before any trial. With None, only check manifests.
 
         Return the manifests of those that it pulled.
         """
         references = [spec.source for spec in self.target.spec.images.values()]
         references += [spec.image for spec in self.target.spec.services.values()]
-        for _, spec, deployed in self.parts(self.values | _EARLY):
-            if spec.is_pod:
-                given = deployed.images if deployed else [""]
-                references += [spec.image or given[0], *given[1:]]
-        if not architecture:
-            return []
-        _build(self.target, self.version, self.output.parent, architecture)
-        named = (reference for reference in fill(references, _EARLY) if reference)
-        pulled = (reference for reference in named if not reference.startswith(_EARLY["registry"]))
-        return [pull.image(reference, architecture).manifest.decode() for reference in pulled]
+        pulled = _pull(references, architecture)
+        for sources in self.sources(self.values | _EARLY):
+            pulled += self._check_early(sources, architecture, kubernetes)
+        if architecture:
+            _build(self.target, self.version, self.output.parent, architecture)
+        return pulled
+
+    def _check_early(
+        self, sources: ComponentSources, architecture: str | None, kubernetes: str
+    ) -> list[str]:
+        """A chart that asks the cluster is refused only for what no cluster could change."""
+        spec = sources.spec
+        sources.from_files()
+        for chart in spec.helm:
+            sources.crds_of(chart)
+        pulled = _pull([spec.image], architecture)
+        try:
+            objects = {sources.name: sources.without_a_cluster(kubernetes)}
+            for _, _, deployed in self.parts(objects, _EARLY["namespace"]):
+                if deployed and spec.is_pod:
+                    pulled += _pull(deployed.images[bool(spec.image) :], architecture)
+        except BadInputError:
+            if not any(sources.release_of(chart).asks_the_cluster for chart in spec.helm):
+                raise
+            _log.info("the chart of %s cannot be checked without a cluster", sources.name)
+        return pulled
 
     def identified(self, manifests: Sequence[str]) -> "Release":
         """With the digest of its code. An image that a `build` makes goes by its sources."""
@@ -161,6 +191,15 @@ class Release:
         resolved = list(self.resolved) if is_built else [*self.resolved, *manifests]
         found = code.digest(self.target, self.version, resolved, self.output.parent)
         return replace(self, code=found)
+
+
+def _pull(references: Sequence[str], architecture: str | None) -> list[str]:
+    """Return the manifests of those that come from beyond the trial."""
+    if not architecture:
+        return []
+    named = (reference for reference in fill(references, _EARLY) if reference)
+    pulled = (reference for reference in named if not reference.startswith(_EARLY["registry"]))
+    return [pull.image(reference, architecture).manifest.decode() for reference in pulled]
 
 
 def _among(built: tuple[go.Built, ...], name: str) -> Path | None:

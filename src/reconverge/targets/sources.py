@@ -1,60 +1,84 @@
 """A component's objects, from files, a kustomization or a Helm chart."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reconverge.kube import manifests
 from reconverge.kube.resources import Object
-from reconverge.programs import kubernetes, pinned
-from reconverge.targets import subcharts
+from reconverge.targets import helm
+from reconverge.targets.helm import HelmRelease, Rendered
 from reconverge.targets.spec import Chart, Component
 from reconverge.workload.placeholders import fill, read_manifests
 
-
-def objects_of(
-    name: str, spec: Component, folder: Path, values: Mapping[str, str], *, literal: bool
-) -> list[Object]:
-    found = read_manifests(folder, spec.manifests, values, literal=literal)
-    found = _in_namespace(fill(spec.namespace, values), found)
-    for chart in spec.helm:
-        namespace = fill(chart.namespace or spec.namespace, values)
-        rendered = _as_installed(_rendered(chart, name, namespace, folder, values))
-        found += _in_namespace(namespace, rendered if literal else fill(rendered, values))
-    return [obj for obj in found if obj["kind"] not in spec.skip]
+INSTALL_HOOKS = frozenset(("pre-install", "post-install"))
 
 
-def _rendered(
-    chart: Chart, name: str, namespace: str, folder: Path, values: Mapping[str, str]
-) -> list[Object]:
-    path = folder / fill(chart.chart, values)
-    argv = [str(pinned.helm()), "template", chart.release or name]
-    argv += [str(subcharts.without_unused(path, chart.values)), "--values=-"]
-    argv += ["--include-crds", f"--kube-version={kubernetes.default()}"]
-    argv.append(f"--namespace={namespace or values['namespace']}")
-    argv += [f"--show-only=templates/{template}" for template in chart.templates]
-    given = json.dumps(fill(chart.values, values)).encode()
-    return manifests.rendered(path, "helm", tuple(argv), given)
+@dataclass(frozen=True)
+class ComponentSources:
+    name: str
+    spec: Component
+    folder: Path
+    values: Mapping[str, str]
+    """What each placeholder stands for."""
+    literal: bool
+
+    def without_a_cluster(self, kubernetes: str = "") -> list[Object]:
+        """All that an install would apply, as far as can be told from a Kubernetes release."""
+        found = self.from_files()
+        for chart in self.spec.helm:
+            rendered = helm.without_a_cluster(self.release_of(chart), kubernetes)
+            found += self.namespace_for(chart)
+            found += [
+                entry.manifest
+                for entry in self.chosen(chart, rendered)
+                if not entry.events or INSTALL_HOOKS.intersection(entry.events)
+            ]
+        return found
+
+    def from_files(self) -> list[Object]:
+        found = read_manifests(self.folder, self.spec.manifests, self.values, literal=self.literal)
+        namespace = fill(self.spec.namespace, self.values)
+        made = self._made(namespace) if found else []
+        return made + [_within(namespace, o) for o in found if o["kind"] not in self.spec.skip]
+
+    def release_of(self, chart: Chart) -> HelmRelease:
+        return HelmRelease(
+            self.folder / fill(chart.chart, self.values),
+            chart.release or self.name,
+            self._namespace_of(chart) or self.values["namespace"],
+            json.dumps(fill(chart.values, self.values)),
+        )
+
+    def crds_of(self, chart: Chart) -> list[Object]:
+        """Those in its `crds/`."""
+        # No placeholder can switch a subchart on, so all trials share one answer.
+        found = helm.crds(self.release_of(chart).chart, json.dumps(chart.values))
+        return [entry.manifest for entry in self.chosen(chart, found)]
+
+    def namespace_for(self, chart: Chart) -> list[Object]:
+        """The Namespace to make, if the target file names one."""
+        return self._made(self._namespace_of(chart))
+
+    def chosen(self, chart: Chart, rendered: Iterable[Rendered]) -> list[Rendered]:
+        """What `templates` and `skip` leave of a chart, each with its namespace and filled in."""
+        helm.check_templates(self.release_of(chart).chart, chart.templates)
+        namespace, found = self._namespace_of(chart), []
+        for entry in rendered:
+            if entry.is_from(chart.templates) and entry.manifest["kind"] not in self.spec.skip:
+                manifest = entry.manifest if self.literal else fill(entry.manifest, self.values)
+                found.append(replace(entry, manifest=_within(namespace, manifest)))
+        return found
+
+    def _namespace_of(self, chart: Chart) -> str:
+        return fill(chart.namespace or self.spec.namespace, self.values)
+
+    def _made(self, namespace: str) -> list[Object]:
+        if not namespace or "Namespace" in self.spec.skip:
+            return []
+        return [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}]
 
 
-def _as_installed(objects: list[Object]) -> list[Object]:
-    """In the order of `helm install`, without the hooks for a test, an upgrade or a deletion."""
-    turns: dict[str, list[Object]] = {"pre-install": [], "": [], "post-install": []}
-    for obj in objects:
-        hooks = str((obj["metadata"].get("annotations") or {}).get("helm.sh/hook", ""))
-        # An object that is no hook has the empty name.
-        if known := [hook for hook in map(str.strip, hooks.split(",")) if hook in turns]:
-            turns[known[0]].append(obj)
-    return [obj for turn in turns.values() for obj in turn]
-
-
-def _in_namespace(namespace: str, objects: list[Object]) -> list[Object]:
-    """With that namespace made, and given to each object that names none."""
-    if not namespace or not objects:
-        return objects
-    made = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
-    # The API server ignores the namespace of a cluster-scoped object.
-    return [
-        made,
-        *(obj | {"metadata": {"namespace": namespace} | obj["metadata"]} for obj in objects),
-    ]
+def _within(namespace: str, obj: Object) -> Object:
+    """With that namespace, if it names none. The API server ignores a cluster-scoped object's."""
+    return obj | {"metadata": {"namespace": namespace} | obj["metadata"]} if namespace else obj

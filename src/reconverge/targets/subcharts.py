@@ -37,11 +37,20 @@ def without_unused(chart: Path, values: Mapping[str, Any]) -> Path:
 
 
 def _is_off(dependency: Mapping[str, Any], given: list[Any]) -> bool:
-    """The first of its conditions that has a value decides, as in Helm."""
-    keys = [path.strip().split(".") for path in dependency.get("condition", "").split(",") if path]
-    paths = ("".join(f"['{key}']" for key in path) for path in keys)
-    found = (value for path in paths for values in given for value in values_at(path, values or {}))
-    return next(found, None) is False
+    """As in Helm, the first condition that is set decides. Otherwise one true tag is enough."""
+    paths = [path.strip().split(".") for path in dependency.get("condition", "").split(",") if path]
+    for path in paths:
+        if (is_on := _switch(path, given)) is not None:
+            return not is_on
+    tags = {_switch(["tags", tag], given) for tag in dependency.get("tags") or ()}
+    return False in tags and True not in tags
+
+
+def _switch(keys: list[str], given: list[Any]) -> bool | None:
+    """The first value that is given for a key. None unless that is a boolean."""
+    path = "".join(f"['{key}']" for key in keys)
+    found = next((value for values in given for value in values_at(path, values or {})), None)
+    return found if isinstance(found, bool) else None
 
 
 @functools.cache

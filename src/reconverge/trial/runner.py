@@ -191,7 +191,9 @@ class Runner:
             raise build_logs.kept(error, case.target, self.folder) from None
         cluster = self.clusters.pick(case.needs)
         has_node = cluster.is_ours and (case.needs.node or cluster.runs_go_as_pods)
-        manifests = release.fetch_images(cluster.architecture if has_node else None)
+        manifests = release.fetch_images(
+            cluster.architecture if has_node else None, case.needs.release
+        )
         cluster.fetch()
         pinned.toxiproxy()
         if case.target.spec.images:

@@ -15,7 +15,9 @@ from reconverge.targets.release import Release
 from reconverge.trial.commands import Commands
 from reconverge.trial.cutting import WaitCutter
 from reconverge.trial.deploy.accounts import Accounts
+from reconverge.trial.deploy.charts import Charts
 from reconverge.trial.deploy.component_maker import ComponentMaker
+from reconverge.trial.deploy.hooks import Hooks
 from reconverge.trial.deploy.images import Images
 from reconverge.trial.deploy.launcher import Launcher
 from reconverge.trial.deploy.leader_locks import LeaderLocks
@@ -68,8 +70,18 @@ class Wiring:
         maker = ComponentMaker(
             history, cluster, workspace, objects, path, logs, accounts, images, locks, attach
         )
+        hooks = Hooks(history, cluster, workspace, objects, images)
+        charts = Charts(history, shared, workspace, objects, hooks)
         self.launcher = launcher = Launcher(
-            history, cluster, workspace, objects, path, expectations, maker, shared.authority
+            history,
+            cluster,
+            workspace,
+            objects,
+            path,
+            expectations,
+            maker,
+            charts,
+            shared.authority,
         )
         self.services = OutsideServices(history, cluster, workspace, objects, path, images)
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from reconverge.base.printable import plain, printable
 from reconverge.history.history import History
-from reconverge.history.records import Backdrop, Hit, Phase, Request, Trouble
+from reconverge.history.records import Backdrop, Hit, HookNotRun, Phase, Request, Trouble
 from reconverge.judge.compare.excuses import Excuse
 from reconverge.judge.contracts.converges import recovery
 from reconverge.judge.contracts.outcome import ContractViolation, Status
@@ -115,6 +115,8 @@ class Result(BaseModel):
     contracts: list[ContractResult] = []
     untouched_writes: list[str] | None = None
     """The kinds of write that the workload causes in every baseline, and that no fault hit here."""
+    hooks_not_run: list[str] = []
+    """Each hook of a Helm chart that was left out, with the reason."""
 
     @classmethod
     def without_a_history(cls, names: Mapping[str, Any], why: str) -> "Result":
@@ -195,6 +197,7 @@ def of(
         timings=timings,
         contracts=[_saved(judged, judgement, history) for judged in judgement.contracts],
         untouched_writes=_untouched(history, baselines) if baselines else None,
+        hooks_not_run=[plain(hook.describe(), 500) for hook in history.of(HookNotRun)],
     )
 
 

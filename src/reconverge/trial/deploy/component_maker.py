@@ -1,12 +1,13 @@
 """Choose how each replica of a target runs: as a process, as a pod, or started by the user."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from reconverge.clusters.cluster import Cluster
 from reconverge.history.logs import LogFolder
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import label_of
+from reconverge.kube.resources import Object
 from reconverge.trial.deploy.accounts import Accounts
 from reconverge.trial.deploy.attached import Attached
 from reconverge.trial.deploy.component import ReplicaSpec, RunningComponent
@@ -34,9 +35,9 @@ class ComponentMaker:
     attach: bool
     """Whether the user starts the first component."""
 
-    def components(self) -> Iterator[RunningComponent]:
+    def components(self, objects: Mapping[str, list[Object]]) -> Iterator[RunningComponent]:
         """Each replica of the release that the workspace has. None is started yet."""
-        parts = self.workspace.release.parts(self.workspace.values)
+        parts = self.workspace.release.parts(objects, self.workspace.namespace)
         for number, (name, spec, deployed) in enumerate(parts):
             for instance in range(spec.replicas):
                 log = self.logs.of_component(name, f"{label_of((name, instance))}.log")

@@ -3,10 +3,10 @@
 import contextlib
 import functools
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from reconverge.base.errors import ExpiredError, HarnessError
+from reconverge.base.errors import BadInputError, ExpiredError, HarnessError
 from reconverge.base.settings import scaled
 from reconverge.clusters.cluster import Cluster
 from reconverge.history.history import History
@@ -16,12 +16,14 @@ from reconverge.history.records import Lifecycle, NotReady, Phase, Request
 from reconverge.kube.certificates import Authority
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import NAMESPACES, PODS, Object
-from reconverge.targets.deployment import webhook_ports
+from reconverge.targets.deployment import leads_to_a_workload, webhook_ports
 from reconverge.trial.deploy import pod_logs, pod_spec, services
 from reconverge.trial.deploy.certificates import Certificates
+from reconverge.trial.deploy.charts import Charts
 from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.deploy.component import RunningComponent
 from reconverge.trial.deploy.component_maker import ComponentMaker
+from reconverge.trial.deploy.hooks import Waiting
 from reconverge.trial.environment.expectations import Expectations
 from reconverge.trial.environment.fault_path import FaultPath
 from reconverge.trial.environment.trial_objects import TrialObjects
@@ -48,20 +50,68 @@ class Launcher:
     path: FaultPath
     expectations: Expectations
     maker: ComponentMaker
+    charts: Charts
     authority: Authority
 
+    def __post_init__(self) -> None:
+        self.components: list[RunningComponent] = []
+        self._awaits_charts = False
+        self._guessed: list[tuple[Object, Object]] = []
+        """Each manifest that was adapted before the charts were rendered, and what came of it."""
+        self._last_hooks: Waiting = iter(())
+
     def read_release(self) -> None:
-        """Call this first, and again when the workspace has switched to another release."""
-        self.components = list(self.maker.components())
+        """Call this first, and again when the workspace has switched to another release.
+
+        Charts may ask for what the set-up makes, so they are not rendered until `install`.
+        """
+        release = self.workspace.release
+        self._awaits_charts = any(spec.helm for spec in release.target.spec.components.values())
+        if not self._awaits_charts:
+            self._take(release.without_a_cluster(self.workspace.values))
+
+    def _take(self, objects: Mapping[str, list[Object]]) -> None:
+        self.components = list(self.maker.components(objects))
         others = (o for c in self.components if c.deployment for o in c.deployment.others)
         # Several components may name the same manifests.
         self._others = list({repr(obj): obj for obj in others}.values())
+        self._with_hooks = [*self._others, *self.charts.hook_objects]
         self._certificates = Certificates(
-            self.workspace, self.components, self._others, self.authority
+            self.workspace, self.components, self._with_hooks, self.authority
         )
         self._diverted: dict[tuple[str, str], tuple[Object, RunningComponent]] = {}
 
     def adapt(self, manifest: Object) -> Object:
+        """Return what to apply, so that Services and webhooks lead to the components."""
+        if not leads_to_a_workload(manifest):
+            return manifest
+        if not self._awaits_charts:
+            return self._adapted(manifest)
+        if not self.components:
+            with contextlib.suppress(BadInputError):
+                release, values = self.workspace.release, self.workspace.values
+                self._take(release.without_a_cluster(values, self.cluster.needs.release))
+        guess = self._adapted(manifest) if self.components else manifest
+        self._guessed.append((manifest, guess))
+        return guess
+
+    def _render_charts(self) -> None:
+        self._take(self.charts.render(self.adapt))
+        self._awaits_charts = False
+        guessed, self._guessed = self._guessed, []
+        for manifest, guess in guessed:
+            standing = (
+                self.cluster.observer.get(key, name, namespace)
+                for key, namespace, name in self.objects.identities_of([manifest])
+            )
+            if any(standing) and (adapted := self.adapt(manifest)) != guess:
+                self.objects.apply([adapted])
+        # A Service that is a hook needs its endpoints too.
+        for manifest in self.charts.hook_objects:
+            self.adapt(manifest)
+        self._last_hooks = self.charts.last_hooks(self.adapt)
+
+    def _adapted(self, manifest: Object) -> Object:
         """Drop the selector of a Service for a process or a webhook: we set its endpoints."""
         if manifest["kind"] != "Service":
             return self._certificates.trusted_by(manifest)
@@ -80,11 +130,15 @@ class Launcher:
     def install(self) -> None:
         """Apply what comes with the components, and lead their Services to them."""
         objects, cluster = self.objects, self.cluster
+        if self._awaits_charts:
+            self._render_charts()
         for deployed in filter(None, (component.deployment for component in self.components)):
             resource = cluster.observer.resources.of(deployed.manifest)
             objects.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
         objects.apply(self._missing_namespaces())
-        objects.apply_changed([*map(self.adapt, self._others), *self._certificates.secrets()])
+        due = (obj for obj in map(self.adapt, self._others) if obj not in self.charts.applied)
+        objects.apply_changed([*due, *self._certificates.secrets()])
+        self.charts.prune()
         for component in self.components:
             if component.deployment and not component.is_pod and component.instance == 0:
                 self._show_workload(component.deployment.manifest)
@@ -99,6 +153,8 @@ class Launcher:
                     dial = functools.partial(self._dial, component.name, number)
                     places[port["port"]] = self.path.expose(dial, is_webhook=is_webhook)
             objects.apply(services.endpoints(service, cluster.address, places))
+        # As under Helm, the last hooks neither wait for the target nor hold it up.
+        next(self._last_hooks, None)
 
     def _missing_namespaces(self) -> Iterator[Object]:
         """Those of its workloads that an install's instructions leave to the user to make."""
@@ -138,8 +194,10 @@ class Launcher:
             while lack := self._lack(component):
                 if not component.is_attached:
                     self._give_up_if_late(component, lack, began, baselines)
+                next(self._last_hooks, None)
                 history.pause(_POLL)
             history.add(component.event("ready"))
+        self.charts.hooks.finish(self._last_hooks)
 
     def clocks(self) -> list[Clock]:
         """Empty unless every replica has one. A standby's is left out: it would take the lock."""
@@ -208,7 +266,7 @@ class Launcher:
             )
 
     def _hooks(self) -> set[tuple[str, str, int]]:
-        return set(webhook_ports([*self.objects.applied, *self._others]))
+        return set(webhook_ports([*self.objects.applied, *self._with_hooks]))
 
     def _lack(self, component: RunningComponent) -> str | None:
         """Why a component is not ready, or None if it is."""

@@ -22,7 +22,7 @@ from reconverge.trial.environment.workspace import Workspace
 from reconverge.workload.placeholders import fill
 
 _READY = conditions.parse("condition=Ready")
-_NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 
 
 class AsPod(RunningComponent):
@@ -167,7 +167,7 @@ class AsPod(RunningComponent):
     def _raise_if_it_cannot_start(self, pods: list[Object]) -> None:
         for status in (status for pod in pods for status in _statuses(pod)):
             waiting = status["state"].get("waiting", {})
-            if waiting.get("reason") in _NO_IMAGE:
+            if waiting.get("reason") in NO_IMAGE:
                 raise BadInputError(
                     f"{self.name}: the image {status['image']} cannot be pulled: "
                     f"{waiting.get('message')}. Correct its name, or give the pod a pull secret."

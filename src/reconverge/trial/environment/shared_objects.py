@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Container
 
 from reconverge.base.errors import HarnessError
 from reconverge.base.settings import scaled
@@ -32,21 +33,30 @@ class SharedObjects:
         self._collected: set[str] = set()
         self._going: list[str] = []
         self._served: dict[str, int] = {}
+        self.renderings: dict[str, int] = {}
+        """A hash of what each chart renders when nothing is left of an earlier trial."""
 
     def switch_release(self, release: str) -> None:
         """If the last trial was of another release, remove its CRDs and its reusable objects."""
         if release != self._release:
-            self.reusable.discard()
-            self._remove(CRDS)
+            self.remove_leftovers()
+            self.renderings.clear()
             self._release = release
+
+    def remove_leftovers(self, crds_to_keep: Container[str] = ()) -> None:
+        """Remove the reusable objects that nobody has taken, and our CRDs."""
+        self.reusable.discard()
+        self.remove_crds([name for name in self._names(CRDS) if name not in crds_to_keep])
+
+    def remove_crds(self, names: list[str]) -> None:
+        self._remove(CRDS, names)
 
     def forget_release(self) -> None:
         self._release = ""
 
     def remove_all(self) -> None:
-        self.reusable.discard()
-        self._remove(CRDS)
-        self._remove(NAMESPACES)
+        self.remove_leftovers()
+        self._remove(NAMESPACES, self._names(NAMESPACES))
         observer = self._cluster.observer
         observer.wait(
             lambda: not any(observer.get(NAMESPACES.key, name) for name in self._going),
@@ -133,8 +143,10 @@ class SharedObjects:
     def _served_uids(self) -> set[str]:
         return {crd["metadata"]["uid"] for crd in self._cluster.observer.objects(CRDS.key)}
 
-    def _remove(self, kind: Resource) -> None:
-        names = [name for resource, name in self._made if resource == kind]
+    def _names(self, kind: Resource) -> list[str]:
+        return [name for resource, name in self._made if resource == kind]
+
+    def _remove(self, kind: Resource, names: list[str]) -> None:
         observer = self._cluster.observer
         for name in names:
             with absent_is_fine():

@@ -92,8 +92,8 @@ class TrialObjects:
     def note(self, resource: Resource, namespace: str, name: str) -> None:
         self._made[resource.key, namespace if resource.namespaced else "", name] = resource
 
-    def apply(self, manifests: Iterable[Object]) -> None:
-        """Apply manifests. Namespaces and CRDs go first, since the rest may need them."""
+    def apply(self, manifests: Iterable[Object]) -> list[Object]:
+        """Namespaces and CRDs go first, since the rest may need them. Return the rest as stored."""
         typed = [(_SHARED.get((m["apiVersion"], m["kind"])), m) for m in manifests]
         self.applied += [manifest for _, manifest in typed]
         if shared := [(resource, manifest) for resource, manifest in typed if resource]:
@@ -103,6 +103,7 @@ class TrialObjects:
         written = [self._apply(manifest) for resource, manifest in typed if not resource]
         for resource, stored in written:
             self._observer.catch_up(resource, stored)
+        return [stored for _, stored in written]
 
     def apply_changed(self, manifests: Iterable[Object]) -> None:
         """In an upgrade, leave alone what the target has made of an unchanged manifest."""
