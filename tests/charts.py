@@ -39,7 +39,7 @@ def job(name, notes, image="absent.invalid/migrate:1", **container):
     return thing("Job", name, notes, "batch/v1", spec={"backoffLimit": 0, "template": pod})
 
 
-def upgraded(folder, old, new, helm=(), run=(), programs=("./controller",), **keys):
+def upgraded(folder, old, new, helm=(), run=(), *, programs=("./controller",), **keys):
     """A target whose two versions have a chart each."""
     versions = {}
     for name, files in {"old": old, "new": new}.items():

@@ -81,7 +81,7 @@ class Chart(Model):
     """By default, the component's name."""
     namespace: str = ""
     templates: Texts = ()
-    """The only ones to render. A name may hold `*`."""
+    """The only ones to install. A name may hold `*`."""
     values: dict[str, Any] = {}
 
     @model_validator(mode="before")

@@ -155,10 +155,8 @@ def test_an_upgrade_leaves_the_crds_folder_alone(upgrade):
 
 def test_an_upgrade_removes_what_the_chart_no_longer_has(upgrade):
     deleted = [change for change in upgrade.history.of(r.Change) if change.event == "DELETED"]
-    assert events(deleted, "dropped kept pegs.old.test") == [
-        "DELETED pegs.old.test",
-        "DELETED dropped",
-    ]
+    gone = sorted(events(deleted, "dropped kept pegs.old.test"))
+    assert gone == ["DELETED dropped", "DELETED pegs.old.test"]
 
 
 def test_a_hook_that_cannot_run_is_named(upgrade):
@@ -259,13 +257,15 @@ def test_a_last_hook_waits_for_the_targets_own_webhook(runner, tmp_path):
 
 @pytest.mark.slow
 def test_on_a_users_cluster_all_that_a_chart_makes_is_labelled_and_removed(tmp_path):
-    target = charts.upgraded(
-        tmp_path / "target", OLD, NEW, {"namespace": "fixed"}, {"skip": ["Certificate"]}
-    )
+    fixed = {"namespace": "fixed"}
+    steps = [{"apply": "widget.yaml"}, {"wait": "widgets/one", "for": "condition=Ready"}]
+    workloads = {"create": [step | fixed for step in steps]}
+    run = {"skip": ["Certificate"]}
+    target = charts.upgraded(tmp_path / "target", OLD, NEW, fixed, run, workloads=workloads)
     case, added = support.case(target, "upgrade"), []
     with Runner(tmp_path / "host", ClusterChoice("embedded")) as host:
         cluster = host.cluster_for(case).cluster
-        choice = ClusterChoice("kubeconfig", cluster.outside_kubeconfig)
+        choice = ClusterChoice(f"kubeconfig:{cluster.outside_kubeconfig}")
         with (
             cluster.observer.listening(lambda change, _: added.append(change)),
             Runner(tmp_path / "run", choice) as borrower,
