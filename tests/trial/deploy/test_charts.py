@@ -286,3 +286,22 @@ def test_on_a_users_cluster_all_that_a_chart_makes_is_labelled_and_removed(tmp_p
             ),
             "the removal of the chart's objects",
         )
+
+
+@pytest.mark.slow
+def test_a_chart_that_the_cluster_refuses_is_bad_input_and_its_message_hides_secrets(
+    runner, tmp_path
+):
+    found = "(lookup `v1` `Secret` .Release.Namespace `login`).data.key | b64dec"
+    charts.write(tmp_path / "chart", {"templates/demand.yaml": f"{{{{ fail ({found}) }}}}"})
+    login = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}}
+    (tmp_path / "login.yaml").write_text(yaml.safe_dump(login | {"stringData": {"key": PASSWORD}}))
+    run = {"command": ["widgets"], "helm": "chart"}
+    result = runner.run(
+        support.case(support.widgets(tmp_path, setup=[{"apply": "login.yaml"}], run=run))
+    )
+    assert result.bad_input
+    assert "helm refused it: Error: INSTALLATION FAILED: execution error" in result.message
+    assert PASSWORD not in result.message
+    files = (path for path in runner.folder.rglob("*") if path.is_file())
+    assert not [path for path in files if PASSWORD.encode() in path.read_bytes()]
