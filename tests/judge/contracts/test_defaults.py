@@ -21,6 +21,15 @@ def usual(run):
     return run.set_up().ready()
 
 
+def conflicting(run, tries, *, reads=True):
+    """After a fault, it tries one write again and again with no pause, on a slow machine."""
+    run.fail()
+    for _ in range(tries):
+        run.ask("patch", "configmaps", "a", status=409, pause=0.06)
+        run.ask("get", "configmaps", "a" if reads else "b", pause=0.06)
+    return usual(run)
+
+
 def saying(**status):
     """Each value is made afresh for each run, if it is a function."""
     return lambda run: run.set_up().ready(
@@ -185,6 +194,8 @@ BUGS = {
     "drops a field": ("no-harmful-states", lambda r: usual(r).scale(2, None).scale(2), usual),
     "Ready too soon": ("no-harmful-states", lambda r: r.ready().set_up(), usual),
     "no back-off": ("backs-off", lambda r: usual(r.fail(150, 0.02)), usual),
+    "retries conflicts with no end": ("backs-off", lambda r: conflicting(r, 40), usual),
+    "retries a stale write": ("backs-off", lambda r: conflicting(r, 20, reads=False), usual),
     "lists in a loop": ("quiesces", lambda r: reading(r, 0.125), usual),
     "a password in an Event": ("hides-secrets", lambda r: usual(r).tell("password"), usual),
     "a value that the baseline hides": ("hides-secrets", lambda r: usual(r).tell("dsn"), usual),
@@ -216,6 +227,7 @@ SOUND = {
     "holds a lock in Endpoints": (lambda r: usual(locked(r, "endpoints")),) * 2,
     "holds a Lease": (lambda r: usual(leading(r)),) * 2,
     "backs off": (lambda r: usual(r.fail(30, 0.1)), usual),
+    "retries a conflict ten times in each of two reconciles": (lambda r: conflicting(r, 20), usual),
     "polls as in the baseline": (lambda r: reading(r, 0.25), lambda r: reading(r, 0.25)),
     "shows a host name": (lambda r: usual(r).tell("host"), usual),
     "shows what the baseline shows": (

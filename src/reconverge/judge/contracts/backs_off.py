@@ -27,6 +27,10 @@ _PAUSE = 1.0
 _SLOWEST = 2
 # On a busy machine, the quick first tries of an exponential back-off may take seconds.
 _MANY = 12
+# A library may meet a conflict by reading the object and trying again at once, up to ten times for
+# each reconcile. A few events in a row set off as many reconciles.
+_MANY_CONFLICTS = 32
+_CONFLICTS = (409, 422)
 # A client that waits less than this share of a Retry-After has ignored it.
 _HEEDED = 1 / 5
 # On a starved machine, a hot loop's own work may look like a pause this many times as long.
@@ -63,7 +67,7 @@ class BacksOff(Contract):
             limit = 1 / self.per_second if loop.rate >= _SLOWEST else 0.0
             if loop.slowed_down and loop.rate <= self.per_second:
                 continue
-            is_long = len(loop.tries) >= _MANY
+            is_long = len(loop.tries) >= (_MANY_CONFLICTS if _reads_again(history, loop) else _MANY)
             if (is_long and loop.pause < limit) or loop.ignores_retry_after:
                 found.append((first.describe(), self._violation(history, loop)))
             elif not is_long and _is_cut_short(history, loop):
@@ -124,6 +128,21 @@ def _loops(history: History, baselines: Sequence[History]) -> Iterator[_Loop]:
         pause = mean(_pause(history, *pair) for pair in later)
         ignores = is_one_caller and gap < _HEEDED * asked
         yield _Loop(tries, len(later) / half, pause, ignores, slowed_down)
+
+
+def _reads_again(history: History, loop: _Loop) -> bool:
+    """Whether each try met a conflict, and most were made on the object as just fetched."""
+    if any(attempt.status not in _CONFLICTS for attempt in loop.tries):
+        return False
+    first = loop.tries[0].request
+    gets = (request for request in history.of(Request) if request.verb == "get")
+    read = [request.t for request in gets if request.identity == first.identity]
+    fresh = sum(
+        bisect.bisect(read, again.request.t) > bisect.bisect(read, failed.request.t)
+        for failed, again in itertools.pairwise(loop.tries)
+    )
+    # The first try of each reconcile is made from the cache.
+    return fresh > len(loop.tries) / 2
 
 
 def _is_cut_short(history: History, loop: _Loop) -> bool:
