@@ -16,6 +16,8 @@ from reconverge.trial.case import Case
 _LONG = {"duration": 12}
 # With the usual timeout, this gives a client 90 s to notice a dead connection.
 _SILENCE = {"duration": 30}
+THROTTLE_END = {"count": 11, "duration": 30}
+"""client-go and fabric8 themselves send a request ten more times, in 10 s and in about 20 s."""
 _THROTTLED: tuple[Spec, ...] = ({"status": 429}, {"status": 429, "plain": True})
 _ERRORS: tuple[Spec, ...] = ({"status": 500}, *_THROTTLED, {"status": 503}, {"status": 504})
 # An expired token and a lagging RBAC rule last for a while.
@@ -68,8 +70,9 @@ def _lasting_errors(writes: list[Write]) -> Iterator[DerivedPlan]:
         for error in (*_ERRORS, *_DENIED):
             refusal = fault("error", write.match, A_WHILE, **error)
             yield DerivedPlan("refuse-for-a-while", rank, (refusal,))
-        # client-go and fabric8 themselves send a request ten more times, a second apart.
-        yield DerivedPlan("throttle", rank, (fault("error", write.match, _LONG, status=429),))
+        yield DerivedPlan(
+            "throttle", rank, (fault("error", write.match, THROTTLE_END, status=429),)
+        )
 
 
 def _on_watches(watches: list[UsualWatch]) -> Iterator[DerivedPlan]:
