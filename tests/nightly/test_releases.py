@@ -35,3 +35,16 @@ def test_a_sound_and_a_buggy_target_get_their_verdicts(tmp_path, release):
     done = support.command("check", ".", *words, cwd=tmp_path)
     verdicts = {r["version"]: r["verdict"] for r in support.summary(tmp_path / "run")["results"]}
     assert verdicts == {"sound": "passed", "buggy": "failed"}, done.stdout
+
+
+@pytest.mark.parametrize("release", RELEASES[-3:])
+def test_the_simulated_node_serves_each_supported_release(tmp_path, release):
+    steps = [{"apply": "widget.yaml"}, {"apply": POD}, {"wait": "pods/p", "for": "condition=Ready"}]
+    steps.append({"wait": "widgets/one", "for": "condition=Ready"})
+    support.widgets(tmp_path, cluster={"node": "simulated"}, workloads={"create": steps})
+    words = [f"--kubernetes={release}", "--fault=write-throttled", "-n0", "--out=run"]
+    done = support.command("check", ".", *words, cwd=tmp_path)
+    [result] = support.summary(tmp_path / "run")["results"]
+    assert result["verdict"] == "passed", done.stdout
+    assert result["kubernetes"].startswith(f"{release}.")
+    assert f"--kubernetes={release}" in result["again"]
