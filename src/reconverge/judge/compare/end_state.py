@@ -11,6 +11,7 @@ from reconverge.judge.compare import signatures, values
 from reconverge.judge.compare.differences import FieldDifference, ObjectDiff
 from reconverge.judge.compare.excuses import Excuse, Excuses, matcher, of_any_item
 from reconverge.judge.compare.pairing import Item, Slot, slots
+from reconverge.judge.compare.placement import PLACED
 from reconverge.judge.compare.renaming import Renamer
 from reconverge.judge.compare.values import Side, VaryingToken
 
@@ -150,7 +151,8 @@ class Comparison:
             hidden = side.holding(side.renamer.renamed(side.change))
             return ObjectDiff(slot._replace(ours=slot.ours._replace(side=hidden)))
         # A copy of a resourceVersion goes stale, or comes right, while its own object stands still.
-        if evidence.isdisjoint(("", values.BY_THE_SERVER)):
+        # So does the name of a pod's node.
+        if evidence.isdisjoint(("", values.BY_THE_SERVER, PLACED)):
             self._known[key] = compared, diff
         return diff
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from reconverge.history.history import History
 from reconverge.history.records import Backdrop, Change
+from reconverge.judge.compare.placement import Placement
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
 
@@ -71,6 +72,7 @@ class Renamer:
         """Each object's last resourceVersion, by its UID."""
         self.suffixes: set[str] = set()
         """The generated parts of names."""
+        self.placement = Placement()
         self._meanings: dict[str, str] = {}
         self._seen = 0
         self._renamed: dict[int, tuple[Object, Object, dict[str, str | None]]] = {}
@@ -154,6 +156,7 @@ class Renamer:
         self._meanings[change.uid] = f"{{uid of {owner}}}"
         self.versions[change.version] = name, change.uid
         self.latest[change.uid] = change.version
+        self.placement.see(change)
         if meta.get("generateName") and is_gone:
             self._meanings[meta["name"][-5:]] = "{deleted}"
         elif meta.get("generateName"):

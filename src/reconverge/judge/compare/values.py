@@ -10,6 +10,7 @@ from reconverge.history.deltas import shared_start
 from reconverge.history.records import Change
 from reconverge.judge.compare import signatures
 from reconverge.judge.compare.fields import leaves
+from reconverge.judge.compare.placement import PLACED, without_places
 from reconverge.judge.compare.renaming import CLOCK_SLACK, NOW, TIME, UUID, Renamer, moment_of
 
 VARIES = "the baselines vary at this place"
@@ -77,7 +78,18 @@ def likeness(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
         return Likeness(VARIES) if is_usual_order(items, usual_items) else None
     if path.lower().endswith("generation") and all(map(_is_a_generation, (ours, *usual))):
         return Likeness(BY_THE_SERVER)
-    return _likeness_of_signatures(path, ours, usual) or _likeness_of_tokens(path, ours, usual)
+    return _likeness_of_signatures(path, ours, usual) or _likeness_of_places(path, ours, usual)
+
+
+def _likeness_of_places(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:
+    """Compare what is left without the names of the pods' nodes and zones."""
+    sides = [ours, *usual]
+    texts = [side.value for side in sides]
+    if (left := without_places(texts, [side.renamer.placement for side in sides])) is None:
+        return None
+    ours, *usual = map(Side.holding, sides, left)
+    found = _likeness_of_tokens(path, ours, usual)
+    return found._replace(evidence=PLACED) if found and left != texts else found
 
 
 def _likeness_of_signatures(path: str, ours: Side, usual: Sequence[Side]) -> Likeness | None:

@@ -7,7 +7,7 @@ from reconverge.clusters.observer import Observer
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Backdrop, Change, Record, Request, UserWrite
 from reconverge.kube.expectation import Expectation
-from reconverge.kube.resources import NAMESPACES, Object
+from reconverge.kube.resources import NAMESPACES, ZONE, Object
 from reconverge.trial.environment.trial_objects import PREFIX
 
 _NEVER_REFERRED_TO = (
@@ -26,9 +26,12 @@ _OUTLINE = {
 
 def _outline(obj: Object) -> Object:
     parts = {part: obj[part] for part in _OUTLINE if isinstance(obj.get(part), dict)}
-    return {
+    outline = {
         p: {key: found[key] for key in _OUTLINE[p] if key in found} for p, found in parts.items()
     }
+    if zone := (obj["metadata"].get("labels") or {}).get(ZONE):
+        outline["metadata"]["labels"] = {ZONE: zone}
+    return outline
 
 
 class ChangeRecorder:
