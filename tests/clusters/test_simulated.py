@@ -4,8 +4,10 @@ import pytest
 import yaml
 
 from reconverge.base.errors import BadInputError
+from reconverge.clusters.simulated_storage import VOLUMES
 from reconverge.history.records import Change
 from reconverge.kube import conditions
+from reconverge.kube.resources import NODES, ZONE
 from reconverge.targets import target as targets
 
 import support
@@ -67,6 +69,18 @@ def test_a_running_pod_fails_and_is_replaced(runner, tmp_path):
     assert sorted(list(pod)[-1] for pod in pods) == [("Failed", False), RUNNING, RUNNING]
 
 
+@pytest.mark.slow
+def test_a_deleted_pod_is_terminating_for_a_moment_and_gets_a_last_phase(runner, tmp_path):
+    pod = {"apiVersion": "v1", "kind": "Pod", **POD, "metadata": {"name": "a"}}
+    steps = [WORK[0], {"apply": pod}, {"wait": "pods/a", "for": "condition=Ready"}]
+    steps += [{"delete": "pods/a"}, {"wait": "pods/a", "for": "delete"}]
+    target = support.widgets(tmp_path, cluster={"node": "simulated"}, workloads={"pod": steps})
+    changes = support.saved(runner, runner.run(support.case(target))).of(Change)
+    first, *_, last = (c for c in changes if "deletionTimestamp" in c.object["metadata"])
+    assert [c.object["status"]["phase"] for c in (first, last)] == ["Running", "Succeeded"]
+    assert last.t - first.t > 0.1
+
+
 def test_a_fault_on_pods_needs_the_simulated_node(runner):
     result = runner.run(support.case(what="pods-unready"))
     assert "needs pods, on `cluster: {node: simulated}`" in result.message
@@ -86,6 +100,58 @@ def test_a_claim_is_bound_grows_and_leaves_no_volume(runner, tmp_path):
     target = support.widgets(tmp_path, cluster={"node": "simulated"}, workloads={"claim": steps})
     result = runner.run(support.case(target))
     assert result.verdict == "passed", result.message
+
+
+@pytest.mark.slow
+def test_volumes_obey_their_class_and_none_outlasts_the_trial(runner, tmp_path):
+    steps = yaml.safe_load("""
+        - apply: widget.yaml
+        - apply: &class {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: kept},
+                         provisioner: simulated.invalid, reclaimPolicy: Retain}
+        - apply: {<<: *class, metadata: {name: other}, provisioner: other.invalid}
+        - apply: &claim
+            apiVersion: v1
+            kind: PersistentVolumeClaim
+            metadata: {name: other}
+            spec: &spec {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}},
+                         storageClassName: other}
+        - apply: {<<: *claim, metadata: {name: kept}, spec: {<<: *spec, storageClassName: kept}}
+        - {wait: pvc/kept, for: "jsonpath={.status.phase}=Bound"}
+        - delete: pvc/kept
+        - {wait: pv, for: "jsonpath={.status.phase}=Released"}
+    """)
+    target = support.widgets(tmp_path, cluster={"node": "simulated"}, workloads={"claim": steps})
+    case = support.case(target)
+    result = runner.run(case)
+    assert result.verdict == "passed", result.message
+    stored = [c for c in support.saved(runner, result).standing() if "volume" in c.resource]
+    assert {change.resource: change.object["status"]["phase"] for change in stored} == {
+        "persistentvolumeclaims": "Pending",
+        "persistentvolumes": "Released",
+    }
+    assert runner.cluster_for(case).cluster.client.objects(VOLUMES) == []
+
+
+@pytest.mark.slow
+def test_a_job_that_ignores_disruptions_gets_over_an_eviction(runner, tmp_path):
+    rule = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
+    template = {"spec": POD["spec"] | {"restartPolicy": "Never"}}
+    spec = {"backoffLimit": 0, "podFailurePolicy": {"rules": [rule]}, "template": template}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}, "spec": spec}
+    steps = [WORK[0], {"apply": job}, {"wait": "jobs/a", "for": "condition=Complete"}]
+    target = support.widgets(tmp_path, cluster={"node": "simulated"}, workloads={"job": steps})
+    result = runner.run(support.case(target, {"inject": "pod-fail", "end": {"count": 1}}))
+    assert result.verdict == "passed", result.message
+
+
+def test_nodes_have_an_address_a_zone_and_the_release(runner, tmp_path):
+    target = support.widgets(tmp_path, cluster={"node": "simulated"})
+    cluster = runner.cluster_for(support.case(target)).cluster
+    nodes = cluster.client.objects(NODES)
+    assert len({node["status"]["addresses"][0]["address"] for node in nodes}) == 3
+    assert len({node["metadata"]["labels"][ZONE] for node in nodes}) == 3
+    versions = {node["status"]["nodeInfo"]["kubeletVersion"] for node in nodes}
+    assert versions == {f"v{cluster.release}"}
 
 
 def test_without_a_scheduler_no_pod_is_placed(runner, tmp_path):

@@ -173,6 +173,9 @@ class Cluster(ABC):
         """Note that the clean-up failed, so that this cluster is not used for another trial."""
         self.dirty = True
 
+    def tidy_up(self) -> None:  # noqa: B027
+        """Remove what the cluster itself has made for a trial whose objects are gone."""
+
     def restart_controllers(self) -> None:  # noqa: B027
         """Restart the controller manager, so that it sees new CRDs. Only the embedded one does."""
 

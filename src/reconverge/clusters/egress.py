@@ -9,6 +9,7 @@ import json
 import socket
 from pathlib import Path
 
+from reconverge.sandbox import addresses
 from reconverge.sandbox.relay import Relay, dialer
 from reconverge.sandbox.sandbox import Sandbox
 
@@ -19,9 +20,13 @@ class _ToLoopback(Relay):
     ) -> socket.socket:
         try:
             # CONNECT HOST:PORT HTTP/1.1
-            port = int((await reader.readuntil(b"\r\n\r\n")).split()[1].rpartition(b":")[2])
+            where = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
+            port = int(where.rpartition(":")[2])
         except (EOFError, asyncio.LimitOverrunError, LookupError, ValueError):
             raise ConnectionAbortedError from None
+        # An exec into a simulated pod must not reach a real kubelet on this machine.
+        if where.startswith(addresses.SIMULATED_NODES):
+            raise ConnectionAbortedError
         far = await dialer(socket.socket, "127.0.0.1", port)()
         writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
         return far

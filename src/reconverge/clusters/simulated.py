@@ -1,29 +1,27 @@
 """The embedded cluster with kwok in place of a kubelet: pods become Ready, and nothing runs."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import yaml
-
-from reconverge.base import machine, yaml_loader
 from reconverge.base.errors import explain
+from reconverge.clusters import simulated_nodes
 from reconverge.clusters import simulated_storage as storage
 from reconverge.clusters.control_plane import Command
 from reconverge.clusters.embedded import Embedded
-from reconverge.clusters.simulated_pods import ACCEPTED, SimulatedPods
+from reconverge.clusters.simulated_pods import SimulatedPods, node_of
 from reconverge.history.records import SIMULATED, Change
 from reconverge.kube import conditions
+from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import NODES, PODS, Object
 from reconverge.programs import pinned
-from reconverge.sandbox import addresses
 
-# Three, so that pods which must be on different nodes can be scheduled.
-_NAMES = ("simulated-1", "simulated-2", "simulated-3")
-# What kwok does to nodes and pods. These are its own defaults, in its module.
-_STAGES = ("node/fast", "node/heartbeat-with-lease", "pod/fast")
+_STAGES = Path(__file__).with_name("simulated_stages.yaml")
 _READY = conditions.parse("condition=Ready")
+_AFTER_A_REFUSAL = 1.0
 
 
 class Simulated(Embedded):
@@ -33,71 +31,69 @@ class Simulated(Embedded):
         super().fetch()
         pinned.kwok()
 
+    def tidy_up(self) -> None:
+        self._storage.remove_unclaimed()
+
     def _start(self) -> None:
         super()._start()
-        self.simulated_pods = SimulatedPods(self.client, self.observer)
+        minor_release = int(self.release.split(".")[1])
+        self.simulated_pods = SimulatedPods(self.client, self.observer, minor_release, self._later)
+        self._storage = storage.SimulatedStorage(self.client, self.observer)
         self._worker = ThreadPoolExecutor(1, "simulated node")
         self._stack.callback(self._worker.shutdown, cancel_futures=True)
         self._stack.enter_context(self.observer.listening(self._see))
-        storage.install(self.client)
+        self._storage.install()
+        stages = self.sandbox.folder / "stages.yaml"
+        stages.write_text(_STAGES.read_text().replace("MINOR_RELEASE", str(minor_release)))
         command: Command = [
             pinned.kwok().bin / "kwok",
             f"--kubeconfig={self.kubeconfig}",
             "--manage-all-nodes=true",
             "--node-lease-duration-seconds=40",
-            f"--cidr={addresses.PODS}",
-            f"--config={self._write_stages()}",
+            f"--config={stages}",
         ]
         # With a HOME of its own, it reads no configuration of the user's.
         home = {"HOME": str(self.sandbox.folder)}
         kwok = self.sandbox.spawn("kwok", command, env=home, on_exit=self.died)
-        for name in _NAMES:
-            known = {"hostname": name, "os": "linux", "arch": machine.architecture()}
-            labels = {f"kubernetes.io/{key}": value for key, value in known.items()}
-            meta = {"name": name, "labels": labels}
-            self.apply(NODES, {"apiVersion": "v1", "kind": "Node", "metadata": meta})
+        nodes = simulated_nodes.manifests(self.release)
+        for node in nodes:
+            self.client.call("POST", NODES.path(), node)
         kwok.wait_until(
-            lambda: sum(map(_READY, self.observer.objects(NODES.key))) == len(_NAMES), "Ready"
+            lambda: sum(map(_READY, self.observer.objects(NODES.key))) == len(nodes), "Ready"
         )
 
-    def _write_stages(self) -> Path:
-        path = self.sandbox.folder / "stages.yaml"
-        path.write_text(yaml.safe_dump_all(_stages()), encoding="utf-8")
-        return path
-
     def _see(self, change: Change, before: Object | None) -> None:
-        assert self.simulated_pods
-        obj = change.object
-        if change.event == "DELETED":
+        pods, obj = self.simulated_pods, change.object
+        assert pods
+        if change.resource == PODS.key and node_of(obj):
+            work = pods.forget if change.event == "DELETED" else pods.attend
+            self._later(functools.partial(work, obj))
+        elif change.event == "DELETED":
             return
-        if change.resource == PODS.key and _node_of(obj) and not _node_of(before):
-            self._in_turn(functools.partial(self.simulated_pods.accept, obj))
+        elif change.resource == NODES.key and not before:
+            pods.attend_all_on(obj["metadata"]["name"])
         elif change.resource == storage.CLAIMS.key:
-            self._in_turn(functools.partial(storage.serve_claim, self.client, obj))
+            self._later(functools.partial(self._storage.serve, obj))
         elif change.resource == storage.VOLUMES.key:
-            self._in_turn(functools.partial(storage.remove_if_released, self.client, obj))
+            self._later(functools.partial(self._storage.reclaim, obj))
 
-    def _in_turn(self, work: Callable[[], None]) -> None:
+    def _later(self, work: Callable[[], None], delay: float = 0.0) -> None:
         """Do it on another thread, since the observer's must not block."""
+        if delay:
+            timer = threading.Timer(delay, self._later, [work])
+            timer.daemon = True
+            timer.start()
+            return
+        # A timer may outlast the cluster.
+        with contextlib.suppress(RuntimeError):
+            self._worker.submit(self._guarded, work)
 
-        def guarded() -> None:
-            try:
-                work()
-            except Exception as error:
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:
+            # A target's webhook may be down, or may guard its pods. A kubelet then asks again.
+            if isinstance(error, RefusedError) and "webhook" in error.message:
+                self._later(work, _AFTER_A_REFUSAL)
+            else:
                 self.suspect(f"the simulated node failed: {explain(error)}")
-
-        self._worker.submit(guarded)
-
-
-def _node_of(pod: Object | None) -> str:
-    return str(pod["spec"].get("nodeName", "")) if pod else ""
-
-
-def _stages() -> Iterator[Object]:
-    for name in _STAGES:
-        folder = pinned.kwok().modules["sigs.k8s.io/kwok"] / "kustomize/stage" / name
-        for path in sorted(set(folder.glob("*.yaml")) - {folder / "kustomization.yaml"}):
-            stage = yaml_loader.load_first(path, path.read_bytes())
-            if stage["metadata"]["name"] == "pod-ready":
-                stage["spec"]["selector"]["matchExpressions"].append(ACCEPTED)
-            yield stage

@@ -1,30 +1,51 @@
-"""What the simulated node reports of its pods, apart from what kwok does.
+"""What the simulated node does with its pods, apart from kwok's stages.
 
 kwok starts a pod only once it has a `startTime`, which is set here. So a fault can step in first.
 """
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from http import HTTPStatus
 
 from reconverge.clusters.observer import Observer
+from reconverge.clusters.simulated_status import StatusDraft, has_ended
 from reconverge.faults.fault import PodState
-from reconverge.kube.client import Client, absent_is_fine
-from reconverge.kube.resources import PODS, Object, ref_of
+from reconverge.kube.client import Client, RefusedError
+from reconverge.kube.resources import NODES, PODS, Object, ref_of
 from reconverge.sandbox import addresses
 
-ACCEPTED = {"key": ".status.startTime", "operator": "Exists"}
-"""What kwok's stage for starting a pod must ask as well."""
-_EVICTED = {"reason": "Evicted", "message": "The node was low on resource: memory."}
+Later = Callable[[Callable[[], None], float], None]
+"""Has some work done on the node's own thread, after so many seconds."""
+
+# Long enough for a controller to act on a pod that is Terminating, and too short to slow a trial.
+_TO_END = 0.25
+_GONE_OR_CHANGED = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT)
+
+
+def node_of(pod: Object) -> str:
+    return str(pod["spec"].get("nodeName", ""))
+
+
+def is_terminating(pod: Object) -> bool:
+    return "deletionTimestamp" in pod["metadata"]
 
 
 class SimulatedPods:
-    def __init__(self, client: Client, observer: Observer) -> None:
+    def __init__(
+        self, client: Client, observer: Observer, minor_release: int, later: Later
+    ) -> None:
         self._client = client
         self._observer = observer
+        self._minor_release = minor_release
+        self._later = later
         self._is_taken: Callable[[Object], bool] = lambda _: False
-        self._numbers = itertools.cycle(range(2, 255))
+        # No address is given out twice, so that a stale one is never right by chance.
+        self._addresses = map(addresses.simulated_pod, itertools.count())
+        self._placed: set[str] = set()
+        self._ending: set[str] = set()
+        """The UIDs of the pods whose start, and whose end, has been seen to."""
 
     @contextlib.contextmanager
     def asking(self, is_taken: Callable[[Object], bool]) -> Iterator[None]:
@@ -35,68 +56,91 @@ class SimulatedPods:
         finally:
             self._is_taken = before
 
-    def accept(self, pod: Object) -> None:
-        """For a pod that has just been placed."""
-        if not self._is_taken(pod):
-            self.report(pod, "starting")
+    def on(self, node: str) -> list[Object]:
+        return [pod for pod in self._observer.objects(PODS.key) if node_of(pod) == node]
+
+    def attend(self, seen: Object) -> None:
+        """Do what a kubelet would about the latest state of a pod."""
+        pod, uid = self._latest(seen), seen["metadata"]["uid"]
+        if not pod or not self._has_a_kubelet(pod):
+            return
+        if is_terminating(pod):
+            if uid not in self._ending:
+                self._ending.add(uid)
+                self._later(functools.partial(self._end, pod), _TO_END)
+        elif "startTime" in pod["status"]:
+            self.update(pod, StatusDraft.follow_gates)
+        elif uid not in self._placed:
+            if not self._is_taken(pod):
+                self.update(pod, self._accept)
+            self._placed.add(uid)
+
+    def attend_all_on(self, node: str) -> None:
+        for pod in self.on(node):
+            self._later(functools.partial(self.attend, pod), 0)
+
+    def forget(self, pod: Object) -> None:
+        self._placed.discard(pod["metadata"]["uid"])
+        self._ending.discard(pod["metadata"]["uid"])
 
     def report(self, pod: Object, state: PodState) -> bool:
         """Write a pod's status as a kubelet would. Return False if the pod has ended."""
+
+        def change(draft: StatusDraft) -> None:
+            if is_terminating(draft.pod):
+                return
+            self._accept(draft)
+            if state == "failed":
+                draft.evict()
+            elif state != "starting":
+                draft.run(ready=state == "ready")
+
+        if stored := self.update(pod, change):
+            self._observer.catch_up(PODS, stored)
+        return bool(stored)
+
+    def update(self, pod: Object, change: Callable[[StatusDraft], None]) -> Object | None:
+        """Change the status of a pod that has not ended. Return the pod if it was written."""
+        now, uid = self._latest(pod), pod["metadata"]["uid"]
+        path = PODS.path(*ref_of(pod), "status")
+        while now and now["metadata"]["uid"] == uid and not has_ended(now):
+            draft = StatusDraft(now, self._minor_release)
+            change(draft)
+            if draft.status == now["status"]:
+                break
+            try:
+                return self._client.call("PUT", path, now | {"status": draft.status})
+            except RefusedError as error:
+                if error.status not in _GONE_OR_CHANGED:
+                    raise
+            now = self._client.get(path)
+        return None
+
+    def delete(self, pod: Object, **options: object) -> None:
+        """It spares a newer pod of the same name."""
+        same = {"uid": pod["metadata"]["uid"]}
+        try:
+            self._client.delete(PODS.path(*ref_of(pod)), preconditions=same, **options)
+        except RefusedError as error:
+            if error.status not in _GONE_OR_CHANGED:
+                raise
+
+    def _accept(self, draft: StatusDraft) -> None:
+        if "startTime" not in draft.status:
+            node = self._observer.get(NODES.key, node_of(draft.pod)) or {}
+            known = node.get("status", {}).get("addresses", ())
+            host = next((entry["address"] for entry in known if entry["type"] == "InternalIP"), "")
+            draft.accept(host, next(self._addresses))
+
+    def _end(self, pod: Object) -> None:
+        if self._latest(pod):
+            self.update(pod, StatusDraft.stop)
+            self.delete(pod, gracePeriodSeconds=0)
+
+    def _has_a_kubelet(self, pod: Object) -> bool:
+        return bool(self._observer.get(NODES.key, node_of(pod)))
+
+    def _latest(self, pod: Object) -> Object | None:
         namespace, name = ref_of(pod)
         now = self._observer.get(PODS.key, name, namespace)
-        if not now or now["metadata"]["uid"] != pod["metadata"]["uid"] or _has_ended(now):
-            return False
-        moment = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        status: Object = {"startTime": now["status"].get("startTime", moment)}
-        if state != "starting":
-            address = now["status"].get("podIP") or addresses.unready_pod(next(self._numbers))
-            status |= {"podIP": address, **_status(now, state, status["startTime"], moment)}
-        with absent_is_fine():
-            path, kind = PODS.path(namespace, name, "status"), "strategic-merge-patch+json"
-            stored = self._client.call(
-                "PATCH", path, {"status": status}, kind=f"application/{kind}"
-            )
-            self._observer.catch_up(PODS, stored)
-            return True
-        return False
-
-
-def _has_ended(pod: Object) -> bool:
-    return "deletionTimestamp" in pod["metadata"] or pod["status"]["phase"] in (
-        "Succeeded",
-        "Failed",
-    )
-
-
-def _status(pod: Object, state: PodState, began: str, moment: str) -> Object:
-    """With the fields that kwok gives a pod, so that one that has healed is like any other."""
-    ready, failed, spec = state == "ready", state == "failed", pod["spec"]
-    span = {"startedAt": began, "finishedAt": moment}
-    running = {"running": {"startedAt": began}}
-    killed = {"terminated": {"exitCode": 137, "reason": "Error", **span}}
-    done = {"terminated": {"exitCode": 0, "reason": "Completed", **span}}
-
-    def of(container: Object, *, is_init: bool) -> Object:
-        own = {"name": container["name"], "image": container["image"], "restartCount": 0}
-        if is_init and container.get("restartPolicy") != "Always":
-            return own | {"ready": True, "state": done}
-        own |= {"started": not failed} if is_init else {}
-        return own | {"ready": ready, "state": killed if failed else running}
-
-    gates = [gate["conditionType"] for gate in spec.get("readinessGates", ())]
-    holds = dict.fromkeys(("Initialized", *gates), True) | {
-        "ContainersReady": ready,
-        "Ready": ready,
-    }
-    return {
-        "phase": "Failed" if failed else "Running",
-        **(_EVICTED if failed else {}),
-        "conditions": [
-            {"type": kind, "status": str(status), "lastTransitionTime": moment}
-            for kind, status in holds.items()
-        ],
-        "containerStatuses": [of(container, is_init=False) for container in spec["containers"]],
-        "initContainerStatuses": [
-            of(container, is_init=True) for container in spec.get("initContainers", ())
-        ],
-    }
+        return now if now and now["metadata"]["uid"] == pod["metadata"]["uid"] else None

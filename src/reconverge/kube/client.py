@@ -166,6 +166,11 @@ class Client:
                     lambda: self.patch(path, {"metadata": {"finalizers": None}})
                 )
 
+    def get(self, path: str) -> Object | None:
+        with absent_is_fine():
+            return self.call("GET", path)
+        return None
+
     def objects(self, resource: Resource, *, label: str = "") -> list[Object]:
         return json.loads(self.text(resource.path(), {"labelSelector": label})).get("items") or []
 

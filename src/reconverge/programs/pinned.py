@@ -41,7 +41,7 @@ def kind() -> Path:
 
 
 def kwok() -> go.Built:
-    return go.build("kwok", module=PINS / "kwok", reads=["sigs.k8s.io/kwok"])
+    return go.build("kwok", module=PINS / "kwok")
 
 
 def chainsaw() -> Path:

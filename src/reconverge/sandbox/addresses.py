@@ -4,11 +4,12 @@ HOST = "10.99.0.1"
 SERVICES = "10.96.0.0/16"
 API_SERVICE = "10.96.0.1"
 PODS = "10.244.0.0/24"
+SIMULATED_NODES = "10.98.0."
+"""How the address of a simulated node begins. Nothing answers there."""
 
 
-def unready_pod(number: int) -> str:
-    """For a simulated pod that kwok has not started. kwok gives out those of PODS."""
-    return f"10.244.1.{number}"
+def simulated_pod(number: int) -> str:
+    return f"10.244.{number // 250 % 250}.{number % 250 + 2}"
 
 
 def gateway(slot: int) -> str:

@@ -187,6 +187,7 @@ class TrialObjects:
             self._observer.wait(lambda: not left(), "the removal of the trial's objects", _CLEARING)
         except HarnessError as error:
             raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
+        self._cluster.tidy_up()
 
     def _in_the_namespace(self) -> Iterator[tuple[Identity, Resource]]:
         for resource in self._observer.resources:

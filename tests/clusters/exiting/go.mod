@@ -1,0 +1,3 @@
+module exiting
+
+go 1.26
