@@ -61,6 +61,7 @@ met. Paths are written as for `ignore`, but do not cover the fields below them.
 """
 FAULTS_WITH_EFFECT = {
     "undoes": ("revert", "recreate"),
+    "disrupts": ("node-*", "pod-fail", "pod-shutdown", "pod-evict", "pod-restart"),
     "hurries": ("hurry",),
     "replaces": ("upgrade",),
 }

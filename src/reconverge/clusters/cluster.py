@@ -14,6 +14,7 @@ from typing import ClassVar
 from reconverge.base import machine
 from reconverge.base.errors import HarnessError
 from reconverge.clusters.observer import Observer
+from reconverge.clusters.simulated_outages import SimulatedOutages
 from reconverge.clusters.simulated_pods import SimulatedPods
 from reconverge.images.registry import Registry
 from reconverge.kube.client import Client, UnreachableError
@@ -80,6 +81,7 @@ class Cluster(ABC):
     client: Client
     observer: Observer
     simulated_pods: SimulatedPods | None = None
+    simulated_outages: SimulatedOutages | None = None
 
     def __init__(self, needs: Needs) -> None:
         self.needs = needs
@@ -174,7 +176,7 @@ class Cluster(ABC):
         self.dirty = True
 
     def tidy_up(self) -> None:  # noqa: B027
-        """Remove what the cluster itself has made for a trial whose objects are gone."""
+        """Once a trial's objects are gone, undo what the cluster itself has done for it."""
 
     def restart_controllers(self) -> None:  # noqa: B027
         """Restart the controller manager, so that it sees new CRDs. Only the embedded one does."""

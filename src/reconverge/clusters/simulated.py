@@ -12,11 +12,13 @@ from reconverge.clusters import simulated_nodes
 from reconverge.clusters import simulated_storage as storage
 from reconverge.clusters.control_plane import Command
 from reconverge.clusters.embedded import Embedded
-from reconverge.clusters.simulated_pods import SimulatedPods, node_of
+from reconverge.clusters.simulated_outages import SimulatedOutages
+from reconverge.clusters.simulated_pods import SimulatedPods
 from reconverge.history.records import SIMULATED, Change
 from reconverge.kube import conditions
 from reconverge.kube.client import RefusedError
-from reconverge.kube.resources import NODES, PODS, Object
+from reconverge.kube.pods import node_of
+from reconverge.kube.resources import NAMESPACES, NODES, PODS, Object
 from reconverge.programs import pinned
 
 _STAGES = Path(__file__).with_name("simulated_stages.yaml")
@@ -32,12 +34,24 @@ class Simulated(Embedded):
         pinned.kwok()
 
     def tidy_up(self) -> None:
+        pods = self.simulated_pods
+        assert pods
+        assert self.simulated_outages
+        self.simulated_outages.undo_all()
         self._storage.remove_unclaimed()
+        # A pod of the set-up may be kept for the next trial, and must then be as new.
+        inhabited = {pod["metadata"]["namespace"] for pod in self.observer.objects(PODS.key)}
+        for name in inhabited & pods.disturbed:
+            namespace = self.client.get(NAMESPACES.path(name=name))
+            if namespace and "deletionTimestamp" not in namespace["metadata"]:
+                self.dirty = True
+        pods.disturbed.clear()
 
     def _start(self) -> None:
         super()._start()
         minor_release = int(self.release.split(".")[1])
         self.simulated_pods = SimulatedPods(self.client, self.observer, minor_release, self._later)
+        self.simulated_outages = SimulatedOutages(self.client, self.observer, self.simulated_pods)
         self._storage = storage.SimulatedStorage(self.client, self.observer)
         self._worker = ThreadPoolExecutor(1, "simulated node")
         self._stack.callback(self._worker.shutdown, cancel_futures=True)

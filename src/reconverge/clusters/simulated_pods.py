@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator
 from http import HTTPStatus
 
 from reconverge.clusters.observer import Observer
-from reconverge.clusters.simulated_status import StatusDraft, has_ended
+from reconverge.clusters.simulated_status import StatusDraft
 from reconverge.faults.fault import PodState
+from reconverge.faults.node_controls import Eviction
 from reconverge.kube.client import Client, RefusedError
+from reconverge.kube.pods import has_ended, is_terminating, node_of
 from reconverge.kube.resources import NODES, PODS, Object, ref_of
 from reconverge.sandbox import addresses
 
@@ -24,12 +26,16 @@ _TO_END = 0.25
 _GONE_OR_CHANGED = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT)
 
 
-def node_of(pod: Object) -> str:
-    return str(pod["spec"].get("nodeName", ""))
-
-
-def is_terminating(pod: Object) -> bool:
-    return "deletionTimestamp" in pod["metadata"]
+_REPORTS: dict[PodState, Callable[[StatusDraft], None]] = {
+    "unready": lambda draft: draft.run(ready=False),
+    "ready": lambda draft: draft.run(ready=True),
+    "failed": StatusDraft.evict,
+    "shut down": lambda draft: draft.shut_down(cleanly=False),
+    "shut down cleanly": lambda draft: draft.shut_down(cleanly=True),
+    "crashed": StatusDraft.crash,
+    "restarted": StatusDraft.restart,
+}
+_HEALINGS = ("starting", "ready", "restarted", "ended")
 
 
 class SimulatedPods:
@@ -46,10 +52,15 @@ class SimulatedPods:
         self._placed: set[str] = set()
         self._ending: set[str] = set()
         """The UIDs of the pods whose start, and whose end, has been seen to."""
+        self._without_kubelet: set[str] = set()
+        self._overdue: dict[str, PodState] = {}
+        """What a fault has let each pod do while its node had no kubelet."""
+        self.disturbed: set[str] = set()
+        """The namespaces of the pods that faults have touched."""
 
     @contextlib.contextmanager
     def asking(self, is_taken: Callable[[Object], bool]) -> Iterator[None]:
-        """Start only the pods that `is_taken` turns down."""
+        """Start, and end, only the pods that `is_taken` turns down."""
         before, self._is_taken = self._is_taken, is_taken
         try:
             yield
@@ -64,10 +75,12 @@ class SimulatedPods:
         pod, uid = self._latest(seen), seen["metadata"]["uid"]
         if not pod or not self._has_a_kubelet(pod):
             return
+        if state := self._overdue.pop(uid, None):
+            self.report(pod, state)
         if is_terminating(pod):
             if uid not in self._ending:
                 self._ending.add(uid)
-                self._later(functools.partial(self._end, pod), _TO_END)
+                self._later(functools.partial(self._end_unless_held, pod), _TO_END)
         elif "startTime" in pod["status"]:
             self.update(pod, StatusDraft.follow_gates)
         elif uid not in self._placed:
@@ -82,22 +95,61 @@ class SimulatedPods:
     def forget(self, pod: Object) -> None:
         self._placed.discard(pod["metadata"]["uid"])
         self._ending.discard(pod["metadata"]["uid"])
+        self._overdue.pop(pod["metadata"]["uid"], None)
+
+    def lose_kubelet(self, node: str) -> None:
+        self._without_kubelet.add(node)
+        self.disturbed.update(pod["metadata"]["namespace"] for pod in self.on(node))
+
+    def regain_kubelet(self, node: str, *, has_rebooted: bool) -> None:
+        for pod in self.on(node):
+            if has_rebooted and not is_terminating(pod):
+                self.update(pod, lambda draft: draft.reboot(next(self._addresses)))
+        self._without_kubelet.discard(node)
+        self.attend_all_on(node)
 
     def report(self, pod: Object, state: PodState) -> bool:
-        """Write a pod's status as a kubelet would. Return False if the pod has ended."""
+        """Do to a pod what a fault asks. Return whether that has changed anything."""
 
         def change(draft: StatusDraft) -> None:
-            if is_terminating(draft.pod):
-                return
-            self._accept(draft)
-            if state == "failed":
-                draft.evict()
-            elif state != "starting":
-                draft.run(ready=state == "ready")
+            if not is_terminating(draft.pod):
+                self._accept(draft)
+                if state != "starting":
+                    _REPORTS[state](draft)
 
+        self.disturbed.add(pod["metadata"]["namespace"])
+        if state == "evicted":
+            return self.evict(pod) == "evicted"
+        if not self._has_a_kubelet(pod):
+            if state in _HEALINGS:
+                self._overdue[pod["metadata"]["uid"]] = state
+            return False
+        if state == "ended":
+            self._later(functools.partial(self._end, pod), 0)
+            return True
         if stored := self.update(pod, change):
             self._observer.catch_up(PODS, stored)
         return bool(stored)
+
+    def evict(self, pod: Object) -> Eviction:
+        namespace, name = ref_of(pod)
+        self.disturbed.add(namespace)
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": namespace, "name": name},
+            "deleteOptions": {"preconditions": {"uid": pod["metadata"]["uid"]}},
+        }
+        try:
+            self._client.call("POST", PODS.path(namespace, name, "eviction"), eviction)
+        except RefusedError as error:
+            # Otherwise the pod is gone, or has two budgets, or a webhook objects.
+            is_too_many = error.status == HTTPStatus.TOO_MANY_REQUESTS
+            return "over budget" if is_too_many and "budget" in error.message else "not evicted"
+        self._observer.wait(
+            lambda: not (now := self._latest(pod)) or is_terminating(now), f"the eviction of {name}"
+        )
+        return "evicted"
 
     def update(self, pod: Object, change: Callable[[StatusDraft], None]) -> Object | None:
         """Change the status of a pod that has not ended. Return the pod if it was written."""
@@ -132,13 +184,24 @@ class SimulatedPods:
             host = next((entry["address"] for entry in known if entry["type"] == "InternalIP"), "")
             draft.accept(host, next(self._addresses))
 
+    def _end_unless_held(self, seen: Object) -> None:
+        if not (pod := self._latest(seen)):
+            return
+        # With no grace period, it is a finalizer that keeps the pod, and not its kubelet.
+        may_hang = pod["metadata"].get("deletionGracePeriodSeconds") and not has_ended(pod)
+        if not self._has_a_kubelet(pod):
+            self._ending.discard(pod["metadata"]["uid"])
+        elif not (may_hang and self._is_taken(pod)):
+            self._end(pod)
+
     def _end(self, pod: Object) -> None:
         if self._latest(pod):
             self.update(pod, StatusDraft.stop)
             self.delete(pod, gracePeriodSeconds=0)
 
     def _has_a_kubelet(self, pod: Object) -> bool:
-        return bool(self._observer.get(NODES.key, node_of(pod)))
+        node = node_of(pod)
+        return node not in self._without_kubelet and bool(self._observer.get(NODES.key, node))
 
     def _latest(self, pod: Object) -> Object | None:
         namespace, name = ref_of(pod)

@@ -8,7 +8,8 @@ from reconverge.kube.resources import Object
 
 # The minor releases of Kubernetes from which a kubelet reports these.
 _DISRUPTIONS, _LAST_PHASES, _SANDBOXES, _SANDBOX_REASONS = 26, 27, 29, 37
-_KILLED, _TERMINATED = 137, 143
+_KILLED, _TERMINATED, _LOST = 137, 143, 255
+_SHUT_DOWN = "Pod was terminated in response to imminent node shutdown."
 _LOW_ON_MEMORY = (
     "The node was low on resource: memory. Threshold quantity: 100Mi, available: 64Mi. "
 )
@@ -16,10 +17,6 @@ _LOW_ON_MEMORY = (
 
 def timestamp() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def has_ended(pod: Object) -> bool:
-    return pod["status"].get("phase") in ("Succeeded", "Failed")
 
 
 class StatusDraft:
@@ -100,6 +97,53 @@ class StatusDraft:
         self._end(_KILLED)
         self._blame_the_kubelet("Evicted", _LOW_ON_MEMORY)
 
+    def shut_down(self, *, cleanly: bool) -> None:
+        self._end(0 if cleanly else _KILLED)
+        self._blame_the_kubelet("Terminated", _SHUT_DOWN)
+
+    def crash(self) -> None:
+        """Its first container has run out of memory, and has again after its first restart."""
+        self.run(ready=True)
+        container, meta = self.status["containerStatuses"][0], self.pod["metadata"]
+        whose = f"container={container['name']} pod={meta['name']}_{meta['namespace']}"
+        said = f"back-off 10s restarting failed {whose}({meta['uid']})"
+        container["lastState"] = self._exit(container, _KILLED, "OOMKilled")
+        container["state"] = {"waiting": {"reason": "CrashLoopBackOff", "message": said}}
+        container["restartCount"] += 1
+        container |= {"ready": False, "started": False}
+        self._derive_readiness()
+
+    def restart(self) -> None:
+        """After `crash`."""
+        self.status["containerStatuses"][0]["restartCount"] += 1
+        self.run(ready=True)
+
+    def reboot(self, address: str) -> None:
+        """Its containers were lost with the node's power, and so was its network."""
+        if self.status["phase"] != "Running":
+            return
+        if self._spec["restartPolicy"] == "Never":
+            self._end(_LOST)
+            return
+        for container in self._lasting():
+            container["lastState"] = self._exit(container, _LOST)
+            container["state"] = {"running": {"startedAt": self._now}}
+        for container in self._containers():
+            container["restartCount"] += 1
+        self._give_address(address)
+        self.run(ready=True)
+
+    def mark_unreachable(self) -> None:
+        """As the node lifecycle controller does. It touches nothing else."""
+        if self._condition("Ready").get("status") == "True":
+            self._set("Ready", "False")
+
+    def mark_orphaned(self) -> None:
+        """As the garbage collector for pods does, just before it deletes one."""
+        if self._release >= _DISRUPTIONS:
+            self.status["phase"] = "Failed"
+        self.mark_disrupted("DeletionByPodGC", "PodGC: node no longer exists")
+
     def _blame_the_kubelet(self, reason: str, message: str) -> None:
         self.status |= {"reason": reason, "message": message}
         self.mark_disrupted("TerminationByKubelet", message)
@@ -125,7 +169,8 @@ class StatusDraft:
 
     def _exit(self, container: Object, code: int, reason: str = "") -> Object:
         began = container["state"].get("running", {}).get("startedAt", self._now)
-        how = {"exitCode": code, "reason": reason or ("Error" if code else "Completed")}
+        usual = {0: "Completed", _LOST: "Unknown"}.get(code, "Error")
+        how = {"exitCode": code, "reason": reason or usual}
         return {"terminated": how | {"startedAt": began, "finishedAt": self._now}}
 
     def _give_address(self, address: str) -> None:

@@ -98,9 +98,9 @@ class ArmedFault:
             await self.turn_off()
 
     def take_pod(self, pod: Object) -> bool:
-        """Return whether the fault acts on this pod, so that the node must not start it."""
+        """Return whether the fault acts on this pod, so that the node must not start or end it."""
         fault = self.fault
-        if not (isinstance(fault, PodFault) and fault.match(pod) and (claim := self.claim(0))):
+        if not (isinstance(fault, PodFault) and fault.takes(pod) and (claim := self.claim(0))):
             return False
 
         async def set_pod(state: PodState) -> bool:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 from reconverge.base.documents import Model, Text
+from reconverge.faults.node_controls import NodeControls
 from reconverge.faults.rules import CallMatch, End, Match, PodMatch, PullMatch, Start
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
@@ -31,12 +32,23 @@ Link = str
 TO_SERVICE = "service:"
 Ending = Literal["cut", "expired", "silent"]
 """How a watch may be brought to its end."""
-PodState = Literal["starting", "unready", "ready", "failed"]
+PodState = Literal[
+    "starting",
+    "unready",
+    "ready",
+    "failed",
+    "evicted",
+    "shut down",
+    "shut down cleanly",
+    "crashed",
+    "restarted",
+    "ended",
+]
 SetPod = Callable[[PodState], Awaitable[bool]]
 """Has the simulated node report a state of one pod. It returns False if the pod has ended."""
 FAMILIES = (
     *("registry", "latency", "conflict", "errors", "watch", "crash", "drift"),
-    *("pods", "failover", "upgrade", "user", "service"),
+    *("nodes", "pods", "failover", "upgrade", "user", "service"),
 )
 
 
@@ -124,6 +136,9 @@ class FaultActions(Protocol):
 
     def set_pod(self, pod: dict[str, Any], state: PodState) -> bool: ...
 
+    @property
+    def nodes(self) -> NodeControls: ...
+
 
 class FaultRun(Protocol):
     """What a fault is given as it turns on and off."""
@@ -133,6 +148,7 @@ class FaultRun(Protocol):
     resolve: Resolve
     fired: asyncio.Event
     """Set at its first hit."""
+    over: asyncio.Event
 
     def record_hit(self, request: int = 0, uid: str = "") -> None: ...
 
@@ -331,6 +347,10 @@ class PodFault(Fault):
 
     @abstractmethod
     async def act(self, uid: str, set_pod: SetPod, claim: FaultClaim) -> None: ...
+
+    def takes(self, pod: dict[str, Any]) -> bool:
+        """It is asked about a pod that is about to start or to end, or that is running."""
+        return self.match(pod) and "deletionTimestamp" not in pod["metadata"]
 
     def describe(self) -> str:
         return f"{self.match.describe()} {self.wording}"

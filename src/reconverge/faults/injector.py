@@ -171,7 +171,7 @@ class Injector:
         return None
 
     async def takes_pod(self, pod: Object) -> bool:
-        """Whether a fault acts on a pod that the simulated node is about to start."""
+        """Whether a fault acts on a pod that the simulated node is about to start or to end."""
         return any(armed.take_pod(pod) for armed in self._faults)
 
     @property

@@ -15,6 +15,7 @@ from reconverge.faults import (
     drift,
     errors,
     latency,
+    nodes,
     pods,
     refusal,
     registry,
@@ -34,7 +35,7 @@ from reconverge.kube.manifests import SUFFIXES
 NONE = "none"
 UNTOUCHED = "the baseline holds nothing"
 _MODULES = (
-    *(registry, latency, conflict, errors, watch, crash, stale_restart, drift),
+    *(registry, latency, conflict, errors, watch, crash, stale_restart, drift, nodes),
     *(pods, upgrade, user, undone, service, refusal, tamper),
 )
 KINDS: dict[str, type[Fault]] = {

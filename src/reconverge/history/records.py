@@ -22,11 +22,14 @@ Identity = tuple[str, str, str]
 Replica = tuple[str, int]
 """A component, and the number of one of its instances, from 0."""
 Signal = Literal["SIGKILL", "SIGTERM", "SIGSTOP", "SIGCONT"]
-Effect = Literal["adds", "undoes", "hurries", "replaces", "blocks", "silences", "tampers"]
+Effect = Literal[
+    "adds", "undoes", "disrupts", "hurries", "replaces", "blocks", "silences", "tampers"
+]
 """What a fault does to the target's work. One with no effect only hinders the usual work.
 
 adds: the user makes further writes, so the work and its end are not the workload's.
 undoes: the user makes a change and takes it back, so there is more work and the same end.
+disrupts: pods end or restart, so others may take their place, and on other nodes.
 hurries: the workload's writes come sooner, so the target may not see each state.
 replaces: another version does a part of the work.
 blocks: requests may be held up or lost before they reach the proxy, so they are not on record.
@@ -476,6 +479,15 @@ class Hit(Record):
     id: int
     uid: str = ""
     """The object that it deleted or edited, if it touched no request."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Deed(Record):
+    """What a fault does to a node or a pod, for the timeline."""
+
+    saved_as = "deed"
+
+    text: str
 
 
 @dataclass(kw_only=True, slots=True)

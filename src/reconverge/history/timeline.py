@@ -116,6 +116,7 @@ _MARKS: dict[type[r.Record], Callable[[Any], tuple[str, str]]] = {
     ),
     r.UserWrite: lambda record: ("step", f"the user: {record.describe()}"),
     r.Switch: lambda record: ("fault", f"{record.fault} {'on' if record.on else 'off'}"),
+    r.Deed: lambda record: ("fault", record.text),
     r.Waiver: lambda record: ("trial", f"{record.contract} waived: {record.reason}"),
     r.HookNotRun: lambda record: ("trial", record.describe()),
     r.Skip: lambda record: ("trial", _skip(record)),

@@ -12,6 +12,9 @@ _OF_KUBERNETES = ("foregroundDeletion", "orphan", "kubernetes.io/", "batch.kuber
 
 def may_be_running(history: History, baseline: History) -> bool:
     """What is unfinished where the baseline rests, such as a pod that no node takes, stays so."""
+    # The pods of a deleted node are yet to be collected.
+    if any(firing.off is None for firing in history.fired("disrupts")):
+        return True
     gone = {change.uid for change in history.of(Change) if change.event == "DELETED"}
     for change in (change for change in history.standing() if not change.background):
         awaits_the_garbage_collector = gone.intersection(owners_of(change))

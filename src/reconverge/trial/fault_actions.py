@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.clusters.cluster import Cluster
 from reconverge.faults.fault import FaultRun, PodState
+from reconverge.faults.node_controls import NodeControls
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Change, Lifecycle, Replica, Signal, label_of
+from reconverge.history.records import Change, Deed, Lifecycle, Replica, Signal, label_of
 from reconverge.kube.resources import Object
 from reconverge.targets.release import Release
 from reconverge.trial.deploy.component import RunningComponent
@@ -67,7 +68,15 @@ class ClusterActions:
 
     def set_pod(self, pod: Object, state: PodState) -> bool:
         pods = self.cluster.simulated_pods
-        return pods is not None and pods.report(pod, state)
+        if pods is None or not pods.report(pod, state):
+            return False
+        self.history.add(Deed(text=f"pods/{pod['metadata']['name']}: {state}"))
+        return True
+
+    @property
+    def nodes(self) -> NodeControls:
+        assert self.cluster.simulated_outages
+        return self.cluster.simulated_outages
 
     def signal(self, replica: Replica, signal: Signal) -> None:
         running = self._running(replica)

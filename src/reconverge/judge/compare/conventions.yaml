@@ -31,8 +31,22 @@
 - name: the time of the last change
   places: ["*.status*.last*Time", "*.annotations.kubectl.kubernetes.io/restartedAt"]
   allows: a moment of the trial
-  after: [undoes, replaces]
+  after: [undoes, replaces, disrupts]
   source: A HorizontalPodAutoscaler's `status.lastScaleTime`, and `kubectl rollout restart`.
+- name: a count of restarts or of failed pods
+  places: ["*.status*.restartCount", "*.status*.restarts", jobs.status.failed]
+  allows: a higher number
+  after: [disrupts]
+  source: A kubelet's `restartCount`, which some operators copy, and the Job controller's count.
+- name: the trace of a restart
+  places: ["pods.status.*ontainerStatuses[*].lastState.terminated.*", nodes.status.nodeInfo.bootID]
+  allows: anything
+  after: [disrupts]
+  source: A kubelet reports how each container last ended, and which boot it is running in.
+- name: the time of the change that set off a sync
+  places: "endpoint*.metadata.annotations.endpoints.kubernetes.io/last-change-trigger-time"
+  allows: anything
+  source: Kubernetes measures latency by it, and drops it in a sync that no new change set off.
 - name: the checksum of a state on the way
   contract: no-harmful-states
   places: ["*.template.metadata.annotations.*checksum*", "*.template.metadata.annotations.*hash"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from reconverge.history.history import History
 from reconverge.history.records import Hit
-from reconverge.judge.compare import values
+from reconverge.judge.compare import disruption, values
 from reconverge.judge.compare.fields import ABSENT, leaves, members
 from reconverge.judge.compare.pairing import Item, Slot, slots
 from reconverge.judge.compare.values import Side, VaryingToken
@@ -133,8 +133,15 @@ class ObjectDiff:
             evidence = values.VARIES
         elif _is_unordered(keys, runs[0]):
             evidence = _UNORDERED
+        elif self._is_reordered_by_a_fault(runs[0], orders):
+            evidence = disruption.REORDERED
         expected, actual = (", ".join(names[i] for i in order) for order in (others[0], orders[0]))
         self._add(path, IN_THE_ORDER + expected, IN_THE_ORDER + actual, evidence)
+
+    def _is_reordered_by_a_fault(self, items: Sequence[Item], orders: list[list[int]]) -> bool:
+        ours, *usual = ([items[n].side.value for n in order] for order in orders)
+        history = self._ours.renamer.history
+        return any(disruption.explains_the_order(history, ours, other) for other in usual)
 
 
 def _items(side: Side, path: str) -> list[Item]:

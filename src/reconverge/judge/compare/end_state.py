@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity
-from reconverge.judge.compare import signatures, values
+from reconverge.judge.compare import disruption, signatures, values
 from reconverge.judge.compare.differences import FieldDifference, ObjectDiff
 from reconverge.judge.compare.excuses import Excuse, Excuses, matcher, of_any_item
 from reconverge.judge.compare.pairing import Item, Slot, slots
@@ -107,10 +107,20 @@ class Comparison:
                     yield from (self._labelled(state, identity, change, e) for e in diff.entries)
                     linked += [(identity, change, *link) for link in diff.links]
         yield from self._broken_links(state, linked)
+        for identity, side in self._remains(state):
+            entry = FieldDifference("", "none", side.change.identity[2], disruption.REMAINS)
+            yield self._labelled(state, identity, side.change, entry)
+
+    def _remains(self, state: EndState) -> list[tuple[Identity, Side]]:
+        """The pods that a fault ended, and whose successors have other names."""
+        if not (ended := {change.uid for change in disruption.remains(state.history)}):
+            return []
+        names = (self._written | state.written()).difference(*self._recorded)
+        return [(name, side) for name, side in state.objects(names) if side.change.uid in ended]
 
     def _by_resource(self, state: EndState) -> dict[str, list[list[Item]]]:
         """The objects that the target wrote in any run, for each run. The trial's are first."""
-        names = self._written | state.written()
+        names = (self._written | state.written()) - {name for name, _ in self._remains(state)}
         # An object of the set-up is in a history only if it changed. Else it is as it began.
         originals = state.originals(names)
         runs = [state.objects(names) + self._baselines[0].originals(names - state.recorded())]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from reconverge.history.records import Change
+from reconverge.kube.pods import has_ended
 from reconverge.kube.resources import ZONE
 
 PLACED = "in each run it names the node or the zone of the same pod"
@@ -51,8 +52,7 @@ class Placement:
 
 
 def _lives(pod: Change) -> bool:
-    phase = (pod.object.get("status") or {}).get("phase")
-    return pod.event != "DELETED" and phase not in ("Succeeded", "Failed")
+    return pod.event != "DELETED" and not has_ended(pod.object)
 
 
 def without_places(texts: list[str], runs: Sequence[Placement]) -> list[str] | None:

@@ -74,6 +74,7 @@ class Renamer:
         """The generated parts of names."""
         self.placement = Placement()
         self._meanings: dict[str, str] = {}
+        self._addresses: dict[str, str] = {}
         self._seen = 0
         self._renamed: dict[int, tuple[Object, Object, dict[str, str | None]]] = {}
         self.cluster = ""
@@ -162,6 +163,7 @@ class Renamer:
         elif meta.get("generateName"):
             self.suffixes.add(meta["name"][-5:])
         if change.resource == "pods":
+            self._note_a_move(change.uid, status.get("podIP"), name)
             self._give(status.get("podIP"), f"{{address of {owner}}}", name, is_gone=is_gone)
             self._meanings[status.get("hostIP", "")] = "{address of a node}"
         elif change.resource == "nodes":
@@ -174,6 +176,13 @@ class Renamer:
                 for port in spec.get("ports") or ():
                     meaning = f"{{node port for {port.get('port')} of {owner}}}"
                     self._give(port.get("nodePort"), meaning, name, is_gone=is_gone)
+
+    def _note_a_move(self, uid: str, address: str | None, name: str) -> None:
+        """A pod gets another address when its node reboots."""
+        if address:
+            former, self._addresses[uid] = self._addresses.get(uid, address), address
+            if former != address:
+                self._give(former, f"{{former address of {name}}}", name, is_gone=True)
 
     def _give(self, value: object, meaning: str, name: str, *, is_gone: bool) -> None:
         """By the time that an object's deletion is seen, another may have its address."""

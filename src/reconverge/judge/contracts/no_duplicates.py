@@ -11,6 +11,7 @@ from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
 from reconverge.history.history import History
 from reconverge.history.records import Change, Hit, Reply, UserWrite
+from reconverge.judge.compare import disruption
 from reconverge.judge.compare.authorship import Authorship, Role, Roles, owners_of
 from reconverge.judge.contracts.contract import ComparingContract
 from reconverge.judge.contracts.outcome import ContractViolation, ObjectRef, Outcome, first_shown
@@ -153,7 +154,7 @@ class _Counting:
         for change in made:
             if self._removed.intersection((change.uid, *owners_of(change))):
                 continue
-            if authorship.came_too_late(change.uid):
+            if authorship.came_too_late(change.uid) or self._went_with_a_pod(change):
                 continue
             role = self._roles.of(history, change)
             if change.uid not in authorship.deleted:
@@ -167,6 +168,13 @@ class _Counting:
                 was_twin = overlaps and role[1] != change.identity[2]
                 if was_twin or (published is not None and published < ended):
                     yield change
+
+    def _went_with_a_pod(self, change: Change) -> bool:
+        """A target may answer the loss of one pod by making its whole group again."""
+        if not (span := disruption.span(self._history)) or change.resource in _COSTLY:
+            return False
+        last = self._history.lives[change.uid][-1]
+        return last.event == "DELETED" and change.t < span[1] and last.t > span[0]
 
     def _end_of(self, change: Change) -> float:
         deletion = self._authorship.deleted.get(change.uid)

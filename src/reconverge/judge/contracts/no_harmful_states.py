@@ -47,7 +47,7 @@ class NoHarmfulStates(ComparingContract):
     def compare(self, history: History, baselines: Sequence[History]) -> Outcome:
         if any(hit.uid for hit in history.of(Hit)):
             return Outcome.not_applicable("a fault changed objects, so other states are right.")
-        if history.fired("replaces", "hurries", "undoes"):
+        if history.fired("replaces", "hurries", "undoes", "disrupts"):
             return Outcome.not_applicable("it came by another way than the baselines.")
         if abridged := set().union(*(run.abridged for run in (history, *baselines))):
             return Outcome.not_applicable(too_large(abridged))
