@@ -96,6 +96,8 @@ def _place(fault: Spec) -> str:
     inject, match = fault["inject"], fault.get("match", {})
     if inject in ("delete", "upgrade", "stale-restart"):
         return str(inject)
+    if inject.startswith(("node-", "pod-")):
+        return str(inject)
     if "object" in fault:
         return f"edits {fault['object']}"
     if service := fault.get("service") or match.get("service"):

@@ -4,7 +4,7 @@ import bisect
 import itertools
 from collections.abc import Iterator
 
-from reconverge.explore.plans import deletions
+from reconverge.explore.plans import deletions, nodes_and_pods
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour, UsualWatch, Write
 from reconverge.explore.plans.derived_plan import A_WHILE, ONCE, DerivedPlan, Spec, fault
 from reconverge.explore.plans.ranks import LAST, LIKELY, REPEATED, USUAL, penalty
@@ -38,6 +38,7 @@ def derive(behaviour: BaselineBehaviour, case: Case) -> Iterator[DerivedPlan]:
         _endless(behaviour, case),
         deletions.derive(behaviour) if case.target.spec.recreates else (),
         on_the_whole_target(behaviour, case),
+        nodes_and_pods.for_explore(behaviour.baselines),
     )
 
 
