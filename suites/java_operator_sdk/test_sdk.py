@@ -7,7 +7,8 @@ import pytest
 @pytest.mark.trial("java-operator-sdk")
 def test_two_processes_write_the_children(trial):
     """Each puts a name of its own into the annotation `javaoperatorsdk.io/previous`."""
-    trial.inject("crash", match={"verb": "patch", "resource": "configmaps"}, start={"step": 5})
+    child = {"verb": "write", "resource": "configmaps"}
+    trial.inject("crash", match=child, start={"step": 5}, end={"count": 1})
     trial.run()
 
 
