@@ -201,12 +201,14 @@ class Kind(Cluster):
             "controllerManager": {"extraArgs": alone | {"controllers": ",".join(controllers)}},
             "scheduler": {"extraArgs": alone},
         }
+        # From 1.35 on, a kubelet refuses cgroup v1 unless it is told otherwise.
+        kubelet = {"kind": "KubeletConfiguration", "failCgroupV1": False}
         config = {
             "kind": "Cluster",
             "apiVersion": "kind.x-k8s.io/v1alpha4",
             "featureGates": dict(self.needs.feature_gates),
             "runtimeConfig": dict.fromkeys(self.needs.apis, "true"),
-            "kubeadmConfigPatches": [json.dumps(control_plane)],
+            "kubeadmConfigPatches": [json.dumps(control_plane), json.dumps(kubelet)],
             "containerdConfigPatches": [
                 f'[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "{_HOSTS}"\n'
             ],
