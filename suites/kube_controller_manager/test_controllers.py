@@ -31,3 +31,9 @@ def test_evicts_a_pod_after_some_seconds_of_errors(trial):
 def test_spares_an_object_that_has_a_new_owner(trial):
     """kubernetes/kubernetes#114603: its delete had no precondition on the resourceVersion."""
     trial.run()
+
+
+@pytest.mark.trial("endpointslices", plan="node-gone", versions=["1.23.6", "1.25.3", "1.37.2"])
+def test_publishes_a_new_pod_while_another_pods_node_is_gone(trial):
+    """kubernetes/kubernetes#107927: one failed look-up of a Node ended the whole sync."""
+    trial.run()
