@@ -26,7 +26,7 @@ STEPS = yaml.safe_load("""
           template:
             metadata: {labels: {app: db}}
             spec: {containers: [{name: db, image: none.invalid/db}]}
-    - {wait: pods/db-0, for: condition=Ready}
+    - {wait: statefulsets/db, for: "jsonpath={.status.readyReplicas}=1"}
 """)
 BUDGET = yaml.safe_load("""
     - apply: {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db},
@@ -41,7 +41,10 @@ DONE = {"start": "done"}
 def target(tmp_path_factory):
     workloads = {"db": STEPS, "budget": STEPS + BUDGET}
     folder = tmp_path_factory.mktemp("nodes")
-    return support.widgets(folder, cluster={"node": "simulated"}, workloads=workloads)
+    # `converges` keeps its usual time, in which Kubernetes' own controllers get to answer.
+    contracts = [{"name": "no-duplicates", "watch_for": "300ms", "reason": "It has no timers."}]
+    cluster = {"node": "simulated"}
+    return support.widgets(folder, cluster=cluster, workloads=workloads, contracts=contracts)
 
 
 def outline(node):
@@ -73,13 +76,13 @@ def said(life, kind):
     return [state.partition("=")[2] for state, _ in itertools.groupby(states)]
 
 
-def test_a_drain_evicts_a_pod_which_comes_back_on_another_node(runner, target):
+def test_a_drain_cordons_the_node_and_evicts_its_pod(runner, target):
     history = under(runner, target, {"inject": "node-drain"} | BRIEFLY)
-    old, new = lives_of(history, "pods")
+    (node,), (old, _) = lives_of(history, "nodes"), lives_of(history, "pods")
     assert said(old, "DisruptionTarget") == ["True EvictionByEvictionAPI"]
-    node = old[-1].object["spec"]["nodeName"]
-    assert new[-1].object["spec"]["nodeName"] != node
-    assert f"nodes/{node} has pods/db-0 evicted" in timeline.render(history)
+    cordons = (change.object["spec"].get("unschedulable") for change in node)
+    assert [state for state, _ in itertools.groupby(cordons)] == [None, True, None]
+    assert f"nodes/{node[0].identity[2]} has pods/db-0 evicted" in timeline.render(history)
 
 
 @pytest.mark.slow
@@ -176,6 +179,19 @@ def test_a_node_that_never_came_back_is_back_for_the_next_trial(runner, target):
     )
     (node,) = lives_of(history, "nodes")
     assert said(node, "Ready")[-1] == "Unknown NodeStatusUnknown"
+
+
+@pytest.mark.slow
+def test_a_node_that_was_found_silent_with_no_fault_reports_again(runner, target):
+    cluster = runner.cluster_for(support.case(target)).cluster
+    unknown = {"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown"}
+    path = NODES.path("", "simulated-1", "status")
+    cluster.observer.catch_up(
+        NODES, cluster.client.patch(path, {"status": {"conditions": [unknown]}})
+    )
+    is_ready = conditions.parse("condition=Ready")
+    cluster.observer.wait(lambda: all(map(is_ready, cluster.observer.objects("nodes"))), "Ready")
+    assert len(cluster.client.get(path)["status"]["conditions"]) == 4
 
 
 @pytest.mark.parametrize(

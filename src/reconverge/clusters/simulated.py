@@ -86,6 +86,8 @@ class Simulated(Embedded):
             return
         elif change.resource == NODES.key and not before:
             pods.attend_all_on(obj["metadata"]["name"])
+        elif change.resource == NODES.key and self.simulated_outages:
+            self._later(functools.partial(self.simulated_outages.report_again, obj))
         elif change.resource == storage.CLAIMS.key:
             self._later(functools.partial(self._storage.serve, obj))
         elif change.resource == storage.VOLUMES.key:

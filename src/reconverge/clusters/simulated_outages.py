@@ -16,11 +16,11 @@ from reconverge.clusters.simulated_status import StatusDraft, timestamp
 from reconverge.faults.node_controls import Eviction
 from reconverge.kube import conditions
 from reconverge.kube.client import Client, RefusedError, absent_is_fine
-from reconverge.kube.pods import has_ended, is_terminating
+from reconverge.kube.pods import UNREACHABLE, has_ended, is_terminating, outstays_silence
 from reconverge.kube.resources import NODES, Object, Resource
 
 _LEASES = Resource("coordination.k8s.io", "v1", "leases", "Lease", namespaced=True)
-_UNREACHABLE, _CORDONED = "node.kubernetes.io/unreachable", "node.kubernetes.io/unschedulable"
+_CORDONED = "node.kubernetes.io/unschedulable"
 _UNKNOWN = {
     "status": "Unknown",
     "reason": "NodeStatusUnknown",
@@ -68,7 +68,7 @@ class SimulatedOutages:
                     condition.update(_UNKNOWN, lastTransitionTime=timestamp())
 
         def taint(node: Object) -> None:
-            _set_taints(node, _UNREACHABLE, "NoSchedule", "NoExecute")
+            _set_taints(node, UNREACHABLE, "NoSchedule", "NoExecute")
 
         with self._lock:
             self._pods.lose_kubelet(name)
@@ -80,7 +80,7 @@ class SimulatedOutages:
     def delete_intolerant_pods(self, name: str) -> list[Object]:
         said = "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint"
         with self._lock:
-            doomed = [pod for pod in self.pods_on(name) if not _stays_for_good(pod)]
+            doomed = [pod for pod in self.pods_on(name) if not outstays_silence(pod)]
             for pod in doomed:
                 self._pods.update(pod, lambda draft: draft.mark_disrupted(*said))
                 self._pods.delete(pod)
@@ -99,9 +99,25 @@ class SimulatedOutages:
 
         with self._lock:
             self._edit(name, report, "status")
-            self._edit(name, lambda node: _set_taints(node, _UNREACHABLE))
+            self._edit(name, lambda node: _set_taints(node, UNREACHABLE))
             self._silent.pop(name, None)
             self._pods.regain_kubelet(name, has_rebooted=has_rebooted)
+
+    def report_again(self, seen: Object) -> None:
+        """For a node that was found silent with no fault, as after the machine has slept."""
+
+        def is_current(condition: Object) -> bool:
+            return condition.get("reason") != _UNKNOWN["reason"]
+
+        def forget(node: Object) -> None:
+            # kwok's stage then writes them as for a new node.
+            node["status"]["conditions"] = [*filter(is_current, conditions.conditions_of(node))]
+
+        name = seen["metadata"]["name"]
+        if not all(map(is_current, conditions.conditions_of(seen))):
+            with self._lock:
+                if name not in self._silent:
+                    self._edit(name, forget, "status")
 
     def cordon(self, name: str) -> None:
         def close(node: Object) -> None:
@@ -190,12 +206,3 @@ def _set_taints(node: Object, key: str, *effects: str) -> None:
     others = [taint for taint in node["spec"].get("taints", ()) if taint["key"] != key]
     ours = [{"key": key, "effect": effect, "timeAdded": timestamp()} for effect in effects]
     node["spec"]["taints"] = others + ours
-
-
-def _stays_for_good(pod: Object) -> bool:
-    return any(
-        toleration.get("key", "") in ("", _UNREACHABLE)
-        and toleration.get("effect", "") in ("", "NoExecute")
-        and "tolerationSeconds" not in toleration
-        for toleration in pod["spec"].get("tolerations", ())
-    )

@@ -80,7 +80,7 @@ class SimulatedPods:
         if is_terminating(pod):
             if uid not in self._ending:
                 self._ending.add(uid)
-                self._later(functools.partial(self._end_unless_held, pod), _TO_END)
+                self._begin_to_end(pod)
         elif "startTime" in pod["status"]:
             self.update(pod, StatusDraft.follow_gates)
         elif uid not in self._placed:
@@ -184,18 +184,16 @@ class SimulatedPods:
             host = next((entry["address"] for entry in known if entry["type"] == "InternalIP"), "")
             draft.accept(host, next(self._addresses))
 
-    def _end_unless_held(self, seen: Object) -> None:
-        if not (pod := self._latest(seen)):
-            return
+    def _begin_to_end(self, pod: Object) -> None:
         # With no grace period, it is a finalizer that keeps the pod, and not its kubelet.
         may_hang = pod["metadata"].get("deletionGracePeriodSeconds") and not has_ended(pod)
-        if not self._has_a_kubelet(pod):
-            self._ending.discard(pod["metadata"]["uid"])
-        elif not (may_hang and self._is_taken(pod)):
-            self._end(pod)
+        if not (may_hang and self._is_taken(pod)):
+            self._later(functools.partial(self._end, pod), _TO_END)
 
     def _end(self, pod: Object) -> None:
-        if self._latest(pod):
+        if not self._has_a_kubelet(pod):
+            self._ending.discard(pod["metadata"]["uid"])
+        elif self._latest(pod):
             self.update(pod, StatusDraft.stop)
             self.delete(pod, gracePeriodSeconds=0)
 

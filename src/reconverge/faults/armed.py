@@ -18,6 +18,7 @@ from reconverge.faults.fault import (
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Armed, Hit, Request, ServiceCall, Switch
 from reconverge.kube.expectation import Resolve
+from reconverge.kube.pods import is_running
 from reconverge.kube.resources import Object
 
 
@@ -88,20 +89,25 @@ class ArmedFault:
         await self.fault.begin(self)
         self._later(self._follow_through())
         if isinstance(self.fault, PodFault) and self.fault.takes_running_pods:
-            for change in self.history.standing():
-                if change.resource == "pods" and change.object["status"].get("phase") == "Running":
-                    self.take_pod(change.object)
+            pods = (c.object for c in self.history.standing() if c.resource == "pods")
+            # The workload goes on, or comes to its end, only once the fault has acted.
+            for acting in list(filter(None, map(self.take_pod, filter(is_running, pods)))):
+                fired = self._later(self._await_a_hit())
+                await asyncio.wait([acting, fired], return_when=asyncio.FIRST_COMPLETED)
+
+    async def _await_a_hit(self) -> None:
+        await self.fired.wait()
 
     async def _follow_through(self) -> None:
         await self.fault.follow_through(self)
         if self.fault.acts_once:
             await self.turn_off()
 
-    def take_pod(self, pod: Object) -> bool:
-        """Return whether the fault acts on this pod, so that the node must not start or end it."""
+    def take_pod(self, pod: Object) -> asyncio.Task[None] | None:
+        """Return the fault's work on this pod, if any. The node must then not start or end it."""
         fault = self.fault
         if not (isinstance(fault, PodFault) and fault.takes(pod) and (claim := self.claim(0))):
-            return False
+            return None
 
         async def set_pod(state: PodState) -> bool:
             return await asyncio.to_thread(self.actions.set_pod, pod, state)
@@ -110,8 +116,7 @@ class ArmedFault:
             with claim:
                 await fault.act(pod["metadata"]["uid"], set_pod, claim)
 
-        self._later(act())
-        return True
+        return self._later(act())
 
     async def turn_off(self) -> None:
         async with self._switching:

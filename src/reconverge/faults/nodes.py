@@ -55,7 +55,10 @@ class NodeFault(Fault):
 
     def _is_its_pod(self, change: Change) -> bool:
         is_a_pod = change.resource == PODS.key and change.event != "DELETED"
-        return is_a_pod and pods.is_running(change.object) and self.match(change.object)
+        return is_a_pod and pods.is_running(change.object) and self._can_harm(change.object)
+
+    def _can_harm(self, pod: Object) -> bool:
+        return self.match(pod)
 
     def _tell(self, run: FaultRun, what: str) -> None:
         run.history.add(Deed(text=f"nodes/{self._node} {what}"))
@@ -64,6 +67,9 @@ class NodeFault(Fault):
 def _record_hits(run: FaultRun, touched: list[Object]) -> None:
     for pod in touched:
         run.record_hit(uid=pod["metadata"]["uid"])
+    # Its pod may have ended a moment ago. The node is out all the same, and must come back.
+    if not touched:
+        run.record_hit()
 
 
 class NodeSilent(NodeFault):
@@ -77,6 +83,9 @@ class NodeSilent(NodeFault):
     def describe(self) -> str:
         return super().describe() + (" until its pods are evicted" if self.evicts else "")
 
+    def _can_harm(self, pod: Object) -> bool:
+        return self.match(pod) and not (self.evicts and pods.outstays_silence(pod))
+
     async def begin(self, run: FaultRun) -> None:
         if not self._node:
             return
@@ -87,7 +96,6 @@ class NodeSilent(NodeFault):
         if self.evicts:
             gone = await asyncio.to_thread(nodes.delete_intolerant_pods, self._node)
             self._tell(run, f"has {len(gone)} of its pods deleted for its taint")
-            there = there if gone else []
         _record_hits(run, there)
 
     async def finish(self, run: FaultRun) -> None:
@@ -120,6 +128,9 @@ class NodeDrain(NodeFault):
 
     inject = "node-drain"
     wording = "drained"
+
+    def _can_harm(self, pod: Object) -> bool:
+        return self.match(pod) and not pods.is_a_daemon(pod)
 
     async def begin(self, run: FaultRun) -> None:
         if self._node:
@@ -188,8 +199,7 @@ class NodeDelete(NodeFault):
 
     async def finish(self, run: FaultRun) -> None:
         if self._node:
-            if run.fired.is_set():
-                run.record_hit()
+            run.record_hit()
             self._tell(run, "has its pods collected, and a new node takes its name")
             await asyncio.to_thread(run.actions.nodes.replace, self._node)
 

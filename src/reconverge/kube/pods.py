@@ -3,6 +3,9 @@
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
 
+UNREACHABLE = "node.kubernetes.io/unreachable"
+"""The taint of a node that has gone silent."""
+
 
 def node_of(pod: Object) -> str:
     return str((pod.get("spec") or {}).get("nodeName", ""))
@@ -26,6 +29,16 @@ def has_ended(pod: Object) -> bool:
 
 def is_a_daemon(pod: Object) -> bool:
     return any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", ()))
+
+
+def outstays_silence(pod: Object) -> bool:
+    """Whether it would stay on a silent node for good."""
+    return any(
+        toleration.get("key", "") in ("", UNREACHABLE)
+        and toleration.get("effect", "") in ("", "NoExecute")
+        and "tolerationSeconds" not in toleration
+        for toleration in pod["spec"].get("tolerations", ())
+    )
 
 
 def why_unschedulable(pod: Object) -> str:

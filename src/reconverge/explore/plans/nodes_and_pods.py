@@ -131,13 +131,15 @@ class _PodsOfTheWork:
             if title in _LEAVING_REMAINS and self._waits_for_its_remains(pod):
                 continue
             aim = {"match": {"name": name}, "start": start}
-            yield DerivedPlan(
+            derived = DerivedPlan(
                 kind,
                 ranks.USUAL + ranks.penalty(number),
                 tuple(spec | aim for spec in specs[title]),
                 last_step=last_step,
                 name=slug(f"{title}-{name}"),
             )
+            if not derived.plan.why_untouched(self._first):
+                yield derived
 
     def by_step(self) -> Iterator[tuple[Step, list[Change]]]:
         """Each step that changes something, with the changes to pods until the next."""
