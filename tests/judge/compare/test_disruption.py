@@ -2,12 +2,15 @@
 
 import pytest
 
+from reconverge.history import records as r
 from reconverge.judge.compare.end_state import Comparison, EndState
 from reconverge.judge.compare.excuses import Excuses
 from reconverge.judge.contracts.no_duplicates import NoDuplicates
+from reconverge.judge.contracts.quiesces import Quiesces
 
 from examples.common import hit
 from stories import Run
+from support import Story
 
 RUNNING = {"phase": "Running"}
 
@@ -96,3 +99,16 @@ def test_only_endpoints_may_lack_the_time_of_their_trigger(resource, is_a_bug):
     noted = {"endpoints.kubernetes.io/last-change-trigger-time": "2030-01-01T12:00:00Z"}
     usual = Run().create(resource, "a", meta={"annotations": noted})
     assert differs(Run().create(resource, "a"), usual) == is_a_bug
+
+
+@pytest.mark.parametrize(
+    ("effect", "busy_until", "status"),
+    [("disrupts", 25, "held"), ("disrupts", 35, "broken"), (None, 25, "broken")],
+)
+def test_a_target_may_do_its_work_again_but_must_then_rest(effect, busy_until, status):
+    story = Story().add(r.Armed(fault="f", family="nodes", text="", effect=effect))
+    story.add(r.Hit(t=10, fault="f", id=0))
+    for moment in range(11, busy_until):
+        story.write(moment)
+    baseline = Story().until(12, rest=10)
+    assert Quiesces().judge(story.until(busy_until, rest=10), [baseline]).status == status

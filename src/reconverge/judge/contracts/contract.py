@@ -203,10 +203,10 @@ def no_such_object(history: History, resource: str, subject: str) -> Outcome:
 
 
 def time_to_redo(history: History, baselines: Sequence[History]) -> float:
-    """After an undone change, a target may need as long again as the workload took it."""
+    """After an undone change or a lost pod, a target may need as long as the workload took it."""
     # Only the first counts, since more are added after the recording has ended.
     took = (baseline.rest_began - baseline.work_began for baseline in baselines[:1])
-    return max(took, default=0.0) if history.fired("undoes") else 0.0
+    return max(took, default=0.0) if history.fired("undoes", "disrupts") else 0.0
 
 
 def on_each_change(history: History, compute: Callable[[], float]) -> Callable[[], float]:
