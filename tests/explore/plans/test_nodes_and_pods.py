@@ -50,6 +50,12 @@ def test_a_check_goes_by_what_the_target_reads(reads, names):
     assert list(checked(running(reads))) == names
 
 
+@pytest.mark.parametrize(("release", "is_derived"), [("1.25.3", False), ("1.29.0", True)])
+def test_no_pod_succeeds_where_kubernetes_itself_would_not_replace_it(release, is_derived):
+    run = running("pods").add(r.Backdrop(kubernetes=release))
+    assert ("succeed-pod" in checked(run)) == is_derived
+
+
 def test_none_is_derived_on_a_real_node():
     assert nodes_and_pods.for_check([running("pods").end()]) == []
 

@@ -10,13 +10,15 @@ from reconverge.base.files import slug
 from reconverge.explore.plans import ranks
 from reconverge.explore.plans.derived_plan import A_WHILE, ONCE, DerivedPlan, Spec
 from reconverge.history.history import History
-from reconverge.history.records import READS, SIMULATED, Change, Request, Step
+from reconverge.history.records import READS, SIMULATED, Backdrop, Change, Request, Step
 from reconverge.judge.compare.authorship import Roles, owners_of
 from reconverge.kube import pods
 from reconverge.kube.resources import NODES, PODS
 
 _ABOUT_PODS = (PODS.key, NODES.key, "endpoints", "endpointslices.discovery.k8s.io")
 _MOST_SORTS_IN_A_CHECK = 2
+# Kubernetes' own controllers may not replace a Succeeded pod before this minor release.
+_REPLACES_SUCCEEDED = 29
 
 _ON_A_NODE: dict[str, tuple[Spec, ...]] = {
     "drain-node": ({"inject": "node-drain", "end": A_WHILE},),
@@ -121,6 +123,10 @@ class _PodsOfTheWork:
         self, title: str, moment: _Moment, start: object, last_step: int | None
     ) -> Iterator[DerivedPlan]:
         """One for each sort of pod that the fault may take."""
+        releases = (backdrop.kubernetes for backdrop in self._first.of(Backdrop))
+        is_old = any(int(r.split(".")[1]) < _REPLACES_SUCCEEDED for r in releases if r)
+        if title == "succeed-pod" and is_old:
+            return
         if title in _ON_A_NODE:
             # Which pods share a node is chance.
             is_harmless = all(map(self._is_replaceable, moment.running))
