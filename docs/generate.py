@@ -60,9 +60,10 @@ These [differences](comparison.md) are allowed for every operator, and each run 
 met. Paths are written as for `ignore`, but do not cover the fields below them.
 """
 FAULTS_WITH_EFFECT = {
-    "undoes": ("revert", "recreate"),
+    "undoes": ("revert", "recreate", "restore"),
     "disrupts": ("node-*", "pod-fail", "pod-shutdown", "pod-evict", "pod-restart"),
     "hurries": ("hurry",),
+    "alters": ("webhook-adds",),
     "replaces": ("upgrade",),
 }
 REFERENCE = """# Reference

@@ -1,6 +1,3 @@
-description: From the first write that the workload causes, every request gets 401 for 3 s.
+description: Before the first step, the target's token is rotated and the old one is refused.
 faults:
-  - inject: error
-    status: 401
-    start: {request: {verb: write, for_workload: true}}
-    end: {duration: 3s}
+  - inject: rotate-token

@@ -111,6 +111,20 @@ CHILDREN = (
 """The kinds of content in verdicts/contents.py. One sound twin has them all."""
 ALL_CHILDREN = " ".join(CHILDREN)
 
+ON_THE_STORE = {"object": "stores/shop"}
+DENIED = {"inject": "webhook-denies", "match": {"resource": "secrets"}, "end": {"duration": 1}}
+LABELLED = {"inject": "webhook-adds", "of": ["replicasets", "configmaps", "deployments"]}
+WITH_A_SIDECAR = {"inject": "webhook-adds", "adds": "sidecar", "of": "deployments"}
+PAST_ITS_TRIES = {"inject": "long-error", "match": {"verb": "write"}, "end": {"duration": 5}}
+MULTIPLIED = {"inject": "multiply", "to": 15} | ON_THE_STORE
+LATE_CRD = {"inject": "crd-missing", "crd": "stores.example.test", "start": "startup"}
+SECOND = {"apply": STORE["apply"] | {"metadata": {"name": "stall"}}}
+IN_PAGES = {
+    "setup": [{"apply": CRD}, STORE, SECOND],
+    "steps": [{"wait": "stores", "for": "condition=Ready", "timeout": "6s"}],
+}
+EXPIRED = {"inject": "list-expires", "start": "startup", "end": {"count": 1}}
+
 TWINS = [
     # The contract, the bug, its sound twin, the fault, and what else the trial needs.
     ("keeps-data", "deletes-claim", "", FIRST_WRITE, {}),
@@ -170,6 +184,23 @@ TWINS = [
     ("same-end-state", "swallows", "", REFUSED, {}),
     ("same-end-state", "swallows client-retries", "client-retries", REFUSED, {}),
     ("same-end-state", "swallows looks-again", "looks-again", REFUSED, {}),
+    ("converges", "discovers needs-every-api", "discovers", {"inject": "api-service-down"}, {}),
+    ("converges", "watches-once", "", LATE_CRD, {}),
+    ("converges", "takes-400-for-good", "", DENIED, {}),
+    ("converges", "gives-up", "", DENIED | {"inject": "quota-exceeded"}, {}),
+    ("no-duplicates", "revisions exactly", "revisions", LABELLED, {}),
+    ("same-end-state", "wrong-size", "", [WITH_A_SIDECAR, FIRST_WRITE], {}),
+    ("converges", "token-file", "token-file rereads-token", "token-expired", {}),
+    ("converges", "gives-up", "rereads-token", "token-expired", {}),
+    ("converges", "tries-ten-times", "", PAST_ITS_TRIES, {}),
+    ("converges", "small-queue", "", MULTIPLIED, {}),
+    ("converges", "pages keeps-first-page", "pages", EXPIRED, IN_PAGES),
+    ("converges", "reports-once", "", {"inject": "restore"} | ON_THE_STORE, {}),
+    ("same-end-state", "", "adopts", CREATED_AGAIN | {"orphan": True}, {}),
+    (
+        *("converges", "finalizes children-first", "finalizes"),
+        *({"inject": "delete-namespace"} | ON_THE_STORE, {}),
+    ),
     ("restores", "", "owns", CHILD_DELETED, {}),
     ("restores", "", "owns", CHILD_EDITED, {}),
     ("restores", "looks-again", "looks-again owns", CHILD_DELETED | {"quiet": 6}, {}),

@@ -69,17 +69,17 @@ def test_each_find_that_was_not_found_upstream_has_its_cause(cases):
 
 
 @pytest.mark.parametrize(
-    ("page", "names"),
+    ("pages", "names"),
     [
-        ("faults.md", plans.KINDS),
+        ("faults.md surroundings.md", plans.KINDS),
         ("faults.md", [plan.name for plan in plans.catalogue()]),
         ("contracts.md", CONTRACTS),
     ],
     ids=["faults", "plans", "contracts"],
 )
-def test_each_built_in_name_is_in_the_manual(page, names):
+def test_each_built_in_name_is_in_the_manual(pages, names):
     """Their keys are in the reference, which is generated."""
-    text = (DOCS / page).read_text()
+    text = "".join((DOCS / page).read_text() for page in pages.split())
     assert [name for name in names if f"`{name}`" not in text and f"# {name}\n" not in text] == []
 
 

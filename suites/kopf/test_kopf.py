@@ -39,3 +39,15 @@ def test_lets_a_namespace_be_deleted(trial):
 def test_keeps_its_watchers_over_a_new_login(trial):
     """nolar/kopf#980: the login closes the session under the other watchers."""
     trial.run()
+
+
+@pytest.mark.trial("kopf-timer", plan="status-fails-for-long")
+def test_a_timer_outlives_a_long_outage(trial):
+    """nolar/kopf#642: the error of the last retry ends the timer's task."""
+    trial.run()
+
+
+@pytest.mark.trial("kopf-timer", plan="api-service-down")
+def test_starts_while_an_unrelated_api_is_down(trial):
+    """nolar/kopf#1073: it reads every API group as it starts, and one error fails that."""
+    trial.run()

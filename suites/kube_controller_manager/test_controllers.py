@@ -37,3 +37,17 @@ def test_spares_an_object_that_has_a_new_owner(trial):
 def test_publishes_a_new_pod_while_another_pods_node_is_gone(trial):
     """kubernetes/kubernetes#107927: one failed look-up of a Node ended the whole sync."""
     trial.run()
+
+
+@pytest.mark.trial(
+    "deployment-controller", plan="labelled-replica-sets", versions=["1.34.3", "1.37.2"]
+)
+def test_knows_its_replica_set_after_a_webhook_has_changed_it(trial):
+    """kubernetes/kubernetes#57167: it takes the changed template for a collision of hashes."""
+    trial.run()
+
+
+@pytest.mark.trial("resource-claims", plan="many-pods-behind-stale-claims")
+def test_makes_one_claim_for_each_of_many_pods(trial):
+    """kubernetes/kubernetes#140217: it remembers only the last 100 claims that it has made."""
+    trial.run()

@@ -41,7 +41,7 @@ class Operator:
     def __init__(self, session):
         self.session = session
         self.queue = asyncio.Queue()
-        self.tasks = set()
+        self.tasks, self.seen = set(), set()
         self.errors = []
         self.password = secrets.token_hex(10)
         self.zones = random.sample(["a", "b", "c", "d", "e", "f"], 6)
@@ -73,6 +73,8 @@ class Operator:
             async with self.session.request(
                 method, self.url(path), data=data, headers={"Content-Type": kind}
             ) as reply:
+                if reply.status == 401 and "rereads-token" in ON:
+                    self.session.headers["Authorization"] = f"Bearer {token()}"
                 if reply.status == 404:
                     return None
                 reply.raise_for_status()
@@ -84,16 +86,43 @@ class Operator:
 
     # Watching.
 
+    async def discover(self):
+        """It needs only its own group."""
+        async with self.session.get(f"{SERVER['server']}/apis") as reply:
+            groups = (await reply.json())["groups"]
+        for group in groups:
+            url = f"{SERVER['server']}/apis/{group['preferredVersion']['groupVersion']}"
+            async with self.session.get(url, raise_for_status="needs-every-api" in ON):
+                pass
+
+    async def list_stores(self):
+        found = await self.ask("GET", "stores?limit=500" if "pages" in ON else "stores")
+        while more := found and found["metadata"].get("continue"):
+            try:
+                page = await self.ask("GET", f"stores?limit=500&continue={more}")
+            except FAILURES:
+                if "keeps-first-page" in ON:
+                    break
+                raise
+            found = page | {"items": found["items"] + page["items"]}
+        return found
+
     async def follow(self):
         while True:
             try:
-                found = await self.ask("GET", "stores")
+                if "discovers" in ON:
+                    await self.discover()
+                found = await self.list_stores()
+                if not found:
+                    raise OSError("there is no such resource")
                 self.has_listed = True
                 for store in found["items"]:
                     self.queue.put_nowait(store["metadata"]["name"])
                 since = found["metadata"]["resourceVersion"]
                 async for event in self.events(f"stores?watch=true&resourceVersion={since}"):
-                    self.queue.put_nowait(event["object"]["metadata"].get("name", "none"))
+                    if "small-queue" not in ON or len(self.seen) < 10:
+                        self.queue.put_nowait(event["object"]["metadata"].get("name", "none"))
+                        self.seen.add(event["object"]["metadata"].get("name"))
             except FAILURES as error:
                 print("the watch ended:", error, flush=True)
                 if "exits-on-any-list" in ON or ("fails-fast" in ON and not self.has_listed):
@@ -136,12 +165,16 @@ class Operator:
                 self.errors.append(f"{type(error).__name__}: request failed")
                 with contextlib.suppress(*FAILURES):
                     await self.after_an_error(store)
-                if "gives-up" not in ON:
+                if not self.gives_up(error):
                     await asyncio.sleep(0 if "no-back-off" in ON else 0.3)
                     self.queue.put_nowait(name)
             else:
                 if "stops-working" in ON and self.errors and store and store.get("status"):
                     return
+
+    def gives_up(self, error):
+        is_denied = "takes-400-for-good" in ON and getattr(error, "status", 0) == 400
+        return "gives-up" in ON or is_denied or ("tries-ten-times" in ON and len(self.errors) > 9)
 
     async def with_scratch_objects(self, store):
         resource = "leases" if "leaks" in ON else "configmaps" if "scratch" in ON else None
@@ -159,9 +192,24 @@ class Operator:
         return await self.ask("DELETE", path)
 
     async def reconcile(self, store):
-        size, troubled = store["spec"].get("size", 1), bool(self.errors)
+        finalizes_first = "finalizes" in ON and "children-first" not in ON
+        if finalizes_first and not await self.keep_finalizer(store):
+            return
         if "DB" in os.environ and not await self.keep_database(store):
             return
+        await self.keep_the_rest(store)
+        if "revisions" in ON:
+            await self.keep_a_revision(store)
+        if "children-first" in ON and not await self.keep_finalizer(store):
+            return
+        servers = 1 if "never-grows" in ON else store["spec"].get("size", 1)
+        is_new = await self.keep(store, "deployments", "server", deployment(servers))
+        if is_new or "reports-once" not in ON:
+            await self.report(store, self.status(store))
+
+    async def keep_the_rest(self, store):
+        """Its children, apart from the Deployment."""
+        size, troubled = store["spec"].get("size", 1), bool(self.errors)
         if "ready-too-soon" in ON and troubled:
             await self.report(store, self.status(store))
         if "new-password" in ON and troubled and store.get("status"):
@@ -187,9 +235,26 @@ class Operator:
             "GET", old := f"configmaps/{store['metadata']['name']}-settings"
         ):
             await self.ask("DELETE", old)
-        servers = 1 if "never-grows" in ON else size
-        await self.keep(store, "deployments", "server", deployment(servers))
-        await self.report(store, self.status(store))
+
+    async def keep_a_revision(self, store):
+        """It may take only an exact copy of its template for its own, and else make another."""
+        wanted = deployment(0)
+        for found in (await self.ask("GET", "replicasets?labelSelector=revision"))["items"]:
+            labels = found["spec"]["template"]["metadata"]["labels"]
+            if "exactly" not in ON or labels == wanted["spec"]["template"]["metadata"]["labels"]:
+                return
+        meta = owned(store, "") | {"name": "", "generateName": "r-", "labels": {"revision": "1"}}
+        await self.ask("POST", "replicasets", {"metadata": meta, **wanted})
+        await asyncio.sleep(0.1)
+        self.queue.put_nowait(store["metadata"]["name"])
+
+    async def keep_finalizer(self, store):
+        """Return whether the Store stands."""
+        meta = store["metadata"]
+        wanted = None if "deletionTimestamp" in meta else ["example.test/store"]
+        if meta.get("finalizers") != wanted:
+            await self.ask("PATCH", f"stores/{meta['name']}", {"metadata": {"finalizers": wanted}})
+        return bool(wanted)
 
     async def initialise(self, store):
         """Each Store gets one Job. It may take a new Store for an old one of the same name."""
@@ -236,8 +301,11 @@ class Operator:
         meta = owned(store, role)
         if not (found := await self.ask("GET", f"{resource}/{meta['name']}")):
             await self.ask("POST", resource, {"metadata": meta, **content})
+        elif "adopts" in ON and not found["metadata"].get("ownerReferences"):
+            await self.ask("PATCH", f"{resource}/{meta['name']}", {"metadata": meta})
         elif update and not holds(found, content):
             await self.ask("PATCH", f"{resource}/{meta['name']}", content)
+        return not found
 
     async def report(self, store, status):
         if not holds(store.get("status", {}), status):
@@ -441,12 +509,16 @@ def holds(found, wanted):
     return found == wanted
 
 
+def token():
+    user = json.loads(Path(os.environ["KUBECONFIG"]).read_text())["users"][0]["user"]
+    return Path(user["tokenFile"]).read_text() if "token-file" in ON else user["token"]
+
+
 async def main():
     authority = base64.b64decode(SERVER["certificate-authority-data"]).decode()
-    token = KUBECONFIG["users"][0]["user"]["token"]
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cadata=authority)),
-        headers={"Authorization": f"Bearer {token}"},
+        headers={"Authorization": f"Bearer {token()}"},
         timeout=aiohttp.ClientTimeout(),
     ) as session:
         operator = Operator(session)

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from reconverge.base import settings
+from reconverge.faults import credentials
 from reconverge.judge.contracts import catalogue
 
 import support
@@ -32,6 +33,12 @@ pytestmark = pytest.mark.verdicts
 def without_coverage(monkeypatch):
     """On Python 3.11, it would make each of these many trials slower."""
     monkeypatch.setenv(settings.NO_INSTRUMENT, "1")
+
+
+@pytest.fixture(autouse=True)
+def with_a_short_overlap(monkeypatch):
+    """It reads its token again at a 401 or never, so it needs no minute to do so."""
+    monkeypatch.setattr(credentials, "_OVERLAP", 1.0)
 
 
 QUICK = {

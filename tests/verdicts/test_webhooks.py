@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from reconverge.faults import credentials
+
 import support
 
 pytestmark = [pytest.mark.verdicts, pytest.mark.slow]
@@ -24,3 +26,14 @@ def test_a_webhook_after_a_crash(runner, tmp_path, *, command, start, contract):
     right = ("passed", []) if command is SOUND else ("failed", [contract])
     assert (result.verdict, result.broken) == right, result.message
     assert command is SOUND or "webhook" in result.message
+
+
+@pytest.mark.parametrize(
+    ("words", "broken"), [([], []), (["reads-once"], ["converges"])], ids=["reloads", "does not"]
+)
+def test_a_webhook_after_its_certificate_is_renewed(runner, tmp_path, monkeypatch, words, broken):
+    # It reads its files at each handshake or never, so it needs no minute to do so.
+    monkeypatch.setattr(credentials, "_OVERLAP", 1.0)
+    folder = support.hooked(tmp_path, [sys.executable, "server.py", *words])
+    result = runner.run(support.case(folder, {"inject": "renew-certificate"}))
+    assert (result.verdict, result.broken) == ("failed" if broken else "passed", broken)

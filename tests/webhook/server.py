@@ -5,6 +5,7 @@ import http.server
 import json
 import os
 import ssl
+import sys
 from pathlib import Path
 
 HOME = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace").read_text()
@@ -35,8 +36,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(review | {"response": answer | {"uid": asked["uid"]}}).encode())
 
 
-tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-tls.load_cert_chain("/etc/webhook/certs/tls.crt", "/etc/webhook/certs/tls.key")
+def certified():
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("/etc/webhook/certs/tls.crt", "/etc/webhook/certs/tls.key")
+    return context
+
+
+tls = certified()
+if "reads-once" not in sys.argv:
+    tls.sni_callback = lambda connection, *_: setattr(connection, "context", certified())
 with http.server.ThreadingHTTPServer(("", 9443), Handler) as server:
     server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     server.serve_forever()

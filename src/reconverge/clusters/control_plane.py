@@ -45,7 +45,7 @@ class ControlPlane:
             self._sandbox.folder / f"{name}.kubeconfig",
             server=f"https://127.0.0.1:{port}",
             ca=self.authority.pem,
-            token=self._token,
+            user={"token": self._token},
         )
 
     def etcd(self) -> Command:

@@ -13,6 +13,7 @@ from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import shown
 from reconverge.clusters.cluster import Cluster, Needs
+from reconverge.history.records import BORROWED
 from reconverge.images.registry import Registry
 from reconverge.kube import kubeconfig
 from reconverge.kube.client import Client, RefusedError
@@ -67,7 +68,7 @@ def one_run_at_a_time(path: Path) -> FileLock:
 
 
 class KubeconfigCluster(Cluster):
-    name = "kubeconfig"
+    name = BORROWED
     outlives_the_run = True
     is_ours = False
 

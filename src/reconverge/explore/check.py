@@ -20,7 +20,7 @@ from reconverge.trial.case import Case
 from reconverge.trial.pool import Pool, TrialJob
 
 DEFAULT_BUDGET = 300.0
-_NEVER_FIRED = "the write or the child that they aim at did not come, or could not be changed"
+_NEVER_FIRED = "what they aim at did not come, or could not be changed"
 
 
 def name_of(case: Case, repeat: int) -> str:

@@ -11,7 +11,7 @@ from reconverge.explore.confirmation import Confirmation
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.findings import SuspectedBug
 from reconverge.explore.ledger import LedgerEntry
-from reconverge.explore.plans import default_plans, edits, singles
+from reconverge.explore.plans import default_plans, edits, singles, surroundings
 from reconverge.explore.plans.changed import ChangedCode
 from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
 from reconverge.explore.plans.error_branches import BranchAims
@@ -82,6 +82,7 @@ class Search:
             *(DerivedPlan.of(plan, case.workload) for plan in catalogue() if plan.faults),
             *default_plans.derive(behaviour),
             *singles.derive(behaviour, case),
+            *surroundings.for_explore(behaviour, case),
             *edits.derive(behaviour.baselines[0], behaviour.schemas),
         )
         ours = [dataclasses.replace(plan, workload=case.workload) for plan in plans]

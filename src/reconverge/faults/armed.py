@@ -67,6 +67,8 @@ class ArmedFault:
                 bounded=fault.bounded,
                 lasting=fault.end.never,
                 effect=fault.effect_on_the_work(),
+                duration=fault.end.duration or 0.0,
+                back_off=fault.back_off,
                 most_hits=None if fault.end.per else fault.end.count,
             )
         )

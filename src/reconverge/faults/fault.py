@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 from reconverge.base.documents import Model, Text
 from reconverge.faults.node_controls import NodeControls
 from reconverge.faults.rules import CallMatch, End, Match, PodMatch, PullMatch, Start
+from reconverge.faults.surroundings import Credentials, Lives, Neighbours
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import (
@@ -25,7 +26,7 @@ from reconverge.history.records import (
     Signal,
 )
 from reconverge.kube.expectation import Resolve
-from reconverge.workload.steps import AnyStep
+from reconverge.workload.steps import AnyStep, Steps
 
 Link = str
 """`api`, `registry`, `webhook`, or `service:NAME`. A fault may have `*` in that name."""
@@ -49,6 +50,7 @@ SetPod = Callable[[PodState], Awaitable[bool]]
 FAMILIES = (
     *("registry", "latency", "conflict", "errors", "watch", "crash", "drift"),
     *("nodes", "pods", "failover", "upgrade", "user", "service"),
+    *("apis", "admission", "credentials", "scale"),
 )
 
 
@@ -95,8 +97,11 @@ class ApiCall(Protocol):
     @property
     def rival(self) -> Rival: ...
 
-    async def list_at(self, version: str) -> Answer:
-        """Have the server answer a list from its state at a resourceVersion."""
+    @property
+    def continue_token(self) -> str: ...
+
+    async def list_with(self, query: dict[str, str]) -> Answer:
+        """Have the server answer a list, with these parameters in place of its own."""
 
     async def proceed(self) -> Answer:
         """Let it go on, through the other faults, to the server."""
@@ -110,6 +115,18 @@ class ApiCall(Protocol):
 
 class FaultActions(Protocol):
     """Acts on the cluster and on the target. Its methods block."""
+
+    @property
+    def credentials(self) -> Credentials: ...
+
+    @property
+    def neighbours(self) -> Neighbours: ...
+
+    @property
+    def lives(self) -> Lives: ...
+
+    def skip(self, seconds: float) -> None:
+        """Move the target's clock on, if it has one and is idle."""
 
     def delete(self, change: Change) -> None: ...
 
@@ -128,7 +145,7 @@ class FaultActions(Protocol):
 
     def edit_and_revert(self, subject: str, changes: dict[str, Any]) -> None: ...
 
-    def recreate(self, subject: str) -> None: ...
+    def recreate(self, subject: str, *, orphan: bool) -> None: ...
 
     def tamper(
         self, subject: str, changes: dict[str, Any] | None, quiet: float, run: "FaultRun"
@@ -169,6 +186,10 @@ class Fault(Model):
     family: ClassVar[str]
     acts_once: ClassVar[bool] = False
     """Whether it ends by itself, once `begin` and `follow_through` are done."""
+    back_off: ClassVar[float] = 1.0
+    """How long a sound target may pause after it, as a multiple of the time that it lasted."""
+    holds_the_steps: ClassVar[bool] = False
+    """Whether the workload's next step waits until it has ended."""
     effect: ClassVar[Effect | None] = None
     """How it changes the target's work, which contracts go by. None for an error or a stall."""
 
@@ -196,6 +217,11 @@ class Fault(Model):
 
     async def finish(self, run: FaultRun) -> None:
         """As it turns off."""
+
+    @property
+    def further_steps(self) -> Steps:
+        """Once it has fired: those that are to follow the workload's own."""
+        return ()
 
     def as_written(self) -> dict[str, Any]:
         """Its keys, as a plan's file would have them."""

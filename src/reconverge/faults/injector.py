@@ -31,6 +31,7 @@ from reconverge.history.tracker import Tracker
 from reconverge.kube import tokens
 from reconverge.kube.expectation import Awaited, Resolve
 from reconverge.kube.resources import Object
+from reconverge.workload.steps import Steps
 
 
 @dataclass
@@ -39,8 +40,9 @@ class Server:
 
     send: Callable[[], Awaitable[Answer]]
     rival: Rival
-    list_at: Callable[[str], Awaitable[Answer]]
+    list_with: Callable[[dict[str, str]], Awaitable[Answer]]
     token: str
+    continue_token: str
 
 
 class Injector:
@@ -94,6 +96,13 @@ class Injector:
         for armed in self._faults:
             if self._is_due(armed.fault):
                 await armed.turn_on()
+            if armed.on and armed.fault.holds_the_steps:
+                await (armed.over.wait() if armed.hits else armed.turn_off())
+
+    @property
+    def further_steps(self) -> Steps:
+        """Those that the faults which have fired add to the workload. Any thread may ask."""
+        return tuple(step for armed in self._faults for step in armed.fault.further_steps)
 
     async def reach_the_end(self) -> None:
         """After the last step: end the faults with no `end`, and start those with `start: done`."""
@@ -284,8 +293,12 @@ class _Call:
     def user(self) -> str:
         return tokens.user_of(self.server.token)
 
-    async def list_at(self, version: str) -> Answer:
-        return await self.server.list_at(version)
+    @property
+    def continue_token(self) -> str:
+        return self.server.continue_token
+
+    async def list_with(self, query: dict[str, str]) -> Answer:
+        return await self.server.list_with(query)
 
     async def proceed(self) -> Answer:
         return await self.intercept() or await self.server.send()

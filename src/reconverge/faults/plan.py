@@ -10,15 +10,21 @@ from reconverge.base import bundled, documents
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
 from reconverge.faults import (
+    admission,
     conflict,
     crash,
+    credentials,
     drift,
     errors,
+    lasting,
     latency,
+    lives,
     nodes,
+    other_apis,
     pods,
     refusal,
     registry,
+    scale,
     service,
     stale_restart,
     tamper,
@@ -37,6 +43,7 @@ UNTOUCHED = "the baseline holds nothing"
 _MODULES = (
     *(registry, latency, conflict, errors, watch, crash, stale_restart, drift, nodes),
     *(pods, upgrade, user, undone, service, refusal, tamper),
+    *(lasting, credentials, other_apis, admission, lives, scale),
 )
 KINDS: dict[str, type[Fault]] = {
     kind.inject: kind

@@ -104,7 +104,9 @@ class StaleRestart(ApiFault, WatchFault):
             self._successor.refused[reader] -= 1
             self._successor.has_listed = True
             claim.hit()
-            return await call.list_at(self._older.version)
+            return await call.list_with(
+                {"resourceVersion": self._older.version, "resourceVersionMatch": "Exact"}
+            )
         # A stream of first events is always current. When it fails, client-go lists.
         if self._successor.refused[reader] < _MOST_INFORMERS:
             self._successor.refused[reader] += 1

@@ -18,9 +18,10 @@ from reconverge.history.records import Step
 from reconverge.workload.steps import one_object
 
 
-class _OnOneObject(Fault):
+class OnOneObject(Fault):
+    """Acts once, between steps, on an object of the workload's."""
+
     family = "user"
-    effect = "undoes"
     acts_once = True
     start: Start = Start(done=True)
     subject: str = Field(alias="object")
@@ -29,7 +30,7 @@ class _OnOneObject(Fault):
     _check = field_validator("subject")(one_object)
 
     @property
-    def _shown(self) -> str:
+    def shown(self) -> str:
         resource, _, name = self.subject.partition("/")
         return f"{resource.partition('.')[0]}/{name}"
 
@@ -45,7 +46,13 @@ class _OnOneObject(Fault):
         return self
 
 
-class Revert(_OnOneObject):
+class Undone(OnOneObject):
+    """The workload's objects end as they were."""
+
+    effect = "undoes"
+
+
+class Revert(Undone):
     """Edits an object, lets the target come to rest, and takes the edit back.
 
     If it starts at the step that creates the object, the object is created with the edit.
@@ -57,24 +64,26 @@ class Revert(_OnOneObject):
 
     def describe(self) -> str:
         when = "" if self.start.done else f", ahead of step {self.start.step or self.start.change}"
-        return f"{self._shown} with {', '.join(spelt(self.changes))} for a while{when}"
+        return f"{self.shown} with {', '.join(spelt(self.changes))} for a while{when}"
 
     async def begin(self, run: FaultRun) -> None:
         run.record_hit()
         await asyncio.to_thread(run.actions.edit_and_revert, self.subject, self.changes)
 
 
-class Recreate(_OnOneObject):
+class Recreate(Undone):
     """Deletes an object, lets the target come to rest, and applies its last manifest again."""
 
     inject = "recreate"
+    orphan: bool = False
+    """Whether its children stay, for the target to find again."""
 
     def describe(self) -> str:
-        return f"{self._shown} deleted and created again"
+        return f"{self.shown} deleted{' without its children' * self.orphan} and created again"
 
     async def begin(self, run: FaultRun) -> None:
         run.record_hit()
-        await asyncio.to_thread(run.actions.recreate, self.subject)
+        await asyncio.to_thread(run.actions.recreate, self.subject, orphan=self.orphan)
 
 
 def spelt(patch: dict[str, Any], path: str = "") -> Iterator[str]:

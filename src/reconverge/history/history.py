@@ -246,6 +246,7 @@ class History:
         ):
             lasted += max(0.0, ended - max(began, reached))
             reached = max(reached, ended)
+        lasted *= max((f.armed.back_off for f in self.firings() if f.hits), default=1.0)
         patience = sum(header.patience for header in self.of(Header))
         return self.after(max(since, reached), timeout + lasted + patience)
 

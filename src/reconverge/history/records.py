@@ -15,6 +15,8 @@ CANDIDATE = "candidate"
 """The version of a target that was built from a checkout, or given as an image."""
 SIMULATED = "embedded+simulated-node"
 """The name of the cluster whose nodes run no container."""
+BORROWED = "kubeconfig"
+"""The name of a cluster of the user's own."""
 IN_SERVICE = ".service"
 """What an outside service holds is recorded as objects of the resource NAME.service."""
 Identity = tuple[str, str, str]
@@ -23,7 +25,7 @@ Replica = tuple[str, int]
 """A component, and the number of one of its instances, from 0."""
 Signal = Literal["SIGKILL", "SIGTERM", "SIGSTOP", "SIGCONT"]
 Effect = Literal[
-    "adds", "undoes", "disrupts", "hurries", "replaces", "blocks", "silences", "tampers"
+    "adds", "undoes", "disrupts", "hurries", "replaces", "blocks", "silences", "tampers", "alters"
 ]
 """What a fault does to the target's work. One with no effect only hinders the usual work.
 
@@ -34,8 +36,11 @@ hurries: the workload's writes come sooner, so the target may not see each state
 replaces: another version does a part of the work.
 blocks: requests may be held up or lost before they reach the proxy, so they are not on record.
 silences: a watch delivers nothing more, and stays open.
+alters: somebody else's webhook adds to what the target writes.
 tampers: somebody spoils an object of the target's, which nobody has promised to restore.
 """
+TokenSource = Literal["", "file", "kubeconfig", "old file", "old kubeconfig"]
+"""Where a process has read its token. It is old once another has been put in that place."""
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
 READS = ("get", "list", "watch")
 # A healthy controller writes these for ever, and a review stores nothing.
@@ -142,6 +147,10 @@ class Request(Record):
     """Whether it asks for a first state that a lagging server could make the client settle for."""
     streams: bool = False
     """Whether it is a watch that begins with the first state, in place of a list."""
+    in_pages: bool = False
+    """Whether it is a list that the server may answer in parts."""
+    token: TokenSource = ""
+    """Empty for a pod's."""
     sites: tuple[str, ...] | None = None
     """The target's own `file:line`s on the stack, innermost first. None if not instrumented."""
 
@@ -446,6 +455,10 @@ class Armed(Record):
     lasting: bool = False
     """Whether it is meant never to heal."""
     effect: Effect | None = None
+    duration: float = 0.0
+    """How long after its first hit it ends at the latest, if that is given."""
+    back_off: float = 1.0
+    """Deadlines grow by so many times the time that it lasted."""
     most_hits: int | None = None
     """After so many it ends, however fast the target is."""
 

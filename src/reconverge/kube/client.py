@@ -125,6 +125,16 @@ class Client:
                 lists.append(self.call("GET", path))
         return Resources.from_lists(lists)
 
+    def lists_group(self, group: str) -> bool:
+        """Whether both forms of discovery name an API group, be it served or not."""
+        forms = (self.call("GET", "/apis", accept=accept) for accept in (_DISCOVERY, _JSON))
+        return all(f'"{group}"' in json.dumps(form) for form in forms)
+
+    def try_create(self, path: str, manifest: Object) -> Object:
+        """What a create would store."""
+        answer: Object = json.loads(self._send("POST", path, manifest, {"dryRun": "All"}).read())
+        return answer
+
     def healthy(self) -> bool:
         try:
             self._send("GET", "/readyz").read()

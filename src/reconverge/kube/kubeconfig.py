@@ -14,9 +14,11 @@ from reconverge.programs import pinned
 
 
 def write_private(path: Path, content: bytes) -> Path:
-    path.touch(mode=0o600)
-    path.write_bytes(content)
-    return path
+    """A reader finds the old content or the new, and never a part."""
+    unfinished = path.with_name(f".{path.name}.new")
+    unfinished.touch(mode=0o600)
+    unfinished.write_bytes(content)
+    return unfinished.replace(path)
 
 
 def save(config: Object, path: Path) -> Path:
@@ -36,10 +38,10 @@ def single(cluster: Object, user: Object, namespace: str) -> Object:
 
 
 def write_kubeconfig(
-    path: Path, *, server: str, ca: bytes, token: str, namespace: str = "default"
+    path: Path, *, server: str, ca: bytes, user: Object, namespace: str = "default"
 ) -> Path:
     cluster = {"server": server, "certificate-authority-data": base64.b64encode(ca).decode()}
-    return save(single(cluster, {"token": token}, namespace), path)
+    return save(single(cluster, user, namespace), path)
 
 
 def in_namespace(source: Path, namespace: str, path: Path) -> Path:

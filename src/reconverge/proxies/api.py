@@ -8,14 +8,16 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Protocol
 
 import aiohttp
 from aiohttp import web
 
+from reconverge.faults.errors import failure
 from reconverge.faults.fault import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import WRITES, Replica, Reply, Request, WatchEnd
+from reconverge.history.records import WRITES, Replica, Reply, Request, TokenSource, WatchEnd
 from reconverge.kube.client import Client, is_webhook_failure
 from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import Resource
@@ -32,6 +34,14 @@ _CBOR = (
 )
 
 
+class TokenHolders(Protocol):
+    def replica_of(self, token: str) -> Replica: ...
+
+    def source_of(self, token: str) -> TokenSource: ...
+
+    def is_revoked(self, token: str) -> bool: ...
+
+
 @dataclass
 class ProxySettings:
     """What the API proxy works with, besides the faults."""
@@ -44,8 +54,7 @@ class ProxySettings:
     on_created: Callable[[Resource, str, str], None]
     """Hears the resource, namespace and name of each object that the target creates."""
     webhook_called_since: Callable[[float], bool]
-    replica_of: Callable[[str], Replica]
-    """Tells who holds a token."""
+    bearers: TokenHolders
 
 
 @dataclass
@@ -106,17 +115,24 @@ class ApiProxy(ApiFront):
 
     def _parse(self, request: web.BaseRequest, body: bytes) -> Request:
         asked = api_wire.read(self._history.next_id(), request, body)
-        asked.component, asked.instance = self._settings.replica_of(_token_of(request))
+        bearers, token = self._settings.bearers, _token_of(request)
+        asked.component, asked.instance = bearers.replica_of(token)
+        asked.token = bearers.source_of(token)
         return asked
 
     async def _serve(self, exchange: _Exchange) -> web.StreamResponse:
         server = Server(
             functools.partial(self._send, exchange),
             RivalClient(self._settings.rival, exchange.request, self._settings.may_write),
-            functools.partial(self._list_at, exchange),
+            functools.partial(self._list_with, exchange),
             _token_of(exchange.http),
+            exchange.http.query.get("continue", ""),
         )
-        answer = await self._injector.answer(exchange.request, server)
+        answer: Answer | None
+        if self._settings.bearers.is_revoked(server.token):
+            answer = failure(401, "Unauthorized", "Unauthorized", {})
+        else:
+            answer = await self._injector.answer(exchange.request, server)
         if not answer and "Upgrade" in exchange.http.headers:
             is_watch = exchange.request.verb == "watch"
             return await (self._websocket(exchange) if is_watch else self._upgrade(exchange))
@@ -144,8 +160,7 @@ class ApiProxy(ApiFront):
             self._history.trouble(_CBOR)
         return upstream
 
-    async def _list_at(self, exchange: _Exchange, version: str) -> Answer:
-        query = {"resourceVersion": version, "resourceVersionMatch": "Exact"}
+    async def _list_with(self, exchange: _Exchange, query: dict[str, str]) -> Answer:
         async with await self._pass_on(exchange.http, b"", query=query) as upstream:
             exchange.stored = await whole(upstream)
         return exchange.stored

@@ -97,6 +97,9 @@ def parse_request(number: int, method: str, path: str, query: Mapping[str, str])
         request.verb = "watch" if watching else "list"
         request.streams = watching and query.get("sendInitialEvents") == "true"
         request.may_be_stale = not watching and query.get("resourceVersion") == "0"
+        # The server's cache answers a list at version 0 whole, whatever its limit.
+        has_a_limit = query.get("limit", "0") != "0"
+        request.in_pages = has_a_limit and not watching and not request.may_be_stale
         if re.fullmatch(r"[0-9]{1,9}", query.get("timeoutSeconds", "")):
             request.timeout = int(query["timeoutSeconds"])
         if named := _BY_NAME.search(query.get("fieldSelector", "")):

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from reconverge.base.files import slug
 from reconverge.clusters.cluster import Needs
+from reconverge.faults.lives import DeleteNamespace
 from reconverge.faults.plan import NONE, Plan
-from reconverge.faults.undone import Recreate, Revert
+from reconverge.faults.undone import Undone
 from reconverge.faults.user import UserSteps
 from reconverge.judge.contracts.no_duplicates import NoDuplicates
 from reconverge.targets import clauses
@@ -86,7 +87,11 @@ class Case:
     def deletes_objects(self) -> bool:
         fired = (step for f in self.plan.faults if isinstance(f, UserSteps) for step in f.do)
         acts = (*self.steps, *fired, *self.plan.faults)
-        return any(isinstance(act, Delete | Suite | Recreate | Revert) for act in acts)
+        return any(isinstance(act, Delete | Suite | Undone) for act in acts)
+
+    @property
+    def deletes_a_namespace(self) -> bool:
+        return any(isinstance(fault, DeleteNamespace) for fault in self.plan.faults)
 
     @property
     def names(self) -> dict[str, str]:

@@ -54,7 +54,7 @@ class Commands:
             self.workspace.scratch / "suite.kubeconfig",
             server=self.path.suite_url,
             ca=self.path.ca,
-            token=self.accounts.admin_token("suite"),
+            user={"token": self.accounts.admin_token("suite")},
             namespace=namespace,
         )
         words = fill(command.words, self.workspace.values | {"kubeconfig": str(kubeconfig)})

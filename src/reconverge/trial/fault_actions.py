@@ -8,9 +8,10 @@ from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.clusters.cluster import Cluster
 from reconverge.faults.fault import FaultRun, PodState
 from reconverge.faults.node_controls import NodeControls
+from reconverge.faults.surroundings import Credentials, Neighbours
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Change, Deed, Lifecycle, Replica, Signal, label_of
+from reconverge.history.records import Change, Deed, Lifecycle, Replica, Signal, Skip, label_of
 from reconverge.kube.resources import Object
 from reconverge.targets.release import Release
 from reconverge.trial.deploy.component import RunningComponent
@@ -18,7 +19,9 @@ from reconverge.trial.deploy.launcher import Launcher
 from reconverge.trial.environment.change_recorder import ChangeRecorder
 from reconverge.trial.environment.trial_objects import TrialObjects
 from reconverge.trial.environment.workspace import Workspace
+from reconverge.trial.skipping import Skipper
 from reconverge.trial.steps import StepRunner
+from reconverge.trial.surroundings.lives import WorkloadLives
 from reconverge.trial.tampering import Tampering
 from reconverge.trial.undoing import Undoing
 from reconverge.workload.steps import AnyStep
@@ -39,6 +42,18 @@ class ClusterActions:
     newer: Release | None
     """The release that an upgrade goes to."""
     baselines: Sequence[History]
+    skipper: Skipper
+    credentials: Credentials
+    neighbours: Neighbours
+
+    @property
+    def lives(self) -> WorkloadLives:
+        return WorkloadLives(self.history, self.undoing, self.launcher, self.kill_all)
+
+    def skip(self, seconds: float) -> None:
+        began = self.history.now()
+        if self.skipper.skip(seconds, attempts=1):
+            self.history.add(Skip(since=began, seconds=seconds))
 
     def delete(self, change: Change) -> None:
         self.objects.delete(f"{change.resource}/{change.identity[2]}", change.identity[1])
@@ -53,8 +68,8 @@ class ClusterActions:
     def edit_and_revert(self, subject: str, changes: Object) -> None:
         self.undoing.edit_and_revert(subject, changes)
 
-    def recreate(self, subject: str) -> None:
-        self.undoing.recreate(subject)
+    def recreate(self, subject: str, *, orphan: bool) -> None:
+        self.undoing.recreate(subject, orphan=orphan)
 
     def tamper(self, subject: str, changes: Object | None, quiet: float, run: FaultRun) -> None:
         def record_hit(uid: str) -> None:

@@ -58,6 +58,7 @@ def run_trial(
             undo.enter_context(parts.changes.recording())
             parts.changes.record_backdrop(parts.workspace.ports, shared.cluster)
             undo.enter_context(parts.services.recording())
+            undo.callback(parts.neighbours.bring_crds_back)
             undo.callback(parts.trial.disarm)
             parts.trial.arm_plan()
             parts.trial.add_default_contracts()
@@ -87,6 +88,7 @@ def _to_the_end(running: RunningTrial, epilogue: Epilogue) -> Iterator[None]:
         with contextlib.suppress(AbandonedError):
             yield
             running.run_steps()
+            running.run_further_steps()
     except ExpiredError:
         if not running.history.has_ended:
             running.history.finish()

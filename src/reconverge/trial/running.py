@@ -7,6 +7,7 @@ from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.faults.armed import ArmedFault
 from reconverge.faults.fault import Fault
 from reconverge.faults.injector import Injector
+from reconverge.faults.lives import WithFurtherSteps
 from reconverge.history.history import History
 from reconverge.history.records import ContractAdded, Phase, StepEnd, Waiver
 from reconverge.judge import verdict
@@ -110,6 +111,13 @@ class RunningTrial:
         """Run the workload's next `count` steps, or all that are left."""
         for step in self._case.steps[self._steps_done :][:count]:
             self.run_next_step_as(step)
+
+    def run_further_steps(self) -> None:
+        """Those that a fault adds after the workload. A control gets them from its own fault."""
+        if any(isinstance(fault, WithFurtherSteps) for fault in self._case.plan.faults):
+            self.wait_for_healing()
+            for step in self._injector.further_steps:
+                self._steps.run(step)
 
     def run_next_step_as(self, step: AnyStep) -> None:
         may_skip = need_not_wait(self._case.steps, self._steps_done)

@@ -56,8 +56,7 @@ def healing_deadline(history: History) -> float:
     limits = [0.0]
     for firing in history.firings():
         if firing.hits and firing.span[1] is None and not firing.armed.lasting:
-            end = firing.armed.spec.get("end", {})
-            limits.append(firing.hits[0] + end.get("duration", 0.0) + _EVENT_PATIENCE)
+            limits.append(firing.hits[0] + firing.armed.duration + _EVENT_PATIENCE)
     return max(limits)
 
 

@@ -32,43 +32,43 @@ class Undoing:
     def edit_and_revert(self, subject: str, changes: Object) -> None:
         objects, values = self.objects, self.workspace.values
         subject, changes = fill(subject, values), fill(changes, values)
-        if not (identity := self._applied(subject)):
+        if not (identity := self.applied(subject)):
             self._create_edited(subject, changes)
             return
-        before = self._now(identity) or {}
-        with self._writing("patch", identity, "the edit"):
+        before = self.now(identity) or {}
+        with self.writing("patch", identity, "the edit"):
             objects.patch(subject, identity[1], changes)
         # The server may store an edit in another form, as with defaults and a Secret's stringData.
-        stored = self._now(identity) or {}
+        stored = self.now(identity) or {}
         edited = stored | {"metadata": merge_patch.applied(before, changes)["metadata"]}
         back = {k: v for k, v in merge_patch.between(edited, before).items() if k != "status"}
         await_rest(self.history)
-        with self._writing("patch", identity, "to take the edit back"):
+        with self.writing("patch", identity, "to take the edit back"):
             objects.patch(subject, identity[1], back)
 
-    def recreate(self, subject: str) -> None:
+    def recreate(self, subject: str, *, orphan: bool) -> None:
         objects, history = self.objects, self.history
         subject = fill(subject, self.workspace.values)
-        if not (identity := self._applied(subject)):
+        if not (identity := self.applied(subject)):
             raise BadInputError(f"object: no step has applied a {subject} that still exists.")
         existed = [
             given
             for given in history.written_by_user()
-            if given in objects.manifests and self._now(given)
+            if given in objects.manifests and self.now(given)
         ]
-        with self._writing("delete", identity, "the deletion"):
-            objects.delete(subject, identity[1])
+        with self.writing("delete", identity, "the deletion"):
+            objects.delete(subject, identity[1], "orphan" if orphan else "background")
         limit = history.now() + _GOING
-        history.wait(lambda: limit if self._now(identity) else None)
-        if self._now(identity):
+        history.wait(lambda: limit if self.now(identity) else None)
+        if self.now(identity):
             raise HarnessError(
                 f"{subject} was still there {_GOING:g} s after its deletion, so it cannot be "
                 "created again. For `no-orphans` to judge that, delete it in a workload."
             )
         await_rest(self.history)
         # The target may have adopted other objects of the workload's, which then went with it.
-        gone = dict.fromkeys(given for given in (*existed, identity) if not self._now(given))
-        with self._writing("apply", identity, "to create it again"):
+        gone = dict.fromkeys(given for given in (*existed, identity) if not self.now(given))
+        with self.writing("apply", identity, "to create it again"):
             objects.apply(objects.manifests[given] for given in gone)
 
     def _create_edited(self, subject: str, changes: Object) -> None:
@@ -79,12 +79,12 @@ class Undoing:
         for manifest in manifests:
             for identity in self._among(subject, self.objects.identities_of([manifest])):
                 edited = merge_patch.applied(manifest, changes)
-                with self._writing("apply", identity, "the edit"):
+                with self.writing("apply", identity, "the edit"):
                     self.objects.apply(
                         edited if other is manifest else other for other in manifests
                     )
                 await_rest(self.history)
-                with self._writing("apply", identity, "to take the edit back"):
+                with self.writing("apply", identity, "to take the edit back"):
                     try:
                         self.objects.apply([manifest])
                     except RefusedError:
@@ -96,21 +96,24 @@ class Undoing:
             f"object: {subject} does not exist, and the next step does not apply it."
         )
 
-    def _applied(self, subject: str) -> Identity | None:
-        return next(filter(self._now, self._among(subject, [*self.objects.manifests])), None)
+    def applied(self, subject: str) -> Identity | None:
+        return next(filter(self.now, self._among(subject, [*self.objects.manifests])), None)
 
     def _among(self, subject: str, identities: list[Identity]) -> Iterator[Identity]:
         wanted = self.objects.identity_of(subject, "")
         return (identity for identity in identities if identity[::2] == wanted[::2])
 
-    def _now(self, identity: Identity) -> Object | None:
+    def now(self, identity: Identity) -> Object | None:
         resource, namespace, name = identity
         return self.observer.get(resource, name, namespace)
 
-    @contextlib.contextmanager
-    def _writing(self, verb: str, identity: Identity, what: str) -> Iterator[None]:
+    def note_write(self, verb: str, identity: Identity) -> None:
         resource, namespace, name = identity
         self.history.add(UserWrite(verb=verb, resource=resource, namespace=namespace, name=name))
+
+    @contextlib.contextmanager
+    def writing(self, verb: str, identity: Identity, what: str) -> Iterator[None]:
+        self.note_write(verb, identity)
         try:
             yield
         except RefusedError as error:

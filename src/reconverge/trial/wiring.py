@@ -36,6 +36,8 @@ from reconverge.trial.output import TrialOutput
 from reconverge.trial.running import RunningTrial
 from reconverge.trial.skipping import Skipper
 from reconverge.trial.steps import StepRunner
+from reconverge.trial.surroundings.credentials import TargetCredentials
+from reconverge.trial.surroundings.neighbours import OtherPeople
 from reconverge.trial.undoing import Undoing
 
 _log = logging.getLogger(__name__)
@@ -64,7 +66,9 @@ class Wiring:
         expectations = Expectations(observer, changes, workspace)
 
         # The target, and the services that it calls.
-        self.accounts = accounts = Accounts(cluster.client, objects, history.secrets)
+        self.accounts = accounts = Accounts(
+            cluster.client, objects, history.secrets, output.case.deletes_a_namespace
+        )
         self.images = images = Images(cluster, workspace)
         locks = LeaderLocks(history, observer, cluster.client)
         maker = ComponentMaker(
@@ -106,6 +110,7 @@ class Wiring:
             attach,
         )
         undoing = Undoing(history, observer, workspace, objects, steps)
+        self.neighbours = OtherPeople(shared, objects, path)
         actions = ClusterActions(
             history,
             cluster,
@@ -117,6 +122,9 @@ class Wiring:
             undoing,
             newer,
             baselines,
+            skipper,
+            TargetCredentials(shared, workspace, objects, launcher, path.bearers),
+            self.neighbours,
         )
         self.injector = Injector(
             history, shared.toxiproxy, actions, expectations.resolve_and_record

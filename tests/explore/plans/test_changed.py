@@ -70,6 +70,7 @@ def those_that_go_first(folder, secret_site, server_site, source="operator"):
 ON_THE_SERVER = {
     *(f"{kind}-step1-create-deployments-one-server" for kind in ("refuse", "lose-reply", "crash")),
     *(f"{kind}-child-deployments-one-server" for kind in ("delete", "edit")),
+    "webhook-denies",
 }
 
 

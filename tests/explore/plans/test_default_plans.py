@@ -33,6 +33,7 @@ def test_each_kind_of_write_and_each_child_gets_plans_of_its_own():
             for write in writes
         ),
         *(f"{kind}-child-{child}" for kind in ("delete", "edit") for child in children),
+        *("long-error", "webhook-denies", "label-added"),
     }
     assert [plan.text for plan in plans.values() if plan.plan.why_untouched(run.end())] == []
     assert not any(plan.may_share for plan in plans.values())

@@ -28,6 +28,22 @@
   allows: more objects
   after: [undoes, replaces]
   source: Older ControllerRevisions are kept, up to `revisionHistoryLimit`.
+- name: the hash of a pod template that a webhook has changed
+  places: ["statefulsets.status.*Revision", "pods.metadata.labels.controller-revision-hash",
+           "deployments.status.conditions[Progressing].message"]
+  allows: another value, where the baseline has one
+  after: [alters]
+  source: The StatefulSet and Deployment controllers hash the template as it is stored. The template itself is compared too.
+- name: the digest of an object that a webhook has changed
+  places: ["*.status.*", "*.annotations.*"]
+  allows: another digest
+  after: [alters]
+  source: External Secrets' `status.syncedResourceVersion`, and prometheus-operator's `prometheus-operator-input-hash`. What was hashed is compared too.
+- name: the class of a pod that has been given a sidecar
+  places: pods.status.qosClass
+  allows: another value, where the baseline has one
+  after: [alters]
+  source: The API server derives it from all containers. The pod's own resources are compared too.
 - name: the time of the last change
   places: ["*.status*.last*Time", "*.annotations.kubectl.kubernetes.io/restartedAt"]
   allows: a moment of the trial

@@ -33,10 +33,17 @@ def are_more(expected: str, names: str) -> bool:
     return expected.isdecimal() and names != "none" and names.count(",") >= int(expected)
 
 
+def _is_another_digest(expected: str, actual: str) -> bool:
+    """A digest has letters, or more digits than any count."""
+    digest = r"\b(?:(?=\d*[a-f])[0-9a-f]{10,}|\d{15,})\b"
+    return expected != actual and re.sub(digest, "#", expected) == re.sub(digest, "#", actual)
+
+
 _ALLOWED: dict[str, Callable[[str, str], bool]] = {
     "anything": lambda *_: True,
     "another order": lambda _, actual: actual.startswith(IN_THE_ORDER),
     "another value, where the baseline has one": lambda expected, _: expected not in (ABSENT, '""'),
+    "another digest": _is_another_digest,
     "a higher number": _is_higher,
     "a moment of the trial": lambda _, actual: actual == NOW,
     "more objects": are_more,

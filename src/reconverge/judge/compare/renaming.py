@@ -12,7 +12,7 @@ from typing import Any
 from reconverge.history.history import History
 from reconverge.history.records import Backdrop, Change
 from reconverge.judge.compare.placement import Placement
-from reconverge.kube import conditions
+from reconverge.kube import additions, conditions
 from reconverge.kube.resources import Object
 
 NOW = "{time}"
@@ -106,9 +106,11 @@ class Renamer:
             return {
                 self._text(name, change, used): self._value(child, name, change, used)
                 for name, child in value.items()
+                if not additions.is_label(name, child)
             }
         if isinstance(value, list):
-            return [self._value(item, "", change, used) for item in value]
+            own = (item for item in value if not additions.is_sidecar(item))
+            return [self._value(item, "", change, used) for item in own]
         generation = change.object["metadata"].get("generation")
         if key == "observedGeneration" and isinstance(value, int) and generation:
             return "current" if value >= generation else "behind"

@@ -195,7 +195,7 @@ def _runs_of_failures(history: History, *, since: float) -> Iterator[tuple[list[
         # A watch that a fault cuts has begun with 200.
         failed = not exchange.succeeded or (request.verb == "watch" and exchange.was_hit)
         pause = max(_PAUSE, _HEEDED * exchange.reply.retry_after)
-        if tries and (not failed or request.t > tries[-1].ended + pause):
+        if tries and (not failed or history.on_its_clock(tries[-1].ended, request.t) > pause):
             yield running.pop(key), failed
         if failed and (not running[key] or running[key][-1].ended <= request.t):
             running[key].append(exchange)

@@ -17,6 +17,9 @@ from reconverge.judge.contracts.contract import ComparingContract
 from reconverge.judge.contracts.outcome import ContractViolation, ObjectRef, Outcome, first_shown
 
 _Group = tuple[str, str]
+_NAMED = 10
+# So many times the usual number is no chance, and no single mistake.
+_RUNNING_AWAY = 10
 _COSTLY = ("jobs.batch", "persistentvolumeclaims", "persistentvolumes")
 
 
@@ -87,17 +90,21 @@ class NoDuplicates(ComparingContract):
                 continue
             counted = list(counting.counted(changes))
             if len(counted) > allowed:
-                names = ", ".join(change.identity[2] for change in counted)
+                names = ", ".join(change.identity[2] for change in counted[:_NAMED])
+                names += ", ..." if counted[_NAMED:] else ""
+                runs_away = len(counted) >= _RUNNING_AWAY * max(allowed, 1)
+                details: dict[str, object] = {"runs_away": True} if runs_away else {}
                 yield ContractViolation(
                     self.name,
-                    "the target created {actual} {plural}{whose}, and {expected} in the baseline.",
+                    f"the target {'ran away: it ' * runs_away}created "
+                    "{actual} {plural}{whose}, and {expected} in the baseline.",
                     ObjectRef.of(counted[allowed]),
                     expected=str(allowed),
                     actual=str(len(counted)),
                     time=counted[allowed].t,
                     evidence=(("created", names), first_shown(history, counted[allowed])),
-                    details={"plural": plural, "whose": f" for {owner}" if owner else ""},
-                    may_be_chance=True,
+                    details=details | {"plural": plural, "whose": f" for {owner}" if owner else ""},
+                    may_be_chance=not runs_away,
                     ignore=plural,
                 )
 

@@ -50,8 +50,9 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
     if judgement.reason:
         yield f"{judgement.verdict}: {judgement.reason}"
     broken = [judged for judged in judgement.contracts if judged.outcome.status == "broken"]
-    # What no known bug explains comes first.
-    for judged in sorted(broken, key=lambda judged: not _new(judged, judgement)):
+    has_run_away = any(map(_runs_away, broken))
+    # What no known bug explains comes first. A target that runs away misses deadlines for that.
+    for judged in sorted(broken, key=lambda j: (not _new(j, judgement), not _runs_away(j))):
         new = _new(judged, judgement)
         known = (
             violation
@@ -59,7 +60,7 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
             if not judgement.is_unexplained(violation)
         )
         yield from _violations([*new, *known], new)
-        if new and (advice := _way_to_allow(judged, new, history)):
+        if new and not has_run_away and (advice := _way_to_allow(judged, new, history)):
             yield advice
     yield from _seen_inside(history, judgement)
     resources = {violation.object.resource for violation in judgement.violations}
@@ -169,6 +170,10 @@ def _status(obj: Object) -> str:
         for condition in conditions.conditions_of(obj)
     ]
     return ", ".join(shown) or conditions.spell(obj.get("status") or "no status")
+
+
+def _runs_away(judged: Judged) -> bool:
+    return any(violation.details.get("runs_away") for violation in judged.outcome.violations)
 
 
 def _new(judged: Judged, judgement: Judgement) -> list[ContractViolation]:

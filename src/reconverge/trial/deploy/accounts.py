@@ -1,7 +1,9 @@
 """Identities for what talks to the API server through a proxy."""
 
+import itertools
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from reconverge.history.secrets import Secrets
@@ -19,11 +21,21 @@ class Accounts:
     client: Client
     objects: TrialObjects
     secrets: Secrets
+    outlives_the_namespace: bool = False
+    """Whether a fault will delete the trial's namespace, with any account in it."""
+    _issued: Iterator[int] = field(default_factory=itertools.count, init=False)
 
-    def cluster_admin(self, name: str = "target") -> str:
-        """A ServiceAccount in the trial's namespace that may do anything. Return its name."""
-        namespace = self.objects.namespace
-        account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
+    def for_a_bare_process(self) -> tuple[str, str]:
+        """The namespace and name of the account of a process that has no manifests."""
+        if self.outlives_the_namespace:
+            return "default", self.cluster_admin(self.objects.namespace, "default")
+        return self.objects.namespace, self.cluster_admin()
+
+    def cluster_admin(self, name: str = "target", namespace: str = "") -> str:
+        """A ServiceAccount that may do anything, by default in the trial's namespace."""
+        namespace = namespace or self.objects.namespace
+        meta = {"name": name, "namespace": namespace}
+        account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": meta}
         binding = {
             "apiVersion": f"{_RBAC}/v1",
             "kind": "ClusterRoleBinding",
@@ -34,10 +46,11 @@ class Accounts:
         self.objects.apply([account, binding])
         return name
 
-    def token_of(self, namespace: str, account: str, instance: int = 0) -> str:
-        """Each replica needs its own. Before 1.30, two of one second differ only in expiry."""
+    def token_of(self, namespace: str, account: str) -> str:
+        """Each is unlike any other. Before 1.30, two of one second differ only in expiry."""
         path = SERVICE_ACCOUNTS.path(namespace, account, "token")
-        granted = self.client.call("POST", path, {"spec": {"expirationSeconds": _A_DAY + instance}})
+        spec = {"expirationSeconds": _A_DAY + next(self._issued)}
+        granted = self.client.call("POST", path, {"spec": spec})
         token: str = granted["status"]["token"]
         self.secrets.learn(token)
         return token

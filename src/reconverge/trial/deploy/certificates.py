@@ -3,6 +3,7 @@
 import base64
 import copy
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
@@ -11,6 +12,21 @@ from reconverge.kube.resources import Object
 from reconverge.targets.deployment import client_configs, service_of
 from reconverge.trial.deploy.component import RunningComponent
 from reconverge.trial.environment.workspace import Workspace
+
+
+def hosts_of(namespace: str, service: str) -> list[str]:
+    return [f"{service}.{namespace}.svc{end}" for end in ("", ".cluster.local")]
+
+
+def secret_data(authority: Authority, scratch: Path, hosts: Sequence[str]) -> dict[str, str]:
+    """That of a TLS Secret with a new certificate."""
+    pair = authority.issue(scratch / "serving", *hosts)
+    files = {
+        "tls.crt": pair.certificate.read_bytes(),
+        "tls.key": pair.key.read_bytes(),
+        "ca.crt": authority.pem,
+    }
+    return {key: base64.b64encode(value).decode() for key, value in files.items()}
 
 
 class Certificates:
@@ -42,21 +58,13 @@ class Certificates:
                     f"{shown(self._workspace.release.target.path)}: certificate: no Service in "
                     f"the manifests selects the pod that {name} is for. Add one, or remove the key."
                 )
-            hosts = [
-                f"{s}.{namespace}.svc{end}" for s in services for end in ("", ".cluster.local")
-            ]
-            pair = self._authority.issue(self._workspace.scratch / "serving", *hosts)
-            files = {
-                "tls.crt": pair.certificate.read_bytes(),
-                "tls.key": pair.key.read_bytes(),
-                "ca.crt": self._authority.pem,
-            }
+            hosts = [host for service in services for host in hosts_of(namespace, service)]
             yield {
                 "apiVersion": "v1",
                 "kind": "Secret",
                 "metadata": {"name": name, "namespace": namespace},
                 "type": "kubernetes.io/tls",
-                "data": {key: base64.b64encode(value).decode() for key, value in files.items()},
+                "data": secret_data(self._authority, self._workspace.scratch, hosts),
             }
 
     def trusted_by(self, manifest: Object) -> Object:

@@ -84,6 +84,10 @@ class RunningComponent(ABC):
         return log_tail(self.log)
 
     @property
+    def account_namespace(self) -> str:
+        return self.deployment.namespace if self.deployment else self._workspace.namespace
+
+    @property
     def grace_period(self) -> float:
         pod = self.deployment.pod if self.deployment else {}
         return float(pod.get("terminationGracePeriodSeconds", _GRACE))

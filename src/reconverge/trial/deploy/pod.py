@@ -71,7 +71,9 @@ class AsPod(RunningComponent):
             self._cluster.observer.resources.of(workload),
             workload["metadata"]["name"],
         )
-        self._path.recognise_pods(self.namespace, workload["metadata"]["name"], self.replica)
+        self._path.bearers.recognise_pods(
+            self.namespace, workload["metadata"]["name"], self.replica
+        )
         self._objects.touched.add(self.namespace)
         self._history.listen(self._follow)
         self._objects.apply(

@@ -14,7 +14,7 @@ from reconverge.base.errors import HarnessError
 from reconverge.history import logs
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Signal
-from reconverge.kube.kubeconfig import write_kubeconfig
+from reconverge.kube.kubeconfig import write_kubeconfig, write_private
 from reconverge.kube.resources import Object
 from reconverge.programs import instrumentation, system
 from reconverge.sandbox import families
@@ -26,6 +26,7 @@ from reconverge.trial.deploy.accounts import Accounts
 from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.deploy.component import ReplicaSpec, RunningComponent
 from reconverge.trial.deploy.leader_locks import LeaderLocks
+from reconverge.trial.deploy.pod_spec import ACCOUNT_FOLDER
 from reconverge.trial.deploy.volumes import Volumes
 from reconverge.trial.environment.fault_path import FaultPath
 from reconverge.trial.environment.workspace import Workspace
@@ -96,17 +97,11 @@ class AsProcess(RunningComponent):
         """Write its kubeconfig and its pod's files, and say how it is to be started."""
         deployed = self.deployment
         namespace = deployed.namespace if deployed else self._workspace.namespace
-        account = deployed.account if deployed else self._accounts.cluster_admin()
-        token = self._accounts.token_of(namespace, account, self.instance)
-        port = self._path.api_port_in(self._sandbox)
-        self._path.recognise(token, self.replica)
-        kubeconfig = write_kubeconfig(
-            self._workspace.scratch / f"{self.label}.kubeconfig",
-            server=f"https://{self._sandbox.address}:{port}",
-            ca=self._path.ca,
-            token=token,
-            namespace=namespace,
+        self._account = (
+            (namespace, deployed.account) if deployed else self._accounts.for_a_bare_process()
         )
+        self._port = port = self._path.api_port_in(self._sandbox)
+        token, kubeconfig = self.issue_tokens()
         values = self._workspace.values | {"kubeconfig": str(kubeconfig)}
         variables, command = fill(self.spec.env, values), fill(self.spec.command, values)
         arguments = list(command[1:])
@@ -125,6 +120,30 @@ class AsProcess(RunningComponent):
         ca = self._workspace.scratch / "ca.crt"
         ca.write_bytes(self._path.ca)
         return Invocation(kubeconfig, port, arguments, self.trusting_our_ca(str(ca)) | variables)
+
+    @property
+    def account_namespace(self) -> str:
+        return self._account[0]
+
+    def issue_tokens(self) -> tuple[str, Path]:
+        """Write a new token file, and a new kubeconfig. Return that token, and the kubeconfig.
+
+        The kubeconfig names the file, and holds a token of its own for clients that read no file.
+        So each request shows where its sender looks for a token.
+        """
+        in_a_file, inline = (self._accounts.token_of(*self._account) for _ in range(2))
+        self._path.bearers.recognise(in_a_file, self.replica, "file")
+        self._path.bearers.recognise(inline, self.replica, "kubeconfig")
+        file = write_private(self._workspace.scratch / f"{self.label}.token", in_a_file.encode())
+        if mounted := self._folders.get(ACCOUNT_FOLDER):
+            write_private(mounted / "token", in_a_file.encode())
+        return in_a_file, write_kubeconfig(
+            self._workspace.scratch / f"{self.label}.kubeconfig",
+            server=f"https://{self._sandbox.address}:{self._port}",
+            ca=self._path.ca,
+            user={"token": inline, "tokenFile": str(file)},
+            namespace=super().account_namespace,
+        )
 
     def stop(self) -> None:
         with self._lock:

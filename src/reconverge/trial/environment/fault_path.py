@@ -10,8 +10,7 @@ from collections.abc import Collection, Iterator
 from reconverge.faults.fault import TO_SERVICE
 from reconverge.faults.injector import Injector
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Replica, ServiceCall
-from reconverge.kube import tokens
+from reconverge.history.records import ServiceCall
 from reconverge.proxies.api import ApiProxy, ProxySettings
 from reconverge.proxies.http import ProxyServer
 from reconverge.proxies.registry import ImagePaths, RegistryProxy
@@ -20,6 +19,7 @@ from reconverge.proxies.suite import SuiteProxy
 from reconverge.sandbox.relay import Dial, Relay, dialer
 from reconverge.sandbox.sandbox import Sandbox
 from reconverge.targets.spec import ServiceSpec
+from reconverge.trial.environment.bearers import Bearers
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.environment.trial_objects import PREFIX, TrialObjects
 
@@ -47,8 +47,7 @@ class FaultPath:
         self._pods = pods
         self._sandbox = shared.cluster.sandbox
         self._taps: list[Relay] = []
-        self._tokens: dict[str, Replica] = {}
-        self._workloads: dict[tuple[str, str], Replica] = {}
+        self.bearers = Bearers()
         self._stack = contextlib.ExitStack()
         self.api_port = self._sandbox.free_port()
         self.ca = shared.authority.pem
@@ -82,7 +81,7 @@ class FaultPath:
             may_write=lambda *identity: cluster.is_ours or self._objects.owns(*identity),
             on_created=self._objects.note,
             webhook_called_since=self.webhook_called_since,
-            replica_of=self._replica_of,
+            bearers=self.bearers,
         )
         api = ApiProxy(
             sandbox, cluster.suspect, history=history, injector=injector, settings=settings
@@ -124,11 +123,11 @@ class FaultPath:
         dial = dialer(self._sandbox.new_socket, self._sandbox.address, self.api_port)
         return self._relay(sandbox.listen(), dial).port
 
-    def recognise(self, token: str, replica: Replica) -> None:
-        self._tokens[token] = replica
-
-    def recognise_pods(self, namespace: str, workload: str, replica: Replica) -> None:
-        self._workloads[namespace, workload] = replica
+    def serve_to_the_cluster(self, server: ProxyServer) -> str:
+        """Start a server that no fault reaches. Return the URL at which the API server finds it."""
+        self._serve(server, self._tls)
+        dial = dialer(self._sandbox.new_socket, "127.0.0.1", server.port)
+        return f"https://{self._shared.cluster.address}:{self.expose(dial, is_webhook=False)}"
 
     def expose(self, dial: Dial, *, is_webhook: bool) -> int:
         """Open a port in the cluster that leads to `dial`; for a webhook, through toxiproxy."""
@@ -196,12 +195,3 @@ class FaultPath:
     def _serve(self, server: ProxyServer, tls: ssl.SSLContext | None) -> None:
         self._sandbox.loop.run(server.start(tls))
         self._stack.callback(lambda: self._sandbox.loop.run(server.close()))
-
-    def _replica_of(self, token: str) -> Replica:
-        if token not in self._tokens:
-            namespace, pod = tokens.pod_of(token)
-            owners = [
-                key for key in self._workloads if key[0] == namespace and pod.startswith(key[1])
-            ]
-            self._tokens[token] = self._workloads[max(owners)] if owners else ("", 0)
-        return self._tokens[token]
