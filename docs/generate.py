@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from reconverge.base import bundled
+from reconverge.base import bundled, docstrings
 from reconverge.cli import arguments
 from reconverge.faults import plan, rules
 from reconverge.faults.fault import Fault
@@ -222,7 +222,7 @@ def keys(
     title: str, models: Mapping[str, type[BaseModel]], shared: Iterable[str] = ()
 ) -> Iterator[str]:
     rows = (
-        (under, f"`{field.alias or name}`", default(field), field.description or "")
+        (under, f"`{field.alias or name}`", default(field), docstrings.of_field(model, name))
         for under, model in models.items()
         for name, field in model.model_fields.items()
         if name not in shared

@@ -9,15 +9,17 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetJsonSchemaHandler,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
 )
-from pydantic_core import ErrorDetails, PydanticCustomError
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema, ErrorDetails, PydanticCustomError
 
-from reconverge.base import text, yaml_loader
+from reconverge.base import docstrings, text, yaml_loader
 from reconverge.base.errors import BadInputError, unknown
 from reconverge.base.files import shown
 
@@ -66,9 +68,18 @@ def mistake(message: str, *, at: Sequence[int | str]) -> ValueError:
 class Model(BaseModel):
     """A part of a file. It refuses keys that it does not know, and suggests the nearest."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, populate_by_name=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        schema = handler(core_schema)
+        properties = handler.resolve_ref_schema(schema).get("properties", {})
+        for name, field in cls.model_fields.items():
+            if (text := docstrings.of_field(cls, name)) and (field.alias or name) in properties:
+                properties[field.alias or name]["description"] = text
+        return schema
 
     @model_validator(mode="before")
     @classmethod
