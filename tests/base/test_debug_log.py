@@ -52,7 +52,7 @@ def test_an_unexpected_error_in_a_trial_is_inconclusive_and_names_the_log(runner
     assert "Traceback" in (runner.folder / result.folder / "harness.log").read_text()
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_verbose_shows_live_what_the_trial_saves(tmp_path):
     words = ("check", str(support.WIDGETS), "--fault", "write-conflict", "--out", "run", "-v")
     done = support.command(*words, cwd=tmp_path)

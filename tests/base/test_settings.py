@@ -20,7 +20,7 @@ def test_offline_with_an_empty_cache_names_what_is_missing(tmp_path, words, env)
     assert not (tmp_path / "cache/conda").exists()
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_offline_with_a_full_cache_runs(tmp_path):
     support.command("suite", "--target", support.WIDGETS, "--fetch-only", cwd=tmp_path)
     done = support.command("check", support.WIDGETS, "--fault=none", "--offline", cwd=tmp_path)

@@ -58,7 +58,7 @@ def test_one_cause_that_stops_every_trial_is_told_once(tmp_path):
     assert "trials could not begin" in done.stdout
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_plain_check_derives_plans_and_says_which_it_did_not_reach(tmp_path):
     support.widgets(tmp_path, defect="gives-up", timeout="1s")
     done = support.command("check", ".", "--budget=3s", "-n3", "--out=run", cwd=tmp_path)

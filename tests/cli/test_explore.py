@@ -81,6 +81,7 @@ def test_a_baseline_that_fails_stops_the_search(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_lasting_trouble_in_the_harness_stops_the_search(tmp_path):
     setup = [{"apply": "crd.yaml"}, {"run": ["test", "!", "-e", "broken"]}]
     support.widgets(tmp_path, setup=setup)
@@ -91,6 +92,7 @@ def test_lasting_trouble_in_the_harness_stops_the_search(tmp_path):
     assert (running.returncode, "8 trials in a row had trouble" in printed) == (3, True), printed
 
 
+@pytest.mark.slow
 def test_a_failure_that_needs_no_fault_is_a_finding(tmp_path):
     support.widgets(tmp_path, defect="forgets", timeout="1s")
     spec = yaml.safe_load((tmp_path / "target.yaml").read_text())

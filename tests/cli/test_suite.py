@@ -152,7 +152,7 @@ def test_every_verdict_under_plain_pytest_with_workers(tmp_path):
     assert "timeline.html" in [attachment["name"] for attachment in failed["attachments"]]
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_long_run_does_not_keep_its_histories_in_memory(tmp_path):
     support.widgets(tmp_path / "sound")
     (tmp_path / "test_it.py").write_text(FORGETTING)

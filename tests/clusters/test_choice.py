@@ -64,7 +64,7 @@ def test_a_cluster_behind_a_proxy(tmp_path, closed_port):
     assert "proxy-url" in refused(tmp_path, "--cluster=kubeconfig:config")
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_web_proxy_in_the_environment_is_not_used_for_our_own_servers(tmp_path, closed_port):
     support.command("suite", "--target", support.WIDGETS, "--fetch-only", cwd=tmp_path)
     env = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}

@@ -1,3 +1,5 @@
+import pytest
+
 from reconverge.history import records as r
 
 import support
@@ -19,6 +21,7 @@ def test_it_heals_only_once_all_is_quiet_so_no_event_saves_the_target(runner, tm
     assert firing.off >= max(*firing.hits, history.last_change) + 0.5
 
 
+@pytest.mark.slow
 def test_a_plan_can_stop_the_workload_before_a_step_that_would_repair_the_bug(runner, tmp_path):
     grow = {"patch": "widgets/one", "with": {"spec": {"size": 2}}}
     steps = [{"apply": "widget.yaml"}, {"wait": "configmaps/one", "for": "create"}, grow]

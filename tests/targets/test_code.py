@@ -100,6 +100,7 @@ PROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-pat
 
 
 @pytest.mark.programs
+@pytest.mark.slow
 def test_so_is_a_source_archive_though_pip_has_its_old_wheel(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_CACHE_DIR", str(tmp_path / ".pip"))
     archive = tmp_path / "op-0.1.tar.gz"

@@ -14,7 +14,7 @@ CRASH = {"inject": "crash", "match": {"changes": "Ready=True"}, "end": {"count":
 REFUSAL = {"inject": "error", "status": 500, "match": {"verb": "create"}, "end": {"count": 5}}
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_an_error_branch_is_marked_with_the_plan_that_ran_it_though_the_process_is_killed(tmp_path):
     folder = support.widgets(tmp_path / "my (café)")
     (folder / "plans").mkdir()

@@ -56,6 +56,7 @@ def test_it_does_so_for_a_user_who_may_not_make_namespaces(runner, hooked, tmp_p
     assert (Path("/etc/webhook").exists(), set(Path("/tmp").glob("proot*"))) == (False, before)
 
 
+@pytest.mark.slow
 def test_a_slow_webhook_delays_the_targets_writes(runner, hooked):
     slow = {"inject": "webhook-slow", "delay": "400ms", "end": {"duration": "1s"}}
     result = runner.run(support.case(hooked, slow))
@@ -86,6 +87,7 @@ def test_a_webhook_that_only_the_cluster_calls_is_cut_off_and_comes_back(runner,
     assert (result.verdict, bool(result.hits)) == ("passed", True), result.message
 
 
+@pytest.mark.slow
 def test_an_extension_api_server_is_called_by_the_front_proxy(runner, hooked, tmp_path):
     shutil.copytree(hooked, tmp_path, dirs_exist_ok=True)
     service = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
