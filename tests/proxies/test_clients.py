@@ -18,9 +18,10 @@ ANSWERED = {"wait": "configmaps/ask", "for": "jsonpath={.data.answer}=yes"}
 
 def tried(runner, folder, mode, fault, steps=({"apply": ASK}, ANSWERED), **keys):
     shutil.copy(CLIENT, folder)
-    run = {"command": [sys.executable, "client.py", mode]}
+    run = {"command": [sys.executable, "client.py", *mode.split()]}
     old = {"apply": ASK | {"metadata": {"name": "old"}}}
-    keys |= {"run": run, "setup": [old], "workloads": {"ask": list(steps)}, "recreates": []}
+    setup = [{"apply": "crd.yaml"}, old]
+    keys |= {"run": run, "setup": setup, "workloads": {"ask": list(steps)}, "recreates": []}
     support.widgets(folder, **keys)
     result = runner.run(support.case(folder, fault))
     return result, support.saved(runner, result)
@@ -59,3 +60,24 @@ def test_a_target_sets_feature_gates_and_is_told_if_it_then_talks_cbor(runner, t
     assert "talk CBOR" in result.message
     served = runner.cluster_for(support.case(tmp_path)).cluster.client.call("GET", "/apis")
     assert "storage.k8s.io/v1beta1" in str(served)
+
+
+@pytest.mark.slow
+def test_the_servers_own_error_passes_a_watch_fault(runner, tmp_path):
+    expiry = {"inject": "watch-expire", "start": "startup"} | ONCE
+    result, _ = tried(runner, tmp_path, "tests too-old", expiry)
+    assert (result.verdict, result.hits) == ("passed", 1), result.message
+    assert (
+        "too old resource version: 1 "
+        in (runner.folder / result.folder / "widgets.log").read_text()
+    )
+
+
+@pytest.mark.slow
+def test_a_crash_frees_no_lease_that_is_a_part_of_the_work(runner, tmp_path):
+    crash = {"inject": "crash", "match": {"verb": "patch"}} | ONCE
+    result, history = tried(runner, tmp_path, "tests locks", crash)
+    assert result.verdict == "passed", result.message
+    leases = [change.object for change in history.of(r.Change) if change.plural == "leases"]
+    holders = {lease["spec"].get("holderIdentity") for lease in leases if "node-1" in str(lease)}
+    assert holders == {"repairs"}
