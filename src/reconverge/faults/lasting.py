@@ -14,7 +14,8 @@ from reconverge.faults.rules import End
 
 # For so long the clock is left alone, so that a hot loop shows as one.
 _IN_REAL_TIME = 3.0
-_AFTERWARDS = 4
+# An object may be retried before one that it depends on, and then waits for a whole back-off more.
+_ROUNDS, _TO_DO_ITS_WORK = 3, 2.0
 
 
 class LongError(ApiFault):
@@ -52,5 +53,7 @@ class LongError(ApiFault):
         await let_pass(run, self.on_its_clock, least_skip=_IN_REAL_TIME, until=run.over.is_set)
         self._is_over.set()
         # A deadline grows only by real time. The back-off has grown by the time that was skipped.
-        step = self.on_its_clock / _AFTERWARDS
-        await let_pass(run, self.on_its_clock, least_skip=step, until=run.over.is_set)
+        for _ in range(_ROUNDS):
+            long = self.on_its_clock
+            await let_pass(run, long, least_skip=long, until=run.over.is_set)
+            await asyncio.sleep(_TO_DO_ITS_WORK)
