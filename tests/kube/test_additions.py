@@ -68,3 +68,17 @@ def test_only_a_digest_may_differ_and_only_after_such_a_webhook(effect, synced, 
     contract = stories.contract("same-end-state")
     [difference] = contract.differences(run.ready(synced=synced).end(), [usual, usual])
     assert bool(difference.excuse) == is_let_pass
+
+
+def test_a_pods_lost_resources_still_differ_where_its_class_may():
+    def pod(resources, qos):
+        run = stories.Run()
+        run.add(r.Armed(fault="f", family="admission", text="f", spec={}, effect="alters"))
+        run.add(r.Hit(fault="f", id=0))
+        spec = {"containers": [{"name": "app", "resources": resources}]}
+        return run.create("pods", "web", spec=spec, status={"qosClass": qos}).ready().end()
+
+    usual = pod({"limits": {"memory": "1Gi"}}, "Guaranteed")
+    found = stories.contract("same-end-state").differences(pod({}, "BestEffort"), [usual, usual])
+    assert [each.path for each in found if each.excuse] == [".status.qosClass"]
+    assert any("resources" in each.path for each in found if not each.excuse)
