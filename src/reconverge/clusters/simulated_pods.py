@@ -11,7 +11,7 @@ from http import HTTPStatus
 
 from reconverge.clusters.observer import Observer
 from reconverge.clusters.simulated_status import StatusDraft
-from reconverge.faults.fault import PodState
+from reconverge.faults.given import PodState
 from reconverge.faults.node_controls import Eviction
 from reconverge.kube.client import Client, RefusedError
 from reconverge.kube.pods import has_ended, is_terminating, node_of

@@ -9,7 +9,8 @@ from pydantic import Field, PrivateAttr
 
 from reconverge.base.documents import Texts
 from reconverge.faults.errors import failure
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun
+from reconverge.faults.fault import ApiFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim, FaultRun
 from reconverge.faults.rules import End
 from reconverge.faults.surroundings import Addition, Webhook
 from reconverge.history.history import History

@@ -6,15 +6,8 @@ from collections.abc import Callable, Coroutine
 from types import TracebackType
 from typing import Any, Protocol
 
-from reconverge.faults.fault import (
-    Fault,
-    FaultActions,
-    Link,
-    LinkFault,
-    PodFault,
-    PodState,
-    Toxic,
-)
+from reconverge.faults.fault import Fault, Link, LinkFault, PodFault, Toxic
+from reconverge.faults.given import FaultActions, PodState
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Armed, Hit, Request, ServiceCall, Switch
 from reconverge.kube.expectation import Resolve

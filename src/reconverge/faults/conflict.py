@@ -5,7 +5,8 @@ from http import HTTPStatus
 from typing import Any
 
 from reconverge.faults.errors import failure
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim
+from reconverge.faults.fault import ApiFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim
 from reconverge.history.records import Request
 
 

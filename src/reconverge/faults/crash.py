@@ -4,15 +4,8 @@ import asyncio
 from collections.abc import Iterator
 from typing import Self
 
-from reconverge.faults.fault import (
-    Answer,
-    ApiCall,
-    ApiFault,
-    Fault,
-    FaultClaim,
-    FaultRun,
-    WatchFault,
-)
+from reconverge.faults.fault import ApiFault, Fault, WatchFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim, FaultRun
 from reconverge.faults.rules import ReplicaMatch
 from reconverge.history.history import History
 from reconverge.history.records import WRITES, Lifecycle, Replica, Request, Signal

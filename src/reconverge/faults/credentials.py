@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterator
 
 from reconverge.faults.errors import ApiError
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, Fault, FaultClaim, FaultRun
+from reconverge.faults.fault import ApiFault, Fault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim, FaultRun
 from reconverge.faults.passing_time import let_pass
 from reconverge.faults.rules import End
 from reconverge.history.history import History

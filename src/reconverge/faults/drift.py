@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from reconverge.base.documents import Texts
-from reconverge.faults.fault import DriftFault, FaultActions
+from reconverge.faults.fault import DriftFault
+from reconverge.faults.given import FaultActions
 from reconverge.history.history import History
 from reconverge.history.records import Change, ContractAdded
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from reconverge.base.documents import NUMERAL
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim
+from reconverge.faults.fault import ApiFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim
 from reconverge.faults.rules import Count
 from reconverge.history.records import WRITES, Request
 

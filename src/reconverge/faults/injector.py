@@ -11,18 +11,16 @@ from typing import Any
 from reconverge.base.errors import BadInputError, explain, unknown
 from reconverge.faults.armed import ArmedFault, Links
 from reconverge.faults.fault import (
-    Answer,
     ApiFault,
     Ending,
     Fault,
-    FaultActions,
     Link,
     LinkFault,
     RegistryFault,
-    Rival,
     ServiceFault,
     WatchFault,
 )
+from reconverge.faults.given import Answer, FaultActions, Rival
 from reconverge.faults.user import Hurry
 from reconverge.faults.watch import WatchHold
 from reconverge.history.recorder import Recorder

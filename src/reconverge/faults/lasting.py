@@ -8,7 +8,8 @@ from pydantic import PrivateAttr
 from reconverge.base.documents import NUMERAL
 from reconverge.base.durations import Duration
 from reconverge.faults.errors import ApiError
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun
+from reconverge.faults.fault import ApiFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim, FaultRun
 from reconverge.faults.passing_time import let_pass
 from reconverge.faults.rules import End
 

@@ -4,15 +4,8 @@ from typing import Literal
 
 from reconverge.base.documents import Text
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import (
-    TO_SERVICE,
-    ApiCall,
-    ApiFault,
-    FaultClaim,
-    Link,
-    LinkFault,
-    Toxic,
-)
+from reconverge.faults.fault import TO_SERVICE, ApiFault, Link, LinkFault, Toxic
+from reconverge.faults.given import ApiCall, FaultClaim
 from reconverge.faults.rules import named_service
 from reconverge.history.records import Effect
 

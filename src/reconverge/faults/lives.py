@@ -5,7 +5,8 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Self
 
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun
+from reconverge.faults.fault import ApiFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim, FaultRun
 from reconverge.faults.undone import OnOneObject, Undone
 from reconverge.history.history import History
 from reconverge.history.records import WRITES, Request, Step

@@ -5,7 +5,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
-from reconverge.faults.fault import Fault, FaultRun
+from reconverge.faults.fault import Fault
+from reconverge.faults.given import FaultRun
 from reconverge.faults.rules import PodMatch, Start
 from reconverge.history.history import History
 from reconverge.history.records import SIMULATED, Change, Deed, Request

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from reconverge.base.documents import Text
-from reconverge.faults.fault import ApiCall, ApiFault, FaultClaim, FaultRun
+from reconverge.faults.fault import ApiFault
+from reconverge.faults.given import ApiCall, FaultClaim, FaultRun
 from reconverge.faults.rules import End, Start
 from reconverge.history.history import History
 from reconverge.history.records import BORROWED, Change, Request

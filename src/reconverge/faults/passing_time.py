@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from reconverge.faults.fault import FaultRun
+from reconverge.faults.given import FaultRun
 
 # For the timers that fell due to fire, and for the requests that they set off to be answered.
 _BETWEEN_SKIPS = 0.3

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterator
 from typing import Literal
 
-from reconverge.faults.fault import Fault, FaultClaim, FaultRun, PodFault, SetPod
+from reconverge.faults.fault import Fault, PodFault, SetPod
+from reconverge.faults.given import FaultClaim, FaultRun
 from reconverge.history.history import History
 from reconverge.history.records import SIMULATED, Change, Deed, Record
 from reconverge.kube import pods

@@ -9,7 +9,8 @@ from pydantic import Field, PrivateAttr
 
 from reconverge.base.durations import Duration
 from reconverge.faults.errors import ApiError
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun
+from reconverge.faults.fault import ApiFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim, FaultRun
 from reconverge.faults.rules import End
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import WRITES, Request

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 from reconverge.base.documents import NUMERAL
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import Answer, FaultClaim, RegistryFault
+from reconverge.faults.fault import RegistryFault
+from reconverge.faults.given import Answer, FaultClaim
 
 _ERRORS = {
     401: ("UNAUTHORIZED", "authentication required"),

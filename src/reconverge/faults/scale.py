@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from reconverge.faults.errors import failure
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun
+from reconverge.faults.fault import ApiFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim, FaultRun
 from reconverge.faults.lives import WithFurtherSteps
 from reconverge.faults.rules import Count
 from reconverge.history.history import History

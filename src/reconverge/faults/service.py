@@ -10,7 +10,8 @@ from pydantic import Field
 
 from reconverge.base.documents import NUMERAL
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import Answer, FaultClaim, ServiceFault
+from reconverge.faults.fault import ServiceFault
+from reconverge.faults.given import Answer, FaultClaim
 
 Proceed = Callable[[], Awaitable[Answer]]
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from reconverge.faults.errors import failure
-from reconverge.faults.fault import Answer, ApiCall, ApiFault, FaultClaim, FaultRun, WatchFault
+from reconverge.faults.fault import ApiFault, WatchFault
+from reconverge.faults.given import Answer, ApiCall, FaultClaim, FaultRun
 from reconverge.faults.rules import Start
 from reconverge.history.history import History
 from reconverge.history.records import Change, Replica, Request

@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import Fault, FaultRun
+from reconverge.faults.fault import Fault
+from reconverge.faults.given import FaultRun
 from reconverge.faults.refusal import QUIET
 from reconverge.faults.rules import Start
 from reconverge.faults.undone import spelt

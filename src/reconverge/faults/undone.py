@@ -11,7 +11,8 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from reconverge.base.documents import mistake
-from reconverge.faults.fault import Fault, FaultRun
+from reconverge.faults.fault import Fault
+from reconverge.faults.given import FaultRun
 from reconverge.faults.rules import Start
 from reconverge.history.history import History
 from reconverge.history.records import Step

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Iterator
 
-from reconverge.faults.fault import Fault, FaultRun
+from reconverge.faults.fault import Fault
+from reconverge.faults.given import FaultRun
 from reconverge.faults.rules import Start
 from reconverge.history.history import History
 from reconverge.history.records import Lifecycle

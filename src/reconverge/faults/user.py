@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import Field, TypeAdapter, field_validator
 
-from reconverge.faults.fault import Fault, FaultRun
+from reconverge.faults.fault import Fault
+from reconverge.faults.given import FaultRun
 from reconverge.history.history import History
 from reconverge.history.records import Step
 from reconverge.workload.steps import Settle, Steps, Suite

@@ -5,7 +5,8 @@ import contextlib
 
 from reconverge.base.documents import Text
 from reconverge.base.durations import Duration
-from reconverge.faults.fault import Ending, FaultClaim, WatchFault
+from reconverge.faults.fault import Ending, WatchFault
+from reconverge.faults.given import FaultClaim
 
 
 class WatchHold(WatchFault):

@@ -14,7 +14,7 @@ import aiohttp
 from aiohttp import web
 
 from reconverge.faults.errors import failure
-from reconverge.faults.fault import Answer
+from reconverge.faults.given import Answer
 from reconverge.faults.injector import Injector, Server
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import WRITES, Replica, Reply, Request, TokenSource, WatchEnd

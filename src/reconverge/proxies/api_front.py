@@ -7,7 +7,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from reconverge.faults.fault import Answer
+from reconverge.faults.given import Answer
 from reconverge.kube.kubeconfig import Upstream
 from reconverge.proxies import http, upgrade
 from reconverge.sandbox.relay import dialer

@@ -15,7 +15,7 @@ from aiohttp import web
 from reconverge.base import yaml_loader
 from reconverge.base.errors import BadInputError
 from reconverge.faults.errors import failure
-from reconverge.faults.fault import Answer
+from reconverge.faults.given import Answer
 from reconverge.history.records import Request
 from reconverge.kube import protobuf
 from reconverge.kube.resources import Object, Resource

@@ -11,7 +11,7 @@ import aiohttp
 from aiohttp import web
 
 from reconverge.base.errors import explain
-from reconverge.faults.fault import Answer
+from reconverge.faults.given import Answer
 from reconverge.sandbox.sandbox import Sandbox
 
 CALL_SITES = "reconverge-call-sites"

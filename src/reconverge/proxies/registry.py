@@ -12,7 +12,7 @@ from aiohttp import web
 from yarl import URL
 
 from reconverge.base.errors import BadInputError, HarnessError
-from reconverge.faults.fault import Answer
+from reconverge.faults.given import Answer
 from reconverge.faults.injector import Injector
 from reconverge.faults.registry import refusal
 from reconverge.history.recorder import Recorder

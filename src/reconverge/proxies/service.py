@@ -11,7 +11,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from reconverge.faults.fault import Answer
+from reconverge.faults.given import Answer
 from reconverge.faults.injector import Injector
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Reply, ServiceCall

@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from reconverge.faults.fault import Answer
+from reconverge.faults.given import Answer
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Request, UserWrite
 from reconverge.kube.client import is_webhook_failure

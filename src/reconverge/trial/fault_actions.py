@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.clusters.cluster import Cluster
-from reconverge.faults.fault import FaultRun, PodState
+from reconverge.faults.given import FaultRun, PodState
 from reconverge.faults.node_controls import NodeControls
 from reconverge.faults.surroundings import Credentials, Neighbours
 from reconverge.history.history import History
