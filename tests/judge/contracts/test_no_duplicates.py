@@ -73,3 +73,14 @@ def test_a_service_may_hold_a_thing_and_its_successor_at_once(names, holds):
     baseline = story(("ADDED", "a"), ("DELETED", "a"), ("ADDED", "b"))
     trial = story(*(("ADDED", name) for name in names), ("DELETED", "a"))
     assert (violation(NoDuplicates(), trial, [baseline] * 2) is None) == holds
+
+
+@pytest.mark.parametrize(
+    ("usual", "made", "may_be_chance"),
+    [((20, 20), 40, False), ((20, 20), 22, True), ((15, 20), 40, True)],
+)
+def test_far_more_than_baselines_agree_on_needs_no_further_baselines(usual, made, may_be_chance):
+    history, *baselines = (
+        ending(*(obj(f"n{number}") for number in range(count))) for count in (made, *usual)
+    )
+    assert violation(NoDuplicates(), history, baselines).may_be_chance == may_be_chance

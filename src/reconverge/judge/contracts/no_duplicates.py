@@ -20,6 +20,8 @@ _Group = tuple[str, str]
 _NAMED = 10
 # So many times the usual number is no chance, and no single mistake.
 _RUNNING_AWAY = 10
+# Nor are so many more than a number on which all baselines agree.
+_BEYOND_CHANCE = 10
 _COSTLY = ("jobs.batch", "persistentvolumeclaims", "persistentvolumes")
 
 
@@ -84,7 +86,8 @@ class NoDuplicates(ComparingContract):
         for (resource, owner), changes in _grouped(
             history, _uncalled_for(history, baselines), named
         ).items():
-            allowed = max(len(counts.get((resource, owner), ())) for counts in usual)
+            numbers = {len(counts.get((resource, owner), ())) for counts in usual}
+            allowed = max(numbers)
             plural = resource.partition(".")[0]
             if len(changes) <= allowed:
                 continue
@@ -93,6 +96,7 @@ class NoDuplicates(ComparingContract):
                 names = ", ".join(change.identity[2] for change in counted[:_NAMED])
                 names += ", ..." if counted[_NAMED:] else ""
                 runs_away = len(counted) >= _RUNNING_AWAY * max(allowed, 1)
+                is_far_over = len(numbers) == 1 and len(counted) >= allowed + _BEYOND_CHANCE
                 details: dict[str, object] = {"runs_away": True} if runs_away else {}
                 yield ContractViolation(
                     self.name,
@@ -104,7 +108,7 @@ class NoDuplicates(ComparingContract):
                     time=counted[allowed].t,
                     evidence=(("created", names), first_shown(history, counted[allowed])),
                     details=details | {"plural": plural, "whose": f" for {owner}" if owner else ""},
-                    may_be_chance=not runs_away,
+                    may_be_chance=not (runs_away or is_far_over),
                     ignore=plural,
                 )
 
