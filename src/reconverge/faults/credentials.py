@@ -44,16 +44,11 @@ class RotateToken(ApiFault):
     async def begin(self, run: FaultRun) -> None:
         history, credentials = run.history, run.actions.credentials
         await asyncio.to_thread(credentials.offer_new_tokens)
-        readers = {request.replica for request in history.of(Request) if request.token == "file"}
-        offered = history.now()
-
-        def all_have_the_new_one() -> bool:
-            later = (request for request in history.of(Request) if request.t > offered)
-            return readers <= {request.replica for request in later if request.token == "file"}
-
-        await let_pass(run, _OVERLAP, least_skip=_OVERLAP, until=all_have_the_new_one)
+        reads_the_file = any(request.token == "file" for request in history.of(Request))
+        # One request with the new token shows nothing of the other clients in the same process.
+        await let_pass(run, _OVERLAP, least_skip=_OVERLAP, until=lambda: not reads_the_file)
         credentials.revoke_old_token_files()
-        if readers:
+        if reads_the_file:
             run.record_hit()
 
     async def intercept(self, call: ApiCall, claim: FaultClaim) -> Answer:
