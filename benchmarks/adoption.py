@@ -95,7 +95,10 @@ def adopt(name, *, with_more_workloads=False, out=OUT):
     """Return its folder, and how many lines of the draft were edited."""
     operator, folder = OPERATORS[name], out / name
     copy_module(operator["module"], folder)
-    subprocess.run([RECONVERGE, "init"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    # Its edits and known bugs are for this draft, which no measurement can vary.
+    subprocess.run(
+        [RECONVERGE, "init", "--no-run"], cwd=folder, check=True, stdout=subprocess.DEVNULL
+    )
     if "files" in operator:
         shutil.copytree(Path(__file__).parent / operator["files"], folder, dirs_exist_ok=True)
     if "conda" in operator:

@@ -4,113 +4,32 @@ import copy
 import json
 import shutil
 
-import jsonschema
 import pytest
-import yaml
 
 from reconverge import cli
 from reconverge.targets import release
 from reconverge.targets import target as targets
 
 import support
+from projects import (
+    GO,
+    GROUP,
+    HOOKED,
+    MAIN,
+    MANAGER,
+    SIZED,
+    Draft,
+    chart,
+    crd,
+    deployment,
+    kubebuilder,
+    rbac,
+    thing,
+    widget,
+    write,
+)
 
 pytestmark = pytest.mark.programs
-
-GROUP = "example.test"
-MAIN = "package main\n\nfunc main() {}\n"
-GO = {"go.mod": "module example.test/widgets\n", "cmd/main.go": MAIN}
-MANAGER = {"name": "manager", "image": "controller:latest", "command": ["/manager"]}
-ANY = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-SIZED = {
-    "type": "object",
-    "required": ["size"],
-    "properties": {"size": {"type": "integer", "minimum": 1}},
-}
-HOOKED = [
-    *yaml.safe_load_all((support.WIDGETS.with_name("webhook") / "manifests.yaml").read_text())
-]
-
-
-def thing(version, kind, name, namespace="", **fields):
-    meta = {"name": name} | ({"namespace": namespace} if namespace else {})
-    return {"apiVersion": version, "kind": kind, "metadata": meta, **fields}
-
-
-def crd(kind="Widget", spec=ANY, status=ANY, column=""):
-    properties = {"spec": spec} | ({"status": status} if status else {})
-    version = {"name": "v1", "schema": {"openAPIV3Schema": {"properties": properties}}}
-    version["additionalPrinterColumns"] = [{"name": "State", "jsonPath": column}]
-    names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    about = {"group": GROUP, "scope": "Namespaced", "names": names, "versions": [version]}
-    name = f"{names['plural']}.{GROUP}"
-    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=about)
-
-
-def widget(name="one", kind="Widget", namespace="", **spec):
-    return thing(f"{GROUP}/v1", kind, name, namespace, spec=spec or {"size": 1})
-
-
-def deployment(name="widgets", *containers):
-    pod = {"spec": {"containers": list(containers or [MANAGER])}}
-    return thing("apps/v1", "Deployment", name, "system", spec={"template": pod})
-
-
-def rbac(*resources, scope="ClusterRole"):
-    rules = [{"apiGroups": [GROUP, "apps"], "resources": ["widgets", *resources]}]
-    version = "rbac.authorization.k8s.io/v1"
-    return [
-        thing(version, scope, "r", rules=rules),
-        thing(version, f"{scope}Binding", "r", roleRef={"name": "r"}),
-    ]
-
-
-def kubebuilder(*objects, crds=None, sample=None):
-    return GO | {
-        "PROJECT": "version: '3'",
-        "config/default/kustomization.yaml": "resources: [all.yaml]",
-        "config/default/all.yaml": [*(crds or [crd()]), *rbac(), *(objects or [deployment()])],
-        "config/samples/widget.yaml": sample or [widget()],
-    }
-
-
-def chart(folder, *objects):
-    about = "{apiVersion: v2, name: widgets, version: 1.0.0}"
-    return {f"{folder}/Chart.yaml": about, f"{folder}/templates/all.yaml": list(objects)}
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        is_text = isinstance(content, str)
-        text = content if is_text else yaml.safe_dump_all(json.loads(json.dumps(content)))
-        (folder / name).write_text(text)
-
-
-class Draft:
-    """One that fits the schema, loads, and whose manifests can be deployed."""
-
-    def __init__(self, folder, files):
-        write(folder, files)
-        assert cli.main(["init", str(folder)]) == 0
-        self.text = (folder / "target.yaml").read_text()
-        schema = json.loads((folder / "target.schema.json").read_text())
-        jsonschema.validate(yaml.safe_load(self.text), schema)
-        target = targets.load(folder)
-        self.spec = target.spec
-        built = release.Release(target, target.default_version, (), (), folder)
-        parts = built.parts(built.without_a_cluster({"namespace": "trial-0"}), "trial-0")
-        self.deployed = [deployment for _, _, deployment in parts]
-        self.steps = next(iter(self.spec.workloads.values()))
-
-    @property
-    def applied(self):
-        return [
-            step.describe().removeprefix("apply ") for step in self.steps if hasattr(step, "only")
-        ][:-1]
-
-    @property
-    def awaited(self):
-        return {step.condition for step in self.steps if hasattr(step, "wait")} - {"delete"}
 
 
 def test_a_kubebuilder_project_gets_an_objects_whole_life(tmp_path):
@@ -206,7 +125,7 @@ def test_only_the_hooks_of_an_install_are_installed(tmp_path):
 
 def test_projects_in_subfolders_are_named(tmp_path, capsys):
     write(tmp_path, {f"{d}/{name}": text for d in "ab" for name, text in kubebuilder().items()})
-    assert cli.main(["init", str(tmp_path)]) == 2
+    assert cli.main(["init", "--no-run", str(tmp_path)]) == 2
     assert capsys.readouterr().err.count("reconverge init ") == 2
 
 
@@ -221,7 +140,7 @@ def test_projects_in_subfolders_are_named(tmp_path, capsys):
 )
 def test_the_sample_is_one_that_fits_the_schema(tmp_path, worse):
     files = kubebuilder(crds=[crd(spec=SIZED)], sample=[worse])
-    assert "no sample fits the schema" in Draft(tmp_path / "without", files).text
+    assert Draft(tmp_path / "without", files).steps[0].apply["spec"] == {"size": 1}
     files["docs/start/widget.yaml"] = [widget()]
     assert Draft(tmp_path / "with", files).applied == ["docs/start/widget.yaml"]
 
@@ -319,25 +238,16 @@ def test_a_kopf_file(tmp_path):
     assert (draft.steps[0].only, draft.steps[1].timeout) == (("Widget",), 90)
 
 
-@pytest.mark.parametrize(
-    ("listed", "packages"),
-    [("kopf==1.44.0 \\\n    --hash=sha256:00\n", ("kopf==1.44.0",)), ("-r base.txt\n", ("kopf",))],
-)
-def test_a_requirements_file_with_hashes_or_one_that_leans_on_another(tmp_path, listed, packages):
-    files = {"requirements.txt": listed, "op.py": "import kopf\n@kopf.on.create('widgets')\n"}
-    assert Draft(tmp_path, files | {"crd.yaml": [crd()]}).spec.versions["dev"].pypi == packages
-
-
 def test_it_overwrites_nothing(tmp_path, capsys):
     shutil.copytree(support.WIDGETS, tmp_path, dirs_exist_ok=True)
-    assert cli.main(["init", str(tmp_path)]) == 2
+    assert cli.main(["init", "--no-run", str(tmp_path)]) == 2
     assert "is there already" in capsys.readouterr().err
     assert (tmp_path / "target.yaml").read_text() == (support.WIDGETS / "target.yaml").read_text()
 
 
 def test_an_empty_folder_is_told_what_is_looked_for(tmp_path, capsys):
-    assert cli.main(["init", str(tmp_path)]) == 2
-    assert "holds no kopf handlers" in capsys.readouterr().err
+    assert cli.main(["init", "--no-run", str(tmp_path)]) == 2
+    assert "holds no program in Go, Python, Java or Rust" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
 
 
@@ -377,7 +287,7 @@ def test_a_subchart_that_was_never_fetched_is_needed_only_if_it_is_on(tmp_path, 
     files["chart/Chart.yaml"] = files["chart/Chart.yaml"].replace("}", f", {needs}}}")
     files["chart/values.yaml"] = json.dumps({"the-db": {"enabled": enabled}})
     write(tmp_path, files)
-    assert cli.main(["init", str(tmp_path)]) == 2 * enabled
+    assert cli.main(["init", "--no-run", str(tmp_path)]) == 2 * enabled
     assert ("helm dependency build" in capsys.readouterr().err) == enabled
 
 
@@ -433,3 +343,23 @@ def test_a_name_that_two_kinds_share_is_taken_for_the_kind_that_the_key_says(tmp
         "examples/far/away/b.yaml": [thing("v1", "ServiceAccount", "paint")],
     }
     assert Draft(tmp_path, files).applied[0] == "examples/far/away/b.yaml"
+
+
+def test_a_crd_whose_group_ends_in_k8s_io_is_no_built_in_kind(tmp_path):
+    route = thing("gateway.networking.k8s.io/v1", "HTTPRoute", "metrics")
+    assert Draft(tmp_path, kubebuilder(deployment(), route)).spec.run.skip == ("HTTPRoute",)
+
+
+def test_a_webhook_that_expects_olms_certificate_gets_one(tmp_path):
+    objects = copy.deepcopy(HOOKED)
+    items = (item for obj in objects for item in obj.get("items", [obj]))
+    pod = next(o for o in items if o["kind"] == "Deployment")["spec"]["template"]["spec"]
+    del pod["volumes"], pod["containers"][0]["volumeMounts"]
+    draft = Draft(tmp_path, kubebuilder() | {"config/default/all.yaml": objects})
+    assert draft.deployed[0].mounted_secrets == {draft.spec.run.certificate}
+
+
+def test_a_project_with_no_install_runs_alone_and_says_so(tmp_path):
+    draft = Draft(tmp_path, GO | {"crd.yaml": [crd()], "one.yaml": [widget()]})
+    assert (draft.spec.run.manifests, draft.spec.setup[0].apply) == ((), ("crd.yaml",))
+    assert "its RBAC is not tested" in draft.text

@@ -107,10 +107,11 @@ def folder_of(info: ValidationInfo) -> Path | None:
 
 def load(path: Path, shape: type[T]) -> T:
     """Read the one YAML document in a file as `shape`."""
-    return text.parsed(path, lambda content: _parse(path, content, shape), most_bytes=_MOST_BYTES)
+    return text.parsed(path, lambda content: parse(path, content, shape), most_bytes=_MOST_BYTES)
 
 
-def _parse(path: Path, content: str, shape: type[T]) -> T:
+def parse(path: Path, content: str, shape: type[T]) -> T:
+    """Like `load`, for the content that such a file would have."""
     documents = list(yaml_loader.load_all(path, content, as_kubectl=False))
     if len(documents) != 1:
         raise BadInputError(f"{shown(path)}: holds {len(documents)} YAML documents; write one.")

@@ -38,7 +38,7 @@ def parser() -> argparse.ArgumentParser:
     made.add_argument("--version", action="version", version=f"%(prog)s {version('reconverge')}")
     commands = made.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, text, declare in (
-        ("init", "write a first target file, from what a folder holds", _init),
+        ("init", "write a first target file from what a folder holds, and prove it", _init),
         ("check", "run one target under the catalogue, and under plans from its baseline", _check),
         ("explore", "search for bugs, with plans derived from the baseline", _explore),
         ("suite", "run the bundled suites; takes pytest's arguments", None),
@@ -81,6 +81,7 @@ def _workers(text: str) -> str:
 
 def _init(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    parser.add_argument("--no-run", action="store_true", help="only draft; build and run nothing")
     parser.add_argument("--offline", action="store_true", help="fetch nothing")
 
 

@@ -513,6 +513,8 @@ class Lifecycle(Record):
     code: int | None = None
     message: str = ""
     """For an exit, the end of its log."""
+    was_unhealthy: bool = False
+    """For the exit of a process, whether it was ended for failing its liveness probe."""
 
     @property
     def replica(self) -> Replica:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field, ValidationInfo, field_validator
 
 from reconverge.base.documents import Model
-from reconverge.kube import conditions
+from reconverge.kube import conditions, pods
 from reconverge.kube.resources import Object, Resources
 
 
@@ -24,7 +24,7 @@ class Expectation:
         meta = obj["metadata"]
         return (
             self.namespace == meta.get("namespace", "")
-            and self.name in ("", meta["name"])
+            and (self.name == meta["name"] if self.name else not pods.is_of_a_process(obj))
             and conditions.selector(self.selector)(obj)
             and conditions.selector(self.fields, fields=True)(obj)
         )

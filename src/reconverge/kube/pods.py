@@ -1,10 +1,30 @@
 """Questions about a Pod object."""
 
+import json
+import re
+
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
 
 UNREACHABLE = "node.kubernetes.io/unreachable"
 """The taint of a node that has gone silent."""
+OF_A_PROCESS = "reconverge/process"
+"""The label of a Pod that stands for one of the target's processes, and runs no container."""
+
+
+def is_of_a_process(obj: Object) -> bool:
+    return OF_A_PROCESS in (obj["metadata"].get("labels") or {})
+
+
+def downward(pod: Object, path: str) -> str:
+    """What a kubelet gives for a `fieldRef`. A label or an annotation that is missing is empty."""
+    if found := re.fullmatch(r"metadata\.(\w+)\[['\"](.*)['\"]\]", path):
+        return str((pod["metadata"].get(found[1]) or {}).get(found[2], ""))
+    part, _, key = path.partition(".")
+    value = (pod.get(part) or {}).get(key) or ""
+    if isinstance(value, dict):
+        return "\n".join(f"{name}={json.dumps(text)}" for name, text in sorted(value.items()))
+    return ",".join(entry["ip"] for entry in value) if isinstance(value, list) else str(value)
 
 
 def node_of(pod: Object) -> str:

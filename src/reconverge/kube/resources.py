@@ -8,6 +8,14 @@ from reconverge.base.errors import BadInputError, unknown
 
 Object = dict[str, Any]
 
+_PLAIN_GROUPS = ("", "apps", "autoscaling", "batch", "extensions", "policy")
+_SUFFIXED_GROUPS = (
+    *("admissionregistration", "apiextensions", "apiregistration", "authentication"),
+    *("authorization", "certificates", "coordination", "discovery", "events"),
+    *("flowcontrol.apiserver", "internal.apiserver", "networking", "node", "rbac.authorization"),
+    *("resource", "scheduling", "storage", "storagemigration"),
+)
+
 
 @dataclass(frozen=True)
 class Resource:
@@ -36,6 +44,11 @@ class Resource:
 def resource_key(group: str, plural: str) -> str:
     """A name that is the same in every version: `deployments.apps`, `pods`."""
     return f"{plural}.{group}" if group else plural
+
+
+def is_built_in_group(group: str) -> bool:
+    """Other groups may end in `.k8s.io` too, as the Gateway API's does, and have CRDs."""
+    return group in _PLAIN_GROUPS or group in {f"{name}.k8s.io" for name in _SUFFIXED_GROUPS}
 
 
 def ref_of(obj: Object) -> tuple[str, str]:

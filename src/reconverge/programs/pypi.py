@@ -55,13 +55,25 @@ def install(
 
     inputs: list[str | bytes] = [*requirements, python or sys.version]
     state = ""
-    if not all(_PINNED.fullmatch(requirement) for requirement in requirements):
+    if all(_is_pinned(requirement, folder) for requirement in requirements):
+        inputs += files
+    else:
         # Offline, an earlier answer holds only for files that are still the same.
         state = cache.present_state(name, [*inputs, str(folder), *files], resolve, home=home)
         inputs.append(state)
     # pip has no digest for a folder, so what comes from one is installed in each run.
     place = home if _FROM_A_FOLDER in state else None
     return Installed(cache.entry(name, inputs, make, intact=intact, home=place) / "bin", state)
+
+
+def _is_pinned(requirement: str, folder: Path) -> bool:
+    """Whether it names one release, or is a file in which each line does."""
+    path = folder / requirement.removeprefix("-r")
+    if not requirement.startswith("-r") or not os.path.isfile(path):  # noqa: PTH113
+        return bool(_PINNED.fullmatch(requirement))
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    bare = (re.sub(r"(^|\s)(#|--hash|\\$).*", "", line).strip() for line in lines)
+    return all(_PINNED.fullmatch(line) for line in bare if line)
 
 
 def _make_environment(job: Job, python: str) -> None:

@@ -1,6 +1,8 @@
 """The addresses inside a sandbox. They exist only in its own network namespaces."""
 
 HOST = "10.99.0.1"
+API_BY_NAME = "10.99.0.2"
+"""Where `kubernetes.default.svc` leads a process. A pod's host port 443 stays free on the other."""
 SERVICES = "10.96.0.0/16"
 API_SERVICE = "10.96.0.1"
 PODS = "10.244.0.0/24"

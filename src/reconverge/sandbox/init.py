@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.reduction import send_handle
 from pathlib import Path
 
-from reconverge.sandbox import families, view
+from reconverge.sandbox import families, linux, view
 
 Inside = Callable[[int], AbstractContextManager[None]]
 """Enters the network of a slot."""
@@ -82,8 +82,12 @@ class Init:
         folders: dict[str, Path],
         hidden: list[Path],
         family: int | None,
+        hostname: str,
     ) -> None:
         def prepare() -> None:
+            if hostname:
+                linux.unshare(linux.NEW_UTS)
+                socket.sethostname(hostname)
             if family:
                 families.join(family)
             if hidden:
@@ -104,7 +108,7 @@ class Init:
                 # No new session: Linux shares the cores by session, which would starve us.
                 process_group=0,
                 # This process has one thread.
-                preexec_fn=prepare if folders or hidden or family else None,  # noqa: PLW1509
+                preexec_fn=prepare if folders or hidden or family or hostname else None,  # noqa: PLW1509
             )
 
     def _kill(self, number: int, how: int = signal.SIGKILL) -> None:

@@ -22,7 +22,8 @@ class Network:
         self._guests: dict[int, int] = {}
         with IPRoute() as ip:
             ip.link("set", index=_LOOPBACK, state="up")
-            ip.addr("add", index=_LOOPBACK, address=addresses.HOST, prefixlen=32)
+            for address in (addresses.HOST, addresses.API_BY_NAME):
+                ip.addr("add", index=_LOOPBACK, address=address, prefixlen=32)
             # A packet needs some route before kube-proxy's rules get to redirect it.
             ip.route("add", dst=addresses.SERVICES, oif=_LOOPBACK, prefsrc=addresses.HOST)
         Path("/proc/sys/net/ipv4/ip_forward").write_text("1")

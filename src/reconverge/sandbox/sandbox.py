@@ -167,6 +167,7 @@ class Sandbox:
         folders: Mapping[str, Path] | None = None,
         hidden: Sequence[Path] = (),
         family: int | None = None,
+        hostname: str = "",
     ) -> Process:
         """Start a program. `on_exit` hears of an exit that we did not cause.
 
@@ -192,6 +193,7 @@ class Sandbox:
                 output=str(output or log),
                 slot=slot,
                 family=family,
+                hostname=hostname,
                 folders=dict(folders or {}) if self.has_namespaces else {},
                 hidden=list(hidden) if self.has_namespaces else [],
             )
@@ -224,6 +226,9 @@ class Sandbox:
     def listen(self, host: str = "127.0.0.1", port: int = 0) -> socket.socket:
         """A listening socket in the sandbox."""
         listener = self.new_socket()
+        if port:
+            # The connections of the last trial may still be closing.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((host, port))
         listener.listen(1024)
         return listener

@@ -1,16 +1,16 @@
-"""What a CRD says about its objects: which are valid, which are done, and what may change."""
+"""What a CRD says about its objects: which are valid, and which are done."""
 
 import json
 import re
-from collections.abc import Iterator
 
 import jsonschema
 
-from reconverge.kube.resources import Object
+from reconverge.kube.resources import CRDS, Object
 from reconverge.kube.schema import Schema
 
-_GOOD = ("Ready", "Available", "Reconciled", "Synced", "Running", "Active", "Succeeded")
-_COUNTS = ("replicas", "instances", "size", "count")
+GOOD = ("Ready", "Available", "Reconciled", "Synced", "Running", "Active", "Succeeded")
+"""The conditions and phases that say that an object is done."""
+_UNAPPROVED = {"api-approved.kubernetes.io": "unapproved, a stand-in for tests"}
 
 
 class Crd:
@@ -35,13 +35,15 @@ class Crd:
             for version in self._versions.values()
         )
 
-    def bare_object(self) -> Object:
-        version = next(reversed(self._versions), f"{self.group}/v1")
-        return {"apiVersion": version, "kind": self.kind, "metadata": {"name": "sample"}}
+    @property
+    def newest_version(self) -> str:
+        """The one that is stored, as a sample's `apiVersion` has it."""
+        stored = (name for name, version in self._versions.items() if version.get("storage"))
+        return next(stored, next(reversed(self._versions), f"{self.group}/v1"))
 
     def mistake_in(self, obj: Object) -> str:
         """Why the API server would refuse it, as far as the schema tells."""
-        schema = self._schema_of(obj)
+        schema = self.schema_of(obj)
         body = {key: value for key, value in obj.items() if value is not None}
         if "spec" in schema.field_names:
             # An empty sample is valid to the server, but not if its spec would need a field.
@@ -57,8 +59,8 @@ class Crd:
         version = self._versions[obj["apiVersion"]]
         columns = json.dumps(version.get("additionalPrinterColumns") or [])
         shown = re.findall(r"@\.type ?== ?\W+(\w+)", columns)
-        status = self._schema_of(obj).field("status")
-        for good in _GOOD:
+        status = self.schema_of(obj).field("status")
+        for good in GOOD:
             if good in shown:
                 return f"condition={good}"
             for key in ("phase", "state"):
@@ -66,33 +68,31 @@ class Crd:
                     return f"jsonpath={{.status.{key}}}={good}"
         return ""
 
-    def change_to(self, obj: Object) -> Object | None:
-        """A merge patch that raises a count in its spec by one, if the schema allows that."""
-        schema, spec = self._schema_of(obj).field("spec"), obj.get("spec") or {}
-        if schema.field("replicas").get("type") == "integer":
-            spec = {"replicas": schema.field("replicas").get("default", 1)} | spec
-        raised = min(
-            _raised(spec, schema), key=lambda depth_and_patch: depth_and_patch[0], default=None
-        )
-        return {"spec": raised[1]} if raised else None
-
-    def _schema_of(self, obj: Object) -> Schema:
-        return Schema.of_version(self._versions[obj["apiVersion"]])
+    def schema_of(self, obj: Object) -> Schema:
+        return Schema.of_version(self._versions.get(obj["apiVersion"], {}))
 
 
-def _raised(value: Object, schema: Schema) -> Iterator[tuple[int, Object]]:
-    """For each count that may rise: how deep it lies, and the merge patch that raises it."""
-    for key, field in schema.mutable_fields(value):
-        child = value.get(key)
-        if isinstance(child, dict):
-            for depth, patch in _raised(child, field):
-                yield depth + 1, {key: patch}
-        elif isinstance(child, list) and child and isinstance(child[0], dict):
-            # A merge patch replaces a list whole.
-            for depth, patch in _raised(child[0], field.items):
-                if depth == 0:
-                    yield 2, {key: [child[0] | patch, *child[1:]]}
-        elif key in _COUNTS and type(child) is int and not field.get("enum"):
-            limits = (field.get("maximum"), value.get(f"max{key.title()}"))
-            if all(child < limit for limit in limits if isinstance(limit, int)):
-                yield 0, {key: child + 1}
+def open_to_anything(api_version: str, kind: str, plural: str = "") -> Object:
+    """A CRD that takes any object of a kind, for one whose real CRD is not at hand."""
+    group, _, version = api_version.rpartition("/")
+    plural = plural or plural_of(kind)
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
+    return {
+        "apiVersion": CRDS.api_version,
+        "kind": CRDS.kind,
+        "metadata": {"name": f"{plural}.{group}"}
+        # Without this the API server refuses a group that ends in k8s.io.
+        | ({"annotations": _UNAPPROVED} if group.endswith(("k8s.io", "kubernetes.io")) else {}),
+        "spec": {
+            "group": group,
+            "scope": "Cluster" if kind.startswith("Cluster") else "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+
+
+def plural_of(kind: str) -> str:
+    word = re.sub(r"(?<=[^aeiou])y$", "ie", kind.lower())
+    return word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")

@@ -12,7 +12,7 @@ from reconverge.kube.resources import CRDS, Object
 from reconverge.programs import go
 from reconverge.scaffold import needs
 from reconverge.scaffold.installs import is_crd
-from reconverge.scaffold.tree import Tree
+from reconverge.scaffold.tree import Tree, text_of
 
 _API_PACKAGE = re.compile(r'"([\w.-]+\.\w+/[^"\s]+/v\d+(?:(?:alpha|beta)\d+)?)"')
 _REQUIRED = re.compile(r"(?m)^(?:require)?\s+(\S+) v\S+$")
@@ -29,27 +29,29 @@ class Found:
 def of(tree: Tree, installed: list[Object]) -> Found:
     own = {obj["spec"]["group"] for obj in installed if is_crd(obj)}
     wanted = {name for name in needs.watched(installed) if name.partition(".")[2] not in own}
+    steps = steps_for(tree, wanted)
+    return Found(steps, sorted({name.partition(".")[2] for name in wanted}))
+
+
+def steps_for(tree: Tree, wanted: set[str]) -> list[dict[str, Any]]:
+    """The set-up steps that install those of these CRDs that are found. They leave `wanted`."""
     steps = []
     if wanted:
         for module in _api_modules(tree):
             # Without a network, the draft names the group as lacking.
             with contextlib.suppress(BadInputError):
                 source = Tree(go.folder_of(module, tree.root))
-                for name, only in _files(source, wanted):
+                for name, only in files_with(source, wanted):
                     steps.append(
                         {"apply": f"{{go:{module}}}/{name}"} | ({"only": only} if only else {})
                     )
-    groups = {name.partition(".")[2] for name in wanted}
-    return Found(steps, sorted(group for group in groups if not group.endswith(".k8s.io")))
+    return steps
 
 
 def _api_modules(tree: Tree) -> list[str]:
     """The modules from which its own code imports a package such as `api/v1`."""
-    if not (path := tree.root / "go.mod").is_file():
-        return []
-    required = _REQUIRED.findall(path.read_text(encoding="utf-8", errors="replace"))
-    own = (code for file, code in tree.sources(".go") if not tree.is_aside(file))
-    packages = {package for code in own for package in _API_PACKAGE.findall(code)}
+    required = _REQUIRED.findall(text_of(tree.root / "go.mod"))
+    packages = set(_API_PACKAGE.findall(tree.own_code))
     owners = (
         max((m for m in required if package.startswith(f"{m}/")), key=len, default="")
         for package in packages
@@ -57,7 +59,7 @@ def _api_modules(tree: Tree) -> list[str]:
     return sorted({module for module in owners if module and not module.startswith("k8s.io/")})
 
 
-def _files(source: Tree, wanted: set[str]) -> Iterator[tuple[str, list[str]]]:
+def files_with(source: Tree, wanted: set[str]) -> Iterator[tuple[str, list[str]]]:
     """Each file with wanted CRDs, and what to take if it holds more. They leave `wanted`."""
     # Generated CRDs come first: those of an install may need its conversion webhook.
     for path in sorted(source.files, key=lambda p: (source.is_aside(p), "bases" not in p.parts)):

@@ -9,8 +9,7 @@ from typing import Any
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.kube import manifests
-from reconverge.kube.resources import CRDS, Object
+from reconverge.kube.resources import CRDS, Object, is_built_in_group
 from reconverge.scaffold.tree import Tree
 from reconverge.targets.deployment import WORKLOADS
 from reconverge.targets.sources import ComponentSources
@@ -21,7 +20,6 @@ RELEASE = "operator"
 NO_NAMESPACE = "the-trials-namespace"
 """What charts are rendered into, to tell their own choice of a namespace from ours."""
 _USUAL = re.compile(r"default|standalone|install")
-_BUILT_IN_GROUPS = ("apps", "batch", "policy", "autoscaling")
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,23 @@ class Install:
         return {key: values if values[1:] else values[0] for key, values in keys.items() if values}
 
 
-def find(tree: Tree, refusals: list[str]) -> Install | None:
-    """The first that holds a workload. `refusals` gets the reason for each that cannot be read."""
-    for candidate in _candidates(tree):
+def every(tree: Tree, refusals: list[str]) -> Iterator[Install]:
+    """Those that hold a workload. `refusals` gets the reason for each that cannot be read."""
+    seen: list[list[Object]] = []
+    for candidate in dict.fromkeys(_candidates(tree)):
         try:
             install = _read(tree, candidate)
         except BadInputError as error:
             refusals.append(str(error))
             continue
-        if _runs(install.objects):
-            return install if any(map(is_crd, install.objects)) else _with_crds(tree, install)
-    return None
+        is_new = not any(_has_the_same(install.objects, earlier) for earlier in seen)
+        if is_new and _runs(install.objects):
+            seen.append(install.objects)
+            yield install if any(map(is_crd, install.objects)) else _with_crds(tree, install)
+
+
+def _has_the_same(objects: list[Object], others: list[Object]) -> bool:
+    return len(objects) == len(others) and all(obj in others for obj in objects)
 
 
 def is_crd(obj: Object) -> bool:
@@ -57,8 +61,11 @@ def is_crd(obj: Object) -> bool:
 
 
 def is_built_in(obj: Object) -> bool:
-    group = obj["apiVersion"].rpartition("/")[0]
-    return not group or group in _BUILT_IN_GROUPS or group.endswith(".k8s.io")
+    return is_built_in_group(group_of(obj))
+
+
+def group_of(obj: Object) -> str:
+    return str(obj["apiVersion"]).rpartition("/")[0]
 
 
 def crd_files(tree: Tree) -> list[Path]:
@@ -82,25 +89,38 @@ def _candidates(tree: Tree) -> Iterator[Path]:
     layers = [path.parent for path in own if path.stem.lower() == "kustomization"]
     yield from sorted(layers, key=lambda folder: not _USUAL.search(folder.name))
     yield from running
+    yield from (path for path in tree.manifests if _runs_the_operator(tree, path))
+
+
+def _runs_the_operator(tree: Tree, path: Path) -> bool:
+    """Some projects keep their only install among their examples."""
+    kinds = {obj["kind"] for obj in tree.manifests[path]}
+    is_named = re.search(r"operator|controller", path.name)
+    return bool(is_named) and _runs(tree.manifests[path]) and "ServiceAccount" in kinds
 
 
 def _read(tree: Tree, path: Path) -> Install:
     name = tree.name(path)
     if (path / "Chart.yaml").is_file():
         chart = Component(helm=(Chart(chart=name),))
-        values = {"namespace": NO_NAMESPACE}
-        objects = ComponentSources(
-            RELEASE, chart, tree.root, values, literal=True
-        ).without_a_cluster()
-        return Install("a Helm chart", objects, charts=(name,))
-    if path.is_dir():
-        return Install("a kustomization", manifests.read(path), (name,))
-    # Files beside it are a part of the same install, unless they repeat it or are samples.
-    beside = (manifest for manifest in tree.manifests if manifest.parent == path.parent)
-    parts = (p for p in beside if all(map(is_built_in, tree.manifests[p])) and not tree.is_aside(p))
-    files = _without_repeats(tree, [path, *parts])
-    objects = [obj for file in files for obj in tree.manifests[file]]
-    return Install("plain manifests", objects, tuple(map(tree.name, files)))
+        return Install(f"the Helm chart {name}", _objects_of(tree, chart), charts=(name,))
+    what = f"the kustomization {name}"
+    names: tuple[str, ...] = (name,)
+    if path.is_file():
+        # Files beside it are a part of the same install, unless they repeat it or are samples.
+        beside = (p for p in tree.manifests if p.parent == path.parent and not tree.is_aside(p))
+        parts = (part for part in beside if all(map(is_built_in, tree.manifests[part])))
+        what, names = f"the manifest {name}", _names(tree, _without_repeats(tree, [path, *parts]))
+    return Install(what, _objects_of(tree, Component(manifests=names)), names)
+
+
+def _names(tree: Tree, files: list[Path]) -> tuple[str, ...]:
+    return tuple(map(tree.name, files))
+
+
+def _objects_of(tree: Tree, spec: Component) -> list[Object]:
+    values = {"namespace": NO_NAMESPACE}
+    return ComponentSources(RELEASE, spec, tree.root, values, literal=True).without_a_cluster()
 
 
 def _with_crds(tree: Tree, install: Install) -> Install:
@@ -113,7 +133,7 @@ def _with_crds(tree: Tree, install: Install) -> Install:
                 return Install(install.what, objects, install.manifests, charts)
     files = [path for path in crd_files(tree) if all(map(is_crd, tree.manifests[path]))]
     objects = [obj for path in files for obj in tree.manifests[path]] + install.objects
-    names = (*map(tree.name, files), *install.manifests)
+    names = (*_names(tree, files), *install.manifests)
     return Install(install.what, objects, names, install.charts)
 
 

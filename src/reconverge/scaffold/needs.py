@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from reconverge.kube.resources import WEBHOOK_KINDS, Object
+from reconverge.kube.resources import WEBHOOK_KINDS, Object, is_built_in_group
 from reconverge.scaffold import controller
 from reconverge.scaffold.installs import NO_NAMESPACE, is_built_in, is_crd
 from reconverge.targets import deployment
@@ -37,7 +37,7 @@ def watched(objects: list[Object]) -> set[str]:
         if {"watch", "*"} & set(rule.get("verbs") or ())
         for group in rule.get("apiGroups") or ()
         for resource in rule.get("resources") or ()
-        if "." in group and resource.isalnum()
+        if "." in group and not is_built_in_group(group) and resource.isalnum()
     }
 
 
@@ -70,15 +70,34 @@ def stand_ins(
     if skip:
         keys["skip"] = sorted(skip)
         guesses["skip"] = "it can start without these"
-    given = {obj["metadata"]["name"] for obj in objects if obj["kind"] == "Secret"}
-    if not any(map(workload.is_behind, services)):
-        return keys
-    volumes = workload.pod.get("volumes") or ()
-    mounted = {volume["secret"]["secretName"] for volume in volumes if "secret" in volume} - given
-    if mounted:
-        keys["certificate"] = min(mounted, key=lambda name: ("webhook" not in name, name))
-        guesses["certificate"] = "the Secret that its webhooks serve from"
+    if any(map(workload.is_behind, services)):
+        # With no Secret to serve from, it expects OLM's, unless it may make its own known.
+        expects_olm = not workload.mounted_secrets and not _may_write_webhooks(objects)
+        if expects_olm or _awaited_secrets(workload, objects):
+            keys["certificate"] = certificate_for(workload, objects)
+            guesses["certificate"] = "the Secret that its webhooks serve from"
     return keys
+
+
+def certificate_for(workload: Deployment, objects: list[Object]) -> str:
+    awaited = _awaited_secrets(workload, objects)
+    return min(awaited, key=lambda name: ("webhook" not in name, name), default="webhook-tls")
+
+
+def _awaited_secrets(workload: Deployment, objects: list[Object]) -> set[str]:
+    given = {obj["metadata"]["name"] for obj in objects if obj["kind"] == "Secret"}
+    return workload.mounted_secrets - given
+
+
+def _may_write_webhooks(objects: list[Object]) -> bool:
+    rules = _rules(obj for obj in objects if obj["kind"].endswith("Role"))
+    return any("webhookconfigurations" in str(rule.get("resources")) for rule in rules)
+
+
+def may_watch(objects: list[Object], plural: str) -> bool:
+    """True also if there is no RBAC to tell."""
+    rules = list(_rules(obj for obj in objects if obj["kind"].endswith("Role")))
+    return not rules or any({plural, "*"} & set(rule.get("resources") or ()) for rule in rules)
 
 
 def _rules(roles: Iterator[Object]) -> Iterator[Object]:

@@ -4,11 +4,12 @@ import functools
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from reconverge.kube.resources import Object
+from reconverge.kube.resources import Object, is_built_in_group
+from reconverge.scaffold import crds, made_up, snippets
 from reconverge.scaffold.crds import Crd
 from reconverge.scaffold.installs import is_built_in, is_crd
 from reconverge.scaffold.tree import Tree
@@ -20,7 +21,12 @@ _DEMANDING = re.compile(
     r"gpu|tpu|nodeselector|nodeaffinity|topology|storageclass|s3:|gs:|arn:|<[\w -]+>"
     r'|"limits": \{[^}]*/'
 )
-_MEANT_TO_FAIL = re.compile(r"invalid|bad|broken|wrong|fail|error|assert")
+_MEANT_TO_FAIL = re.compile(
+    r"invalid|illegal|broken|wrong|malformed|assert|(?<![a-z])(bad|errors?|fail(s|ed|ing)?)(?![a-z])"
+)
+_OF_ANY_OBJECT = ("apiVersion", "kind", "metadata", "status")
+# How Go, Java and kube-rs define a kind.
+_DECLARES = r'\btype {0} struct|\bclass {0}\b|kind = "{0}"'
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Sample:
     obj: Object
     path: Path | None
     """None if it is made up."""
+    is_quoted: bool = False
+    """Whether its file is no manifest, so that a draft has to hold the object itself."""
     needs: list["Sample"] = field(default_factory=list)
     """The samples that it names, in the order in which to apply them."""
     lacks: list[str] = field(default_factory=list)
@@ -38,66 +46,98 @@ class Sample:
     def name(self) -> str:
         return f"{self.obj['kind']}/{self.obj['metadata']['name']}"
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(value for key, value in self.obj.items() if key not in _OF_ANY_OBJECT)
+
 
 class Samples:
     def __init__(self, tree: Tree, installed: list[Object]) -> None:
         self._tree = tree
-        self.crds = [Crd(obj) for obj in installed if is_crd(obj)]
         self._installed = {(obj["kind"], obj["metadata"].get("name")) for obj in installed}
+        self.found = [
+            Sample(obj, path) for path, objects in tree.manifests.items() for obj in objects
+        ]
+        """Every object of the project's, and every part of one."""
+        self.found += [Sample(obj, path, is_quoted=True) for path, obj in snippets.of(tree)]
+        whole = [sample for sample in self.found if _is_whole(sample.obj)]
+        self.crds = [Crd(obj) for obj in installed if is_crd(obj)] or self._assumed(
+            whole, installed
+        )
         self._all = [
-            Sample(obj, path)
-            for path, objects in tree.manifests.items()
-            for obj in objects
-            if "name" in obj["metadata"] and not is_crd(obj)
-            if is_built_in(obj) or any(crd.defines(obj) for crd in self.crds)
+            sample
+            for sample in whole
+            if is_built_in(sample.obj) or any(crd.defines(sample.obj) for crd in self.crds)
         ]
 
-    def best(self, crd: Crd) -> Sample | None:
-        found = (
-            self._completed(sample, crd.mistake_in(sample.obj), ())
-            for sample in self._all
-            if crd.defines(sample.obj)
+    def _assumed(self, samples: list[Sample], installed: list[Object]) -> list[Crd]:
+        """For a project whose CRDs come from its build, or from the operator as it starts."""
+        custom = {s.obj["kind"]: s.obj for s in reversed(samples) if not is_built_in(s.obj)}
+        rules = repr([obj.get("rules") for obj in installed])
+        own = (
+            obj
+            for kind, obj in custom.items()
+            if f"'{crds.plural_of(kind)}/status'" in rules
+            or re.search(_DECLARES.format(re.escape(kind)), self._tree.own_code)
         )
-        return min(found, key=self._cost, default=None)
+        return [Crd(crds.open_to_anything(obj["apiVersion"], obj["kind"])) for obj in own]
+
+    def of(self, crd: Crd) -> list[Sample]:
+        """The likeliest to work first. One that is empty or meant to fail is never among them."""
+        own = (sample for sample in self._all if crd.defines(sample.obj))
+        made = Sample(made_up.from_schema(crd), None)
+        usable = (s for s in own if (made.is_empty or not s.is_empty) and not self.must_fail(s))
+        distinct = {_content(sample.obj): sample for sample in reversed(list(usable))}
+        found = (self.completed(s, crd.mistake_in(s.obj)) for s in distinct.values())
+        return sorted([*found, made], key=self.cost)
 
     def count(self, crd: Crd) -> int:
         """How many files hold a sample of it."""
         return len({sample.path for sample in self._all if crd.defines(sample.obj)})
 
-    def _cost(self, sample: Sample) -> tuple[int, ...]:
+    def must_fail(self, sample: Sample) -> bool:
+        path = self._tree.name(sample.path) if sample.path else ""
+        # A kind may be called so, and then its samples are.
+        words = f"{path} {sample.obj['metadata'].get('name')}".lower()
+        return bool(_MEANT_TO_FAIL.search(words.replace(sample.obj["kind"].lower(), "")))
+
+    def doubts(self, sample: Sample) -> tuple[int, ...]:
         """Lower for a sample that is likelier to work on a plain cluster."""
-        assert sample.path
-        path = self._tree.name(sample.path).lower()
-        text = json.dumps([needed.obj for needed in (sample, *sample.needs)]).lower()
+        text = json.dumps([needed.obj for needed in (sample, *sample.needs)], default=str).lower()
         groups = set(re.findall(r'"apiversion": "([^"/]*\.[^"/]*)/', text))
-        foreign = {
-            g for g in groups - {crd.group for crd in self.crds} if not g.endswith(".k8s.io")
-        }
+        foreign = {g for g in groups - {crd.group for crd in self.crds} if not is_built_in_group(g)}
         return (
             bool(sample.mistake),
-            bool(_MEANT_TO_FAIL.search(path)),
+            not sample.path,
             len(sample.lacks) + len(foreign),
             bool(_DEMANDING.search(text)),
-            not sample.obj.get("spec"),
-            not re.search("sample|example|quickstart", path),
-            not sample.path.stem.endswith(("sample", "example", "basic", "simple", "minimal")),
-            len(text),
         )
 
-    def _completed(self, sample: Sample, mistake: str, above: tuple[str, ...]) -> Sample:
+    def cost(self, sample: Sample) -> tuple[int, ...]:
+        """Of those that are as likely to work, the plainest comes first."""
+        path = self._tree.name(sample.path).lower() if sample.path else ""
+        return (
+            *self.doubts(sample),
+            sample.is_quoted,
+            not re.search("sample|example|quickstart", path),
+            not Path(path).stem.endswith(("sample", "example", "basic", "simple", "minimal")),
+            sum(len(repr(needed.obj)) for needed in (sample, *sample.needs)),
+        )
+
+    def completed(self, sample: Sample, mistake: str = "", above: tuple[str, ...] = ()) -> Sample:
         """With what it names, and what that names in turn."""
         needs, lacks, chain = dict[str, Sample](), [], (*above, sample.name)
         for key, name in (*_texts(sample.obj.get("spec"), ""), *self._implied(sample.obj)):
             if found := self._named(sample, key, name):
                 if found.name not in chain and (found.obj["kind"], name) not in self._installed:
-                    found = self._completed(found, "", chain)
+                    found = self.completed(found, "", chain)
                     needs |= {needed.name: needed for needed in (*found.needs, found)}
                     lacks += found.lacks
             elif _REFERENCE.search(key) and all(
                 name != installed for _, installed in self._installed
             ):
                 lacks.append(name)
-        return Sample(sample.obj, sample.path, list(needs.values()), lacks, mistake)
+        return replace(sample, needs=list(needs.values()), lacks=lacks, mistake=mistake)
 
     def _implied(self, obj: Object) -> Iterator[tuple[str, str]]:
         """By convention, a reference that is left out is to the object named `default`."""
@@ -131,10 +171,19 @@ class Samples:
                 -len(sample.obj["kind"]) if sample.obj["kind"].lower() in last else 0,
                 sample.path != here,
                 not sample.path or sample.path.parent != here.parent,
-                self._cost(sample),
+                self.cost(sample),
             ),
             default=None,
         )
+
+
+def _is_whole(obj: Object) -> bool:
+    name, version = obj["metadata"].get("name"), obj.get("apiVersion")
+    return isinstance(name, str) and isinstance(version, str) and not is_crd(obj)
+
+
+def _content(obj: Object) -> str:
+    return repr({key: value for key, value in obj.items() if key != "metadata"})
 
 
 def _says(key: str, kind: str) -> bool:

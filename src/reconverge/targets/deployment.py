@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from reconverge.base.errors import BadInputError, unknown
+from reconverge.kube import pods
 from reconverge.kube.conditions import values_at
 from reconverge.kube.resources import WEBHOOK_KINDS, Object
 
@@ -15,6 +16,11 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 # In a `command`, what follows one of these is a program or a script, and not the target's flags.
 _INITS = ("tini", "dumb-init", "catatonit")
 _INTERPRETERS = ("sh", "bash", "env", "python", "python3", "java", "node", "dotnet")
+# The volumes in which OLM mounts a certificate, each with its folder and the stem of its files.
+_UNDER_OLM = {
+    "webhook-cert": ("/tmp/k8s-webhook-server/serving-certs", "tls"),
+    "apiservice-cert": ("/apiserver.local.config/certificates", "apiserver"),
+}
 
 Read = Callable[[str, str], dict[str, bytes]]
 """The data of a Secret or ConfigMap, from the key that refers to it and its name."""
@@ -44,13 +50,32 @@ class Deployment:
         names = [container.get("name") for container in self.pod["containers"]]
         if name and name not in names:
             raise BadInputError(f"{self._title}: {unknown('container', name, names)}")
-        meta = self.manifest["spec"]["template"].get("metadata") or {}
-        name = name or (meta.get("annotations") or {}).get(_DEFAULT_CONTAINER, "")
+        name = name or (self.pod_metadata.get("annotations") or {}).get(_DEFAULT_CONTAINER, "")
         if name not in names[1:]:
             return self
         moved = replace(self, manifest=copy.deepcopy(self.manifest))
         moved.pod["containers"].sort(key=lambda container: container.get("name") != name)
         return moved
+
+    @property
+    def mounted_secrets(self) -> set[str]:
+        paths = (".volumes[*].secret.secretName", ".volumes[*].projected.sources[*].secret.name")
+        return {name for path in paths for name in values_at(path, self.pod)}
+
+    def with_certificate(self, secret: str) -> "Deployment":
+        """If its pod does not mount that Secret, with the volumes that OLM would have added."""
+        if not secret or secret in self.mounted_secrets:
+            return self
+        changed = replace(self, manifest=copy.deepcopy(self.manifest))
+        volumes = changed.pod["volumes"] = changed.pod.get("volumes") or []
+        mounts = changed.container["volumeMounts"] = changed.container.get("volumeMounts") or []
+        for name, (folder, stem) in _UNDER_OLM.items():
+            items = [{"key": f"tls.{end}", "path": f"{stem}.{end}"} for end in ("crt", "key")]
+            volumes[:] = [volume for volume in volumes if volume["name"] != name]
+            mounts[:] = [m for m in mounts if m["name"] != name and m["mountPath"] != folder]
+            volumes.append({"name": name, "secret": {"secretName": secret, "items": items}})
+            mounts.append({"name": name, "mountPath": folder})
+        return changed
 
     @property
     def pod(self) -> Object:
@@ -71,8 +96,12 @@ class Deployment:
     def account(self) -> str:
         return str(self.pod.get("serviceAccountName", "default"))
 
+    @property
+    def pod_metadata(self) -> Object:
+        return self.manifest["spec"]["template"].get("metadata") or {}
+
     def is_behind(self, service: Object) -> bool:
-        labels = self.manifest["spec"]["template"].get("metadata", {}).get("labels", {})
+        labels = self.pod_metadata.get("labels") or {}
         selector = service.get("spec", {}).get("selector") if service["kind"] == "Service" else None
         return bool(selector and selector.items() <= labels.items())
 
@@ -82,28 +111,19 @@ class Deployment:
             raise BadInputError(f"{self._title}: {unknown('port', str(port), filter(None, named))}")
         return int(named.get(port, port))
 
-    def env(
-        self, *, pod: str, address: str, overrides: Mapping[str, str], read: Read
-    ) -> dict[str, str]:
-        fields = {
-            "metadata.name": pod,
-            "metadata.namespace": self.namespace,
-            "spec.serviceAccountName": self.account,
-            "spec.nodeName": "node",
-            "status.podIP": address,
-        }
+    def env(self, *, pod: Object, overrides: Mapping[str, str], read: Read) -> dict[str, str]:
         env: dict[str, str] = {}
         for source in self.container.get("envFrom") or ():
             for kind in {"secretRef", "configMapRef"} & set(source):
                 found = read(kind, source[kind]["name"]).items()
                 env |= {source.get("prefix", "") + key: value.decode() for key, value in found}
         for entry in self.container.get("env") or ():
-            name = entry["name"]
+            name = str(entry["name"])
             kind, source = next(iter((entry.get("valueFrom") or {"": {}}).items()))
             if name in overrides or not kind:
                 env[name] = overrides.get(name, _expand(entry.get("value", ""), env))
-            elif source.get("fieldPath") in fields:
-                env[name] = fields[source["fieldPath"]]
+            elif kind == "fieldRef":
+                env[name] = pods.downward(pod, source["fieldPath"])
             elif "key" in source and source["key"] in (data := read(kind, source["name"])):
                 env[name] = data[source["key"]].decode()
             # A process has no resource limits, so variables that refer to them are not set.

@@ -135,7 +135,8 @@ class Release:
                     )
                 )
             for candidate in found:
-                yield candidate.name if found[1:] else name, spec, candidate
+                title = candidate.name if found[1:] else name
+                yield title, spec, candidate.with_certificate(spec.certificate)
 
     def image(self, spec: ImageSpec, architecture: str) -> oci.Image:
         if spec.source:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reconverge.kube.resources import Object
-from reconverge.targets import helm
+from reconverge.targets import helm, namespaces
 from reconverge.targets.helm import HelmRelease, Rendered
 from reconverge.targets.spec import Chart, Component
 from reconverge.workload.placeholders import fill, read_manifests
@@ -38,9 +38,13 @@ class ComponentSources:
 
     def from_files(self) -> list[Object]:
         found = read_manifests(self.folder, self.spec.manifests, self.values, literal=self.literal)
-        namespace = fill(self.spec.namespace, self.values)
-        made = self._made(namespace) if found else []
-        return made + [_within(namespace, o) for o in found if o["kind"] not in self.spec.skip]
+        named = fill(self.spec.namespace, self.values)
+        namespace = named or namespaces.implied_by(found)
+        home = namespaces.of_workloads(found) or namespace or self.values["namespace"]
+        made = self._made(named) if found else []
+        return made + [
+            _placed(o, namespace, home) for o in found if o["kind"] not in self.spec.skip
+        ]
 
     def release_of(self, chart: Chart) -> HelmRelease:
         return HelmRelease(
@@ -67,7 +71,8 @@ class ComponentSources:
         for entry in rendered:
             if entry.is_from(chart.templates) and entry.manifest["kind"] not in self.spec.skip:
                 manifest = entry.manifest if self.literal else fill(entry.manifest, self.values)
-                found.append(replace(entry, manifest=_within(namespace, manifest)))
+                home = namespace or self.values["namespace"]
+                found.append(replace(entry, manifest=_placed(manifest, namespace, home)))
         return found
 
     def _namespace_of(self, chart: Chart) -> str:
@@ -79,6 +84,5 @@ class ComponentSources:
         return [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}]
 
 
-def _within(namespace: str, obj: Object) -> Object:
-    """With that namespace, if it names none. The API server ignores a cluster-scoped object's."""
-    return obj | {"metadata": {"namespace": namespace} | obj["metadata"]} if namespace else obj
+def _placed(obj: Object, namespace: str, of_accounts: str) -> Object:
+    return namespaces.with_subjects_in(of_accounts, namespaces.within(namespace, obj))

@@ -60,6 +60,8 @@ class TrialOutput:
         self.folder = folder
         self.baselines = list((baselines or {}).values())
         self.steps_taken: list[AnyStep] = []
+        self.blocks_run = 0
+        """How much of the target's code has run, if that is measured."""
         self.has_a_clock = False
         """Whether the target's clock can be moved on."""
         self.later: Later | None = None

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -64,7 +65,7 @@ def run_trial(
             parts.trial.add_default_contracts()
             # After an upgrade, a line may be of either version.
             if not newer:
-                undo.callback(counters.keep, parts.workspace.counters, history, release)
+                undo.callback(_keep_counters, output, parts.workspace.counters, release)
             undo.callback(parts.launcher.stop_and_fetch_logs, parts.logs)
             parts.launcher.start(baselines)
             output.has_a_clock = bool(parts.launcher.clocks())
@@ -79,6 +80,10 @@ def run_trial(
                 yield None
         if parts:
             hold.if_broken(output, shared.cluster, parts.workspace, parts.logs)
+
+
+def _keep_counters(output: TrialOutput, folder: Path, release: Release) -> None:
+    output.blocks_run = counters.keep(folder, output.history, release)
 
 
 @contextlib.contextmanager

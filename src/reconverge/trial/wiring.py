@@ -123,7 +123,7 @@ class Wiring:
             newer,
             baselines,
             skipper,
-            TargetCredentials(shared, workspace, objects, launcher, path.bearers),
+            TargetCredentials(shared, objects, launcher, path.bearers),
             self.neighbours,
         )
         self.injector = Injector(

@@ -18,6 +18,8 @@ T = TypeVar("T")
 _PLACEHOLDER = re.compile(
     r"(?<![${])\{(namespace|kubeconfig|registry|port|build|go:[^{}\s]+|service:[a-z0-9-]+)\}"
 )
+GENERATED = "{generated}/"
+"""How the name of a manifest begins if `build` writes it beside the target file."""
 
 
 def fill(value: T, values: Mapping[str, str]) -> T:
@@ -61,7 +63,7 @@ def check_manifests(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, 
     """Read the files that can be read before a cluster starts, so that a mistake shows early."""
     folder = folder_of(info)
     for name in names:
-        if folder and not _PLACEHOLDER.search(name):
+        if folder and not _PLACEHOLDER.search(name) and not name.startswith(GENERATED):
             if not (folder / name).exists():
                 raise ValueError(f"{shown(folder / name)} does not exist. Correct the path")
             manifests.read(folder / name)
@@ -75,5 +77,6 @@ def read_manifests(
     folder: Path, names: tuple[str, ...], values: Mapping[str, str], *, literal: bool
 ) -> list[dict[str, Any]]:
     """With `literal`, placeholders are filled in only in the files' names."""
-    found = [obj for name in names for obj in manifests.read(folder / fill(name, values))]
+    paths = (folder / fill(name.removeprefix(GENERATED), values) for name in names)
+    found = [obj for path in paths for obj in manifests.read(path)]
     return found if literal else fill(found, values)

@@ -10,6 +10,7 @@ from reconverge.explore.plans.derived_plan import A_WHILE, ONCE, DerivedPlan, Sp
 from reconverge.explore.plans.ranks import LAST, LIKELY, REPEATED, USUAL, penalty
 from reconverge.explore.plans.whole_target import on_the_whole_target
 from reconverge.faults.conflict import AlreadyExists, Conflict, QuotaConflict
+from reconverge.kube.resources import is_built_in_group
 from reconverge.trial.case import Case
 
 # Past the 5 or 10 s for which controllers commonly wait on their own cache.
@@ -194,7 +195,7 @@ def _endless(behaviour: BaselineBehaviour, case: Case) -> Iterator[DerivedPlan]:
     carries_on = any(settings.get("during_fault") for _, settings in case.contracts.chosen)
     for resource in behaviour.reads(at_start_up=True):
         # Only a custom resource can fail alone and for good, through its conversion webhook.
-        is_custom = resource.count(".") > 1 and not resource.endswith(".k8s.io")
+        is_custom = not is_built_in_group(resource.partition(".")[2])
         if resource in promised or (carries_on and is_custom and not behaviour.changes(resource)):
             reads = {"verb": ["list", "watch"], "resource": resource}
             refusal = fault("error", reads, "never", status=500, start="startup")

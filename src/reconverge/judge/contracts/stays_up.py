@@ -36,7 +36,7 @@ class StaysUp(Contract):
         looping = {event.component for event in crash_loop(history)}
         found = self._exits_and_panics(history, baselines)
         outcome = self._outcome(history, ((v.ignore, v) for v in found if v.ignore not in looping))
-        killed = [event for event in _exits(history) if event.code in _KILLED]
+        killed = [event for event in _exits(history) if _was_killed(event)]
         if killed and not outcome.violations:
             return Outcome.unknown(
                 f"{killed[0].component} was killed, and not by a fault. Is memory short?"
@@ -73,9 +73,12 @@ class StaysUp(Contract):
         is_overdue = renewal and event.t - renewal.t > _patience(renewal)
         evidence = [("its log says", said)] if said else []
         evidence.append(shown_at(history, event.t, "when it exited"))
+        sentence = "{component} exited with {code}, and no fault had killed it."
+        if event.was_unhealthy:
+            sentence = "{component} failed its liveness probe, and was restarted."
         return ContractViolation(
             self.name,
-            "{component} exited with {code}, and no fault had killed it.",
+            sentence,
             actual=said,
             last_reply=last_refusal(history),
             time=event.t,
@@ -112,7 +115,11 @@ def _exits(history: History) -> Iterator[Lifecycle]:
 
 
 def _own_exits(history: History) -> list[Lifecycle]:
-    return [event for event in _exits(history) if event.code not in _KILLED]
+    return [event for event in _exits(history) if not _was_killed(event)]
+
+
+def _was_killed(event: Lifecycle) -> bool:
+    return event.code in _KILLED and not event.was_unhealthy
 
 
 def _led_to(panic: Panic, event: Lifecycle) -> bool:

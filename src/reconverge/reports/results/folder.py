@@ -80,11 +80,15 @@ def fresh_under(reports: Path) -> Path:
     return reports / _stamp()
 
 
+def ignore_in_git(reports: Path) -> None:
+    with contextlib.suppress(FileExistsError), (reports / ".gitignore").open("x") as file:
+        file.write(_IGNORED)
+
+
 def point_latest_at(run: Path) -> None:
     """If `latest` is a folder or a file, and no run, it is the user's and stays."""
     latest = run.with_name(LATEST)
-    with contextlib.suppress(FileExistsError), run.with_name(".gitignore").open("x") as file:
-        file.write(_IGNORED)
+    ignore_in_git(run.parent)
     if latest.exists() and not latest.is_symlink():
         if not latest.is_dir() or not all(map(_is_ours, latest.iterdir())):
             return

@@ -53,13 +53,13 @@ def counting(start: ProcessStart, release: Release) -> Iterator[dict[str, str]]:
         yield added
 
 
-def keep(folder: Path, history: Recorder, release: Release) -> None:
-    """`folder` has a folder for each start of a process."""
+def keep(folder: Path, history: Recorder, release: Release) -> int:
+    """`folder` has a folder for each start of a process. Return how many blocks ran, if known."""
     if not release.own or not (language := release.own.language):
-        return
+        return 0
     try:
         if not (reading := _LANGUAGES[language].read(folder, release)):
-            return
+            return 0
         header, requests = history.header, (*history.of(Request), *history.afterwards(Request))
         stacks = {request.sites for request in requests if request.sites}
         seen = Seen(ran=dict.fromkeys(sorted(reading.ran), header.plan), stacks=stacks)
@@ -83,6 +83,9 @@ def keep(folder: Path, history: Recorder, release: Release) -> None:
     except Exception as error:  # A killed process may leave anything in its files.
         _log.exception("the counters could not be read")
         progress.say(f"a trial is missing from the coverage: {explain(error)}")
+    else:
+        return len(reading.ran)
+    return 0
 
 
 def _say_that_there_is_none(release: Release, reason: str) -> None:

@@ -3,30 +3,19 @@
 import base64
 import copy
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.kube.certificates import Authority
 from reconverge.kube.resources import Object
 from reconverge.targets.deployment import client_configs, service_of
+from reconverge.trial.deploy import keystores
 from reconverge.trial.deploy.component import RunningComponent
 from reconverge.trial.environment.workspace import Workspace
 
 
 def hosts_of(namespace: str, service: str) -> list[str]:
     return [f"{service}.{namespace}.svc{end}" for end in ("", ".cluster.local")]
-
-
-def secret_data(authority: Authority, scratch: Path, hosts: Sequence[str]) -> dict[str, str]:
-    """That of a TLS Secret with a new certificate."""
-    pair = authority.issue(scratch / "serving", *hosts)
-    files = {
-        "tls.crt": pair.certificate.read_bytes(),
-        "tls.key": pair.key.read_bytes(),
-        "ca.crt": authority.pem,
-    }
-    return {key: base64.b64encode(value).decode() for key, value in files.items()}
 
 
 class Certificates:
@@ -43,17 +32,22 @@ class Certificates:
         self._authority = authority
         self._services: dict[tuple[str, str], list[str]] = {}
         """The names of the Services that each Secret is for, by its namespace and name."""
+        self._keystores: dict[tuple[str, str], keystores.Keystores] = {}
+        self._has_webhooks = any(map(client_configs, objects))
         for component in components:
             if (deployed := component.deployment) and component.spec.certificate:
                 names = (obj["metadata"]["name"] for obj in objects if deployed.is_behind(obj))
                 secret = deployed.namespace, component.spec.certificate
                 known = self._services.setdefault(secret, [])
+                wanted = keystores.wanted_by(deployed, component.spec.certificate, objects)
+                if wanted.names:
+                    self._keystores[secret] = wanted
                 if component.instance == 0:
                     known.extend(names)
 
     def secrets(self) -> Iterator[Object]:
         for (namespace, name), services in self._services.items():
-            if not services:
+            if not services and self._has_webhooks:
                 raise BadInputError(
                     f"{shown(self._workspace.release.target.path)}: certificate: no Service in "
                     f"the manifests selects the pod that {name} is for. Add one, or remove the key."
@@ -64,8 +58,19 @@ class Certificates:
                 "kind": "Secret",
                 "metadata": {"name": name, "namespace": namespace},
                 "type": "kubernetes.io/tls",
-                "data": secret_data(self._authority, self._workspace.scratch, hosts),
+                "data": self.data((namespace, name), self._authority, hosts or ["localhost"]),
             }
+
+    def data(
+        self, secret: tuple[str, str], authority: Authority, hosts: Sequence[str]
+    ) -> dict[str, str]:
+        """That of a TLS Secret with a new certificate. `secret` is its namespace and name."""
+        pair = authority.issue(self._workspace.scratch / "serving", *hosts)
+        parts = pair.certificate.read_bytes(), pair.key.read_bytes(), authority.pem
+        files = dict(zip(("tls.crt", "tls.key", "ca.crt"), parts, strict=True))
+        if secret in self._keystores:
+            files.update(self._keystores[secret].files(*parts))
+        return {key: base64.b64encode(value).decode() for key, value in files.items()}
 
     def trusted_by(self, manifest: Object) -> Object:
         """Return a manifest with our CA in each webhook that calls a Service that we certify."""

@@ -124,10 +124,19 @@ class RunningComponent(ABC):
     def event(self, event: Any, **fields: Any) -> Lifecycle:
         return Lifecycle(component=self.name, instance=self.instance, event=event, **fields)
 
-    def _exited(self, code: int | None, exit_message: Callable[[], str], log_end: str = "") -> None:
+    def _exited(
+        self,
+        code: int | None,
+        exit_message: Callable[[], str],
+        log_end: str = "",
+        *,
+        was_unhealthy: bool = False,
+    ) -> None:
         history = self._history
         faulted = any(firing.hits for firing in history.firings())
         if history.began("work") is None and not faulted:
             history.trouble(f"the target did not start: {exit_message()}")
         with self.freeing_its_locks():
-            history.add(self.event("exited", code=code, message=log_end))
+            history.add(
+                self.event("exited", code=code, message=log_end, was_unhealthy=was_unhealthy)
+            )

@@ -14,8 +14,8 @@ from reconverge.history.logs import LogFolder
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Lifecycle, NotReady, Phase, Request
 from reconverge.kube.certificates import Authority
-from reconverge.kube.client import RefusedError
-from reconverge.kube.resources import NAMESPACES, PODS, Object
+from reconverge.kube.pods import is_of_a_process
+from reconverge.kube.resources import NAMESPACES, PODS, WEBHOOK_KINDS, Object
 from reconverge.targets.deployment import leads_to_a_workload, webhook_ports
 from reconverge.trial.deploy import pod_logs, pod_spec, services
 from reconverge.trial.deploy.certificates import Certificates
@@ -24,6 +24,8 @@ from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.deploy.component import RunningComponent
 from reconverge.trial.deploy.component_maker import ComponentMaker
 from reconverge.trial.deploy.hooks import Waiting
+from reconverge.trial.deploy.own_objects import OwnObjects
+from reconverge.trial.deploy.process import AsProcess
 from reconverge.trial.environment.expectations import Expectations
 from reconverge.trial.environment.fault_path import FaultPath
 from reconverge.trial.environment.trial_objects import TrialObjects
@@ -76,7 +78,7 @@ class Launcher:
         # Several components may name the same manifests.
         self._others = list({repr(obj): obj for obj in others}.values())
         self._with_hooks = [*self._others, *self.charts.hook_objects]
-        self._certificates = Certificates(
+        self.certificates = Certificates(
             self.workspace, self.components, self._with_hooks, self.authority
         )
         self._diverted: dict[tuple[str, str], tuple[Object, RunningComponent]] = {}
@@ -114,7 +116,7 @@ class Launcher:
     def _adapted(self, manifest: Object) -> Object:
         """Drop the selector of a Service for a process or a webhook: we set its endpoints."""
         if manifest["kind"] != "Service":
-            return self._certificates.trusted_by(manifest)
+            return self.certificates.trusted_by(manifest)
         meta = manifest["metadata"]
         identity = (meta.get("namespace") or self.objects.namespace, meta["name"])
         hooked = self.cluster.is_ours and identity in {hook[:2] for hook in self._hooks()}
@@ -137,11 +139,16 @@ class Launcher:
             objects.claim(resource, deployed.namespace, deployed.manifest["metadata"]["name"])
         objects.apply(self._missing_namespaces())
         due = (obj for obj in map(self.adapt, self._others) if obj not in self.charts.applied)
-        objects.apply_changed([*due, *self._certificates.secrets()])
-        self.charts.prune()
+        changed = [*due, *self.certificates.secrets()]
+        objects.apply_changed(obj for obj in changed if obj["kind"] not in WEBHOOK_KINDS)
         for component in self.components:
-            if component.deployment and not component.is_pod and component.instance == 0:
-                self._show_workload(component.deployment.manifest)
+            if isinstance(component, AsProcess) and component.deployment:
+                component.pod = OwnObjects(cluster, objects).store(
+                    component.deployment, *component.replica, component.address
+                )
+        # These come last, since nothing answers them yet.
+        objects.apply_changed(obj for obj in changed if obj["kind"] in WEBHOOK_KINDS)
+        self.charts.prune()
         hooks = self._hooks()
         for identity, (service, component) in list(self._diverted.items()):
             assert component.deployment
@@ -157,18 +164,13 @@ class Launcher:
         next(self._last_hooks, None)
 
     def _missing_namespaces(self) -> Iterator[Object]:
-        """Those of its workloads that an install's instructions leave to the user to make."""
+        """Those that an install names, and that its instructions leave to the user to make."""
         given = {obj["metadata"]["name"] for obj in self._others if obj["kind"] == "Namespace"}
-        for name in {c.deployment.namespace for c in self.components if c.deployment} - given:
+        named = {obj["metadata"].get("namespace") for obj in self._others}
+        named |= {c.deployment.namespace for c in self.components if c.deployment}
+        for name in sorted(filter(None, named - given)):
             if not self.cluster.observer.get(NAMESPACES.key, name):
                 yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-
-    def _show_workload(self, manifest: Object) -> None:
-        """Store a process's Deployment, with no pods. Some operators look their own up."""
-        if manifest["kind"] != "DaemonSet" and self.cluster.is_ours:
-            # A process runs from a manifest that the API server refuses, as one with no image.
-            with contextlib.suppress(RefusedError):
-                self.objects.apply([manifest | {"spec": manifest["spec"] | {"replicas": 0}}])
 
     def start(self, baselines: Sequence[History]) -> None:
         """Start the components, and return once they are ready and have been quiet a moment."""
@@ -239,7 +241,7 @@ class Launcher:
             if owner and meta["namespace"] in self.objects.touched:
                 owner = next((c.name for c in self.components if c.label == owner), owner)
                 pod_logs.save(self.cluster.client, pod, logs.of_component(owner, name))
-            elif meta["namespace"] == self.objects.namespace:
+            elif meta["namespace"] == self.objects.namespace and not is_of_a_process(pod):
                 pod_logs.save(self.cluster.client, pod, self.workspace.scratch / name)
 
     def _give_up_if_late(

@@ -1,9 +1,7 @@
 """A component as a process. Given manifests, it has its pod's account, files and ports."""
 
 import contextlib
-import http.client
 import socket
-import ssl
 import sys
 import threading
 from pathlib import Path
@@ -22,13 +20,14 @@ from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Process
 from reconverge.trial import counters
 from reconverge.trial.counters.language import ProcessStart
+from reconverge.trial.deploy import probes
 from reconverge.trial.deploy.accounts import Accounts
 from reconverge.trial.deploy.clock import Clock
 from reconverge.trial.deploy.component import ReplicaSpec, RunningComponent
 from reconverge.trial.deploy.leader_locks import LeaderLocks
 from reconverge.trial.deploy.pod_spec import ACCOUNT_FOLDER
 from reconverge.trial.deploy.volumes import Volumes
-from reconverge.trial.environment.fault_path import FaultPath
+from reconverge.trial.environment.fault_path import API_NAMES, FaultPath
 from reconverge.trial.environment.workspace import Workspace
 from reconverge.workload.placeholders import fill
 
@@ -67,12 +66,21 @@ class AsProcess(RunningComponent):
         has_own_ports = (self.deployment or self.spec.replicas > 1) and not self.is_attached
         self._slot = next(path.slots) if has_own_ports else None
         self._folders: dict[str, Path] = {}
+        self._hostname = ""
         self._process: Process | None = None
         self._lock = threading.Lock()
         self._stopped = False
         self._exits = 0
         self._family = families.new()
         self._counting = contextlib.ExitStack()
+        self._liveness: probes.Liveness | None = None
+        self._is_unhealthy = False
+        self.pod: Object = {}
+        """The Pod that stands for it. The launcher sets this, if it has manifests."""
+
+    @property
+    def address(self) -> str:
+        return self._sandbox.address_of(self._slot)
 
     def start(self) -> None:
         how = self._invocation()
@@ -86,12 +94,33 @@ class AsProcess(RunningComponent):
         if self._folders:
             self._variables["KUBERNETES_SERVICE_HOST"] = self._sandbox.address
             self._variables["KUBERNETES_SERVICE_PORT"] = str(how.port)
+            if self._sandbox.isolated:
+                self._take_the_pods_names()
             if not self._sandbox.has_namespaces:
                 binds = (f"--bind={source}:{place}" for place, source in self._folders.items())
                 self._argv[:0] = [str(system.PROOT.install()), *binds]
                 # It would make the mount points on the machine, wherever this user may.
                 self._variables["PROOT_DONT_POLLUTE_ROOTFS"] = "1"
+        if probe := self._probe("livenessProbe"):
+            self._liveness = probes.Liveness(
+                probe,
+                self._probe("startupProbe"),
+                is_frozen=lambda: self.is_frozen,
+                on_failure=self._end_as_unhealthy,
+            )
         self._spawn()
+
+    def _take_the_pods_names(self) -> None:
+        """Its host name is its Pod's, and the API server's usual names lead to the proxy."""
+        self._hostname = self._variables["HOSTNAME"] = self.pod["metadata"]["name"]
+        hosts = self._workspace.scratch / f"{self.label}.hosts"
+        lines = (
+            "127.0.0.1 localhost",
+            f"{self.address} {self._hostname}",
+            f"{self._path.api_at_its_usual_port} {' '.join(API_NAMES)}",
+        )
+        hosts.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        self._folders.setdefault("/etc/hosts", hosts)
 
     def _invocation(self) -> Invocation:
         """Write its kubeconfig and its pod's files, and say how it is to be started."""
@@ -106,16 +135,13 @@ class AsProcess(RunningComponent):
         variables, command = fill(self.spec.env, values), fill(self.spec.command, values)
         arguments = list(command[1:])
         if deployed:
-            address = self._sandbox.address_of(self._slot)
-            variables = deployed.env(
-                pod=f"{self.name}-{self.instance}",
-                address=address,
-                overrides=variables,
-                read=self._volumes.reader(namespace),
-            )
+            read = self._volumes.reader(namespace)
+            variables = deployed.env(pod=self.pod, overrides=variables, read=read)
             arguments = arguments or deployed.args(variables)
             if sys.platform == "linux":
-                self._folders = self._volumes.write(self.label, deployed, token, self._path.ca)
+                self._folders = self._volumes.write(
+                    self.label, deployed, self.pod, token, self._path.ca
+                )
         arguments += fill(self._workspace.release.arguments(self.name), values)
         ca = self._workspace.scratch / "ca.crt"
         ca.write_bytes(self._path.ca)
@@ -148,6 +174,8 @@ class AsProcess(RunningComponent):
     def stop(self) -> None:
         with self._lock:
             self._stopped = True
+        if self._liveness:
+            self._liveness.stop()
         if self._process:
             self._process.stop()
             self._sandbox.end_family(self._family)
@@ -169,36 +197,22 @@ class AsProcess(RunningComponent):
         return await dialer(self._sandbox.new_socket, *self._place(port))()
 
     def _place(self, port: int) -> tuple[str, int]:
-        return self._sandbox.address_of(self._slot), port
+        return self.address, port
 
     def passes_probe(self) -> bool | None:
-        if not self.deployment:
-            return None
-        probe = self.deployment.container.get("readinessProbe", {})
-        if check := probe.get("tcpSocket"):
-            return self._sandbox.accepts(*self._place(self.deployment.port(check["port"])))
-        if check := probe.get("httpGet"):
-            return self._answers(self._place(self.deployment.port(check["port"])), check)
-        return None
+        probe = self._probe("readinessProbe")
+        return probe.passes() if probe else None
 
-    def _answers(self, address: tuple[str, int], check: Object) -> bool:
-        headers = {"User-Agent": "kube-probe/1"}
-        headers |= {header["name"]: header["value"] for header in check.get("httpHeaders", ())}
-        with (
-            contextlib.suppress(OSError, http.client.HTTPException),
-            contextlib.closing(http.client.HTTPConnection(*address)) as connection,
-        ):
-            connection.sock = self._sandbox.new_socket()
-            connection.sock.settimeout(1)
-            connection.sock.connect(address)
-            if check.get("scheme") == "HTTPS":
-                # A kubelet checks no certificate either.
-                tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-                tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-                connection.sock = tls.wrap_socket(connection.sock)
-            connection.request("GET", check.get("path", "/"), headers=headers)
-            return connection.getresponse().status < http.client.BAD_REQUEST
-        return False
+    def _probe(self, key: str) -> probes.ContainerProbe | None:
+        return probes.of(self.deployment, key, self.address, self._sandbox.new_socket)
+
+    def _end_as_unhealthy(self) -> None:
+        if process := self._process:
+            self._is_unhealthy = True
+            with contextlib.suppress(ConnectionError):
+                process.send(Signals.SIGTERM)
+                if not process.ended.wait(self.grace_period):
+                    process.kill()
 
     def _spawn(self) -> None:
         with self._lock:
@@ -214,8 +228,11 @@ class AsProcess(RunningComponent):
                     family=self._family,
                     folders=self._folders,
                     hidden=self._workspace.hidden,
+                    hostname=self._hostname,
                     on_exit=self._on_exit,
                 )
+                if self._liveness:
+                    self._liveness.start()
 
     def _count_afresh(self) -> dict[str, str]:
         """Each start has coverage counters of its own. Return the variables for them."""
@@ -231,7 +248,11 @@ class AsProcess(RunningComponent):
     def _on_exit(self, process: Process) -> None:
         # As in a container, what it started ends with it.
         self._sandbox.end_family(self._family)
-        self._exited(process.code, process.exit_message, logs.ending(self.log))
+        if self._liveness:
+            self._liveness.stop()
+        was_unhealthy, self._is_unhealthy = self._is_unhealthy, False
+        ending = logs.ending(self.log)
+        self._exited(process.code, process.exit_message, ending, was_unhealthy=was_unhealthy)
         timer = threading.Timer(_BACK_OFF[min(self._exits, len(_BACK_OFF) - 1)], self._restart)
         self._exits += 1
         timer.daemon = True

@@ -10,6 +10,7 @@ from pathlib import Path
 from reconverge.clusters.observer import Observer
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Record
+from reconverge.kube import pods
 from reconverge.kube.resources import Object
 from reconverge.targets.deployment import Deployment, Read
 from reconverge.trial.deploy.pod_spec import ACCOUNT_FOLDER
@@ -24,7 +25,9 @@ class Volumes:
     def reader(self, namespace: str) -> Read:
         return functools.partial(self._data, namespace)
 
-    def write(self, name: str, deployed: Deployment, token: str, ca: bytes) -> dict[str, Path]:
+    def write(
+        self, name: str, deployed: Deployment, pod: Object, token: str, ca: bytes
+    ) -> dict[str, Path]:
         """Write its ServiceAccount and its volumes. Return where each is to appear."""
         root = self.scratch / f"{name}.volumes"
         account = root / ".account"
@@ -37,7 +40,9 @@ class Volumes:
 
         def fill() -> None:
             for volume in volumes:
-                _write(root / volume["name"], dict(_files(volume, read)))
+                _write(
+                    root / volume["name"], dict(_files(volume, read)) | dict(_fields(volume, pod))
+                )
 
         kubelet = ThreadPoolExecutor(1, thread_name_prefix="volumes")
 
@@ -88,6 +93,13 @@ def _files(volume: Object, read: Read) -> Iterator[tuple[str, bytes]]:
         for key, content in read(kind, name).items():
             if key in paths or not paths:
                 yield paths.get(key, key), content
+
+
+def _fields(volume: Object, pod: Object) -> Iterator[tuple[str, bytes]]:
+    for source in (volume.get("projected") or {}).get("sources") or [volume]:
+        for item in (source.get("downwardAPI") or {}).get("items") or ():
+            if "fieldRef" in item:
+                yield item["path"], pods.downward(pod, item["fieldRef"]["fieldPath"]).encode()
 
 
 def _write(folder: Path, files: dict[str, bytes]) -> None:

@@ -16,6 +16,7 @@ from reconverge.proxies.http import ProxyServer
 from reconverge.proxies.registry import ImagePaths, RegistryProxy
 from reconverge.proxies.service import HttpService, ServiceProxy
 from reconverge.proxies.suite import SuiteProxy
+from reconverge.sandbox import addresses
 from reconverge.sandbox.relay import Dial, Relay, dialer
 from reconverge.sandbox.sandbox import Sandbox
 from reconverge.targets.spec import ServiceSpec
@@ -23,7 +24,12 @@ from reconverge.trial.environment.bearers import Bearers
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.environment.trial_objects import PREFIX, TrialObjects
 
+API_NAMES = (
+    *("kubernetes", "kubernetes.default"),
+    *("kubernetes.default.svc", "kubernetes.default.svc.cluster.local"),
+)
 _BURST = 0.1
+_HTTPS = 443
 
 
 class FaultPath:
@@ -88,7 +94,7 @@ class FaultPath:
         )
         suite = SuiteProxy(sandbox, cluster.suspect, history=history, settings=settings)
         self._tls = tls = shared.authority.server_context(
-            *filter(None, {"127.0.0.1", sandbox.address, cluster.address})
+            *filter(None, {"127.0.0.1", sandbox.address, cluster.address}), *API_NAMES
         )
         self._serve(api, tls)
         self._serve(suite, tls)
@@ -122,6 +128,14 @@ class FaultPath:
             return self.api_port
         dial = dialer(self._sandbox.new_socket, self._sandbox.address, self.api_port)
         return self._relay(sandbox.listen(), dial).port
+
+    @functools.cached_property
+    def api_at_its_usual_port(self) -> str:
+        """An address in the isolated sandbox at which port 443 leads to the API proxy."""
+        sandbox = self._sandbox
+        dial = dialer(sandbox.new_socket, sandbox.address, self.api_port)
+        self._relay(sandbox.listen(addresses.API_BY_NAME, _HTTPS), dial)
+        return addresses.API_BY_NAME
 
     def serve_to_the_cluster(self, server: ProxyServer) -> str:
         """Start a server that no fault reaches. Return the URL at which the API server finds it."""

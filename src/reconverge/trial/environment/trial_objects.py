@@ -71,11 +71,12 @@ class TrialObjects:
         finally:
             self._clear()
 
-    def await_account(self) -> None:
-        """Wait for the namespace's default ServiceAccount. No pod can be made without it."""
+    def await_account(self, namespace: str = "") -> None:
+        """Wait for a namespace's default ServiceAccount. No pod can be made without it."""
+        namespace = namespace or self.namespace
         if self._cluster.makes_accounts:
             self._observer.wait(
-                lambda: self._observer.get(SERVICE_ACCOUNTS.key, "default", self.namespace),
+                lambda: self._observer.get(SERVICE_ACCOUNTS.key, "default", namespace),
                 "the namespace's default ServiceAccount",
             )
 

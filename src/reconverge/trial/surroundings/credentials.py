@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from reconverge.kube.certificates import Authority
 from reconverge.kube.resources import Object, Resource, ref_of
 from reconverge.targets.deployment import client_configs, service_of
-from reconverge.trial.deploy.certificates import hosts_of, secret_data
+from reconverge.trial.deploy.certificates import hosts_of
 from reconverge.trial.deploy.launcher import Launcher
 from reconverge.trial.deploy.process import AsProcess
 from reconverge.trial.environment.bearers import Bearers
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.environment.trial_objects import TrialObjects
-from reconverge.trial.environment.workspace import Workspace
 
 _CALLERS = ("WebhookConfiguration", "CustomResourceDefinition", "APIService")
 
@@ -22,7 +21,6 @@ _CALLERS = ("WebhookConfiguration", "CustomResourceDefinition", "APIService")
 @dataclass
 class TargetCredentials:
     shared: SharedCluster
-    workspace: Workspace
     objects: TrialObjects
     launcher: Launcher
     bearers: Bearers
@@ -57,8 +55,8 @@ class TargetCredentials:
         self._renewed = new = Authority()
         self._replace_bundle(old, old + new.pem)
         hosts = [host for namespace, name in sorted(services) for host in hosts_of(namespace, name)]
-        data = secret_data(new, self.workspace.scratch, hosts)
         for namespace, name in map(ref_of, secrets):
+            data = self.launcher.certificates.data((namespace, name), new, hosts)
             self.objects.patch(f"secrets/{name}", namespace, {"data": data})
         return True
 

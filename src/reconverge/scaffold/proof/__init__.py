@@ -1,0 +1,1 @@
+"""Run a draft, and mend it from what the cluster and the operator say."""

@@ -1,0 +1,168 @@
+"""Build, run, read, mend, and try again, until a draft is proved or nothing is left to try."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from reconverge.base import progress
+from reconverge.base.printable import plain
+from reconverge.base.settings import scaled
+from reconverge.scaffold import kinds
+from reconverge.scaffold.draft import Draft
+from reconverge.scaffold.projects import Mend, Project
+from reconverge.scaffold.proof import mends, verdicts
+from reconverge.scaffold.proof.bench import Bench
+from reconverge.scaffold.proof.sighting import Sighting
+from reconverge.scaffold.proof.verdicts import Conclusion
+from reconverge.scaffold.tree import Tree
+from reconverge.scaffold.workloads import Life
+
+# After so many seconds no further sample is begun: once one has worked, and in any case.
+_TO_CHOOSE, _TO_FIND_ONE = 75.0, 120.0
+_MOST_MENDS = 6
+_OF_THE_MAIN_KIND, _OF_ANOTHER_KIND = 4, 2
+_WRONG_PROGRAM = re.compile(
+    r"(?i)flag provided but not defined|unknown (flag|command)|usage:|ModuleNotFoundError"
+    r"|PackageNotFoundError|ImportError"
+)
+_WRONG_INSTALL = re.compile(r"forbidden|failed calling webhook|conversion webhook")
+
+
+@dataclass
+class _Tried:
+    """A sample's last try, and the mends that it had by then."""
+
+    seen: Sighting
+    mends: list[Mend] = field(default_factory=list)
+
+
+class Proof:
+    def __init__(self, tree: Tree, bench: Bench) -> None:
+        self._tree = tree
+        self._bench = bench
+        self._has_work = False
+
+    async def run(self, installs: Iterable[Sequence[Project]]) -> Conclusion:
+        """If none is proved, the outcome is that of the install that has got furthest."""
+        failures: list[Conclusion] = []
+        for projects in installs:
+            outcome = await self._under_one_install(projects)
+            if outcome.is_proved:
+                return verdicts.after(failures, outcome)
+            failures.append(outcome)
+            if not outcome.may_be_the_install or self._bench.seconds > scaled(_TO_FIND_ONE):
+                break
+        return max(failures, key=lambda outcome: outcome.headway)
+
+    async def _under_one_install(self, projects: Sequence[Project]) -> Conclusion:
+        first = kinds.of(self._tree, projects[0]).lives[0][0]
+        given: list[Mend] = []
+        progress.say(f"trying {projects[0].what}")
+        while refusal := await self._bench.refusal_of_the_install(projects[0].mended(given), first):
+            mend = mends.of_an_install(refusal)
+            if not mend or mend in given:
+                progress.say(f"the cluster refuses it: {plain(refusal)}")
+                return verdicts.refused(self._draft(projects[0], first), refusal)
+            self._note(mend, given)
+        failures: list[Conclusion] = []
+        for project in (project.mended(given) for project in projects):
+            if failures:
+                progress.say(f"trying {project.what}")
+            outcome = await self._with_one_program(project, first)
+            if outcome.is_proved:
+                return outcome
+            failures.append(outcome)
+            # Go's other packages are other programs, which do not stand in for a broken one.
+            is_go = project.top.get("build", [""])[0] == "go"
+            is_unbuilt = outcome.lack.key in ("build", "versions") and not is_go
+            if not is_unbuilt and not _WRONG_PROGRAM.search(outcome.lack.evidence):
+                break
+        return max(failures, key=lambda outcome: outcome.headway)
+
+    async def _with_one_program(self, project: Project, first: Life) -> Conclusion:
+        for name, content in project.program.files.items():
+            with contextlib.suppress(FileExistsError), (self._tree.root / name).open("x") as file:
+                file.write(content)
+        if failure := await self._bench.failure_of_the_build(project, first):
+            progress.say(f"it was not built: {plain(failure)}")
+            return verdicts.unbuilt(self._draft(project, first), failure)
+        project = project.mended(mends.from_the_build(self._tree, project))
+        found = kinds.of(self._tree, project)
+        # What it needs in order to start, it needs for every sample.
+        starting: list[Mend] = []
+        by_kind = await self._try_the_samples(project, found.lives, starting)
+        best = [max(tries, key=lambda tried: tried.seen.worth) for tries in by_kind if tries]
+        working = [tried for tried in best if tried.seen.is_meaningful]
+        if not working:
+            furthest = max(best, key=lambda tried: tried.seen.worth)
+            draft = self._draft(project.mended(furthest.mends), furthest.seen.life)
+            is_the_install = _WRONG_INSTALL.search(
+                " ".join([furthest.seen.trouble, *furthest.seen.refusals])
+            )
+            return verdicts.without_work(draft, furthest.seen, bool(is_the_install))
+        project = project.mended(mend for tried in working for mend in tried.mends)
+        progress.say("running each workload as `check` will")
+        proofs = await asyncio.gather(*(self._prove(project, tried.seen) for tried in working))
+        names = {seen.life.name for seen, _ in proofs}
+        offered = [lives[0] for lives in found.lives if lives[0].name not in names]
+        return verdicts.of(Draft(self._tree, project, (), offered, found.left_out), proofs)
+
+    async def _try_the_samples(
+        self, project: Project, lives: list[list[Life]], starting: list[Mend]
+    ) -> list[list[_Tried]]:
+        """The tries of each kind. Each kind has its first turn before any has its second."""
+        tries: list[list[_Tried]] = [[] for _ in lives]
+        turns = sorted(
+            (turn, number) for number, own in enumerate(lives) for turn in range(len(own))
+        )
+
+        def is_due(turn: int, number: int) -> bool:
+            enough = _OF_ANOTHER_KIND if number else _OF_THE_MAIN_KIND
+            works = any(tried.seen.is_meaningful for tried in tries[number])
+            limit = _TO_CHOOSE if self._has_work else _TO_FIND_ONE
+            never_starts = any(t.seen.reached in ("install", "start") for own in tries for t in own)
+            is_wanted = not (works and turn >= enough) and not never_starts
+            return (turn, number) == (0, 0) or (is_wanted and self._bench.seconds < scaled(limit))
+
+        async def take_turns() -> None:
+            while turns:
+                turn, number = turns.pop(0)
+                if is_due(turn, number):
+                    tries[number].append(await self._try(project, lives[number][turn], starting))
+
+        await asyncio.gather(*(take_turns() for _ in range(self._bench.places)))
+        return tries
+
+    async def _try(self, project: Project, life: Life, starting: list[Mend]) -> _Tried:
+        own: list[Mend] = []
+        while True:
+            given = [*starting, *own]
+            seen = await self._bench.sighting(project.mended(given), life)
+            progress.say(f"  {verdicts.title(life.sample, self._tree)}: {verdicts.brief(seen)}")
+            self._has_work |= seen.is_meaningful
+            mend = mends.Mender(self._tree, project.mended(given), seen).next_mend()
+            if not mend or len(given) >= _MOST_MENDS:
+                return _Tried(seen, given)
+            self._note(mend, own if seen.reached in ("sample", "work") else starting)
+
+    def _note(self, mend: Mend, given: list[Mend]) -> None:
+        if mend not in given:
+            progress.say(f"  mending the draft. {mend.why}")
+            given.append(mend)
+
+    async def _prove(self, project: Project, seen: Sighting) -> tuple[Sighting, list[str]]:
+        """Return its workload as it ends up, and the flaw of each baseline that was run."""
+        flaws = [await self._bench.flaw_of_the_baseline(project, seen.life)]
+        if flaws[0] and seen.life.is_deleted:
+            progress.say(
+                f"  {seen.life.name}: its baseline failed, so it is tried without the deletion"
+            )
+            shorter = replace(seen.life, is_deleted=False)
+            if not await self._bench.flaw_of_the_baseline(project, shorter):
+                return replace(seen, life=shorter), [*flaws, ""]
+        return seen, flaws
+
+    def _draft(self, project: Project, life: Life) -> Draft:
+        return Draft(self._tree, project, [life])
