@@ -1,10 +1,10 @@
 """Restore or multiply an object of the workload's, or delete its namespace."""
 
 import itertools
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from reconverge.base.errors import BadInputError
 from reconverge.history.recorder import Recorder
@@ -17,6 +17,7 @@ from reconverge.workload.placeholders import fill
 from reconverge.workload.steps import TIMEOUT, Settle, Steps, Wait
 
 _COPY = "reconverge/copy"
+_OF_LABELS = ("labels", "matchLabels", "selector")
 _IN_A_BACKUP = ("name", "namespace", "labels", "annotations", "finalizers", "ownerReferences")
 # A client sends 20 requests a second by default, and an object takes several.
 _SECONDS_EACH = 1.0
@@ -84,13 +85,13 @@ class WorkloadLives:
         return _patiently(waits, replicas)
 
     def copy(self, subject: str, count: int) -> Steps:
-        """Wherever the object holds its own name, each copy holds its own."""
         objects, (identity, _) = self.undoing.objects, self._find(subject)
         resource, namespace, name = identity
-        text = json.dumps(objects.manifests[identity])
+        original = objects.manifests[identity]
+        has_a_namesake = any(other != identity and other[2] == name for other in objects.manifests)
         for number in range(1, count + 1):
             own = f"{name}-{number}"
-            manifest = json.loads(text.replace(json.dumps(name), json.dumps(own)))
+            manifest = renamed(original, own, has_a_namesake=has_a_namesake)
             meta = manifest["metadata"]
             meta["labels"] = (meta.get("labels") or {}) | {_COPY: "true"}
             meta |= {"namespace": namespace} if namespace else {}
@@ -144,6 +145,25 @@ class WorkloadLives:
         if not identity or not stored:
             raise BadInputError(f"object: no step has applied a {subject} that still exists.")
         return identity, stored
+
+
+def renamed(obj: Object, new: str, *, has_a_namesake: bool) -> Object:
+    """A copy, with the new name in place of each value that is the old one.
+
+    If another object has that name too, a value may refer to that. Then only labels are changed.
+    """
+    old = obj["metadata"]["name"]
+
+    def copied(value: Any, *, is_own: bool) -> Any:
+        if isinstance(value, dict):
+            return {k: copied(v, is_own=is_own or k in _OF_LABELS) for k, v in value.items()}
+        if isinstance(value, list):
+            return [copied(item, is_own=is_own) for item in value]
+        return new if is_own and value == old else value
+
+    copy: Object = copied(obj, is_own=not has_a_namesake)
+    copy["metadata"]["name"] = new
+    return copy
 
 
 def _patiently(waits: list[Wait], count: int) -> Steps:
