@@ -95,3 +95,16 @@ def test_a_search_tries_each_fault_and_none_twice():
     }
     assert len({plan.key for plan in plans}) == len(plans)
     assert not any(plan.plan.why_untouched(baselines[0]) for plan in plans)
+
+
+def test_a_pod_is_aimed_at_by_what_its_owners_generated_names_have_in_common():
+    def baseline(suffix):
+        name = f"web-{suffix}"
+        run = Run().create("deployments.apps", name, owner=None, meta={"generateName": "web-"})
+        owner = run.objects["deployments.apps", name]["metadata"]["uid"]
+        spec = {"restartPolicy": "Always", "nodeName": "a"}
+        pod = obj(f"{name}-x", owner=owner, spec=spec, status={"phase": "Running"})
+        return simulated(run.ask("watch", "pods").store("pods", pod, "ADDED").ready())[0]
+
+    plans = nodes_and_pods.for_check([baseline("aaaaa"), baseline("bbbbb")])
+    assert {plan.faults[0]["match"]["name"] for plan in plans} == {"web-*"}

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reconverge.base.files import slug
@@ -173,9 +174,21 @@ class _PodsOfTheWork:
         roles, found = Roles(self._baselines), dict[str, tuple[str, Change]]()
         for pod in sorted(moment.running, key=lambda c: (c.uid not in self._made, c.identity)):
             if self._is_replaceable(pod) and self._concerns_the_target(pod):
-                name = re.sub(r"\{[^}]*\}|-\?$", "*", roles.of(self._first, pod)[1])
+                name = self._pattern_for(pod, roles)
                 found.setdefault(re.sub(r"\d+", "", name), (name, pod))
         return dict(found.values())
+
+    def _pattern_for(self, pod: Change, roles: Roles) -> str:
+        """A pod's name begins with its owner's, which may be generated anew in each run too."""
+        lives, line = self._first.lives, [pod]
+        while (owner := next((u for u in owners_of(line[-1]) if u in lives), None)) and len(
+            line
+        ) < 5:
+            line.append(lives[owner][-1])
+        patterns = (re.sub(r"\{[^}]*\}|-\?$", "*", roles.of(self._first, c)[1]) for c in line)
+        own, *above = patterns
+        fitting = (pattern for pattern in above if fnmatchcase(pod.identity[2], pattern))
+        return min((own, *fitting), key=len)
 
     def _is_replaceable(self, pod: Change) -> bool:
         """Nobody makes the user's own pod again, and a task may rightly fail with its pod."""
