@@ -87,3 +87,12 @@ def test_an_edit_of_a_secret_is_taken_back_and_is_not_saved(runner, tmp_path):
     old, new, last = (c.object["data"]["pin"] for c in changes if c.resource == "secrets")
     assert (result.verdict, old == last != new) == ("passed", True), result.message
     assert "q7zq" not in (runner.folder / result.folder / "history.jsonl").read_text()
+
+
+@pytest.mark.slow
+def test_an_object_is_created_again_as_the_workload_last_had_it(runner, tmp_path):
+    steps = [{"apply": "widget.yaml"}, {"patch": "widgets/one", "with": {"spec": {"size": 2}}}]
+    steps.append({"wait": "widgets/one", "for": "jsonpath={.status.size}=2"})
+    folder = support.widgets(tmp_path, workloads={"create": steps})
+    result = runner.run(support.case(folder, {"inject": "recreate", "object": "widget/one"}))
+    assert result.verdict == "passed", result.message

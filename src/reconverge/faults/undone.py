@@ -73,7 +73,7 @@ class Revert(Undone):
 
 
 class Recreate(Undone):
-    """Deletes an object, lets the target come to rest, and applies its last manifest again."""
+    """Deletes an object, lets the target come to rest, and creates it as the user last had it."""
 
     inject = "recreate"
     orphan: bool = False

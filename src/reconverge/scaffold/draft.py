@@ -92,8 +92,14 @@ class Draft:
 def _steps(name: str, steps: list[Step], indent: int) -> Iterator[str]:
     """Each step comes with its comment."""
     yield f"{' ' * indent}{name}:"
-    for keys, note in steps:
+    applied = [keys.get("apply") for keys, _ in steps]
+    for number, (keys, note) in enumerate(steps):
         first, *rest = _keys(keys, {next(iter(keys)): note}, indent + 4)
+        # An object that is applied again is written out only once.
+        if first.split("#")[0].strip() == "apply:" and applied.count(keys["apply"]) > 1:
+            is_first = applied.index(keys["apply"]) == number
+            first = first.replace("apply:", f"apply: {'&' if is_first else '*'}{name}", 1)
+            rest = [line for line in rest if is_first or line[indent + 4] != " "]
         yield from (f"{' ' * indent}  - {first.lstrip()}", *rest)
 
 

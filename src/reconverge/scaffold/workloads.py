@@ -36,6 +36,8 @@ class Life:
     edited: str = ""
     """The object that the edit is to, if that is one which the sample needs."""
     is_deleted: bool = True
+    is_answered: bool = True
+    """Whether the operator writes anything when the sample is created."""
     creation: Pace = Pace()
     change: Pace = Pace()
     deletion: Pace = Pace()
@@ -62,7 +64,8 @@ class Writer:
             done.insert(0, (wait, "" if life.is_seen else unsure))
         yield from ((self._apply(needed, home), "") for needed in life.sample.needs)
         yield self._apply(life.sample, home), "" if life.is_seen else _doubt(life.sample)
-        yield from done
+        # The first `settle` would wait for a write until its timeout.
+        yield from done if life.is_answered else [({"pause": "1s"}, "")]
         unsure = "" if life.is_seen else "a change that it allows"
         if not life.edit:
             unsure = "a label may give it nothing to do. Change its spec"

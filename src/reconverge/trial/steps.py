@@ -308,6 +308,8 @@ class StepRunner:
             elif isinstance(step, Patch):
                 where = fill(step.patch, values), fill(step.namespace, values)
                 self.objects.patch(*where, fill(step.changes, values), step.subresource)
+                if not step.subresource:
+                    self.objects.amend_manifest(*where, fill(step.changes, values))
             elif isinstance(step, Delete):
                 self._delete(step)
             elif isinstance(step, Run):

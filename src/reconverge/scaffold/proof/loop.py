@@ -120,7 +120,8 @@ class Proof:
 
         def is_due(turn: int, number: int) -> bool:
             enough = _OF_ANOTHER_KIND if number else _OF_THE_MAIN_KIND
-            works = any(tried.seen.is_meaningful for tried in tries[number])
+            # The main kind is worth further samples, even once another kind has worked.
+            works = any(t.seen.is_meaningful for t in (*tries[number], *tries[0]))
             limit = _TO_CHOOSE if self._has_work else _TO_FIND_ONE
             never_starts = any(t.seen.reached in ("install", "start") for own in tries for t in own)
             is_wanted = not (works and turn >= enough) and not never_starts

@@ -79,7 +79,8 @@ class Probing:
         seen.complaint = signs.of_trouble(self._now()) if is_reported else ""
         # A wait covers the pauses before it holds, and the first `settle` that before any work.
         since = self._since_it_is(done) if done else min(creation.firsts.values(), default=0.0)
-        seen.life = replace(seen.life, done=done, creation=self._pace(creation, since))
+        pace, is_answered = self._pace(creation, since), bool(creation.firsts)
+        seen.life = replace(seen.life, done=done, creation=pace, is_answered=is_answered)
 
     @property
     def _is_custom(self) -> bool:

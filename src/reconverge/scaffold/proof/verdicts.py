@@ -16,6 +16,7 @@ _OUTSIDE = re.compile(
     r"(?:lookup|dial tcp|UnknownHostException:?|host=\W?) ?(?!10\.|tcp|lookup)([\w.-]+(?::\d+)?)"
 )
 _NOT_FOUND = re.compile(r"(?i)\b([a-z]+)(?:\.[\w.]+)? \W{1,2}([a-z0-9][\w.-]*)\W{1,2} not found")
+_UP_TO_THE_REASON = re.compile(r"^.*?the API server refused .*?\(\d+\): ")
 _FROM_A_SECRET = re.compile(r"(\w+) cannot be had from its")
 
 
@@ -145,13 +146,12 @@ def title(sample: Sample, tree: Tree) -> str:
 
 
 def brief(seen: Sighting) -> str:
-    if seen.reached != "work":
-        errors = (signs.errors_in(seen.log) or seen.log)[-1:] if seen.reached == "start" else []
-        stage = {"install": "was not installed", "start": "did not start"}.get(
-            seen.reached, "failed"
-        )
-        return f"it {stage}: {plain(''.join(errors) or seen.trouble)}"
-    return _work(seen) + (f", and says: {plain(seen.complaint, 160)}" if seen.complaint else "")
+    if seen.reached == "work":
+        return _work(seen) + (f", and says: {plain(seen.complaint, 160)}" if seen.complaint else "")
+    if seen.reached == "start":
+        last = (signs.errors_in(seen.log) or seen.log or [seen.trouble])[-1]
+        return f"the operator did not start: {plain(last)}"
+    return plain(_UP_TO_THE_REASON.sub("it was refused: ", seen.trouble))
 
 
 def _work(seen: Sighting) -> str:

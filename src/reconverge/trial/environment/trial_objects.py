@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.history.records import Identity
+from reconverge.kube import merge_patch
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.expectation import Expectation
 from reconverge.kube.resources import (
@@ -47,7 +48,7 @@ class TrialObjects:
         """The namespaces that the trial has to do with."""
         self.applied: list[Object] = []
         self.manifests: dict[Identity, Object] = {}
-        """The last that was applied for each object, apart from namespaces and CRDs."""
+        """The last that was applied for each object but a namespace or CRD, with later patches."""
         self._shared = shared
         self._cluster = shared.cluster
         self._observer = shared.cluster.observer
@@ -132,6 +133,11 @@ class TrialObjects:
         resource, namespace, name = self._find(reference, namespace)
         stored = self._cluster.client.patch(resource.path(namespace, name, subresource), patch)
         self._observer.catch_up(resource, stored)
+
+    def amend_manifest(self, reference: str, namespace: str, patch: Object) -> None:
+        """A user who makes an object again makes it as they last had it."""
+        if (identity := self.identity_of(reference, namespace)) in self.manifests:
+            self.manifests[identity] = merge_patch.applied(self.manifests[identity], patch)
 
     def selected(self, kind: str, namespace: str, selector: str) -> list[Identity]:
         key, namespace, _ = self.identity_of(kind, namespace)
