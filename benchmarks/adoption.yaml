@@ -123,7 +123,22 @@ spark-operator:
     driver-deletion-refused:
       description: After an edit, the first deletion of the driver's pod gets 500.
       faults: [{inject: error, status: 500, match: {verb: delete, resource: pods}, end: {count: 1}}]
+    server-shut-down:
+      description: The node of a SparkConnect's server is shut down, and leaves its pod Failed.
+      faults: [{inject: pod-shutdown, match: {name: shared-server}, start: done, end: {count: 1}}]
   bugs:
+    - title: A SparkConnect's server is never replaced once its pod has ended
+      evidence: >
+        createOrUpdateServerPod makes the pod if there is none, and never looks at its phase. A pod
+        that a kubelet has evicted or shut down stays, whatever its restart policy.
+      versions: [default]
+      contracts: [same-end-state]
+      match:
+        - {resource: pods, name: shared-server, field: .status.*}
+        - {resource: sparkconnects, field: .status.state, actual: NotReady}
+        - {resource: sparkconnects, field: "*ServerPodReady*"}
+      workload: connect-server
+      plan: server-shut-down
     - title: If one deletion of the driver's pod fails after an edit, the application stays INVALIDATING
       evidence: >
         reconcileInvalidatingSparkApplication only logs the error of deleteSparkResources. It stores

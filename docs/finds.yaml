@@ -169,6 +169,10 @@ sealed-secrets:
       The maintainers kept the default of five retries, and
       [added](https://github.com/bitnami/sealed-secrets/pull/1633) the flag `--max-unseal-retries`.
 spark-operator:
+  - title: A SparkConnect's server is never replaced once its pod has ended
+    grade: minor
+    note: >
+      The server is down until somebody deletes its pod. The status does say that it is not ready.
   - title: If one deletion of the driver's pod fails after an edit, the application stays INVALIDATING
     grade: minor
     note: >

@@ -17,7 +17,7 @@ PAUSE = 5
 
 
 def ask(method, path, body=None):
-    headers = {"Authorization": f"Bearer {(ACCOUNT / 'token').read_text()}"}
+    headers = {"Authorization": f"bearer {(ACCOUNT / 'token').read_text()}"}
     headers["Content-Type"] = "application/apply-patch+yaml"
     data = body and json.dumps(body).encode()
     request = urllib.request.Request(f"https://kubernetes.default.svc{path}", data, headers)

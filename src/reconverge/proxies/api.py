@@ -241,7 +241,8 @@ class ApiProxy(ApiFront):
 
 
 def _token_of(request: web.BaseRequest) -> str:
-    return request.headers.get("Authorization", "").removeprefix("Bearer ")
+    """The scheme may be in any case. In a pod, the Python client writes `bearer`."""
+    return request.headers.get("Authorization", "").rpartition(" ")[2]
 
 
 def _is_one_object(request: Request) -> bool:

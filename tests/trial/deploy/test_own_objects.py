@@ -21,9 +21,17 @@ owner='{.metadata.ownerReferences[0].name}'
 test "$(get "replicaset/$(get "pod/$NAME" "$owner")" "$owner")" = widgets
 test "${ABSENT-unset}:$PRESENT" = :widgets
 grep -x 'app="widgets"' /about/labels
-kubectl --server https://kubernetes.default.svc get --raw /apis/example.test/v1
+"$0" -c "$ASKS"
 kubectl get --namespace elsewhere configmap/settings
 exec widgets
+"""
+# As the Python client does in a pod, it writes `bearer` in lower case.
+ASKS = """
+import ssl, urllib.request as u
+account = "/var/run/secrets/kubernetes.io/serviceaccount"
+headers = {"Authorization": "bearer " + open(account + "/token").read()}
+request = u.Request("https://kubernetes.default.svc/apis/example.test/v1", None, headers)
+u.urlopen(request, context=ssl.create_default_context(cafile=account + "/ca.crt"))
 """
 # Its health ends with the file that a step makes, in its first life only.
 FALLS_ILL = """
@@ -73,16 +81,17 @@ def test_a_process_finds_its_pod_its_fields_and_the_api_servers_name(runner, tmp
     settings["metadata"] = {"name": "settings", "namespace": "elsewhere"}
     folder = installed(
         tmp_path,
-        ["sh", "-c", LOOKS_AROUND],
+        ["sh", "-c", LOOKS_AROUND, sys.executable],
         {"env": env, "volumeMounts": [{"name": "about", "mountPath": "/about"}]},
         volumes=[{"name": "about", "downwardAPI": {"items": [labels]}}],
         more=[settings],
+        env={"ASKS": ASKS},
         then=[{"wait": "pods", "namespace": "home", "for": "delete"}],
     )
     result = runner.run(support.case(folder))
     assert result.verdict == "passed", result.message
-    paths = [request.path for request in support.saved(runner, result).of(r.Request)]
-    assert "/apis/example.test/v1" in paths
+    asked = [(ask.component, ask.path) for ask in support.saved(runner, result).of(r.Request)]
+    assert ("widgets", "/apis/example.test/v1") in asked
 
 
 @pytest.mark.parametrize(("port", "restarts"), [(8081, 1), (8082, 0)], ids=["ill", "never on"])
