@@ -223,6 +223,13 @@ prometheus-operator:
     - name: restores
       ignore: services
       reason: It does not watch Services. It makes the governing one again at the next reconcile.
+    - name: same-end-state
+      ignore:
+        - endpoints.subsets[*].addresses[*].targetRef.uid
+        - statefulsets.metadata.annotations.prometheus-operator-input-hash
+      reason: >
+        It lists the Nodes only every three minutes. The hash takes in the Prometheus's generation,
+        which starts anew in one that is restored or created again.
   plans:
     kubelet-service-refused:
       description: The first create of the kubelets' Service gets 500.

@@ -83,7 +83,7 @@ def _miss(history: History, violation: ContractViolation) -> Miss:
     if (healed := history.healed() or 0.0) < due:
         began = max(began, healed)
     changes = [c.t for c in history.of(Change) if began < c.t < due and not c.background]
-    ran_out = {end.number for end in history.of(StepEnd) if end.unsettled or end.outcome != "done"}
+    ran_out = {end.number for end in history.of(StepEnd) if _ran_out(end)}
     step = violation.details.get("step")
     return Miss(
         violation.contract,
@@ -92,6 +92,10 @@ def _miss(history: History, violation: ContractViolation) -> Miss:
         allowed=history.on_its_clock(began, due),
         busy=max(changes, default=began) - began,
     )
+
+
+def _ran_out(end: StepEnd) -> bool:
+    return end.unsettled or end.outcome != "done"
 
 
 def miss_at_the_end(history: History, baselines: Sequence[History]) -> Miss | None:
@@ -129,6 +133,9 @@ def tell_again(
         began = max(history.of(Step)[-1].t, history.healed() or 0.0)
     history.finish()
     running.disarm()
+    # A step that has come true says nothing, and may have left a fault in the midst of its work.
+    if miss.step and not _ran_out(history.of(StepEnd)[-1]):
+        return None
     with history.reopened():
         return tell(replace(miss, began=began), history, running.skipper, baselines)
 
