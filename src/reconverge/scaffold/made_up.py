@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from reconverge.kube import merge_patch
+from reconverge.kube.conditions import values_at
 from reconverge.kube.resources import Object
 from reconverge.kube.schema import Schema
 from reconverge.scaffold.crds import Crd
@@ -65,8 +66,17 @@ def completed(part: Object) -> Object:
     whole = built_in(part["kind"], str(name) if is_a_name else NAME)
     marks = {key: part["metadata"].get(key) for key in ("labels", "annotations")}
     own = {key: part[key] for key in ("type", "data", "stringData") if part.get(key)}
+    if _is_enough(part.get("spec")):
+        own["spec"] = part["spec"]
     merged: Object = merge_patch.applied(whole, {"metadata": marks})
     return merged | own
+
+
+def _is_enough(spec: object) -> bool:
+    """Whether it is the spec of a workload, a Service or an Ingress, with nothing left out."""
+    needed = (".template.spec.containers[0].image", ".selector.matchLabels")
+    whole = (needed, (".ports[0].port",), (".rules[0].http",))
+    return any(all(values_at(path, spec) for path in paths) for paths in whole if spec)
 
 
 def from_schema(crd: Crd) -> Object:

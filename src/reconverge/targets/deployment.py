@@ -105,11 +105,19 @@ class Deployment:
         selector = service.get("spec", {}).get("selector") if service["kind"] == "Service" else None
         return bool(selector and selector.items() <= labels.items())
 
+    @property
+    def _named_ports(self) -> dict[str, int]:
+        ports = self.container.get("ports") or ()
+        return {port["name"]: port["containerPort"] for port in ports if port.get("name")}
+
+    def has_port(self, port: int | str) -> bool:
+        """A Service may name a port of a sidecar's, or one that no container has."""
+        return port in self._named_ports or str(port).isdecimal()
+
     def port(self, port: int | str) -> int:
-        named = {p.get("name"): p["containerPort"] for p in self.container.get("ports") or ()}
-        if port not in named and not str(port).isdecimal():
-            raise BadInputError(f"{self._title}: {unknown('port', str(port), filter(None, named))}")
-        return int(named.get(port, port))
+        if not self.has_port(port):
+            raise BadInputError(f"{self._title}: {unknown('port', str(port), self._named_ports)}")
+        return int(self._named_ports.get(str(port), port))
 
     def env(self, *, pod: Object, overrides: Mapping[str, str], read: Read) -> dict[str, str]:
         env: dict[str, str] = {}

@@ -107,12 +107,19 @@ def test_a_process_that_fails_its_liveness_probe_is_restarted(runner, tmp_path, 
     assert [event.was_unhealthy for event in exits] == [True] * restarts
 
 
-def test_a_certificate_is_where_olm_would_mount_it(runner, tmp_path):
+def test_a_certificate_is_where_olm_mounts_it_and_a_sidecars_port_is_no_mistake(runner, tmp_path):
     files = (
         "/tmp/k8s-webhook-server/serving-certs/tls /apiserver.local.config/certificates/apiserver"
     )
     script = f'set -e; for f in {files}; do grep -q BEGIN "$f.crt" "$f.key"; done; exec widgets'
-    folder = installed(tmp_path, ["sh", "-c", script], {}, certificate="serving")
+    of_a_sidecar = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "metrics"}}
+    of_a_sidecar["spec"] = {
+        "selector": {"app": "widgets"},
+        "ports": [{"port": 1, "targetPort": "a"}],
+    }
+    folder = installed(
+        tmp_path, ["sh", "-c", script], {}, more=[of_a_sidecar], certificate="serving"
+    )
     result = runner.run(support.case(folder))
     assert result.verdict == "passed", result.message
 

@@ -54,6 +54,7 @@ def install(runner: Runner, case: Case) -> str:
 def probe(life: Life, home: str, runner: Runner, case: Case) -> Sighting:
     seen = Sighting(life)
     with _trial(runner, case) as (output, running):
+        home = home.replace("{namespace}", output.history.header.namespace)
         if running:
             Probing(running, seen, home).go()
             running.history.finish()

@@ -153,10 +153,11 @@ class Launcher:
         for identity, (service, component) in list(self._diverted.items()):
             assert component.deployment
             places = {}
-            for port in service["spec"]["ports"]:
+            for port in service["spec"].get("ports") or ():
                 is_webhook = (*identity, port["port"]) in hooks
-                if is_webhook or cluster.address:
-                    number = component.deployment.port(port.get("targetPort", port["port"]))
+                target = port.get("targetPort", port["port"])
+                if is_webhook or (cluster.address and component.deployment.has_port(target)):
+                    number = component.deployment.port(target)
                     dial = functools.partial(self._dial, component.name, number)
                     places[port["port"]] = self.path.expose(dial, is_webhook=is_webhook)
             objects.apply(services.endpoints(service, cluster.address, places))
@@ -305,11 +306,12 @@ class Launcher:
         deployed = component.deployment
         if not deployed or {other.name for other in self.components} == {component.name}:
             return False
-        ports = [
-            deployed.port(port.get("targetPort", port["port"]))
+        targets = (
+            port.get("targetPort", port["port"])
             for service in filter(deployed.is_behind, self._others)
-            for port in service["spec"]["ports"]
-        ]
+            for port in service["spec"].get("ports") or ()
+        )
+        ports = [deployed.port(target) for target in targets if deployed.has_port(target)]
         return bool(ports) and all(map(component.listens_on, ports))
 
     def _last_request(self) -> float:

@@ -17,7 +17,7 @@ def endpoints(service: Object, host: str, places: Mapping[int, int]) -> Iterator
     """
     meta = {key: service["metadata"][key] for key in ("name", "namespace")}
     subsets = []
-    for port in (port for port in service["spec"]["ports"] if port["port"] in places):
+    for port in (port for port in service["spec"].get("ports") or () if port["port"] in places):
         ports = [{"name": port.get("name", ""), "port": places[port["port"]]}]
         subsets.append({"addresses": [{"ip": host}], "ports": ports})
         labels = {"kubernetes.io/service-name": meta["name"]}
