@@ -25,6 +25,10 @@ kro:
       reason: >
         A CRD outlives its definition, and kro never updates its labels. So this one names the
         first definition that got as far as making the CRD, even if that is gone.
+    - name: converges
+      drop: true
+      plans: scale-6bb17e69
+      reason: The copies of a definition all ask for the same CRD, and it rightly refuses them.
   plans:
     crd-label-taken-back:
       description: The definition is created with a label for its CRD, which is then removed.

@@ -37,6 +37,12 @@ cloudnative-pg:
       That takes a second fault: this client asks for its first state as a stream, which gets 500,
       so that it falls back to a list.
     note: It heals by itself.
+endpointslices:
+  - title: Once somebody takes a slice over by its label, the Service gets no slice until a restart
+    grade: minor
+    note: >
+      It takes an edit of `managed-by` or of the Service's name on a slice, which few make. The
+      controller has code for both edits, and logs that its cache is out of date.
 external-secrets:
   - title: If one write of a store's status fails, the store is not Ready for five minutes
     grade: minor

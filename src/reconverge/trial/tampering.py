@@ -10,6 +10,7 @@ from reconverge.history.recorder import Recorder
 from reconverge.history.records import Lifecycle, Request, UserWrite
 from reconverge.judge.contracts.restores import damages
 from reconverge.kube.client import RefusedError
+from reconverge.kube.merge_patch import applied
 from reconverge.kube.resources import Object
 from reconverge.trial.deploy.launcher import Launcher
 from reconverge.trial.environment.trial_objects import TrialObjects
@@ -47,7 +48,9 @@ class Tampering:
         # A requeue that is still due would restore it, with no need of a watch.
         await_rest(history, self.quiet)
         lasting = (c for c in history.standing() if "deletionTimestamp" not in c.object["metadata"])
-        standing = {change.uid for change in lasting}
+        # The target may have made a new child beside the one that still has the first edit.
+        edit = self.changes
+        standing = {c.uid for c in lasting if not edit or applied(c.object, edit) != c.object}
         child = next((c for c in history.children_named(self.subject) if c.uid in standing), None)
         if not child:
             return False

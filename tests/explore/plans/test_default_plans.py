@@ -116,8 +116,7 @@ def test_a_refusal_outlasts_the_pauses_of_the_baseline():
     ],
 )
 def test_an_edit_changes_one_value_that_may_be_changed(resource, fields, patch):
-    labels = {"app.kubernetes.io/managed-by": "widgets", "l": "1"}
-    plans = derive(Run().create(resource, "a", meta={"labels": labels}, **fields).ready())
+    plans = derive(Run().create(resource, "a", meta={"labels": {"l": "1"}}, **fields).ready())
     assert [plan.faults[0]["with"] for plan in plans.values() if plan.kind == "edit-child"] == [
         patch
     ]

@@ -250,9 +250,7 @@ def _edits_of(child: Change) -> Iterator[Object]:
         if type(value) is int:
             yield {"spec": {key: value + 1}}
     for key in _keys(obj["metadata"].get("labels")):
-        # Whoever changes this label hands the object over to another controller.
-        if not key.endswith("managed-by"):
-            yield {"metadata": {"labels": {key: _EDITED}}}
+        yield {"metadata": {"labels": {key: _EDITED}}}
 
 
 def _keys(mapping: Any) -> list[str]:

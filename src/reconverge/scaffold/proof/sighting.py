@@ -57,6 +57,7 @@ class Sighting:
             bool(self.edit_changes),
             self.life.is_deleted,
             len(self.made),
+            bool(self.life.sample.path),
             self.blocks_run,
             self.made.total(),
         )
