@@ -129,7 +129,9 @@ class Deployment:
             name = str(entry["name"])
             kind, source = next(iter((entry.get("valueFrom") or {"": {}}).items()))
             if name in overrides or not kind:
-                env[name] = overrides.get(name, _expand(entry.get("value", ""), env))
+                # A chart renders a value that is not set as null.
+                value = "" if entry.get("value") is None else entry["value"]
+                env[name] = overrides.get(name, _expand(value, env))
             elif kind == "fieldRef":
                 env[name] = pods.downward(pod, source["fieldPath"])
             elif "key" in source and source["key"] in (data := read(kind, source["name"])):

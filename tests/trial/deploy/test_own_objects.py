@@ -19,7 +19,7 @@ get() { kubectl get --namespace home "$1" -o "jsonpath=$2"; }
 test "$(get "pod/$(hostname)" '{.metadata.name} {.metadata.uid} {.status.podIP}')" = "$NAME $U $IP"
 owner='{.metadata.ownerReferences[0].name}'
 test "$(get "replicaset/$(get "pod/$NAME" "$owner")" "$owner")" = widgets
-test "${ABSENT-unset}:$PRESENT" = :widgets
+test "${ABSENT-unset}:${NULL-unset}:$PRESENT" = ::widgets
 grep -x 'app="widgets"' /about/labels
 "$0" -c "$ASKS"
 kubectl get --namespace elsewhere configmap/settings
@@ -76,6 +76,7 @@ def installed(folder, command, container, *, volumes=(), more=(), then=(), **key
 
 def test_a_process_finds_its_pod_its_fields_and_the_api_servers_name(runner, tmp_path):
     env = [{"name": n, "valueFrom": {"fieldRef": {"fieldPath": p}}} for n, p in FIELDS.items()]
+    env.append({"name": "NULL", "value": None})
     labels = {"path": "labels", "fieldRef": {"fieldPath": "metadata.labels"}}
     settings = {"apiVersion": "v1", "kind": "ConfigMap"}
     settings["metadata"] = {"name": "settings", "namespace": "elsewhere"}
