@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reconverge.history.records import Change, Identity
-from reconverge.kube import conditions
+from reconverge.kube import conditions, merge_patch
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import CRDS, Object
 from reconverge.kube.schema import Schema
@@ -132,7 +132,11 @@ class Probing:
     def _edits(self) -> Iterator[tuple[str, SampleEdit]]:
         """In turn, those of the sample and of the ConfigMaps and Secrets that it needs."""
         needed = (need.obj for need in self._sample.needs if not group_of(need.obj))
-        objects = [self._sample.obj, *(obj for obj in needed if obj.get("data"))]
+        own = self._sample.obj
+        # The operator or its webhook may have given it a number of replicas.
+        for replicas in conditions.values_at(".spec.replicas", self._now()):
+            own = merge_patch.applied(own, {"spec": {"replicas": replicas}})
+        objects = [own, *(obj for obj in needed if obj.get("data"))]
         lists = [
             [(self._reference_to(obj), edit) for edit in edits.of(obj, self._schema_of(obj))]
             for obj in objects
