@@ -70,8 +70,10 @@ def of(tree: Tree, container: Object) -> list[Program]:
         return []
     text = "\n".join(map(text_of, recipes))
     flags = [flag for plugin, own in _SWITCHED_OFF.items() if plugin in text for flag in own]
-    # Its arguments go to its main class, unless the container starts Java itself.
-    arguments = [] if container.get("command") else list(container.get("args") or ())
+    # Its arguments go to its main class, unless the container starts Java or a script itself.
+    arguments = list(container.get("args") or ())
+    if container.get("command") or re.match(r"\.?/|java$", str(arguments and arguments[0])):
+        arguments = []
     make = _with_maven if uses_maven else _with_gradle
     programs = make(tree, module, flags)
     return [replace(p, run={"command": [*p.run["command"], *arguments]}) for p in programs]
