@@ -89,7 +89,7 @@ class Draft:
         assert cli.main(["init", "--no-run", str(folder)]) == 0
         self.text = (folder / "target.yaml").read_text()
         schema = json.loads((folder / "target.schema.json").read_text())
-        jsonschema.validate(yaml.safe_load(self.text), schema)
+        jsonschema.Draft202012Validator(schema).validate(yaml.safe_load(self.text))
         target = targets.load(folder)
         self.spec = target.spec
         built = release.Release(target, target.default_version, (), (), folder)

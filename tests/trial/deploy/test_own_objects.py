@@ -95,7 +95,11 @@ def test_a_process_finds_its_pod_its_fields_and_the_api_servers_name(runner, tmp
     assert ("widgets", "/apis/example.test/v1") in asked
 
 
-@pytest.mark.parametrize(("port", "restarts"), [(8081, 1), (8082, 0)], ids=["ill", "never on"])
+@pytest.mark.parametrize(
+    ("port", "restarts"),
+    [(8081, 1), pytest.param(8082, 0, marks=pytest.mark.slow)],
+    ids=["ill", "never on"],
+)
 def test_a_process_that_fails_its_liveness_probe_is_restarted(runner, tmp_path, port, restarts):
     probe = {"tcpSocket": {"port": port}, "periodSeconds": 1, "failureThreshold": 1}
     steps = [{"pause": "1.2s"}, {"run": ["touch", "ill"]}, {"pause": "2s"}]
