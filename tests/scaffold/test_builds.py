@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from reconverge import cli
+
 from projects import Draft, crd, deployment, rbac, widget, write
 
 pytestmark = pytest.mark.programs
@@ -126,3 +128,15 @@ def test_python_without_kopf_is_started_as_its_image_does(tmp_path):
         ("python", "app/watch.py"),
         ("pyyaml",),
     )
+
+
+def test_a_pyproject_that_cannot_be_read_is_not_passed_over(tmp_path, capsys):
+    write(tmp_path, {"pyproject.toml": f"```\n{PROJECT}```", "op.py": HANDLERS})
+    assert cli.main(["init", "--no-run", str(tmp_path)]) == 2
+    assert "pyproject.toml: is not TOML" in capsys.readouterr().err
+
+
+def test_a_namespace_package_is_known_by_its_imports(tmp_path):
+    files = {"acme/operator/__init__.py": "", "acme/operator/a.py": f"import acme.b\n{HANDLERS}"}
+    run = Draft(tmp_path, INSTALL | files).spec.run
+    assert (run.command[-1], run.env) == ("--module=acme.operator.a", {"PYTHONPATH": "."})

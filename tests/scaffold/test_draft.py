@@ -280,15 +280,22 @@ def test_a_sample_stays_in_a_namespace_that_the_install_makes(tmp_path):
     }
 
 
-@pytest.mark.parametrize("enabled", [False, True])
-def test_a_subchart_that_was_never_fetched_is_needed_only_if_it_is_on(tmp_path, capsys, enabled):
+@pytest.mark.parametrize(("condition", "code"), [(", condition: the-db.enabled", 0), ("", 2)])
+def test_a_subchart_that_was_never_fetched_is_switched_off_if_it_can_be(
+    tmp_path, capsys, condition, code
+):
     files = GO | chart("chart", crd(), deployment())
-    needs = "dependencies: [{name: db, version: 1.0.0, condition: the-db.enabled}]"
+    needs = f"dependencies: [{{name: db, version: 1.0.0{condition}}}]"
     files["chart/Chart.yaml"] = files["chart/Chart.yaml"].replace("}", f", {needs}}}")
-    files["chart/values.yaml"] = json.dumps({"the-db": {"enabled": enabled}})
+    files["chart/values.yaml"] = json.dumps({"the-db": {"enabled": True}})
     write(tmp_path, files)
-    assert cli.main(["init", "--no-run", str(tmp_path)]) == 2 * enabled
-    assert ("helm dependency build" in capsys.readouterr().err) == enabled
+    assert cli.main(["init", "--no-run", str(tmp_path)]) == code
+    assert ("helm dependency build" in capsys.readouterr().err) == bool(code)
+
+
+def test_a_patch_is_no_install(tmp_path):
+    files = GO | {"a/manager_patch.yaml": [deployment()], "deploy/in/all.yaml": [deployment()]}
+    assert Draft(tmp_path, files).spec.run.manifests == ("deploy/in/all.yaml",)
 
 
 def test_the_crds_that_it_watches_come_from_its_go_modules(tmp_path):

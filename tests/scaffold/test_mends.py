@@ -127,7 +127,14 @@ def test_what_only_a_person_can_supply_is_named_with_its_line(tmp_path, seen, wh
     tried = Try(tmp_path, **seen)
     tried.seen.life = replace(tried.seen.life, edit={})
     draft = Draft(tried.tree, tried.project, [tried.seen.life])
-    lack = verdicts.without_work(draft, tried.seen, False).lack
+    lack = verdicts.without_work(draft, tried.seen).lack
     assert not tried.seen.is_meaningful
     assert what in lack.what
     assert draft.text.splitlines()[lack.line_in(draft.text) - 1].strip().startswith(line)
+
+
+def test_a_role_that_is_lacking_is_the_installs_fault_and_a_stack_frame_is_no_error(tmp_path):
+    refusal = 'list widgets 403 User "a" cannot list resource "widgets"'
+    tried = Try(tmp_path, reached="work", refusals=[refusal], log=["k8s.io/runtime.logError"])
+    failed = verdicts.without_work(Draft(tried.tree, tried.project, []), tried.seen)
+    assert (failed.may_be_the_install, failed.lack.evidence) == (True, refusal)

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from reconverge.kube.schema import Schema
-from reconverge.scaffold import edits
+from reconverge.scaffold import edits, made_up
 
 from projects import GO, Draft, crd, deployment, kubebuilder, rbac, thing, widget
 
@@ -95,3 +95,8 @@ def test_edits_of_each_sort_take_turns_and_can_be_undone():
 def test_a_secret_is_edited_in_its_data():
     (edit,) = edits.of(thing("v1", "Secret", "a", data={"key": "YQ=="}), Schema())
     assert edit.patch == {"data": {"key": "WVE9PSwgY2hhbmdlZA=="}}
+
+
+def test_what_a_manual_leaves_to_fill_in_is_made_a_secrets_value():
+    part = {"kind": "Secret", "metadata": {}, "data": {"a": "<value>", "b": "YQ=="}}
+    assert made_up.completed(part)["data"] == {"a": "bWFkZS11cA==", "b": "YQ=="}

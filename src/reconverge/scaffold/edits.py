@@ -14,7 +14,7 @@ from reconverge.kube.schema import Schema
 
 Place = tuple[str | int, ...]
 
-_COUNTS = re.compile(r"(?i)(^|[a-z])(replicas|instances|size|count|shards)$|^numberOf")
+_COUNTS = re.compile(r"(?i)^(?!max|min).*(replicas|instances|size|count|shards)$|^numberOf")
 _NOT_THE_USERS = ("apiVersion", "kind", "metadata", "status")
 # To change one of these is to ask for another object, or for one that is not there.
 _NAMES_SOMETHING = re.compile(r"(?i)(name|kind|group|namespace|ref|class|selector|apiversion)s?$")

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reconverge.base import yaml_loader
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+from reconverge.kube import merge_patch
 from reconverge.kube.resources import CRDS, Object, is_built_in_group
-from reconverge.scaffold.tree import Tree
+from reconverge.scaffold.tree import Tree, text_of
 from reconverge.targets.deployment import WORKLOADS
 from reconverge.targets.sources import ComponentSources
 from reconverge.targets.spec import Chart, Component
@@ -27,13 +29,13 @@ class Install:
     what: str
     objects: list[Object]
     manifests: tuple[str, ...] = ()
-    charts: tuple[str, ...] = ()
+    charts: tuple[Object, ...] = ()
+    """The keys of each."""
 
     @property
     def keys(self) -> dict[str, Any]:
         """Those of `run`."""
-        charts = [{"chart": chart, "release": RELEASE} for chart in self.charts]
-        keys: dict[str, list[Any]] = {"manifests": list(self.manifests), "helm": charts}
+        keys: dict[str, list[Any]] = {"manifests": list(self.manifests), "helm": list(self.charts)}
         return {key: values if values[1:] else values[0] for key, values in keys.items() if values}
 
 
@@ -83,7 +85,8 @@ def _candidates(tree: Tree) -> Iterator[Path]:
     if (root / "config/default").is_dir():
         yield root / "config/default"
     own = [path for path in tree.files if not tree.is_aside(path)]
-    running = [path for path in own if _runs(tree.manifests.get(path, ()))]
+    whole = (path for path in own if "patch" not in path.name.lower())
+    running = [path for path in whole if _runs(tree.manifests.get(path, ()))]
     yield from (path for path in running if any(map(is_crd, tree.manifests[path])))
     yield from (path.parent for path in own if path.name == "Chart.yaml")
     layers = [path.parent for path in own if path.stem.lower() == "kustomization"]
@@ -102,8 +105,11 @@ def _runs_the_operator(tree: Tree, path: Path) -> bool:
 def _read(tree: Tree, path: Path) -> Install:
     name = tree.name(path)
     if (path / "Chart.yaml").is_file():
-        chart = Component(helm=(Chart(chart=name),))
-        return Install(f"the Helm chart {name}", _objects_of(tree, chart), charts=(name,))
+        keys: Object = {"chart": name, "release": RELEASE}
+        if values := _without_absent_subcharts(path):
+            keys["values"] = values
+        objects = _objects_of(tree, Component(helm=(Chart(**keys),)))
+        return Install(f"the Helm chart {name}", objects, charts=(keys,))
     what = f"the kustomization {name}"
     names: tuple[str, ...] = (name,)
     if path.is_file():
@@ -112,6 +118,19 @@ def _read(tree: Tree, path: Path) -> Install:
         parts = (part for part in beside if all(map(is_built_in, tree.manifests[part])))
         what, names = f"the manifest {name}", _names(tree, _without_repeats(tree, [path, *parts]))
     return Install(what, _objects_of(tree, Component(manifests=names)), names)
+
+
+def _without_absent_subcharts(chart: Path) -> Object:
+    """The values that switch off each subchart that was never fetched, and has a condition."""
+    about = yaml_loader.load_first(chart / "Chart.yaml", text_of(chart / "Chart.yaml"))
+    values: Object = {}
+    for needed in (about.get("dependencies") if isinstance(about, dict) else None) or ():
+        if needed.get("condition") and not any(chart.glob(f"charts/{needed.get('name')}*")):
+            off: Any = False
+            for key in reversed(needed["condition"].split(",")[0].strip().split(".")):
+                off = {key: off}
+            values = merge_patch.applied(values, off)
+    return values
 
 
 def _names(tree: Tree, files: list[Path]) -> tuple[str, ...]:

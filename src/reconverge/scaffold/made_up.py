@@ -12,6 +12,8 @@ from reconverge.scaffold.crds import Crd
 
 NAME = "sample"
 IMAGE = "example.invalid/sample:1"
+_SECRET = base64.b64encode(b"made-up").decode()
+_BASE64 = re.compile(r"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _LABELS = {"app": NAME}
 _POD = {
     "metadata": {"labels": _LABELS},
@@ -33,7 +35,7 @@ _BUILT_IN: dict[str, tuple[str, Object]] = {
     "DaemonSet": ("apps/v1", _WORKLOAD),
     "Service": ("v1", {"spec": {"selector": _LABELS, "ports": [{"port": 80}]}}),
     "Ingress": ("networking.k8s.io/v1", {"spec": {"defaultBackend": _BACKEND}}),
-    "Secret": ("v1", {"data": {"key": base64.b64encode(b"made-up").decode()}}),
+    "Secret": ("v1", {"data": {"key": _SECRET}}),
     "ConfigMap": ("v1", {"data": {"key": "value"}}),
     "Node": ("v1", {}),
     "Namespace": ("v1", {}),
@@ -66,6 +68,11 @@ def completed(part: Object) -> Object:
     whole = built_in(part["kind"], str(name) if is_a_name else NAME)
     marks = {key: part["metadata"].get(key) for key in ("labels", "annotations")}
     own = {key: part[key] for key in ("type", "data", "stringData") if part.get(key)}
+    # A manual writes `<value>` where a Secret needs base64.
+    if part["kind"] == "Secret" and isinstance(own.get("data"), dict):
+        own["data"] = {
+            k: v if _BASE64.fullmatch(str(v)) else _SECRET for k, v in own["data"].items()
+        }
     if _is_enough(part.get("spec")):
         own["spec"] = part["spec"]
     merged: Object = merge_patch.applied(whole, {"metadata": marks})

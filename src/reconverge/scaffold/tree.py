@@ -4,10 +4,13 @@ import contextlib
 import functools
 import os
 import re
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from reconverge.base.errors import BadInputError
+from reconverge.base.files import shown
 from reconverge.kube import manifests
 from reconverge.kube.resources import Object
 
@@ -88,3 +91,11 @@ def text_of(path: Path) -> str:
     if not path.is_file() or path.stat().st_size > _LARGEST_SOURCE:
         return ""
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def toml_of(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    try:
+        return tomllib.loads(text_of(path))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInputError(f"{shown(path)}: is not TOML: {error}. Correct it.") from None

@@ -4,13 +4,12 @@ import contextlib
 import json
 import re
 import sys
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from reconverge.programs.pypi import name_of
-from reconverge.scaffold.tree import Tree, text_of
+from reconverge.scaffold.tree import Tree, text_of, toml_of
 
 _ON_PYPI = {"yaml": "pyyaml", "pykube": "pykube-ng", "dateutil": "python-dateutil"}
 _FOR_DEVELOPERS = re.compile(r"dev|test|doc|lint")
@@ -40,14 +39,8 @@ def _listed(tree: Tree, folder: Path) -> list[str]:
     return [f"-r{tree.name(path)}" for path in files if not _FOR_DEVELOPERS.search(path.name)][:1]
 
 
-def _toml(path: Path) -> dict[str, Any]:
-    with contextlib.suppress(tomllib.TOMLDecodeError):
-        return tomllib.loads(text_of(path))
-    return {}
-
-
 def _declared(folder: Path) -> list[str]:
-    about = _toml(folder / "pyproject.toml")
+    about = toml_of(folder / "pyproject.toml")
     poetry = about.get("tool", {}).get("poetry", {}).get("dependencies", {})
     listed = about.get("project", {}).get("dependencies")
     return list(listed or (name for name in poetry if name != "python"))
@@ -58,7 +51,7 @@ def _locked(folder: Path) -> list[str]:
         packages = json.loads(text_of(folder / "Pipfile.lock"))["default"]
         return [_pin(name, about) for name, about in packages.items() if "version" in about]
     for name in ("uv.lock", "poetry.lock", "pdm.lock"):
-        if packages := _toml(folder / name).get("package"):
+        if packages := toml_of(folder / name).get("package"):
             return _pinned(_declared(folder), {name_of(p["name"]): p for p in packages})
     return []
 

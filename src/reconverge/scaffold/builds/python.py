@@ -80,8 +80,13 @@ def _health_of(container: Object) -> str:
 
 
 def _above_its_package(path: Path, tree: Tree) -> Path:
+    def is_a_package(folder: Path) -> bool:
+        """A namespace package has no such file, and is known by the imports that name it."""
+        imports = re.search(rf"(?m)^(from|import) {re.escape(folder.name)}\.", tree.own_code)
+        return bool(imports) or (folder / "__init__.py").is_file()
+
     folder = path.parent
-    while folder != tree.root and (folder / "__init__.py").is_file():
+    while folder != tree.root and is_a_package(folder):
         folder = folder.parent
     # A folder may have such a file, and still be one of scripts that import each other plainly.
     names = "|".join(re.escape(other.stem) for other in path.parent.glob("*.py"))

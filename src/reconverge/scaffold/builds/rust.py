@@ -1,16 +1,14 @@
 """Programs that Cargo builds."""
 
-import contextlib
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reconverge.kube.resources import Object
 from reconverge.scaffold import controller
 from reconverge.scaffold.builds.program import Program
-from reconverge.scaffold.tree import Tree, text_of
+from reconverge.scaffold.tree import Tree, toml_of
 
 # By kube-rs's convention, a program of such a name prints the CRDs.
 _PRINTS_CRDS = re.compile(r"crd")
@@ -29,12 +27,11 @@ class _Binary(NamedTuple):
 def of(tree: Tree, _container: Object) -> list[Program]:
     if not (tree.root / "Cargo.toml").is_file():
         return []
-    found = [binary for manifest in tree.named("Cargo.toml") for binary in _binaries(manifest)]
+    own = (path for path in tree.named("Cargo.toml") if not tree.is_aside(path))
+    found = [binary for manifest in own for binary in _binaries(manifest)]
     if not (others := [binary for binary in found if not _PRINTS_CRDS.search(binary.name)]):
         return []
-    main = max(
-        others, key=lambda b: (not tree.is_aside(b.manifest), b.uses_kube, controller.score(b.name))
-    )
+    main = max(others, key=lambda b: (b.uses_kube, controller.score(b.name)))
     printers = [b for b in found if b not in others and b.manifest == main.manifest][:1]
     build = ["cargo", "build", *(f"--bin={binary.name}" for binary in (main, *printers))]
     if features := [name for binary in (main, *printers) for name in binary.features]:
@@ -57,9 +54,7 @@ def of(tree: Tree, _container: Object) -> list[Program]:
 
 
 def _binaries(manifest: Path) -> Iterator[_Binary]:
-    about: dict[str, Any] = {}
-    with contextlib.suppress(tomllib.TOMLDecodeError):
-        about = tomllib.loads(text_of(manifest))
+    about = toml_of(manifest)
     if "name" not in about.get("package", ()):
         return
     home, uses_kube = manifest.parent, "kube" in about.get("dependencies", ())

@@ -27,7 +27,6 @@ _WRONG_PROGRAM = re.compile(
     r"(?i)flag provided but not defined|unknown (flag|command)|usage:|ModuleNotFoundError"
     r"|PackageNotFoundError|ImportError"
 )
-_WRONG_INSTALL = re.compile(r"forbidden|failed calling webhook|conversion webhook")
 
 
 @dataclass
@@ -93,21 +92,20 @@ class Proof:
         # What it needs in order to start, it needs for every sample.
         starting: list[Mend] = []
         by_kind = await self._try_the_samples(project, found.lives, starting)
-        best = [max(tries, key=lambda tried: tried.seen.worth) for tries in by_kind if tries]
-        working = [tried for tried in best if tried.seen.is_meaningful]
+        ranked = [sorted(own, key=lambda t: t.seen.worth, reverse=True) for own in by_kind if own]
+        working = [own for own in ranked if own[0].seen.is_meaningful]
         if not working:
-            furthest = max(best, key=lambda tried: tried.seen.worth)
+            furthest = max((own[0] for own in ranked), key=lambda tried: tried.seen.worth)
             draft = self._draft(project.mended(furthest.mends), furthest.seen.life)
-            is_the_install = _WRONG_INSTALL.search(
-                " ".join([furthest.seen.trouble, *furthest.seen.refusals])
-            )
-            return verdicts.without_work(draft, furthest.seen, bool(is_the_install))
-        project = project.mended(mend for tried in working for mend in tried.mends)
+            return verdicts.without_work(draft, furthest.seen)
+        project = project.mended(mend for own in working for mend in own[0].mends)
         progress.say("running each workload as `check` will")
-        proofs = await asyncio.gather(*(self._prove(project, tried.seen) for tried in working))
-        names = {seen.life.name for seen, _ in proofs}
+        proofs = await asyncio.gather(*(self._prove(project, own) for own in working))
+        project = project.mended(mend for tried, _ in proofs for mend in tried.mends)
+        names = {tried.seen.life.name for tried, _ in proofs}
         offered = [lives[0] for lives in found.lives if lives[0].name not in names]
-        return verdicts.of(Draft(self._tree, project, (), offered, found.left_out), proofs)
+        draft = Draft(self._tree, project, (), offered, found.left_out)
+        return verdicts.of(draft, [(tried.seen, flaws) for tried, flaws in proofs])
 
     async def _try_the_samples(
         self, project: Project, lives: list[list[Life]], starting: list[Mend]
@@ -123,8 +121,11 @@ class Proof:
             # The main kind is worth further samples, even once another kind has worked.
             works = any(t.seen.is_meaningful for t in (*tries[number], *tries[0]))
             limit = _TO_CHOOSE if self._has_work else _TO_FIND_ONE
-            never_starts = any(t.seen.reached in ("install", "start") for own in tries for t in own)
-            is_wanted = not (works and turn >= enough) and not never_starts
+            seen = [tried.seen for own in tries for tried in own]
+            is_hopeless = any(
+                s.reached in ("install", "start") or s.blames_the_install for s in seen
+            )
+            is_wanted = not (works and turn >= enough) and (self._has_work or not is_hopeless)
             return (turn, number) == (0, 0) or (is_wanted and self._bench.seconds < scaled(limit))
 
         async def take_turns() -> None:
@@ -153,17 +154,24 @@ class Proof:
             progress.say(f"  mending the draft. {mend.why}")
             given.append(mend)
 
-    async def _prove(self, project: Project, seen: Sighting) -> tuple[Sighting, list[str]]:
-        """Return its workload as it ends up, and the flaw of each baseline that was run."""
-        flaws = [await self._bench.flaw_of_the_baseline(project, seen.life)]
-        if flaws[0] and seen.life.is_deleted:
-            progress.say(
-                f"  {seen.life.name}: its baseline failed, so it is tried without the deletion"
-            )
-            shorter = replace(seen.life, is_deleted=False)
-            if not await self._bench.flaw_of_the_baseline(project, shorter):
-                return replace(seen, life=shorter), [*flaws, ""]
-        return seen, flaws
+    async def _prove(self, project: Project, ranked: list[_Tried]) -> tuple[_Tried, list[str]]:
+        """Return the workload to keep, and the flaws of the best one's baseline and of its own."""
+
+        async def flaw_of(tried: _Tried) -> str:
+            mended = project.mended(tried.mends)
+            return await self._bench.flaw_of_the_baseline(mended, tried.seen.life)
+
+        best = ranked[0]
+        if not (flaw := await flaw_of(best)):
+            return best, [flaw]
+        progress.say(f"  {best.seen.life.name}: its baseline failed, so lesser workloads are tried")
+        lesser = [tried for tried in ranked[1:2] if tried.seen.is_meaningful]
+        if best.seen.life.is_deleted:
+            shorter = replace(best.seen, life=replace(best.seen.life, is_deleted=False))
+            lesser.append(replace(best, seen=shorter))
+        flaws = await asyncio.gather(*map(flaw_of, lesser))
+        sound = (tried for tried, own in zip(lesser, flaws, strict=True) if not own)
+        return (kept, [flaw, ""]) if (kept := next(sound, None)) else (best, [flaw])
 
     def _draft(self, project: Project, life: Life) -> Draft:
         return Draft(self._tree, project, [life])

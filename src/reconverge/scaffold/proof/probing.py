@@ -14,7 +14,7 @@ from reconverge.kube.schema import Schema
 from reconverge.scaffold import edits
 from reconverge.scaffold.crds import Crd
 from reconverge.scaffold.edits import SampleEdit
-from reconverge.scaffold.installs import group_of
+from reconverge.scaffold.installs import group_of, is_built_in
 from reconverge.scaffold.proof import signs, watching
 from reconverge.scaffold.proof.sighting import Sighting
 from reconverge.scaffold.proof.watching import Stretch
@@ -23,7 +23,7 @@ from reconverge.trial.running import RunningTrial
 from reconverge.workload.steps import TIMEOUT, Delete
 
 # Seconds of quiet after which a step is taken to be over, on a clock that is not moved on.
-_TO_CREATE, _TO_CHANGE, _TO_DELETE = 11.0, 1.5, 3.0
+_TO_CREATE, _TO_CHANGE, _TO_FINISH = 11.0, 1.5, 3.0
 _MOST_EDITS = 7
 _BOOKKEEPING = ("status", ".finalizers")
 
@@ -41,7 +41,12 @@ class Probing:
     def go(self) -> None:
         self._seen.reached = "sample"
         began = self._history.now()
-        self._running.run_steps(len(self._sample.needs) + 1)
+        self._running.run_steps(len(self._sample.needs))
+        # What it does for the objects that the sample needs is no work on the sample.
+        if not all(is_built_in(need.obj) for need in self._sample.needs):
+            watching.until_quiet(self._running, began, patience=_TO_FINISH, looks_ahead=False)
+            began = self._history.now()
+        self._running.run_steps(1)
         self._seen.reached = "work"
         self._seen.life = replace(self._seen.life, subject=self._reference_to(self._sample.obj))
         creation = watching.until_quiet(self._running, began, patience=_TO_CREATE, looks_ahead=True)
@@ -112,7 +117,7 @@ class Probing:
             )
             if self._children_in(after, creation, edited):
                 after = watching.until_quiet(
-                    self._running, began, patience=_TO_DELETE, looks_ahead=True
+                    self._running, began, patience=_TO_FINISH, looks_ahead=True
                 )
             children = self._children_in(after, creation, edited)
             is_done = not seen.life.done or conditions.parse(seen.life.done)(self._now())
@@ -161,7 +166,7 @@ class Probing:
     def _delete(self) -> None:
         seen, began = self._seen, self._history.now()
         self._running.run_step(Delete(delete=seen.life.subject, namespace=self._home))
-        after = watching.until_quiet(self._running, began, patience=_TO_DELETE, looks_ahead=True)
+        after = watching.until_quiet(self._running, began, patience=_TO_FINISH, looks_ahead=True)
         gone = (c.t for c in self._history.of(Change)[:] if c.identity == self._identity)
         deletion = self._pace(after, max(gone))
         seen.life = replace(seen.life, is_deleted=not self._now(), deletion=deletion)

@@ -1,5 +1,6 @@
 """What one try of a draft has shown."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,6 +9,8 @@ from reconverge.kube.resources import Resource
 from reconverge.scaffold.workloads import Life
 
 Stage = Literal["install", "start", "sample", "work"]
+
+_OF_THE_INSTALL = re.compile(r"cannot \w+ resource|failed calling webhook|conversion webhook")
 
 
 @dataclass
@@ -46,6 +49,12 @@ class Sighting:
             return False
         answers = self.reports and bool(self.life.edit) and not self.complaint
         return bool(self.made or self.changed or self.edit_changes or answers)
+
+    @property
+    def blames_the_install(self) -> bool:
+        """Whether it could not work for want of a role or of a webhook."""
+        said = " ".join([self.trouble, *self.refusals])
+        return not self.is_meaningful and bool(_OF_THE_INSTALL.search(said))
 
     @property
     def worth(self) -> tuple[int, ...]:

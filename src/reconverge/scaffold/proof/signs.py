@@ -13,7 +13,7 @@ _DONE = (*GOOD, "Deployed", "Complete", "Completed", "Healthy", "Success", "Succ
 _WRONG = re.compile(r"(?i)fail|error|invalid|degraded")
 _STATE = re.compile(r"(?i)(phase|state|status)$")
 _ERROR_LINE = re.compile(
-    r"(?i)\b(error|fatal|panic\w*|exception)\b|\w(Error|Exception)\b|^[EF]\d{4} "
+    r"(?i)\b(error|fatal|panic\w*|exception)\b|\w(Error|Exception):|^[EF]\d{4} "
 )
 # As zap, klog and logfmt write an error.
 _ERROR_FIELD = re.compile(r'\berr(?:or)?(?:": ?|=)"((?:[^"\\]|\\.)+)"')

@@ -69,7 +69,8 @@ def unbuilt(draft: Draft, failure: str) -> Conclusion:
     return Conclusion(draft, lack=lack, headway=1)
 
 
-def without_work(draft: Draft, seen: Sighting, is_the_install: bool) -> Conclusion:
+def without_work(draft: Draft, seen: Sighting) -> Conclusion:
+    is_the_install = seen.blames_the_install
     if seen.reached == "install":
         return refused(draft, seen.trouble)
     if seen.reached == "start":
@@ -122,7 +123,7 @@ def of(draft: Draft, proofs: Sequence[tuple[Sighting, list[str]]]) -> Conclusion
     account = [line for seen, _ in proved for line in _account(seen, draft.tree)]
     for seen, flaws in proofs:
         if flaws[0]:
-            part = "it is left in comments" if flaws[-1] else "it stops before the deletion"
+            part = "it is left in comments" if flaws[-1] else "a fuller workload was passed over"
             account.append(f"{seen.life.name}: {part}, since {flaws[0]}")
     failed = [seen.life for seen, flaws in proofs if flaws[-1]]
     lives, offered = [seen.life for seen, _ in proved], [*failed, *draft.offered]
