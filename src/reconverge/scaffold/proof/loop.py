@@ -105,7 +105,8 @@ class Proof:
         names = {tried.seen.life.name for tried, _ in proofs}
         offered = [lives[0] for lives in found.lives if lives[0].name not in names]
         draft = Draft(self._tree, project, (), offered, found.left_out)
-        return verdicts.of(draft, [(tried.seen, flaws) for tried, flaws in proofs])
+        idle = [own[0].seen for own in ranked if own not in working]
+        return verdicts.of(draft, [(tried.seen, flaws) for tried, flaws in proofs], idle)
 
     async def _try_the_samples(
         self, project: Project, lives: list[list[Life]], starting: list[Mend]

@@ -110,8 +110,13 @@ def _outside(said: str) -> Lack | None:
     return Lack(f"a stand-in for {host[1]}, under `services` before this line", "run", said)
 
 
-def of(draft: Draft, proofs: Sequence[tuple[Sighting, list[str]]]) -> Conclusion:
-    """For each kind whose sample has worked, `proofs` has the flaw of each of its baselines."""
+def of(
+    draft: Draft, proofs: Sequence[tuple[Sighting, list[str]]], idle: Sequence[Sighting]
+) -> Conclusion:
+    """For each kind whose sample has worked, `proofs` has the flaw of each of its baselines.
+
+    `idle` has the best try of each other kind.
+    """
     proved = [(seen, flaws) for seen, flaws in proofs if not flaws[-1]]
     if not proved:
         seen, flaws = proofs[0]
@@ -127,7 +132,9 @@ def of(draft: Draft, proofs: Sequence[tuple[Sighting, list[str]]]) -> Conclusion
             account.append(f"{seen.life.name}: {part}, since {flaws[0]}")
     failed = [seen.life for seen, flaws in proofs if flaws[-1]]
     lives, offered = [seen.life for seen, _ in proved], [*failed, *draft.offered]
-    account += [f"{life.name}: no try got the operator to work on it." for life in draft.offered]
+    account += [
+        f"{seen.life.name}: it is left in comments. At best, {brief(seen)}" for seen in idle
+    ]
     if not draft.project.install:
         account.append("It runs with no manifests, as cluster-admin, so its RBAC is not tested.")
     return Conclusion(replace(draft, lives=lives, offered=offered), account)
