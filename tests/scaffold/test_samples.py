@@ -100,3 +100,12 @@ def test_a_secret_is_edited_in_its_data():
 def test_what_a_manual_leaves_to_fill_in_is_made_a_secrets_value():
     part = {"kind": "Secret", "metadata": {}, "data": {"a": "<value>", "b": "YQ=="}}
     assert made_up.completed(part)["data"] == {"a": "bWFkZS11cA==", "b": "YQ=="}
+
+
+def test_a_part_of_another_install_sets_nothing_off(tmp_path):
+    part = thing("v1", "Service", "database")
+    part["metadata"]["labels"] = {"widgets.test/part": "database"}
+    files = kubebuilder() | {"manifests/database.yaml": [part]}
+    files["cmd/keys.go"] = 'package main\nconst key = "widgets.test/part"'
+    files["config/default/all.yaml"] = [crd(), *rbac("services"), deployment()]
+    assert "database" not in Draft(tmp_path, files).text

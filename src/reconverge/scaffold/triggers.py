@@ -24,12 +24,14 @@ def of(tree: Tree, samples: Samples, installed: list[Object]) -> dict[str, list[
         for sample in samples.found
         if sample.obj["kind"] in watched and not samples.must_fail(sample)
         if (sample.obj["kind"], sample.obj["metadata"].get("name")) not in own
+        # Its other installs have its labels too.
+        if sample.is_quoted or (sample.path and tree.is_aside(sample.path))
     ]
     keys = {key for sample in found for key in _marks(sample.obj)}
     known = {key for key in keys if _is_read_by(tree.own_code, key)}
     marked = [sample for sample in found if known.intersection(_marks(sample.obj))]
     if not marked and not samples.crds:
-        marked = [sample for sample in found if sample.path and tree.is_aside(sample.path)]
+        marked = found
     counts = Counter(sample.obj["kind"] for sample in marked)
     return {
         kind: _distinct(samples, [s for s in marked if s.obj["kind"] == kind], known)
