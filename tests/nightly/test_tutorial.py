@@ -24,7 +24,7 @@ def follow(page, folder):
         if name:
             (folder / name).write_text(text)
         elif language != "sh":
-            assert text in printed + (folder / "target.yaml").read_text()
+            assert text.strip() in printed + (folder / "target.yaml").read_text()
         if language == "sh":
             for line in text.splitlines():
                 program, *words = shlex.split(line, comments=True)

@@ -29,10 +29,10 @@ spec:
             - {type: Ready, status: "True", reason: KubeletReady,
                message: kubelet is posting ready status, {{ $at }}}
           {{ if not .status.capacity }}
-          capacity: {cpu: 1k, memory: 1Ti, ephemeral-storage: 1Ti, pods: 1M}
+          capacity: {cpu: 1k, memory: 1Ti, pods: 1M}
           {{ end }}
           {{ if not .status.allocatable }}
-          allocatable: {cpu: 1k, memory: 1Ti, ephemeral-storage: 1Ti, pods: 1M}
+          allocatable: {cpu: 1k, memory: 1Ti, pods: 1M}
           {{ end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
