@@ -84,6 +84,11 @@ def edit(path, edits):
     return sum(max(b - a, d - c) for tag, a, b, c, d in changes if tag != "equal")
 
 
+def further_workloads(name):
+    path = Path(__file__).with_name("workloads") / f"{name}.yaml"
+    return set(yaml.safe_load(path.read_text())) if path.exists() else set()
+
+
 def add_workloads(name, folder):
     path = Path(__file__).with_name("workloads") / f"{name}.yaml"
     if path.exists():
@@ -110,6 +115,8 @@ def adopt(name, *, with_more_workloads=False, out=OUT):
     if with_more_workloads:
         add_workloads(name, folder)
     workloads = yaml.safe_load((folder / "target.yaml").read_text())["workloads"]
+    drafted = {bug["workload"] for bug in operator.get("bugs", ())} - further_workloads(name)
+    assert drafted <= set(workloads), f"the draft no longer has a workload of {sorted(drafted)}"
     bugs = [bug for bug in operator.get("bugs", ()) if bug["workload"] in workloads]
     (folder / "known-bugs.yaml").write_text(yaml.safe_dump({"bugs": bugs}))
     for plan, keys in operator.get("plans", {}).items():

@@ -109,3 +109,9 @@ def test_a_part_of_another_install_sets_nothing_off(tmp_path):
     files["cmd/keys.go"] = 'package main\nconst key = "widgets.test/part"'
     files["config/default/all.yaml"] = [crd(), *rbac("services"), deployment()]
     assert "database" not in Draft(tmp_path, files).text
+
+
+def test_a_kind_that_the_manual_often_quotes_is_not_the_main_one_for_that(tmp_path):
+    quoted = f"```\n{yaml.safe_dump(widget(kind='Report'))}```"
+    files = kubebuilder(crds=[crd("Report"), crd()]) | {"docs/a.md": quoted, "docs/b.md": quoted}
+    assert list(Draft(tmp_path, files).spec.workloads) == ["widget"]

@@ -30,6 +30,8 @@ _CHUNK = 2**20
 _MOST_PANICS = 5
 _LONGEST_LINE = 4000
 TRACEBACK = "Traceback (most recent call last)"
+ERROR_FIELD = re.compile(r'\berr(?:or)?(?:": ?|=)"((?:[^"\\]|\\.)+)"')
+"""An error, as zap, klog and logfmt write one."""
 _PANIC_WORDS = (b"panic", b"fatal error: ", b"Exception in thread ")
 # Go's runtime, controller-runtime, client-go, net/http, Rust, Python and Java.
 _PANIC = re.compile(

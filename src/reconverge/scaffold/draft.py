@@ -126,7 +126,7 @@ class _Dumper(yaml.SafeDumper):
         for plain in (bool, int, float):
             if isinstance(data, plain):
                 return super().represent_data(plain(data))
-        if isinstance(data, str) and re.search(r"^[-+.\d][\d._eExXoO+-]*$|[^ -~]", data):
+        if isinstance(data, str) and re.search(r"^[-+.]*\d[\d._eExXoO+-]*$|[^ -~]", data):
             return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
         return super().represent_data(data)
 

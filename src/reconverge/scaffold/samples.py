@@ -92,8 +92,9 @@ class Samples:
         return sorted([*found, made], key=self.cost)
 
     def count(self, crd: Crd) -> int:
-        """How many files hold a sample of it."""
-        return len({sample.path for sample in self._all if crd.defines(sample.obj)})
+        """How many manifests hold a sample of it. A manual also quotes what the operator makes."""
+        own = (sample for sample in self._all if crd.defines(sample.obj))
+        return len({sample.path for sample in own if not sample.is_quoted})
 
     def must_fail(self, sample: Sample) -> bool:
         path = self._tree.name(sample.path) if sample.path else ""

@@ -278,6 +278,14 @@ def test_a_leader_may_exit_if_a_fault_took_its_lock(hit_the_lock, broken):
     assert broken_by(faulted, lambda run: usual(leading(run))) == broken
 
 
+def test_a_kill_is_the_targets_doing_if_it_failed_its_liveness_probe():
+    def killed(run):
+        run.add(r.Lifecycle(component="c", event="exited", code=-9, was_unhealthy=True))
+        return usual(run.add(r.Lifecycle(component="c", event="started")))
+
+    assert broken_by(killed, usual) == {"stays-up"}
+
+
 def test_a_write_is_for_the_workload_if_it_is_about_its_objects():
     run = Run()
     for resource, name, owner in (

@@ -1,7 +1,6 @@
 """A judgement in words: what broke, what was injected, and what to do next."""
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,8 +26,6 @@ _SHOWN = 4
 _REPEATED = 10
 # A sound controller meets conflicts all the time.
 _CONFLICT = "the object has been modified"
-# As zap, klog and logfmt write an error.
-_LOGGED_ERROR = re.compile(r'\berr(?:or)?(?:": ?|=)"((?:[^"\\]|\\.)+)"')
 _WHY = "Say why."
 
 
@@ -137,7 +134,7 @@ def of_repeated_error(baseline: History, folder: Path) -> str:
     work = baseline.work_began
     logged = logs.lines(baseline.header, folder)
     said = (text for t, _, text in logged if t > work and _CONFLICT not in text)
-    errors = Counter(found[1] for text in said if (found := _LOGGED_ERROR.search(text)))
+    errors = Counter(found[1] for text in said if (found := logs.ERROR_FIELD.search(text)))
     return "".join(
         f"its log says {count} times: {plain(error)}. If that keeps it from its work, fix it "
         "first: the verdicts cover only what it did."

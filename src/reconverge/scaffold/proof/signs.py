@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from reconverge.base.printable import plain
+from reconverge.history.logs import ERROR_FIELD
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
 from reconverge.scaffold.crds import GOOD
@@ -15,8 +16,6 @@ _STATE = re.compile(r"(?i)(phase|state|status)$")
 _ERROR_LINE = re.compile(
     r"(?i)\b(error|fatal|panic\w*|exception)\b|\w(Error|Exception):|^[EF]\d{4} "
 )
-# As zap, klog and logfmt write an error.
-_ERROR_FIELD = re.compile(r'\berr(?:or)?(?:": ?|=)"((?:[^"\\]|\\.)+)"')
 _TIMES = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+Z?|^[EF]\d{4} [\d:.]+ +\d+")
 # A sound controller meets these all the time.
 _USUAL = re.compile(
@@ -55,7 +54,7 @@ def _states_of(obj: Object) -> list[tuple[str, str]]:
 def errors_in(log: Iterable[str]) -> list[str]:
     """Each without its time, in the order of the log."""
     lines = (line for line in log if _ERROR_LINE.search(line) and not _USUAL.search(line))
-    found = ((_ERROR_FIELD.search(line), line) for line in lines)
+    found = ((ERROR_FIELD.search(line), line) for line in lines)
     texts = (
         field[1].replace('\\"', '"') if field else _TIMES.sub("", line) for field, line in found
     )
