@@ -138,3 +138,32 @@ def test_a_role_that_is_lacking_is_the_installs_fault_and_a_stack_frame_is_no_er
     tried = Try(tmp_path, reached="work", refusals=[refusal], log=["k8s.io/runtime.logError"])
     failed = verdicts.without_work(Draft(tried.tree, tried.project, []), tried.seen)
     assert (failed.may_be_the_install, failed.lack.evidence) == (True, refusal)
+
+
+def speaking_of(tmp_path, spec, **seen):
+    """The set-up after a try of a sample with this spec, by an operator that may do anything."""
+    files = {"deploy/all.yaml": [crd(), deployment()]}
+    tried = Try(tmp_path, files, reached="work", **seen)
+    sample = replace(tried.seen.life.sample, obj=widget() | {"spec": spec}, lacks=["login"])
+    tried.seen.life = replace(tried.seen.life, sample=sample)
+    return [step["apply"] for step in tried.mended().get("setup", ())]
+
+
+def test_the_namespaces_that_an_idle_sample_names_or_selects_are_made(tmp_path):
+    spec = {"to": {"namespaceSelector": {"matchLabels": {"a": "b"}}, "namespaces": ["x*", "shop"]}}
+    assert [namespace["metadata"] for namespace in speaking_of(tmp_path, spec)] == [
+        {"name": "selected", "labels": {"a": "b"}},
+        {"name": "shop"},
+    ]
+
+
+def test_a_secret_that_it_complains_of_is_made_up_with_the_key_that_is_named(tmp_path):
+    spec = {"password": {"secretKeyRef": {"name": "login", "key": "word"}}}
+    seen = {"made": Counter(services=1), "complaint": 'Secret "login" not found'}
+    (secret,) = speaking_of(tmp_path, spec, **seen)
+    assert (secret["kind"], list(secret["data"])) == ("Secret", ["word"])
+
+
+def test_nothing_is_made_up_for_a_sample_that_works(tmp_path):
+    spec = {"secretName": "login", "namespace": "shop"}
+    assert not speaking_of(tmp_path, spec, made=Counter(services=1))

@@ -39,11 +39,17 @@ def of(tree: Tree, samples: Samples, installed: list[Object]) -> dict[str, list[
     }
 
 
-def _marks(obj: Object) -> Iterator[str]:
+def marks_of(obj: Object) -> Iterator[tuple[str, str]]:
+    """The annotations and labels that may be the operator's own, with their values."""
     for part in ("annotations", "labels"):
         marks = obj["metadata"].get(part)
-        keys = map(str, marks) if isinstance(marks, dict) else ()
-        yield from (key for key in keys if "/" in key and not _COMMON.search(key))
+        for key, value in marks.items() if isinstance(marks, dict) else ():
+            if "/" in str(key) and not _COMMON.search(key):
+                yield key, str(value)
+
+
+def _marks(obj: Object) -> Iterator[str]:
+    return (key for key, _ in marks_of(obj))
 
 
 def _is_read_by(code: str, key: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reconverge.base.errors import BadInputError
 from reconverge.kube import manifests
 from reconverge.kube.resources import Object, is_built_in_group
-from reconverge.scaffold import crds, foreign_crds, made_up, needs
+from reconverge.scaffold import companions, crds, foreign_crds, made_up, needs
 from reconverge.scaffold.installs import NO_NAMESPACE, is_crd
 from reconverge.scaffold.projects import SIMULATED_NODE, Keys, Mend, Project
 from reconverge.scaffold.proof import signs
@@ -80,6 +80,7 @@ class Mender:
             self._watched_namespace,
             self._namespace,
             self._node,
+            self._companions,
         )
         found = filter(None, (read() for read in readers))
         return next((mend for mend in found if self.project.mended([mend]) != self.project), None)
@@ -176,6 +177,20 @@ class Mender:
         if "command" not in self._main or not self.seen.made.keys() & set(_MAKE_PODS):
             return None
         return Mend("It makes pods, so it gets a simulated node.", top=SIMULATED_NODE)
+
+    def _companions(self) -> Mend | None:
+        seen, sample = self.seen, self.seen.life.sample
+        if seen.reached != "work":
+            return None
+        lacking = companions.secrets_and_config_maps(sample)
+        if seen.is_meaningful:
+            lacking = [obj for obj in lacking if obj["metadata"]["name"] in seen.complaint]
+        where = {"namespace": self.project.watches} if self.project.watches else {}
+        steps: list[Keys] = [{"apply": obj, **where} for obj in lacking]
+        if not seen.is_meaningful and needs.may_watch(self.project.objects, "namespaces"):
+            steps += [{"apply": obj} for obj in companions.namespaces(sample)]
+        why = "GUESS: the sample speaks of this, and the project has none. It is made up."
+        return Mend(why, tuple(steps)) if steps else None
 
 
 def _namespace(name: str) -> Keys:
