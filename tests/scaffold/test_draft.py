@@ -43,7 +43,7 @@ def test_a_kubebuilder_project_gets_an_objects_whole_life(tmp_path):
 
 def test_other_operators_that_webhooks_need_are_stood_in_for(tmp_path):
     run = Draft(tmp_path, kubebuilder() | {"config/default/all.yaml": HOOKED}).spec.run
-    assert (run.skip, run.certificate) == (("Certificate",), "serving")
+    assert (run.skip, run.certificate) == (("Certificate",), ("serving",))
 
 
 @pytest.mark.parametrize("marks", [{}, {"PROJECT": ""}])
@@ -363,7 +363,7 @@ def test_a_webhook_that_expects_olms_certificate_gets_one(tmp_path):
     pod = next(o for o in items if o["kind"] == "Deployment")["spec"]["template"]["spec"]
     del pod["volumes"], pod["containers"][0]["volumeMounts"]
     draft = Draft(tmp_path, kubebuilder() | {"config/default/all.yaml": objects})
-    assert draft.deployed[0].mounted_secrets == {draft.spec.run.certificate}
+    assert draft.deployed[0].mounted_secrets == set(draft.spec.run.certificate)
 
 
 def test_a_project_with_no_install_runs_alone_and_says_so(tmp_path):

@@ -167,3 +167,36 @@ def test_a_secret_that_it_complains_of_is_made_up_with_the_key_that_is_named(tmp
 def test_nothing_is_made_up_for_a_sample_that_works(tmp_path):
     spec = {"secretName": "login", "namespace": "shop"}
     assert not speaking_of(tmp_path, spec, made=Counter(services=1))
+
+
+def with_container(**keys):
+    operator = deployment()
+    operator["spec"]["template"]["spec"]["containers"][0] |= keys
+    return operator
+
+
+@pytest.mark.parametrize("words", [["--roots=/ca/all.json"], ["--roots", "/ca/all.json"]])
+def test_an_argument_that_names_a_file_of_its_image_is_left_out(tmp_path, words):
+    files = {"deploy/all.yaml": [crd(), *rbac(), with_container(args=["-v", *words, "--x=1"])]}
+    log = ["error: open /ca/all.json: no such file or directory"]
+    tried = Try(tmp_path, files, reached="start", log=log)
+    assert tried.mended()["run"]["command"] == ["manager", "-v", "--x=1"]
+
+
+def test_each_certificate_that_it_mounts_is_made(tmp_path):
+    names, operator = ["metrics", "serving"], deployment()
+    volumes = [{"name": name, "secret": {"secretName": name}} for name in names]
+    operator["spec"]["template"]["spec"]["volumes"] = volumes
+    kind = {"apiVersion": "cert-manager.io/v1", "kind": "Certificate"}
+    asked = [kind | {"metadata": {"name": name}, "spec": {"secretName": name}} for name in names]
+    files = {"deploy/all.yaml": [crd(), *rbac(), operator, *asked]}
+    tried = Try(tmp_path, files, reached="start", log=["open /m/tls.crt: no such file"])
+    assert tried.mended()["run"]["certificate"] == names
+
+
+def test_a_refused_sample_is_put_in_a_namespace_with_a_label_that_the_code_reads(tmp_path):
+    manual = "```\nkind: Namespace\nmetadata:\n  name: <yours>\n  labels: {a.test/on: x}\n```\n"
+    files = {"README.md": manual, "label.go": 'const on = "a.test/on"'}
+    mended = Try(tmp_path, files, reached="sample", trouble="denied").mended()
+    assert mended["setup"][0]["apply"]["metadata"]["labels"] == {"a.test/on": "x"}
+    assert mended["workloads"]["widget"][0]["namespace"] == "sample"

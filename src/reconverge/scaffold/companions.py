@@ -35,6 +35,19 @@ def namespaces(sample: Sample) -> list[Object]:
     return found[:_MOST_NAMESPACES]
 
 
+def home(sample: Sample, found: list[Sample], code: str) -> Object | None:
+    """A namespace of the project's own with labels that the operator reads, to put a sample in."""
+    wanted = sample.obj["metadata"].get("namespace")
+    spaces = (made_up.completed(other.obj) for other in found if other.obj["kind"] == "Namespace")
+    marked = [
+        space
+        for space in spaces
+        if any(triggers.is_read_by(code, key) for key, _ in triggers.marks_of(space))
+        if "<" not in repr(space)
+    ]
+    return min(marked, key=lambda space: space["metadata"]["name"] != wanted, default=None)
+
+
 def secrets_and_config_maps(sample: Sample) -> list[Object]:
     """Those that it lacks, each with the keys that stand beside its name."""
     keys: dict[tuple[str, str], list[str]] = {}

@@ -16,6 +16,8 @@ _LITERAL = re.compile(r'(?s)`([^`]*)`|"""(.*?)"""')
 # What is around an object that is piped to kubectl, or stands for the lines that are left out.
 _NOT_YAML = re.compile(r"(?m)^(.*<<-? ?['\"]?EOF.*|EOF.*|\s*(\.\.\.|…)\s*)$")
 _TEMPLATED = re.compile(r"%[sdvq]|\{\{|\$\{")
+# A name that is left for the reader to fill in.
+_OPEN_NAME = re.compile(r"(?m)^(\s*(?:name|namespace): )<[\w -]+>$")
 _MOST_VALUES = 5000
 
 
@@ -34,7 +36,8 @@ def of(tree: Tree) -> Iterator[tuple[Path, Object]]:
 
 
 def _objects_in(path: Path, block: str) -> Iterator[Object]:
-    for document in re.split(r"(?m)^---.*$", _NOT_YAML.sub("", textwrap.dedent(block))):
+    text = _OPEN_NAME.sub(r"\1sample", _NOT_YAML.sub("", textwrap.dedent(block)))
+    for document in re.split(r"(?m)^---.*$", text):
         with contextlib.suppress(BadInputError, ValueError):
             obj = yaml_loader.load_first(path, document)
             yaml_loader.check_size(obj, _MOST_VALUES)

@@ -28,7 +28,7 @@ def of(tree: Tree, samples: Samples, installed: list[Object]) -> dict[str, list[
         if sample.is_quoted or (sample.path and tree.is_aside(sample.path))
     ]
     keys = {key for sample in found for key in _marks(sample.obj)}
-    known = {key for key in keys if _is_read_by(tree.own_code, key)}
+    known = {key for key in keys if is_read_by(tree.own_code, key)}
     marked = [sample for sample in found if known.intersection(_marks(sample.obj))]
     if not marked and not samples.crds:
         marked = found
@@ -52,7 +52,7 @@ def _marks(obj: Object) -> Iterator[str]:
     return (key for key, _ in marks_of(obj))
 
 
-def _is_read_by(code: str, key: str) -> bool:
+def is_read_by(code: str, key: str) -> bool:
     """Code may put a key together from its domain and its name."""
     domain, _, name = key.partition("/")
     return key in code or (f'"{domain}' in code and f'{name}"' in code)

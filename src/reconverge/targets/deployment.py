@@ -62,9 +62,10 @@ class Deployment:
         paths = (".volumes[*].secret.secretName", ".volumes[*].projected.sources[*].secret.name")
         return {name for path in paths for name in values_at(path, self.pod)}
 
-    def with_certificate(self, secret: str) -> "Deployment":
-        """If its pod does not mount that Secret, with the volumes that OLM would have added."""
-        if not secret or secret in self.mounted_secrets:
+    def with_certificates(self, secrets: Iterable[str]) -> "Deployment":
+        """If its pod does not mount one of them, with the volumes that OLM would have added."""
+        secret = next((name for name in secrets if name not in self.mounted_secrets), "")
+        if not secret:
             return self
         changed = replace(self, manifest=copy.deepcopy(self.manifest))
         volumes = changed.pod["volumes"] = changed.pod.get("volumes") or []

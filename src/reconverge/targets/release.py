@@ -136,7 +136,7 @@ class Release:
                 )
             for candidate in found:
                 title = candidate.name if found[1:] else name
-                yield title, spec, candidate.with_certificate(spec.certificate)
+                yield title, spec, candidate.with_certificates(spec.certificate)
 
     def image(self, spec: ImageSpec, architecture: str) -> oci.Image:
         if spec.source:

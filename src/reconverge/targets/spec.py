@@ -106,8 +106,8 @@ class Component(Model):
     """For the objects of its manifests that name none. By default, the trial's."""
     skip: Texts = ()
     """Kinds to leave out of its manifests."""
-    certificate: Text = ""
-    """A Secret to make, with a certificate for its Services. Their webhooks get the CA."""
+    certificate: Texts = ()
+    """Secrets to make, each with a certificate for its Services. Their webhooks get the CA."""
     network: Literal["private", "host"] = "private"
     """With `host`, it can reach what this machine can."""
     env: dict[str, Text] = {}

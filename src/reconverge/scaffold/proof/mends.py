@@ -13,6 +13,7 @@ from reconverge.scaffold.installs import NO_NAMESPACE, is_crd
 from reconverge.scaffold.projects import SIMULATED_NODE, Keys, Mend, Project
 from reconverge.scaffold.proof import signs
 from reconverge.scaffold.proof.sighting import Sighting
+from reconverge.scaffold.samples import Samples
 from reconverge.scaffold.tree import Tree, text_of
 from reconverge.workload.placeholders import GENERATED
 
@@ -20,6 +21,7 @@ _NO_KIND = re.compile(r"no matches for kind \W+(\w+)\W+ in version \W+([\w.-]+/\
 _NO_GROUP = re.compile(r"(?:no matches for|list of server APIs:) ([\w.-]+/v\w+)")
 _REMOVED_KIND = re.compile(r"the cluster has no kind (\w+) in")
 _NO_CERTIFICATE = re.compile(r"(?i)(tls\.(crt|key)|\.p12|\.jks|apiserver\.crt)\W.*no such file")
+_NO_FILE = re.compile(r"(?i)(/[\w./-]+)\W+no such file|no such file or directory\W+(/[\w./-]+)")
 _NO_NAMESPACE = re.compile(r"namespaces \W{1,2}([a-z0-9][a-z0-9-]*)\W{1,2} not found")
 _IS_LACKING = re.compile(
     r"(?i)must be|not set|unset|required|missing|empty|not (found|present|defined)|KeyError"
@@ -63,6 +65,13 @@ def variable_lacking(seen: Sighting) -> str:
     return next(names, "") if seen.reached == "start" else ""
 
 
+def file_lacking(seen: Sighting) -> str:
+    """The file for want of which it did not start."""
+    lines = (*signs.errors_in(seen.log)[-1:], *seen.log[-_LAST_LINES:])
+    paths = ("".join(found) for line in reversed(lines) for found in _NO_FILE.findall(line))
+    return next(paths, "") if seen.reached == "start" else ""
+
+
 @dataclass(frozen=True)
 class Mender:
     tree: Tree
@@ -76,11 +85,13 @@ class Mender:
             self._subcommand,
             self._variable,
             self._certificate,
+            self._argument,
             self._crds,
             self._watched_namespace,
             self._namespace,
             self._node,
             self._companions,
+            self._home,
         )
         found = filter(None, (read() for read in readers))
         return next((mend for mend in found if self.project.mended([mend]) != self.project), None)
@@ -127,6 +138,23 @@ class Mender:
             return None
         secret = needs.certificate_for(self.project.deployed, self.project.objects)
         return Mend("It needs a certificate.", run={"certificate": secret})
+
+    def _argument(self) -> Mend | None:
+        """Its image, or an init container, would have brought the file."""
+        command, deployed = self._main.get("command", ()), self.project.deployed
+        if not command or not deployed or not (path := file_lacking(self.seen)):
+            return None
+        arguments = list(command[1:] or deployed.arguments)
+        naming = [n for n, word in enumerate(arguments) if str(word).rpartition("=")[2] == path]
+        if not naming:
+            return None
+        first = naming[0] if "=" in arguments[naming[0]] else naming[0] - 1
+        del arguments[max(first, 0) : naming[0] + 1]
+        # With no arguments of its own, a command would get all of the manifest's again.
+        if not arguments or any("$(" in str(word) for word in arguments):
+            return None
+        why = f"Only its image has {path}, so the argument that names it is left out."
+        return Mend(why, run={"command": [command[0], *arguments]})
 
     def _crds(self) -> Mend | None:
         """The real ones if the project or its modules have them, and else stand-ins."""
@@ -191,6 +219,17 @@ class Mender:
             steps += [{"apply": obj} for obj in companions.namespaces(sample)]
         why = "GUESS: the sample speaks of this, and the project has none. It is made up."
         return Mend(why, tuple(steps)) if steps else None
+
+    def _home(self) -> Mend | None:
+        seen, sample = self.seen, self.seen.life.sample
+        is_idle = seen.reached in ("sample", "work") and not seen.is_meaningful
+        if not is_idle or self.project.watches or sample.obj["kind"] == "Namespace":
+            return None
+        found = Samples(self.tree, self.project.objects).found
+        if not (home := companions.home(sample, found, self.tree.own_code)):
+            return None
+        why = "It may act only in a namespace with such labels."
+        return Mend(why, ({"apply": home},), watches=home["metadata"]["name"])
 
 
 def _namespace(name: str) -> Keys:

@@ -86,6 +86,8 @@ def _lack_at_the_start(seen: Sighting) -> Lack:
     said = "\n".join(filter(None, (seen.trouble, *last, *seen.refusals[-1:])))
     if name := mends.variable_lacking(seen) or "".join(_FROM_A_SECRET.findall(seen.trouble)):
         return Lack(f"a value for {name}, as `env: {{{name}: VALUE}}` below this line", "run", said)
+    if path := mends.file_lacking(seen):
+        return Lack(f"the file {path}, or arguments that do without it", "command|image", said)
     return _outside(said) or Lack(
         "what the operator needs in order to start", "command|image", said
     )

@@ -19,7 +19,7 @@ def hosts_of(namespace: str, service: str) -> list[str]:
 
 
 class Certificates:
-    """Makes the TLS Secret of each component that has a `certificate`."""
+    """Makes the TLS Secrets of each component that has a `certificate`."""
 
     def __init__(
         self,
@@ -35,11 +35,13 @@ class Certificates:
         self._keystores: dict[tuple[str, str], keystores.Keystores] = {}
         self._has_webhooks = any(map(client_configs, objects))
         for component in components:
-            if (deployed := component.deployment) and component.spec.certificate:
+            if not (deployed := component.deployment):
+                continue
+            for name in component.spec.certificate:
                 names = (obj["metadata"]["name"] for obj in objects if deployed.is_behind(obj))
-                secret = deployed.namespace, component.spec.certificate
+                secret = deployed.namespace, name
                 known = self._services.setdefault(secret, [])
-                wanted = keystores.wanted_by(deployed, component.spec.certificate, objects)
+                wanted = keystores.wanted_by(deployed, name, objects)
                 if wanted.names:
                     self._keystores[secret] = wanted
                 if component.instance == 0:
