@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from reconverge.base.errors import BadInputError
-from reconverge.clusters.simulated_storage import VOLUMES
+from reconverge.clusters.storage import VOLUMES
 from reconverge.history.records import Change
 from reconverge.kube import conditions
 from reconverge.kube.resources import NODES, ZONE

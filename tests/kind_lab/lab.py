@@ -20,7 +20,7 @@ from filelock import FileLock
 
 from reconverge.base.errors import HarnessError
 from reconverge.kube import protobuf
-from reconverge.programs import cache, debian, pinned
+from reconverge.programs import cache, debian, pinned, system
 from reconverge.sandbox import cgroups, linux, mounts
 from reconverge.sandbox.abilities import why_no_node
 
@@ -144,6 +144,8 @@ def in_lab(command):
         pinned.registry,
         pinned.toxiproxy,
         pinned.crane,
+        pinned.coredns,
+        system.NFT.install,
         pinned.helm,
         protobuf.decoder,
     ):

@@ -21,7 +21,7 @@ from reconverge.sandbox.mounts import KUBELET_WANTS
 RELEASE = kubernetes.whole(kubernetes.default())
 NAME = f"localhost/reconverge-node:v{RELEASE}"
 DEBIAN = ["systemd-sysv", "dbus", "runc", "containerd", "containernetworking-plugins", "iptables"]
-DEBIAN += ["iproute2", "conntrack", "ethtool", "kmod", "procps"]
+DEBIAN += ["iproute2", "conntrack", "ethtool", "kmod", "procps", "nftables"]
 # Every other unit of Debian's stays off: many would act on the machine's kernel.
 UNITS = ("systemd-journald.service", "systemd-journald.socket", "dbus.socket", "dbus.service")
 FIRST = """\
@@ -161,13 +161,14 @@ def add_settings(job, root):
         "etc/cni/net.d/lab.conflist",
         {"cniVersion": "1.0.0", "name": "lab", "plugins": plugins},
     )
-    # kind applies this file, and fails if it is empty.
+    # kind applies these files, and fails if one is empty.
     note = {
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": "no-kindnet", "namespace": "kube-system"},
     }
-    write(root, "kind/manifests/default-cni.yaml", note)
+    for name in ("cni", "storage"):
+        write(root, f"kind/manifests/default-{name}.yaml", note)
 
     # A container cannot raise its limits or lower its OOM score where the machine itself cannot.
     spec = json.loads(job.run([root / "usr/bin/ctr", "oci", "spec"]))
@@ -235,7 +236,7 @@ def add_images(job, root):
     with tarfile.open(root / "kind/images.tar", "w") as archive:
         listing = []
         for name, files in contents.items():
-            image = oci.build(files, [f"/bin/{name}"], machine.architecture(), user="0")
+            image = oci.build(files, [f"/bin/{name}"], machine.architecture(), oci.Setting(user=0))
             manifest = json.loads(image.manifest)
             for digest, blob in image.blobs.items():
                 add_file(archive, digest, blob)

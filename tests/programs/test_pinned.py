@@ -5,6 +5,7 @@ import pytest
 from reconverge.base import bundled
 from reconverge.programs import pinned
 
+HELPERS = ("etcd", "registry", "containerd", "toxiproxy", "kwok", "coredns")
 OPM = bundled.FIXTURES / "olm/go/opm"
 KNATIVE = bundled.FIXTURES / "knative-serving/go/v0.44.0"
 REVISIONS = bundled.FIXTURES / "revision-controller/go"
@@ -21,7 +22,7 @@ def test_the_etcd_of_envtest_is_taken_if_it_is_new_enough(tmp_path, monkeypatch,
 @pytest.mark.parametrize(
     "folders",
     [
-        [*(pinned.PINS / n for n in ("etcd", "registry", "containerd", "toxiproxy", "kwok")), OPM],
+        [*(pinned.PINS / name for name in HELPERS), OPM],
         [KNATIVE, *(REVISIONS / version for version in ("affected", "fixed"))],
     ],
 )

@@ -6,16 +6,19 @@ import socket
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
 from reconverge.base import machine
 from reconverge.base.errors import HarnessError
+from reconverge.clusters import dns, hosts
+from reconverge.clusters.chores import Chores
 from reconverge.clusters.observer import Observer
 from reconverge.clusters.simulated_outages import SimulatedOutages
 from reconverge.clusters.simulated_pods import SimulatedPods
+from reconverge.clusters.storage import Disks, Storage
 from reconverge.images.registry import Registry
 from reconverge.kube.client import Client, UnreachableError
 from reconverge.kube.kubeconfig import Upstream
@@ -40,6 +43,8 @@ class Needs:
     simulated_node: bool = False
     feature_gates: tuple[tuple[str, bool], ...] = ()
     apis: tuple[str, ...] = ()
+    stand_ins: str = ""
+    """Whose images stand in for others. A node remembers those under the others' names."""
     pods: bool = field(default=False, compare=False)
     """Whether some of the target itself can run only as a pod."""
     images: bool = field(default=False, compare=False)
@@ -82,6 +87,7 @@ class Cluster(ABC):
     observer: Observer
     simulated_pods: SimulatedPods | None = None
     simulated_outages: SimulatedOutages | None = None
+    _storage: Storage | None = None
 
     def __init__(self, needs: Needs) -> None:
         self.needs = needs
@@ -93,6 +99,7 @@ class Cluster(ABC):
         self._told_of_failure: list[Callable[[str], None]] = []
         self._failed = threading.Event()
         self._closing = False
+        self._serves_names = False
         self._stack = ExitStack()
 
     @abstractmethod
@@ -114,8 +121,22 @@ class Cluster(ABC):
     async def dial_pod(self, host: str, port: int) -> socket.socket:
         raise HarnessError(_NOT_OURS)
 
-    def signal_container(self, identity: str, signal: str) -> None:
+    def on_node(self, node: str, *argv: str) -> None:
+        """Run a command on the node of this name, or else on the first. It must succeed."""
         raise HarnessError(_NOT_OURS)
+
+    def signal_container(self, node: str, identity: str, signal: str) -> None:
+        """One that has ended meanwhile needs no signal, and its exit is reported in any case."""
+        if not self.is_ours:
+            raise HarnessError(_NOT_OURS)
+        with suppress(HarnessError):
+            self.on_node(node, *hosts.RUNC, "kill", identity, signal)
+
+    def serve_names(self) -> None:
+        """From now on, what runs in the isolated sandbox can look up Services and pods."""
+        if not self._serves_names:
+            dns.start(self.sandbox, self.kubeconfig, self.died)
+            self._serves_names = True
 
     @abstractmethod
     def _start(self) -> None:
@@ -175,8 +196,10 @@ class Cluster(ABC):
         """Note that the clean-up failed, so that this cluster is not used for another trial."""
         self.dirty = True
 
-    def tidy_up(self) -> None:  # noqa: B027
+    def tidy_up(self) -> None:
         """Once a trial's objects are gone, undo what the cluster itself has done for it."""
+        if self._storage:
+            self._storage.remove_unclaimed()
 
     def restart_controllers(self) -> None:  # noqa: B027
         """Restart the controller manager, so that it sees new CRDs. Only the embedded one does."""
@@ -213,6 +236,13 @@ class Cluster(ABC):
 
     def died(self, process: Process) -> None:
         self.fail(process.exit_message())
+
+    def _serve_volumes(self, disks: Disks) -> None:
+        chores = Chores("the provisioner of volumes", self.suspect)
+        self._stack.callback(chores.close)
+        self._storage = Storage(self.client, self.observer, disks, chores)
+        self._stack.enter_context(self.observer.listening(self._storage.see))
+        self._storage.install()
 
     def _connect(self, outside_kubeconfig: Path, client: Client | None = None) -> None:
         self.outside_kubeconfig = outside_kubeconfig

@@ -1,6 +1,7 @@
 """Real Kubernetes as plain processes, with a real node where we are root on Linux."""
 
 import contextlib
+import functools
 import socket
 import ssl
 import sys
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from reconverge.clusters import hosts, node
 from reconverge.clusters.cluster import SCHEDULER, Cluster
 from reconverge.clusters.control_plane import Command, ControlPlane
+from reconverge.clusters.storage import NodeFolders
 from reconverge.images.registry import Registry
 from reconverge.kube import conditions
 from reconverge.kube.client import Client
@@ -67,10 +69,9 @@ class Embedded(Cluster):
     async def dial_pod(self, host: str, port: int) -> socket.socket:
         return await dialer(self.sandbox.new_socket, host, port)()
 
-    def signal_container(self, identity: str, signal: str) -> None:
+    def on_node(self, node: str, *argv: str) -> None:
         assert self._node
-        command = hosts.kill_command(identity, signal)
-        self.sandbox.spawn("runc", command, env=self._node.env).ended.wait()
+        self.sandbox.run(argv, self._node.env)
 
     def restart_controllers(self) -> None:
         self._manager.stop()
@@ -119,6 +120,8 @@ class Embedded(Cluster):
             self._spawn("kube-proxy", self._node.kube_proxy())
         self.observer.refresh()
         if self._node:
+            self.serve_names()
+            self._serve_volumes(NodeFolders(functools.partial(self.on_node, "")))
             kubelet.wait_until(lambda: any(map(_READY, self.observer.objects(NODES.key))), "Ready")
         self._manager.wait_until(self._controllers_run, "working")
 

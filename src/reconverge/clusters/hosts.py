@@ -2,12 +2,10 @@
 
 FILE = "hosts.toml"
 EVERY_REGISTRY = "_default"
+RUNC = ("runc", "--root=/run/containerd/runc/k8s.io")
+"""It knows a container by the ID in its pod's status, without the scheme."""
 
 
 def plain_http(address: str) -> str:
     """containerd's settings for a registry without TLS. Having a `server`, it tries no other."""
     return f'server = "http://{address}"\n[host."http://{address}"]\n'
-
-
-def kill_command(container: str, signal: str) -> list[str]:
-    return ["runc", "--root=/run/containerd/runc/k8s.io", "kill", container, signal]

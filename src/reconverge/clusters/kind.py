@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from reconverge.base import progress, settings
 from reconverge.base.errors import HarnessError
-from reconverge.clusters import hosts, kind_records
+from reconverge.clusters import hosts, kind_records, storage
 from reconverge.clusters.cluster import SCHEDULER, Cluster, Needs
 from reconverge.images import engine, pull
 from reconverge.images.registry import Registry
@@ -21,6 +21,7 @@ from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import NODES, Object
 from reconverge.programs import cache, pinned
 from reconverge.sandbox import addresses
+from reconverge.sandbox.abilities import why_no_namespaces
 from reconverge.sandbox.relay import dialer
 from reconverge.sandbox.sandbox import Sandbox
 from reconverge.sandbox.tunnel import Tunnel
@@ -95,7 +96,8 @@ class Kind(Cluster):
         self._named_image = image
         self._asked_for = needs.kubernetes or settings.kubernetes()
         self._image = image or _image_of(self._asked_for) or ""
-        self.outlives_the_run = keep
+        # A later run may build other images under the same names.
+        self.outlives_the_run = keep and not needs.stand_ins
         self._trusted: list[str] = []
 
     @property
@@ -117,9 +119,12 @@ class Kind(Cluster):
         pinned.kind()
         pinned.registry()
         pinned.tunnel(self.architecture)
+        if self.needs.node and not self.needs.pods and not why_no_namespaces():
+            pinned.coredns()
 
     def fits(self, needs: Needs) -> bool:
-        return needs.control_plane == self.needs.control_plane
+        ours = self.needs
+        return (needs.control_plane, needs.stand_ins) == (ours.control_plane, ours.stand_ins)
 
     def trust_registry(self, address: str, *, for_every_image: bool = False) -> None:
         folder = f"{_HOSTS}/{hosts.EVERY_REGISTRY if for_every_image else address}"
@@ -135,14 +140,14 @@ class Kind(Cluster):
     async def dial_pod(self, host: str, port: int) -> socket.socket:
         return await self._tunnel.dial(host, port)
 
-    def signal_container(self, identity: str, signal: str) -> None:
-        self._on_node(*hosts.kill_command(identity, signal))
+    def on_node(self, node: str, *argv: str) -> None:
+        engine.find().run("exec", node or self._node, *argv)
 
     def _start(self) -> None:
         self.sandbox = Sandbox(self.fail, node=False, logs=self.logs)
         self._stack.callback(self.sandbox.close)
         self.registry = Registry(self.sandbox, self.died)
-        reused = self._adopt()
+        reused = not self.needs.stand_ins and self._adopt()
         if not reused:
             self._record = kind_records.KindRecord.new(engine.find().name)
         self._stack.callback(self._let_go)
@@ -166,6 +171,9 @@ class Kind(Cluster):
         )
         self.publish("127.0.0.1", self.registry.port)
         self.trust_registry(self.own_images)
+        # kind's own node image brings a provisioner. Another image may not.
+        if storage.lacks_a_provisioner(self.observer):
+            self._serve_volumes(storage.NodeFolders(self._on_node))
 
     def _adopt(self) -> bool:
         for record in kind_records.idle():

@@ -7,7 +7,7 @@ import resource
 from pathlib import Path
 
 from reconverge.base import machine
-from reconverge.clusters import hosts
+from reconverge.clusters import dns, hosts
 from reconverge.clusters.control_plane import Command, ControlPlane
 from reconverge.images import oci
 from reconverge.images.registry import Registry
@@ -51,6 +51,7 @@ def fetch(release: str) -> None:
     for program in (
         pinned.runtime,
         pinned.containerd,
+        pinned.coredns,
         pinned.pause,
         pinned.registry,
         system.NFT.install,
@@ -124,8 +125,8 @@ class Node:
             "registryPullQPS": 0,
             "serializeImagePulls": False,
             "resolvConf": "",
-            # There is no DNS server, but without this key each pod gets a warning a second.
             "clusterDNS": [addresses.HOST],
+            "clusterDomain": dns.DOMAIN,
             "makeIPTablesUtilChains": False,
             "volumePluginDir": str(self._sandbox.folder / "flex"),
             "tlsCertFile": str(self._plane.keys.certificate),

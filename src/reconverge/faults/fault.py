@@ -296,7 +296,7 @@ class ServiceFault(Fault):
 
     @property
     def needs(self) -> str:
-        return "such a call to an HTTP service under `services`"
+        return "such a call to an HTTP service under `services`, or to a real pod"
 
     @abstractmethod
     async def intercept(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from reconverge.faults.node_controls import NodeControls
+from reconverge.faults.pod_controls import PodControls
 from reconverge.faults.surroundings import Credentials, Lives, Neighbours
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Replica, Request, Signal
@@ -127,6 +128,9 @@ class FaultActions(Protocol):
     @property
     def nodes(self) -> NodeControls: ...
 
+    @property
+    def real_pods(self) -> PodControls: ...
+
 
 class FaultRun(Protocol):
     """What a fault is given as it turns on and off."""
@@ -139,3 +143,6 @@ class FaultRun(Protocol):
     over: asyncio.Event
 
     def record_hit(self, request: int = 0, uid: str = "") -> None: ...
+
+    async def turn_off(self) -> None:
+        """End it before its time."""

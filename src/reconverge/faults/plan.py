@@ -22,6 +22,7 @@ from reconverge.faults import (
     nodes,
     other_apis,
     pods,
+    real_pods,
     refusal,
     registry,
     scale,
@@ -42,7 +43,7 @@ NONE = "none"
 UNTOUCHED = "the baseline holds nothing"
 _MODULES = (
     *(registry, latency, conflict, errors, watch, crash, stale_restart, drift, nodes),
-    *(pods, upgrade, user, undone, service, refusal, tamper),
+    *(pods, real_pods, upgrade, user, undone, service, refusal, tamper),
     *(lasting, credentials, other_apis, admission, lives, scale),
 )
 KINDS: dict[str, type[Fault]] = {

@@ -19,6 +19,8 @@ BORROWED = "kubeconfig"
 """The name of a cluster of the user's own."""
 IN_SERVICE = ".service"
 """What an outside service holds is recorded as objects of the resource NAME.service."""
+TO_PODS = "pods"
+"""The `service` of the target's calls to its pods."""
 Identity = tuple[str, str, str]
 """An object's resource, namespace and name."""
 Replica = tuple[str, int]
@@ -238,7 +240,7 @@ class Pull(Record):
 
 @dataclass(kw_only=True, slots=True)
 class ServiceCall(Record):
-    """A call to an outside service, without its headers, query and body, which hold credentials."""
+    """A call to a service or a pod, without its headers, query and body, which hold credentials."""
 
     saved_as = "servicecall"
 
@@ -247,6 +249,8 @@ class ServiceCall(Record):
     method: str = ""
     """Empty for data that is sent over plain TCP."""
     path: str = ""
+    pod: str = ""
+    """For a call to a pod, its name, with the port unless the method is EXEC."""
 
     @property
     def key(self) -> str:
@@ -254,7 +258,8 @@ class ServiceCall(Record):
 
     @property
     def writes(self) -> bool:
-        return self.method not in ("GET", "HEAD", "OPTIONS")
+        """Targets poll their pods for ever, so what cannot be read there counts as a poll."""
+        return self.method not in ("GET", "HEAD", "OPTIONS") and bool(self.method or not self.pod)
 
     @property
     def pattern(self) -> str:
@@ -266,9 +271,8 @@ class ServiceCall(Record):
         return (f"{self.method} {self.service}{self.pattern}",)
 
     def describe(self) -> str:
-        return (
-            f"{self.method} {self.service}{self.path}" if self.method else f"data to {self.service}"
-        )
+        callee = f"{self.service}/{self.pod}" if self.pod else self.service
+        return f"{self.method} {callee}{self.path}" if self.method else f"data to {callee}"
 
 
 @dataclass(kw_only=True, slots=True)

@@ -16,13 +16,15 @@ from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.history import deltas
 from reconverge.history.bulk import Bulk
+from reconverge.history.data_records import DataRead, DataWrite, RoleCheck, UnansweredDial
 from reconverge.history.history import History
 from reconverge.history.migrations import migrated_history
 from reconverge.history.records import FORMAT, Armed, Closed, Header, Hit, Record, Switch
 
 FILE = "history.jsonl"
 _NAMING = ("name", "namespace")
-_KINDS = {kind.saved_as: kind for kind in Record.__subclasses__()}
+_OF_DATA: tuple[type[Record], ...] = (DataRead, DataWrite, RoleCheck, UnansweredDial)
+_KINDS = {kind.saved_as: kind for kind in (*Record.__subclasses__(), *_OF_DATA)}
 
 
 def encode(record: Record, **instead: Any) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 from reconverge.base.printable import plain
 from reconverge.history import records as r
 from reconverge.history.call_sites import CallSites
+from reconverge.history.data import DataNews
+from reconverge.history.data_records import UnansweredDial
 from reconverge.history.history import History
 from reconverge.kube import conditions
 from reconverge.kube.resources import Object
@@ -32,13 +34,15 @@ def _rows(history: History) -> Iterator[tuple[float, str, str]]:
     hits = {hit.id: hit.fault for hit in history.of(r.Hit)}
     shown: dict[str, str] = {}
     own = {(reply.uid, reply.resource_version) for reply in replies.values() if reply.uid}
-    call_sites = CallSites(history)
+    call_sites, news = CallSites(history), DataNews()
     for record in history.records:
         if isinstance(record, r.Request | r.Pull | r.ServiceCall):
             sites = call_sites.of(record) if isinstance(record, r.Request) else ()
             row = _exchange(record, replies.get(record.id), hits.get(record.id), sites)
         elif isinstance(record, r.Change):
             row = _change(record, shown, is_own=(record.uid, record.version) in own)
+        elif said := news.of(record):
+            row = "data", said
         else:
             row = mark(record)
         if row:
@@ -54,7 +58,7 @@ def _exchange(
     if isinstance(asked, r.Pull):
         lane, routine = "registry", asked.endpoint == "ping"
     elif isinstance(asked, r.ServiceCall):
-        lane, routine = "service", False
+        lane, routine = "service", bool(asked.pod) and not asked.writes
     else:
         failed = reply is not None and reply.status >= 400
         lane, routine = r.label_of(asked.replica) or "target", not (asked.writes or failed)
@@ -117,6 +121,7 @@ _MARKS: dict[type[r.Record], Callable[[Any], tuple[str, str]]] = {
     r.UserWrite: lambda record: ("step", f"the user: {record.describe()}"),
     r.Switch: lambda record: ("fault", f"{record.fault} {'on' if record.on else 'off'}"),
     r.Deed: lambda record: ("fault", record.text),
+    UnansweredDial: lambda record: ("trial", f"nothing answers at {record.callee}"),
     r.Waiver: lambda record: ("trial", f"{record.contract} waived: {record.reason}"),
     r.HookNotRun: lambda record: ("trial", record.describe()),
     r.Skip: lambda record: ("trial", _skip(record)),

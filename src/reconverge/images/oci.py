@@ -5,14 +5,14 @@ import io
 import json
 import tarfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 _TYPE = "application/vnd.oci.image"
 _MANIFEST = f"{_TYPE}.manifest.v1+json"
 _INDEX = f"{_TYPE}.index.v1+json"
-_NOBODY = "65532"
+NOBODY = 65532
 
 
 def digest(content: bytes) -> str:
@@ -26,34 +26,75 @@ class Image:
     """By digest."""
 
 
+class Layer(NamedTuple):
+    """A tar archive that is not compressed."""
+
+    digest: str
+    content: bytes | Path
+
+    @property
+    def size(self) -> int:
+        return self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What an image's command starts with."""
+
+    user: int = NOBODY
+    workdir: str = ""
+    """It is made, and is the user's own."""
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
 def build(
-    files: Mapping[str, Path], command: Sequence[str], machine: str, user: str = _NOBODY
+    files: Mapping[str, Path],
+    command: Sequence[str],
+    machine: str,
+    setting: Setting = Setting(),
+    base: Layer | None = None,
 ) -> Image:
-    """An image that holds `files`, by their paths in it.
+    """An image that holds `files`, by their paths in it, on top of `base`.
 
     The same files give the same digest, so a node unpacks them once.
     """
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
-        scratch = tarfile.TarInfo("tmp")
-        scratch.type, scratch.mode = tarfile.DIRTYPE, 0o1777
-        tar.addfile(scratch)
-        for inside, source in sorted(files.items()):
-            tar.add(source, inside.lstrip("/"), filter=_anonymous)
-    layer = archive.getvalue()
-    layer_digest = digest(layer)
+    layers = [*filter(None, [base]), _layer_of(files, setting)]
+    env = {"PATH": "/bin", **setting.env}
     settings = {
         "architecture": machine,
         "os": "linux",
-        "config": {"Entrypoint": list(command), "User": user, "Env": ["PATH=/bin"]},
-        "rootfs": {"type": "layers", "diff_ids": [layer_digest]},
+        "config": {
+            "Entrypoint": list(command),
+            "User": str(setting.user),
+            "WorkingDir": setting.workdir,
+            "Env": [f"{name}={value}" for name, value in env.items()],
+        },
+        "rootfs": {"type": "layers", "diff_ids": [layer.digest for layer in layers]},
     }
     config = json.dumps(settings).encode()
     content = manifest(
         descriptor("config.v1+json", digest(config), len(config)),
-        [descriptor("layer.v1.tar", layer_digest, len(layer))],
+        [descriptor("layer.v1.tar", layer.digest, layer.size) for layer in layers],
     )
-    return Image(content, {layer_digest: layer, digest(config): config})
+    return Image(content, {**dict(layers), digest(config): config})
+
+
+def _layer_of(files: Mapping[str, Path], setting: Setting) -> Layer:
+    user, archive = setting.user, io.BytesIO()
+    # Some programs do not run as a user who has no name.
+    users = f"root:x:0:0::/:/bin/sh\napp:x:{user}:{user}::{setting.workdir or '/'}:/bin/sh\n"
+    with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
+        for name, mode, owner in (("tmp", 0o1777, 0), (setting.workdir.strip("/"), 0o775, user)):
+            folder = tarfile.TarInfo(name)
+            folder.type, folder.mode, folder.uid = tarfile.DIRTYPE, mode, owner
+            if name:
+                tar.addfile(folder)
+        listing = tarfile.TarInfo("etc/passwd")
+        listing.size = len(users.encode())
+        tar.addfile(listing, io.BytesIO(users.encode()))
+        for inside, source in sorted(files.items()):
+            tar.add(source, inside.lstrip("/"), filter=anonymous)
+    return Layer(digest(archive.getvalue()), archive.getvalue())
 
 
 def descriptor(kind: str, content_digest: str, size: int) -> dict[str, Any]:
@@ -71,6 +112,6 @@ def media_type(content: bytes) -> str:
     return str(fields.get("mediaType", _INDEX if "manifests" in fields else _MANIFEST))
 
 
-def _anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
     mode = 0o755 if entry.mode & 0o100 else 0o644
     return entry.replace(mtime=0, mode=mode, uid=0, gid=0, uname="", gname="", deep=False)

@@ -10,6 +10,12 @@ UNREACHABLE = "node.kubernetes.io/unreachable"
 """The taint of a node that has gone silent."""
 OF_A_PROCESS = "reconverge/process"
 """The label of a Pod that stands for one of the target's processes, and runs no container."""
+OF_A_COMPONENT = "reconverge/component"
+"""The label of a Pod in which a part of the target itself runs."""
+
+
+def is_the_targets_own(pod: Object) -> bool:
+    return is_of_a_process(pod) or OF_A_COMPONENT in (pod["metadata"].get("labels") or {})
 
 
 def is_of_a_process(obj: Object) -> bool:
@@ -33,6 +39,23 @@ def node_of(pod: Object) -> str:
 
 def phase_of(pod: Object) -> str:
     return str((pod.get("status") or {}).get("phase", ""))
+
+
+def address_of(pod: Object) -> str:
+    return str((pod.get("status") or {}).get("podIP", ""))
+
+
+def running_containers(pod: Object) -> dict[str, str]:
+    """The ID of each, as its runtime knows it, by its name."""
+    status = pod.get("status") or {}
+    every = (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
+    running = (container for container in every if "running" in container["state"])
+    return {own["name"]: own.get("containerID", "").rpartition("/")[2] for own in running}
+
+
+def claims_of(pod: Object) -> list[str]:
+    sources = (volume.get("persistentVolumeClaim") for volume in pod["spec"].get("volumes") or ())
+    return [source["claimName"] for source in sources if source]
 
 
 def is_terminating(pod: Object) -> bool:

@@ -33,18 +33,28 @@ def install(name: str, specs: Sequence[str], state: str = "") -> Path:
         if job.is_a_repair:
             # An installed file is a link to the one here, so that is damaged too.
             shutil.rmtree(cache.root() / "conda" / "packages", ignore_errors=True)
-        try:
-            _ask("install", specs, locked, str(job.folder))
-        except downloads.StalledError:
-            raise
-        except HarnessError as error:
-            raise HarnessError(f"{CHANNEL} did not deliver {', '.join(specs)}: {error}") from error
+        _deliver("install", specs, locked, str(job.folder))
 
     def intact(folder: Path) -> bool:
         return (folder / "bin").is_dir()
 
     inputs = [*specs, platform, json.dumps(locked), *filter(None, [state])]
     return cache.entry(name, inputs, make, intact=intact) / "bin"
+
+
+def install_for_linux(specs: Sequence[str], subdir: str, folder: Path, prefix: str) -> None:
+    """Install packages into `folder`, for an image in which that will be `prefix`."""
+    cache.refuse_if_offline()
+    _deliver("install for Linux", specs, subdir, str(folder), prefix)
+
+
+def _deliver(function: str, specs: Sequence[str], *arguments: object) -> None:
+    try:
+        _ask(function, specs, *arguments)
+    except downloads.StalledError:
+        raise
+    except HarnessError as error:
+        raise HarnessError(f"{CHANNEL} did not deliver {', '.join(specs)}: {error}") from error
 
 
 def is_locked(specs: Sequence[str]) -> bool:

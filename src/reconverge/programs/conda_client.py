@@ -16,6 +16,7 @@ from typing import Any
 import rattler
 
 CHANNEL = "conda-forge"
+GLIBC = "2.28"
 
 Package = dict[str, Any]
 
@@ -46,20 +47,40 @@ async def _install(
     )
 
 
+async def _install_for_linux(
+    cache: Path, specs: Sequence[str], subdir: str, folder: str, prefix: str
+) -> None:
+    """Into `folder`, for a machine on which that will be `prefix`."""
+    await rattler.install(
+        await _solve(cache, specs, subdir, _oldest_system(subdir)),
+        folder,
+        cache_dir=cache / "packages",
+        platform=rattler.Subdir(subdir),
+        execute_link_scripts=False,
+        show_progress=False,
+        alternative_target_prefix=prefix,
+    )
+
+
 async def _versions(cache: Path, name: str) -> list[str]:
     gateway = rattler.Gateway(cache_dir=cache / "index")
     answers = await gateway.query([CHANNEL], [rattler.Subdir.current()], [name], recursive=False)
     return sorted({str(record.version) for found in answers for record in found})
 
 
-async def _pin(cache: Path, specs: Sequence[str], subdir: str) -> list[Package]:
-    system = ("__osx", "12.0") if subdir.startswith("osx") else ("__glibc", "2.28")
+def _oldest_system(subdir: str) -> list[rattler.GenericVirtualPackage]:
+    system = [("__osx", "12.0")]
+    if subdir.startswith("linux"):
+        system = [("__glibc", GLIBC), ("__linux", "4.18")]
     build = rattler.BuildString("0")
-    virtual = [
+    return [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), build)
-        for name, version in (system, ("__unix", "0"))
+        for name, version in (*system, ("__unix", "0"))
     ]
-    records = await _solve(cache, specs, subdir, virtual)
+
+
+async def _pin(cache: Path, specs: Sequence[str], subdir: str) -> list[Package]:
+    records = await _solve(cache, specs, subdir, _oldest_system(subdir))
     return [
         {"file": f"{record.subdir}/{record.file_name}", "sha256": (record.sha256 or b"").hex()}
         for record in sorted(records, key=lambda record: record.file_name)
@@ -92,6 +113,7 @@ def _record(package: Package) -> rattler.RepoDataRecord:
 async def _answer(function: str, cache: str, *arguments: object) -> dict[str, object]:
     functions: dict[str, Callable[..., Awaitable[object]]]
     functions = {"install": _install, "versions": _versions, "pin": _pin}
+    functions["install for Linux"] = _install_for_linux
     try:
         return {"result": await functions[function](Path(cache), *arguments)}
     except Exception as error:  # rattler's errors share no base class

@@ -101,6 +101,10 @@ def registry() -> Path:
     return go.build("the registry", module=PINS / "registry").bin / "registry"
 
 
+def coredns() -> Path:
+    return go.build("CoreDNS", module=PINS / "coredns").bin / "coredns"
+
+
 def pause() -> Path:
     return go.build("pause", module=PINS / "pause").bin / "pause"
 

@@ -21,8 +21,9 @@ from reconverge.history.records import WRITES, Replica, Reply, Request, TokenSou
 from reconverge.kube.client import Client, is_webhook_failure
 from reconverge.kube.kubeconfig import Upstream
 from reconverge.kube.resources import Resource
-from reconverge.proxies import api_wire, http
+from reconverge.proxies import api_wire, http, pod_exec
 from reconverge.proxies.api_front import ApiFront, whole
+from reconverge.proxies.pods import PodLink
 from reconverge.proxies.rival import RivalClient
 from reconverge.proxies.watch import WatchRelay
 from reconverge.sandbox.sandbox import Sandbox
@@ -55,6 +56,8 @@ class ProxySettings:
     """Hears the resource, namespace and name of each object that the target creates."""
     webhook_called_since: Callable[[float], bool]
     bearers: TokenHolders
+    to_pods: PodLink | None
+    """None if pods run nothing, or are out of our reach."""
 
 
 @dataclass
@@ -194,7 +197,17 @@ class ApiProxy(ApiFront):
             exchange.stored = Answer(status)
             self._record(exchange, exchange.stored)
 
-        return await self._carry_upgrade(exchange.http, exchange.body, began)
+        carry = functools.partial(self._carry_upgrade, exchange.http, exchange.body, began)
+        link, request = self._settings.to_pods, exchange.request
+        if not link or (request.resource, request.subresource) != ("pods", "exec"):
+            return await carry()
+        outcome = await pod_exec.run(link, request.name, functools.partial(carry, link.dial))
+        if not isinstance(outcome, Answer):
+            return outcome
+        if exchange.replied:
+            return http.drop(exchange.http)
+        self._record(exchange, outcome)
+        return http.respond(exchange.http, outcome)
 
     async def _send(self, exchange: _Exchange) -> Answer:
         """A write that has left goes on if its caller leaves, so we still learn what it made."""

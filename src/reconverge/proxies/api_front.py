@@ -1,7 +1,8 @@
 """What the proxies in front of the API server share: passing one request on to it."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+import socket
+from collections.abc import Awaitable, Callable, Mapping
 
 import aiohttp
 from aiohttp import web
@@ -44,14 +45,21 @@ class ApiFront(http.ProxyServer):
         )
 
     async def _carry_upgrade(
-        self, request: web.BaseRequest, body: bytes, began: Callable[[int], None]
+        self,
+        request: web.BaseRequest,
+        body: bytes,
+        began: Callable[[int], None],
+        dial: Callable[[str, int], Awaitable[socket.socket]] | None = None,
+        ending: upgrade.Ending | None = None,
     ) -> web.StreamResponse:
+        """`dial` is another way to the API server than the straight one."""
         upstream, url = self._upstream, URL(self._upstream.url)
-        far = await dialer(self._sandbox.new_socket, url.host or "", url.port or 0)()
+        place = url.host or "", url.port or 0
+        far = await (dial(*place) if dial else dialer(self._sandbox.new_socket, *place)())
         server = await asyncio.open_connection(
             sock=far, ssl=upstream.tls, server_hostname=upstream.server_name or url.host
         )
-        return await upgrade.carry(request, body, server, began)
+        return await upgrade.carry(request, body, server, began, ending)
 
 
 async def whole(upstream: aiohttp.ClientResponse) -> Answer:

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
+from pathlib import Path
 
 from aiohttp import web
 from yarl import URL
@@ -22,6 +23,8 @@ from reconverge.images import pull as outside
 from reconverge.proxies import http
 from reconverge.sandbox.sandbox import Sandbox
 
+StandIn = Callable[[str], oci.Image | None]
+"""Gives the image that is to be served in place of one from outside, if there is one."""
 _CONTENT = re.compile(
     r"/v2/(?P<name>.+)/(?P<kind>manifests|blobs|tags|referrers)/(?P<reference>[^/]+)"
 )
@@ -40,6 +43,7 @@ class ImagePaths:
     """The same part in the registry, where trials share it."""
     prefix: str
     """How that part begins for any trial. Other names belong to registries outside."""
+    stand_in: StandIn
 
 
 class RegistryProxy(http.ProxyServer):
@@ -57,9 +61,14 @@ class RegistryProxy(http.ProxyServer):
         self._injector = injector
         self._paths = paths
         self._token = secrets.token_urlsafe()
+        self._of_stand_ins: dict[str, bytes | Path] = {}
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         pull = await self._parse(request)
+        # Only a cluster's first trial pulls a stand-in, so no plan could count on that pull.
+        registry = request.query.get("ns")
+        if registry and (answer := await asyncio.to_thread(self._stand_in, registry, pull)):
+            return http.respond(request, answer)
         owner, _, repository = pull.repository.partition("/")
         name = pull.repository
         if owner == self._paths.public:
@@ -72,7 +81,7 @@ class RegistryProxy(http.ProxyServer):
         try:
             answer = await self._answer(request, pull)
             if not answer and name and owner != self._paths.public:
-                answer = await asyncio.to_thread(self._pull_through, request.query.get("ns"), pull)
+                answer = await asyncio.to_thread(self._pull_through, registry, pull)
             if not answer:
                 return await self._pass_on(request, reply)
             if answer.status == HTTPStatus.UNAUTHORIZED and pull.endpoint != "token":
@@ -119,6 +128,14 @@ class RegistryProxy(http.ProxyServer):
         grant = json.dumps({"token": self._token, "access_token": self._token, "expires_in": 300})
         return Answer(HTTPStatus.OK, grant.encode(), [("Content-Type", "application/json")])
 
+    def _stand_in(self, registry: str, pull: Pull) -> Answer | None:
+        known, name = self._of_stand_ins, f"{registry}/{pull.repository}:{pull.reference}"
+        is_by_tag = pull.endpoint == "manifest" and ":" not in pull.reference
+        if is_by_tag and (image := self._paths.stand_in(name)):
+            known.update({oci.digest(image.manifest): image.manifest, **image.blobs})
+            return _found(image.manifest, pull)
+        return _found(known[pull.reference], pull) if pull.reference in known else None
+
     def _pull_through(self, registry: str | None, pull: Pull) -> Answer:
         """containerd says in `ns` which registry it would have asked."""
         if not registry or pull.endpoint not in ("manifest", "blob"):
@@ -126,12 +143,9 @@ class RegistryProxy(http.ProxyServer):
         repository = f"{registry}/{pull.repository}"
         try:
             if pull.endpoint == "blob":
-                content = outside.blob(repository, pull.reference).read_bytes()
-                kind = "application/octet-stream"
-            else:
-                joint = "@" if ":" in pull.reference else ":"
-                content = outside.manifest(repository + joint + pull.reference)
-                kind = oci.media_type(content)
+                return _found(outside.blob(repository, pull.reference), pull)
+            joint = "@" if ":" in pull.reference else ":"
+            return _found(outside.manifest(repository + joint + pull.reference), pull)
         except BadInputError as error:
             # A workload may well name an image that does not exist.
             said = {"errors": [{"code": "NAME_UNKNOWN", "message": str(error)}]}
@@ -139,11 +153,6 @@ class RegistryProxy(http.ProxyServer):
         except HarnessError as error:
             self._history.trouble(str(error))
             return Answer(HTTPStatus.BAD_GATEWAY)
-        return Answer(
-            HTTPStatus.OK,
-            content,
-            [("Content-Type", kind), ("Docker-Content-Digest", oci.digest(content))],
-        )
 
     async def _pass_on(self, request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
         public, stored = f"/v2/{self._paths.public}/", f"/v2/{self._paths.stored}/"
@@ -159,3 +168,12 @@ class RegistryProxy(http.ProxyServer):
             # The link to the next page of a list must have the trial's own name.
             named = [(k, v.replace(stored, public)) for k, v in upstream.headers.items()]
             return http.respond(request, Answer(upstream.status, await upstream.read(), named))
+
+
+def _found(part: bytes | Path, pull: Pull) -> Answer:
+    content = part.read_bytes() if isinstance(part, Path) else part
+    kind, digest = "application/octet-stream", pull.reference
+    if pull.endpoint == "manifest":
+        kind, digest = oci.media_type(content), oci.digest(content)
+    headers = [("Content-Type", kind), ("Docker-Content-Digest", digest)]
+    return Answer(HTTPStatus.OK, content, headers)

@@ -1,7 +1,8 @@
 """exec, attach and port-forward: a connection that stops being HTTP, carried byte for byte."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import Awaitable, Callable
 from typing import cast
 
 from aiohttp import web
@@ -10,6 +11,10 @@ from reconverge.proxies.http import CALL_SITES
 
 _END_OF_HEAD = b"\r\n\r\n"
 _CHUNK = 2**16
+# A command's last output and its exit code come within so long of the connection's end.
+_LAST_WORDS = 0.3
+Ending = Callable[[], Awaitable[bool]]
+"""Is awaited once the server has ended. It returns whether its last words are to arrive."""
 
 
 class _Client(asyncio.Protocol):
@@ -49,6 +54,7 @@ async def carry(
     body: bytes,
     server: tuple[asyncio.StreamReader, asyncio.StreamWriter],
     on_status: Callable[[int], None],
+    ending: Ending | None = None,
 ) -> web.StreamResponse:
     """Pass the request on as it came, and then everything in both directions until one ends."""
     reader, writer = server
@@ -63,6 +69,11 @@ async def carry(
         data = await reader.readuntil(_END_OF_HEAD)
         on_status(int(data.split()[1]))
         while data and not transport.is_closing():
+            if ending:
+                data += await _until_a_pause(reader)
+                if reader.at_eof() and not await ending():
+                    transport.abort()
+                    break
             transport.write(data)
             await ours.writable.wait()
             data = await reader.read(_CHUNK)
@@ -71,3 +82,11 @@ async def carry(
         transport.close()
         asyncio.get_running_loop().call_soon(theirs.connection_lost, None)
     return web.Response()
+
+
+async def _until_a_pause(reader: asyncio.StreamReader) -> bytes:
+    data = b""
+    with contextlib.suppress(TimeoutError):
+        while more := await asyncio.wait_for(reader.read(_CHUNK), _LAST_WORDS):
+            data += more
+    return data

@@ -54,7 +54,7 @@ class Init:
         made = None
         try:
             if action == "socket":
-                made = socket.socket()
+                made = socket.socket(**arguments)
             elif action == "spawn":
                 self._spawn(**arguments)
             elif action == "end_family":

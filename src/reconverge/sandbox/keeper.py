@@ -77,7 +77,7 @@ def _enter_the_rest(groups: dict[str, Path], *, network: bool) -> Inside | None:
     mounts.mount_proc()
     if network:
         socket.sethostname("node")
-        inside = Network().inside
+        inside = Network(has_a_node=bool(groups)).inside
     if groups:
         mounts.prepare_node()
         cgroups.mount(groups, alone=alone)

@@ -17,16 +17,23 @@ def _current() -> int:
 
 
 class Network:
-    def __init__(self) -> None:
+    def __init__(self, *, has_a_node: bool) -> None:
         self._home = _current()
         self._guests: dict[int, int] = {}
         with IPRoute() as ip:
             ip.link("set", index=_LOOPBACK, state="up")
             for address in (addresses.HOST, addresses.API_BY_NAME):
                 ip.addr("add", index=_LOOPBACK, address=address, prefixlen=32)
-            # A packet needs some route before kube-proxy's rules get to redirect it.
-            ip.route("add", dst=addresses.SERVICES, oif=_LOOPBACK, prefsrc=addresses.HOST)
+            if has_a_node:
+                # A packet needs some route before kube-proxy's rules get to redirect it.
+                ip.route("add", dst=addresses.SERVICES, oif=_LOOPBACK, prefsrc=addresses.HOST)
+            else:
+                # A call to a pod or a Service then arrives here, to be noticed or passed on.
+                for network in (addresses.ANY_POD, addresses.SERVICES):
+                    ip.route("add", dst=network, oif=_LOOPBACK, type="local", scope="host")
         Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
+        # CoreDNS takes port 53, whoever runs it.
+        Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
 
     @contextmanager
     def inside(self, slot: int) -> Iterator[None]:

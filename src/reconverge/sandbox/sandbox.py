@@ -86,6 +86,7 @@ class Sandbox:
     ) -> None:
         """Without `isolate`, it shares the machine's network."""
         self.logs = logs
+        self.has_a_node = node
         self._lock = threading.Lock()
         self._numbers = itertools.count()
         self._running: dict[int, tuple[Process, Callable[[Process], None]]] = {}
@@ -208,6 +209,14 @@ class Sandbox:
             raise HarnessError(f"{name} could not be given its volumes.{log_tail(log)}") from None
         return process
 
+    def run(self, argv: Sequence[str | Path], env: Mapping[str, str] | None = None) -> None:
+        """Run a short command of our own to its end. It must succeed."""
+        process = self.spawn(Path(argv[0]).name, argv, env=env)
+        if not process.ended.wait(scaled(_PATIENCE)):
+            process.stop()
+        if process.code:
+            raise HarnessError(process.exit_message())
+
     def end_family(self, family: int) -> None:
         # If the sandbox has ended, so has the family.
         with contextlib.suppress(ConnectionError):
@@ -222,6 +231,12 @@ class Sandbox:
         made.set_inheritable(False)
         made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return made
+
+    def new_raw_socket(self) -> socket.socket:
+        """One that gets a copy of each TCP packet that arrives in the sandbox's own network."""
+        handle = self._ask("socket", type=socket.SOCK_RAW, proto=socket.IPPROTO_TCP)
+        os.set_inheritable(handle, False)
+        return socket.socket(fileno=handle)
 
     def listen(self, host: str = "127.0.0.1", port: int = 0) -> socket.socket:
         """A listening socket in the sandbox."""

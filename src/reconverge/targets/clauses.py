@@ -7,6 +7,8 @@ from typing import Annotated, Any
 from pydantic import PlainValidator
 
 from reconverge.base.documents import Model, Texts, one_of_several
+from reconverge.base.errors import unknown
+from reconverge.faults.plan import KINDS as FAULTS
 from reconverge.faults.plan import Plan
 from reconverge.judge.contracts.catalogue import KINDS, is_default, kind_of
 from reconverge.judge.contracts.recreates import Recreates
@@ -20,6 +22,8 @@ class Scope(Model):
     """The entry applies only under these plans. `workloads` and `versions` limit it likewise."""
     workloads: Texts = ()
     versions: Texts = ()
+    faults: Texts = ()
+    """Only under a plan that injects one of these, such as `pod-lose-volume`."""
     while_failing: Texts = ()
     """Only under a fault that never ends, on one of these repositories or resources."""
 
@@ -38,11 +42,13 @@ def _read(data: Any) -> _Clause:
     scope = Scope.model_validate({k: v for k, v in data.items() if k in Scope.model_fields})
     settings = {k: v for k, v in data.items() if k not in Scope.model_fields}
     kind = kind_of(scope.name, settings)
+    for fault in set(scope.faults) - set(FAULTS):
+        raise ValueError(f"faults: {unknown('fault', fault, FAULTS)}")
     if scope.name not in KINDS:
         settings |= {"title": scope.name, "written_at": getattr(data, "where", "")}
     if settings or not scope.drop:
         kind.model_validate(settings)
-    if (scope.drop or kind.by_default) and not scope.reason:
+    if (scope.drop or is_default(scope.name)) and not scope.reason:
         raise ValueError(
             f"say why {scope.name} is {'dropped' if scope.drop else 'tuned'}. Add `reason`"
         )
@@ -65,11 +71,18 @@ class Selection:
 
 
 def select(
-    clauses: Sequence[Clause], recreates: Sequence[str], *, plan: Plan, workload: str, version: str
+    clauses: Sequence[Clause],
+    recreates: Sequence[str],
+    *,
+    has: Sequence[str],
+    plan: Plan,
+    workload: str,
+    version: str,
 ) -> Selection:
+    """`has` is what the target has, of the things that some contracts come with."""
     dropped, reasons = {}, {}
     found: list[tuple[str, dict[str, Any]]] = [
-        (name, {}) for name, kind in KINDS.items() if kind.by_default
+        (name, {}) for name, kind in KINDS.items() if kind.by_default or kind.comes_with in has
     ]
     found += [(Recreates.name, {"of": what}) for what in recreates]
     for clause in clauses:
@@ -78,6 +91,7 @@ def select(
             ({plan.name}, scope.plans),
             ({workload}, scope.workloads),
             ({version}, scope.versions),
+            ({fault.inject for fault in plan.faults}, scope.faults),
             (plan.lasting_subjects, scope.while_failing),
         )
         if any(wanted and ours.isdisjoint(wanted) for ours, wanted in asked):

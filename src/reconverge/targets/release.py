@@ -10,14 +10,15 @@ from pathlib import Path
 from reconverge.base import settings
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
-from reconverge.images import oci, pull
+from reconverge.images import conda_layer, oci, pull
 from reconverge.kube.resources import Object
 from reconverge.programs import checkout, conda, go, kubernetes, pypi
 from reconverge.targets import build, code, deployment, own_code
 from reconverge.targets.deployment import Deployment
+from reconverge.targets.image_spec import ImageSpec, stand_in_for
 from reconverge.targets.own_code import OwnCode
 from reconverge.targets.sources import ComponentSources
-from reconverge.targets.spec import Component, ImageSpec
+from reconverge.targets.spec import Component
 from reconverge.targets.target import Target
 from reconverge.workload.placeholders import fill, go_modules_in
 
@@ -150,7 +151,9 @@ class Release:
             files[inside] = self.target.folder / fill(name, self.values)
             if not files[inside].exists():
                 raise BadInputError(f"{shown(self.target.path)}: images: {name} does not exist.")
-        return oci.build(files, command, architecture)
+        setting = oci.Setting(spec.user, spec.workdir, spec.env)
+        base = conda_layer.of(spec.conda, architecture) if spec.conda else None
+        return oci.build(files, command, architecture, setting, base)
 
     def fetch_images(self, architecture: str | None, kubernetes: str) -> list[str]:
         """Build and pull the target's images before any trial. With None, only check manifests.
@@ -159,11 +162,14 @@ class Release:
         """
         references = [spec.source for spec in self.target.spec.images.values()]
         references += [spec.image for spec in self.target.spec.services.values()]
-        pulled = _pull(references, architecture)
+        pulled = self._pull(references, architecture)
         for sources in self.sources(self.values | _EARLY):
             pulled += self._check_early(sources, architecture, kubernetes)
         if architecture:
             _build(self.target, self.version, self.output.parent, architecture)
+            for spec in self.target.spec.images.values():
+                if spec.conda:
+                    pulled.append(conda_layer.of(spec.conda, architecture).digest)
         return pulled
 
     def _check_early(
@@ -174,17 +180,28 @@ class Release:
         sources.from_files()
         for chart in spec.helm:
             sources.crds_of(chart)
-        pulled = _pull([spec.image], architecture)
+        pulled = self._pull([spec.image], architecture)
         try:
             objects = {sources.name: sources.without_a_cluster(kubernetes)}
             for _, _, deployed in self.parts(objects, _EARLY["namespace"]):
                 if deployed and spec.is_pod:
-                    pulled += _pull(deployed.images[bool(spec.image) :], architecture)
+                    pulled += self._pull(deployed.images[bool(spec.image) :], architecture)
         except BadInputError:
             if not any(sources.release_of(chart).asks_the_cluster for chart in spec.helm):
                 raise
             _log.info("the chart of %s cannot be checked without a cluster", sources.name)
         return pulled
+
+    def _pull(self, references: Sequence[str], architecture: str | None) -> list[str]:
+        """Return the manifests of those that come from beyond the trial."""
+        if not architecture:
+            return []
+        named = (name for name in fill(references, _EARLY) if name and not self.stand_in(name))
+        pulled = (name for name in named if not name.startswith(_EARLY["registry"]))
+        return [pull.image(name, architecture).manifest.decode() for name in pulled]
+
+    def stand_in(self, reference: str) -> ImageSpec | None:
+        return stand_in_for(reference, self.target.spec.images)
 
     def identified(self, manifests: Sequence[str]) -> "Release":
         """With the digest of its code. An image that a `build` makes goes by its sources."""
@@ -192,15 +209,6 @@ class Release:
         resolved = list(self.resolved) if is_built else [*self.resolved, *manifests]
         found = code.digest(self.target, self.version, resolved, self.output.parent)
         return replace(self, code=found)
-
-
-def _pull(references: Sequence[str], architecture: str | None) -> list[str]:
-    """Return the manifests of those that come from beyond the trial."""
-    if not architecture:
-        return []
-    named = (reference for reference in fill(references, _EARLY) if reference)
-    pulled = (reference for reference in named if not reference.startswith(_EARLY["registry"]))
-    return [pull.image(reference, architecture).manifest.decode() for reference in pulled]
 
 
 def _among(built: tuple[go.Built, ...], name: str) -> Path | None:

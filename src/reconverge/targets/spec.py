@@ -8,7 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from reconverge.base.documents import Model, Text, Texts, as_list, mistake
 from reconverge.base.errors import unknown
 from reconverge.kube.expectation import Awaited
+from reconverge.targets import image_spec
 from reconverge.targets.clauses import Clause
+from reconverge.targets.data_spec import DataSpec
+from reconverge.targets.image_spec import ImageSpec
 from reconverge.workload.placeholders import ManifestFiles
 from reconverge.workload.steps import Steps
 
@@ -60,19 +63,6 @@ class ClusterSpec(Model):
     """They are set for each of Kubernetes' programs."""
     apis: Texts = ()
     """Alpha or beta APIs to serve, such as `coordination.k8s.io/v1beta1`."""
-
-
-class ImageSpec(Model):
-    source: Text = Field("", alias="from")
-    programs: Texts = ()
-    files: dict[str, str] = {}
-    command: Texts = ()
-
-    @model_validator(mode="after")
-    def _has_content(self) -> Self:
-        if bool(self.source) == bool(self.programs or self.files) or (self.source and self.command):
-            raise ValueError("give an image either `from`, or `programs` and `files`")
-        return self
 
 
 class Chart(Model):
@@ -186,10 +176,13 @@ class TargetSpec(Model):
     """Whether the markers `smoke` and `release` leave it out, unless `--target` names it."""
     cluster: ClusterSpec = ClusterSpec()
     images: dict[str, ImageSpec] = {}
+    """One whose name begins with a registry's host stands in for that image, with any tag."""
     services: dict[Name, ServiceSpec] = {}
     setup: Steps = ()
     run: RunSpec
     workloads: dict[str, Annotated[Steps, Field(min_length=1)]] = Field(min_length=1)
+    data: DataSpec | None = None
+    """For a target that looks after a store, which then runs in real pods."""
     recreates: Texts = ()
     """What the target brings back if it is deleted."""
     contracts: tuple[Clause, ...] = ()
@@ -218,8 +211,7 @@ class TargetSpec(Model):
     @classmethod
     def _tagged(cls, images: dict[str, ImageSpec]) -> dict[str, ImageSpec]:
         for reference in images:
-            if not re.fullmatch(r"[a-z0-9]+([._/-][a-z0-9]+)*:\w[\w.-]*", reference):
-                raise ValueError(f"{reference!r} is not an image name. Write one such as app:1")
+            image_spec.check_name(reference)
         return images
 
     @model_validator(mode="after")
@@ -235,6 +227,9 @@ class TargetSpec(Model):
 
     @model_validator(mode="after")
     def _pods_have_a_real_node(self) -> Self:
+        if self.cluster.node == "simulated" and self.data:
+            said = "a simulated node holds no data. Write `node: true`"
+            raise mistake(said, at=("cluster", "node"))
         if self.cluster.node == "simulated" and any(s.image for s in self.services.values()):
             said = "a simulated node runs no image. Give the service a `command`"
             raise mistake(said, at=("cluster", "node"))

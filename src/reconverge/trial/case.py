@@ -10,7 +10,7 @@ from reconverge.faults.plan import NONE, Plan
 from reconverge.faults.undone import Undone
 from reconverge.faults.user import UserSteps
 from reconverge.judge.contracts.no_duplicates import NoDuplicates
-from reconverge.targets import clauses
+from reconverge.targets import clauses, image_spec
 from reconverge.targets.target import Target
 from reconverge.workload.steps import Delete, Settle, Steps, Suite
 
@@ -40,6 +40,8 @@ class Case:
     """Seconds to add to each deadline."""
     own_steps: Steps = ()
     """For a control: the steps of a scenario, in place of the workload's."""
+    is_moved: bool = False
+    """Whether it runs on a real node in place of the simulated one that its target asks for."""
 
     def __repr__(self) -> str:
         """Allure shows this, and tells a test from its siblings by it."""
@@ -54,19 +56,27 @@ class Case:
         return (*steps[: self.plan.last_step], Settle()) if self.plan.last_step else steps
 
     @property
+    def has_real_pods(self) -> bool:
+        """Whether its workload is meant to have pods that run."""
+        spec = self.target.spec
+        return spec.cluster.node is True or bool(spec.data) or self.is_moved
+
+    @property
     def needs(self) -> Needs:
         spec = self.target.spec
         components = spec.components.values()
         pods = any(component.is_pod for component in components)
-        node = spec.cluster.node is True or pods or any(s.image for s in spec.services.values())
+        node = self.has_real_pods or pods or any(s.image for s in spec.services.values())
         release = spec.versions[self.version].kubernetes
+        has_stand_ins = any(map(image_spec.stands_in, spec.images))
         return Needs(
             release,
             node,
             spec.cluster.without,
-            simulated_node=spec.cluster.node == "simulated",
+            simulated_node=spec.cluster.node == "simulated" and not self.is_moved,
             feature_gates=tuple(sorted(spec.cluster.feature_gates.items())),
             apis=spec.cluster.apis,
+            stand_ins=self.target.key(self.version) if node and has_stand_ins else "",
             pods=pods,
             images=node and bool(spec.images),
             outside=any(
@@ -108,8 +118,18 @@ class Case:
     def contracts(self) -> clauses.Selection:
         spec = self.target.spec
         version = self.target.origin.base if self.target.origin else self.version
+        keys = {
+            "data": spec.data,
+            "data.primary": spec.data and spec.data.primary,
+            "a simulated node": self.needs.simulated_node,
+        }
         selection = clauses.select(
-            spec.contracts, spec.recreates, plan=self.plan, workload=self.workload, version=version
+            spec.contracts,
+            spec.recreates,
+            has=[key for key, value in keys.items() if value],
+            plan=self.plan,
+            workload=self.workload,
+            version=version,
         )
         for name, settings in selection.chosen:
             if name == NoDuplicates.name and self.watch_for is not None:
@@ -126,4 +146,5 @@ class Case:
             Plan.model_construct(name=NONE, faults=tuple(writes), last_step=self.plan.last_step),
             own_steps=self.own_steps,
             watch_for=self.watch_for,
+            is_moved=self.is_moved,
         )

@@ -92,6 +92,7 @@ class Commands:
             log=log,
             family=self._family,
             hidden=self.workspace.hidden,
+            folders=self.workspace.resolver() if self.path.to_pods.leads_to_pods else {},
         )
         try:
             if not process.ended.wait(step.timeout):

@@ -8,6 +8,7 @@ from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.clusters.cluster import Cluster
 from reconverge.faults.given import FaultRun, PodState
 from reconverge.faults.node_controls import NodeControls
+from reconverge.faults.pod_controls import PodControls
 from reconverge.faults.surroundings import Credentials, Neighbours
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
@@ -45,6 +46,7 @@ class ClusterActions:
     skipper: Skipper
     credentials: Credentials
     neighbours: Neighbours
+    real_pods: PodControls
 
     @property
     def lives(self) -> WorkloadLives:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from reconverge.history.history import History
 from reconverge.history.recorder import Recorder
-from reconverge.history.records import Phase
+from reconverge.history.records import Phase, ServiceCall
 from reconverge.judge.contracts import catalogue, keeps_listening, stays_settled
 from reconverge.trial.skipping import Skipper
 
@@ -20,7 +20,9 @@ _TO_FINISH, _POLL = 15.0, 0.5
 
 def is_possible(history: History, skipper: Skipper, baselines: Sequence[History]) -> bool:
     may_be_deaf = baselines and keeps_listening.may_be_deaf(history, baselines[0])
-    return bool(skipper.clocks()) and not may_be_deaf
+    # Its pods keep real time, so it would take them for dead.
+    calls_pods = any(call.pod for call in history.of(ServiceCall))
+    return bool(skipper.clocks()) and not may_be_deaf and not calls_pods
 
 
 def carry_out(history: Recorder, skipper: Skipper, baselines: Sequence[History]) -> None:

@@ -45,7 +45,9 @@ def run_trial(
             if not shared.cluster.is_ours:
                 parts.accounts.stand_in_for_the_user(parts.workspace.kubeconfig)
             parts.images.push_declared()
-            undo.enter_context(parts.path.opened(parts.injector, release.key))
+            undo.enter_context(
+                parts.path.opened(parts.injector, release.key, parts.images.stand_in)
+            )
             undo.enter_context(parts.services.running())
 
             # Run the set-up steps, and install what comes with the target's components.
@@ -60,6 +62,7 @@ def run_trial(
             parts.changes.record_backdrop(parts.workspace.ports, shared.cluster)
             undo.enter_context(parts.services.recording())
             undo.callback(parts.neighbours.bring_crds_back)
+            undo.callback(parts.real_pods.undo_all)
             undo.callback(parts.trial.disarm)
             parts.trial.arm_plan()
             parts.trial.add_default_contracts()
@@ -70,6 +73,7 @@ def run_trial(
             parts.launcher.start(baselines)
             output.has_a_clock = bool(parts.launcher.clocks())
             parts.trial.add_other_contracts()
+            undo.enter_context(parts.data.running())
             running = parts.trial
 
         with output.catching_errors(shared.cluster):

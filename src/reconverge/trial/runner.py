@@ -33,6 +33,7 @@ from reconverge.trial.baselines import USUAL, Baselines, BrokenBaselineError
 from reconverge.trial.case import Case
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.handle import Trial
+from reconverge.trial.moving import Moves
 from reconverge.trial.output import TrialOutput
 from reconverge.trial.run import run_trial
 from reconverge.trial.running import RunningTrial
@@ -54,6 +55,7 @@ class Runner:
         self.folder = folder
         self.baselines = Baselines(folder, self._record_baseline, baselines)
         self.clusters = clusters
+        self._moves = Moves(folder, clusters)
         self._shared: SharedCluster | None = None
         self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
@@ -88,7 +90,7 @@ class Runner:
             _leave_out_if(case, _why_no_upgrade(case))
             versions = [self.fetch(version) for version in (case.before_upgrade, case) if version]
             baselines, flaw = self._baselines_for(case)
-            case = _fitted(case, list(baselines.values()))
+            case = _fitted(self._moves.placed(case), list(baselines.values()))
             shared = self.cluster_for(case)
         except LeftOutError:
             raise
@@ -215,9 +217,12 @@ class Runner:
             raise
 
     def _record_baseline(self, case: Case, folder: Path) -> History:
-        release = self.fetch(case)
+        release, case = self.fetch(case), self._moves.placed(case)
         shared = self.cluster_for(case)
         history, objects = _run_baseline(case, folder, shared, release), shared.objects
+        if self._moves.is_due(case, history):
+            shutil.rmtree(folder)
+            return self._record_baseline(case, folder)
         # Only now is it known that the target deletes an owner, whose objects may have lingered.
         is_late = not case.without_faults().deletes_objects and objects.needs_garbage_collector(
             history
@@ -228,6 +233,7 @@ class Runner:
         return history
 
     def cluster_for(self, case: Case) -> SharedCluster:
+        case = self._moves.placed(case)
         wanted, now = self.clusters.pick(case.needs), self._shared and self._shared.cluster
         if now and not (now.is_reusable and now.name == wanted.name and now.fits(case.needs)):
             self.close()

@@ -14,6 +14,7 @@ from reconverge.history.logs import LogFolder
 from reconverge.targets.release import Release
 from reconverge.trial.commands import Commands
 from reconverge.trial.cutting import WaitCutter
+from reconverge.trial.data import DataClient
 from reconverge.trial.deploy.accounts import Accounts
 from reconverge.trial.deploy.charts import Charts
 from reconverge.trial.deploy.component_maker import ComponentMaker
@@ -26,6 +27,7 @@ from reconverge.trial.environment.change_recorder import ChangeRecorder
 from reconverge.trial.environment.expectations import Expectations
 from reconverge.trial.environment.fault_path import FaultPath
 from reconverge.trial.environment.panics import note_panics
+from reconverge.trial.environment.pod_path import PodPath
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.environment.trial_objects import TrialObjects
 from reconverge.trial.environment.workspace import Workspace
@@ -33,6 +35,7 @@ from reconverge.trial.epilogue import Epilogue
 from reconverge.trial.fault_actions import ClusterActions
 from reconverge.trial.listening import ListeningProbe
 from reconverge.trial.output import TrialOutput
+from reconverge.trial.real_pods import RealPods
 from reconverge.trial.running import RunningTrial
 from reconverge.trial.skipping import Skipper
 from reconverge.trial.steps import StepRunner
@@ -57,8 +60,9 @@ class Wiring:
         # What the trial runs in.
         self.objects = objects = TrialObjects(shared, namespace)
         self.changes = changes = ChangeRecorder(observer, history, objects.touched)
+        to_pods = PodPath(shared, history, has_real_pods=output.case.has_real_pods)
         self.path = path = FaultPath(
-            shared, history, objects, spec.services, pods=pods, on_host=on_host
+            shared, history, objects, spec.services, to_pods, pods=pods, on_host=on_host
         )
         self.workspace = workspace = Workspace(shared, release, path, namespace)
         workspace.declare_to(history.secrets)
@@ -110,6 +114,8 @@ class Wiring:
             attach,
         )
         undoing = Undoing(history, observer, workspace, objects, steps)
+        self.data = DataClient(history, cluster, workspace, to_pods, objects.touched)
+        self.real_pods = RealPods(history, cluster, to_pods)
         self.neighbours = OtherPeople(shared, objects, path)
         actions = ClusterActions(
             history,
@@ -125,6 +131,7 @@ class Wiring:
             skipper,
             TargetCredentials(shared, objects, launcher, path.bearers),
             self.neighbours,
+            self.real_pods,
         )
         self.injector = Injector(
             history, shared.toxiproxy, actions, expectations.resolve_and_record

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from reconverge.base.files import slug
-from reconverge.explore.plans import nodes_and_pods, ranks, surroundings
+from reconverge.explore.plans import nodes_and_pods, ranks, real_pods, surroundings
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.plans.derived_plan import ONCE, DerivedPlan, Spec, fault
 from reconverge.faults.refusal import QUIET
@@ -90,6 +90,7 @@ def derive(behaviour: BaselineBehaviour) -> list[DerivedPlan]:
     stages = list(_stages(behaviour.baselines[0]))
     plans = [*_on_writes(behaviour, stages), *_on_children(behaviour.baselines, stages)]
     plans += nodes_and_pods.for_check(behaviour.baselines)
+    plans += real_pods.for_check(behaviour.baselines)
     plans += surroundings.for_check(behaviour)
     uses = Counter(plan.name for plan in plans)
     return [

@@ -4,7 +4,7 @@ import bisect
 import itertools
 from collections.abc import Iterator
 
-from reconverge.explore.plans import deletions, nodes_and_pods
+from reconverge.explore.plans import deletions, nodes_and_pods, real_pods
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour, UsualWatch, Write
 from reconverge.explore.plans.derived_plan import A_WHILE, ONCE, DerivedPlan, Spec, fault
 from reconverge.explore.plans.ranks import LAST, LIKELY, REPEATED, USUAL, penalty
@@ -40,6 +40,7 @@ def derive(behaviour: BaselineBehaviour, case: Case) -> Iterator[DerivedPlan]:
         deletions.derive(behaviour) if case.target.spec.recreates else (),
         on_the_whole_target(behaviour, case),
         nodes_and_pods.for_explore(behaviour.baselines),
+        real_pods.for_explore(behaviour.baselines),
     )
 
 

@@ -6,7 +6,7 @@ from reconverge.explore.plans import ranks
 from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
 from reconverge.explore.plans.derived_plan import A_WHILE, ONCE, DerivedPlan, Spec, fault
 from reconverge.history.history import History
-from reconverge.history.records import Backdrop, Change, Request
+from reconverge.history.records import SIMULATED, Backdrop, Change, Request
 from reconverge.kube import additions
 from reconverge.kube.resources import CRDS, NAMESPACES
 from reconverge.trial.case import Case
@@ -90,6 +90,8 @@ def _on_crds(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
 
 def _on_the_users_objects(behaviour: BaselineBehaviour, case: Case) -> Iterator[DerivedPlan]:
     baseline = behaviour.baselines[0]
+    was_moved = case.needs.simulated_node and baseline.header.cluster != SIMULATED
+    has_a_real_node = case.needs.node or was_moved
     last = {identity for step in behaviour.acting_steps[-1:] for identity in step.objects}
     for change in baseline.standing():
         resource, _, name = change.identity
@@ -99,11 +101,11 @@ def _on_the_users_objects(behaviour: BaselineBehaviour, case: Case) -> Iterator[
         subject: Spec = {"object": f"{resource}/{name}"}
         # A real node holds 110 pods.
         has_replicas = isinstance((change.object.get("spec") or {}).get("replicas"), int)
-        if has_replicas and not case.needs.node:
+        if has_replicas and not has_a_real_node:
             yield from _at_scale(behaviour, subject | {"what": "replicas"}, ranks.LIKELY)
         if change.identity not in baseline.written_by_target():
             continue
-        if not case.needs.node:
+        if not has_a_real_node:
             yield from _at_scale(behaviour, subject, ranks.USUAL)
         yield DerivedPlan("restore", ranks.USUAL, ({"inject": "restore", **subject},))
         orphaning = {"inject": "recreate", **subject, "orphan": True}

@@ -2,12 +2,12 @@
 
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from reconverge.history.history import History
 from reconverge.history.records import Change, Identity
-from reconverge.judge.compare import disruption, signatures, values
+from reconverge.judge.compare import disruption, failover, signatures, values
 from reconverge.judge.compare.differences import FieldDifference, ObjectDiff
 from reconverge.judge.compare.excuses import Excuse, Excuses, matcher, of_any_item
 from reconverge.judge.compare.pairing import Item, Slot, slots
@@ -34,6 +34,11 @@ class Difference:
     def plural(self) -> str:
         return self.name[0].partition(".")[0]
 
+    def overlaps(self, other: "Difference") -> bool:
+        """Whether both are at one place of an object, or one is below the other."""
+        shorter, longer = sorted((self.path, other.path), key=len)
+        return self.name == other.name and longer.startswith(shorter)
+
     def __str__(self) -> str:
         label = f"{self.plural}/{self.name[2] or '*'}"
         if not self.path:
@@ -44,9 +49,9 @@ class Difference:
 class EndState:
     """The objects of one history as they last stood. Ask again as the history grows."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, last_touch: Callable[[str], str] = str) -> None:
         self.history = history
-        self.renamer = Renamer(history)
+        self.renamer = Renamer(history, last_touch)
 
     def written(self) -> set[Identity]:
         """What the target wrote or tried to. Of its locks, those that it created."""
@@ -85,12 +90,31 @@ class Comparison:
         self._written = set().union(*(baseline.written() for baseline in self._baselines))
         self._recorded = [baseline.recorded() for baseline in self._baselines]
         self._known: dict[str, tuple[list[object], ObjectDiff]] = {}
+        self._swapped: dict[tuple[str, str], tuple[Comparison, EndState]] = {}
 
     def unexcused(self, state: EndState) -> Iterator[Difference]:
         return (difference for difference in self.differences(state) if not difference.excuse)
 
     def differences(self, state: EndState) -> Iterator[Difference]:
         """Every one, with its excuse if it has any."""
+        baselines = [baseline.history for baseline in self._baselines]
+        if not (members := failover.swapped_members(state.history, baselines)):
+            yield from self._plain_differences(state)
+            return
+        if members not in self._swapped:
+            swapped = EndState(state.history, failover.swapping(*members))
+            self._swapped[members] = Comparison(baselines, self._excuses), swapped
+        comparison, swapped = self._swapped[members]
+        left = [other for other in comparison._plain_differences(swapped) if not other.excuse]
+        for difference in self._plain_differences(state):
+            if difference.excuse or any(map(difference.overlaps, left)):
+                yield difference
+            else:
+                place = of_any_item(difference.plural + difference.path)
+                excuse = Excuse("evidence", failover.SWAPPED, place, str(difference))
+                yield replace(difference, excuse=excuse)
+
+    def _plain_differences(self, state: EndState) -> Iterator[Difference]:
         linked: list[_Linked] = []
         for resource, (ours, *usual) in sorted(self._by_resource(state).items()):
             found = sorted(slots(ours, usual), key=lambda slot: (slot.ours or slot.examples[0])[0])

@@ -5,6 +5,7 @@ A UID becomes `{uid of widgets/one}`, so a reference to another object is still 
 
 import functools
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -63,8 +64,10 @@ def moment_of(text: str) -> float | None:
 class Renamer:
     """Knows what one history's cluster gave out. Ask again as the history grows."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, last_touch: Callable[[str], str] = str) -> None:
+        """Each text is put through `last_touch` once it has its meanings."""
         self.history = history
+        self._last_touch = last_touch
         self.started = moment_of(history.header.started) or 0.0
         self.versions: dict[str, tuple[str, str]] = {}
         """The name and the UID of the object that had each resourceVersion."""
@@ -130,7 +133,7 @@ class Renamer:
             else:
                 used[part] = self._meanings.get(part)
                 parts[index] = used[part] or part
-        return "".join(parts)
+        return self._last_touch("".join(parts))
 
     def _is_now(self, text: str, moment: float, change: Change | None) -> bool:
         """Whether it is a moment of the trial, or one that its object brought along."""

@@ -22,6 +22,8 @@ from reconverge.judge.contracts.never import Never
 from reconverge.judge.contracts.no_duplicates import NoDuplicates
 from reconverge.judge.contracts.no_harmful_states import NoHarmfulStates
 from reconverge.judge.contracts.no_orphans import NoOrphans
+from reconverge.judge.contracts.on_data import KeepsWrites, OnePrimary, TakesWrites
+from reconverge.judge.contracts.pods_answer import PodsAnswer
 from reconverge.judge.contracts.quiesces import Quiesces
 from reconverge.judge.contracts.recreates import Recreates
 from reconverge.judge.contracts.reports_trouble import ReportsTrouble
@@ -47,6 +49,10 @@ KINDS: dict[str, type[Contract]] = {
         StaysSettled,
         ExLeaderStops,
         Restores,
+        PodsAnswer,
+        KeepsWrites,
+        TakesWrites,
+        OnePrimary,
         Monotonic,
         FailsBy,
         Recreates,
@@ -75,7 +81,7 @@ def kind_of(name: str, settings: Mapping[str, Any]) -> type[Contract]:
 
 
 def is_default(name: str) -> bool:
-    return name in KINDS and KINDS[name].by_default
+    return name in KINDS and (KINDS[name].by_default or bool(KINDS[name].comes_with))
 
 
 def promised(history: History) -> list[Contract | Waiver]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import ClassVar, Literal, Self
 
 from reconverge.base.documents import Model
+from reconverge.history.data import primary
 from reconverge.history.history import History
 from reconverge.history.records import Change, Skip, StepEnd
 from reconverge.history.timeline import name_of
@@ -29,6 +30,8 @@ class Contract(Model):
     name: ClassVar[str]
     by_default: ClassVar[bool] = False
     """Whether it applies to every workload unless it is dropped."""
+    comes_with: ClassVar[str] = ""
+    """If given, it applies in that way to a target that has this, such as `data`."""
     under_a_lasting_fault: ClassVar[Literal["skipped", "applies", "decides"]] = "applies"
     """Under a fault that never ends: it is skipped, applies as usual, or says what must happen."""
     judges_tampering: ClassVar[bool] = False
@@ -210,12 +213,13 @@ def time_to_redo(history: History, baselines: Sequence[History]) -> float:
 
 
 def on_each_change(history: History, compute: Callable[[], float]) -> Callable[[], float]:
-    """A `record_until` that is worked out again only after a change, a healing or a skip."""
+    """A `record_until` that is worked out again only after a change or a turn of events."""
     seen, answer = None, 0.0
 
     def until() -> float:
         nonlocal seen, answer
-        if seen != (now := (len(history.of(Change)), history.healed(), len(history.of(Skip)))):
+        now = len(history.of(Change)), history.healed(), len(history.of(Skip)), primary(history)
+        if seen != now:
             seen, answer = now, compute()
         return answer
 

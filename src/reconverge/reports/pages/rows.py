@@ -9,6 +9,7 @@ from reconverge.base.printable import plain
 from reconverge.history import records as r
 from reconverge.history import timeline
 from reconverge.history.call_sites import CallSites
+from reconverge.history.data import DataNews
 from reconverge.history.history import History
 from reconverge.history.timeline import name_of
 from reconverge.judge.compare.authorship import Authorship
@@ -82,6 +83,7 @@ class _RowReader:
         return tuple(sorted(identity for name in names for identity in self._named[name]))
 
     def rows(self) -> Iterator[Row]:
+        news = DataNews()
         for record in self._history.records:
             if isinstance(record, r.Request | r.Pull | r.ServiceCall):
                 yield self._exchange(record)
@@ -89,6 +91,8 @@ class _RowReader:
                 yield self._change(record)
             elif isinstance(record, r.Delivery):
                 yield self._delivery(record)
+            elif said := news.of(record):
+                yield Row(record.t, "services", f"data: {said}", about=self._mentioned(said))
             elif mark := timeline.mark(record):
                 lane, text = mark
                 tone = {"fault": "fault", "trouble": "bad", "objection": "bad"}.get(lane, "")

@@ -10,6 +10,7 @@ from reconverge.clusters.cluster import Cluster
 from reconverge.history.recorder import Recorder
 from reconverge.history.records import Change, Record, Signal
 from reconverge.kube import conditions
+from reconverge.kube.pods import node_of, running_containers
 from reconverge.kube.resources import PODS, Object, ref_of
 from reconverge.trial.deploy import pod_logs, pod_spec
 from reconverge.trial.deploy.accounts import Accounts
@@ -108,17 +109,16 @@ class AsPod(RunningComponent):
 
     def send(self, signal: Signal) -> None:
         running = [
-            status["containerID"].rpartition("/")[2]
+            (node_of(pod), identity)
             for pod in self._pods()
-            for status in _statuses(pod)
-            if status["name"] == pod["spec"]["containers"][0]["name"]
-            and "running" in status["state"]
+            for name, identity in running_containers(pod).items()
+            if name == pod["spec"]["containers"][0]["name"]
         ]
         # A frozen one may have failed its liveness probe, and been killed.
         if not running and signal != "SIGCONT":
             raise HarnessError(f"{self.label} has no running container to send {signal} to.")
-        for container in running:
-            self._cluster.signal_container(container, signal)
+        for node, container in running:
+            self._cluster.signal_container(node, container, signal)
 
     def log_tail(self) -> str:
         states = (

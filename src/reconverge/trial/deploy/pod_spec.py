@@ -9,10 +9,10 @@ import json
 from collections.abc import Iterator
 
 from reconverge.history.records import label_of
-from reconverge.kube import kubeconfig
+from reconverge.kube import kubeconfig, pods
 from reconverge.kube.resources import Object
 
-LABEL = "reconverge/component"
+LABEL = pods.OF_A_COMPONENT
 ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 KUBECONFIG = f"{ACCOUNT_FOLDER}/kubeconfig"
 _VOLUME = "reconverge-api"

@@ -63,8 +63,7 @@ class AsProcess(RunningComponent):
         self._accounts = accounts
         self._volumes = volumes
         self._sandbox = path.sandbox_on("host" if self.is_attached else self.spec.network)
-        has_own_ports = (self.deployment or self.spec.replicas > 1) and not self.is_attached
-        self._slot = next(path.slots) if has_own_ports else None
+        self._slot = next(path.slots) if self._has_its_own_network else None
         self._folders: dict[str, Path] = {}
         self._hostname = ""
         self._process: Process | None = None
@@ -77,6 +76,15 @@ class AsProcess(RunningComponent):
         self._is_unhealthy = False
         self.pod: Object = {}
         """The Pod that stands for it. The launcher sets this, if it has manifests."""
+
+    @property
+    def _has_its_own_network(self) -> bool:
+        """That also tells its calls to pods from others'. But steps call {port} on loopback."""
+        if self.is_attached:
+            return False
+        is_on_loopback = "{port}" in repr(self._workspace.release.target.spec)
+        calls_pods = self._path.to_pods.leads_to_pods and not is_on_loopback
+        return bool(self.deployment or self.spec.replicas > 1 or calls_pods)
 
     @property
     def address(self) -> str:
@@ -101,6 +109,8 @@ class AsProcess(RunningComponent):
                 self._argv[:0] = [str(system.PROOT.install()), *binds]
                 # It would make the mount points on the machine, wherever this user may.
                 self._variables["PROOT_DONT_POLLUTE_ROOTFS"] = "1"
+        if self._path.to_pods.has_names and self._sandbox.isolated:
+            self._folders |= self._workspace.resolver(self.account_namespace)
         if probe := self._probe("livenessProbe"):
             self._liveness = probes.Liveness(
                 probe,

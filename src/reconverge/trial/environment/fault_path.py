@@ -13,7 +13,7 @@ from reconverge.history.recorder import Recorder
 from reconverge.history.records import ServiceCall
 from reconverge.proxies.api import ApiProxy, ProxySettings
 from reconverge.proxies.http import ProxyServer
-from reconverge.proxies.registry import ImagePaths, RegistryProxy
+from reconverge.proxies.registry import ImagePaths, RegistryProxy, StandIn
 from reconverge.proxies.service import HttpService, ServiceProxy
 from reconverge.proxies.suite import SuiteProxy
 from reconverge.sandbox import addresses
@@ -21,6 +21,7 @@ from reconverge.sandbox.relay import Dial, Relay, dialer
 from reconverge.sandbox.sandbox import Sandbox
 from reconverge.targets.spec import ServiceSpec
 from reconverge.trial.environment.bearers import Bearers
+from reconverge.trial.environment.pod_path import PodPath
 from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.environment.trial_objects import PREFIX, TrialObjects
 
@@ -42,6 +43,7 @@ class FaultPath:
         history: Recorder,
         objects: TrialObjects,
         services: Collection[str],
+        to_pods: PodPath,
         *,
         pods: bool,
         on_host: bool,
@@ -50,6 +52,7 @@ class FaultPath:
         self._shared = shared
         self._history = history
         self._objects = objects
+        self.to_pods = to_pods
         self._pods = pods
         self._sandbox = shared.cluster.sandbox
         self._taps: list[Relay] = []
@@ -71,16 +74,18 @@ class FaultPath:
         self.service_host = self._callers.address if on_host else host
 
     @contextlib.contextmanager
-    def opened(self, injector: Injector, release: str) -> Iterator[None]:
+    def opened(self, injector: Injector, release: str, stand_in: StandIn) -> Iterator[None]:
         """`release` is the folder of the registry that holds the target's images."""
         self._injector = injector
         with self._stack:
-            self._open(injector, release)
+            self._open(injector, release, stand_in)
             yield
 
-    def _open(self, injector: Injector, release: str) -> None:
+    def _open(self, injector: Injector, release: str, stand_in: StandIn) -> None:
         shared, sandbox, history = self._shared, self._sandbox, self._history
         cluster = shared.cluster
+        self._stack.callback(shared.toxiproxy.clear)
+        self._stack.enter_context(self.to_pods.opened(injector))
         settings = ProxySettings(
             upstream=cluster.upstream,
             rival=cluster.client,
@@ -88,6 +93,7 @@ class FaultPath:
             on_created=self._objects.note,
             webhook_called_since=self.webhook_called_since,
             bearers=self.bearers,
+            to_pods=self.to_pods.link,
         )
         api = ApiProxy(
             sandbox, cluster.suspect, history=history, injector=injector, settings=settings
@@ -103,12 +109,13 @@ class FaultPath:
             self._stack.enter_context(
                 pods.asking(lambda pod: sandbox.loop.run(injector.takes_pod(pod)))
             )
-        where = ImagePaths(cluster.registry.start, self._objects.namespace, release, PREFIX)
+        where = ImagePaths(
+            cluster.registry.start, self._objects.namespace, release, PREFIX, stand_in
+        )
         front = RegistryProxy(
             sandbox, cluster.suspect, history=history, injector=injector, paths=where
         )
         self._serve(front, None)
-        self._stack.callback(shared.toxiproxy.clear)
         shared.toxiproxy.carry("api", f"{sandbox.address}:{self.api_port}", api.port)
         shared.toxiproxy.carry("registry", f"{sandbox.address}:{shared.registry_port}", front.port)
         if self._pods:

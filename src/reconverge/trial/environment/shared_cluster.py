@@ -20,6 +20,8 @@ class SharedCluster:
         self._stack = contextlib.ExitStack()
         self.secrets = Secrets()
         """Those of all its trials. A kubelet, for one, logs a container's environment."""
+        self.pod_port: int | None = None
+        """Where a process's calls to pods are led. None until that is set up, 0 if it failed."""
         self._stack.callback(self._scrub_logs, logs)
         self._stack.callback(cluster.close)
         cluster.start(logs)

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from reconverge.base.files import write_whole
+from reconverge.clusters import dns
 from reconverge.history.secrets import Secrets
 from reconverge.kube.kubeconfig import in_namespace
 from reconverge.targets import users_things
@@ -45,6 +47,13 @@ class Workspace:
             self._direct[f"service:{name}"] = f"127.0.0.1:{direct_port}"
             self.ports[str(faulty_port)] = self.ports[str(direct_port)] = f"the service {name}"
         self._shared = shared
+
+    def resolver(self, namespace: str = "") -> dict[str, Path]:
+        """For a program's `folders`: with this file, it looks names up as a pod there would."""
+        file = self.scratch / f"{namespace or self.namespace}.resolv.conf"
+        if not file.exists():
+            write_whole(file, dns.resolver(namespace or self.namespace))
+        return {"/etc/resolv.conf": file}
 
     @property
     def values_without_faults(self) -> dict[str, str]:
