@@ -24,7 +24,7 @@ from reconverge.kube.expectation import Expectation
 from reconverge.sandbox.abilities import why_no_namespaces, why_no_node
 from reconverge.targets import release
 from reconverge.targets import target as targets
-from reconverge.targets.spec import ImageSpec
+from reconverge.targets.image_spec import ImageSpec
 from reconverge.trial.case import Case
 
 WIDGETS = Path(__file__).parent / "widgets"

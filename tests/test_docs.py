@@ -71,9 +71,9 @@ def test_each_find_that_was_not_found_upstream_has_its_cause(cases):
 @pytest.mark.parametrize(
     ("pages", "names"),
     [
-        ("faults.md surroundings.md", plans.KINDS),
+        ("faults.md surroundings.md data.md", plans.KINDS),
         ("faults.md", [plan.name for plan in plans.catalogue()]),
-        ("contracts.md", CONTRACTS),
+        ("contracts.md data.md", CONTRACTS),
     ],
     ids=["faults", "plans", "contracts"],
 )

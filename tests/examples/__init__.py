@@ -1,6 +1,6 @@
 """Histories on either side of each contract's rules. contracts/test_examples.py judges them."""
 
-from examples import ahead, chosen, objects, processes, restoring, states, waits
+from examples import ahead, chosen, objects, on_data, processes, restoring, states, waits
 
 EXAMPLES = {
     "converges": waits.CONVERGES,
@@ -17,4 +17,5 @@ EXAMPLES = {
     "stays-settled": ahead.STAYS_SETTLED,
     "restores": restoring.RESTORES,
     **chosen.EXAMPLES,
+    **on_data.EXAMPLES,
 }

@@ -144,7 +144,6 @@ def in_lab(command):
         pinned.registry,
         pinned.toxiproxy,
         pinned.crane,
-        pinned.coredns,
         system.NFT.install,
         pinned.helm,
         protobuf.decoder,

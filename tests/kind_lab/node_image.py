@@ -1,7 +1,8 @@
 """A node image for kind, for a machine that cannot pull kind's own.
 
-It has kind's entrypoint and units, the pinned Kubernetes, containerd and etcd, and Debian. It
-lacks DNS, kindnet and a volume provisioner, and it cannot write the machine's kernel settings.
+It has kind's entrypoint and units, the pinned Kubernetes, containerd and etcd, and Debian. CoreDNS
+is a unit in it, and no pod. It lacks kindnet and a volume provisioner, and it cannot write the
+machine's kernel settings.
 """
 
 import io
@@ -41,7 +42,24 @@ KUBEADM = """\
 [ "$1" != init ] || set -- "$@" --skip-phases=preflight,addon/coredns
 exec /usr/bin/kubeadm "$@"
 """
-
+# kubeadm tells each pod to ask this address. The kubeconfig is there only once it has run.
+COREFILE = """\
+cluster.local {
+    bind 10.96.0.10
+    kubernetes {
+        kubeconfig /etc/kubernetes/admin.conf
+    }
+}
+"""
+COREDNS = """\
+[Service]
+ExecStartPre=ip address replace 10.96.0.10/32 dev lo
+ExecStart=/usr/bin/coredns -conf /etc/Corefile
+Restart=always
+RestartSec=3
+[Install]
+WantedBy=multi-user.target
+"""
 
 CHANGES = [
     '--change=ENTRYPOINT ["/kind/bin/first"]',
@@ -55,6 +73,7 @@ def assemble(tools):
     """The image's file system, as a tar archive."""
     debian = cache.entry("Debian for the kind lab", DEBIAN, lambda job: bootstrap(job, tools))
     parts = [pinned.kind(), pinned.etcd(), pinned.containerd(), pinned.kubectl(), debian]
+    parts.append(pinned.coredns())
     inputs = [*map(str, parts), Path(__file__).read_bytes()]
     return (
         cache.entry("the kind lab's node image", inputs, lambda job: build(job, debian / "root"))
@@ -138,7 +157,7 @@ def kubeadm():
 
 
 def add_programs(root):
-    for program in (kubeadm(), kubernetes.kubelet(RELEASE), pinned.kubectl()):
+    for program in (kubeadm(), kubernetes.kubelet(RELEASE), pinned.kubectl(), pinned.coredns()):
         shutil.copy(program, root / "usr/bin")
     for program in pinned.containerd().iterdir():
         shutil.copy(program, root / "usr/local/bin")
@@ -185,7 +204,10 @@ def add_settings(job, root):
             link.unlink()
     (root / "etc/systemd/system/systemd-journald-audit.socket").symlink_to("/dev/null")
     write(root, "etc/systemd/journald.conf.d/lab.conf", "[Journal]\nAudit=\nReadKMsg=no\n")
-    job.run(["chroot", root, "systemctl", "enable", "containerd", "kubelet", "undo-mount-hacks"])
+    write(root, "etc/Corefile", COREFILE)
+    write(root, "etc/systemd/system/coredns.service", COREDNS)
+    units = ("containerd", "kubelet", "coredns", "undo-mount-hacks")
+    job.run(["chroot", root, "systemctl", "enable", *units])
 
 
 def with_libraries(job, root, *paths):

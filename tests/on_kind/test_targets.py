@@ -2,8 +2,11 @@
 
 import secrets
 
+import ledgers_target
 import pytest
 
+from reconverge.base import settings
+from reconverge.history import data
 from reconverge.history import records as r
 from reconverge.images import engine
 
@@ -35,3 +38,11 @@ def test_an_image_that_only_the_engine_has(runner, tmp_path):
         assert passes(runner, support.widgets(tmp_path, run={"image": name})).hits
     finally:
         engine.find().run("rmi", name)
+
+
+def test_a_store_fails_over_and_keeps_its_data(runner, tmp_path, monkeypatch):
+    monkeypatch.setenv(settings.NO_INSTRUMENT, "1")
+    cut = {"inject": "pod-partition", "from": ["peers", "operator"], "match": {"role": "primary"}}
+    plan = cut | {"until_failover": True, "end": {"duration": 20}}
+    result = passes(runner, ledgers_target.write(tmp_path), plan)
+    assert data.primary(support.saved(runner, result)) == "shop-0"

@@ -200,3 +200,9 @@ def test_a_refused_sample_is_put_in_a_namespace_with_a_label_that_the_code_reads
     mended = Try(tmp_path, files, reached="sample", trouble="denied").mended()
     assert mended["setup"][0]["apply"]["metadata"]["labels"] == {"a.test/on": "x"}
     assert mended["workloads"]["widget"][0]["namespace"] == "sample"
+
+
+def test_a_variable_that_its_status_asks_for_names_the_samples_namespace(tmp_path):
+    complaint = "Ready=False it is not in the environment variable SERVED_NAMESPACES"
+    tried = Try(tmp_path, reached="work", reports=True, complaint=complaint)
+    assert tried.mended()["run"]["env"] == {"SERVED_NAMESPACES": "{namespace}"}

@@ -6,6 +6,7 @@ it fences most members, and gives the new primary all that those hold.
 promotes-stale: it gives the new primary only what that holds already.
 leaves-two: it does not fence the old primary, and lets the new one acknowledge writes alone.
 removes-early: it removes members even if their data could not be handed over.
+keeps-the-label: it never moves the label, so clients do not find a new primary.
 """
 
 import asyncio
@@ -51,7 +52,8 @@ class Operator(StoreOperator):
             return
         for member, pod in pods.items():
             role = "primary" if member == primary else "replica"
-            if pod["metadata"]["labels"].get("role") != role:
+            had = pod["metadata"]["labels"].get("role")
+            if had != role and not (had and "keeps-the-label" in ON):
                 labels = {"metadata": {"labels": {"role": role}}}
                 await self.ask("PATCH", f"{CORE}/pods/{member}", labels)
         if store.get("status") != (status := {"ready": len(states), "primary": primary}):

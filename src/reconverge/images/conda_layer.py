@@ -14,7 +14,7 @@ from reconverge.programs.job import Job
 
 _SUBDIRS = {"amd64": "linux-64", "arm64": "linux-aarch64"}
 # What the scripts and probes of most pods count on.
-_BASICS = ("bash", "coreutils", "grep", "sed")
+_BASICS = ("bash", "coreutils", "findutils", "grep", "sed")
 _FOR_COMPILERS = ("usr/include", "usr/conda-meta", "usr/*-conda*-linux-gnu", "*.a")
 _FOR_READERS = ("usr/share/doc", "usr/share/man", "usr/share/info", "usr/man", "usr/doc")
 _LAYER, _DIGEST = "layer.tar", "digest"

@@ -16,7 +16,7 @@ _HUB = "docker.io"
 class ImageSpec(Model):
     source: Text = Field("", alias="from")
     conda: Texts = ()
-    """Packages from conda-forge. They come with bash, coreutils, grep, sed and a C library."""
+    """Packages from conda-forge. They come with bash, the usual tools and a C library."""
     programs: Texts = ()
     files: dict[str, str] = {}
     command: Texts = ()

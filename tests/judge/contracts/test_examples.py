@@ -99,7 +99,8 @@ def test_what_a_contract_says(name):
 
 def test_each_contract_has_a_broken_example():
     broken = {name for name, example in ALL.values() if example.status == "broken"}
-    assert broken == {*catalogue.KINDS, "expression"}
+    # That one only withholds a pass.
+    assert broken == {*catalogue.KINDS, "expression"} - {"pods-answer"}
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from reconverge.base.errors import BadInputError, ExpiredError, HarnessError
 from reconverge.base.files import unused
 from reconverge.base.printable import plain
 from reconverge.base.settings import scaled
-from reconverge.history import logs
+from reconverge.history import data, logs
 from reconverge.history.history import History
 from reconverge.history.records import Phase, Record, Request, Trouble
 from reconverge.judge import verdict
@@ -70,6 +70,7 @@ def probe(life: Life, home: str, runner: Runner, case: Case) -> Sighting:
     at_work = (text for t, _, text in lines if t > history.work_began)
     if not seen.life.done:
         seen.complaint = seen.complaint or _warning_in(history) or signs.repeated_error(at_work)
+    seen.unanswered = next(data.unanswered(history), "")
     _note_its_requests(history, seen, home)
     return seen
 

@@ -146,7 +146,8 @@ class Proof:
             progress.say(f"  {verdicts.title(life.sample, self._tree)}: {verdicts.brief(seen)}")
             self._has_work |= seen.is_meaningful
             mend = mends.Mender(self._tree, project.mended(given), seen).next_mend()
-            if not mend or len(given) >= _MOST_MENDS:
+            is_late = seen.is_meaningful and self._bench.seconds > scaled(_TO_CHOOSE)
+            if not mend or len(given) >= _MOST_MENDS or (is_late and not mend.top):
                 return _Tried(seen, given)
             self._note(mend, own if seen.reached in ("sample", "work") else starting)
 

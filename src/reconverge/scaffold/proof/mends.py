@@ -15,6 +15,7 @@ from reconverge.scaffold.proof import signs
 from reconverge.scaffold.proof.sighting import Sighting
 from reconverge.scaffold.samples import Samples
 from reconverge.scaffold.tree import Tree, text_of
+from reconverge.scaffold.workloads import Writer
 from reconverge.workload.placeholders import GENERATED
 
 _NO_KIND = re.compile(r"no matches for kind \W+(\w+)\W+ in version \W+([\w.-]+/\w+)")
@@ -58,7 +59,9 @@ def of_an_install(refusal: str) -> Mend | None:
 
 
 def variable_lacking(seen: Sighting) -> str:
-    """The environment variable for want of which it did not start."""
+    """The environment variable for want of which it did not start, or does no work."""
+    if seen.reached == "work" and not seen.is_meaningful and "env" in seen.complaint.lower():
+        return next(iter(_VARIABLE.findall(seen.complaint)), "")
     lines = (*signs.errors_in(seen.log)[-2:], *seen.log[-_LAST_LINES:])
     said = (line for line in reversed(lines) if _IS_LACKING.search(line) and len(line) < 1000)
     names = (name for line in said for name in _VARIABLE.findall(line))
@@ -121,6 +124,8 @@ class Mender:
     def _variable(self) -> Mend | None:
         name, deployed = variable_lacking(self.seen), self.project.deployed
         home = deployed.namespace.replace(NO_NAMESPACE, "") if deployed else ""
+        if self.seen.reached == "work":
+            home = Writer(self.tree, self.project).home_of(self.seen.life.sample)
         recipes = "\n".join(map(text_of, self.tree.named("*Dockerfile*")))
         built_in = re.search(rf'(?m)^ENV {re.escape(name)}[= ]"?([^\s"$]+)"?$', recipes)
         values = {

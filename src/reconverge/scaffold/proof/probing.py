@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from reconverge.base.settings import scaled
 from reconverge.history.records import Change, Identity
 from reconverge.kube import conditions, merge_patch
 from reconverge.kube.client import RefusedError
@@ -25,6 +26,8 @@ from reconverge.workload.steps import TIMEOUT, Delete
 # Seconds of quiet after which a step is taken to be over, on a clock that is not moved on.
 _TO_CREATE, _TO_CHANGE, _TO_FINISH = 11.0, 1.5, 3.0
 _MOST_EDITS = 7
+# No further edit is tried so long after the sample was created.
+_FOR_EDITS = 35.0
 _BOOKKEEPING = ("status", ".finalizers")
 
 
@@ -128,7 +131,8 @@ class Probing:
                 change = self._pace(after, began)
                 seen.life = replace(seen.life, edit=edit.patch, edited=other, change=change)
             tries += 1
-            if all(worth) or tries == _MOST_EDITS or (best[1] and tries > 1):
+            is_late = self._history.now() > creation.began + scaled(_FOR_EDITS)
+            if all(worth) or tries == _MOST_EDITS or (best[1] and tries > 1) or is_late:
                 return
             began = self._history.now()
             if self._is_admitted(reference, edit.undo) and worth[0]:

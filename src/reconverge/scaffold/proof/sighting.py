@@ -41,6 +41,8 @@ class Sighting:
     edit_changes: list[str] = field(default_factory=list)
     """The children that it changed after the edit."""
     blocks_run: int = 0
+    unanswered: str = ""
+    """How it has tried to reach pods, which run nothing on the simulated node."""
 
     @property
     def is_meaningful(self) -> bool:

@@ -17,9 +17,10 @@ _ERROR_LINE = re.compile(
     r"(?i)\b(error|fatal|panic\w*|exception)\b|\w(Error|Exception):|^[EF]\d{4} "
 )
 _TIMES = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+Z?|^[EF]\d{4} [\d:.]+ +\d+")
-# A sound controller meets these all the time.
+# A sound controller meets these all the time. A line of a low level may well quote an error.
 _USUAL = re.compile(
     r"the object has been modified|already exists|leader ?election|context canceled"
+    r"|\s(DEBUG|TRACE)\s|level\W{1,3}debug"
 )
 
 

@@ -85,7 +85,7 @@ def _lack_at_the_start(seen: Sighting) -> Lack:
     last = [] if "\n" in seen.trouble else signs.errors_in(seen.log)[-1:] or seen.log[-1:]
     said = "\n".join(filter(None, (seen.trouble, *last, *seen.refusals[-1:])))
     if name := mends.variable_lacking(seen) or "".join(_FROM_A_SECRET.findall(seen.trouble)):
-        return Lack(f"a value for {name}, as `env: {{{name}: VALUE}}` below this line", "run", said)
+        return _variable(name, said)
     if path := mends.file_lacking(seen):
         return Lack(f"the file {path}, or arguments that do without it", "command|image", said)
     return _outside(said) or Lack(
@@ -98,12 +98,18 @@ def _lack_at_work(seen: Sighting) -> Lack:
     if seen.trouble:
         return Lack(f"a {kind} that the cluster takes", "apply", seen.trouble)
     said = seen.complaint or "".join([*signs.errors_in(seen.log), *seen.refusals][-1:])
+    if name := mends.variable_lacking(seen):
+        return _variable(name, said)
     if absent := _NOT_FOUND.search(said):
         return Lack(f"the {absent[1]} {absent[2]}, in a step before this one", "apply", said)
     if lacks := seen.life.sample.lacks:
         return Lack(f"{lacks[0]}, which the sample names, in a step before this one", "apply", said)
     idle = Lack(f"a {kind}, or another object, that it acts on", "apply", said or "It did nothing.")
     return _outside(said) or idle
+
+
+def _variable(name: str, said: str) -> Lack:
+    return Lack(f"a value for {name}, as `env: {{{name}: VALUE}}` below this line", "run", said)
 
 
 def _outside(said: str) -> Lack | None:
@@ -179,6 +185,11 @@ def _account(seen: Sighting, tree: Tree) -> Iterator[str]:
         yield f"  It gets to {plain(life.done)}."
     elif seen.complaint:
         yield f"  It gets no further, and a check covers no more. It says: {seen.complaint}"
+    if seen.unanswered:
+        yield (
+            f"  It talks to its pods ({plain(seen.unanswered)}). So `check` moves it to a real "
+            "node, and is inconclusive if that or the pods' images cannot be had."
+        )
     edit = plain(f"The edit of {life.edited}{' ' * bool(life.edited)}{seen.edited_path}")
     if seen.edit_changes:
         yield f"  {edit} changes {plain(', '.join(seen.edit_changes[:3]))}."

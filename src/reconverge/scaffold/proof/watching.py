@@ -6,8 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from reconverge.base.settings import scaled
+from reconverge.history import data
 from reconverge.history.exchanges import Exchange
 from reconverge.history.records import Change, Identity
+from reconverge.scaffold.workloads import USUAL_QUIET
 from reconverge.trial.running import RunningTrial
 
 Act = tuple[Identity, str]
@@ -47,8 +49,12 @@ def until_quiet(
         idle = history.on_its_clock(last, now)
         if now > began + scaled(_LONGEST):
             return stretch
+        # From here on it only tries again, since its pods will never answer.
+        if stretch.firsts and any(data.unanswered(history)):
+            if now > last + scaled(min(patience, USUAL_QUIET)):
+                return stretch
         # Until it has begun, it may still be filling its caches.
-        if not has_a_clock or not stretch.firsts:
+        elif not has_a_clock or not stretch.firsts:
             if now > last + scaled(patience):
                 return stretch
         elif idle >= _ON_ITS_CLOCK:
