@@ -25,7 +25,7 @@ INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-whole test-browser test-kind test-nightly lint
-.PHONY: adoption verdicts bench bench-cold bench-lines bench-mutants bench-search soak mutants docs lock
+.PHONY: adoption verdicts bench bench-cold bench-failover bench-lines bench-mutants bench-search soak mutants docs lock
 
 # The bundled targets run on the newest release, even where that takes a build.
 e2e e2e-kind shard search candidate: export RECONVERGE_KUBERNETES ?= 1.37
@@ -109,6 +109,9 @@ adoption: $(READY)
 
 bench-cold: $(READY)
 	@$(BIN)/python benchmarks/cold.py $(ARGS)
+
+bench-failover: $(READY)
+	@$(BIN)/python benchmarks/failover.py $(ARGS)
 
 bench-search: $(FOR_DEVELOPERS)
 	@$(BIN)/python benchmarks/search.py $(ARGS)

@@ -12,6 +12,7 @@ import difflib
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from pathlib import Path
 
 import yaml
 
+from reconverge.base import bundled
 from reconverge.explore import state
 from reconverge.programs import conda, go
 from reconverge.reports.results import summary
@@ -38,6 +40,7 @@ COLUMNS = (
     "Minutes",
     "Error branches run",
 )
+_NAMED_FILE = re.compile(r"(?ms)^`(\S+)`:\n\n```\w*\n(.*?)^```")
 OUT = Path("reports/adoption")
 RECONVERGE = Path(sys.executable).with_name("reconverge")
 SEARCH_COLUMNS = (
@@ -106,6 +109,9 @@ def adopt(name, *, with_more_workloads=False, out=OUT):
     )
     if "files" in operator:
         shutil.copytree(Path(__file__).parent / operator["files"], folder, dirs_exist_ok=True)
+    if "page" in operator:
+        for file, text in _NAMED_FILE.findall((bundled.ROOT / operator["page"]).read_text()):
+            (folder / file).write_text(text)
     if "conda" in operator:
         os.environ["PATH"] += f"{os.pathsep}{conda.install(name, operator['conda'])}"
     lines = edit(folder / "target.yaml", operator.get("edits", {}))
@@ -159,7 +165,7 @@ def check(name, arguments):
     cells = (
         title(name),
         ", ".join({result["workload"] for result in results}),
-        "all" if "files" in OPERATORS[name] else lines,
+        "all" if {"files", "page"} & set(OPERATORS[name]) else lines,
         len(OPERATORS[name].get("contracts", ())),
         *(verdicts[verdict] for verdict in VERDICTS),
         f"{minutes:.1f}",

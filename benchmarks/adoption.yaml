@@ -1,6 +1,7 @@
 # `edits` replaces text in the draft. `bugs` becomes known-bugs.yaml, and `plans` goes in plans/.
 # `contracts` is added to the draft. Each entry declares a difference that the judge would fail.
 # `files` is a folder to copy over the draft, and `conda` lists programs for it from conda-forge.
+# `page` is one of the manual's, whose files are written over the draft.
 lws:
   module: sigs.k8s.io/lws@v0.10.0
   contracts:
@@ -182,6 +183,10 @@ kueue:
       plan: unavailable-at-start
 cloudnative-pg:
   module: github.com/cloudnative-pg/cloudnative-pg@v1.30.2
+  contracts:
+    - name: pods-answer
+      drop: true
+      reason: This draft is about its first objects. cloudnative-pg-data has real PostgreSQL.
   # It looks for a copy of itself where its image has one.
   edits:
     "[go, build, -o, '{build}/manager', ./cmd/manager]": >-
@@ -210,6 +215,9 @@ cloudnative-pg:
       match: {resource: configmaps, name: cnpg-default-monitoring}
       workload: cluster
       plan: stale-restart
+cloudnative-pg-data:
+  module: github.com/cloudnative-pg/cloudnative-pg@v1.30.2
+  page: docs/tutorial-data.md
 katib:
   module: github.com/kubeflow/katib@v0.19.0
   bugs:
