@@ -9,8 +9,9 @@ import subprocess
 import sys
 from collections import Counter
 
-import adoption
 from reconverge.reports.results import summary
+
+import adoption
 
 TRIALS, LIMIT = 20, 120
 

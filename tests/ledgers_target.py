@@ -29,12 +29,12 @@ workloads:
 """
 
 
-def write(folder, *bugs, more_contracts=()):
+def write(folder, *bugs, more_contracts=(), **keys):
     shutil.copytree(HERE / "ledger", folder / "ledger", dirs_exist_ok=True)
     spec = yaml.safe_load(FILE) | {
         "setup": [{"apply": CRD}],
         "run": {"command": [sys.executable, str(HERE / "ledgers.py"), *bugs]},
         "contracts": [NOT_LATE, *more_contracts],
     }
-    (folder / "target.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))
+    (folder / "target.yaml").write_text(yaml.safe_dump(spec | keys, sort_keys=False))
     return folder

@@ -35,6 +35,12 @@ for file in $(find . -type f); do
   [ ! -e "/proc/sys/$file" ] || mount --bind "$file" "/proc/sys/$file"
 done
 cd /
+# In place of kindnet: the last number of a node's address is the third of its pods' addresses.
+own=$(ip -4 -o address show dev eth0 | sed 's,.* inet \\([0-9.]*\\)/.*,\\1,')
+sed -i "s/NUMBER/${own##*.}/" /etc/cni/net.d/lab.conflist
+for number in $(seq 2 254); do
+  [ "$number" = "${own##*.}" ] || echo "route add 10.244.$number.0/24 via ${own%.*}.$number"
+done | ip -batch -
 exec /usr/local/bin/entrypoint /sbin/init
 """
 KUBEADM = """\
@@ -51,10 +57,20 @@ cluster.local {
     }
 }
 """
+NAMES = """\
+#!/bin/sh -e
+node=$(cat /etc/hostname)
+if [ "${node%-worker*}" != "$node" ]; then
+  server=$(getent ahostsv4 "${node%-worker*}-control-plane" | sed 's/ .*//;q')
+  ip route replace 10.96.0.10/32 via "$server"
+  exec sleep infinity
+fi
+ip address replace 10.96.0.10/32 dev lo
+exec /usr/bin/coredns -conf /etc/Corefile
+"""
 COREDNS = """\
 [Service]
-ExecStartPre=ip address replace 10.96.0.10/32 dev lo
-ExecStart=/usr/bin/coredns -conf /etc/Corefile
+ExecStart=/kind/bin/names
 Restart=always
 RestartSec=3
 [Install]
@@ -163,6 +179,7 @@ def add_programs(root):
         shutil.copy(program, root / "usr/local/bin")
     write(root, "usr/local/bin/kubeadm", KUBEADM)
     write(root, "kind/bin/first", FIRST)
+    write(root, "kind/bin/names", NAMES)
     for script in (*root.glob("usr/local/bin/*"), *root.glob("kind/bin/*")):
         script.chmod(0o755)
     shutil.copytree(root / "usr/lib/cni", root / "opt/cni/bin")
@@ -173,8 +190,8 @@ def add_settings(job, root):
     for name, value in KUBELET_WANTS.items():
         write(root, f"kind/settings/{name}", f"{value}\n")
     (root / "etc/kubernetes/manifests").mkdir(parents=True)
-    ipam = {"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}
-    plugins = [{"type": "ptp", "ipMasq": True, "ipam": ipam}]
+    ipam = {"type": "host-local", "subnet": "10.244.NUMBER.0/24", "routes": [{"dst": "0.0.0.0/0"}]}
+    plugins = [{"type": "ptp", "ipam": ipam}]
     write(
         root,
         "etc/cni/net.d/lab.conflist",

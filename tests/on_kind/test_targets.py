@@ -1,5 +1,6 @@
 """Targets on kind: the pod tests of the embedded node, and what only an engine can do."""
 
+import itertools
 import secrets
 
 import ledgers_target
@@ -9,6 +10,7 @@ from reconverge.base import settings
 from reconverge.history import data
 from reconverge.history import records as r
 from reconverge.images import engine
+from reconverge.kube import conditions
 
 import support
 from pod_cases import *  # noqa: F403
@@ -46,3 +48,15 @@ def test_a_store_fails_over_and_keeps_its_data(runner, tmp_path, monkeypatch):
     plan = cut | {"until_failover": True, "end": {"duration": 20}}
     result = passes(runner, ledgers_target.write(tmp_path), plan)
     assert data.primary(support.saved(runner, result)) == "shop-0"
+
+
+def test_a_store_outlives_the_node_of_its_primary(runner, tmp_path, monkeypatch):
+    monkeypatch.setenv(settings.NO_INSTRUMENT, "1")
+    loss = {"inject": "pod-lose-node", "match": {"role": "primary"}, "end": {"duration": 40}}
+    result = passes(runner, ledgers_target.write(tmp_path, cluster={"workers": 3}), loss)
+    history = support.saved(runner, result)
+    assert data.primary(history) != "shop-2"
+    lives = [c.object for c in history.of(r.Change) if c.identity[::2] == ("pods", "shop-2")]
+    # The control plane has found the node silent, and no write of ours told it so.
+    readiness = map(conditions.parse("condition=Ready"), lives)
+    assert [ready for ready, _ in itertools.groupby(readiness)] == [False, True, False, True]

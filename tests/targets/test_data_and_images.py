@@ -3,6 +3,7 @@
 import pytest
 
 from reconverge.base.errors import BadInputError
+from reconverge.clusters.choice import ClusterChoice
 from reconverge.targets.image_spec import ImageSpec, stand_in_for
 
 import support
@@ -71,3 +72,9 @@ def test_an_entry_can_be_limited_to_a_kind_of_fault(tmp_path, fault, is_dropped)
     entry = {"name": "no-duplicates", "drop": True, "reason": "r", "faults": "pod-lose-volume"}
     case = support.case(support.widgets(tmp_path, more_contracts=[entry]), {"inject": fault})
     assert ("no-duplicates" in case.contracts.dropped) == is_dropped
+
+
+def test_workers_take_kind(tmp_path):
+    needs = support.case(support.widgets(tmp_path, cluster={"workers": 2})).needs
+    assert needs.node
+    assert "the embedded cluster has one node" in ClusterChoice("embedded").why_not(needs)

@@ -43,6 +43,7 @@ class Needs:
     simulated_node: bool = False
     feature_gates: tuple[tuple[str, bool], ...] = ()
     apis: tuple[str, ...] = ()
+    workers: int = 0
     stand_ins: str = ""
     """Whose images stand in for others. A node remembers those under the others' names."""
     pods: bool = field(default=False, compare=False)
@@ -61,7 +62,7 @@ class Needs:
     @property
     def control_plane(self) -> tuple[object, ...]:
         """All that it asks of the control plane."""
-        return self.kubernetes, self.without, self.feature_gates, self.apis
+        return self.kubernetes, self.without, self.feature_gates, self.apis, self.workers
 
 
 class Cluster(ABC):
@@ -124,6 +125,10 @@ class Cluster(ABC):
     def on_node(self, node: str, *argv: str) -> None:
         """Run a command on the node of this name, or else on the first. It must succeed."""
         raise HarnessError(_NOT_OURS)
+
+    def lose_node(self, node: str, undo: ExitStack) -> None:
+        """Take a worker away, until `undo` is closed."""
+        raise HarnessError("only kind has a node that can be lost.")
 
     def signal_container(self, node: str, identity: str, signal: str) -> None:
         """One that has ended meanwhile needs no signal, and its exit is reported in any case."""

@@ -1,7 +1,6 @@
 """Real Kubernetes as plain processes, with a real node where we are root on Linux."""
 
 import contextlib
-import functools
 import socket
 import ssl
 import sys
@@ -38,6 +37,8 @@ class Embedded(Cluster):
     _manager: Process
 
     def why_not(self) -> str | None:
+        if self.needs.workers:
+            return "the target asks for `cluster.workers`, and the embedded cluster has one node"
         if self.needs.outside:
             return "a pod with `network: host` has no way out of the embedded node"
         if self.needs.manifests and sys.platform != "linux":
@@ -121,7 +122,7 @@ class Embedded(Cluster):
         self.observer.refresh()
         if self._node:
             self.serve_names()
-            self._serve_volumes(NodeFolders(functools.partial(self.on_node, "")))
+            self._serve_volumes(NodeFolders(self.on_node))
             kubelet.wait_until(lambda: any(map(_READY, self.observer.objects(NODES.key))), "Ready")
         self._manager.wait_until(self._controllers_run, "working")
 

@@ -1,4 +1,4 @@
-"""The real kind, on Docker or Podman. A tunnel joins its node to the sandbox."""
+"""The real kind, on Docker or Podman. A tunnel joins each node to the sandbox."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from reconverge.base import progress, settings
 from reconverge.base.errors import HarnessError
-from reconverge.clusters import hosts, kind_records, storage
+from reconverge.clusters import hosts, kind_nodes, kind_records, storage
 from reconverge.clusters.cluster import SCHEDULER, Cluster, Needs
 from reconverge.images import engine, pull
 from reconverge.images.registry import Registry
@@ -28,8 +28,9 @@ from reconverge.sandbox.tunnel import Tunnel
 
 _READY = conditions.parse("condition=Ready")
 _HOSTS = "/etc/containerd/certs.d"
-_TUNNEL = "/usr/local/bin/reconverge-tunnel"
 _NODE_PATIENCE = 180.0
+# By default it is 50 s. A kubelet reports every 10 s.
+_SILENCE_OF_A_LOST_NODE = "25s"
 # The memory that a kind node takes, with a target on it.
 _MEMORY = 2 * 2**30
 # About how many inotify instances a node takes, of those that its user may have.
@@ -99,6 +100,7 @@ class Kind(Cluster):
         # A later run may build other images under the same names.
         self.outlives_the_run = keep and not needs.stand_ins
         self._trusted: list[str] = []
+        self._tunnels: list[Tunnel] = []
 
     @property
     def architecture(self) -> str:
@@ -128,20 +130,33 @@ class Kind(Cluster):
 
     def trust_registry(self, address: str, *, for_every_image: bool = False) -> None:
         folder = f"{_HOSTS}/{hosts.EVERY_REGISTRY if for_every_image else address}"
-        self._on_node("mkdir", "-p", folder)
-        self._on_node("dd", f"of={folder}/{hosts.FILE}", given=hosts.plain_http(address).encode())
+        settings_file = hosts.plain_http(address).encode()
+        for node in self._nodes:
+            kind_nodes.run(node, "mkdir", "-p", folder)
+            kind_nodes.run(node, "dd", f"of={folder}/{hosts.FILE}", given=settings_file)
         self._trusted.append(folder)
 
     def publish(self, host: str, port: int) -> Callable[[], None]:
         loop = self.sandbox.loop
-        loop.run(self._tunnel.listen(port, dialer(self.sandbox.new_socket, host, port)))
-        return lambda: loop.run(self._tunnel.unlisten(port))
+        for tunnel in self._tunnels:
+            loop.run(tunnel.listen(port, dialer(self.sandbox.new_socket, host, port)))
+
+        def withdraw() -> None:
+            for tunnel in self._tunnels:
+                loop.run(tunnel.unlisten(port))
+
+        return withdraw
 
     async def dial_pod(self, host: str, port: int) -> socket.socket:
-        return await self._tunnel.dial(host, port)
+        return await self._tunnels[0].dial(host, port)
 
     def on_node(self, node: str, *argv: str) -> None:
-        engine.find().run("exec", node or self._node, *argv)
+        kind_nodes.run(node or self._nodes[0], *argv)
+
+    def lose_node(self, node: str, undo: contextlib.ExitStack) -> None:
+        # The control plane may still count it as lost when the next trial begins.
+        self.dirty = True
+        kind_nodes.lose(node, undo)
 
     def _start(self) -> None:
         self.sandbox = Sandbox(self.fail, node=False, logs=self.logs)
@@ -161,19 +176,22 @@ class Kind(Cluster):
         self.kubeconfig = kubeconfig.save(config, self.sandbox.folder / "inside.kubeconfig")
         self.upstream = Upstream(server["server"], kubeconfig.trust_of(server))
         self._connect(self._record.kubeconfig)
-        self._dig_tunnel()
+        for node in self._nodes:
+            self._dig_tunnel(node)
         self.observer.refresh()
+        # Beside workers, the control plane keeps its taint.
+        wanted = self.needs.workers or 1
         # kind's own --wait reports success when it runs out.
         self.observer.wait(
-            lambda: any(map(_usable, self.observer.objects(NODES.key))),
-            "the kind node",
+            lambda: sum(map(_usable, self.observer.objects(NODES.key))) >= wanted,
+            "the kind nodes",
             _NODE_PATIENCE,
         )
         self.publish("127.0.0.1", self.registry.port)
         self.trust_registry(self.own_images)
         # kind's own node image brings a provisioner. Another image may not.
         if storage.lacks_a_provisioner(self.observer):
-            self._serve_volumes(storage.NodeFolders(self._on_node))
+            self._serve_volumes(storage.NodeFolders(self.on_node, self._nodes[1:]))
 
     def _adopt(self) -> bool:
         for record in kind_records.idle():
@@ -181,7 +199,8 @@ class Kind(Cluster):
                 self._record = record
                 record.keep_for(None)
                 try:
-                    self._on_node("true")
+                    for node in self._nodes:
+                        kind_nodes.run(node, "true")
                 except HarnessError:
                     record.delete()
                 else:
@@ -204,9 +223,12 @@ class Kind(Cluster):
         ]
         # No leader election: one node has no standby, and a starved leader would restart.
         alone = {"leader-elect": "false"}
+        flags = alone | {"controllers": ",".join(controllers)}
+        if self.needs.workers:
+            flags["node-monitor-grace-period"] = _SILENCE_OF_A_LOST_NODE
         control_plane = {
             "kind": "ClusterConfiguration",
-            "controllerManager": {"extraArgs": alone | {"controllers": ",".join(controllers)}},
+            "controllerManager": {"extraArgs": flags},
             "scheduler": {"extraArgs": alone},
         }
         # From 1.35 on, a kubelet refuses cgroup v1 unless it is told otherwise.
@@ -214,6 +236,7 @@ class Kind(Cluster):
         config = {
             "kind": "Cluster",
             "apiVersion": "kind.x-k8s.io/v1alpha4",
+            "nodes": [{"role": "control-plane"}, *[{"role": "worker"}] * self.needs.workers],
             "featureGates": dict(self.needs.feature_gates),
             "runtimeConfig": dict.fromkeys(self.needs.apis, "true"),
             "kubeadmConfigPatches": [json.dumps(control_plane), json.dumps(kubelet)],
@@ -241,23 +264,17 @@ class Kind(Cluster):
                 f"{error}\nName a node image that can be pulled with --kind-image."
             ) from None
 
-    def _dig_tunnel(self) -> None:
-        self._on_node("rm", "-f", _TUNNEL)
-        self._on_node("dd", f"of={_TUNNEL}", given=pinned.tunnel(self.architecture).read_bytes())
-        self._on_node("chmod", "755", _TUNNEL)
-        # Pods reach this address through their node, and nothing beyond the node can.
-        self._on_node(
-            "ip", "address", "replace", f"{addresses.HOST}/32", "dev", "lo", "scope", "host"
-        )
-        argv = [engine.find().name, "exec", "-i", self._node, _TUNNEL, addresses.HOST, "127.0.0.1"]
-        self._tunnel = Tunnel(argv, self.logs / "tunnel.log", self.fail)
-        self.sandbox.loop.run(self._tunnel.start())
-        self._stack.callback(lambda: self.sandbox.loop.run(self._tunnel.close()))
+    def _dig_tunnel(self, node: str) -> None:
+        tunnel = kind_nodes.prepare_tunnel(node, self.logs / "tunnel.log", self.fail)
+        self.sandbox.loop.run(tunnel.start())
+        self._stack.callback(lambda: self.sandbox.loop.run(tunnel.close()))
+        self._tunnels.append(tunnel)
 
     def _let_go(self) -> None:
         try:
             if self.outlives_the_run and self.is_reusable:
-                self._on_node("rm", "-rf", *self._trusted)
+                for node in self._nodes:
+                    kind_nodes.run(node, "rm", "-rf", *self._trusted)
                 self._record.keep_for(self._purpose)
                 progress.say(
                     f"kept the kind cluster {self._record.name}: {self._record.kubeconfig}"
@@ -268,11 +285,8 @@ class Kind(Cluster):
             self._record.release()
 
     @property
-    def _node(self) -> str:
-        return f"{self._record.name}-control-plane"
-
-    def _on_node(self, *argv: str, given: bytes = b"") -> None:
-        engine.find().run("exec", "-i", self._node, *argv, given=given)
+    def _nodes(self) -> list[str]:
+        return kind_nodes.names(self._record.name, self.needs.workers)
 
 
 def _usable(node: Object) -> bool:

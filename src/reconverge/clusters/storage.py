@@ -5,7 +5,7 @@ The usual provisioner for that starts a pod for each volume, which takes seconds
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from reconverge.base.errors import HarnessError
@@ -23,14 +23,18 @@ _IS_DEFAULT = "storageclass.kubernetes.io/is-default-class"
 _WANTED = "volume.kubernetes.io/storage-provisioner"
 # With this one, it leaves the deletion of a volume to the driver.
 _MADE_BY = "pv.kubernetes.io/provisioned-by"
+# With this one, the scheduler says where the claim's first pod will run.
+_NODE = "volume.kubernetes.io/selected-node"
 
 
 class Disks(Protocol):
     """Where volumes are kept."""
 
     driver: str
+    binding: str
+    """The `volumeBindingMode` of their class."""
 
-    def make(self, uid: str) -> Object:
+    def make(self, uid: str, node: str) -> Object:
         """For the claim with this UID. Return the part of a volume's spec that says where it is."""
 
     def wipe(self, volume: Object) -> None: ...
@@ -38,8 +42,9 @@ class Disks(Protocol):
 
 class SimulatedDisks:
     driver = "simulated.invalid"
+    binding = "Immediate"
 
-    def make(self, uid: str) -> Object:
+    def make(self, uid: str, node: str) -> Object:
         return {"csi": {"driver": self.driver, "volumeHandle": uid}}
 
     def wipe(self, volume: Object) -> None:
@@ -49,18 +54,26 @@ class SimulatedDisks:
 class NodeFolders:
     driver = "folders.invalid"
 
-    def __init__(self, on_node: Callable[..., None]) -> None:
+    def __init__(self, on_node: Callable[..., None], workers: Sequence[str] = ()) -> None:
         self._on_node = on_node
+        self._workers = workers
+        self.binding = "WaitForFirstConsumer" if workers else "Immediate"
 
-    def make(self, uid: str) -> Object:
+    def make(self, uid: str, node: str) -> Object:
         path = f"/var/lib/reconverge-volumes/{uid}"
-        self._on_node("mkdir", "-p", "-m", "777", path)
-        return {"hostPath": {"path": path, "type": "Directory"}}
+        self._on_node(node, "mkdir", "-p", "-m", "777", path)
+        place: Object = {"hostPath": {"path": path, "type": "Directory"}}
+        if node:
+            there = {"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}
+            terms = [{"matchExpressions": [there]}]
+            place["nodeAffinity"] = {"required": {"nodeSelectorTerms": terms}}
+        return place
 
     def wipe(self, volume: Object) -> None:
-        # A container that is being killed may still write there. The rest goes with the node.
-        with contextlib.suppress(HarnessError):
-            self._on_node("rm", "-rf", volume["spec"]["hostPath"]["path"])
+        for node in self._workers or [""]:
+            # A container that is being killed may still write there. The rest goes with the node.
+            with contextlib.suppress(HarnessError):
+                self._on_node(node, "rm", "-rf", volume["spec"]["hostPath"]["path"])
 
 
 def lacks_a_provisioner(observer: Observer) -> bool:
@@ -90,6 +103,7 @@ class Storage:
                 "kind": _CLASSES.kind,
                 "metadata": {"name": "standard", "annotations": default},
                 "provisioner": self._disks.driver,
+                "volumeBindingMode": self._disks.binding,
                 "allowVolumeExpansion": True,
             },
         )
@@ -136,7 +150,7 @@ class Storage:
                 **{key: spec[key] for key in ("accessModes", "storageClassName", "volumeMode")},
                 "capacity": _size_of(claim),
                 "claimRef": {key: meta[key] for key in ("namespace", "name", "uid")},
-                **self._disks.make(meta["uid"]),
+                **self._disks.make(meta["uid"], meta["annotations"].get(_NODE, "")),
                 "persistentVolumeReclaimPolicy": its_class["reclaimPolicy"],
             },
         }

@@ -1,4 +1,4 @@
-"""Faults on a pod whose containers really run: it is killed, frozen, cut off, or loses its disk."""
+"""Faults on a pod whose containers really run: it is killed, frozen, cut off or lost."""
 
 import asyncio
 import contextlib
@@ -14,14 +14,14 @@ from reconverge.faults.fault import Fault
 from reconverge.faults.given import FaultRun
 from reconverge.faults.pod_controls import CutFrom, PodControls, Undo
 from reconverge.faults.rules import PodMatch, Start
-from reconverge.history.data_records import DataWrite, RoleCheck
+from reconverge.history.data_records import RoleCheck
 from reconverge.history.history import History
 from reconverge.history.records import BORROWED, SIMULATED, Change, Deed
 from reconverge.kube import pods
 from reconverge.kube.resources import PODS, Object
 
 _POLL = 0.1
-# The longest wait for a store to be in use, and for a kubelet to report what was done.
+# The longest wait for a kubelet to report what was done.
 _PATIENCE = 20.0
 # For so many rounds, the old primary and the new one can be seen side by side.
 _ROUNDS_OF_A_FAILOVER = 3
@@ -98,20 +98,12 @@ class RealPodFault(Fault):
 
     async def begin(self, run: FaultRun) -> None:
         history = run.history
-        # A store that has only just come up holds nothing that it could lose.
-        if not any(firing.hits for firing in history.firings()) and history.of(DataWrite):
-            since = history.now()
-            await _until(run, lambda: _is_in_use(history, since))
+        await asyncio.to_thread(run.actions.real_pods.await_use)
         for pod in self._candidates(history)[:1]:
             if await asyncio.to_thread(self._strike, pod.object, run.actions.real_pods):
                 self._victim = pod
                 history.add(Deed(text=f"pods/{pod.identity[2]} is {self._wording}"))
                 run.record_hit(uid=pod.uid)
-
-
-def _is_in_use(history: History, since: float) -> bool:
-    has_written = any(w.began > since and not w.message for w in history.of(DataWrite)[-1:])
-    return has_written and all(c.began > since and c.primaries for c in history.of(RoleCheck)[-1:])
 
 
 async def _until(run: FaultRun, holds: Callable[[], object], patience: float = _PATIENCE) -> None:
@@ -217,6 +209,27 @@ class PodFreeze(_Passing):
     def _strike(self, pod: Object, controls: PodControls) -> bool:
         self._undo = controls.freeze(pod)
         return bool(self._undo)
+
+
+class PodLoseNode(_Passing):
+    """Its whole node stands still and is off the network, until the fault ends."""
+
+    inject = "pod-lose-node"
+
+    @property
+    def _wording(self) -> str:
+        return "lost with its node"
+
+    @property
+    def needs(self) -> str:
+        return super().needs.replace("node: true", "workers: 3")
+
+    def _candidates(self, history: History) -> list[Change]:
+        return [pod for pod in super()._candidates(history) if pods.is_on_a_worker(pod.object)]
+
+    def _strike(self, pod: Object, controls: PodControls) -> bool:
+        self._undo = controls.lose_node(pod)
+        return True
 
 
 class PodPartition(_Passing):

@@ -37,6 +37,11 @@ def node_of(pod: Object) -> str:
     return str((pod.get("spec") or {}).get("nodeName", ""))
 
 
+def is_on_a_worker(pod: Object) -> bool:
+    """By the name that kind gives to such a node."""
+    return node_of(pod).rstrip("0123456789").endswith("-worker")
+
+
 def phase_of(pod: Object) -> str:
     return str((pod.get("status") or {}).get("phase", ""))
 

@@ -57,6 +57,8 @@ class Version(Model):
 class ClusterSpec(Model):
     node: bool | Literal["simulated"] = False
     """On a simulated node, pods become Ready and no container runs."""
+    workers: int = Field(0, ge=0, le=5)
+    """Real nodes beside the control plane's, so that one can be lost. This takes kind."""
     without: Texts = ()
     """Built-in controllers to leave off, or `scheduler`."""
     feature_gates: dict[Annotated[str, Field(pattern=r"^\w+$")], bool] = {}
@@ -227,6 +229,9 @@ class TargetSpec(Model):
 
     @model_validator(mode="after")
     def _pods_have_a_real_node(self) -> Self:
+        if self.cluster.node == "simulated" and self.cluster.workers:
+            said = "workers are real nodes. Remove them, or write `node: true`"
+            raise mistake(said, at=("cluster", "workers"))
         if self.cluster.node == "simulated" and self.data:
             said = "a simulated node holds no data. Write `node: true`"
             raise mistake(said, at=("cluster", "node"))

@@ -59,7 +59,7 @@ class Case:
     def has_real_pods(self) -> bool:
         """Whether its workload is meant to have pods that run."""
         spec = self.target.spec
-        return spec.cluster.node is True or bool(spec.data) or self.is_moved
+        return spec.cluster.node is True or bool(spec.data or spec.cluster.workers) or self.is_moved
 
     @property
     def needs(self) -> Needs:
@@ -76,6 +76,7 @@ class Case:
             simulated_node=spec.cluster.node == "simulated" and not self.is_moved,
             feature_gates=tuple(sorted(spec.cluster.feature_gates.items())),
             apis=spec.cluster.apis,
+            workers=spec.cluster.workers,
             stand_ins=self.target.key(self.version) if node and has_stand_ins else "",
             pods=pods,
             images=node and bool(spec.images),

@@ -25,6 +25,7 @@ from reconverge.workload.placeholders import fill
 _FIRST_VALUE = 700_001
 # Seconds between one run of a command and the next.
 _TO_WRITE, _TO_READ, _TO_ASK = 0.25, 1.0, 0.5
+_TO_BEGIN = 45.0
 _MOST_AT_ONCE = 9
 
 
@@ -57,6 +58,28 @@ class DataClient:
             self._stopped.set()
             for thread in threads:
                 thread.join()
+
+    def await_use(self) -> None:
+        """Wait for a while until the store has taken a new write and shown its primary.
+
+        One that has only just come up holds nothing that it could lose. After a fault, it may
+        rightly take no writes, so nothing waits.
+        """
+        history, spec = self.history, self.workspace.release.target.spec.data
+        if not spec or not self._members(spec) or any(f.hits for f in history.firings()):
+            return
+        since = history.now()
+
+        def until() -> float | None:
+            if history.has_ended:
+                return None
+            writes, rounds = history.of(DataWrite)[-1:], history.of(RoleCheck)[-1:]
+            has_written = any(write.began > since and not write.message for write in writes)
+            has_a_primary = any(check.began > since and check.primaries for check in rounds)
+            is_in_use = has_written and (has_a_primary or not spec.primary)
+            return None if is_in_use else since + _TO_BEGIN
+
+        history.wait(until)
 
     def _repeat(self, spec: DataSpec, turn: Callable[[DataSpec], None], pause: float) -> None:
         while not self._stopped.wait(pause) and not self.history.has_ended:

@@ -15,11 +15,15 @@ from reconverge.kube import pods
 from reconverge.kube.client import absent_is_fine
 from reconverge.kube.resources import PODS, Object, ref_of
 from reconverge.sandbox import addresses
+from reconverge.trial.data import DataClient
 from reconverge.trial.environment.pod_path import PodPath
 
 
 class RealPods:
-    def __init__(self, history: Recorder, cluster: Cluster, to_pods: PodPath) -> None:
+    def __init__(
+        self, history: Recorder, cluster: Cluster, to_pods: PodPath, data: DataClient
+    ) -> None:
+        self._data = data
         self._history = history
         self._cluster = cluster
         self._to_pods = to_pods
@@ -29,8 +33,11 @@ class RealPods:
     def undo_all(self) -> None:
         """For a trial that has ended while a fault was on."""
         if not self._cluster.failure:
-            for undo in self._left:
+            for undo in reversed(self._left):
                 undo.close()
+
+    def await_use(self) -> None:
+        self._data.await_use()
 
     def kill(self, pod: Object) -> bool:
         return self._to_each_container(pod, "kill", "SIGKILL")
@@ -48,6 +55,11 @@ class RealPods:
         undo = self._new_undo()
         undo.callback(self._to_each_container, pod, "resume")
         return undo.close if self._to_each_container(pod, "pause") else None
+
+    def lose_node(self, pod: Object) -> Undo:
+        undo = self._new_undo()
+        self._cluster.lose_node(pods.node_of(pod), undo)
+        return undo.close
 
     def cut_off(self, pod: Object, sides: Collection[CutFrom]) -> Undo:
         undo, address = self._new_undo(), pods.address_of(pod)

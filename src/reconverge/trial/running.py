@@ -122,7 +122,10 @@ class RunningTrial:
     def run_next_step_as(self, step: AnyStep) -> None:
         may_skip = need_not_wait(self._case.steps, self._steps_done)
         self._steps_done += 1
-        self._changes_done += not isinstance(step, Wait | Settle | Pause)
+        if not isinstance(step, Wait | Settle | Pause):
+            self._changes_done += 1
+            if self._steps_taken and isinstance(self._steps_taken[-1], Wait | Settle | Pause):
+                self.actions.real_pods.await_use()
         self.run_step(step, may_skip=may_skip)
 
     def run_step(self, step: AnyStep, *, may_skip: bool = False) -> None:

@@ -115,7 +115,7 @@ class Wiring:
         )
         undoing = Undoing(history, observer, workspace, objects, steps)
         self.data = DataClient(history, cluster, workspace, to_pods, objects.touched)
-        self.real_pods = RealPods(history, cluster, to_pods)
+        self.real_pods = RealPods(history, cluster, to_pods, self.data)
         self.neighbours = OtherPeople(shared, objects, path)
         actions = ClusterActions(
             history,

@@ -74,6 +74,7 @@ def _at_rest(then: History) -> Iterator[_Recipe]:
         yield f"delete-{title}", ranks.LIKELY + (match == _REPLICA), [deletion]
         yield f"kill-{title}", min(rank + 1, ranks.USUAL), [{"inject": "pod-kill", "match": match}]
         yield f"isolate-{title}", rank, [cut | {"from": _EVERYBODY}]
+        yield f"lose-{title}-node", rank, [{"inject": "pod-lose-node", **lasting}]
         yield f"freeze-{title}", rank + 1, [{"inject": "pod-freeze", **lasting}]
         yield f"cut-{title}-from-operator", rank + 1, [cut | {"from": "operator"}]
         yield f"cut-{title}-from-peers", rank + 2, [cut | _BRIEFLY | {"from": "peers"}]

@@ -67,6 +67,8 @@ class AsPod(RunningComponent):
         self._fill_in(workload)
         if self.spec.replicas > 1:
             pod_spec.as_one_replica(workload, self.instance)
+        if self._cluster.needs.workers:
+            pod_spec.keep_off_the_workers(workload)
         self._probed = any("readinessProbe" in c for c in pod_spec.containers(workload))
         self._workload = (
             self._cluster.observer.resources.of(workload),

@@ -36,8 +36,16 @@ def as_one_replica(workload: Object, instance: int) -> None:
     workload["metadata"]["name"] = label_of((workload["metadata"]["name"], instance))
     if workload["kind"] != "DaemonSet":
         workload["spec"]["replicas"] = 1
-    # The cluster has one node.
+    # They all run on one node.
     workload["spec"]["template"]["spec"].pop("affinity", None)
+
+
+def keep_off_the_workers(workload: Object) -> None:
+    """The loss of a node then takes only pods of the workload."""
+    pod, role = workload["spec"]["template"]["spec"], "node-role.kubernetes.io/control-plane"
+    pod.pop("affinity", None)
+    pod["nodeSelector"] = {role: ""}
+    pod["tolerations"] = [*(pod.get("tolerations") or ()), {"key": role, "operator": "Exists"}]
 
 
 def containers(workload: Object) -> Iterator[Object]:
