@@ -25,7 +25,7 @@ INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --
 CANDIDATE = $(BIN)/reconverge suite -m release -n auto --target $(TARGET) --repeat 3 $(ARGS)
 
 .PHONY: demo e2e e2e-kind shard search report gate accept candidate test test-whole test-browser test-kind test-nightly lint
-.PHONY: adoption verdicts bench bench-cold bench-failover bench-lines bench-mutants bench-search soak mutants docs lock
+.PHONY: adoption verdicts bench bench-cold bench-failover bench-lines bench-mutants bench-search bench-loop soak mutants docs lock wheel image
 
 # The bundled targets run on the newest release, even where that takes a build.
 e2e e2e-kind shard search candidate: export RECONVERGE_KUBERNETES ?= 1.37
@@ -50,6 +50,7 @@ report: $(READY) $(ALLURE)/allure
 		$(OUT)/shard-* --out $(OUT)/report
 
 gate: $(READY)
+	@$(if $(HAS_PREVIOUS),true,echo "There is no report in $(PREVIOUS), so this run is compared with no other.")
 	@$(BIN)/reconverge gate $(OUT)/report --policy reports/gate.yaml \
 		$(if $(HAS_PREVIOUS),--baseline $(PREVIOUS))
 
@@ -79,7 +80,7 @@ test-whole: $(FOR_DEVELOPERS)
 	@$(BIN)/pytest -m "(programs or cluster) and not slow" -n auto --dist loadgroup $(ARGS)
 
 test-browser: $(FOR_DEVELOPERS)
-	@$(BIN)/pytest -m browser $(ARGS)
+	@$(BIN)/pytest -m "browser and not slow" $(ARGS)
 
 test-kind: $(FOR_DEVELOPERS)
 	@$(WITH_KIND) $(BIN)/pytest -m kind $(ARGS)
@@ -113,6 +114,9 @@ bench-cold: $(READY)
 bench-failover: $(READY)
 	@$(BIN)/python benchmarks/failover.py $(ARGS)
 
+bench-loop: $(FOR_DEVELOPERS)
+	@$(BIN)/python benchmarks/loop.py $(ARGS)
+
 bench-search: $(FOR_DEVELOPERS)
 	@$(BIN)/python benchmarks/search.py $(ARGS)
 
@@ -132,6 +136,13 @@ mutants: $(FOR_DEVELOPERS)
 
 $(ALLURE)/allure: | $(READY)
 	npm install --silent --no-save --prefix .venv/allure allure@3.18.0
+
+wheel: $(READY)
+	@rm -f dist/*.whl
+	@$(BIN)/pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir dist .
+
+image: wheel
+	docker build --tag reconverge .
 
 docs: $(READY)
 	@$(BIN)/python docs/generate.py

@@ -32,6 +32,6 @@ jobs:
       matrix:
         target: [test-nightly, test-kind, verdicts, soak, mutants]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       # The embedded node needs root.
       - run: sudo make ${{ matrix.target }}

@@ -16,6 +16,6 @@ jobs:
     # With an empty cache, most of the time goes into building the bundled targets.
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       # The embedded node needs root.
       - run: sudo .ci/run

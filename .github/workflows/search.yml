@@ -21,8 +21,8 @@ jobs:
       matrix:
         shard: [1, 2]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache/restore@v4
+      - uses: actions/checkout@v7
+      - uses: actions/cache/restore@v5
         with:
           path: reports/previous
           key: search-${{ inputs.target }}-
@@ -30,7 +30,7 @@ jobs:
       # The embedded node needs root.
       - run: sudo make search TARGET="$TARGET" SHARD=${{ matrix.shard }}/${{ strategy.job-total }}
       - run: sudo chown -R "$USER" reports
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: search-${{ inputs.target }}-${{ matrix.shard }}
           path: reports/nightly
@@ -39,19 +39,19 @@ jobs:
     needs: shard
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           pattern: search-${{ inputs.target }}-*
           path: reports/nightly
           merge-multiple: true
       - run: make report
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: findings-${{ inputs.target }}
           path: reports/nightly/report
       - run: make accept
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         with:
           path: reports/previous
           key: search-${{ inputs.target }}-${{ github.run_id }}-${{ github.run_attempt }}

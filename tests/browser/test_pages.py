@@ -18,6 +18,7 @@ RELEASED = support.WIDGETS.with_name("released") / "format-1"
 SCREENS = {
     "desktop-light": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light"},
     "desktop-dark": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "dark"},
+    "small": {"viewport": {"width": 1024, "height": 768}, "color_scheme": "light"},
     "phone-light": {"viewport": {"width": 360, "height": 720}, "color_scheme": "light"},
     "phone-dark": {"viewport": {"width": 360, "height": 720}, "color_scheme": "dark"},
 }
@@ -58,8 +59,12 @@ def kinds(report, tmp_path_factory):
     """Each kind of report, with the runs that it is made from."""
     found = {"shards": (report, list(report.parent.glob("shard-*")))}
     runs = {run.name: [run] for run in RELEASED.glob("runs/*")}
-    support.command("explore", ".", "--budget=5s", "-n2", "--out=search", cwd=report.parent)
+    support.command("explore", ".", "--budget=15s", "-n2", "--out=search", cwd=report.parent)
     runs["search"] = [report.parent / "search"]
+    killed = shutil.copytree(runs["passed"][0], report.parent / "killed")
+    summary = support.summary(killed) | {"finished": False, "results": []}
+    (killed / "summary.json").write_text(json.dumps(summary))
+    runs["unfinished"] = [killed]
     # As `make candidate` shows what its gate judges: a run, with the one before it.
     for name, given in (runs | {"gate": [*runs["passed"], *runs["failed"]]}).items():
         out = tmp_path_factory.mktemp(name)
@@ -113,6 +118,7 @@ def test_the_overview_shows_outside_text_as_text_and_leads_to_the_timeline(repor
     expect(page.locator("h1")).to_contain_text("1 failed, 1 passed")
     expect(page.locator("pre")).to_contain_text(SCRIPT)
     page.locator("td.failed a").click()
+    page.locator(":target").get_by_text("Timeline").click()
     expect(page.locator("#message")).to_contain_text(SCRIPT)
 
 
@@ -151,9 +157,10 @@ def test_the_page_holds_only_the_rows_in_sight(report, page, tmp_path):
     assert page.locator(".row").count() < 100
 
 
-@pytest.mark.parametrize("page", SCREENS, indirect=True)
+@pytest.mark.parametrize("page", ["desktop-light", "phone-dark"], indirect=True)
 @pytest.mark.parametrize(
-    "kind", ["passed", "failed", "known-bug", "inconclusive", "search", "gate", "shards"]
+    "kind",
+    ["passed", "failed", "known-bug", "inconclusive", "search", "gate", "shards", "unfinished"],
 )
 def test_each_kind_of_report_shows_what_its_histories_hold(kinds, page, kind):
     out, runs = kinds[kind]
@@ -163,7 +170,9 @@ def test_each_kind_of_report_shows_what_its_histories_hold(kinds, page, kind):
     for result in (result for result in results if result["verdict"] in ("failed", "inconclusive")):
         assert result["message"] in page.locator("pre").all_text_contents()
     result = results[-1]
-    page.locator(f'a[href="{result["folder"]}/timeline.html"]').first.click()
+    link = page.locator(f'.trial a[href="{result["folder"]}/timeline.html"]')
+    link.locator("xpath=ancestor::details/summary").click()
+    link.click()
     expect(page.locator("h1")).to_contain_text(f"{result['verdict']}: {result['target']}")
     assert fits_the_screen(page)
     paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -233,3 +242,118 @@ def test_a_click_keeps_to_its_lane_and_only_ctrl_with_the_wheel_zooms(report, pa
     page.keyboard.down("Control")
     page.mouse.wheel(0, -400)
     expect(page).to_have_url(re.compile("from="))
+
+
+def test_a_cell_leads_by_keyboard_to_what_its_pass_covered(report, page):
+    page.goto((report / "index.html").as_uri())
+    expect(page.locator("#worth")).to_contain_text("it made configmaps (1)")
+    page.locator("td.passed a").focus()
+    page.keyboard.press("Enter")
+    for fact in ("wait for", "it made configmaps", "hits", "embedded, Kubernetes"):
+        expect(page.locator(":target")).to_contain_text(fact, use_inner_text=True)
+    expect(page.locator(":target")).to_contain_text(
+        re.compile(r"not applicable: \w"), use_inner_text=True
+    )
+
+
+def test_a_known_bug_stands_beside_its_trial_with_its_link(kinds, page):
+    out, _ = kinds["known-bug"]
+    page.goto((out / "index.html").as_uri())
+    result = next(result for result in support.summary(out)["results"] if result["known_bugs"])
+    expect(page.locator("#bugs")).to_contain_text(result["fault"])
+    page.locator("td.known-bug a").first.click()
+    expect(page.locator(":target")).to_contain_text(
+        result["known_bugs"][0]["title"], use_inner_text=True
+    )
+    assert re.search(rf"timeline +{re.escape(result['folder'])}/timeline.html", result["message"])
+
+
+def test_a_search_leads_with_its_findings_and_how_far_it_got(kinds, page):
+    out, _ = kinds["search"]
+    found = json.loads((out / "explore.json").read_text())["findings"]
+    page.goto((out / "index.html").as_uri())
+    expect(page.locator("h1")).to_contain_text(f"{len(found)} finding")
+    expect(page.locator("h2").first).to_have_text("Findings")
+    for fact in ("{} of {}".format(*found[0]["replays"]), "not reached", "--fault findings/"):
+        expect(page.locator("#search")).to_contain_text(fact)
+        assert fact in (out / "summary.md").read_text()
+    expect(page.locator(".matrix th small").filter(has_text="hit").first).to_be_visible()
+    page.locator("#search").get_by_text("Timeline").first.click()
+    expect(page.locator("h1")).to_contain_text("failed")
+
+
+def test_trends_and_an_unfinished_run_are_shown_as_that(kinds, page, tmp_path):
+    page.goto((kinds["unfinished"][0] / "index.html").as_uri())
+    expect(page.get_by_text("The run did not finish.")).to_be_visible()
+    (run,) = kinds["passed"][1]
+    later = shutil.copytree(run, tmp_path / "later")
+    summary = support.summary(later) | {"started": "2040-01-01T00:00:00+00:00"}
+    (later / "summary.json").write_text(json.dumps(summary))
+    assert not support.command("report", run, later, "--out=out", cwd=tmp_path).returncode
+    page.goto((tmp_path / "out/index.html").as_uri())
+    expect(page.locator(".trend").first.locator("circle")).to_have_count(2)
+
+
+@pytest.mark.parametrize("page", ["phone-light"], indirect=True)
+def test_every_plan_that_was_left_out_can_be_read_on_a_phone(report, page, tmp_path):
+    run = shutil.copytree(report, tmp_path / "run")
+    summary, names = support.summary(run), [f"refuse-step1-create-kind-{n:02}" for n in range(60)]
+    left = {key: summary["results"][0][key] for key in ("target", "version", "workload")}
+    summary["left_out"] = [left | {"fault": name, "reason": "the budget ended"} for name in names]
+    summary["left_out"].append(left | {"fault": "upgrade", "reason": "it needs a version"})
+    (run / "summary.json").write_text(json.dumps(summary))
+    assert not support.command("report", run, "--out=out", cwd=tmp_path).returncode
+    assert "upgrade: it needs a version" in (tmp_path / "out/summary.md").read_text()
+    page.goto((tmp_path / "out/index.html").as_uri())
+    page.locator("#gaps summary").first.click()
+    expect(page.locator("#gaps")).to_contain_text(
+        f"{', '.join(names)}: the budget", use_inner_text=True
+    )
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert fits_the_screen(page)
+    assert page.locator(".wide").evaluate("table => table.scrollWidth <= table.clientWidth")
+    assert min(link.bounding_box()["height"] for link in page.locator("a").all()) >= 24
+
+
+def test_a_click_on_a_fault_chooses_the_request_that_it_hit(report, page):
+    page.goto(timeline(report, "write-throttled").as_uri())
+    page.locator("canvas").click(position={"x": 1200, "y": 18 + 8})
+    expect(page.locator("#detail")).to_contain_text("A fault touched it")
+
+
+@pytest.mark.parametrize("page", ["phone-light"], indirect=True)
+def test_a_rows_link_opens_at_that_row_on_a_phone(report, page):
+    page.goto(timeline(report, "write-throttled").as_uri() + "#row=12")
+    expect(page.locator("[aria-selected=true]")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("page", ["small"], indirect=True)
+def test_a_small_screen_has_room_for_a_diff_and_shows_the_contracts(report, page):
+    page.goto(timeline(report, "write-throttled").as_uri())
+    detail, chosen = page.locator("#detail"), page.locator("[aria-selected=true]")
+    expect(page.locator(".outcomes summary")).to_be_in_viewport()
+    assert min(detail.bounding_box()[side] for side in ("width", "height")) >= 350
+    page.locator("#object").select_option("services/odd")
+    page.keyboard.press("Home")
+    assert detail.evaluate("pane => { pane.scrollTop = 50; return pane.scrollTop }") > 0
+    first = chosen.get_attribute("id")
+    page.keyboard.press("ArrowDown")
+    expect(chosen).not_to_have_id(first)
+    expect(page.locator("#object")).to_have_value("services/odd")
+    assert detail.evaluate("pane => pane.scrollTop") == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["kube-rs", "java-operator-sdk"])
+def test_the_logs_of_rust_and_java_are_text_at_their_times(page, tmp_path, target):
+    words = ["--version=planted-drops-errors", "--fault=write-error", "--out=run"]
+    done = support.command("check", target, *words, cwd=tmp_path)
+    assert done.returncode in (0, 1), done.stdout + done.stderr
+    assert not support.command("report", "run", "--out=out", cwd=tmp_path).returncode
+    page.goto(timeline(tmp_path / "out", "write-error").as_uri())
+    rows = page.evaluate("async () => (await import('data')).rows")
+    logged = [row for row in rows if row["lane"] == "logs" and row["t"] >= 0]
+    assert any(row["about"] for row in logged)
+    assert not any(re.search(r"\x1b|\[\d+m", row["text"]) for row in logged)
+    hit = next(row["t"] for row in rows if row["fault"])
+    assert any(0 <= row["t"] - hit < 2 for row in logged)

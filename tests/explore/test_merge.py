@@ -10,6 +10,9 @@ PLAN = plan_of({"inject": "crash", "end": {"count": 1}})
 def part(run, *, done=(), due=(), why_not_counted=""):
     (run / "findings/converges-1").mkdir(parents=True)
     (run / "findings/converges-1/converges-1.yaml").touch()
+    (run / "findings/converges-1/report.md").write_text(
+        f"reconverge check . --fault {run}/findings/converges-1/converges-1.yaml"
+    )
     finding = Finding(
         folder="findings/converges-1",
         workload="create",
@@ -53,6 +56,9 @@ def test_parts_become_one_search_with_one_finding_for_a_cause(tmp_path):
     ]
     (out := tmp_path / "whole").mkdir()
     whole = merge.into(out, parts)
+    draft = (out / whole.findings[0].folder / "report.md").read_text()
+    assert draft == whole.findings[0].again
+    assert f"{out}/findings" in draft
     (finding,) = whole.findings
     assert (finding.other_plans, len(whole.not_counted)) == (["the plan of c"], 1)
     assert finding.again.endswith(f"{out / finding.folder}/converges-1.yaml")

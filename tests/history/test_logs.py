@@ -94,3 +94,22 @@ def test_the_ending_of_a_coloured_log_is_its_last_text(tmp_path):
     (tmp_path / "c.log").write_text("\x1b[31mERROR no CRD\n\x1b[m")
     assert logs.ending(tmp_path / "c.log") == "ERROR no CRD"
     assert log_tail(tmp_path / "c.log") == " Its log ends:\n    ERROR no CRD"
+
+
+@pytest.mark.parametrize(
+    ("error", "after"),
+    [
+        ("Error: no such host", "note: run with `RUST_BACKTRACE=1` to display a backtrace"),
+        ("Caused by: java.io.IOException: closed", "\tat a.B.c(B.java:1)\n\t... 4 more"),
+        ("E0102 03:04:05.000006 1 main.go:1] no lease", "I0102 03:04:05.1 1 main.go:2] bye"),
+        ('{"level":"error","msg":"no lease"}', '{"level":"info","msg":"see --help"}'),
+    ],
+)
+def test_the_ending_of_a_log_is_its_last_error_and_not_a_hint_after_it(tmp_path, error, after):
+    (tmp_path / "c.log").write_text(f"ERROR an earlier one\n{error}\n{after}\n")
+    assert logs.ending(tmp_path / "c.log") == error
+
+
+def test_an_error_long_before_the_end_of_a_log_is_not_its_ending(tmp_path):
+    (tmp_path / "c.log").write_text("ERROR long ago\n" + "all is well\n" * 100 + "bye\n")
+    assert logs.ending(tmp_path / "c.log") == "bye"

@@ -52,3 +52,14 @@ def test_a_git_url_runs_check_and_report(tmp_path):
     unrelated = "import sys\ndef test(): assert not any('reconverge' in m for m in sys.modules)"
     (tmp_path / "test_unrelated.py").write_text(unrelated)
     run(tmp_path / "env/bin/pytest", "test_unrelated.py", cwd=tmp_path)
+
+
+def test_uvx_runs_it_from_a_git_url(tmp_path):
+    run(sys.executable, "-m", "venv", "tools", cwd=tmp_path)
+    run(tmp_path / "tools/bin/pip", "install", "uv", cwd=tmp_path)
+    uvx = [tmp_path / "tools/bin/uvx", "--from", f"git+{bundled.ROOT.as_uri()}", "reconverge"]
+    env = os.environ | {"UV_CACHE_DIR": str(tmp_path / "uv"), "UV_PYTHON": sys.executable}
+    printed = run(
+        *NOT_ROOT, *uvx, "check", "lightkube", "--fault=lost-reply", cwd=tmp_path, env=env
+    )
+    assert "1 passed" in printed

@@ -11,6 +11,7 @@ large, and were gzipped afterwards.
 import functools
 import gzip
 import json
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -107,6 +108,9 @@ def test_a_run_is_reported_as_saved_and_judged_again(tmp_path, run):
     saved = results(HERE / run)
     for then, now in zip(saved, reported(), strict=True):
         assert [key for key in then if key not in now] == []
+        # A report names its own copies of a run's files.
+        for result in (then, now):
+            result["message"] = re.sub(r"\S*(trials|baselines)/", r"\1/", result["message"])
         assert [key for key in then if key != "folder" and not keeps(now[key], then[key])] == []
     again = reported("--rejudge")
     assert [now["verdict"] for now in again] == REJUDGED[run]

@@ -4,7 +4,6 @@ import pytest
 
 from reconverge.history import records as r
 from reconverge.history.history import History
-from reconverge.judge.contracts import converges
 from reconverge.trial import cluster_timers
 
 import support
@@ -28,9 +27,9 @@ def test_a_deadline_that_the_target_sleeps_through_is_missed_at_once(runner, tmp
 
 
 def test_a_retry_within_the_deadline_passes_and_is_timed_by_the_targets_clock(runner, tmp_path):
-    result, history = tried(runner, tmp_path, "naps", "10m")
+    result, _ = tried(runner, tmp_path, "naps", "10m")
     assert result.verdict == "passed"
-    assert 300 <= converges.recovery(history) <= 460
+    assert 300 <= result.recovery_seconds <= 460
 
 
 def test_a_target_that_waits_for_the_wall_clock_gets_real_time(runner, tmp_path):

@@ -41,6 +41,7 @@ def parser() -> argparse.ArgumentParser:
         ("init", "write a first target file from what a folder holds, and prove it", _init),
         ("check", "run one target under the catalogue, and under plans from its baseline", _check),
         ("explore", "search for bugs, with plans derived from the baseline", _explore),
+        ("accept", "turn a failure of a run into a known bug, or into an ignore", _accept),
         ("suite", "run the bundled suites; takes pytest's arguments", None),
         ("report", "make an overview, Markdown and the Allure report from saved runs", _report),
         ("gate", "say whether a run is good enough to release", _gate),
@@ -82,6 +83,7 @@ def _workers(text: str) -> str:
 def _init(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
     parser.add_argument("--no-run", action="store_true", help="only draft; build and run nothing")
+    parser.add_argument("--ci", action="store_true", help="add a GitHub workflow and a make target")
     parser.add_argument("--offline", action="store_true", help="fetch nothing")
 
 
@@ -113,6 +115,9 @@ def _check(parser: argparse.ArgumentParser) -> None:
     add("--version", action="append", default=[], metavar="V", help="in place of the newest")
     add("--fault", action="append", default=[], metavar="PLAN", help="only this plan, or file")
     add("--budget", type=_duration, help="how long to try plans (default: 5m, for derived ones)")
+    add("--last-failed", action="store_true", help="run only what failed in the last run")
+    add("--watch", action="store_true", help="run again after each edit, with the failed first")
+    add("--replay", type=Path, metavar="RUN", help="first try what broke a contract in this run")
     add("--hold", action="store_true", help="stop a failed trial before its clean-up")
     add("--attach", action="store_true", help="let you start the target, as in a debugger")
     add("--repeat", type=_count, default=1, metavar="N", help="run each trial N times")
@@ -129,6 +134,18 @@ def _explore(parser: argparse.ArgumentParser) -> None:
     add("--resume", type=Path, metavar="RUN", help="leave out the plans that this search has run")
     add("--shard", metavar="I/N", help="try only the Ith of N parts of the plans")
     add("--exhaustive", action="store_true", help="give every plan a trial of its own")
+
+
+def _accept(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    latest = Path("reports", "latest")
+    add("run", nargs="?", type=Path, default=latest, metavar="RUN", help=f"default: {latest}")
+    add("--fault", metavar="PLAN", help="the failure under this plan")
+    add("--workload", metavar="W", help="the failure of this workload")
+    add("--ignore", action="store_true", help="the operator is right, so it is no bug")
+    add("--reason", metavar="TEXT", help="what the bug is, or why it is none (default: ask)")
+    add("--link", default="", metavar="URL", help="the bug's report")
+    add("--target", metavar="TARGET", help="the target file to change (default: the run's)")
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
@@ -151,6 +168,7 @@ def _gate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a run, or the report on its shards")
     add("--baseline", type=Path, metavar="RUN", help="refuse what is worse than in this run")
+    add("--only-new", action="store_true", help="let pass the failures that the baseline has too")
     add("--policy", type=Path, metavar="FILE", help="margins and waivers")
 
 

@@ -15,7 +15,7 @@ from reconverge.base.files import shown
 from reconverge.cli import pooled
 from reconverge.clusters.choice import ClusterChoice
 from reconverge.reports.results import folder as runs
-from reconverge.scaffold import kinds, projects
+from reconverge.scaffold import ci, kinds, projects
 from reconverge.scaffold.draft import GUESS, SCHEMA, Draft
 from reconverge.scaffold.projects import Project
 from reconverge.scaffold.proof.bench import Bench
@@ -36,6 +36,9 @@ def run(given: argparse.Namespace) -> int:
     if not folder.is_dir():
         raise BadInputError(f"{shown(folder)}: is not a folder. Name the operator's own.")
     path = targets.locate(folder)
+    if path.exists() and given.ci:
+        _offer_ci(given, folder)
+        return 0
     if path.exists():
         raise BadInputError(f"{shown(path)}: is there already. Edit it, or move it away first.")
     tree = Tree(folder)
@@ -45,6 +48,7 @@ def run(given: argparse.Namespace) -> int:
     if given.no_run:
         _write(_unproved(tree, first[0]), path)
         print(f"Look over the lines marked {GUESS.strip('#: ')}, then run: {command}")
+        _offer_ci(given, folder)
         return 0
     tries = runs.fresh_under(folder / "reports")
     try:
@@ -58,6 +62,7 @@ def run(given: argparse.Namespace) -> int:
     print(*outcome.account, sep="\n")
     if outcome.is_proved:
         print(f"\nIts baseline passes. Next, run: {command}")
+        _offer_ci(given, folder)
         return 0
     lack = outcome.lack
     place = f"{shown(path)}:{lack.line_in(outcome.draft.text)}"
@@ -65,6 +70,14 @@ def run(given: argparse.Namespace) -> int:
     print(textwrap.indent(lack.evidence, "  "))
     print(f"The tries are in {shown(tries)}. To try your change, run: {command} --fault none")
     return _UNPROVED
+
+
+def _offer_ci(given: argparse.Namespace, folder: Path) -> None:
+    if given.ci:
+        print(*ci.add(folder), sep="\n")
+        return
+    command = f"{rerun.program('reconverge')} init --ci {shlex.quote(shown(folder))}"
+    print(f"For a GitHub workflow that checks pull requests, and a make target, run: {command}")
 
 
 def _unproved(tree: Tree, project: Project) -> Draft:

@@ -10,7 +10,6 @@ from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
 from reconverge.explore import merge, output
 from reconverge.reports import gaps, markdown, overview, report, runs
-from reconverge.reports.results import superseded
 from reconverge.targets import target as targets
 
 
@@ -31,19 +30,13 @@ def _report(given: argparse.Namespace) -> int:
     saved = runs.load(given.runs)
     if given.rejudge:
         for part in saved[-1]:
-            if (part.folder / superseded.REPORT_MARK).exists():
-                raise BadInputError(f"--rejudge: {shown(part.folder)} is a report. Name its runs.")
-            before = list(part.summary.results)
-            runs.rejudge(part)
-            for old, new in zip(before, part.summary.results, strict=True):
-                if old.verdict != new.verdict:
-                    why = new.message.partition("\n")[0].removeprefix(f"{new.verdict}: ")
-                    change = f"{new.title}: was {old.verdict}, is {new.verdict}"
-                    print(f"{change}: {why}" if why else change)
+            for change in runs.rejudge(part):
+                print(change)
     out: Path = given.out or saved[-1][0].folder / "report"
     try:
-        summary = report.write(saved, out)
+        report.make_room(saved, out)
         search = merge.into(out, [part.folder for part in saved[-1]])
+        summary = report.write(saved, out, output.account(search) if search else None)
     except OSError as error:
         # A copy that finds the disk full names its source.
         where = out if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.filename or out

@@ -1,18 +1,20 @@
 """A run of `check`: the catalogue and the default plans, or the plans that the user named."""
 
 import asyncio
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 from reconverge.base import progress
 from reconverge.base.errors import BadInputError, HarnessError, explain
-from reconverge.explore import jobs
+from reconverge.explore import jobs, replays
 from reconverge.explore.engine import Engine, TrialOfPlan
 from reconverge.explore.ledger import Ledger, LedgerEntry
-from reconverge.explore.plans import default_plans
+from reconverge.explore.plans import default_plans, ranks
 from reconverge.explore.plans.changed import ChangedCode
 from reconverge.explore.plans.derived_plan import CATALOGUE, DerivedPlan
+from reconverge.explore.replays import Replay
 from reconverge.reports import allure, junit
 from reconverge.reports.results.result import NOT_REACHED, LeftOut
 from reconverge.reports.results.summary import Summary
@@ -20,6 +22,7 @@ from reconverge.trial.case import Case
 from reconverge.trial.pool import Pool, TrialJob
 
 DEFAULT_BUDGET = 300.0
+_REPLAYED = "derived earlier"
 _NEVER_FIRED = "what they aim at did not come, or could not be changed"
 
 
@@ -27,7 +30,15 @@ def name_of(case: Case, repeat: int) -> str:
     """A trial has the same name in JUnit and Allure as it has under `reconverge suite`."""
     name = f"{case.target.name}-{case.version}-{case.workload}-{case.plan.name}"
     number = f"-{case.repeat}" if repeat > 1 else ""
-    return f"suites/test_conformance.py::test_recovers[{name}{number}]"
+    return f"{replays.CONFORMANCE}test_recovers[{name}{number}]"
+
+
+def _entry(case: Case, replay: Replay | None) -> LedgerEntry:
+    derived = DerivedPlan.of(case.plan, case.workload)
+    if replay:
+        kind = CATALOGUE if isinstance(replay.plan, str) else _REPLAYED
+        derived = dataclasses.replace(derived, kind=kind, rank=ranks.REPLAYED)
+    return LedgerEntry(derived, case)
 
 
 class Check:
@@ -40,14 +51,18 @@ class Check:
         *,
         repeat: int,
         changed: ChangedCode | None = None,
+        first: Sequence[Replay] = (),
     ) -> None:
-        """`cases` are the trials of the catalogue or of the named plans, with their repeats."""
+        """`cases` are the trials of the catalogue or of the named plans, with their repeats.
+
+        Those among them that `first` names go ahead. No plan that `summary` has is derived again.
+        """
         self._repeat = repeat
         self._changed = changed
         self.ledger = Ledger()
-        self.ledger.add(
-            LedgerEntry(DerivedPlan.of(case.plan, case.workload), case) for case in cases
-        )
+        replayed = {replay.key: replay for replay in first}
+        self.ledger.add(_entry(case, replayed.get(case.key)) for case in cases)
+        self._given = {case.key for case in cases} | set(map(replays.key_of, summary.results))
         self.unsaved = ""
         """Why the run could not be saved."""
         self._engine = Engine(folder, pool, self.ledger, self._keep)
@@ -59,9 +74,14 @@ class Check:
         pool.keep_going()
         derived = await asyncio.gather(*(self._derive(case) for case in baselines))
         seconds = DEFAULT_BUDGET if budget is None else budget
-        asyncio.get_running_loop().call_later(seconds, self._time_is_up, budget is not None)
-        async with self._engine.tasks:
-            self._engine.sweep()
+        timer = asyncio.get_running_loop().call_later(seconds, self._time_is_up, budget is not None)
+        try:
+            async with self._engine.tasks:
+                self._engine.sweep()
+                if not baselines:
+                    self._share_out_the_baselines()
+        finally:
+            timer.cancel()
         self._summary.finished = True
         # Without baselines the catalogue's trials fail too, and say why, unless a worker died.
         passed = {(r.version, r.workload) for r in self._summary.results if r.verdict == "passed"}
@@ -70,6 +90,19 @@ class Check:
                 flaw = f"No plans could be derived for {case.subject}. Run it again."
                 self._summary.flaws.append(flaw)
                 progress.say(flaw)
+
+    def _share_out_the_baselines(self) -> None:
+        """Workers that no trial needs run baselines, which a lone trial would run in turn."""
+        pool, entries = self._engine.pool, self.ledger.entries
+
+        async def help_with(case: Case) -> None:
+            # The trial reports what is wrong with them.
+            with contextlib.suppress(BadInputError, HarnessError):
+                await pool.run(lambda: TrialJob(jobs.baselines, case), "last")
+
+        wanted = [entry.case for entry in entries for _ in range(pool.baselines - 1)]
+        for case in wanted[: max(0, pool.busy - len(entries))]:
+            self._engine.tasks.create_task(help_with(case))
 
     async def _derive(self, case: Case) -> bool:
         """Return whether there were baselines to derive plans from."""
@@ -82,6 +115,7 @@ class Check:
         plans = [
             dataclasses.replace(derived, workload=case.workload)
             for derived in default_plans.derive(learning.result())
+            if (case.version, case.workload, derived.plan.name) not in self._given
         ]
         if shards := self._summary.shards:
             plans = [plan for plan in plans if shards.holds(f"{case.subject} {plan.name}")]
@@ -97,7 +131,7 @@ class Check:
 
     def _time_is_up(self, ends_the_catalogue: bool) -> None:
         for entry in self.ledger.waiting:
-            if ends_the_catalogue or entry.derived.kind != CATALOGUE:
+            if ends_the_catalogue or entry.derived.kind not in (CATALOGUE, _REPLAYED):
                 entry.state = "not run"
                 self._summary.left_out.append(LeftOut(**entry.case.names, reason=NOT_REACHED))
 

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import shlex
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from reconverge.base import bundled
@@ -12,9 +13,8 @@ from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore.findings import Progress, SuspectedBug
 from reconverge.explore.state import Finding
 from reconverge.faults import plan as plans
-from reconverge.reports import markdown
+from reconverge.reports import bug_report, markdown
 from reconverge.reports.pages import timeline
-from reconverge.targets import users_things
 from reconverge.trial import rerun
 from reconverge.trial.case import Case
 
@@ -63,7 +63,10 @@ def write(
         cause=" ".join([derived.workload, contract, finding.symptom.text, *sorted(derived.places)]),
         why_not_counted=finding.why_not_counted,
     )
-    write_whole(folder / "report.md", _draft(made, case, text, has_faults=bool(derived.faults)))
+    draft = run / result.folder / bug_report.FILE
+    body = draft.read_text(encoding="utf-8") if draft.exists() else markdown.block(result.cause)
+    remarks = (markdown.block(text, "yaml"), *_remarks(made, has_faults=bool(derived.faults)))
+    write_whole(folder / bug_report.FILE, bug_report.with_ending(body, made.again, *remarks))
     return made
 
 
@@ -82,32 +85,14 @@ def _test(case: Case, name: str) -> str:
     return _TEST.format(**quoted, plan=f"{name}.yaml", name=name.replace("-", "_"), note=note)
 
 
-def _title(finding: Finding) -> str:
-    """Of another end state, the first difference says more than the headline."""
-    headline, _, rest = finding.message.partition(f"{finding.contract}: ")[2].partition("\n")
-    label, _, difference = rest.partition("\n")[0].strip().partition(" ")
-    return difference.strip() if label == "differs" else headline
-
-
-def _draft(finding: Finding, case: Case, plan: str, *, has_faults: bool) -> str:
-    text = markdown.text
-    secrets = users_things.secrets_of(case.target)
-    steps = (secrets.scrub(step.describe()) for step in case.target.workload(case.workload))
-    parts = [
-        f"# {text(_title(finding))}",
-        f"{text(case.target.name)} {text(case.version)}, unmodified, on a real API server.",
-        "## Steps",
-        "\n".join(f"{number}. {text(step)}" for number, step in enumerate(steps, 1)),
-        f"Meanwhile: {text(finding.faults)}.",
-        markdown.block(plan, "yaml"),
-        "## What happens",
-        markdown.block(finding.message),
-        f"It showed in {finding.replays[0]} of {finding.replays[1]} trials"
-        + (", and not in one without the fault beside them." if has_faults else ".")
-        + (f" It heals: {finding.heals}." if finding.heals else ""),
-        *[text(f"It is not counted as a bug: {why}") for why in [finding.why_not_counted] if why],
-        "## To see it",
-        markdown.block(finding.again, "sh"),
-        f"{timeline.FILE} shows each request and event.",
-    ]
-    return "\n\n".join(parts) + "\n"
+def _remarks(finding: Finding, *, has_faults: bool) -> Iterator[str]:
+    shown_in = "It showed in {} of {} trials".format(*finding.replays)
+    yield (
+        f"{shown_in}, and not in one without the fault beside them."
+        if has_faults
+        else f"{shown_in}."
+    )
+    if finding.heals:
+        yield f"It heals: {finding.heals}."
+    if finding.why_not_counted:
+        yield markdown.text(f"It is not counted as a bug: {finding.why_not_counted}")

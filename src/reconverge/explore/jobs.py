@@ -33,7 +33,13 @@ class JobResult:
 
 
 def baselines(runner: Runner, case: Case) -> list[Path]:
+    if reason := runner.clusters.why_not(case.needs):
+        raise HarnessError(f"{reason}.")
     return list(runner.baselines.of(case))
+
+
+def build(runner: Runner, case: Case) -> None:
+    runner.fetch(case)
 
 
 def warm_up(runner: Runner, case: Case) -> None:

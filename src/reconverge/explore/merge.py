@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from reconverge.base.files import shown, unused
+from reconverge.base.files import shown, unused, write_whole
 from reconverge.explore import state
 from reconverge.explore.ledger import Coverage
 from reconverge.explore.state import Finding, State
+from reconverge.reports import bug_report
 from reconverge.reports.runs import inside
 
 
@@ -76,6 +77,9 @@ def _findings(parts: dict[Path, State], out: Path) -> Iterator[Finding]:
         words = shlex.split(first.again)
         plan = words.index("--fault") + 1
         words[plan] = shown(place / Path(words[plan]).name)
+        draft = place / bug_report.FILE
+        text = draft.read_text(encoding="utf-8").replace(first.again, shlex.join(words))
+        write_whole(draft, text)
         plans = [text for _, other in others for text in (other.faults, *other.other_plans)]
         changes = {"folder": f"findings/{place.name}", "again": shlex.join(words)}
         yield first.model_copy(update=changes | {"other_plans": [*first.other_plans, *plans]})

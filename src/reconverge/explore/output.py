@@ -6,6 +6,7 @@ from pathlib import Path
 from reconverge.base.files import shown
 from reconverge.explore.ledger import Coverage
 from reconverge.explore.state import Finding, State
+from reconverge.reports.search_account import ReportedFinding, SearchAccount
 
 
 def coverage(kinds: Mapping[str, Coverage]) -> Iterator[str]:
@@ -28,8 +29,37 @@ def lines(state: State, run: Path) -> Iterator[str]:
         yield from (f"  {'because':<12} {finding.why_not_counted}", *_facts(finding, run))
     if state.stopped:
         yield f"inconclusive: {state.stopped}"
-    found = len(state.findings)
     yield ""
+    yield _headline(state)
+    yield from _share_run(state)
+    more = f" To try the other {state.not_reached} plans, add --resume {shown(run)}"
+    yield f"The run is in {shown(run)}.{more if state.not_reached else ''}"
+
+
+def account(state: State) -> SearchAccount:
+    findings = [
+        ReportedFinding(
+            f"{finding.contract} in {finding.workload}, under {finding.faults}",
+            finding.message,
+            {"not counted": finding.why_not_counted} | _how_sure(finding),
+            finding.folder,
+            finding.again,
+        )
+        for finding in (*state.findings, *state.not_counted)
+    ]
+    remarks = [*_share_run(state), *state.doubts(), *filter(None, [state.stopped])]
+    if state.not_reached:
+        remarks.append(f"{state.not_reached} plans were not reached. --resume goes on with them.")
+    remarks += [f"Not confirmed: {text}" for text in state.unconfirmed]
+    kinds = [
+        f"{kind}: {n.ran} run, {n.proved_nothing} proved nothing, {n.not_reached} not reached"
+        for kind, n in state.coverage.items()
+    ]
+    return SearchAccount(_headline(state).removesuffix("."), findings, remarks, kinds)
+
+
+def _headline(state: State) -> str:
+    found = len(state.findings)
     counts = {
         "finding" if found == 1 else "findings": found,
         "not counted": len(state.not_counted),
@@ -37,21 +67,28 @@ def lines(state: State, run: Path) -> Iterator[str]:
         "more from before": len(state.awaiting_replay),
     }
     said = ", ".join(f"{n} {what}" for what, n in counts.items() if n or what == "findings")
-    yield f"{said} in {state.trials} trials and {state.seconds:.0f} s."
+    return f"{said} in {state.trials} trials and {state.seconds:.0f} s."
+
+
+def _share_run(state: State) -> Iterator[str]:
     if state.plans:
-        few = " That is too few to say that it has no bug." if state.ran_few and not found else ""
+        is_too_few = state.ran_few and not state.findings
+        few = " That is too few to say that it has no bug." if is_too_few else ""
         share = 100 * state.ran // state.plans
         yield f"{state.ran} of {state.plans} plans were run ({share}%).{few}"
-    more = f" To try the other {state.not_reached} plans, add --resume {shown(run)}"
-    yield f"The run is in {shown(run)}.{more if state.not_reached else ''}"
 
 
-def _facts(finding: Finding, run: Path) -> Iterator[str]:
+def _how_sure(finding: Finding) -> dict[str, str]:
     replays = "{} of {}".format(*finding.replays)
-    facts = {
+    return {
         "replays": replays if finding.shrunk else f"{replays}; not yet shrunk",
         "heals": finding.heals or "not found out",
         "same cause": f"{len(finding.other_plans)} more plans" if finding.other_plans else "",
+    }
+
+
+def _facts(finding: Finding, run: Path) -> Iterator[str]:
+    facts = _how_sure(finding) | {
         "its files": shown(run / finding.folder),
         "run again": finding.again,
     }

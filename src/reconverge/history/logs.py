@@ -32,6 +32,12 @@ _LONGEST_LINE = 4000
 TRACEBACK = "Traceback (most recent call last)"
 ERROR_FIELD = re.compile(r'\berr(?:or)?(?:": ?|=)"((?:[^"\\]|\\.)+)"')
 """An error, as zap, klog and logfmt write one."""
+# A hint or a stack may follow the error that ended a program.
+_NEAR_THE_END = 60
+_AN_ERROR = re.compile(
+    r"^[EF]\d{4} |\b(?:ERROR|FATAL|SEVERE)\b|^(?:Caused by|[Ee]rror|panic|fatal error): "
+    r'|level"?[:=] ?"?(?:error|fatal)|^[\w.$]+(?:Exception|Error)\b| panicked at '
+)
 _PANIC_WORDS = (b"panic", b"fatal error: ", b"Exception in thread ")
 # Go's runtime, controller-runtime, client-go, net/http, Rust, Python and Java.
 _PANIC = re.compile(
@@ -157,14 +163,21 @@ def _panics(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 
 def ending(log: Path) -> str:
-    """A log's last line. If it ends with a Python traceback, that traceback's first line too."""
+    """The last error among a log's last lines, or else its last line.
+
+    If it ends with a Python traceback, that traceback's first line comes before it.
+    """
     with contextlib.suppress(OSError), log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _MARGIN))
         text = without_colours(file.read().decode(errors="replace"))
         *earlier, last = text.rstrip().split("\n")
         before = next((line for line in reversed(earlier) if not line.startswith(" ")), "")
+        has_a_traceback = before.startswith(TRACEBACK)
+        if not has_a_traceback:
+            near = reversed([*earlier[-_NEAR_THE_END:], last])
+            last = next(filter(_AN_ERROR.search, near), last)
         last = last if len(last) < _LONGEST_LINE else "(a very long line)"
-        return f"{before}\n{last}" if before.startswith(TRACEBACK) else last
+        return f"{before}\n{last}" if has_a_traceback else last
     return ""
 
 

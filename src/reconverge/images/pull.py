@@ -18,6 +18,7 @@ from typing import IO, Any
 from reconverge.base import children, downloads, progress, settings
 from reconverge.base.errors import BadInputError, HarnessError
 from reconverge.base.files import slug
+from reconverge.base.memory import until_an_edit
 from reconverge.images import engine, oci
 from reconverge.programs import cache, pinned
 from reconverge.programs.job import Job
@@ -45,6 +46,7 @@ def image(reference: str, architecture: str) -> oci.Image:
     return oci.Image(content, {digest: blob(repository, digest) for digest in digests})
 
 
+@until_an_edit
 @functools.cache
 def manifest(reference: str) -> bytes:
     """What a tag or a digest stands for. A tag is looked up once in a run."""

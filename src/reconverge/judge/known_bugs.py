@@ -7,9 +7,12 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from reconverge.base.documents import Model, Text, Texts, as_list
 from reconverge.history.history import History
+from reconverge.history.records import Armed, Hit
 from reconverge.judge.contracts.outcome import ContractViolation
 
 FILE = "known-bugs.yaml"
+# A fault that hits more kinds of request, as latency does, is better known by its own kind.
+_MOST_AIMS = 3
 
 
 class Pattern(Model):
@@ -68,7 +71,9 @@ class KnownBug(Model):
     symptom: Texts = ("",)
     """Each violation's message must hold one of these. `match` is more exact."""
     faulted: Texts = ()
-    """A fault must have hit one of these requests, such as `delete pods` or `watch *`."""
+    """A fault must have hit one of these requests, such as `delete pods` or `watch *`, or be of
+    one of these kinds, such as `tamper`.
+    """
     workload: Text
     plan: Text
     """With `workload`, the trial that shows it every time."""
@@ -78,6 +83,7 @@ class KnownBug(Model):
         if not self.faulted:
             return True
         hit = {exchange.request.describe() for exchange in history.exchanges if exchange.was_hit}
+        hit |= {firing.armed.inject for firing in history.firings() if firing.hits}
         return any(_fits(wanted, request, "(/.*)?") for wanted in self.faulted for request in hit)
 
     def explains(self, violation: ContractViolation, *, in_own_trial: bool) -> bool:
@@ -92,3 +98,18 @@ class KnownBug(Model):
 
 class KnownBugs(Model):
     bugs: tuple[KnownBug, ...] = ()
+
+
+def faulted_in(history: History) -> list[str]:
+    """What its faults did, as a known bug's `faulted` would name it."""
+    requests = {exchange.request.id: exchange.request for exchange in history.exchanges}
+    aims: dict[str, set[str]] = {hit.fault: set() for hit in history.of(Hit)}
+    for hit in history.of(Hit):
+        if (request := requests.get(hit.id)) and request.resource:
+            part = f"/*/{request.subresource}" if request.subresource else ""
+            aims[hit.fault].add(f"{request.verb} {request.resource}{part}")
+    found: set[str] = set()
+    for armed in (armed for armed in history.of(Armed) if armed.fault in aims):
+        is_aimed = 0 < len(aims[armed.fault]) <= _MOST_AIMS
+        found |= aims[armed.fault] if is_aimed else {armed.inject}
+    return sorted(found)

@@ -57,6 +57,8 @@ class Judgement:
     """The violations that are none of those."""
     lacks_only_hits: bool = False
     """Whether all that it is inconclusive for is a fault that never fired."""
+    missing_bug: str = ""
+    """If all that it failed for is that a known bug did not show, that bug's title."""
 
     @property
     def violations(self) -> list[ContractViolation]:
@@ -96,7 +98,7 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
                 f'the known bug "{bug.title}" did not show under the plan that is recorded as '
                 f"showing it every time. If {version} is cured of it, say so in {FILE}."
             )
-            return Judgement("failed", contracts, reason, shown)
+            return Judgement("failed", contracts, reason, shown, missing_bug=bug.title)
     return Judgement("known-bug" if violations else "passed", contracts, bugs=shown)
 
 

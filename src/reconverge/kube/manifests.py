@@ -8,6 +8,7 @@ from typing import Any
 from reconverge.base import command, text, yaml_loader
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+from reconverge.base.memory import until_an_edit
 from reconverge.kube.resources import Object
 from reconverge.programs import pinned
 
@@ -58,6 +59,7 @@ def check(manifest: Any) -> None:
         raise ValueError(f"a {manifest['kind']} has no 'metadata.name'. Add it")
 
 
+@until_an_edit
 @functools.lru_cache(maxsize=16)
 def _kustomized(folder: Path) -> list[Object]:
     def refusal(said: str) -> Exception:

@@ -10,7 +10,7 @@ from reconverge.base import progress
 from reconverge.base.errors import explain
 from reconverge.base.files import shown
 from reconverge.plugin.options import RUN_KEY, Options
-from reconverge.reports import github, junit, table
+from reconverge.reports import github, junit, markdown, table
 from reconverge.reports.coverage import files as coverage
 from reconverge.reports.results import folder, superseded
 from reconverge.reports.results.result import LeftOut, Result
@@ -117,7 +117,7 @@ class SummaryWriter:
             terminalreporter.line(line, **({_COLOURS[verdict]: True} if verdict else {}))
         for command in github.annotations(self.summary):
             terminalreporter.line(command)
-        github.add_to_job_summary(self.summary)
+        github.add_to_job_summary(markdown.of([self.summary]))
         terminalreporter.line(self._unsaved or f"The run is in {shown(self._options.run)}")
 
     def _has_another_failure(self, session: pytest.Session) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from reconverge.faults.plan import UNTOUCHED
 from reconverge.history.bulk import TOO_LARGE
 from reconverge.judge.contracts.contract import OWN_WRITES
 from reconverge.judge.contracts.hides_secrets import CANNOT_TELL
@@ -13,8 +14,24 @@ from reconverge.reports.results.summary import Summary
 _NAMED = 6
 
 
-def of(summary: Summary) -> Iterator[str]:
-    """A line for each contract that could not do its work, and for each workload's unhit writes."""
+def left_out(summary: Summary, *, most: int | None = None) -> Iterator[str]:
+    """A line for a workload's plans that share a reason. More than `most` are only counted."""
+    reasons: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for left in summary.left_out:
+        is_untouched = UNTOUCHED in left.reason
+        reason = "the workload gives them nothing to touch" if is_untouched else left.reason
+        reasons[f"{left.target} {left.version}, {left.workload}", reason].append(left.fault)
+    for (subject, reason), plans in sorted(reasons.items()):
+        names = sorted(set(plans))
+        which = f"{len(plans)} trials" if most and names[most:] else ", ".join(names)
+        yield f"left out: {subject}: {which}: {reason}"
+
+
+def of(summary: Summary, *, most: int | None = _NAMED) -> Iterator[str]:
+    """A line for each contract that could not do its work, and for each workload's unhit writes.
+
+    Of those writes, `most` are named.
+    """
     workloads: dict[str, list[Result]] = defaultdict(list)
     scenarios, unable = {}, set()
     for result in summary.results:
@@ -40,8 +57,8 @@ def of(summary: Summary) -> Iterator[str]:
             if all(kind in (result.untouched_writes or ()) for result in others)
         ]
         if kinds and any(result.hits for result in (first, *others)):
-            more = f"; and {len(kinds) - _NAMED} more" if kinds[_NAMED:] else ""
-            yield f"no fault touched these writes: {subject}: {'; '.join(kinds[:_NAMED])}{more}"
+            more = f"; and {len(kinds) - most} more" if most and kinds[most:] else ""
+            yield f"no fault touched these writes: {subject}: {'; '.join(kinds[:most])}{more}"
 
 
 def dropped(summary: Summary) -> Iterator[str]:

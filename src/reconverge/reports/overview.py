@@ -1,14 +1,16 @@
-"""The overview page: each target's workloads by plans, with trends over the runs before."""
+"""The overview page: what needs a look, what the passes rest on, and each workload by plans."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from reconverge.reports import gaps, instrumented, let_pass
+from reconverge.base.printable import plain
+from reconverge.reports import gaps, instrumented, let_pass, worth
 from reconverge.reports.pages import render
-from reconverge.reports.results.result import LeftOut, Result
+from reconverge.reports.results.result import BugLink, LeftOut, Result
 from reconverge.reports.results.summary import Summary
+from reconverge.reports.search_account import SearchAccount
 
 FILE = "index.html"
 _WORST_FIRST = ("failed", "inconclusive", "known-bug", "passed")
@@ -43,23 +45,33 @@ class Table:
     rows: list[tuple[str, list[Cell]]]
 
 
-def page(runs: Sequence[Summary], *, pages: Collection[str], allure: bool) -> str:
-    """The last of `runs` is the one reported on. `pages` are the trials that have a timeline."""
+def page(
+    runs: Sequence[Summary], search: SearchAccount | None, *, files: Collection[str], allure: bool
+) -> str:
+    """The last of `runs` is the one reported on. `files` are those that it may link to."""
     latest = runs[-1]
+    trials = sorted(latest.results, key=lambda r: (_WORST_FIRST.index(r.verdict), r.title))
+    numbers = {id(result): number for number, result in enumerate(trials, 1)}
     return render.page(
         "overview.html",
-        headline=latest.headline,
+        headline=search.headline if search else latest.headline,
+        search=search,
+        worth=list(worth.of(latest)),
+        trials=trials,
+        anchor=lambda result: f"trial-{numbers[id(result)]}",
+        cluster_of=worth.cluster_of,
         started=latest.started,
         runs=len(runs),
         doubts=list(latest.doubts()),
         trouble=needing_a_look(latest),
         instrumented=list(instrumented.lines(latest.results, latest.coverage)),
         coverage=latest.coverage,
-        gaps=list(gaps.of(latest)),
+        gaps=[*gaps.left_out(latest), *gaps.of(latest, most=None)],
         let_pass=list(let_pass.listed(latest.results)),
         tables=list(tables(runs)),
-        bugs={bug.title: bug for r in latest.results for bug in r.known_bugs}.values(),
-        pages=pages,
+        what_it_did=what_it_did,
+        bugs=known_bugs(latest),
+        files=files,
         allure=allure,
     )
 
@@ -67,6 +79,18 @@ def page(runs: Sequence[Summary], *, pages: Collection[str], allure: bool) -> st
 def needing_a_look(summary: Summary) -> list[Result]:
     found = (result for result in summary.results if result.verdict in _WORST_FIRST[:2])
     return sorted(found, key=lambda result: (result.verdict, result.title))
+
+
+def known_bugs(summary: Summary) -> list[tuple[BugLink, list[Result]]]:
+    """Each one that showed, with its trials."""
+    bugs = {bug.title: bug for result in summary.results for bug in result.known_bugs}
+    return [(bug, [r for r in summary.results if bug in r.known_bugs]) for bug in bugs.values()]
+
+
+def what_it_did(cells: Sequence[Cell]) -> str:
+    """For a row whose plan was derived, and whose name may be a mere hash."""
+    derived = (cell.worst for cell in cells if cell.worst and cell.worst.is_derived)
+    return next((plain("; ".join(result.faults)) for result in derived), "")
 
 
 def tables(runs: Sequence[Summary]) -> Iterator[Table]:

@@ -1,6 +1,5 @@
 """Saved runs, with shards put together again."""
 
-import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from reconverge.base import documents
 from reconverge.base.errors import BadInputError
-from reconverge.base.files import shown
+from reconverge.base.files import shown, slug
 from reconverge.history import store
 from reconverge.history.history import History
 from reconverge.judge import verdict
@@ -16,12 +15,16 @@ from reconverge.judge.known_bugs import KnownBug
 from reconverge.reports.coverage import totals
 from reconverge.reports.results import result as results
 from reconverge.reports.results import summary as summaries
+from reconverge.reports.results.folder import DERIVED_PLANS
 from reconverge.reports.results.result import LeftOut, Result
 from reconverge.reports.results.summary import Summary
 
 EARLIER = "earlier"
 """Where a report keeps the summaries of the runs before its own."""
-_NOT_IN_A_HISTORY = ("repeat", "is_derived", "test", "seconds", "timings", "families")
+_NOT_IN_A_HISTORY = (
+    *("repeat", "is_derived", "test", "seconds", "timings", "families"),
+    *("target_given_as", "plan_given_as", "target_file", "baselines_in"),
+)
 _ONE_RUN = timedelta(hours=12)
 
 
@@ -35,6 +38,8 @@ class Part:
     """The timelines that were made afresh, by their trial's folder."""
     is_given: bool = True
     """Whether the user named it, and no report brought it along."""
+    baselines: dict[Path, History] = field(default_factory=dict)
+    """Those that have been read, by their folder."""
 
 
 def load(paths: Sequence[Path]) -> list[list[Part]]:
@@ -111,26 +116,56 @@ def merged(parts: Sequence[Part]) -> Summary:
         whole.left_out += summary.left_out
         whole.flaws += summary.flaws
         whole.dropped += summary.dropped
+        whole.accepted += [entry for entry in summary.accepted if entry not in whole.accepted]
         whole.coverage = totals.merged([*whole.coverage, *summary.coverage])
     return whole
 
 
-def rejudge(part: Part) -> None:
-    """Replace each result by what the contracts now make of its history."""
-    read = functools.cache(lambda folder: _history(inside(part.folder, folder)))
+def rejudge(part: Part, *, only_failed: bool = False) -> list[str]:
+    """Replace each result by what the contracts now make of its history. Say what changed."""
+    changes = []
     for index, old in enumerate(part.summary.results):
         # A trial whose worker died left no record of its folder.
-        if old.folder or old.verdict != "inconclusive":
-            history = _history(inside(part.folder, old.folder))
-            baselines = list(map(read, history.baseline_folders))
-            new = _judged(part, old.folder, history, baselines, old)
-            part.summary.results[index] = new.model_copy(
-                update={key: getattr(old, key) for key in _NOT_IN_A_HISTORY}
-            )
+        has_a_history = old.folder or old.verdict != "inconclusive"
+        if not has_a_history or (only_failed and old.verdict != "failed"):
+            continue
+        new = _judged(part, old.folder, *histories_of(part, old), old)
+        kept = {key: getattr(old, key) for key in _NOT_IN_A_HISTORY}
+        part.summary.results[index] = new.model_copy(update=kept)
+        if old.verdict != new.verdict:
+            why = new.message.partition("\n")[0].removeprefix(f"{new.verdict}: ")
+            change = f"{new.title}: was {old.verdict}, is {new.verdict}"
+            changes.append(f"{change}: {why}" if why else change)
+    return changes
 
 
-def inside(run: Path, folder: str) -> Path:
+def histories_of(part: Part, result: Result) -> tuple[History, list[History]]:
+    """A trial's own, with what has been accepted since, and its baselines'."""
+    history = _history(inside(part.folder, result.folder))
+    for acceptance in part.summary.accepted:
+        acceptance.amend(history)
+    folders = [inside(part.folder, result.baselines_in, name) for name in history.baseline_folders]
+    for folder in folders:
+        if folder not in part.baselines:
+            part.baselines[folder] = _history(folder)
+    return history, [part.baselines[folder] for folder in folders]
+
+
+def judgement_of(history: History, baselines: Sequence[History], where: Path) -> verdict.Judgement:
+    bugs = documents.build(list[KnownBug], history.header.bugs, shown(where / store.FILE))
+    return verdict.judge(history, baselines, bugs)
+
+
+def plan_of(run: Path, result: Result) -> str:
+    """What --fault takes to give a trial's plan again, wherever its run is by now."""
+    subject = slug(f"{result.target}-{result.version}-{result.workload}")
+    derived = inside(run, DERIVED_PLANS, subject, f"{result.fault}.yaml")
+    return shown(derived) if derived.exists() else result.plan_given_as or result.fault
+
+
+def inside(run: Path, *names: str) -> Path:
     """A folder that one of a run's own files names."""
+    folder = str(Path(*names))
     path = (run / folder).resolve()
     if not path.is_relative_to(run.resolve()):
         raise BadInputError(f"{shown(run)}: names {folder!r}, which is outside it. Repeat the run.")
@@ -156,8 +191,7 @@ def _judged(
     part: Part, folder: str, history: History, baselines: Sequence[History], old: Result | None
 ) -> Result:
     where = part.folder / folder
-    bugs = documents.build(list[KnownBug], history.header.bugs, shown(where / store.FILE))
-    judgement = verdict.judge(history, baselines, bugs)
+    judgement = judgement_of(history, baselines, where)
     made = results.of(history, baselines, judgement, folder=where, again=old.again if old else "")
     made.parameters = old.parameters if old else ""
     part.pages[folder] = results.page(made, judgement, history, baselines, where)

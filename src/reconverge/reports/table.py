@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from reconverge.faults.plan import NONE, UNTOUCHED
+from reconverge.faults.plan import NONE
 from reconverge.reports import gaps, instrumented, let_pass
 from reconverge.reports.coverage import totals
 from reconverge.reports.results.result import Result
@@ -86,19 +86,8 @@ def lines(summary: Summary) -> Iterator[tuple[str, str | None]]:
             )
         if stopped:
             yield f"  {len(stopped)} trials could not begin, and are inconclusive", "inconclusive"
-    reasons: dict[tuple[str, str], list[str]] = {}
-    for left in summary.left_out:
-        reason = (
-            "the workload gives them nothing to touch" if UNTOUCHED in left.reason else left.reason
-        )
-        subject = f"{left.target} {left.version}, {left.workload}"
-        reasons.setdefault((subject, reason), []).append(left.fault)
-    for (subject, reason), plans in sorted(reasons.items()):
-        which = (
-            ", ".join(sorted(set(plans))) if len(set(plans)) <= _NAMED else f"{len(plans)} trials"
-        )
-        yield f"left out: {subject}: {which}: {reason}", None
     notes = (
+        *gaps.left_out(summary, most=_NAMED),
         *instrumented.lines(results, summary.coverage),
         *totals.lines(summary.coverage),
         *gaps.of(summary),

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from reconverge.base import yaml_loader
 from reconverge.base.errors import BadInputError
 from reconverge.base.files import shown
+from reconverge.base.memory import until_an_edit
 
 _ABOUT = "Chart.yaml"
 _OF_ANY_CHART = r"(charts/[^/]+/)*"
@@ -22,12 +23,14 @@ _SETTINGS = re.compile(rf"{_OF_ANY_CHART}((Chart|requirements|values)\.yaml|\.he
 _QUESTION = re.compile(rb"\blookup\b|\bCapabilities\b|\bkubeVersion\b")
 
 
+@until_an_edit
 @functools.cache
 def asks_the_cluster(chart: Path) -> bool:
     """Whether what it renders, or whether it renders at all, may depend on the cluster."""
     return any(_QUESTION.search(text) for name, text in _files(chart) if not _CRD.match(name))
 
 
+@until_an_edit
 @functools.cache
 def templates(chart: Path) -> list[str]:
     """The names of its own templates, within their folder."""

@@ -42,11 +42,16 @@ def digest(target: Target, version: str, resolved: Iterable[str], builds: Path) 
         if not kept.exists():
             images = target.origin.images if target.origin else ()
             base = target.origin.base if target.origin else version
-            parts = [base, *images, *resolved, _content(target.path)]
+            parts = [base, *images, *resolved, content_of(target.path)]
             for root, files in _sources(target, version):
-                parts += sorted(f"{path.relative_to(root)} {_content(path)}" for path in files)
+                parts += sorted(f"{path.relative_to(root)} {content_of(path)}" for path in files)
             write_whole(kept, hashlib.sha256(repr(parts).encode()).hexdigest()[:16])
     return kept.read_text()
+
+
+def files_of(target: Target, version: str) -> set[Path]:
+    """Those that the digest covers."""
+    return {target.path, *(path for _, files in _sources(target, version) for path in files)}
 
 
 def _words_of(target: Target, version: str) -> list[str]:
@@ -164,7 +169,7 @@ def _every_file(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if not _NOT_CODE.fullmatch(name))
 
 
-def _content(path: Path) -> str:
+def content_of(path: Path) -> str:
     """Empty for what is gone, cannot be read, or is no plain file."""
     with contextlib.suppress(OSError):
         if path.is_file():

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from reconverge.base.errors import BadInputError, HarnessError, unknown
 from reconverge.base.files import shown
+from reconverge.base.memory import until_an_edit
 from reconverge.base.settings import scaled
 from reconverge.kube import manifests
 from reconverge.kube.resources import Object
@@ -67,6 +68,7 @@ def _fits(name: str, pattern: str) -> bool:
     return fnmatch.fnmatchcase(name, pattern) and name.count("/") == pattern.count("/")
 
 
+@until_an_edit
 @functools.lru_cache(maxsize=16)
 def without_a_cluster(release: HelmRelease, kubernetes: str) -> list[Rendered]:
     """What `helm template` guesses. With no `kubernetes`, it assumes its own release of that."""
@@ -81,6 +83,7 @@ def without_a_cluster(release: HelmRelease, kubernetes: str) -> list[Rendered]:
     return found
 
 
+@until_an_edit
 @functools.cache
 def crds(chart: Path, values: str) -> list[Rendered]:
     """What is in `crds/`, of the chart and of the subcharts that are on.

@@ -11,6 +11,7 @@ from typing import Any
 
 from reconverge.base import yaml_loader
 from reconverge.base.errors import BadInputError
+from reconverge.base.memory import until_an_edit
 from reconverge.kube.conditions import values_at
 
 
@@ -53,6 +54,7 @@ def _switch(keys: list[str], given: list[Any]) -> bool | None:
     return found if isinstance(found, bool) else None
 
 
+@until_an_edit
 @functools.cache
 def _copy(chart: Path, about: str) -> Path:
     folder = tempfile.mkdtemp()

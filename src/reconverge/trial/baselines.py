@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import itertools
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -41,6 +42,10 @@ class Baselines:
         self._record = record
         self._count = count
         self._taken: dict[Path, tuple[History, Exception | None]] = {}
+
+    def forget(self) -> None:
+        """For when their folders have been removed."""
+        self._taken.clear()
 
     def of(self, case: Case) -> dict[Path, History]:
         """By folder. Raises if one of them cannot serve."""
@@ -116,8 +121,8 @@ class Baselines:
 
 
 def _introduce(case: Case, baseline: History, folder: Path) -> None:
-    if any(baseline.settled()):
-        progress.say(f"{case.subject}, with no fault: {message.of_work(baseline)}")
+    for _, end in itertools.islice(baseline.settled(), 1):
+        progress.say(f"{case.subject}, with no fault: {message.of_work(baseline.up_to(end.t))}")
     if warning := message.of_repeated_error(baseline, folder):
         progress.say(f"{case.subject}, with no fault: {warning}")
     if warning := message.of_late_work(baseline):

@@ -111,6 +111,11 @@ class Case:
         return names | {"fault": self.plan.name}
 
     @property
+    def key(self) -> tuple[str, str, str]:
+        """What tells it from the target's other trials, apart from its repeats."""
+        return self.version, self.workload, self.plan.name
+
+    @property
     def subject(self) -> str:
         """Its target, version and workload, as a file name."""
         return slug(f"{self.target.name}-{self.version}-{self.workload}")

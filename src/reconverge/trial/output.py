@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reconverge.base import bundled, debug_log, progress
+from reconverge.base import bundled, debug_log, git, progress
 from reconverge.base.errors import BadInputError, ExpiredError, HarnessError, explain
 from reconverge.base.files import shown
 from reconverge.clusters.cluster import Cluster
@@ -23,6 +23,7 @@ from reconverge.history.records import (
     Trouble,
 )
 from reconverge.judge import verdict
+from reconverge.reports import bug_report
 from reconverge.reports.pages import timeline as pages
 from reconverge.reports.results import result as results
 from reconverge.targets import users_things
@@ -69,6 +70,7 @@ class TrialOutput:
         self._second_trial = second_trial
         self._more = more
         self._again = again
+        self._release = release
         folder.mkdir(parents=True, exist_ok=True)
         self.history = Recorder(folder / store.FILE, users_things.secrets_of(case.target))
         header = Header(
@@ -149,6 +151,9 @@ class TrialOutput:
             history.close()
         made = results.of(history, self.baselines, judgement, folder=folder, again=self._again)
         made.repeat, made.parameters = self.case.repeat, self.case.parameters
+        target = self.case.target
+        made.target_given_as, made.plan_given_as = target.given_as, self.case.plan.given_as
+        made.target_file = _within_its_checkout(target.path)
         made.families = list(dict.fromkeys([*self.case.plan.families, *made.families]))
         made.timings["clean"] = round(max(0.0, cleaned - made.seconds), 2)
         made.seconds = round(cleaned, 2)
@@ -161,6 +166,20 @@ class TrialOutput:
             )
             page = results.page(made, judgement, history, self.baselines, folder)
             (folder / pages.FILE).write_text(page, encoding="utf-8")
+            if judgement.violations:
+                (folder / bug_report.FILE).write_text(self._draft(), encoding="utf-8")
+
+    def _draft(self) -> str:
+        target, own = self.case.target, self._release and self._release.own
+        checkout, commit = target.source or target.folder, ""
+        if not checkout.is_relative_to(bundled.FIXTURES):
+            commit = git.ask(checkout, "describe", "--always", "--tags").strip()
+            if commit and git.ask(checkout, "status", "--porcelain", "--untracked-files=no"):
+                commit += " with changes"
+        sources = [own.folder, *own.go_modules.values()] if own else []
+        return bug_report.of(
+            self.result, self.judgement, self.history, self.folder, commit=commit, sources=sources
+        )
 
     def _judge(self) -> verdict.Judgement:
         """Judge the trial. While each unexplained violation may be chance, add a baseline."""
@@ -188,6 +207,14 @@ class TrialOutput:
     def _add_baseline(self, folder: Path, baseline: History) -> None:
         self.history.note(ExtraBaseline(folder=results.within_the_run(folder)))
         self.baselines.append(baseline)
+
+
+def _within_its_checkout(path: Path) -> str:
+    """Empty if it is bundled, or in no git checkout."""
+    if path.is_relative_to(bundled.FIXTURES):
+        return ""
+    prefix = git.ask(path.parent, "rev-parse", "--show-prefix")
+    return prefix and prefix.removesuffix("\n") + path.name
 
 
 def _log_record(record: Record) -> None:

@@ -56,6 +56,8 @@ class _Asked:
 class _Worker:
     process: BaseProcess
     pipe: Connection
+    notices: Connection
+    """It reads these even during a job."""
     job: _Asked | None = None
     idle_since: float = 0.0
     is_leaving: bool = False
@@ -81,6 +83,9 @@ class Pool:
         self._has_keyboard = has_keyboard
         self.busy = busy
         self.is_open = True
+        self._round = 0
+        self._is_looking = False
+        self._job_ended = asyncio.Event()
         self._ahead: tuple[Lane, ...] = ("first",)
         self._cores = cores.IdleCores()
         self._workers: list[_Worker] = []
@@ -113,13 +118,18 @@ class Pool:
 
     def keep_going(self) -> None:
         """Look for a job to start now and then, as cores fall idle without any event."""
+        if not self._is_looking:
+            self._is_looking = True
+            self._look()
+
+    def _look(self) -> None:
         self._cores.sample()
         self._dispatch()
         for worker in [worker for worker in self._workers if not worker.is_leaving][self.busy :]:
             if not worker.job and time.monotonic() > worker.idle_since + _KEPT_IDLE:
                 worker.is_leaving = True
                 worker.process.terminate()
-        asyncio.get_running_loop().call_later(cores.SAMPLE, self.keep_going)
+        asyncio.get_running_loop().call_later(cores.SAMPLE, self._look)
 
     def wind_down(self) -> None:
         """From now on, finishing what has been found goes ahead of finding more."""
@@ -132,6 +142,16 @@ class Pool:
                 lane.remove(asked)
                 if not asked.done.done():
                     asked.done.set_exception(OutOfTimeError())
+
+    async def begin_again(self) -> None:
+        """After an edit, once nobody waits for a job: end those under way. The clusters stay."""
+        self._round += 1
+        for worker in self._workers:
+            with contextlib.suppress(OSError):
+                worker.notices.send(self._round)
+        while any(worker.job for worker in self._workers):
+            self._job_ended.clear()
+            await self._job_ended.wait()
 
     def close(self) -> None:
         for worker in self._workers:
@@ -167,14 +187,15 @@ class Pool:
             worker.job = asked
             # If the worker has died, `_hear` is about to see the end of its pipe.
             with contextlib.suppress(OSError):
-                worker.pipe.send((job.work, job.case))
+                worker.pipe.send((job.work, job.case, self._round))
 
     def _start_worker(self) -> _Worker:
         ours, theirs = self._context.Pipe()
-        with theirs, _signals_held():
-            process = self._context.Process(target=_serve, args=(theirs, *self._arguments))
+        heard, notices = self._context.Pipe(duplex=False)
+        with theirs, heard, _signals_held():
+            process = self._context.Process(target=_serve, args=(theirs, heard, *self._arguments))
             process.start()
-            self._workers.append(_Worker(process, ours))
+            self._workers.append(_Worker(process, ours, notices))
         ours.send(self._has_keyboard)
         if self._has_keyboard:
             reduction.send_handle(ours, 0, process.pid)
@@ -190,6 +211,7 @@ class Pool:
             kind, answer = "error", HarnessError("its worker died.")
         if job := worker.job:
             worker.job, worker.idle_since = None, time.monotonic()
+            self._job_ended.set()
             if not job.done.done():
                 (job.done.set_exception if kind == "error" else job.done.set_result)(answer)
         # Whoever waited for that answer may have a more pressing job to add.
@@ -208,7 +230,9 @@ def _signals_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING)
 
 
-def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice, baselines: int) -> None:
+def _serve(
+    pipe: Connection, notices: Connection, folder: Path, clusters: ClusterChoice, baselines: int
+) -> None:
     # Ctrl-C reaches the whole group, and it is for the pool to say when we end.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, _interrupt_once)
@@ -217,12 +241,14 @@ def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice, baselines: i
         stack.callback(children.end_all)
         stack.enter_context(contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError))
         runner = stack.enter_context(Runner(folder, clusters, baselines=baselines))
+        threading.Thread(target=_hear_of_edits, args=(notices, runner), daemon=True).start()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING)
         if pipe.recv():
             keyboard.listen_on(reduction.recv_handle(pipe))
         while True:
-            work, case = pipe.recv()
+            work, case, number = pipe.recv()
             try:
+                runner.enter_round(number)
                 pipe.send(("done", work(runner, case)))
             except Exception as error:
                 is_ours = isinstance(error, BadInputError | BrokenBaselineError)
@@ -231,6 +257,12 @@ def _serve(pipe: Connection, folder: Path, clusters: ClusterChoice, baselines: i
                 pipe.send(
                     ("error", kind(explain(error) if is_expected else debug_log.crashed(error)))
                 )
+
+
+def _hear_of_edits(notices: Connection, runner: Runner) -> None:
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            runner.rounds.overtake(notices.recv())
 
 
 def _interrupt_once(*_: object) -> None:

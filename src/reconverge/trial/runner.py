@@ -12,7 +12,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Self
 
-from reconverge.base import progress
+from reconverge.base import memory, progress
 from reconverge.base.errors import ExpiredError, HarnessError
 from reconverge.base.files import slug, unused
 from reconverge.clusters.choice import ClusterChoice
@@ -35,6 +35,7 @@ from reconverge.trial.environment.shared_cluster import SharedCluster
 from reconverge.trial.handle import Trial
 from reconverge.trial.moving import Moves
 from reconverge.trial.output import TrialOutput
+from reconverge.trial.rounds import Rounds
 from reconverge.trial.run import run_trial
 from reconverge.trial.running import RunningTrial
 
@@ -55,10 +56,27 @@ class Runner:
         self.folder = folder
         self.baselines = Baselines(folder, self._record_baseline, baselines)
         self.clusters = clusters
+        self.rounds = Rounds()
         self._moves = Moves(folder, clusters)
         self._shared: SharedCluster | None = None
+        self._has_stand_ins = False
         self._releases: dict[tuple[Path, str], Future[releases.Release]] = {}
         self._unstartable: dict[Needs, HarnessError] = {}
+
+    def enter_round(self, number: int) -> None:
+        """After an edit, keep the cluster and nothing that came of the target's files."""
+        if number == self.rounds.current:
+            return
+        self.rounds.current = number
+        memory.forget()
+        self.baselines.forget()
+        self._releases.clear()
+        self._unstartable.clear()
+        # A node would keep the old image under the name that it stands in for.
+        if self._has_stand_ins:
+            self.close()
+        if self._shared:
+            self._shared.objects.forget_release()
 
     def __enter__(self) -> Self:
         return self
@@ -113,6 +131,7 @@ class Runner:
         )
         if flaw:
             output.history.add(FailedBaseline(message=flaw))
+        self.rounds.follow(output.history)
         with run_trial(output, shared, *versions) as running:
             yield output, running
 
@@ -132,6 +151,7 @@ class Runner:
             baselines = dict(zip(folders, first.baselines, strict=True))
             folder, cluster = first.folder / slow_or_stuck.FOLDER, shared.cluster.name
             second = TrialOutput(case, folder, cluster, baselines, release=versions[-1])
+            self.rounds.follow(second.history)
             with run_trial(second, shared, *versions) as running:
                 if running:
                     later = slow_or_stuck.tell_again(miss, case, running, first.baselines)
@@ -219,7 +239,7 @@ class Runner:
     def _record_baseline(self, case: Case, folder: Path) -> History:
         release, case = self.fetch(case), self._moves.placed(case)
         shared = self.cluster_for(case)
-        history, objects = _run_baseline(case, folder, shared, release), shared.objects
+        history, objects = self._run_baseline(case, folder, shared, release), shared.objects
         if self._moves.is_due(case, history):
             shutil.rmtree(folder)
             return self._record_baseline(case, folder)
@@ -229,8 +249,19 @@ class Runner:
         )
         if is_late and shared.cluster.is_reusable and objects.refresh_garbage_collector():
             shutil.rmtree(folder)
-            history = _run_baseline(case, folder, shared, release)
+            history = self._run_baseline(case, folder, shared, release)
         return history
+
+    def _run_baseline(
+        self, case: Case, folder: Path, shared: SharedCluster, release: releases.Release
+    ) -> History:
+        output = TrialOutput(case.without_faults(), folder, shared.cluster.name, release=release)
+        self.rounds.follow(output.history)
+        with run_trial(output, shared, release) as running:
+            if running:
+                running.run_steps()
+                schemas.save(output.history, running.objects, shared.cluster.observer, folder)
+        return output.history
 
     def cluster_for(self, case: Case) -> SharedCluster:
         case = self._moves.placed(case)
@@ -246,21 +277,11 @@ class Runner:
             except HarnessError as error:
                 self._unstartable[case.needs] = error
                 raise
+            self._has_stand_ins = bool(case.needs.stand_ins)
         return self._shared
 
     def _new_folder(self, case: Case) -> Path:
         return unused(self.folder / "trials" / f"{case.subject}-{slug(case.plan.name)}")
-
-
-def _run_baseline(
-    case: Case, folder: Path, shared: SharedCluster, release: releases.Release
-) -> History:
-    output = TrialOutput(case.without_faults(), folder, shared.cluster.name, release=release)
-    with run_trial(output, shared, release) as running:
-        if running:
-            running.run_steps()
-            schemas.save(output.history, running.objects, shared.cluster.observer, folder)
-    return output.history
 
 
 def _fitted(case: Case, baselines: list[History]) -> Case:

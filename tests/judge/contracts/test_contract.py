@@ -6,7 +6,6 @@ from reconverge.history import records as r
 from reconverge.history.history import History
 from reconverge.judge.contracts import catalogue
 from reconverge.judge.contracts.contract import STOPPED, time_to_redo
-from reconverge.judge.contracts.converges import recovery
 from reconverge.judge.contracts.expression import Expression
 from reconverge.kube.expectation import Expectation
 
@@ -135,22 +134,6 @@ def test_a_target_that_never_rests_may_write_a_little_more_than_its_baseline(rat
 
     slow = writing(*(1.05 + n / 2 for n in range(10))).until(6, rest=1)
     assert (violation(contract("quiesces"), at(rate), [slow]) is None) == holds
-
-
-@pytest.mark.parametrize(
-    ("story", "seconds"),
-    [
-        (Story().fault([1], 2).widget(3, True).wait(0, 3).widget(4, False).widget(6, True), 4),
-        (Story().fault([1], 2).widget(3, True).wait(0, 3, during_fault=True).widget(4, False), 1),
-        (Story().fault([1], 5).widget(3, True).wait(0, 3), 0),
-        (Story().fault([1], 2).widget(3, True).wait(0, 3).widget(4, False), None),
-        (Story().fault([1], 2).widget(8, True).wait(0, 3, "expired"), None),
-        (Story().widget(3, True).wait(0, 3), None),
-        (Story().fault([1], 2), None),
-    ],
-)
-def test_recovery_counts_from_healing_until_the_last_wait_is_true_for_good(story, seconds):
-    assert recovery(story.until(9)) == seconds
 
 
 def test_a_contract_keeps_the_names_that_the_cluster_gave():

@@ -1,7 +1,7 @@
 import pytest
 
 from reconverge.history import records as r
-from reconverge.judge.contracts.converges import Converges, deadline, recovery
+from reconverge.judge.contracts.converges import Converges, deadline
 from reconverge.judge.verdict import judge
 
 from stories import breaks, contract, stuck
@@ -11,7 +11,6 @@ from support import Story, violation
 def test_converges_holds_when_the_wait_came_true_and_stayed():
     history = Story().fault([1], 2).widget(1, False).widget(5, True).wait(0, 5).until(7)
     assert violation(Converges(), history, []) is None
-    assert recovery(history) == 3
 
 
 def test_converges_breaks_when_the_wait_expired():

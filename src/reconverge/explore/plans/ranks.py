@@ -11,6 +11,8 @@ REPEATED = 3
 LAST = 1000
 """If certain other plans pass, it very probably passes too. It runs when no other plan is left."""
 
+REPLAYED = -1000
+"""It broke a contract in an earlier run."""
 CHANGED = -100
 """It is added for a plan that aims at a function that the user has changed."""
 

@@ -9,7 +9,10 @@ from collections.abc import Iterator, Sequence
 from reconverge.history.exchanges import Exchange
 from reconverge.history.history import History
 from reconverge.history.records import Change, Request, Step
+from reconverge.judge.compare.fields import leaves
 from reconverge.judge.compare.renaming import UUID
+from reconverge.kube import merge_patch
+from reconverge.kube.resources import Object
 
 Role = tuple[str, str]
 """A resource, and a name or the stem of a generated one. It is the same in every run."""
@@ -22,19 +25,46 @@ def owners_of(change: Change) -> list[str]:
     return [owner["uid"] for owner in change.object["metadata"].get("ownerReferences", ())]
 
 
+def could_have_made(write: Request, before: Change | None, change: Change) -> bool:
+    """Whether a write that was answered with a version may be what made it.
+
+    The observer may hear of another's write only after this one was sent, so time cannot tell.
+    """
+    if change.t < write.t:
+        return False
+    if not before or not isinstance(write.body, dict) or change.event == "DELETED":
+        return True
+    if write.verb == "update":
+        return bool((write.body.get("metadata") or {}).get("resourceVersion") != change.version)
+    if write.verb != "patch" or write.subresource not in ("", "status"):
+        return True
+    old = before.object
+    # An apply also removes what it no longer names.
+    removes = write.manager and _paths(old) - _paths(change.object)
+    return bool(removes) or merge_patch.applied(old, write.body) != old
+
+
+def _paths(obj: Object) -> set[str]:
+    return {field.path for field in leaves(obj)}
+
+
 class Authorship:
     def __init__(self, history: History) -> None:
         self._history = history
         self.lives = history.lives.copy()  # The history may still grow.
         # A write that changes nothing is answered with the version that somebody else made.
-        seen = {(c.uid, c.version): c.t for c in history.of(Change)}
+        seen = {
+            (change.uid, change.version): (before, change)
+            for life in self.lives.values()
+            for before, change in zip([None, *life], life, strict=False)
+        }
         self._versions = set()
         self._deletions: dict[tuple[str, str], list[Exchange]] = defaultdict(list)
         """By resource and name. That of a whole collection has no name."""
         for exchange in history.exchanges:
             if (write := exchange.request).writes and exchange.reply and exchange.was_stored:
                 version = exchange.reply.uid, exchange.reply.resource_version
-                if seen.get(version, write.t) >= write.t:
+                if version not in seen or could_have_made(write, *seen[version]):
                     self._versions.add(version)
                 if write.verb in ("delete", "deletecollection") or write.subresource == "eviction":
                     self._deletions[write.key, write.name].append(exchange)

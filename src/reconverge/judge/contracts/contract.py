@@ -88,6 +88,10 @@ class Contract(Model):
         return self
 
     @property
+    def reason_for_tuning(self) -> str:
+        return self._reason
+
+    @property
     def excuses(self) -> Excuses:
         return Excuses(self.name, getattr(self, "ignore", ()), self._reason)
 

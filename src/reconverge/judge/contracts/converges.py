@@ -27,16 +27,6 @@ def deadline(history: History, wait: Step) -> float | None:
     return None if history.healed() is None else history.deadline(wait.t, wait.timeout)
 
 
-def recovery(history: History) -> float | None:
-    """Seconds from the last fault's end until the last wait came true for good."""
-    steps, healed = [step for step in history.of(Step) if step.expects], history.healed()
-    if not steps or not healed or _expired(history) or history.has_lasting_fault:
-        return None
-    tracker = waits.track(history, steps[-1])
-    reached = tracker.true_since if _lasting(history) else tracker.first_true(steps[-1].t)
-    return None if reached is None else max(0.0, history.on_its_clock(healed, reached))
-
-
 class Converges(Contract):
     name = "converges"
     by_default = True

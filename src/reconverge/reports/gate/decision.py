@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from reconverge.base.printable import plain
+from reconverge.judge import known_bugs
+from reconverge.reports import novelty
 from reconverge.reports.gate.comparison import REPEATS, Objection, RunComparison
 from reconverge.reports.gate.policy import Policy
 from reconverge.reports.results.result import Result
@@ -16,10 +18,18 @@ class Decision:
     refusals: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     covered: list[str] = field(default_factory=list)
+    old: list[str] = field(default_factory=list)
+    """What would be refused, if the reference run did not have it too."""
+    mended: list[str] = field(default_factory=list)
 
 
 def decide(
-    run: Summary, reference: Summary | None, policy: Policy, today: datetime.date
+    run: Summary,
+    reference: Summary | None,
+    policy: Policy,
+    today: datetime.date,
+    *,
+    only_new: bool = False,
 ) -> Decision:
     # No waiver covers a run that is not whole.
     decision = Decision([*run.doubts(), *_without_faults(run)], covered=list(_covered(run)))
@@ -35,13 +45,18 @@ def decide(
     if policy.error_branches is not None:
         found += _too_little_coverage(run, policy.error_branches)
     if reference:
-        decision.refusals += [f"Of the reference run: {doubt}" for doubt in reference.doubts()]
+        # With less in the reference run, more counts as new, so its gaps let nothing through.
+        doubts = decision.notes if only_new else decision.refusals
+        doubts += [f"Of the reference run: {doubt}" for doubt in reference.doubts()]
         comparison = RunComparison(reference, run, policy.margins)
         found += comparison.refusals()
         decision.notes.append(
             f"Times and counts were compared for {comparison.measured} trials: those that "
             f"passed {REPEATS} times or more on each side."
         )
+        _note_the_mended(run, reference, decision)
+    if only_new:
+        found = _the_new(found, reference, decision)
     holding = [waiver for waiver in policy.waivers if today <= waiver.expires]
     used = []
     for refusal in found:
@@ -57,6 +72,39 @@ def decide(
         elif waiver not in used:
             decision.notes.append(f"Unused: {waiver.describe()}")
     return decision
+
+
+def _note_the_mended(run: Summary, reference: Summary, decision: Decision) -> None:
+    for old, was_tried in novelty.mended(reference, run):
+        what = "; ".join(bug.title for bug in old.known_bugs) or _cause(old)
+        if was_tried:
+            decision.mended.append(f"{old.title}: {what}")
+        else:
+            decision.notes.append(f"Not tried again: {old.title}: {what}")
+
+
+def _the_new(
+    found: list[Objection], reference: Summary | None, decision: Decision
+) -> list[Objection]:
+    """The others go into the decision."""
+    if not reference:
+        decision.notes.append("There is no run of the base, so every failure counts as new.")
+    base = novelty.Trials(reference) if reference else None
+    new, untried = [], 0
+    for objection in found:
+        kind, trial = objection.kind, objection.trial
+        if kind == "failed" and trial.missing_bug:
+            said = f'"{trial.missing_bug}" no longer shows. Remove it from {known_bugs.FILE}.'
+            decision.mended.append(said)
+        elif base and kind in ("failed", "inconclusive", "known-bug") and base.had(trial):
+            decision.old.append(f"{trial.title}: {_cause(trial)}")
+        elif kind == "vanished":
+            untried += 1
+        else:
+            new.append(objection)
+    if untried:
+        decision.notes.append(f"{untried} trials of an earlier run were not tried in this one.")
+    return new
 
 
 def _cause(result: Result) -> str:

@@ -12,16 +12,17 @@ from reconverge.history.call_sites import CallSites
 from reconverge.history.data import DataNews
 from reconverge.history.history import History
 from reconverge.history.timeline import name_of
-from reconverge.judge.compare.authorship import Authorship
+from reconverge.judge.compare.authorship import Authorship, could_have_made
 from reconverge.kube import conditions
 from reconverge.reports.pages import diffs
+from reconverge.reports.pages.withheld import LATE, Withheld
 
 LANES = (
     *("faults", "steps", "writes", "misses", "reads", "deliveries", "registry", "services"),
     *("objects", "others", "events", "logs", "housekeeping"),
 )
 """`misses` are reads that got an error. `others` are the changes that the target did not make."""
-_LATE = 0.5
+_MOST_WITHHELD = 5
 _MESSAGE = re.compile(r'^\{.*?"(?:msg|message)": ?"((?:[^"\\]|\\.)*)')
 _NAME = re.compile(r"[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?")
 
@@ -35,6 +36,8 @@ class Row(NamedTuple):
     changed: list[diffs.Difference] | None = None
     about: tuple[str, ...] = ()
     """The objects that it concerns, each as `plural/name`."""
+    fault: str = ""
+    """The title of the fault that hit this request."""
 
 
 def of(history: History, logs: Iterable[tuple[float, str, str]]) -> list[Row]:
@@ -57,18 +60,21 @@ class _RowReader:
         self._watches = {ask.id: ask for ask in history.of(r.Request) if ask.verb == "watch"}
         self._changed: dict[tuple[str, str], list[diffs.Difference]] = {}
         """What each version of each object changed."""
-        self._unclaimed: dict[tuple[str, str], r.Change] = {}
-        """The versions that the target made, until a write has been found for each."""
+        self._unclaimed: dict[tuple[str, str], tuple[r.Change | None, r.Change]] = {}
+        """The target's versions, each after the one before, until a write is found for each."""
+        self._withheld = Withheld(history)
+        self._status_apart = diffs.with_a_status_subresource(history)
         self._stored: dict[r.Identity, r.Change] = {}
         """Each object as it stood, at the record that is being read."""
         self._named: dict[str, set[str]] = defaultdict(set)
-        latest: dict[str, diffs.Fields] = {}
+        latest: dict[str, tuple[r.Change, diffs.Fields]] = {}
         for change in history.of(r.Change):
             fields, version = diffs.fields(change.object), (change.uid, change.version)
-            self._changed[version] = diffs.between(latest.get(change.uid, {}), fields)
-            latest[change.uid] = fields
+            before, old_fields = latest.get(change.uid, (None, {}))
+            self._changed[version] = diffs.between(old_fields, fields)
+            latest[change.uid] = change, fields
             if self._authorship.is_the_targets(change) or change.background:
-                self._unclaimed[version] = change
+                self._unclaimed[version] = before, change
             if not change.background:
                 self._named[change.identity[2]].add(plain(name_of(change)))
 
@@ -79,7 +85,10 @@ class _RowReader:
         return Row(t, "logs", f"{name}: {line}", about=self._mentioned(line))
 
     def _mentioned(self, text: str) -> tuple[str, ...]:
-        names = self._named.keys() & _NAME.findall(text)
+        words = set(_NAME.findall(text))
+        # A log may write `name.namespace`, or a host name that begins so.
+        words |= {word[: dot.start()] for word in words for dot in re.finditer(r"\.", word)}
+        names = self._named.keys() & words
         return tuple(sorted(identity for name in names for identity in self._named[name]))
 
     def rows(self) -> Iterator[Row]:
@@ -103,7 +112,7 @@ class _RowReader:
                 yield Row(record.t, where, said, tone, about=self._mentioned(said))
 
     def _exchange(self, asked: r.Request | r.Pull | r.ServiceCall) -> Row:
-        reply, fault = self._replies.get(asked.id), self._faults.get(asked.id)
+        reply, fault = self._replies.get(asked.id), self._faults.get(asked.id, "")
         status = reply.status if reply else 0
         # Not trouble: a 404 answers whether an object exists, and a 401 starts a registry login.
         tone = ""
@@ -118,14 +127,18 @@ class _RowReader:
                 note.append(f"The server answered {reply.stored}.")
         text = f"{asked.describe()} → {status or 'no reply'}"
         if isinstance(asked, r.Pull):
-            return Row(asked.t, "registry", plain(text), tone, " ".join(note))
+            return Row(asked.t, "registry", plain(text), tone, " ".join(note), fault=fault)
         if isinstance(asked, r.ServiceCall):
             said = text if asked.method else asked.describe()
-            return Row(asked.t, "services", plain(said), tone, " ".join(note))
+            return Row(asked.t, "services", plain(said), tone, " ".join(note), fault=fault)
         lane = _lane_of(asked, status, is_faulted=bool(fault))
         if sites := self._call_sites.of(asked):
             text += f" ({sites[0]})"
             note.append(plain(f"It was sent from {', called from '.join(sites)}.", 600))
+        if asked.writes and (lacked := self._withheld.before(asked)):
+            more = f", and {len(lacked) - _MOST_WITHHELD} more" if lacked[_MOST_WITHHELD:] else ""
+            events = plain(", ".join(lacked[:_MOST_WITHHELD]), 600)
+            note.append(f"The target had not been given: {events}{more}.")
         changed = None
         if asked.verb in r.WRITES:
             changed, remark = self._effect(asked, reply)
@@ -133,7 +146,7 @@ class _RowReader:
         text = plain(f"{r.label_of(asked.replica) or 'target'}: {text}")
         name = asked.name or (reply.name if reply else "")
         about = (plain(f"{asked.resource}/{name}"),) if name and not asked.background else ()
-        return Row(asked.t, lane, text, tone, " ".join(note).strip(), changed, about)
+        return Row(asked.t, lane, text, tone, " ".join(note).strip(), changed, about, fault)
 
     def _effect(
         self, write: r.Request, reply: r.Reply | None
@@ -144,14 +157,16 @@ class _RowReader:
         if reply and 200 <= reply.stored < 300 and not write.dry_run:
             version = (reply.uid, reply.resource_version)
             # A write that changes nothing is answered with the version that an earlier one made.
-            if (made := self._unclaimed.get(version)) and made.t >= write.t:
-                return self._changed[self._unclaimed.pop(version).uid, made.version], ""
+            if version in self._unclaimed and could_have_made(write, *self._unclaimed[version]):
+                del self._unclaimed[version]
+                return self._changed[version], ""
             if version in self._changed:
                 return None, "It changed nothing."
             return diffs.intended(write, {}), "No change is on record for it. It sent:"
         if not before and write.verb != "create":
             return diffs.intended(write, {}), "It was not stored. It sent:"
-        changed = diffs.intended(write, diffs.fields(before.object) if before else {})
+        stored = diffs.fields(before.object) if before else {}
+        changed = diffs.intended(write, stored, spares_status=write.key in self._status_apart)
         return changed, f"It was not stored. It would have changed{':' if changed else ' nothing.'}"
 
     def _change(self, change: r.Change) -> Row:
@@ -177,16 +192,17 @@ class _RowReader:
         return Row(change.t, lane, plain(text), "", note, changed, about)
 
     def _delivery(self, given: r.Delivery) -> Row:
-        watch, late = self._watches.get(given.id), given.t - given.happened
+        watch, happened = self._watches.get(given.id), self._withheld.happened(given)
+        late = given.t - happened
         who, what = (
             (r.label_of(watch.replica) or "target", watch.resource) if watch else ("target", "")
         )
         text = f"{who} is given {given.event} {what}/{given.name}"
         note = (
-            f"It happened at {given.happened - self._zero:.3f} s, and was delivered "
+            f"It happened at {happened - self._zero:.3f} s, and was delivered "
             f"{late:.3f} s later. Its resourceVersion is {given.resource_version}."
         )
-        is_late = late > _LATE
+        is_late = late > LATE
         lane = "housekeeping" if given.event == "BOOKMARK" or what == "leases" else "deliveries"
         tone = ""
         if is_late:

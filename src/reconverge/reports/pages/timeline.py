@@ -1,6 +1,5 @@
 """A trial's timeline: lanes on one clock, over a list of everything that happened."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -20,11 +19,16 @@ from reconverge.reports.pages import render, rows
 FILE = "timeline.html"
 _MOST_CONDITIONS = 40
 _MOST_DIFFERENCES = 200
-_BAD_IF_TRUE = re.compile(
-    r"degrad|fail|error|(?<!in)stall|retry|un(available|healthy|reachable|ready)|not[a-z]|invalid"
-    r"|throttl|pressure|blocked|stuck|trouble",
-    re.IGNORECASE,
+# The conditions whose meaning Kubernetes' own APIs and conventions settle.
+_GOOD_IF_TRUE = (
+    "Ready",
+    "Available",
+    "ContainersReady",
+    "PodScheduled",
+    "Established",
+    "Succeeded",
 )
+_BAD_IF_TRUE = ("Degraded", "Failed", "Stalled", "ReplicaFailure")
 
 Span = tuple[float, float, str, str]
 """From, until, tone and text."""
@@ -94,7 +98,11 @@ def _bands(history: History) -> Iterator[tuple[dict[str, object], list[Span]]]:
         began, ended = firing.span if firing.hits else (0.0, 0.0)
         span = (began, history.end if ended is None else ended, "fault", firing.armed.title)
         yield (
-            {"label": f"fault: {firing.armed.title}", "lane": "faults"},
+            {
+                "label": f"fault: {firing.armed.title}",
+                "lane": "faults",
+                "fault": firing.armed.title,
+            },
             [span] if firing.hits else [],
         )
     ends = {end.number: end for end in history.of(StepEnd)}
@@ -112,11 +120,11 @@ def _bands(history: History) -> Iterator[tuple[dict[str, object], list[Span]]]:
 
 
 def is_well(condition: Object) -> bool | None:
-    """A guess at whether it is good news, for the colour of its band. No verdict rests on it."""
+    """Whether it is good news, for the colour of its band. None if that is not known."""
     kind, status = str(condition.get("type")), str(condition.get("status"))
-    if status not in ("True", "False") or re.search("progressing|reconciling", kind, re.IGNORECASE):
+    if status not in ("True", "False") or kind not in (*_GOOD_IF_TRUE, *_BAD_IF_TRUE):
         return None
-    return (status == "True") != bool(_BAD_IF_TRUE.search(kind))
+    return (status == "True") == (kind in _GOOD_IF_TRUE)
 
 
 def _conditions(history: History) -> dict[str, list[Span]]:
@@ -131,6 +139,6 @@ def _conditions(history: History) -> dict[str, list[Span]]:
             if standing and (spans[-1][3] != text or change.event == "DELETED"):
                 spans[-1], standing = (spans[-1][0], change.t, *spans[-1][2:]), False
             if not standing and change.event != "DELETED":
-                tone = {True: "good", False: "bad", None: "unsure"}[is_well(condition)]
+                tone = {True: "good", False: "bad", None: "faint"}[is_well(condition)]
                 spans.append((change.t, history.end, tone, text))
     return dict(sorted(bands.items(), key=lambda band: len(band[1]) < 2))

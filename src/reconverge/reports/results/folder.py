@@ -130,6 +130,24 @@ def _is_under_way(run: Path) -> bool:
     return began <= run.stat().st_mtime
 
 
+def newest_first(out: Path | None) -> list[Path]:
+    """The runs in the folder of --out, or else those under reports/."""
+    if out:
+        found = [*sorted(out.glob(f"earlier-{_STAMP}*")), out]
+    else:
+        found = sorted(Path("reports").glob(_STAMP))
+    return [run for run in reversed(found) if (run / "summary.json").exists()]
+
+
+def empty_for_the_next_round(run: Path) -> None:
+    """For `check --watch`, whose clusters go on. The summary marks the folder as no source."""
+    for path in (run / name for name in _RUN_FILES if name not in ("clusters", "summary.json")):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
 def tidy(run: Path) -> None:
     """Remove what only the running trials had a use for."""
     shutil.rmtree(run / BUILDS, ignore_errors=True)

@@ -65,7 +65,7 @@ def causes(history: History, baselines: Sequence[History], judgement: Judgement)
         yield fact("they part", plain(f"at {history.clock(parted.t):.1f} s: {parted.did}", 400))
         if parted.never_did:
             yield fact("it never did", plain(parted.never_did, 400))
-    if faults := "; ".join(_faults(history)):
+    if faults := "; ".join(of_faults(history)):
         yield fact("faults", faults)
     for bug in judgement.bugs:
         yield fact("known bug", f"{bug.title} ({bug.link or 'not yet reported'})")
@@ -115,14 +115,13 @@ def of_baseline(baseline: History, flaw: str | ContractViolation, folder: Path) 
     return "\n".join([f"{first} {flaw.contract}: {flaw.sentence}", *said])
 
 
-def of_work(baseline: History) -> str:
-    """What the target did up to the first `settle`, for the user to see if that is its work."""
-    then = baseline.up_to(next(baseline.settled())[1].t)
-    made = Counter(change.plural for change in then.created() if not change.background)
-    answered = set(then.written_by_user()) & then.written_by_target()
+def of_work(history: History) -> str:
+    """What the target did, for the user to see if that is its work."""
+    made = Counter(change.plural for change in history.created() if not change.background)
+    answered = set(history.written_by_user()) & history.written_by_target()
     states = [
         f"{name_of(change)}: {_status(change.object)}"
-        for change in then.standing()
+        for change in history.standing()
         if change.identity in answered
     ]
     counts = ", ".join(f"{plural} ({count})" for plural, count in made.items())
@@ -233,7 +232,7 @@ def _way_to_allow(judged: Judged, new: Sequence[ContractViolation], history: His
     return fact("to ignore it", f"add under `contracts`: - {line}")
 
 
-def _faults(history: History) -> Iterator[str]:
+def of_faults(history: History) -> Iterator[str]:
     for firing in history.firings():
         if not firing.hits:
             yield f"{firing.armed.title} (never fired)"

@@ -10,12 +10,13 @@ from pydantic import BaseModel, ConfigDict
 
 from reconverge.base.printable import plain, printable
 from reconverge.history.history import History
-from reconverge.history.records import Backdrop, Hit, HookNotRun, Phase, Request, Trouble
+from reconverge.history.records import Backdrop, Hit, HookNotRun, Phase, Request, Step, Trouble
 from reconverge.judge.compare.excuses import Excuse
-from reconverge.judge.contracts.converges import recovery
 from reconverge.judge.contracts.outcome import ContractViolation, Status
+from reconverge.judge.known_bugs import faulted_in
 from reconverge.judge.verdict import Judged, Judgement, Verdict, comparable
 from reconverge.reports import later as look_ahead
+from reconverge.reports import recovery
 from reconverge.reports.pages import timeline
 from reconverge.reports.results import message
 
@@ -108,6 +109,23 @@ class Result(BaseModel):
     message: str = ""
     again: str = ""
     """The command that repeats it."""
+    target_given_as: str = ""
+    """What names its target in that command."""
+    plan_given_as: str = ""
+    """What names its plan there."""
+    target_file: str = ""
+    """From the top of the git checkout, if it is in one."""
+    baselines_in: str = ""
+    """In a report of several shards, the folder that has this one's `baselines/`."""
+    steps: list[str] = []
+    work: str = ""
+    """What the target made, and the state in which it left the workload's objects."""
+    faults: list[str] = []
+    """Each one that was injected, with its hits and its times."""
+    faulted: list[str] = []
+    """The kinds of request that they hit, or else their own kinds."""
+    missing_bug: str = ""
+    """If all that it failed for is that a known bug did not show, that bug's title."""
     bad_input: bool = False
     known_bugs: list[BugLink] = []
     timings: dict[str, float] = {}
@@ -130,7 +148,7 @@ class Result(BaseModel):
 
     @property
     def title(self) -> str:
-        return plain(f"{self.target} {self.version}, {self.workload} under {self.variant}")
+        return plain(f"{self.subject} under {self.variant}")
 
     @property
     def variant(self) -> str:
@@ -141,6 +159,16 @@ class Result(BaseModel):
     def cause(self) -> str:
         """Its message, without the lines that say where its files are and how to run it again."""
         return self.message.partition("\n" + message.fact("timeline", ""))[0]
+
+    @property
+    def subject(self) -> str:
+        return plain(f"{self.target} {self.version}, {self.workload}")
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """The file and line to mark: its source line, or else the top of its target file."""
+        file, _, line = self.source_line.rpartition(":")
+        return (file, int(line)) if line.isdecimal() else (self.target_file, 1)
 
     @property
     def never_began(self) -> bool:
@@ -170,7 +198,7 @@ def of(
     header, firings = history.header, history.firings()
     baselines = comparable(history, baselines)
     work, timings = history.work_began, _timings(history)
-    recovered = recovery(history) if judgement.verdict == "passed" else None
+    recovered = recovery.seconds(history, baselines) if judgement.verdict == "passed" else None
     return Result(
         target=header.target,
         version=header.version,
@@ -192,6 +220,11 @@ def of(
         folder=within_the_run(folder),
         again=again,
         message=printable("\n".join(message.lines(history, baselines, judgement, folder, again))),
+        steps=[plain(step.text) for step in history.of(Step)],
+        work=message.of_work(history),
+        faults=[plain(fault, 1000) for fault in message.of_faults(history)],
+        faulted=faulted_in(history),
+        missing_bug=judgement.missing_bug,
         bad_input=any(trouble.bad_input for trouble in history.of(Trouble)),
         known_bugs=[BugLink(title=bug.title, link=bug.link) for bug in judgement.bugs],
         timings=timings,

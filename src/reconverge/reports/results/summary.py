@@ -13,6 +13,7 @@ from reconverge.base import saved
 from reconverge.base.files import write_whole
 from reconverge.reports.coverage.totals import Totals
 from reconverge.reports.results import superseded
+from reconverge.reports.results.acceptance import Acceptance
 from reconverge.reports.results.result import LeftOut, Result
 
 FILE = "summary.json"
@@ -51,6 +52,7 @@ class Summary(BaseModel):
     dropped: list[Result] = []
     """For a report: trials of the other runs that it was given, and that this run lacks."""
     coverage: list[Totals] = []
+    accepted: list[Acceptance] = []
 
     @classmethod
     def begun(cls) -> "Summary":

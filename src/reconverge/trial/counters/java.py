@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 from reconverge.base import command, git
 from reconverge.base.errors import HarnessError
+from reconverge.base.memory import until_an_edit
 from reconverge.programs import pinned
 from reconverge.targets.release import Release
 from reconverge.trial.counters.language import (
@@ -52,6 +53,7 @@ def _sources(release: Release) -> dict[tuple[str, str], str]:
     return _sources_in(release.own.folder, release.output)
 
 
+@until_an_edit
 @functools.cache
 def _sources_in(folder: Path, _for_the_build: Path) -> dict[tuple[str, str], str]:
     """The path of each source file, by its package and its name. A test's file comes last."""

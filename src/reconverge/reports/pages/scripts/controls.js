@@ -38,7 +38,10 @@ for (const lane of lanes) {
   label.append(lane);
 }
 filter.oninput = () => change({filter: filter.value});
-object.onchange = () => change({object: object.value}, {jump: true});
+object.onchange = () => {
+  change({object: object.value}, {jump: true});
+  list.focus({preventScroll: true});
+};
 onChange(() => {
   if (filter.value !== view.filter) filter.value = view.filter;
   object.value = view.object;
@@ -48,4 +51,8 @@ onChange(() => {
 addEventListener("popstate", restore);
 addEventListener("resize", () => change({}));
 restore();
+if (new URLSearchParams(location.hash.slice(1)).get("row")) {
+  history.scrollRestoration = "manual";
+  document.getElementById("panes").scrollIntoView({block: "nearest"});
+}
 list.focus({preventScroll: true});

@@ -1,7 +1,7 @@
 // The trial, as the page was given it. Its text reaches the page only through textContent and the canvas.
 export const data = JSON.parse(document.getElementById("data").textContent);
-export const rows = data.rows.map(([t, lane, text, tone, note, changed, about = []], number) =>
-  ({t, lane, text, tone, note, changed, about, number}));
+export const rows = data.rows.map(([t, lane, text, tone, note, changed, about = [], fault], number) =>
+  ({t, lane, text, tone, note, changed, about, fault, number}));
 export const lanes = data.lanes.filter(lane => rows.some(row => row.lane === lane));
 export const broken = rowAt(data.breakAt);
 export const parted = rowAt(data.partAt);

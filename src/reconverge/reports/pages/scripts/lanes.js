@@ -1,6 +1,6 @@
 // The lanes on one clock. A click picks a row of its lane, a drag pans, and Ctrl with the wheel zooms.
-import {broken, data, element, lanes, nearest, parted} from "data";
-import {change, onChange, view, zoom} from "view";
+import {broken, data, element, lanes, nearest, parted, rows} from "data";
+import {change, jumpTo, onChange, view, zoom} from "view";
 
 const BAND = 16, AXIS = 18, DRAG = 4;
 const canvas = document.querySelector("canvas");
@@ -14,8 +14,12 @@ function layOut() {
   const of = lane => view.shown.filter(row => row.lane === lane);
   const ticked = lanes.filter(lane => !["faults", "steps", ...view.hidden].includes(lane))
     .map(lane => ({label: lane, ticks: of(lane), rows: () => of(lane)}));
-  const banded = data.bands.map(({label, spans, lane, about}) => ({label, spans,
-    rows: () => about ? view.shown.filter(row => row.about.includes(about) && row.changed) : of(lane)}));
+  const rowsOf = ({lane, about, fault}) => {
+    if (about) return view.shown.filter(row => row.about.includes(about) && row.changed);
+    const hit = fault ? rows.filter(row => row.fault === fault) : [];
+    return hit.length ? hit : of(lane);
+  };
+  const banded = data.bands.map(band => ({label: band.label, spans: band.spans, rows: () => rowsOf(band)}));
   const cut = banded.findIndex(track => track.label === "steps") + 1;
   [tracks, tracked] = [[...banded.slice(0, cut), ...ticked, ...banded.slice(cut)], view.shown];
   canvas.ariaLabel = `Lanes on one clock:\n${tracks.map(track => track.label).join("\n")}`;
@@ -86,7 +90,7 @@ canvas.onpointermove = event => {
 canvas.onclick = event => {
   if (drag?.moved) return;
   const among = tracks[Math.floor((event.offsetY - AXIS) / BAND)]?.rows() ?? view.shown;
-  if (among.length) change({row: nearest(among, timeAt(event.offsetX))}, {jump: true});
+  jumpTo(nearest(among, timeAt(event.offsetX)));
   document.getElementById("list").focus({preventScroll: true});
 };
 canvas.addEventListener("wheel", event => {

@@ -30,6 +30,7 @@ function drawRows() {
 function drawDetail() {
   const row = view.row;
   detail.replaceChildren();
+  detail.scrollTop = 0;
   if (!view.shown.length) return void element("p", "No row fits the filter.", detail);
   if (row === broken) element("p", "The break first shows here.", detail, "bad");
   if (row === parted) element("p", "Here the trial parts from the baseline.", detail, "fault");
