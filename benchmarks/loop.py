@@ -5,7 +5,6 @@ One is from a saved file to a verdict, under `check --watch`. The other is a pul
 """
 
 import re
-import signal
 import statistics
 import subprocess
 import sys
@@ -65,7 +64,7 @@ def watching():
                 assert f"] {verdict}" in line, line
                 times[verdict].append(seconds)
                 seconds_until(watch, "waiting for an edit")
-        watch.send_signal(signal.SIGINT)
+        watch.terminate()
         watch.stderr.read()
     git("checkout", "controller.go")
     return times

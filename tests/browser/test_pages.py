@@ -59,7 +59,11 @@ def kinds(report, tmp_path_factory):
     """Each kind of report, with the runs that it is made from."""
     found = {"shards": (report, list(report.parent.glob("shard-*")))}
     runs = {run.name: [run] for run in RELEASED.glob("runs/*")}
-    support.command("explore", ".", "--budget=15s", "-n2", "--out=search", cwd=report.parent)
+    support.widgets(report.parent / "searched", defect="random-names")
+    with support.exploring(report.parent, "searched", "--out=search") as search:
+        support.until(search, "confirmed:")
+        search.terminate()
+        search.communicate()
     runs["search"] = [report.parent / "search"]
     killed = shutil.copytree(runs["passed"][0], report.parent / "killed")
     summary = support.summary(killed) | {"finished": False, "results": []}
@@ -333,8 +337,10 @@ def test_a_small_screen_has_room_for_a_diff_and_shows_the_contracts(report, page
     detail, chosen = page.locator("#detail"), page.locator("[aria-selected=true]")
     expect(page.locator(".outcomes summary")).to_be_in_viewport()
     assert min(detail.bounding_box()[side] for side in ("width", "height")) >= 350
+    search(page, "services/odd added")
+    page.locator("#filter").fill("")
+    page.locator("#object").focus()
     page.locator("#object").select_option("services/odd")
-    page.keyboard.press("Home")
     assert detail.evaluate("pane => { pane.scrollTop = 50; return pane.scrollTop }") > 0
     first = chosen.get_attribute("id")
     page.keyboard.press("ArrowDown")

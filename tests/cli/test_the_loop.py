@@ -1,7 +1,6 @@
 """At a desk: `check --last-failed`, `check --watch` and `accept`, on real runs."""
 
 import shutil
-import signal
 import subprocess
 
 import pytest
@@ -157,7 +156,7 @@ def test_a_watch_keeps_its_cluster_and_tries_the_failure_first_after_each_edit(f
             assert next_verdict() == "passed: create under refuse"
             assert sorted(folder.glob("reports/latest/clusters/*")) == clusters
         finally:
-            watch.send_signal(signal.SIGINT)
+            watch.terminate()
             watch.stderr.read()
     assert verdicts(folder)["refuse"] == "passed"
     assert support.processes_under(folder) == []

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 
 # Each is a line of the sound controller, and the same with the bug.
 OLD_BUG = "retry.Reset(time.Second)", "retry.Stop()"
-NEW_BUG = 'if *defect == "random-names" {', "if true {"
+NEW_BUG = "name, nil)\n\t}\n\treturn err", "name, nil)\n\t}\n\treturn nil"
 NO_BUG = '"reconciling", text(', '"working on", text('
 
 
@@ -100,7 +100,9 @@ def test_only_the_pull_request_that_adds_a_bug_is_blocked(tmp_path):
 
     buggy = github.pull_request(team.branch("buggy", *NEW_BUG), **short)
     assert not buggy.is_green
-    assert any("no-duplicates" in line for line in lines(buggy, "refused")), buggy.printed
+    assert any("refuse-step1-create-configmaps" in line for line in lines(buggy, "refused")), (
+        buggy.printed
+    )
     assert re.search(r"(?m)^::error .*file=main.go,line=\d+::", buggy.printed)
     results = json.loads((buggy.artifact / "results.sarif").read_text())["runs"][0]["results"]
     assert {r["baselineState"] for r in results if r["level"] == "error"} == {"new"}

@@ -128,7 +128,8 @@ def _log(history: History, folder: Path) -> Iterator[str]:
     lines = [
         f"{history.clock(t):.1f} s  {plain(said, 500)}"
         for t, name, said in sorted(logs.lines(history.header, folder), key=lambda line: line[0])
-        if began - 0.1 <= t <= history.end and any(component in name for component in components)
+        if said and began - 0.1 <= t <= history.end
+        if any(component in name for component in components)
     ]
     if len(lines) > 2 * _LOG_LINES:
         lines[_LOG_LINES:-_LOG_LINES] = [f"... {len(lines) - 2 * _LOG_LINES} lines ..."]

@@ -141,6 +141,8 @@ def _as_written(change: Change, with_status: bool) -> Object:
     obj = change.object | {"metadata": own}
     if not with_status:
         obj.pop("status", None)
+    if change.resource == "services" and obj["spec"].get("clusterIP") != "None":
+        obj["spec"] = {k: v for k, v in obj["spec"].items() if not k.startswith("clusterIP")}
     if change.resource == "secrets":
         obj["stringData"] = dict.fromkeys(obj.pop("data", None) or (), "a value of your own")
     return obj
