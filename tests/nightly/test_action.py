@@ -27,6 +27,7 @@ class Team:
             text = (support.WIDGETS / f"{name}.yaml").read_text().replace("{registry}/", "")
             (folder / place / f"{name}.yaml").write_text(text)
         self.edit(*OLD_BUG)
+        self.edit("Reset(100 * time.Millisecond)", "Reset(400 * time.Millisecond)")
         self.git("init", "--initial-branch=main")
         self.commit()
 

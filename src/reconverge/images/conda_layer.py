@@ -15,6 +15,16 @@ from reconverge.programs.job import Job
 _SUBDIRS = {"amd64": "linux-64", "arm64": "linux-aarch64"}
 # What the scripts and probes of most pods count on.
 _BASICS = ("bash", "coreutils", "findutils", "grep", "sed")
+# They count on this too, and conda-forge has none for every architecture.
+_HOSTNAME = b"""#!/bin/sh
+name=$(uname -n)
+case $1 in
+  -i | -I | --ip-address) set -- $(getent hosts "$name"); echo "$1" ;;
+  -f | --fqdn) set -- $(getent hosts "$name"); echo "${2:-$name}" ;;
+  -d | --domain) set -- $(getent hosts "$name"); echo "${2#*.}" ;;
+  *) echo "$name" ;;
+esac
+"""
 _FOR_COMPILERS = ("usr/include", "usr/conda-meta", "usr/*-conda*-linux-gnu", "*.a")
 _FOR_READERS = ("usr/share/doc", "usr/share/man", "usr/share/info", "usr/man", "usr/doc")
 _LAYER, _DIGEST = "layer.tar", "digest"
@@ -28,13 +38,18 @@ def of(specs: Sequence[str], architecture: str) -> oci.Layer:
     def make(job: Job) -> None:
         prefix = job.folder / "usr"
         conda.install_for_linux(wanted, subdir, prefix, "/usr")
+        if not (hostname := prefix / "bin/hostname").exists():
+            hostname.write_bytes(_HOSTNAME)
+            hostname.chmod(0o755)
         _pack(prefix, job.folder / _LAYER)
         shutil.rmtree(prefix)
         with (job.folder / _LAYER).open("rb") as layer:
             digest = hashlib.file_digest(layer, "sha256").hexdigest()
         (job.folder / _DIGEST).write_text(f"sha256:{digest}")
 
-    folder = cache.entry(f"an image of {specs[0].split()[0]}", [*wanted, subdir], make)
+    folder = cache.entry(
+        f"an image of {specs[0].split()[0]}", [*wanted, subdir, _HOSTNAME.decode()], make
+    )
     return oci.Layer((folder / _DIGEST).read_text(), folder / _LAYER)
 
 
