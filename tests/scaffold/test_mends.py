@@ -183,6 +183,15 @@ def test_an_argument_that_names_a_file_of_its_image_is_left_out(tmp_path, words)
     assert tried.mended()["run"]["command"] == ["manager", "-v", "--x=1"]
 
 
+def test_a_program_with_no_manifests_is_given_the_kubeconfig_that_it_asks_for(tmp_path):
+    log = [
+        "Neither --kubeconfig nor --master was specified.",
+        "KUBERNETES_SERVICE_HOST must be set",
+    ]
+    tried = Try(tmp_path, {"deploy/all.yaml": [crd()]}, reached="start", log=log)
+    assert tried.mended()["run"] == {"command": ["manager", "--kubeconfig={kubeconfig}"]}
+
+
 def test_each_certificate_that_it_mounts_is_made(tmp_path):
     names, operator = ["metrics", "serving"], deployment()
     volumes = [{"name": name, "secret": {"secretName": name}} for name in names]

@@ -3,7 +3,7 @@ import pytest
 from reconverge.history import records as r
 from reconverge.judge.contracts.no_duplicates import NoDuplicates
 
-from stories import SALTED_BASELINES, breaks, contract, ending, making, obj
+from stories import SALTED_BASELINES, Run, breaks, contract, ending, making, obj
 from support import Story, violation
 
 
@@ -84,3 +84,21 @@ def test_far_more_than_baselines_agree_on_needs_no_further_baselines(usual, made
         ending(*(obj(f"n{number}") for number in range(count))) for count in (made, *usual)
     )
     assert violation(NoDuplicates(), history, baselines).may_be_chance == may_be_chance
+
+
+@pytest.mark.parametrize(
+    ("inject", "replacements", "is_broken"),
+    [("pod-lose-volume", 1, False), ("pod-lose-volume", 2, True), ("pod-kill", 1, True)],
+)
+def test_a_claim_that_a_fault_deleted_may_be_replaced_once(inject, replacements, is_broken):
+    def with_a_claim():
+        run = Run().create("persistentvolumeclaims", "db-1")
+        volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "db-1"}}]
+        return run.store("pods", obj("db", spec={"volumes": volumes}), "ADDED")
+
+    run = with_a_claim().add(r.Armed(fault="f", family="pods", text="", spec={"inject": inject}))
+    run.add(r.Hit(fault="f", id=0, uid="db"))
+    for number in range(replacements):
+        run.create("persistentvolumeclaims", f"db-{number + 2}")
+    found = violation(NoDuplicates(), run.ready().end(), [with_a_claim().ready().end()])
+    assert bool(found) == is_broken

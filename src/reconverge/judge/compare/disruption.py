@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit
+from reconverge.history.records import Armed, Change, Hit
 from reconverge.kube import pods
 
 REORDERED = "only pods that a fault disrupted, or their successors, have changed places"
@@ -44,6 +44,20 @@ def explains_the_order(history: History, ours: Sequence[object], usual: Sequence
         [item for item in items if not pattern.search(str(item))] for items in (ours, usual)
     )
     return ours == usual
+
+
+def lost_claims(history: History) -> set[str]:
+    """The UIDs of the volume claims that a fault deleted with their pod."""
+    faults = {armed.fault for armed in history.of(Armed) if armed.inject == "pod-lose-volume"}
+    lost = set()
+    for hit in (hit for hit in history.of(Hit) if hit.fault in faults and hit.uid in history.lives):
+        pod = history.lives[hit.uid][0]
+        theirs = {
+            ("persistentvolumeclaims", pod.identity[1], n) for n in pods.claims_of(pod.object)
+        }
+        had = (life[0] for life in history.lives.values() if life[0].t < hit.t)
+        lost.update({c.identity: c.uid for c in had if c.identity in theirs}.values())
+    return lost
 
 
 def _touched(history: History) -> set[str]:

@@ -136,7 +136,7 @@ class _Counting:
     def __init__(self, history: History, baselines: Sequence[History]) -> None:
         self._history = history
         self._baselines = baselines
-        self._removed = {hit.uid for hit in history.of(Hit)}
+        self._removed = {hit.uid for hit in history.of(Hit)} | disruption.lost_claims(history)
 
     @functools.cached_property
     def _roles(self) -> Roles:

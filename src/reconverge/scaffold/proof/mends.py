@@ -86,6 +86,7 @@ class Mender:
         readers: tuple[Callable[[], Mend | None], ...] = (
             lambda: of_an_install(self.seen.trouble) if self.seen.reached == "install" else None,
             self._subcommand,
+            self._kubeconfig,
             self._variable,
             self._certificate,
             self._argument,
@@ -120,6 +121,15 @@ class Mender:
         arguments = command[1:] or (deployed.arguments if deployed else [])
         words = [command[0], name, *arguments]
         return Mend(f"It needs the subcommand `{name}`.", run={"command": words})
+
+    def _kubeconfig(self) -> Mend | None:
+        """With no manifests it is in no pod, and client-go's own flag ignores KUBECONFIG."""
+        command, flag = self._main.get("command", ()), "--kubeconfig={kubeconfig}"
+        if self.project.deployed or self.seen.reached != "start" or not command or flag in command:
+            return None
+        if "Neither --kubeconfig nor --master" not in self._said:
+            return None
+        return Mend("It needs to be given a kubeconfig.", run={"command": [*command, flag]})
 
     def _variable(self) -> Mend | None:
         name, deployed = variable_lacking(self.seen), self.project.deployed
