@@ -9,19 +9,20 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 
 from reconverge.reports.results import summary
 
 import adoption
 
 MODULE, FOLDER = "k8s.io/sample-controller@v0.34.3", adoption.OUT / "sample-controller"
-# With the second, it drops the error of a sync.
-SOUND, PLANTED = "c.workqueue.AddRateLimited(objRef)", "c.workqueue.Forget(objRef) // planted"
+# With the second, it panics when a sync fails.
+SOUND, PLANTED = "c.workqueue.AddRateLimited(objRef)", "panic(err)"
 PLAN = """
 faults:
   - {inject: error, status: 500, match: {verb: create, resource: deployments}, end: {count: 1}}
 """
-EDITS, WATCH_GOAL, CHANGE_GOAL = 3, 20, 300
+EDITS, WATCH_GOAL, CHANGE_GOAL = 2, 20, 300
 _BUILT = re.compile(r"sample-controller \S+: done in (\d+) s")
 
 
@@ -51,21 +52,29 @@ def seconds_until(running, words):
 
 
 def watching():
-    """The seconds to each verdict, for an edit that leaves the bug and for one that mends it."""
+    """The seconds from an edit that mends the bug, and from one that leaves it, to each word."""
     (FOLDER / "refuse.yaml").write_text(PLAN)
     edit(SOUND, PLANTED)
-    times = {"failed": [], "passed": []}
+    times = defaultdict(list)
     with check("--watch", "--fault=refuse.yaml") as watch:
-        seconds_until(watch, "waiting for an edit")
-        for number in range(EDITS):
-            for verdict, old, new in (("passed", PLANTED, SOUND), ("failed", SOUND, PLANTED)):
-                edit(old, f"{new} // {verdict} {number}")
-                seconds, line = seconds_until(watch, " under refuse")
-                assert f"] {verdict}" in line, line
-                times[verdict].append(seconds)
-                seconds_until(watch, "waiting for an edit")
-        watch.terminate()
-        watch.stderr.read()
+        try:
+            seconds_until(watch, "waiting for an edit")
+            for number in range(EDITS):
+                for verdict, old, new in (("failed", PLANTED, PLANTED), ("passed", PLANTED, SOUND)):
+                    edit(old, f"{new} // {verdict} {number}")
+                    early, first = seconds_until(watch, " under refuse")
+                    later, second = seconds_until(watch, " under refuse")
+                    assert f"] {verdict}" in first, first
+                    assert f"] {verdict}" in second, second
+                    times[f"an early `{verdict}`"].append(early)
+                    times[f"the verdict `{verdict}`"].append(early + later)
+                    seconds_until(watch, "waiting for an edit")
+                edit(SOUND, PLANTED)
+                if number + 1 < EDITS:
+                    seconds_until(watch, "waiting for an edit")
+        finally:
+            watch.terminate()
+            watch.stderr.read()
     git("checkout", "controller.go")
     return times
 
@@ -80,9 +89,9 @@ def main():
     with check("--changed-since=HEAD") as change:
         whole, _ = seconds_until(change, "")
     run = summary.read(FOLDER / "reports/latest")
-    for verdict, each in times.items():
+    for word, each in sorted(times.items()):
         figures = f"median {statistics.median(each):.0f} s, most {max(each):.0f} s"
-        print(f"| From a saved file to `{verdict}` | {figures} | {WATCH_GOAL} s |")
+        print(f"| From a saved file to {word} | {figures} | {WATCH_GOAL} s |")
     ran = f"{run.headline}; {len(run.left_out)} left out"
     print(f"| `check --changed-since` | {whole:.0f} s ({ran}) | {CHANGE_GOAL} s |")
     return int(max(map(max, times.values())) > WATCH_GOAL or whole > CHANGE_GOAL)

@@ -160,3 +160,21 @@ def test_a_watch_keeps_its_cluster_and_tries_the_failure_first_after_each_edit(f
             watch.stderr.read()
     assert verdicts(folder)["refuse"] == "passed"
     assert support.processes_under(folder) == []
+
+
+@pytest.mark.slow
+def test_an_early_look_that_old_baselines_mislead_is_put_right_by_new_ones(folder):
+    argv = [support.RECONVERGE, "check", ".", "--watch", "--fault=refuse.yaml", "-n2"]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(argv, cwd=folder, text=True, **pipes) as watch:
+        try:
+            support.until(watch, "waiting for an edit")
+            source = (folder / "controller/main.go").read_text().replace('"gives-up"', '"mended"')
+            source = source.replace('data := object{"size"', 'data := object{"new": "", "size"')
+            (folder / "controller/main.go").write_text(source)
+            said = support.until(watch, "waiting for an edit")
+        finally:
+            watch.terminate()
+            watch.stderr.read()
+    assert "the early look: 1 failed" in said
+    assert (watch.returncode, verdicts(folder)) == (0, {"refuse": "passed"})

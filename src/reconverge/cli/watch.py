@@ -14,10 +14,12 @@ from reconverge.clusters.choice import ClusterChoice
 from reconverge.explore import jobs, replays
 from reconverge.explore.check import Check
 from reconverge.explore.replays import Replay
+from reconverge.kube.manifests import SUFFIXES
 from reconverge.reports.coverage import files as coverage
 from reconverge.reports.results import folder
 from reconverge.reports.results.summary import Summary
 from reconverge.targets.edits import EditWatcher
+from reconverge.trial import baselines
 from reconverge.trial.case import Case
 from reconverge.trial.pool import Pool, TrialJob
 
@@ -43,6 +45,7 @@ class WatchLoop:
             pooled.runs_to_its_end(self._rounds())
         finally:
             self._pool.close()
+            self._summary.write(self._out)
         print(f"The last round is in {shown(self._out)}", flush=True)
         return self._summary.exit_code
 
@@ -61,7 +64,9 @@ class WatchLoop:
             memory.forget()
             self._summary = Summary.begun()
             self._summary.write(self._out)
-            folder.empty_for_the_next_round(self._out)
+            # Other manifests, or another workload, give other baselines.
+            is_code = all(path.suffix not in SUFFIXES for path in edited)
+            folder.empty_for_the_next_round(self._out, *(["baselines"] if is_code else []))
 
     async def _round(self, watcher: EditWatcher) -> None:
         try:
@@ -76,7 +81,12 @@ class WatchLoop:
 
     async def _try(self, cases: list[Case]) -> None:
         given, first = self._given, list(self._failed.values())
-        if again := check_cases.replayed(given, cases, first):
+        again = check_cases.replayed(given, cases, first)
+        if again and baselines.keep_the_sound(self._out, cases[0]):
+            await self._look_early(again, first)
+        await self._pool.begin_again()
+        folder.empty_for_the_next_round(self._out, folder.BUILDS)
+        if again:
             progress.say(f"first, what failed before: {len(again)} trials")
             await self._check(again, [], first)
             cases = [case for case in cases if case not in again]
@@ -85,6 +95,18 @@ class WatchLoop:
             progress.say("and now the other plans")
         subjects = check_cases.runnable(self._clusters, [*cases, *again])
         await self._check(cases, [] if given.fault else subjects, [])
+
+    async def _look_early(self, cases: list[Case], first: list[Replay]) -> None:
+        """Baselines take longer than a trial, so the old ones serve for a first word."""
+        progress.say("an early look, against the baselines from before the edit")
+        early = Summary.begun()
+        early.flaws.append("Its baselines are from before the last edit.")
+        check = Check(self._out, self._pool, early, cases, repeat=self._given.repeat, first=first)
+        await check.run([], None)
+        for result in (result for result in early.results if result.verdict != "passed"):
+            print(f"{result.workload} under {result.fault}:", result.cause, sep="\n", flush=True)
+        progress.say(f"the early look: {early.headline}. New baselines will confirm that or not")
+        self._summary.write(self._out)
 
     async def _check(self, cases: list[Case], subjects: list[Case], first: list[Replay]) -> None:
         given, summary = self._given, self._summary

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import itertools
 import logging
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -145,3 +146,17 @@ def _flaw(baseline: History, folder: Path, case: Case) -> Exception | None:
     is_troubled = baseline.of(Trouble) or baseline.afterwards(Trouble)
     kind = HarnessError if is_troubled else BrokenBaselineError
     return kind(message.of_baseline(baseline, flaw, folder))
+
+
+def keep_the_sound(run: Path, case: Case) -> bool:
+    """Remove a run's baselines that cannot serve. Return whether any is left."""
+    is_any_left = False
+    for folder in run.glob("baselines/*/"):
+        try:
+            is_sound = not _flaw(store.read(folder / store.FILE), folder, case)
+        except BadInputError:
+            is_sound = False
+        if not is_sound:
+            shutil.rmtree(folder)
+        is_any_left |= is_sound
+    return is_any_left

@@ -49,7 +49,7 @@ def explains_the_order(history: History, ours: Sequence[object], usual: Sequence
 def lost_claims(history: History) -> set[str]:
     """The UIDs of the volume claims that a fault deleted with their pod."""
     faults = {armed.fault for armed in history.of(Armed) if armed.inject == "pod-lose-volume"}
-    lost = set()
+    lost: set[str] = set()
     for hit in (hit for hit in history.of(Hit) if hit.fault in faults and hit.uid in history.lives):
         pod = history.lives[hit.uid][0]
         theirs = {

@@ -139,9 +139,10 @@ def newest_first(out: Path | None) -> list[Path]:
     return [run for run in reversed(found) if (run / "summary.json").exists()]
 
 
-def empty_for_the_next_round(run: Path) -> None:
+def empty_for_the_next_round(run: Path, *kept: str) -> None:
     """For `check --watch`, whose clusters go on. The summary marks the folder as no source."""
-    for path in (run / name for name in _RUN_FILES if name not in ("clusters", "summary.json")):
+    kept = ("clusters", "summary.json", *kept)
+    for path in (run / name for name in _RUN_FILES if name not in kept):
         if path.is_dir():
             shutil.rmtree(path)
         else:
