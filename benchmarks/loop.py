@@ -16,8 +16,9 @@ from reconverge.reports.results import summary
 import adoption
 
 MODULE, FOLDER = "k8s.io/sample-controller@v0.34.3", adoption.OUT / "sample-controller"
-# With the second, it panics when a sync fails.
-SOUND, PLANTED = "c.workqueue.AddRateLimited(objRef)", "panic(err)"
+# With the second, it panics at a server's error.
+SOUND = "c.workqueue.AddRateLimited(objRef)"
+PLANTED = f"if errors.IsInternalError(err) {{ panic(err) }}; {SOUND}"
 PLAN = """
 faults:
   - {inject: error, status: 500, match: {verb: create, resource: deployments}, end: {count: 1}}
@@ -69,8 +70,8 @@ def watching():
                     times[f"an early `{verdict}`"].append(early)
                     times[f"the verdict `{verdict}`"].append(early + later)
                     seconds_until(watch, "waiting for an edit")
-                edit(SOUND, PLANTED)
                 if number + 1 < EDITS:
+                    edit(SOUND, PLANTED)
                     seconds_until(watch, "waiting for an edit")
         finally:
             watch.terminate()

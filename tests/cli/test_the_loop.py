@@ -163,7 +163,7 @@ def test_a_watch_keeps_its_cluster_and_tries_the_failure_first_after_each_edit(f
 
 
 @pytest.mark.slow
-def test_an_early_look_that_old_baselines_mislead_is_put_right_by_new_ones(folder):
+def test_an_early_look_is_followed_by_a_verdict_that_rests_on_no_old_baseline(folder):
     argv = [support.RECONVERGE, "check", ".", "--watch", "--fault=refuse.yaml", "-n2"]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen(argv, cwd=folder, text=True, **pipes) as watch:
@@ -176,5 +176,8 @@ def test_an_early_look_that_old_baselines_mislead_is_put_right_by_new_ones(folde
         finally:
             watch.terminate()
             watch.stderr.read()
-    assert "the early look: 1 failed" in said
+    assert "the early look: 1" in said
+    histories = [*folder.glob("reports/latest/*/*/history.jsonl")]
+    assert [path.parent.parent.name for path in histories].count("trials") == 1
+    assert all('"new":""' in path.read_text() for path in histories)
     assert (watch.returncode, verdicts(folder)) == (0, {"refuse": "passed"})
