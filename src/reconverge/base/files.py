@@ -2,15 +2,15 @@
 
 import contextlib
 import itertools
-import os
 import re
 import shutil
+import threading
 from pathlib import Path
 
 
 def write_whole(path: Path, text: str | bytes) -> None:
     """Replace a file in one move, so that no reader and no crash sees half of it."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f".{path.name}.{threading.get_native_id()}")
     try:
         draft.write_bytes(text if isinstance(text, bytes) else text.encode())
         if path.exists():

@@ -1,6 +1,7 @@
 """What a target's programs are given in one trial: placeholders, variables and a private folder."""
 
 import json
+import threading
 from pathlib import Path
 
 from reconverge.base.files import write_whole
@@ -47,12 +48,15 @@ class Workspace:
             self._direct[f"service:{name}"] = f"127.0.0.1:{direct_port}"
             self.ports[str(faulty_port)] = self.ports[str(direct_port)] = f"the service {name}"
         self._shared = shared
+        self._writing = threading.Lock()
 
     def resolver(self, namespace: str = "") -> dict[str, Path]:
         """For a program's `folders`: with this file, it looks names up as a pod there would."""
         file = self.scratch / f"{namespace or self.namespace}.resolv.conf"
-        if not file.exists():
-            write_whole(file, dns.resolver(namespace or self.namespace))
+        # A second thread must not replace it while the first one's program is mounting it.
+        with self._writing:
+            if not file.exists():
+                write_whole(file, dns.resolver(namespace or self.namespace))
         return {"/etc/resolv.conf": file}
 
     @property
