@@ -18,6 +18,8 @@ def answers(runner, folder, **keys):
     shutil.copy(PROBE, folder)
     command = [sys.executable, "probe.py", *keys.pop("words")]
     run = {"command": command, "ready": [{"wait": "configmaps/probed", "for": "create"}]}
+    # With this it shares the steps' network, where their kubeconfig finds the API server.
+    run["env"] = {"PORT": "{port}"}
     work = {"look": [{"wait": "configmaps/probed", "for": "create"}]}
     setup = [{"run": ["cp", "{kubeconfig}", "direct.kubeconfig"]}, *keys.pop("setup", ())]
     support.widgets(folder, run=run, workloads=work, setup=setup, recreates=[], **keys)

@@ -64,7 +64,7 @@ def test_the_steps_of_a_draft_show_the_bug_with_kubectl_alone(runner, tmp_path):
 
 
 def test_a_draft_says_where_kubectl_cannot_do_the_fault(runner, tmp_path):
-    draft, script = draft_of(runner, tmp_path, LOST, defect="gives-up", timeout=1)
+    draft, script = draft_of(runner, tmp_path, LOST, defect="remembers")
     assert "kubectl cannot bring about" in draft
     assert "the server carried it out, and the operator got" in draft
     assert re.search(r"END\n# Here: .*\nkubectl wait", script), script

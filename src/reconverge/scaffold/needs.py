@@ -82,7 +82,8 @@ def stand_ins(
 def certificate_for(workload: Deployment, objects: list[Object]) -> str | list[str]:
     """Each mounted Secret that cert-manager would have made, or else the likeliest."""
     awaited = _awaited_secrets(workload, objects)
-    asked_for = {obj["spec"].get("secretName") for obj in objects if obj["kind"] == "Certificate"}
+    specs = (obj.get("spec") or {} for obj in objects if obj["kind"] == "Certificate")
+    asked_for = {spec.get("secretName") for spec in specs}
     if len(issued := sorted(awaited & asked_for)) > 1:
         return issued
     return min(awaited, key=lambda name: ("webhook" not in name, name), default="webhook-tls")
