@@ -10,6 +10,6 @@ COPY requirements.lock dist/*.whl /opt/packages/
 RUN python3 -m venv /opt/reconverge \
     && /opt/reconverge/bin/pip install --no-cache-dir --require-hashes --requirement /opt/packages/requirements.lock \
     && /opt/reconverge/bin/pip install --no-cache-dir --no-deps /opt/packages/*.whl
-ENV PATH=/opt/reconverge/bin:$PATH
+ENV PATH=/opt/reconverge/bin:$PATH XDG_CACHE_HOME=/cache GOMODCACHE=/cache/go-modules
 WORKDIR /operator
 ENTRYPOINT ["reconverge"]

@@ -45,7 +45,7 @@ def of(summary: Summary, *, most: int | None = _NAMED) -> Iterator[str]:
                 unable.add(f"not applicable: {result.target}: {contract.name}: {contract.reason}")
         unable.update(f"{result.target}: {hook}" for hook in result.hooks_not_run)
         if result.untouched_writes is not None:
-            workloads[f"{result.target} {result.version}, {result.workload}"].append(result)
+            workloads[result.subject].append(result)
     for title, names in sorted(scenarios.items()):
         yield f"not applicable: {title}: {names}: {OWN_WRITES}"
     yield from sorted(unable)

@@ -38,7 +38,7 @@ def _lines(results: Iterable[Result]) -> Counter[_Line]:
     """Each place once, with the number of trials in which something passed there."""
     found = Counter[_Line]()
     for result in results:
-        subject = f"{result.target} {result.version}, {result.workload}"
+        subject = result.subject
         for contract in result.contracts:
             if contract.reason.startswith(DROPPED):
                 reason = contract.reason.removeprefix(DROPPED)

@@ -15,7 +15,7 @@ _NAMED = 7
 
 def _subject(result: Result) -> str:
     release = f", Kubernetes {result.kubernetes}" if result.kubernetes else ""
-    return f"{result.target} {result.version}, {result.workload}, on {result.cluster}{release}"
+    return f"{result.subject}, on {result.cluster}{release}"
 
 
 def _cells(result: Result) -> tuple[str, ...]:

@@ -5,11 +5,15 @@ import json
 
 import pytest
 
+from reconverge.judge.known_bugs import KnownBug
+from reconverge.judge.verdict import judge
 from reconverge.reports import github, sarif
 from reconverge.reports.gate.decision import decide
 from reconverge.reports.gate.policy import Policy
 from reconverge.reports.results.result import Result
 from reconverge.reports.results.summary import Summary
+
+from support import Story
 
 STUCK = ("converges", {"resource": "widgets", "name": "one", "reason": "Stuck"})
 TWICE = ("no-duplicates", {"resource": "configmaps", "name": "one-x7k2p"})
@@ -132,3 +136,13 @@ def test_only_what_is_new_is_an_error_and_each_sits_on_a_line(monkeypatch):
     }
     assert results[1]["message"]["text"].endswith("new \\[x\\](y)")
     assert results[2]["suppressions"][0]["justification"] == "old"
+
+
+def test_a_known_bug_that_is_gone_does_not_cover_a_new_one_in_its_own_trial():
+    keys = {"versions": "1", "contracts": "quiesces", "workload": "w", "plan": "p"}
+    bugs = [KnownBug(title="old", **keys)]
+    story = Story(converges={}).fault([1], 2).widget(1, False).wait(0, 40, "expired")
+    judged = judge(story.until(41), [], bugs)
+    assert (judged.verdict, bool(judged.unexplained), judged.missing_bug) == ("failed", True, "")
+    ours = trial("p", STUCK, missing_bug=judged.missing_bug)
+    assert len(gate([known("p", TWICE)], [ours]).refusals) == 1
