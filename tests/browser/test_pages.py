@@ -106,6 +106,11 @@ def fits_the_screen(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def saved_writes(runs, result):
+    saved = [path for run in runs for path in run.glob(f"{result['folder']}/{store.FILE}*")]
+    return list(store.read(saved[-1]).writes(after=0.0)) if saved else []
+
+
 def timeline(report, plan):
     return next(report.glob(f"trials/*{plan}/timeline.html"))
 
@@ -173,7 +178,8 @@ def test_each_kind_of_report_shows_what_its_histories_hold(kinds, page, kind):
     assert fits_the_screen(page)
     for result in (result for result in results if result["verdict"] in ("failed", "inconclusive")):
         assert result["message"] in page.locator("pre").all_text_contents()
-    result = results[-1]
+    # The search was stopped, which may have cut its last trials off before their first write.
+    result = max(results, key=lambda result: len(saved_writes(runs, result)))
     link = page.locator(f'.trial a[href="{result["folder"]}/timeline.html"]')
     link.locator("xpath=ancestor::details/summary").click()
     link.click()
@@ -183,8 +189,7 @@ def test_each_kind_of_report_shows_what_its_histories_hold(kinds, page, kind):
     is_dark = page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
     assert (paper == "rgb(255, 255, 255)") != is_dark
 
-    saved = [path for run in runs for path in run.glob(f"{result['folder']}/{store.FILE}*")]
-    writes = list(store.read(saved[-1]).writes(after=0.0))
+    writes = saved_writes(runs, result)
     for box in page.locator("#switches input").all():
         box.set_checked(box.get_attribute("id") == "lane-writes")
     expect(page.locator("#count")).to_contain_text(re.compile(f"^{len(writes)} of"))
