@@ -232,3 +232,23 @@ def test_namespaces_named_after_the_trials_go_with_it_and_leave_the_cluster_fit(
         objects.delete(f"namespaces/{gone}", "")
     assert cluster.is_reusable
     assert "deletionTimestamp" in cluster.client.call("GET", NAMESPACES.path(name=left))["metadata"]
+
+
+def starting_with(folder, command):
+    return support.widgets(folder, run={"command": ["sh", "-c", f"{command}; exec widgets"]})
+
+
+def test_what_the_target_did_to_a_system_namespace_is_undone(runner, tmp_path):
+    target = starting_with(tmp_path, "kubectl annotate namespace kube-public handled=yes")
+    with runner.trial(support.case(target)) as (_, running):
+        cluster, path = running.cluster, NAMESPACES.path(name="kube-public")
+        assert cluster.client.get(path)["metadata"]["annotations"] == {"handled": "yes"}
+    assert "annotations" not in cluster.client.get(path)["metadata"]
+    assert cluster.is_reusable
+
+
+def test_a_cluster_is_given_up_once_the_target_has_deleted_one_of_its_objects(runner, tmp_path):
+    target = starting_with(tmp_path, "kubectl delete clusterrole system:heapster")
+    with runner.trial(support.case(target)) as (_, running):
+        cluster = running.cluster
+    assert not cluster.is_reusable

@@ -59,6 +59,7 @@ def run_trial(
 
             # Record from here on: arm the plan, start the target, and wait until it is ready.
             undo.enter_context(parts.changes.recording())
+            parts.objects.bystanders.watch(history)
             parts.changes.record_backdrop(parts.workspace.ports, shared.cluster)
             undo.enter_context(parts.services.recording())
             undo.callback(parts.neighbours.bring_crds_back)

@@ -21,6 +21,7 @@ from reconverge.kube.resources import (
     Resource,
     ref_of,
 )
+from reconverge.trial.environment.bystanders import Bystanders
 from reconverge.trial.environment.shared_cluster import SharedCluster
 
 _log = logging.getLogger(__name__)
@@ -52,6 +53,7 @@ class TrialObjects:
         self._shared = shared
         self._cluster = shared.cluster
         self._observer = shared.cluster.observer
+        self.bystanders = Bystanders(shared.cluster)
         self._made: dict[Identity, Resource] = {}
         self._reusable = shared.objects.reusable
         self._setting_up = True
@@ -195,6 +197,11 @@ class TrialObjects:
         except HarnessError as error:
             raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
         self._cluster.tidy_up()
+        self.bystanders.put_back(self._goes_with_the_trial)
+
+    def _goes_with_the_trial(self, key: str, namespace: str, name: str) -> bool:
+        home = name if key == NAMESPACES.key else namespace
+        return self._is_named_after_ours(home) or self.owns(key, namespace, name)
 
     def _in_the_namespace(self) -> Iterator[tuple[Identity, Resource]]:
         for resource in self._observer.resources:
@@ -261,10 +268,10 @@ class TrialObjects:
     def claim(self, resource: Resource, namespace: str, name: str) -> None:
         """Call before a write. If the object is not the trial's, the cluster cannot be reused."""
         self.touched.add(namespace)
-        home = name if resource.key == NAMESPACES.key else namespace
-        if self._is_named_after_ours(home) or self.owns(resource.key, namespace, name):
+        if self._goes_with_the_trial(resource.key, namespace, name):
             return
         if self._observer.get(resource.key, name, namespace):
+            home = name if resource.key == NAMESPACES.key else namespace
             if not self._shared.objects.owns(NAMESPACES, home):
                 self._cluster.refuse_to_replace(resource, name)
             self._cluster.dirty = True
