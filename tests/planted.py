@@ -124,6 +124,7 @@ IN_PAGES = {
     "steps": [{"wait": "stores", "for": "condition=Ready", "timeout": "6s"}],
 }
 EXPIRED = {"inject": "list-expires", "start": "startup", "end": {"count": 1}}
+DEAF_TO_CHILDREN = "owns watches-children-once lists-children"
 
 TWINS = [
     # The contract, the bug, its sound twin, the fault, and what else the trial needs.
@@ -163,6 +164,8 @@ TWINS = [
     ("stays-up", "panics", "", FIRST_WRITE, {}),
     ("keeps-listening", "watches-once", "", "api-outage", {}),
     ("keeps-listening", "stops-working", "", FIRST_WRITE, {}),
+    ("keeps-listening", DEAF_TO_CHILDREN, "owns lists-children", "api-outage", {}),
+    ("keeps-listening", DEAF_TO_CHILDREN, f"{DEAF_TO_CHILDREN} resyncs", "api-outage", {}),
     ("converges", "websocket watches-once", "websocket", "watch-cut", {}),
     ("converges", "websocket watches-once", "websocket", "watch-expired", {}),
     ("converges", "watches-once", "", "startup-read-error", {}),

@@ -401,7 +401,15 @@ LAZY = [on_secrets(watching_late(), hears=True)]
 LISTING = r.Request(id=-2, verb="list", group="example.test", resource="widgets")
 ABOUT_THE_COPY = r.Request(id=-3, verb="create", body={"owner": "probe"})
 ANOTHER = r.Delivery(id=0, happened=0, event="MODIFIED", name="another")
+TOLD = r.Delivery(id=-9, happened=0, event="ADDED", name="probe")
+WATCHING = r.Request(id=-4, verb="watch", group="example.test", resource="widgets")
 KEEPS_LISTENING = {
+    "it lists only since it was told of something else": Example(
+        BROKEN, later(usual().probe(hears=False), TOLD, LISTING, ABOUT_THE_COPY).end()
+    ),
+    "it lists then, to watch again": Example(
+        HELD, later(usual().probe(hears=False), TOLD, LISTING, WATCHING, ABOUT_THE_COPY).end()
+    ),
     "it does not act": Example(BROKEN, usual().probe(acts=False).end()),
     "it hears only of another": Example(BROKEN, later(usual().probe(hears=False), ANOTHER).end()),
     "it lists, and makes a child": Example(

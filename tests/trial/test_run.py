@@ -231,7 +231,7 @@ def test_namespaces_named_after_the_trials_go_with_it_and_leave_the_cluster_fit(
             objects.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}])
         objects.delete(f"namespaces/{gone}", "")
     assert cluster.is_reusable
-    assert "deletionTimestamp" in cluster.client.call("GET", NAMESPACES.path(name=left))["metadata"]
+    assert not cluster.client.get(NAMESPACES.path(name=left))
 
 
 def starting_with(folder, command):

@@ -137,6 +137,8 @@ class Operator:
                 async for event in self.events("configmaps?watch=true"):
                     for owner in event["object"]["metadata"].get("ownerReferences", ()):
                         self.queue.put_nowait(owner["name"])
+            if "watches-children-once" in ON:
+                return
             await asyncio.sleep(0.25)
 
     async def events(self, path):
@@ -192,6 +194,8 @@ class Operator:
         return await self.ask("DELETE", path)
 
     async def reconcile(self, store):
+        if "lists-children" in ON:
+            await self.ask("GET", "configmaps")
         finalizes_first = "finalizes" in ON and "children-first" not in ON
         if finalizes_first and not await self.keep_finalizer(store):
             return
@@ -433,6 +437,12 @@ class Operator:
                 await self.ask("GET", "secrets")
             await asyncio.sleep(pause)
 
+    async def resync(self):
+        while True:
+            await asyncio.sleep(1)
+            for name in self.seen - {None}:
+                self.queue.put_nowait(name)
+
     async def duplicate(self, store):
         await asyncio.sleep(5)
         meta = owned(store, f"settings-{secrets.token_hex(3)}")
@@ -527,6 +537,7 @@ async def main():
             "elects": operator.elect,
             "signs": operator.sign,
             "owns": operator.follow_children,
+            "resyncs": operator.resync,
         }
         beside["polls"] = lambda: operator.poll(0.4)
         work = [] if "idle" in ON else [operator.work()]

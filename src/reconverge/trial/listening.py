@@ -15,7 +15,7 @@ from reconverge.history.records import Change, Probe, Request
 from reconverge.judge.compare.authorship import owners_of
 from reconverge.judge.compare.excuses import matcher
 from reconverge.judge.contracts import catalogue
-from reconverge.judge.contracts.keeps_listening import KeepsListening, responses
+from reconverge.judge.contracts.keeps_listening import KeepsListening, responses, unwatched
 from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import CRDS, NAMESPACES, Object
 from reconverge.trial.environment.trial_objects import TrialObjects
@@ -58,13 +58,29 @@ class ListeningProbe:
 
     def _probe_a_trial(self, contract: KeepsListening, baselines: Sequence[History]) -> None:
         """Make the changes that a baseline responded to, and wait for the same responses."""
-        history, usual = self.history, _answered(baselines[0])
-        until = history.deadline(history.now(), contract.within)
+        usual, doubtful = _answered(baselines[0]), unwatched(self.history, baselines[0])
+        first: list[tuple[_Action, Change]] = []
+        rest: list[tuple[_Action, Change]] = []
         for action, change in self._changes():
             if (action, change.resource) in usual:
-                self._try(action, change, until)
+                # Without a watch it may still poll. Only a list that nothing set off shows that.
+                goes_first = action == "annotate" and change.resource in doubtful
+                (first if goes_first else rest).append((action, change))
+        if self._is_answered(first, contract, baselines):
+            self._is_answered(rest, contract, baselines)
+
+    def _is_answered(
+        self,
+        changes: list[tuple[_Action, Change]],
+        contract: KeepsListening,
+        baselines: Sequence[History],
+    ) -> bool:
+        history = self.history
+        until = history.deadline(history.now(), contract.within)
+        for action, change in changes:
+            self._try(action, change, until)
         if not (probes := history.afterwards(Probe)):
-            return
+            return True
         is_ignored, limit = matcher(contract.ignore), contract.deadline(history)
         refused = {probe.resource for probe in probes if probe.refusal}
         awaited = {
@@ -73,6 +89,7 @@ class ListeningProbe:
             if not is_ignored(response.resource) and response.resource not in refused
         }
         history.wait(lambda: None if awaited <= set(responses(history)) else limit)
+        return awaited <= set(responses(history))
 
     def _changes(self) -> Iterator[tuple[_Action, Change]]:
         """What to do to which object."""

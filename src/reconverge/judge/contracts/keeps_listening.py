@@ -1,6 +1,7 @@
 """`keeps-listening`: after the faults have healed, the target still hears of changes and acts."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -106,7 +107,7 @@ def responses(history: History) -> Iterator[Response]:
             others = (r for r in later if r.verb != "watch")
             heard = [r for r in others if probe.name in r.name or probe.name in json.dumps(r.body)]
         else:
-            heard = [r for r in later if (r.verb, r.key) == ("list", probe.resource)]
+            heard = _lists_by_itself(history, [r for r in later if r.key == probe.resource])
             heard += [
                 watches[event.id]
                 for event in history.afterwards(Delivery)
@@ -116,22 +117,45 @@ def responses(history: History) -> Iterator[Response]:
         yield from (Response(probe.action, probe.resource, request.component) for request in heard)
 
 
+def _lists_by_itself(history: History, requests: list[Request]) -> list[Request]:
+    """The lists that start a watch, or that came before any probe had reached the target.
+
+    Another list may be part of the reconcile that a probe of some other resource has set off.
+    """
+    names = {probe.name for probe in history.afterwards(Probe)}
+    told = (event.t for event in history.afterwards(Delivery) if event.name in names)
+    first_told = min(told, default=math.inf)
+    last_watch = {r.component: r.t for r in requests if r.verb == "watch"}
+    lists = (request for request in requests if request.verb == "list")
+    return [r for r in lists if r.t < first_told or r.t <= last_watch.get(r.component, -math.inf)]
+
+
 def may_be_deaf(history: History, baseline: History) -> bool:
     """Whether a watch that it needs is closed or silent. Time may heal that before the probe."""
+    return bool(unwatched(history, baseline))
+
+
+def unwatched(history: History, baseline: History) -> set[str]:
+    """The resources whose watch is closed, or has been silenced."""
 
     def watched(run: History) -> Counter[tuple[str, str]]:
         watches = (watch.request for watch in run.open_watches.values())
         return Counter((watch.component, watch.key) for watch in watches)
 
     lacking = {resource for _, resource in watched(baseline) - watched(history)}
-    return bool(lacking - _not_yet_needed(history, baseline) or history.fired("silences"))
+    silent = {watch.key for watch in _silenced(history)}
+    return (lacking - _not_yet_needed(history, baseline)) | silent
+
+
+def _silenced(history: History) -> list[Request]:
+    faults = {firing.armed.fault for firing in history.fired("silences")}
+    hit = {hit.id for hit in history.of(Hit) if hit.fault in faults}
+    return [watch for watch in history.of(Request) if watch.id in hit]
 
 
 def _awaiting_a_time_out(history: History) -> set[str]:
     """The resources with a watch that a fault silenced, and that its own time-out will end."""
-    silenced = {firing.armed.fault for firing in history.fired("silences")}
-    hit = {hit.id for hit in history.of(Hit) if hit.fault in silenced}
-    return {watch.key for watch in history.of(Request) if watch.id in hit and watch.timeout}
+    return {watch.key for watch in _silenced(history) if watch.timeout}
 
 
 def _not_yet_needed(history: History, baseline: History) -> set[str]:

@@ -32,6 +32,8 @@ PREFIX = "reconverge-"
 _SHARED = {(resource.api_version, resource.kind): resource for resource in (NAMESPACES, CRDS)}
 # Kubernetes makes these and removes them with their namespace, so the clean-up skips them.
 _INERT = ("events", "endpoints", "endpointslices.discovery.k8s.io")
+# Only a target that serves every namespace writes into this one.
+_UNUSED = "kube-public"
 _CLEARING = 15.0
 _AT_ONCE = 6
 
@@ -171,7 +173,7 @@ class TrialObjects:
             # Webhook configurations go first: with the target stopped, they block deletions.
             if resource.plural.removesuffix("s") in map(str.lower, WEBHOOK_KINDS):
                 self._cluster.client.remove(resource, *entry[1:])
-        self._delete_namespaces()
+        namespaces = self._delete_namespaces()
         for identity, resource in self._in_the_namespace():
             made.setdefault(identity, resource)
         doomed = {
@@ -196,6 +198,9 @@ class TrialObjects:
             self._observer.wait(lambda: not left(), "the removal of the trial's objects", _CLEARING)
         except HarnessError as error:
             raise HarnessError(f"{error} Left: {', '.join(map('/'.join, left()))}") from None
+        # A target that spreads over namespaces would find these in the next trial, half gone.
+        if len(namespaces) > 1 or _UNUSED in self.touched:
+            self._await_the_end_of(namespaces)
         self._cluster.tidy_up()
         self.bystanders.put_back(self._goes_with_the_trial)
 
@@ -211,13 +216,25 @@ class TrialObjects:
                 if obj["metadata"].get("namespace") == self.namespace:
                     yield (resource.key, *ref_of(obj)), resource
 
-    def _delete_namespaces(self) -> None:
+    def _delete_namespaces(self) -> set[str]:
         every = (
             namespace["metadata"]["name"] for namespace in self._observer.objects(NAMESPACES.key)
         )
-        for name in {self.namespace, *filter(self._is_named_after_ours, every)}:
+        names = {self.namespace, *filter(self._is_named_after_ours, every)}
+        for name in names:
             with absent_is_fine():
                 self._cluster.client.delete(NAMESPACES.path(name=name))
+        return names
+
+    def _await_the_end_of(self, namespaces: set[str]) -> None:
+        def are_gone() -> bool:
+            return not any(self._observer.get(NAMESPACES.key, name) for name in namespaces)
+
+        try:
+            self._observer.wait(are_gone, "the removal of the trial's namespaces", _CLEARING)
+        except HarnessError:
+            # The target may have left a finalizer on one.
+            self._cluster.dirty = True
 
     def _is_named_after_ours(self, namespace: str) -> bool:
         """As `{namespace}-tenant` is. No later trial has a namespace of that name."""
