@@ -144,6 +144,25 @@ def test_a_job_that_ignores_disruptions_gets_over_an_eviction(runner, tmp_path):
     assert result.verdict == "passed", result.message
 
 
+def test_a_jobs_pod_runs_on_if_it_is_marked(runner, tmp_path):
+    def job(name, **annotations):
+        pod = {"metadata": {"annotations": annotations}}
+        spec = {"template": pod | {"spec": POD["spec"] | {"restartPolicy": "Never"}}}
+        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}
+
+    steps = [
+        *WORK,
+        {"apply": job("long", **{"reconverge/keep-running": "true"})},
+        {"wait": "jobs/long", "for": "jsonpath={.status.ready}=1"},
+        {"apply": job("short")},
+        {"wait": "jobs/short", "for": "condition=Complete"},
+        {"wait": "jobs/long", "for": "jsonpath={.status.active}=1", "timeout": "1s"},
+    ]
+    target = support.widgets(tmp_path, cluster={"node": "simulated"}, workloads={"jobs": steps})
+    result = runner.run(support.case(target))
+    assert result.verdict == "passed", result.message
+
+
 def test_nodes_have_an_address_a_zone_and_the_release(runner, tmp_path):
     target = support.widgets(tmp_path, cluster={"node": "simulated"})
     cluster = runner.cluster_for(support.case(target)).cluster

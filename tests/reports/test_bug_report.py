@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from reconverge.judge.contracts.outcome import ContractViolation, ObjectRef
+from reconverge.judge.verdict import Judgement
 from reconverge.reports import bug_report
 from reconverge.reports.results.result import Result
 
@@ -13,17 +15,23 @@ LOST = {"inject": "lost-reply", "match": {"verb": "create"}, "end": {"count": 1}
 
 
 @pytest.mark.parametrize(
-    ("message", "title"),
+    ("contract", "facts", "title"),
     [
+        ("same-end-state", ("", "1", "none"), "pods/a is missing in the end"),
+        ("same-end-state", ("", "0", "a"), "Left behind: pods a"),
         (
-            "same-end-state: they differ.\n  differs      pods/a is gone\n  faults  x",
-            "pods/a is gone",
+            "same-end-state",
+            ("", "1", "a, b"),
+            "It ends with the pods a, b, where there should be 1",
         ),
-        ("same-end-state: they differ.\n  faults       x", "they differ."),
+        ("same-end-state", (".x", "1", "2"), "pods/a ends with .x as 2, and not as 1"),
+        ("converges", ("", "Ready", ""), "it broke."),
     ],
 )
-def test_a_draft_is_headed_by_the_first_difference_if_there_is_one(message, title):
-    assert bug_report._title(Result.model_construct(message=message)) == title
+def test_a_draft_is_headed_by_the_first_difference_if_there_is_one(contract, facts, title):
+    violation = ContractViolation(contract, "", ObjectRef("pods", "n", "a"), *facts)
+    result = Result.model_construct(message=f"{contract}: it broke.\n  faults       x")
+    assert bug_report._title(result, Judgement("failed", unexplained=(violation,))) == title
 
 
 def test_another_ending_takes_the_place_of_the_first():
@@ -68,3 +76,17 @@ def test_a_draft_says_where_kubectl_cannot_do_the_fault(runner, tmp_path):
     assert "kubectl cannot bring about" in draft
     assert "the server carried it out, and the operator got" in draft
     assert re.search(r"END\n# Here: .*\nkubectl wait", script), script
+
+
+def test_a_draft_makes_the_workloads_namespaces_and_shows_what_has_ended_wrong(runner, tmp_path):
+    meta = {"name": "{namespace}-b", "labels": {"team": "web"}}
+    steps = [
+        {"apply": {"apiVersion": "v1", "kind": "Namespace", "metadata": meta}},
+        {"apply": "widget.yaml"},
+        {"settle": "1s", "timeout": "2s"},
+    ]
+    error = {"inject": "error", "status": 500, "match": {"verb": "create"}, "end": {"count": 1}}
+    draft, script = draft_of(runner, tmp_path, error, defect="gives-up", workloads={"a": steps})
+    assert draft.startswith("# configmaps/one is missing in the end\n")
+    assert re.search(r"kind: Namespace\n[\s\S]*team: web\n +name: default-b", script), script
+    assert script.endswith("kubectl get configmaps --output=yaml  # this shows it\n")

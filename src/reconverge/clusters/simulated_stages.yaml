@@ -103,7 +103,8 @@ spec:
         values: ["True"]
       # A port or a probe shows a server, which does not end by itself.
       - key: >-
-          if any(.metadata.ownerReferences[]?; .kind == "Job") then "task"
+          if .metadata.annotations["reconverge/keep-running"] == "true" then "server"
+          elif any(.metadata.ownerReferences[]?; .kind == "Job") then "task"
           elif any(.spec.containers[]; .ports or .readinessProbe or .livenessProbe or .startupProbe)
           then "server" else "task" end
         operator: In

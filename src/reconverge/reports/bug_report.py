@@ -10,6 +10,7 @@ from reconverge.history import logs
 from reconverge.history.call_sites import CallSites
 from reconverge.history.history import History
 from reconverge.history.records import SIMULATED, Hit, Pull, Reply, Request, ServiceCall
+from reconverge.judge.contracts.outcome import ContractViolation
 from reconverge.judge.verdict import Judgement
 from reconverge.reports import by_hand
 from reconverge.reports.markdown import block, text
@@ -32,9 +33,10 @@ def of(
     sources: Sequence[Path],
 ) -> str:
     """`folder` has the trial's logs, and one of `sources` may have the target's files."""
-    script = by_hand.of(history)
+    difference = _first_difference(judgement)
+    script = by_hand.of(history, difference and difference.object)
     parts = [
-        f"# {text(_title(result))}",
+        f"# {text(_title(result, judgement))}",
         _versions(result, commit),
         "## What happens",
         block(_ADVICE.sub("", result.cause)),
@@ -58,11 +60,23 @@ def with_ending(draft: str, again: str, *remarks: str) -> str:
     return "\n\n".join([body, _ENDING, *command, *remarks, last]) + "\n"
 
 
-def _title(result: Result) -> str:
+def _title(result: Result, judgement: Judgement) -> str:
     """Of another end state, the first difference says more than the headline."""
-    headline, _, rest = result.cause.partition(": ")[2].partition("\n")
-    label, _, difference = rest.partition("\n")[0].strip().partition(" ")
-    return difference.strip() if label == "differs" else headline
+    if not (difference := _first_difference(judgement)):
+        return result.cause.partition(": ")[2].partition("\n")[0]
+    subject, expected, actual = difference.object, difference.expected, difference.actual
+    if difference.field:
+        return f"{subject} ends with {difference.field} as {actual}, and not as {expected}"
+    if actual == "none":
+        return f"{subject} is missing in the end"
+    if expected == "0":
+        return f"Left behind: {subject.plural} {actual}"
+    return f"It ends with the {subject.plural} {actual}, where there should be {expected}"
+
+
+def _first_difference(judgement: Judgement) -> ContractViolation | None:
+    first = next(iter(judgement.unexplained or judgement.violations), None)
+    return first if first and first.contract == "same-end-state" else None
 
 
 def _versions(result: Result, commit: str) -> str:

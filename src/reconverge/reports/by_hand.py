@@ -11,6 +11,7 @@ import yaml
 from reconverge.base.printable import plain
 from reconverge.history.history import Firing, History
 from reconverge.history.records import Change, Hit, Identity, Request, Step, StepEnd, UserWrite
+from reconverge.judge.contracts.outcome import ObjectRef
 from reconverge.kube import merge_patch
 from reconverge.kube.resources import Object
 
@@ -33,7 +34,8 @@ class ShellScript:
     """If not, a comment stands where each of the others came."""
 
 
-def of(history: History) -> ShellScript:
+def of(history: History, to_show: ObjectRef | None) -> ShellScript:
+    """`to_show` is what has ended wrong, if no wait shows the failure."""
     writer = _ScriptWriter(history)
     commands = [timed for step, end in history.steps() for timed in writer.step(step, end)]
     commands += [timed for write in history.of(UserWrite) for timed in writer.users_write(write)]
@@ -44,6 +46,8 @@ def of(history: History) -> ShellScript:
         done = list(writer.fault(firing))
         commands += done or [(firing.hits[0], f"# Here: {plain(firing.armed.title, 1000)}")]
         has_every_fault &= bool(done)
+    if to_show:
+        commands.append((math.inf, writer.show(to_show)))
     text = "\n".join(command for _, command in sorted(commands, key=lambda timed: timed[0]))
     namespace = history.header.namespace
     return ShellScript(text.replace(namespace, "default") if namespace else text, has_every_fault)
@@ -95,6 +99,12 @@ class _ScriptWriter:
                 seconds = max(_LEAST_REFUSAL, math.ceil(ended - began))
                 kinds = "validatingadmissionpolicybinding,validatingadmissionpolicy"
                 yield ended, f"sleep {seconds}\nkubectl delete {kinds} {POLICY}"
+
+    def show(self, subject: ObjectRef) -> str:
+        """It lists the resource, since the object may be missing or have a generated name."""
+        namespace = subject.namespace.replace("{namespace}", self._history.header.namespace)
+        listing = self._kubectl("get", (subject.resource, namespace, ""), "--output=yaml")
+        return f"{listing}  # this shows it"
 
     def _write(self, verb: str, identity: Identity, t: float, is_status: bool = False) -> str:
         if verb.startswith("delete"):

@@ -18,7 +18,7 @@ _WARNING = re.compile(r'fmt\.Fprintf\(os\.Stderr, "warning: GOCOVERDIR not set.*
 # The additions use these imports of client.go's, and bring the others.
 _NEEDED = ("fmt", "net/url", "strings", "sync", "time")
 # The clock reads the scheduler's own variables, so a release must be tried before it is listed.
-_WITH_A_CLOCK = range(21, 27)
+_WITH_A_CLOCK = range(21, 28)
 
 
 class Changes:

@@ -102,6 +102,8 @@ class TrialObjects:
         """Namespaces and CRDs go first, since the rest may need them. Return the rest as stored."""
         typed = [(_SHARED.get((m["apiVersion"], m["kind"])), m) for m in manifests]
         self.applied += [manifest for _, manifest in typed]
+        names = (m["metadata"]["name"] for resource, m in typed if resource == NAMESPACES)
+        self.touched.update(filter(self._is_named_after_ours, names))
         if shared := [(resource, manifest) for resource, manifest in typed if resource]:
             self._shared.objects.put(
                 [pair for pair in shared if pair[1]["metadata"]["name"] != self.namespace]
