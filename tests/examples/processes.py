@@ -380,6 +380,12 @@ def watching_late(run=None):
     return usual((run or Run()).create("pods", "first").ask("watch", "secrets"))
 
 
+def watching_once_told():
+    """It starts a cache in its first reconcile, before it has written anything."""
+    told = r.Delivery(id=0, happened=0, event="ADDED", name="one")
+    return usual(Run().add(told).ask("watch", "secrets"))
+
+
 def on_secrets(run, *, hears):
     asked = [record for record in run.story.records if isinstance(record, r.Request)]
     watch = next(
@@ -420,6 +426,12 @@ KEEPS_LISTENING = {
     "a watch that was cut": Example(BROKEN, silenced(300, "watch-cut")),
     "a new process needs no such watch yet": Example(
         SKIPPED, on_secrets(watching_late().exit(-9), hears=False), {}, LAZY
+    ),
+    "nor one that it opened as it was told of its work": Example(
+        SKIPPED,
+        on_secrets(watching_once_told().exit(-9), hears=False),
+        {},
+        [on_secrets(watching_once_told(), hears=True)],
     ),
     "a new process has asked": Example(
         BROKEN, on_secrets(watching_late().exit(-9).ask("list", "secrets"), hears=False), {}, LAZY

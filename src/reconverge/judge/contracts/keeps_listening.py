@@ -1,5 +1,6 @@
 """`keeps-listening`: after the faults have healed, the target still hears of changes and acts."""
 
+import itertools
 import json
 import math
 from collections import Counter
@@ -164,11 +165,18 @@ def _not_yet_needed(history: History, baseline: History) -> set[str]:
     """
     ends = [e.t for e in history.of(Lifecycle) if e.event in ("exited", "replaced")]
     since = max((*ends, *(moment for _, moment in history.deposed)), default=None)
-    first_write = next(
-        (write.t for write in baseline.writes(after=0.0) if write.for_workload), None
-    )
-    if since is None or first_write is None:
+    at_work = _first_sign_of_work(baseline)
+    if since is None or at_work is None:
         return set()
     asked = {r.key for r in history.of(Request) if r.verb in ("list", "watch") and r.t > since}
     opened = {r.key: r.t for r in reversed(baseline.of(Request)) if r.verb == "watch"}
-    return {key for key, moment in opened.items() if moment > first_write} - asked
+    return {key for key, moment in opened.items() if moment > at_work} - asked
+
+
+def _first_sign_of_work(baseline: History) -> float | None:
+    """When the target first wrote for the workload, or was told of one of its objects."""
+    given = {(resource, name) for resource, _, name in baseline.written_by_user()}
+    watched = {r.id: r.key for r in baseline.of(Request) if r.verb == "watch"}
+    told = (e.t for e in baseline.of(Delivery) if (watched.get(e.id), e.name) in given)
+    written = (write.t for write in baseline.writes(after=0.0) if write.for_workload)
+    return min(itertools.chain(told, written), default=None)
