@@ -5,9 +5,12 @@
 
 adoption.yaml lists the operators. Each is copied from its Go module into reports/adoption/NAME.
 A search, and a check that names a workload, also get those of workloads/NAME.yaml.
+The operators of hunted.yaml have only those workloads. Given no arguments, they get only the plans
+of their bugs.
 It exits with 1 if a verdict is neither a pass nor a bug that has been traced.
 """
 
+import contextlib
 import difflib
 import itertools
 import json
@@ -19,8 +22,9 @@ import sys
 import tempfile
 import textwrap
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
+from unittest import mock
 
 import yaml
 
@@ -29,7 +33,9 @@ from reconverge.explore import state
 from reconverge.programs import conda, go
 from reconverge.reports.results import summary
 
-OPERATORS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
+ADOPTED = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
+HUNTED = yaml.safe_load(Path(__file__).with_name("hunted.yaml").read_text())
+OPERATORS = ADOPTED | HUNTED
 VERDICTS = ("passed", "known-bug", "failed", "inconclusive")
 COLUMNS = (
     "Operator",
@@ -76,6 +82,20 @@ def copy_module(module, folder):
             run_go(folder, "mod", "download", replacement["Old"]["Path"])
 
 
+def copy_package(requirement, folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    install = ["install", "--quiet", "--no-deps", "--no-compile", f"--target={folder}", requirement]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+
+
+@contextlib.contextmanager
+def toolchain_of(name):
+    """Some need a newer Go than reconverge does."""
+    release = OPERATORS[name].get("go")
+    with mock.patch.dict(os.environ, {"GOTOOLCHAIN": release} if release else {}):
+        yield
+
+
 def edit(path, edits):
     """Return how many lines were added or changed."""
     before = after = path.read_text()
@@ -102,11 +122,14 @@ def add_workloads(name, folder):
 def adopt(name, *, with_more_workloads=False, out=OUT):
     """Return its folder, and how many lines of the draft were edited."""
     operator, folder = OPERATORS[name], out / name
-    copy_module(operator["module"], folder)
-    # Its edits and known bugs are for this draft, which no measurement can vary.
-    subprocess.run(
-        [RECONVERGE, "init", "--no-run"], cwd=folder, check=True, stdout=subprocess.DEVNULL
-    )
+    if "package" in operator:
+        copy_package(operator["package"], folder)
+    else:
+        copy_module(operator["module"], folder)
+        # Its edits and known bugs are for this draft, which no measurement can vary.
+        subprocess.run(
+            [RECONVERGE, "init", "--no-run"], cwd=folder, check=True, stdout=subprocess.DEVNULL
+        )
     if "files" in operator:
         shutil.copytree(Path(__file__).parent / operator["files"], folder, dirs_exist_ok=True)
     if "page" in operator:
@@ -115,10 +138,13 @@ def adopt(name, *, with_more_workloads=False, out=OUT):
     if "conda" in operator:
         os.environ["PATH"] += f"{os.pathsep}{conda.install(name, operator['conda'])}"
     lines = edit(folder / "target.yaml", operator.get("edits", {}))
+    if name in HUNTED:
+        without_workloads = (folder / "target.yaml").read_text().partition("\nworkloads:\n")[0]
+        (folder / "target.yaml").write_text(f"{without_workloads}\nworkloads:\n")
     if "contracts" in operator:
         with (folder / "target.yaml").open("a") as draft:
             yaml.safe_dump({"contracts": operator["contracts"]}, draft, sort_keys=False)
-    if with_more_workloads:
+    if with_more_workloads or name in HUNTED:
         add_workloads(name, folder)
     workloads = yaml.safe_load((folder / "target.yaml").read_text())["workloads"]
     drafted = {bug["workload"] for bug in operator.get("bugs", ())} - further_workloads(name)
@@ -132,7 +158,11 @@ def adopt(name, *, with_more_workloads=False, out=OUT):
 
 
 def title(name):
-    return f"{name} {OPERATORS[name]['module'].partition('@')[2]}"
+    return f"{name} {version_of(OPERATORS[name])}"
+
+
+def version_of(operator):
+    return re.split("@|==", operator.get("module") or operator["package"])[1]
 
 
 def error_branches(folder):
@@ -174,13 +204,27 @@ def check(name, arguments):
     return cells, code
 
 
+def replays(name):
+    """The arguments that show its bugs, for each workload."""
+    plans = defaultdict(list)
+    for bug in HUNTED[name]["bugs"]:
+        plans[bug["workload"]].append(f"--fault={bug['plan']}")
+    return [[f"--workload={workload}", *faults] for workload, faults in plans.items()]
+
+
 def main(words):
     names = list(itertools.takewhile(lambda word: not word.startswith("-"), words))
     if unknown := set(names) - set(OPERATORS):
         sys.exit(f"unknown operator {min(unknown)}. Choose from: {', '.join(OPERATORS)}.")
     arguments = [word for word in words[len(names) :] if word != "--explore"]
     run, columns = (explore, SEARCH_COLUMNS) if "--explore" in words else (check, COLUMNS)
-    rows, codes = zip(*(run(name, arguments) for name in names or OPERATORS), strict=True)
+    rows, codes = [], []
+    for name in names or OPERATORS:
+        for given in replays(name) if name in HUNTED and not words[len(names) :] else [arguments]:
+            with toolchain_of(name):
+                row, code = run(name, given)
+            rows.append(row)
+            codes.append(code)
     for cells in (columns, ["---"] * len(columns), *rows):
         print(f"| {' | '.join(map(str, cells))} |")
     return int(any(codes))

@@ -95,7 +95,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000, help="at least so many in all")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    operators = [name for name, keys in adoption.OPERATORS.items() if "files" not in keys]
+    operators = [name for name, keys in adoption.ADOPTED.items() if "files" not in keys]
     parser.add_argument("--operators", nargs="+", choices=operators, default=operators)
     parser.add_argument("-n", type=int, default=_MANY, help="the workers of the planted part")
     parser.add_argument("--out", type=Path, default=Path("reports/soak"))

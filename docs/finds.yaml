@@ -1,20 +1,43 @@
 # The grades of reconverge's own finds, by target, for track-record.md.
 # They are model-labelled: read against stored copies of upstream source and trackers, and not run.
 #
-# title     the bug's title in the target's known-bugs.yaml, or in benchmarks/adoption.yaml
+# title     the bug's title in the target's known-bugs.yaml, or in benchmarks/adoption.yaml or hunted.yaml
 # grade     serious or minor, if it was not found upstream; reported, if it is reported or fixed
-#           there, for which the bug needs a `link`; or by-design
+#           there, for which the bug needs a `link`; by-design; or same-cause, if it is counted as another
+# lasts     for a serious bug, how long the harm lasts
+# aimed     true if its plan was written after reading the source, and no search had found it
+# report    for a bug with no command: its version, fault, cause, and any link or page
 # note      how far the harm goes, and what upstream has
 # searched  false if the tracker was not searched
 # also      what the plan injects that its description leaves out
 # affected  the versions as upstream would name them, if the target's names differ
+appwrapper:
+  - title: If the reply to the creation of a Job with generateName is lost, the work runs twice
+    grade: serious
+    aimed: true
+    lasts: Until the first Job ends, or somebody deletes it or the AppWrapper.
+    note: >
+      The second Job is beyond the quota that was reserved, and nothing in the status shows it. It
+      needs `generateName`, which the project [supports](https://github.com/project-codeflare/appwrapper/pull/194).
+  - title: If it hears of its new Job a moment late, it fails the AppWrapper and deletes the Job
+    grade: reported
+    aimed: true
+    note: Failed is final. A grace period for this was added once, and taken out again.
 argo-events:
   - title: Behind stale Deployments, it makes two Deployments for a Sensor or an EventSource
     grade: serious
+    lasts: Until somebody deletes the second Deployment or its owner.
     note: >
-      The second Deployment stays until its owner is deleted, and only one of the two gets later
-      edits. That a trigger would fire twice is inferred. The source suggests that a lag of
-      milliseconds is enough, since the first reconcile conflicts with itself and is retried at once.
+      Only one of the two gets later edits. Most Sensors elect a leader, so triggers need not fire
+      twice. A [closed report](https://github.com/argoproj/argo-events/issues/1541) of a leftover pod
+      with an old spec may be this bug. The source suggests that a lag of milliseconds is enough,
+      since the first reconcile conflicts with itself and is retried at once.
+argo-rollouts:
+  - title: If one patch fails, an edit of the Deployment under workloadRef waits for the next resync
+    grade: minor
+    note: >
+      It heals within 15 minutes. A [closed report](https://github.com/argoproj/argo-rollouts/issues/1385)
+      has the same symptom, and its fix made the failure rarer.
 cert-manager:
   - title: Behind stale Secrets, it issues a certificate a second time
     grade: minor
@@ -37,6 +60,30 @@ cloudnative-pg:
       That takes a second fault: this client asks for its first state as a stream, which gets 500,
       so that it falls back to a list.
     note: It heals by itself.
+clustersecret:
+  - title: If one delete fails, a Secret stays in a namespace that was excluded
+    grade: serious
+    lasts: Until somebody deletes the copy. The status no longer lists it.
+    note: The default branch was at this commit, of October 2025.
+    report:
+      version: &clustersecret chart 0.7.0
+      fault: One delete of a Secret gets 500.
+      cause: delete_secret in src/kubernetes_utils.py swallows the error.
+      page: finds/clustersecret.md
+  - title: If one create fails, a namespace lacks its Secret and is listed as synced
+    grade: serious
+    lasts: Until a restart, or a change of the data.
+    note: It does log an error.
+    report:
+      version: *clustersecret
+      fault: One create of a Secret gets 500.
+      cause: sync_secret in src/kubernetes_utils.py swallows the error.
+      page: finds/clustersecret.md
+dask-kubernetes:
+  - title: If one write of its status fails, a DaskJob that has ended says Running for ever
+    grade: reported
+    aimed: true
+    note: A lost reply to the deletion of its DaskCluster does the same.
 endpointslices:
   - title: Once somebody takes a slice over by its label, the Service gets no slice until a restart
     grade: minor
@@ -66,6 +113,13 @@ external-secrets:
     note: >
       It heals by itself. v0.16 is out of support. v2.9 asks for a current state as a stream, so on a
       server that streams, this fault alone should not reach it.
+k8up:
+  - title: If the create of one of its Jobs fails, a Backup leaves those volumes out and says Succeeded
+    grade: serious
+    lasts: That Backup is incomplete for good. The next one covers the volumes.
+    note: >
+      A lost reply or a crash between two creates does the same. It needs a Backup of more than one
+      Job, as for volumes on two nodes. The cause is still there in June 2026.
 katib:
   - title: It panics as it shuts down
     grade: minor
@@ -83,13 +137,17 @@ knative-serving:
 kopf:
   - title: If the reply to its finalizer patch is lost, the create handler does not run until the object changes again
     grade: serious
+    lasts: Until the object changes, or kopf lists again or restarts.
     note: >
-      It needs an operator that uses kopf's finalizer. A new list or a restart also runs the handler.
-      The cause came with [this change](https://github.com/nolar/kopf/pull/1252), and is still in 1.44.6.
+      It needs an operator that uses kopf's finalizer. The cause came with
+      [this change](https://github.com/nolar/kopf/pull/1252).
 kopf-namespace:
-  - title: A namespace that is created while its watch on namespaces has expired is never served
+  - title: A namespace that is created while its watch on namespaces has expired is not served
     grade: serious
-    note: It touches only operators that serve chosen namespaces. The cause is still in 1.44.6.
+    lasts: Until that Namespace changes, or a restart.
+    note: >
+      It touches only operators that serve chosen namespaces. kopf asks for bookmarks, which makes an
+      expiry rare.
   - title: A patch that gets 429 is not sent again
     grade: reported
     note: Fixed in 1.42.2.
@@ -103,6 +161,23 @@ kro:
     grade: minor
     searched: false
     note: It costs a stale annotation, and one spare list in each reconcile.
+kubernetes-replicator:
+  - title: If one delete fails, a copy of a Secret outlives its source
+    grade: reported
+    note: The report has a restart in place of the error. Both need a sweep for orphans.
+    report:
+      version: v2.12.4
+      fault: One delete of a copy gets 500.
+      cause: DeleteResource only logs the error, and runs once for each event.
+      link: https://github.com/mittwald/kubernetes-replicator/issues/357
+  - title: If one create or update of a copy fails, it waits for the next resync
+    grade: reported
+    note: That comes every 30 minutes. The report has another error than ours.
+    report:
+      version: v2.12.4
+      fault: One create or update of a copy gets 500.
+      cause: ResourceAdded and NamespaceAdded only log the error.
+      link: https://github.com/mittwald/kubernetes-replicator/issues/356
 kuberay:
   - title: Created again while its watches miss events, a RayCluster gets no pods for up to five minutes
     grade: minor
@@ -120,6 +195,18 @@ lws:
   - title: If it does not hear that its ControllerRevision was stored, it makes a second one
     grade: minor
     note: The code tolerates the pair, logs an error, and prunes both after the next roll-out.
+mpi-operator:
+  - title: After a few failed writes, a finished job keeps its workers for minutes
+    grade: minor
+    note: >
+      It is a race, and was seen once. The workers went after five to ten minutes. The project
+      [took this out](https://github.com/kubeflow/mpi-operator/pull/105) in 2019, and it has come back.
+    report:
+      version: v0.8.2
+      fault: Three writes of the MPIJob's status are refused.
+      cause: >
+        enqueueMPIJob queues each event with AddRateLimited. Until a sync succeeds, each event doubles
+        the delay of the next, up to 1,000 s.
 olm:
   - title: If the reply to the creation of an InstallPlan is lost, a second one is made
     grade: minor
@@ -145,11 +232,64 @@ prometheus-operator:
     note: That controller is a loop on a timer, and the next tick is its retry.
 rabbitmq:
   - title: If it does not hear that a StatefulSet was stored, it never enables the feature flags
-    grade: minor
+    grade: same-cause
+    note: It is counted under rabbitmq-cluster-operator.
+rabbitmq-cluster-operator:
+  - title: If it does not hear that a ConfigMap was stored, the brokers are not restarted for the new configuration
+    grade: serious
+    aimed: true
+    lasts: Until the pods restart for another reason, or the configuration changes again.
     note: >
-      No container ran, so the flags were never seen: the evidence is that the command is not tried.
-      These releases are of 2021. The cause is still there in August 2026, but
-      `autoEnableAllFeatureFlags` avoids it.
+      The annotation was [added](https://github.com/rabbitmq/cluster-operator/pull/394) in 2020 against
+      this kind of failure, and leaves this gap. By the same cause, a new cluster may never enable its
+      feature flags, which the bundled target `rabbitmq` shows on releases of 2021.
+      `autoEnableAllFeatureFlags` avoids that. The cause is still there in August 2026.
+    report:
+      version: v2.22.3
+      fault: After an edit of additionalConfig, the reply to the update of the ConfigMap is lost.
+      cause: >
+        annotateIfNeeded sets serverConfUpdatedAt in a second write, and only if the same reconcile
+        saw its update succeed. restartStatefulSetIfNeeded does nothing without that annotation.
+      page: finds/rabbitmq-cluster-operator.md
+rbac-manager:
+  - title: If one delete fails, a user whose access was revoked keeps it
+    grade: serious
+    lasts: Until an edit, a restart, or the resync after about ten hours.
+    note: It logs the error and counts it in a metric. The default branch was at this release.
+    report:
+      version: v1.10.0
+      fault: One delete of a ClusterRoleBinding gets 500.
+      cause: reconcileClusterRoleBindings in pkg/reconciler/reconciler.go logs the error, and returns nil.
+      page: finds/rbac-manager.md
+  - title: Once a watch on its bindings closes, it no longer undoes changes to them
+    grade: serious
+    lasts: The watch is gone until a restart. Each change stays until another reconcile, or for about ten hours.
+    note: An API server closes every watch within an hour.
+    report:
+      version: v1.10.0
+      fault: Each watch closes at its first event.
+      cause: Each function in pkg/watcher opens one watch, reads it until it closes, and returns.
+      page: finds/rbac-manager.md
+  - title: It panics if a watch is refused as it starts
+    grade: minor
+    note: The restart mends it.
+    report:
+      version: v1.10.0
+      fault: The first three lists and watches get 503.
+      cause: Each function in pkg/watcher logs the error of Watch, and then uses the nil result.
+      page: finds/rbac-manager.md
+reloader:
+  - title: If one list of Deployments fails, a changed Secret is never rolled out
+    grade: serious
+    aimed: true
+    lasts: Until the Secret changes again, or the pods restart for another reason.
+    note: There is no Event, only a line in the log. The branch `v2`, which is not the default, returns the error.
+  - title: If it restarts during a pause-period, the Deployment stays paused
+    grade: reported
+    note: It stays so until one of its ConfigMaps or Secrets changes again.
+  - title: If its writes fail for a second, a changed Secret is never rolled out
+    grade: by-design
+    note: A comment in the source states the limit of five retries, and the Deployment gets a Warning.
 revision-controller:
   - title: Behind stale ConfigMaps, it still tries to lower latestAvailableRevision
     grade: minor

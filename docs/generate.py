@@ -1,10 +1,11 @@
 """Write the pages that are made from the code: `make docs`. A test fails if one is out of date."""
 
 import argparse
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 import yaml
 from pydantic import BaseModel
@@ -28,16 +29,18 @@ GENERATED = "<!-- Written by `make docs`. Change its source, not this page. -->"
 TRACK_RECORD = """# Track record
 
 Each command reproduces its bug every time on at least one affected version. If there is a fixed
-version, the command also shows that version passing.
+version, the command also shows that version passing. Beside the trial's timeline it leaves a
+[draft of a bug report](reports.md#a-draft-bug-report). An operator that cannot be pinned, and a
+race that does not always show, have no command.
 
-A model graded reconverge's own finds by reading stored copies of upstream source and trackers. The
-model ran nothing, and **no maintainer has confirmed a find**. The copies are incomplete and end
-between April and August 2026, so "not found upstream" is weak evidence that a bug is new. For a
-bug marked †, the tracker was not searched. Under `make adoption` no container runs, so effects on
-a running workload are inferred.
+A model graded reconverge's own finds by reading stored copies of upstream source and trackers, and
+a second model challenged each grade of serious. They ran nothing, and **no maintainer has confirmed
+a find**. The copies are incomplete, and most end between April and September 2026, so "not found
+upstream" is weak evidence that a bug is new. For a bug marked †, the tracker was not searched. For
+one marked ‡, the plan was written after reading the source, and no search had found it. Under
+`make adoption` no container runs, so effects on a running workload are inferred.
 
-Before you report a bug, search the project's tracker and reproduce the bug on a supported release.
-Attach the trial's timeline, and add a way to see the bug without reconverge.
+Before you report a bug, search the project's tracker and reproduce the bug on its newest release.
 """
 REPLAY = "replay"
 SECTIONS = {
@@ -85,15 +88,28 @@ def table(columns: Iterable[str], rows: Iterable[Iterable[str]]) -> Iterator[str
     yield ""
 
 
+class Report(BaseModel, extra="forbid", frozen=True):
+    """All that is kept of a find that has no command."""
+
+    version: str
+    fault: str
+    cause: str
+    link: str = ""
+    page: str = ""
+
+
 class Find(BaseModel, extra="forbid", frozen=True):
     """An entry of finds.yaml."""
 
     title: str
-    grade: Literal["serious", "minor", "reported", "by-design"]
+    grade: Literal["serious", "minor", "reported", "by-design", "same-cause"]
     note: str
+    lasts: str = ""
     searched: bool = True
+    aimed: bool = False
     also: str = ""
     affected: str = ""
+    report: Report | None = None
 
 
 @dataclass(frozen=True)
@@ -101,11 +117,17 @@ class Case:
     """A broken contract, and how to see it."""
 
     target: str
-    bug: known_bugs.KnownBug
+    name: str
+    link: str
+    cause: str
     versions: str
     fault: str
-    command: str
+    command: str = ""
     find: Find | None = None
+
+    @classmethod
+    def of(cls, target: str, bug: known_bugs.KnownBug, *rest: str) -> Self:
+        return cls(target, bug.title, bug.link, bug.evidence, *rest)
 
     @property
     def grade(self) -> str:
@@ -117,7 +139,7 @@ class Case:
 
     @property
     def title(self) -> str:
-        return f"[{self.bug.title}]({self.bug.link})" if self.bug.link else self.bug.title
+        return f"[{self.name}]({self.link})" if self.link else self.name
 
     @property
     def row(self) -> tuple[str, ...]:
@@ -127,16 +149,19 @@ class Case:
     def entry(self, find: Find) -> str:
         """For a find. One that was not found upstream has enough for a bug report."""
         is_new = self.grade in NOT_FOUND_UPSTREAM
+        page = find.report.page if find.report else ""
         facts = {
-            "Fault": f"{self.fault} {find.also}" if is_new else "",
-            "Cause": self.bug.evidence if is_new else "",
+            "Fault": f"{self.fault} {find.also}" if is_new or find.report else "",
+            "Cause": self.cause if is_new else "",
+            "Lasts": find.lasts,
             "Notes": find.note,
-            "Command": f"`{self.command}`",
+            "Command": self.command and f"`{self.command}`",
+            "Report": page and f"[{page}]({page})",
         }
         items = (f"- {label}: {' '.join(text.split())}" for label, text in facts.items() if text)
-        mark = "" if find.searched else " †"
+        marks = " †" * (not find.searched) + " ‡" * find.aimed
         return "\n".join(
-            (f"**{self.target} {self.affected}:** {self.title}.{mark}", "", *items, "")
+            (f"**{self.target} {self.affected}:** {self.title}.{marks}", "", *items, "")
         )
 
 
@@ -145,13 +170,16 @@ def bundled_cases() -> Iterator[Case]:
         for bug in target.bugs:
             fault = target.plan(bug.plan).description
             command = f'make e2e M=regression ARGS="--fault {bug.plan}"'
-            yield Case(target.name, bug, ", ".join(bug.versions), fault, command)
+            yield Case.of(target.name, bug, ", ".join(bug.versions), fault, command)
 
 
 def adopted_cases() -> Iterator[Case]:
-    adopted = yaml.safe_load((bundled.ROOT / "benchmarks/adoption.yaml").read_text())
-    for name, operator in sorted(adopted.items()):
-        if "files" in operator:
+    adopted, hunted = (
+        yaml.safe_load((bundled.ROOT / f"benchmarks/{name}.yaml").read_text())
+        for name in ("adoption", "hunted")
+    )
+    for name, operator in sorted((adopted | hunted).items()):
+        if "files" in operator and name in adopted:
             continue  # It is a second set-up of an operator whose bugs are counted already.
         further = bundled.ROOT / f"benchmarks/workloads/{name}.yaml"
         for bug in (known_bugs.KnownBug(**keys) for keys in operator.get("bugs", ())):
@@ -161,9 +189,8 @@ def adopted_cases() -> Iterator[Case]:
             words = f"{name} --fault {bug.plan}"
             if is_further:
                 words += f" --workload {bug.workload}"
-            version = operator["module"].partition("@")[2]
-            command = f'make adoption ARGS="{words}"'
-            yield Case(name, bug, version, fault, command)
+            version = re.split("@|==", operator.get("module") or operator["package"])[1]
+            yield Case.of(name, bug, version, fault, f'make adoption ARGS="{words}"')
 
 
 def graded_cases() -> list[Case]:
@@ -171,18 +198,21 @@ def graded_cases() -> list[Case]:
     entries = yaml.safe_load((HERE / "finds.yaml").read_text(encoding="utf-8"))
     finds = {(name, keys["title"]): Find(**keys) for name in entries for keys in entries[name]}
     cases = [
-        replace(case, find=finds.pop((case.target, case.bug.title), None))
+        replace(case, find=finds.pop((case.target, case.name), None))
         for case in (*bundled_cases(), *adopted_cases())
     ]
-    if finds:
-        raise ValueError(f"docs/finds.yaml grades bugs that are not recorded: {list(finds)}")
+    for (name, title), find in finds.items():
+        if not (kept := find.report):
+            raise ValueError(f"docs/finds.yaml grades a bug that is not recorded: {name}: {title}")
+        cases.append(Case(name, title, kept.link, kept.cause, kept.version, kept.fault, "", find))
     for case in cases:
-        if bool(case.bug.link) != (case.grade in (REPLAY, "reported")):
+        if bool(case.link) != (case.grade in (REPLAY, "reported")):
             raise ValueError(
-                f"{case.target}: {case.bug.title}: give it a link if it is reported or fixed "
+                f"{case.target}: {case.name}: give it a link if it is reported or fixed "
                 "upstream, or else another grade in docs/finds.yaml, but not both."
             )
-    return sorted(cases, key=lambda case: list(SECTIONS).index(case.grade))
+    counted = (case for case in cases if case.grade != "same-cause")
+    return sorted(counted, key=lambda case: (list(SECTIONS).index(case.grade), case.target))
 
 
 def track_record(cases: list[Case]) -> Iterator[str]:

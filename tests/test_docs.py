@@ -49,7 +49,7 @@ def test_the_readme_lists_the_version_of_each_serious_find(cases):
 def test_the_counts_in_the_readme_are_those_of_the_track_record(cases):
     count = Counter(case.grade for case in cases)
     new = count["serious"] + count["minor"]
-    reports = {case.bug.link for case in cases if not case.find}
+    reports = {case.link for case in cases if not case.find}
     unsearched = sum(c.grade in ("serious", "minor") and not c.find.searched for c in cases)
     claims = (
         f"found {len(cases) - count['replay']} problems",
@@ -58,6 +58,7 @@ def test_the_counts_in_the_readme_are_those_of_the_track_record(cases):
         f"Another {count['reported']} were already reported or fixed",
         f"and {count['by-design']} are by design",
         f"for {unsearched} of the {new} it did not search",
+        f"For {sum(c.grade == 'serious' and c.find.aimed for c in cases)} of the serious bugs",
         f"for {count['replay']} more that are replayed from {len(reports)} reports",
     )
     assert [claim for claim in claims if claim not in " ".join(README.split())] == []
@@ -119,7 +120,7 @@ def anchors(page):
 
 
 def test_links_within_the_project_lead_somewhere():
-    for page in {*PAGES, *bundled.ROOT.glob("*.md")}:
+    for page in {*PAGES, *bundled.ROOT.glob("*.md"), *DOCS.glob("finds/*.md")}:
         for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
             path, _, anchor = link.partition("#")
             linked = page.parent / path if path else page

@@ -247,8 +247,25 @@ def test_what_the_target_did_to_a_system_namespace_is_undone(runner, tmp_path):
     assert cluster.is_reusable
 
 
+@pytest.mark.slow
 def test_a_cluster_is_given_up_once_the_target_has_deleted_one_of_its_objects(runner, tmp_path):
     target = starting_with(tmp_path, "kubectl delete clusterrole system:heapster")
     with runner.trial(support.case(target)) as (_, running):
         cluster = running.cluster
     assert not cluster.is_reusable
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("made", "is_kept"), [("configmap mine", True), ("namespace of-a-command", False)]
+)
+def test_a_cluster_is_given_up_if_a_command_left_something_in_it(runner, tmp_path, made, is_kept):
+    steps = [
+        {"run": ["kubectl", "create", *made.split()]},
+        {"apply": "widget.yaml"},
+        {"settle": "1s"},
+    ]
+    case = support.case(support.widgets(tmp_path, workloads={"create": steps}))
+    cluster = runner.cluster_for(case).cluster
+    result = runner.run(case)
+    assert (result.verdict, cluster.is_reusable) == ("passed", is_kept), result.message

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
@@ -99,8 +100,13 @@ class Client:
     ) -> None:
         self._timeout = scaled(timeout)
         settings = kubernetes.client.Configuration()
+        # The library writes certificates and keys to files, which a worker's exit would leave.
+        self._credentials = tempfile.TemporaryDirectory(prefix="credentials-")
         kubernetes.config.load_kube_config(
-            str(kubeconfig), client_configuration=settings, persist_config=False
+            str(kubeconfig),
+            client_configuration=settings,
+            persist_config=False,
+            temp_file_path=self._credentials.name,
         )
         settings.connection_pool_maxsize = _CONNECTIONS
         settings.retries = False
@@ -111,6 +117,7 @@ class Client:
 
     def close(self) -> None:
         self._api.close()
+        self._credentials.cleanup()
 
     def discover(self) -> Resources:
         core, others = (self.call("GET", path, accept=_DISCOVERY) for path in ("/api", "/apis"))

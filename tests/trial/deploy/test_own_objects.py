@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -151,3 +152,11 @@ def test_a_certificate_is_a_keystore_where_the_pod_wants_one(runner, tmp_path, n
     )
     result = runner.run(support.case(folder))
     assert result.verdict == "passed", result.message
+
+
+def test_what_a_process_makes_in_tmp_is_its_own(runner, tmp_path):
+    made = Path("/tmp", f"certificates-of-{tmp_path.parent.name}")
+    # The second baseline could not make the folder again, if the first had left it.
+    folder = installed(tmp_path, ["sh", "-ec", f"mkdir {made}; exec widgets"], {})
+    result = runner.run(support.case(folder))
+    assert (result.verdict, made.exists()) == ("passed", False), result.message

@@ -57,7 +57,9 @@ class Volumes:
         }
         fill()
         self.history.listen(follow)
-        places = {ACCOUNT_FOLDER: account}
+        # Operators keep certificates in /tmp. Beside an added folder, what they make is private.
+        _write(root / ".empty", {})
+        places = {ACCOUNT_FOLDER: account, "/tmp/.reconverge": root / ".empty"}
         for mount in deployed.container.get("volumeMounts") or ():
             source = root / mount["name"] / mount.get("subPath", "")
             if not source.exists():
