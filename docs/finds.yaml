@@ -242,7 +242,7 @@ rabbitmq-cluster-operator:
     note: >
       The annotation was [added](https://github.com/rabbitmq/cluster-operator/pull/394) in 2020 against
       this kind of failure, and leaves this gap. By the same cause, a new cluster may never enable its
-      feature flags, which the bundled target `rabbitmq` shows on releases of 2021.
+      feature flags, which `check` found with no plan given.
       `autoEnableAllFeatureFlags` avoids that. The cause is still there in August 2026.
     report:
       version: v2.22.3

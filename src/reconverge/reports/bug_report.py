@@ -34,7 +34,7 @@ def of(
 ) -> str:
     """`folder` has the trial's logs, and one of `sources` may have the target's files."""
     difference = _first_difference(judgement)
-    script = by_hand.of(history, difference and difference.object)
+    script = by_hand.of(history, difference.object if difference else None)
     parts = [
         f"# {text(_title(result, judgement))}",
         _versions(result, commit),
