@@ -161,6 +161,18 @@ kro:
     grade: minor
     searched: false
     note: It costs a stale annotation, and one spare list in each reconcile.
+kruise-rollouts:
+  - title: If a webhook changes the canary's pod template, it makes canary Deployments without end
+    grade: minor
+    note: >
+      Two trials counted 276 and 1,140, with no replicas. It needs a webhook that treats the canary otherwise
+      than the stable Deployment, such as one that copies a Deployment's name into a label.
+    report:
+      version: v0.6.2
+      fault: A webhook adds a label to the pod template of each Deployment that the operator creates.
+      cause: >
+        filterCanaryDeployment knows its canary only by a template that equals the stable one's. It
+        finds none, and creates another with a generated name.
 kubernetes-replicator:
   - title: If one delete fails, a copy of a Secret outlives its source
     grade: reported

@@ -31,7 +31,7 @@ TRACK_RECORD = """# Track record
 Each command reproduces its bug every time on at least one affected version. If there is a fixed
 version, the command also shows that version passing. Beside the trial's timeline it leaves a
 [draft of a bug report](reports.md#a-draft-bug-report). An operator that cannot be pinned, and a
-race that does not always show, have no command.
+bug whose trial gives no steady verdict, have no command.
 
 A model graded reconverge's own finds by reading stored copies of upstream source and trackers, and
 a second model challenged each grade of serious. They ran nothing, and **no maintainer has confirmed
