@@ -42,8 +42,10 @@ class Bystanders:
             if identity in self._beyond_a_patch or not self._patch_back(resource, before):
                 self._give_up("the target changed", identity)
                 return
+        if not self._ran_a_command:
+            return
         # A `run` step passes no proxy, so nothing has noted what it made.
-        for identity, (_, obj) in self._everything().items() if self._ran_a_command else ():
+        for identity, (_, obj) in self._everything().items():
             if identity not in self._before and not is_the_trials(*identity) and _is_a_users(obj):
                 self._give_up("a command made", identity)
                 return
