@@ -78,6 +78,7 @@ def test_a_draft_says_where_kubectl_cannot_do_the_fault(runner, tmp_path):
     assert re.search(r"END\n# Here: .*\nkubectl wait", script), script
 
 
+@pytest.mark.slow
 def test_a_draft_makes_the_workloads_namespaces_and_shows_what_has_ended_wrong(runner, tmp_path):
     meta = {"name": "{namespace}-b", "labels": {"team": "web"}}
     steps = [
