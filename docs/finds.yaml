@@ -148,6 +148,9 @@ kopf-namespace:
     note: >
       It touches only operators that serve chosen namespaces. kopf asks for bookmarks, which makes an
       expiry rare.
+  - title: If the reply to its finalizer patch is lost, the create handler does not run until the object changes again
+    grade: same-cause
+    note: It is counted under kopf.
   - title: A patch that gets 429 is not sent again
     grade: reported
     note: Fixed in 1.42.2.

@@ -73,7 +73,12 @@ async def _after_a_rivals_write(call: ApiCall, claim: FaultClaim) -> Answer:
         "fieldsType": "FieldsV1",
         "fieldsV1": {"f:metadata": {"f:annotations": {f"f:rival-{call.request.id}": {}}}},
     }
-    await call.rival.patch(_adding(entry))
+    if not await call.rival.patch(_adding(entry)):
+        # An object that was applied with nothing but a name has no list to add to.
+        stored = await call.rival.read()
+        if stored and "managedFields" not in stored["metadata"]:
+            first = {"op": "add", "path": "/metadata/managedFields", "value": [entry]}
+            await call.rival.patch([first])
     return await _let_it_conflict(call, claim)
 
 
