@@ -386,6 +386,11 @@ def watching_once_told():
     return usual(Run().add(told).ask("watch", "secrets"))
 
 
+def watching_before_it_is_told():
+    told = r.Delivery(id=0, happened=0, event="ADDED", name="one")
+    return usual(Run().ask("watch", "secrets").add(told))
+
+
 def on_secrets(run, *, hears):
     asked = [record for record in run.story.records if isinstance(record, r.Request)]
     watch = next(
@@ -432,6 +437,12 @@ KEEPS_LISTENING = {
         on_secrets(watching_once_told().exit(-9), hears=False),
         {},
         [on_secrets(watching_once_told(), hears=True)],
+    ),
+    "but it needs one that it opened before that": Example(
+        BROKEN,
+        on_secrets(watching_before_it_is_told().exit(-9), hears=False),
+        {},
+        [on_secrets(watching_before_it_is_told(), hears=True)],
     ),
     "a new process has asked": Example(
         BROKEN, on_secrets(watching_late().exit(-9).ask("list", "secrets"), hears=False), {}, LAZY
