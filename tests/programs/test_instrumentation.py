@@ -20,6 +20,7 @@ from reconverge.proxies.http import CALL_SITES, passable
 from reconverge.targets import build, own_code
 from reconverge.targets import target as targets
 
+import counted
 import support
 
 GO = """package main
@@ -149,6 +150,24 @@ def built(tmp_path, *command, within=".", **variables):
 )
 def test_a_go_build_of_the_users_names_its_lines(tmp_path, command, within):
     assert built(tmp_path, *command, within=within) == ("main.go:6", "main.go:11")
+
+
+@pytest.mark.programs
+def test_a_module_that_only_starts_the_one_above_it_names_and_counts_that_ones_lines(tmp_path):
+    command = [str(go.for_users()), "build", "-C", "cmd", "-o", "shop", "."]
+    sources = {
+        "go.mod": "module example.test/shop\n\ngo 1.19\n",
+        "shop.go": GO.replace("package main", "package shop").replace("main()", "Run()"),
+        "cmd/go.mod": "module example.test/start\n\ngo 1.19\n"
+        "require example.test/shop v0.0.0\nreplace example.test/shop => ../\n",
+        "cmd/main.go": 'package main\nimport "example.test/shop"\nfunc main() { shop.Run() }\n',
+    }
+    folder = counted.project(tmp_path / "shop", sources, build=command)
+    build.once("shop", command, folder=folder, path=os.environ["PATH"], output=tmp_path / "output")
+    (counters := tmp_path / "counters").mkdir()
+    sites = sites_named_by([folder / "cmd/shop"], folder, GOCOVERDIR=str(counters))
+    assert sites == ("shop.go:6", "shop.go:11", "cmd/main.go:3")
+    assert b"example.test/shop/shop.go" in next(counters.glob("covmeta.*")).read_bytes()
 
 
 @pytest.mark.programs

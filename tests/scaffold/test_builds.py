@@ -1,4 +1,4 @@
-"""How a draft builds and starts an operator that is not in Go."""
+"""How a draft builds and starts an operator, unless it is one plain Go module."""
 
 import json
 
@@ -6,7 +6,8 @@ import pytest
 
 from reconverge import cli
 
-from projects import Draft, crd, deployment, rbac, widget, write
+from projects import MAIN as GO_MAIN
+from projects import Draft, crd, deployment, kubebuilder, rbac, widget, write
 
 pytestmark = pytest.mark.programs
 
@@ -52,6 +53,36 @@ def test_gradle_runs_by_its_wrapper_with_a_script_of_ours(tmp_path):
     build = Draft(tmp_path, INSTALL | {"build.gradle.kts": "", SOURCE: MAIN}).spec.build
     assert (build[0], build[-1]) == ("./gradlew", ":reconvergeClassPath")
     assert "reconvergeClassPath" in (tmp_path / "reconverge.init.gradle").read_text()
+
+
+@pytest.mark.parametrize(
+    ("files", "build"),
+    [
+        ({}, "go build -C operator -o {build}/manager ./cmd"),
+        (
+            {"go.mod": "module a", "schema/main.go": GO_MAIN},
+            "go build -C operator -o {build}/manager ./cmd",
+        ),
+        ({"go.mod": "module a", "main.go": GO_MAIN}, "go build -o {build}/manager ."),
+        ({"Cargo.toml": '[package]\nname = "toys"', "src/main.rs": ""}, "cargo build"),
+    ],
+    ids=["alone", "below a library", "below the operator", "below an operator in Rust"],
+)
+def test_a_go_module_in_a_subfolder_is_built_unless_the_top_has_the_operator(
+    tmp_path, files, build
+):
+    nested = {"operator/go.mod": "module b", "operator/cmd/main.go": f"{GO_MAIN}// NewManager("}
+    draft = Draft(tmp_path, INSTALL | {"k8s/crd.yaml": [crd()]} | nested | files)
+    assert " ".join(draft.spec.build).startswith(build)
+
+
+def test_the_controller_is_told_from_its_helpers_though_all_are_called_manager(tmp_path):
+    parts = [
+        deployment(f"key-manager-{part}", {"name": "main", "image": f"key-manager-{part}"})
+        for part in ("injector", "controller")
+    ]
+    draft = Draft(tmp_path, kubebuilder(*parts))
+    assert draft.spec.run.workload == "key-manager-controller"
 
 
 def test_cargo_builds_it_whatever_its_dockerfile_copies(tmp_path):

@@ -17,6 +17,13 @@ def go_module(checkout: Path) -> str | None:
     return found[1] if found else None
 
 
+def wrapped_module(folder: Path) -> Path | None:
+    """The folder of a module above this one, if this one takes its code from there."""
+    replacements = re.findall(r'=>\s*"?(\.[^\s"]*)', (folder / "go.mod").read_text())
+    places = {(folder / replacement).resolve() for replacement in replacements}
+    return next((above for above in folder.resolve().parents if above in places), None)
+
+
 def python_project(checkout: Path) -> str:
     """The name of a checkout's Python package, read without running any of its code."""
     settings = checkout / "pyproject.toml"

@@ -18,8 +18,11 @@ def container_of(workload: Deployment) -> Object:
 def workloads_of(found: list[Deployment]) -> list[Deployment]:
     """The controller's workload, and then the others that run the same image."""
 
-    def rank(workload: Deployment) -> int:
-        return score(workload.name) + _container_score(container_of(workload))
+    def rank(workload: Deployment) -> tuple[int, int]:
+        container = container_of(workload)
+        # Where the project's own name is such a word, the controller's image has one more.
+        words = _CONTROLLER.findall(str(container.get("image")).rpartition("/")[2])
+        return score(workload.name) + _container_score(container), len(words)
 
     main = max(found, key=rank)
     image = container_of(main).get("image")

@@ -120,7 +120,7 @@ def every(tree: Tree) -> Iterator[list[Project]]:
 
 def _refuse_a_folder_of_projects(tree: Tree) -> None:
     marked = [p.parent for p in tree.files if p.name == "PROJECT" and not tree.is_aside(p)]
-    if marked and tree.root not in marked and not go.packages(tree, {}):
+    if marked and tree.root not in marked and all(m.is_nested for m in go.mains(tree, {})):
         commands = "".join(f"\n  reconverge init {shown(folder)}" for folder in marked)
         raise BadInputError(f"{shown(tree.root)}: its operators are in subfolders. Run:{commands}")
 

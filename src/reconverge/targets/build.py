@@ -64,10 +64,13 @@ def _run(
         job.run(argv, cwd=folder, env=variables, logs_output=True)
 
 
-def go_module_folder(argv: Sequence[str], folder: Path) -> Path | None:
-    """That of the module in which a command runs Go."""
+def go_module_folders(argv: Sequence[str], folder: Path) -> list[Path]:
+    """That of the module in which a command runs Go, after that of a module which it wraps."""
     inner = _go_folder(argv, folder.resolve())
-    return next(filter(checkout.go_module, (inner, *inner.parents)), None)
+    if not (module := next(filter(checkout.go_module, (inner, *inner.parents)), None)):
+        return []
+    wrapped = checkout.wrapped_module(module)
+    return [wrapped, module] if wrapped else [module]
 
 
 def _go_folder(argv: Sequence[str], folder: Path) -> Path:
@@ -98,8 +101,7 @@ def _instrumented(
         if not added.flag:
             yield argv, {"PATH": path}
             return
-        module = go_module_folder(argv, folder)
-        modules = [checkout.go_module(module) or ""] if module else []
+        modules = [checkout.go_module(place) or "" for place in go_module_folders(argv, folder)]
         # Some machines run nothing from the temporary folder.
         with tempfile.TemporaryDirectory(prefix="go-", dir=job.folder.parent) as scripts:
             script = go_script.write(Path(scripts), Path(go), added, modules)

@@ -98,7 +98,7 @@ def _go_module_folder(target: Target, version: str, modules: Sequence[str]) -> P
         return next((f for f in local if checkout.go_module(f) == modules[0]), None)
     command = spec.build or target.spec.build
     if command and (command[0] == "go" or not _language_built(target, version)):
-        return build.go_module_folder(command, target.folder)
+        return next(iter(build.go_module_folders(command, target.folder)), None)
     return None
 
 

@@ -9,6 +9,6 @@ from reconverge.scaffold.tree import Tree
 def of(tree: Tree, container: Object) -> list[Program]:
     """The likeliest first. `container` is the one that it runs in, or empty."""
     # A project may have tools or examples in another language than that of its operator.
-    languages = (python.with_kopf, go.of, java.of, rust.of, python.without_kopf)
+    languages = (python.with_kopf, go.of, java.of, rust.of, go.in_a_subfolder, python.without_kopf)
     found = next(filter(None, (language(tree, container) for language in languages)), [])
     return found or python.among_the_examples(tree) or image.of(tree, container)
