@@ -23,6 +23,7 @@ def tried(runner, folder, **keys):
     ("defect", "said", "word"),
     [
         ("naps", "recovers after 5 minutes, at its own retry", "slow: 5 minutes"),
+        ("naps-by-the-wall-clock", "recovers after 5 minutes", "slow: 5 minutes"),
         ("gives-up", "had not recovered in 24 hours", "stuck"),
     ],
 )

@@ -30,12 +30,15 @@ class Skipper:
     """Empty unless every working replica has one."""
     counters: Path
     """It has a folder for each process."""
+    wall_ahead: float = 0.0
+    """Each skip puts the wall clocks so far ahead of the cluster's."""
 
     def skip(self, seconds: float, attempts: int = _ATTEMPTS) -> bool:
         """Return whether the clocks moved. Then give the timers that fell due a moment to fire."""
         clocks = self.clocks()
         has_moved = bool(clocks) and all(
-            any(clock.skip(seconds) for _ in range(attempts)) for clock in clocks
+            any(clock.skip(seconds, wall_ahead=self.wall_ahead) for _ in range(attempts))
+            for clock in clocks
         )
         if has_moved and seconds:
             self.history.pause(_FOR_TIMERS_TO_FIRE)
@@ -61,6 +64,11 @@ class Skipper:
             return False
         history.add(Skip(since=began, seconds=seconds, slept=seconds if has_slept else 0.0))
         return True
+
+    def put_the_wall_clocks_back(self) -> None:
+        self.wall_ahead = 0.0
+        for clock in self.clocks():
+            clock.skip(0)
 
     def has_written(self, *, since: float) -> bool:
         """Whether the server has stored a write that the target sent after the history's end."""

@@ -163,12 +163,20 @@ def _skip_until_it_recovers(
 
     if not skip_to(miss.allowed) or not _is_broken(miss, history, baselines):
         return None
-    for mark in (mark for mark in _MARKS if mark > miss.allowed):
-        began = history.now()
-        if not skip_to(mark + _TO_SET_A_TIMER):
-            return None
-        if skipper.has_written(since=began) and not _is_broken(miss, history, baselines):
-            return Later(contract=miss.contract, seconds=mark, recovered=True)
+    marks = [mark for mark in _MARKS if mark > miss.allowed]
+    # The second day also moves the wall clock, for a target that waits for a timestamp to grow
+    # old. It comes second, since whatever is made from then on looks old at once.
+    stops = [(mark, day) for day in (0, 1) for mark in marks]
+    try:
+        for mark, day in stops:
+            began = history.now()
+            skipper.wall_ahead = day * (mark + _TO_SET_A_TIMER)
+            if not skip_to(day * (_MARKS[-1] + _TO_SET_A_TIMER) + mark + _TO_SET_A_TIMER):
+                return None
+            if skipper.has_written(since=began) and not _is_broken(miss, history, baselines):
+                return Later(contract=miss.contract, seconds=mark, recovered=True)
+    finally:
+        skipper.put_the_wall_clocks_back()
     # If the objects came right without a write of the target's, its timers tell nothing.
     if not _is_broken(miss, history, baselines):
         return None

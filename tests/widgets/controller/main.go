@@ -76,6 +76,11 @@ func main() {
 					r.notBefore = time.Now().Round(0).Add(6 * time.Second)
 				}
 				retry.Reset(time.Until(r.notBefore))
+			} else if err != nil && !is(err, 409) && *defect == "naps-by-the-wall-clock" {
+				if r.notBefore.IsZero() {
+					r.notBefore = time.Now().Round(0).Add(5 * time.Minute)
+				}
+				retry.Reset(time.Minute)
 			} else if err != nil && *defect == "dawdles" {
 				retry.Reset(6 * time.Second)
 			} else if err != nil && !is(err, 409) && *defect == "naps" {
@@ -107,7 +112,7 @@ func (r *reconciler) reconcile(widget object) error {
 		}
 	}
 	if err := r.ensureChild(widget); err != nil {
-		if !slices.Contains([]string{"silent", "gives-up", "dawdles", "naps", "by-the-wall-clock"}, *defect) {
+		if !slices.Contains([]string{"silent", "gives-up", "dawdles", "naps", "naps-by-the-wall-clock", "by-the-wall-clock"}, *defect) {
 			condition := object{"type": "Ready", "status": "False", "reason": "ChildFailed"}
 			status := object{"conditions": []any{condition}}
 			if *defect != "resets" {

@@ -50,7 +50,10 @@ class Changes:
     def free_the_clock(self) -> bool:
         edits = {
             _NANOTIME: ("return nanotime1()", "return nanotime1() + reconvergeSkipped.Load()"),
-            _TIME: ("mono -= startNano", "mono = runtimeNano() - startNano"),
+            _TIME: (
+                "mono -= startNano",
+                "mono = runtimeNano() - startNano; sec += ReconvergeSecondsAhead.Load()",
+            ),
         }
         is_known = all(self._read(file).count(old) == 1 for file, (old, _) in edits.items())
         if self._minor_version not in _WITH_A_CLOCK or not is_known:
@@ -61,6 +64,7 @@ class Changes:
         if not (self._source / atomic).is_dir():
             atomic = "runtime/internal/atomic"
         self._append(_NANOTIME, "clock_runtime", atomic)
+        self._append(_TIME, "clock_time", "sync/atomic")
         self._begin_each_request_with("defer reconvergeCountRequest()()")
         self._append(_CLIENT, "clock", "net", "sync/atomic")
         return True

@@ -1,4 +1,4 @@
-"""The line to an instrumented Go process, over which its monotonic clock is moved on."""
+"""The line to an instrumented Go process, over which its clocks are moved on."""
 
 import contextlib
 import socket
@@ -31,12 +31,15 @@ class Clock:
                 self._lines.append(line)
         return bool(self._lines)
 
-    def skip(self, seconds: float) -> bool:
-        """Return False if the process was not idle, or has gone."""
+    def skip(self, seconds: float, *, wall_ahead: float = 0.0) -> bool:
+        """Return False if the process was not idle, or has gone.
+
+        Its wall clock is then ahead of the real one by `wall_ahead`, until the next skip.
+        """
         self.is_connected()
         while self._lines:
             with contextlib.suppress(ConnectionError, TimeoutError):
-                self._lines[0].sendall(b"%d\n" % round(seconds * 1e9))
+                self._lines[0].sendall(b"%d %d\n" % (round(seconds * 1e9), wall_ahead))
                 if answer := self._lines[0].recv(16):
                     return answer == b"true\n"
             self._lines.pop(0).close()
