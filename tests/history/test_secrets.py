@@ -1,5 +1,6 @@
 import base64
 import copy
+import datetime
 import re
 
 import pytest
@@ -29,6 +30,22 @@ def test_a_changed_secret_shows_as_changed_and_no_more(tmp_path):
     assert not any(
         text in (tmp_path / "h").read_text() for text in ("aHVudGVy", "hunter2", "b3RoZXI")
     )
+
+
+@pytest.mark.parametrize(
+    ("key", "form", "stays"),
+    [
+        ("ran-at", "%Y-%m-%dT%H:%M:%SZ", True),
+        ("day", "%Y-%m-%d", True),
+        ("born", "1980-%m-%d", False),
+        ("password", "%Y-%m-%d", False),
+        ("key", "%Y-%m-%d-swordfish", False),
+    ],
+)
+def test_the_present_time_in_a_secret_leaves_other_objects_times_alone(key, form, stays):
+    secrets, value = Secrets(), datetime.datetime.now(datetime.UTC).strftime(form)
+    assert value not in str(secrets.without_values({"stringData": {key: value}}))
+    assert (secrets.scrub({"lastUpdateTime": value}) == {"lastUpdateTime": value}) == stays
 
 
 @pytest.mark.parametrize("value", ['pa"ssword123', "pässword123", "two\nlines of it"])

@@ -2,6 +2,7 @@
 
 import base64
 import dataclasses
+import datetime
 import hashlib
 import json
 import math
@@ -46,6 +47,7 @@ _FREE_FORM = ("data", "binaryData", "annotations")
 _TERM = re.compile(r"([^,=!()\s]+)(\s*(?:[=!]?=|(?:not)?in\s*(?=\()))(\([^)]*\)|[^,]*)")
 _LITERAL = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*)\1""")
 _QUOTES = "'\""
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)(T[\d:.]+Z?)?")
 _GO_ESCAPES = {ord(c): f"\\u{ord(c):04x}" for c in "&<>"}
 
 
@@ -73,6 +75,14 @@ def are_alike(one: str, other: str) -> bool:
         return bool(re.fullmatch(".+".join(map(re.escape, parts)), text, re.DOTALL))
 
     return one == other or fits(one, other) or fits(other, one)
+
+
+def _is_the_present_time(text: str) -> bool:
+    """Other objects hold the same by chance, and hiding it there would make them differ."""
+    today = datetime.datetime.now(datetime.UTC).date()
+    near = {str(today + datetime.timedelta(days)) for days in (-1, 0, 1)}
+    found = _TIMESTAMP.fullmatch(text.strip())
+    return found is not None and found[1] in near
 
 
 def _in_its_place(secret: str, digest: str) -> str:
@@ -287,11 +297,13 @@ class Secrets:
             is_a_password = is_a_part or (
                 passwords.is_named_by(key) and passwords.may_be_one(candidate)
             )
+            if not is_a_password and _is_the_present_time(candidate):
+                continue
             digest = self.learn(candidate, is_a_password=is_a_password)
             if meta.get("uid") and (digest or is_a_password):
                 source = Source(meta.get("namespace", ""), meta.get("name", ""), key, is_a_part)
                 self._sources.setdefault(digest, set()).add(source)
-        if len(value) >= _SHORTEST and value not in self._known:
+        if len(value) >= _SHORTEST and value not in self._known and not _is_the_present_time(value):
             # The base64 of a short value is long enough to be found.
             self._known[value] = self._mask(text.strip())
             self.spellings.add(value)

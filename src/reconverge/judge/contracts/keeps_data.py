@@ -21,8 +21,9 @@ from reconverge.kube import conditions
 _PRECIOUS = ("secrets", "persistentvolumeclaims", "persistentvolumes")
 _CONTENT = ("spec", "data", "binaryData")
 _ITS_OWN, _ANOTHERS = "which was in use", "which somebody else made"
-_DELETED = "the target deleted {object}, {whose}. It does not in the baseline."
-_OVERWRITTEN = "the target overwrote {field} of {object}, {whose}. It does not in the baseline."
+_DELETED = "the target deleted {object}, {whose}."
+_OVERWRITTEN = "the target overwrote {field} of {object}, {whose}."
+_NEVER, _LESS_OFTEN = "It does not in the baseline.", "It does that less often in the baseline."
 
 
 class _Loss(NamedTuple):
@@ -49,10 +50,8 @@ class KeepsData(ComparingContract):
         times, found = 1 + 2 * len(history.detours()), Counter[tuple[Role, Key]]()
         violations, excused = [], []
         for loss in _losses(history, at_any_time=False):
-            place, violation = (
-                (roles.of(history, loss.change), loss.key),
-                self._violation(history, loss),
-            )
+            place = (roles.of(history, loss.change), loss.key)
+            violation = self._violation(history, loss, _LESS_OFTEN if allowed[place] else _NEVER)
             if loss.whose == _ITS_OWN and (why := _why_called_for(history, baselines, roles, loss)):
                 excused.append(Excuse("evidence", why, violation.ignore, violation.sentence))
                 continue
@@ -63,10 +62,10 @@ class KeepsData(ComparingContract):
                 violations.append((loss.change.uid, violation))
         return self._outcome(history, violations, excused)
 
-    def _violation(self, history: History, loss: _Loss) -> ContractViolation:
+    def _violation(self, history: History, loss: _Loss, in_the_baseline: str) -> ContractViolation:
         return ContractViolation(
             self.name,
-            _OVERWRITTEN if loss.key else _DELETED,
+            f"{_OVERWRITTEN if loss.key else _DELETED} {in_the_baseline}",
             ObjectRef.of(loss.change),
             loss.path,
             actual=plain(loss.how),
