@@ -94,6 +94,24 @@ k8up:
       faulted: create jobs
       workload: backup
       plan: second-job-refused
+kube-green:
+  module: github.com/kube-green/kube-green@v0.7.1
+  plans:
+    second-patch-refused:
+      description: As it puts two Deployments to sleep, the patch of the second gets 500, once.
+      faults:
+        - {inject: error, status: 500, match: {verb: patch, resource: deployments, name: till}, end: {count: 1}}
+  bugs:
+    - title: If one write fails as a namespace goes to sleep, the workloads that slept first never wake
+      evidence: >
+        Reconcile scales the workloads to zero, and only then saves their sizes in its Secret. On the
+        retry, Sleep in internal/controller/sleepinfo/jsonpatch skips those that are at zero already.
+      versions: [default]
+      contracts: [converges]
+      match: {resource: deployments, name: shop}
+      faulted: patch deployments
+      workload: night
+      plan: second-patch-refused
 reloader:
   module: github.com/stakater/Reloader@v1.4.25
   go: go1.27.3

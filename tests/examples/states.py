@@ -224,6 +224,12 @@ SAME_END_STATE = {
     "it differs at a step, and then recovers": Example(
         BROKEN, settles(3, 2, unsettled=True), {}, SETTLED
     ),
+    "at the last step it is where the baselines got after a pause": Example(
+        HELD, settles(3, 3, unsettled=True), {}, [settles(2, 3)] * 2
+    ),
+    "it stays where the baselines only paused": Example(
+        BROKEN, settles(2, 2), {}, [settles(2, 3)] * 2
+    ),
     "it differs at a step, and otherwise at the end": Example(
         BROKEN,
         step(usual().scale(3), "settle", lasts=30, unsettled=True).scale(3, "b:1").end(),

@@ -9,7 +9,7 @@ from reconverge.base.documents import Texts
 from reconverge.base.durations import Duration
 from reconverge.base.printable import plain
 from reconverge.history.history import History
-from reconverge.history.records import Identity, StepEnd, UserWrite
+from reconverge.history.records import Identity, Step, StepEnd, UserWrite
 from reconverge.judge.compare.end_state import Comparison, Difference, EndState
 from reconverge.judge.compare.excuses import of_any_item
 from reconverge.judge.contracts.contract import ComparingContract, on_each_change, time_to_redo
@@ -70,8 +70,15 @@ class SameEndState(ComparingContract):
 
     def at_settle(self, number: int, baselines: Sequence[History]) -> Comparison:
         """A comparison with the baselines as they were at one of their `settle` steps, from 0."""
-        then = [baseline.up_to(list(baseline.settled())[number][1].t) for baseline in baselines]
-        return Comparison(then, self.excuses)
+        then, went_on = [], []
+        for baseline in baselines:
+            step, end = list(baseline.settled())[number]
+            then.append(baseline.up_to(end.t))
+            # It may have ended in a pause of the target's work, which a trial need not make.
+            is_last = all(later.only_waits for later in baseline.of(Step)[step.number :])
+            if is_last and baseline.last_change > end.t:
+                went_on.append(baseline)
+        return Comparison([*then, *went_on], self.excuses)
 
     def differences(self, history: History, baselines: Sequence[History]) -> list[Difference]:
         """With those that have an excuse."""
