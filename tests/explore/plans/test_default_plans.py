@@ -5,7 +5,7 @@ from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
 from reconverge.history import records as r
 
 from examples.common import step
-from stories import READY, Run
+from stories import READY, WIDGETS, Run
 
 SERVERS = "deployments.apps"
 
@@ -57,6 +57,18 @@ def test_a_later_write_that_changes_something_else_is_a_kind_of_its_own():
 def test_the_workload_stops_where_its_next_step_could_repair_the_bug_unseen(waits, last_step):
     plans = derive(resized(*waits))
     assert plans["refuse-step1-create-secrets-one-login"].last_step == last_step
+
+
+@pytest.mark.parametrize(("size", "penalty"), [(4, 0), (3, ranks.REPEATED)])
+def test_a_second_edit_of_an_object_is_a_repeat_only_if_it_leaves_the_same(size, penalty):
+    run = Run().set_up().ready()
+    for asked in (3, size):
+        step(run, "patch", objects=[(WIDGETS, "trial-0", "one")])
+        run.store(WIDGETS, run.objects[WIDGETS, "one"] | {"spec": {"size": asked}}, "MODIFIED")
+        step(run.scale(asked), "settle")
+    plans = derive(run)
+    first, second = (plans[f"refuse-step{n}-update-deployments-one-server"] for n in (3, 5))
+    assert second.rank - first.rank == penalty
 
 
 def test_a_child_is_tampered_with_before_the_workload_deletes_it():

@@ -33,7 +33,7 @@ class _Stage:
 
     steps: Sequence[Step]
     is_last: bool
-    is_a_repeat: bool
+    is_a_repeat: bool = False
 
     @property
     def number(self) -> int | None:
@@ -109,9 +109,17 @@ def _stages(baseline: History) -> Iterator[_Stage]:
         groups[-1].append(step)
     done: set[str] = set()
     for steps in groups:
-        changes = {step.text for step in steps if not step.only_waits}
-        yield _Stage(steps, steps is groups[-1], is_a_repeat=bool(changes) and changes <= done)
+        stage = _Stage(steps, is_last=steps is groups[-1])
+        standing = list(baseline.up_to(stage.end_in(baseline)).standing())
+        changes = {_asked_by(step, standing) for step in steps if not step.only_waits}
+        yield dataclasses.replace(stage, is_a_repeat=bool(changes) and changes <= done)
         done |= changes
+
+
+def _asked_by(step: Step, standing: list[Change]) -> str:
+    """Two edits of one object have the same text, and are told apart by what they leave."""
+    written = (change.object for change in standing if change.identity in step.objects)
+    return f"{step.text} {[(obj.get('spec'), obj.get('data')) for obj in written]}"
 
 
 def _on_writes(behaviour: BaselineBehaviour, stages: list[_Stage]) -> Iterator[DerivedPlan]:
