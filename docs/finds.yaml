@@ -113,6 +113,60 @@ external-secrets:
     note: >
       It heals by itself. v0.16 is out of support. v2.9 asks for a current state as a stream, so on a
       server that streams, this fault alone should not reach it.
+flagger:
+  - title: With skipAnalysis, one failed status write scales the primary to zero, and the Canary says Succeeded
+    grade: serious
+    lasts: Until the next release, or until somebody scales the primary.
+    note: >
+      If the write was a rollback's, the template that failed is promoted as well. With an
+      `autoscalerRef`, the replicas are not copied. The default branch was at this release.
+    report:
+      version: v1.44.0
+      fault: The write of the phase Succeeded or Failed gets 500, once.
+      cause: >
+        The canary is scaled to zero before the phase is stored. At the next tick, a canary with no
+        replicas counts as ready, and Promote copies its replicas to the primary.
+      page: finds/flagger.md
+  - title: After a failed release, one failed write makes it skip the next one
+    grade: minor
+    note: The primary goes on serving, and the Canary says Failed until the Deployment changes again.
+    report:
+      version: v1.44.0
+      fault: The write of the phase Progressing gets 500, once.
+      cause: For a Canary that has failed, shouldAdvance stores the new hash before the rollout has begun.
+      page: finds/flagger.md
+  - title: If its first status write fails, a Canary is ignored until a restart
+    grade: minor
+    note: Releases then go live with no analysis, but the Canary never says Initialized.
+    report:
+      version: v1.44.0
+      fault: The first write of a Canary's status gets 500, or its reply is lost.
+      cause: processNextWorkItem logs the error, and does not queue the key again.
+      page: finds/flagger.md
+  - title: If it does not hear that the primary was updated, it rolls the primary out twice
+    grade: minor
+    note: It costs one spare rollout.
+    report:
+      version: v1.44.0
+      fault: The reply to the update of the primary Deployment is lost.
+      cause: Each call of Promote writes a new random annotation into the primary's template.
+k6-operator:
+  - title: If the create of the initializer fails, the TestRun never starts
+    grade: minor
+    note: Nothing is damaged, and a new TestRun works.
+    report:
+      version: v1.6.0
+      fault: The create of the initializer's Job gets 500, once.
+      cause: reconcile stores the stage initialization before it makes the Job, and never makes it later.
+      page: finds/k6-operator.md
+  - title: If one create for its runners fails, the TestRun never starts
+    grade: reported
+    note: The report has another write fail.
+    report:
+      version: v1.6.0
+      fault: The create of a runner's Service gets 500, once.
+      cause: createJobSpecs takes the first runner's Job for that of an earlier run.
+      link: https://github.com/grafana/k6-operator/issues/800
 k8up:
   - title: If the create of one of its Jobs fails, a Backup leaves those volumes out and says Succeeded
     grade: serious
@@ -176,6 +230,15 @@ kruise-rollouts:
       cause: >
         filterCanaryDeployment knows its canary only by a template that equals the stable one's. It
         finds none, and creates another with a generated name.
+kube-green:
+  - title: If one write fails as a namespace goes to sleep, the workloads that slept first never wake
+    grade: serious
+    lasts: Until somebody scales them. Their sizes are lost.
+    note: >
+      A refused write of its Secret, or a crash, does the same. The SleepInfo shows a usual sleep and
+      wake. [Two](https://github.com/kube-green/kube-green/issues/512)
+      [reports](https://github.com/kube-green/kube-green/issues/655) of workloads that do not wake may
+      be this bug, but what we could read of them names no cause. The cause is still there in June 2026.
 kubernetes-replicator:
   - title: If one delete fails, a copy of a Secret outlives its source
     grade: reported
@@ -237,6 +300,21 @@ olm:
     grade: minor
     searched: false
     note: It heals by itself, but shows no error meanwhile.
+postgres-operator:
+  - title: If one write fails as logical backups are turned off, they go on
+    grade: minor
+    note: This is Zalando's operator. It costs backups that nobody wants.
+    report:
+      version: v2.0.1
+      fault: After enableLogicalBackup is turned off, the delete of the CronJob gets 500, once.
+      cause: Only Update and Delete remove the CronJob. Nothing repeats an Update, and Sync leaves the CronJob.
+  - title: If one delete fails, the StatefulSet of a deleted cluster stays
+    grade: by-design
+    note: Its manual warns of leftovers, and offers finalizers and owner references, which are off by default.
+    report:
+      version: v2.0.1
+      fault: The delete of the StatefulSet gets 500, once.
+      cause: Delete runs once for the event, and only logs the error.
 prometheus-operator:
   - title: After an error on a status write, the status lacks the fields of the scale subresource
     grade: minor
