@@ -74,3 +74,14 @@ def test_a_plain_check_derives_plans_and_says_which_it_did_not_reach(tmp_path):
     assert failed["fault"] in (tmp_path / "run/junit.xml").read_text()
     again = support.command(*shlex.split(failed["again"])[1:], cwd=tmp_path)
     assert (again.returncode, failed["fault"] in again.stdout) == (1, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("defect", "verdict"), [("looks-first", "passed"), ("looks-once", "failed")]
+)
+def test_a_plain_check_fails_a_read_that_leads_to_a_write(tmp_path, defect, verdict):
+    support.widgets(tmp_path, defect=defect)
+    support.command("check", ".", "-n3", "--out=run", cwd=tmp_path)
+    results = support.summary(tmp_path / "run")["results"]
+    assert [r["verdict"] for r in results if r["fault"].startswith("fail-read")] == [verdict]

@@ -71,6 +71,16 @@ def test_a_second_edit_of_an_object_is_a_repeat_only_if_it_leaves_the_same(size,
     assert second.rank - first.rank == penalty
 
 
+def test_a_read_fails_once_if_a_write_follows_it_and_it_fills_no_cache():
+    run = Run().ask("get", "secrets", "one-login", status=404, sites=("a/login.go:7",))
+    run.ask("list", "nodes").ask("list", "pods").ask("watch", "pods")
+    run.set_up().ready().ask("get", "services", "late")
+    assert {name: p.rank for name, p in derive(run).items() if p.kind == "fail-read"} == {
+        "fail-read-step1-get-secrets-login.go-7": ranks.USUAL,
+        "fail-read-step1-list-nodes": ranks.USUAL + 1,
+    }
+
+
 def test_a_child_is_tampered_with_before_the_workload_deletes_it():
     run = step(step(Run().set_up().ready(), "delete").delete(SERVERS, "one-server"), "settle")
     plans = derive(run)

@@ -21,6 +21,7 @@ type reconciler struct {
 	failed                bool
 	resyncs               atomic.Int64
 	notBefore             time.Time
+	hasFound              bool
 }
 
 func main() {
@@ -185,6 +186,16 @@ func (r *reconciler) ensureChild(widget object) error {
 	}
 	if *defect == "forgets" && text(widget, "status", "size") != "" {
 		return nil
+	}
+	if *defect == "looks-first" || *defect == "looks-once" {
+		// The first is sound. The second takes any error but 404 for a child that is there.
+		_, err := r.call("GET", r.childPath+"/"+name, nil)
+		r.hasFound = r.hasFound || (*defect == "looks-once" && !is(err, 404))
+		if r.hasFound {
+			return nil
+		} else if !is(err, 404) {
+			return err
+		}
 	}
 	owner := object{"apiVersion": "example.test/v1", "kind": "Widget", "name": name, "uid": uid, "controller": true}
 	metadata := object{"name": name, "labels": object{"widget": name}, "ownerReferences": []any{owner}}

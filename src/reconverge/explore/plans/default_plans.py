@@ -1,4 +1,4 @@
-"""The derived plans of a plain `check`: each kind of write, and each kind of child, alone."""
+"""The derived plans of a plain `check`: each kind of write, of read and of child, alone."""
 
 import base64
 import dataclasses
@@ -49,6 +49,9 @@ class _Stage:
         writes = run.writes(after=run.work_began)
         return [write for write in writes if next(iter(write.steps), None) == self.number]
 
+    def began_in(self, run: History) -> float:
+        return run.of(Step)[self.steps[0].number - 1].t
+
     def end_in(self, run: History) -> float:
         return run.end if self.is_last else run.of(Step)[self.steps[-1].number].t
 
@@ -89,6 +92,7 @@ class _WriteSelector(NamedTuple):
 def derive(behaviour: BaselineBehaviour) -> list[DerivedPlan]:
     stages = list(_stages(behaviour.baselines[0]))
     plans = [*_on_writes(behaviour, stages), *_on_children(behaviour.baselines, stages)]
+    plans += _on_reads(behaviour.baselines, stages)
     plans += nodes_and_pods.for_check(behaviour.baselines)
     plans += real_pods.for_check(behaviour.baselines)
     plans += surroundings.for_check(behaviour)
@@ -182,10 +186,45 @@ def _quiet_after(stage: _Stage, baselines: Sequence[History]) -> float:
     """Longer than any pause in the baselines, such as that in which a pod starts."""
     pauses = [0.0]
     for run in baselines:
-        began, ended = run.of(Step)[stage.steps[0].number - 1].t, stage.end_in(run)
+        began, ended = stage.began_in(run), stage.end_in(run)
         changes = [c.t for c in run.of(Change) if began < c.t < ended and not c.background]
         pauses += [later - sooner for sooner, later in itertools.pairwise(changes)]
     return min(max(QUIET, math.ceil(max(pauses)) + 1.0), _MOST_QUIET)
+
+
+def _on_reads(baselines: Sequence[History], stages: list[_Stage]) -> Iterator[DerivedPlan]:
+    """One error, which the target may take for an answer."""
+    tried: set[tuple[str, str, str]] = set()
+    for stage in (stage for stage in stages if stage.number):
+        first, *others = (_kinds_of_read(stage, run) for run in baselines)
+        written = {write.key for write in stage.writes_in(baselines[0])}
+        for kind in (kind for kind in first if all(kind in other for other in others)):
+            verb, resource, site = kind
+            match = {"verb": verb, "resource": resource} | ({"site": site} if site else {})
+            words = (f"step{stage.number}", verb, resource.partition(".")[0], site.split("/")[-1])
+            doubts = ranks.penalty(resource not in written, kind in tried, stage.is_a_repeat)
+            tried.add(kind)
+            yield DerivedPlan(
+                "fail-read",
+                ranks.USUAL + doubts,
+                (fault("error", match, ONCE, status=500, start={"step": stage.number}),),
+                last_step=stage.last_step,
+                name=slug("-".join(("fail-read", *words))),
+            )
+
+
+def _kinds_of_read(stage: _Stage, run: History) -> list[tuple[str, str, str]]:
+    """The verb, resource and line of each read that a write follows, unless it fills a cache."""
+    began = stage.began_in(run)
+    last_write = max((w.t for w in stage.writes_in(run) if w.for_workload), default=began)
+    last_watch = {r.key: r.t for r in run.of(Request) if r.verb == "watch"}
+    kinds = (
+        (read.verb, read.key, next(iter(read.sites or ()), ""))
+        for read in run.of(Request)
+        if began < read.t < last_write and read.resource and not read.background
+        if read.verb == "get" or (read.verb == "list" and last_watch.get(read.key, 0.0) < read.t)
+    )
+    return list(dict.fromkeys(kinds))
 
 
 def _on_children(baselines: Sequence[History], stages: list[_Stage]) -> Iterator[DerivedPlan]:
