@@ -376,7 +376,9 @@ reloader:
     grade: serious
     aimed: true
     lasts: Until the Secret changes again, or the pods restart for another reason.
-    note: There is no Event, only a line in the log. The branch `v2`, which is not the default, returns the error.
+    note: >
+      There is no Event, only a line in the log. The branch `v2`, which is not the default, returns the
+      error. `check` finds it under `fail-read`, which was written with this bug known.
   - title: If it restarts during a pause-period, the Deployment stays paused
     grade: reported
     note: It stays so until one of its ConfigMaps or Secrets changes again.
