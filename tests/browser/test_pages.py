@@ -366,5 +366,5 @@ def test_the_logs_of_rust_and_java_are_text_at_their_times(page, tmp_path, targe
     logged = [row for row in rows if row["lane"] == "logs" and row["t"] >= 0]
     assert any(row["about"] for row in logged)
     assert not any(re.search(r"\x1b|\[\d+m", row["text"]) for row in logged)
-    made = next(row["t"] for row in rows if "create configmaps" in row["text"])
-    assert any(abs(row["t"] - made) < 2 for row in logged)
+    writes = [row["t"] for row in rows if row["lane"] != "logs" and "patch notices" in row["text"]]
+    assert any(abs(logged[0]["t"] - write) < 2 for write in writes)
