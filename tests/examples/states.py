@@ -191,6 +191,11 @@ def settles(size, final, **ending):
     return run.scale(final).end()
 
 
+def resized_after_a_settle(size, **ending):
+    run = step(Run().set_up().scale(size).ready(), "settle", lasts=30, **ending)
+    return step(run, "patch").scale(3).end()
+
+
 def settles_twice(size, image, **ending):
     run = step(usual().scale(size), "settle", lasts=30, **ending)
     return step(run.scale(2, image), "settle", lasts=30, **ending).scale(2).end()
@@ -226,6 +231,9 @@ SAME_END_STATE = {
     ),
     "at the last step it is where the baselines got after a pause": Example(
         HELD, settles(3, 3, unsettled=True), {}, [settles(2, 3)] * 2
+    ),
+    "at an earlier step it is already where the baselines end": Example(
+        BROKEN, resized_after_a_settle(3, unsettled=True), {}, [resized_after_a_settle(2)] * 2
     ),
     "it stays where the baselines only paused": Example(
         BROKEN, settles(2, 2), {}, [settles(2, 3)] * 2
