@@ -54,12 +54,13 @@ def test_a_client_that_only_ever_streams_is_not_said_to_have_seen_an_old_state(r
 
 @pytest.mark.slow
 def test_a_target_sets_feature_gates_and_is_told_if_it_then_talks_cbor(runner, tmp_path):
-    cluster = {"feature_gates": {"CBORServingAndStorage": True}, "apis": "storage.k8s.io/v1beta1"}
+    gates = {"CBORServingAndStorage": True, "CoordinatedLeaderElection": True}
+    cluster = {"feature_gates": gates, "apis": "coordination.k8s.io/v1beta1"}
     result, _ = tried(runner, tmp_path, "cbor", "none", cluster=cluster)
     assert result.verdict == "inconclusive"
     assert "talk CBOR" in result.message
     served = runner.cluster_for(support.case(tmp_path)).cluster.client.call("GET", "/apis")
-    assert "storage.k8s.io/v1beta1" in str(served)
+    assert "coordination.k8s.io/v1beta1" in str(served)
 
 
 @pytest.mark.slow
