@@ -45,11 +45,16 @@ def theirs(tmp_path_factory):
     name, path = f"theirs-{secrets.token_hex(4)}", tmp_path_factory.mktemp("theirs") / "config"
     kind = [pinned.kind(), f"--name={name}", f"--kubeconfig={path}"]
     image = os.environ.get("RECONVERGE_KIND_IMAGE")
+    # From 1.35 on, a kubelet refuses cgroup v1 unless it is told otherwise.
+    kubelet = json.dumps({"kind": "KubeletConfiguration", "failCgroupV1": False})
+    config = {"kind": "Cluster", "apiVersion": "kind.x-k8s.io/v1alpha4"}
+    path.with_name("kind.json").write_text(json.dumps(config | {"kubeadmConfigPatches": [kubelet]}))
     output(
         kind[0],
         "create",
         "cluster",
         "--wait=2m",
+        f"--config={path.with_name('kind.json')}",
         *kind[1:],
         *([f"--image={image}"] if image else []),
     )
