@@ -41,6 +41,10 @@ sed -i "s/NUMBER/${own##*.}/" /etc/cni/net.d/lab.conflist
 for number in $(seq 2 254); do
   [ "$number" = "${own##*.}" ] || echo "route add 10.244.$number.0/24 via ${own%.*}.$number"
 done | ip -batch -
+# Nothing outside the cluster has a route back to a pod.
+nft 'add table ip lab
+add chain ip lab leaving { type nat hook postrouting priority srcnat; }
+add rule ip lab leaving ip saddr 10.244.0.0/16 ip daddr != 10.244.0.0/16 masquerade'
 exec /usr/local/bin/entrypoint /sbin/init
 """
 KUBEADM = """\

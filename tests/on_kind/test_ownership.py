@@ -58,6 +58,8 @@ def theirs(tmp_path_factory):
         *kind[1:],
         *([f"--image={image}"] if image else []),
     )
+    # Its own controllers still make objects after the node is Ready. Among the last is this one.
+    kubectl(path, "wait", "--for=create", "serviceaccount/default", "--timeout=2m")
     yield path
     output(kind[0], "delete", "cluster", *kind[1:])
 
