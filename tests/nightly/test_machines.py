@@ -1,6 +1,7 @@
 """The machines that users have, as near as root on Linux can come to them."""
 
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -30,7 +31,7 @@ def test_without_root_only_a_target_that_needs_a_node_is_refused(tmp_path):
     with run("check", "plain", "--fault=lost-reply") as check:
         assert "1 passed" in check.communicate()[0]
     with run("explore", "plain", "-n1") as search:
-        assert any("plans decided" in line for line in search.stdout)
+        assert any(re.search(r": [1-9]\d* of \d+ plans run", line) for line in search.stdout)
         search.terminate()
     for words in (["check", "pods", "--fault=lost-reply"], ["explore", "pods"]):
         with run(*words) as refused:

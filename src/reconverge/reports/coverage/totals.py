@@ -76,11 +76,14 @@ class Totals(BaseModel):
             return f"{ran} of {what} ran. Error branches are not measured in {self.language}"
         if not self.branches:
             return f"{ran} of {what} ran. No error branch was found after an API call"
-        return (
+        said = (
             f"{ran} of {what} ran, "
             f"and {self.count('ran')} of the {self.count('ran', 'never ran')} error branches whose "
-            f"API call was made. The workloads never reached {self.count('never reached')} more"
+            "API call was made"
         )
+        if unreached := self.count("never reached"):
+            return f"{said}. The workloads never reached {unreached} more"
+        return said
 
 
 def merged(parts: Iterable[Totals]) -> list[Totals]:
