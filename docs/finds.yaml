@@ -150,6 +150,11 @@ flagger:
       version: v1.44.0
       fault: The reply to the update of the primary Deployment is lost.
       cause: Each call of Promote writes a new random annotation into the primary's template.
+java-operator-sdk:
+  - title: If a child comes and goes while its watch is down, the SDK never makes it again
+    grade: reported
+    affected: 5.2.3
+    note: From 5.3.0 on, it looks for such ghosts. That release was not run.
 k6-operator:
   - title: If the create of the initializer fails, the TestRun never starts
     grade: minor

@@ -26,3 +26,9 @@ def test_outlasts_the_retries_of_its_client(trial):
 def test_lists_again_while_its_websockets_keep_expiring(trial):
     trial.inject("watch-expire", end={"duration": "8s"})
     trial.run()
+
+
+@pytest.mark.trial("java-operator-sdk", plan="child-comes-and-goes-unseen")
+def test_makes_a_child_again_that_came_and_went_unseen(trial):
+    """operator-framework/java-operator-sdk#3348: it went on trusting its copy of the child."""
+    trial.run()
