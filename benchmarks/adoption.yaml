@@ -117,6 +117,20 @@ kuberay:
       match: {resource: rayclusters, field: .status.observedGeneration}
       workload: raycluster
       plan: parameter-taken-back
+    - title: Restarted on a RayCluster that was since created again, it can delete a worker of the new one
+      evidence: >
+        reconcilePods finds pods by the cluster's name, and not by their owner. It keeps making the old
+        cluster's second worker, which the garbage collector keeps removing. If one is there as the
+        cache catches up, it scales down by deleting whichever is listed first.
+      versions: [default]
+      contracts: [no-duplicates, backs-off]
+      match:
+        - {resource: pods, name: "*-worker-*"}
+        - {resource: rayclusters, last_reply: "update * 409 *UID in precondition*"}
+      faulted: stale-restart
+      workload: raycluster
+      plan: stale-restart
+      race: true
 spark-operator:
   module: github.com/kubeflow/spark-operator/v2@v2.6.1
   # There is no Spark to submit an application with, so only the way to its failure can be tested.
@@ -215,6 +229,7 @@ cloudnative-pg:
       match: {resource: configmaps, name: cnpg-default-monitoring}
       workload: cluster
       plan: stale-restart
+      race: true
 cloudnative-pg-data:
   module: github.com/cloudnative-pg/cloudnative-pg@v1.30.2
   page: docs/tutorial-data.md

@@ -106,7 +106,7 @@ def searches(out: Path) -> Iterator[tuple[str, Search]]:
     """For the first record of each upstream report: its first version, and its fix."""
     for target in map(targets.load, targets.bundled_names()):
         every = list(target.spec.versions)
-        for link in dict.fromkeys(bug.link for bug in target.bugs if bug.link):
+        for link in dict.fromkeys(bug.link for bug in target.bugs if bug.link and not bug.race):
             bug, *more = (bug for bug in target.bugs if bug.link == link)
             last = max(every.index(v) for known in (bug, *more) for v in known.versions)
             for side, versions in (("affected", bug.versions), ("fixed", every[last + 1 :])):

@@ -57,9 +57,9 @@ cloudnative-pg:
     grade: minor
     searched: false
     also: >
-      That takes a second fault: this client asks for its first state as a stream, which gets 500,
+      It also takes a second fault: this client asks for its first state as a stream, which gets 500,
       so that it falls back to a list.
-    note: It heals by itself.
+    note: It heals by itself. It needs a reconcile between two events that are a moment apart.
 clustersecret:
   - title: If one delete fails, a Secret stays in a namespace that was excluded
     grade: serious
@@ -262,6 +262,11 @@ kubernetes-replicator:
       cause: ResourceAdded and NamespaceAdded only log the error.
       link: https://github.com/mittwald/kubernetes-replicator/issues/356
 kuberay:
+  - title: Restarted on a RayCluster that was since created again, it can delete a worker of the new one
+    grade: minor
+    searched: false
+    also: The RayCluster has been deleted and created again, with fewer workers.
+    note: The worker is replaced at once, but the work that it held is lost.
   - title: Created again while its watches miss events, a RayCluster gets no pods for up to five minutes
     grade: minor
     also: >
@@ -291,6 +296,11 @@ mpi-operator:
         enqueueMPIJob queues each event with AddRateLimited. Until a sync succeeds, each event doubles
         the delay of the next, up to 1,000 s.
 olm:
+  - title: Two of its loops can go on adding and removing a Subscription's InstallPlanPending
+    grade: minor
+    note: >
+      The install is complete. The two wrote about three times a second until the trial ended, half a
+      minute later. The fault seems only to have shifted the timing.
   - title: If the reply to the creation of an InstallPlan is lost, a second one is made
     grade: minor
     note: >

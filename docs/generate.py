@@ -126,8 +126,12 @@ class Case:
     find: Find | None = None
 
     @classmethod
-    def of(cls, target: str, bug: known_bugs.KnownBug, *rest: str) -> Self:
-        return cls(target, bug.title, bug.link, bug.evidence, *rest)
+    def of(
+        cls, target: str, bug: known_bugs.KnownBug, versions: str, fault: str, command: str
+    ) -> Self:
+        if bug.race:
+            fault, command = f"{fault} It is a race, and shows only in some runs.", ""
+        return cls(target, bug.title, bug.link, bug.evidence, versions, fault, command)
 
     @property
     def grade(self) -> str:

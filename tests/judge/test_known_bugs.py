@@ -67,6 +67,21 @@ def test_a_known_bug_does_not_hide_another_break():
 def test_a_bug_has_to_show_under_its_own_plan(plan, verdict):
     history = Story(plan, converges={}).fault([1], 2).write(2.5).widget(3, True).wait(0, 3).until(5)
     assert judge(history, [], [bug()]).verdict == verdict
+    assert judge(history, [], [bug(race=True)]).verdict == "passed"
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("one", "known-bug"), ("another", "failed")])
+def test_a_race_excuses_only_what_it_matches_under_its_own_plan(name, verdict):
+    history = stuck().until(33)
+    race = bug(race=True, plan=history.header.plan, match={"name": name})
+    assert judge(history, [], [race]).verdict == verdict
+
+
+def test_a_race_that_would_fit_anything_is_refused(tmp_path):
+    entry = {"title": "b", "versions": "sound", "contracts": "converges", "race": True}
+    entry |= {"workload": "create", "plan": "lost-reply"}
+    with pytest.raises(BadInputError, match=r"known-bugs.yaml:\d+: bugs\[0\].*`match`"):
+        support.case(support.widgets(tmp_path, bugs=[entry]))
 
 
 @pytest.mark.parametrize(("since", "verdict"), [(1.2, "inconclusive"), (3.2, "failed")])

@@ -77,6 +77,17 @@ class KnownBug(Model):
     workload: Text
     plan: Text
     """With `workload`, the trial that shows it every time."""
+    race: bool = False
+    """It shows in that trial only sometimes, so the trial may also pass."""
+
+    @model_validator(mode="after")
+    def _a_race_can_be_recognised(self) -> Self:
+        if self.race and not self.match and not all(self.symptom):
+            raise ValueError("a race would match any violation. Give it a `match` or a `symptom`")
+        return self
+
+    def must_show_in(self, workload: str, plan: str) -> bool:
+        return not self.race and (self.workload, self.plan) == (workload, plan)
 
     def could_show_in(self, history: History) -> bool:
         """Two bugs may leave the same state behind, and differ only in what sets them off."""

@@ -96,7 +96,8 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
                 return Judgement("inconclusive", contracts, f"{reason} Lower -n.", shown)
             reason = (
                 f'the known bug "{bug.title}" did not show under the plan that is recorded as '
-                f"showing it every time. If {version} is cured of it, say so in {FILE}."
+                f"showing it every time. If {version} is cured of it, say so in {FILE}. "
+                "If it shows only sometimes, add `race: true` there."
             )
             return Judgement("failed", contracts, reason, shown, missing_bug=bug.title)
     return Judgement("known-bug" if violations else "passed", contracts, bugs=shown)
@@ -174,7 +175,7 @@ def _proved(contracts: Sequence[Judged]) -> list[ContractViolation]:
 
 
 def _recorded_for_this_trial(header: Header, bugs: Sequence[KnownBug]) -> list[KnownBug]:
-    return [bug for bug in bugs if (bug.workload, bug.plan) == (header.workload, header.plan)]
+    return [bug for bug in bugs if bug.must_show_in(header.workload, header.plan)]
 
 
 def _match_known_bugs(

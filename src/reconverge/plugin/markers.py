@@ -38,7 +38,7 @@ def of(
     has_time = is_named or not case.target.spec.nightly_only
     tiers = {
         "smoke": has_time and smoke,
-        "regression": any((bug.workload, bug.plan) == trial for bug in case.target.bugs),
+        "regression": any(bug.must_show_in(*trial) for bug in case.target.bugs),
         "nightly": True,
         "release": has_time and case.version == case.target.default_version,
     }
