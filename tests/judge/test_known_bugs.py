@@ -104,6 +104,22 @@ def test_doubt_is_never_a_known_bug(history):
     assert judge(history, [], [bug()]).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("has_proof", "contracts", "verdict"),
+    [
+        (True, ["assertion", "converges"], "known-bug"),
+        (True, ["assertion"], "inconclusive"),
+        (False, ["assertion", "converges"], "inconclusive"),
+    ],
+)
+def test_a_starved_deadline_is_moot_only_if_a_proved_bug_explains_it(has_proof, contracts, verdict):
+    story = stuck().add(r.Starved(t=32, since=3))
+    if has_proof:
+        story.add(r.AssertionFailed(t=3, message="no"))
+    known = bug(contracts=contracts, match=[{"name": "one"}, {"actual": "no"}])
+    assert judge(story.write(30).until(33), [], [known]).verdict == verdict
+
+
 def test_another_bug_does_not_excuse_a_fixed_version_under_a_bugs_own_plan():
     bugs = [bug(versions="0"), bug(title="other", plan="other")]
     verdicts = [judge(stuck(plan=plan).until(33), [], bugs).verdict for plan in ("own", "any")]

@@ -39,8 +39,10 @@ def test_an_operator_goes_from_the_install_to_a_search(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tools], check=True)
     subprocess.run([tools / "bin/pip", "install", "--quiet", "pipx"], check=True)
 
+    # `--watch` goes on until Ctrl-C, and has tests of its own.
+    script = re.sub(r".* --watch .*\n", "", FOR_AN_OPERATOR)
     printed = shell(
-        FOR_AN_OPERATOR.replace("path/to/this/checkout", f"'{bundled.ROOT}'").replace("10m", "20s"),
+        script.replace("path/to/this/checkout", f"'{bundled.ROOT}'").replace("10m", "20s"),
         tmp_path,
         codes=(0, 3),  # So short a search may decide too few plans.
         PATH=os.pathsep.join([str(tools / "bin"), os.environ["PATH"]]),

@@ -84,7 +84,7 @@ def judge(history: History, baselines: Sequence[History], bugs: Sequence[KnownBu
     shown, unexplained = _match_known_bugs(history, violations, bugs)
     if unexplained:
         return Judgement("failed", contracts, bugs=shown, unexplained=unexplained)
-    if doubts := list(_doubts(history, baselines, contracts)):
+    if doubts := list(_doubts(history, baselines, contracts, shown)):
         lacks_only_hits = doubts == list(_unfired(history))
         return Judgement("inconclusive", contracts, doubts[0], shown, (), lacks_only_hits)
     version = history.header.version
@@ -199,12 +199,19 @@ def _match_known_bugs(
 
 
 def _doubts(
-    history: History, baselines: Sequence[History], contracts: Sequence[Judged]
+    history: History,
+    baselines: Sequence[History],
+    contracts: Sequence[Judged],
+    shown: Sequence[KnownBug],
 ) -> Iterator[str]:
     """Each reason why the trial cannot pass, the most telling first."""
     yield from _harness_doubts(history, baselines)
     yield from _unfired(history)
-    unknown = [judged for judged in contracts if judged.outcome.status == "unknown"]
+    unknown = [
+        judged
+        for judged in contracts
+        if judged.outcome.status == "unknown" and not _is_moot(judged.outcome, history, shown)
+    ]
     yield from (f"{c.name}: {c.outcome.reason}" for c in unknown if c.outcome.violations)
     if not _proved(contracts):
         yield from (failed.message for failed in history.of(FailedBaseline))
@@ -220,6 +227,15 @@ def _doubts(
         yield "a fault never ends, and no contract says what should happen then. Add `fails-by`."
     if all(judged.outcome.status == "not applicable" for judged in contracts):
         yield "no contract applied, so nothing was checked."
+
+
+def _is_moot(outcome: Outcome, history: History, shown: Sequence[KnownBug]) -> bool:
+    """Whether its unproved violations, if they were proved, would be of a bug that has shown.
+
+    A bug that runs away starves the machine by itself.
+    """
+    _, unexplained = _match_known_bugs(history, outcome.violations, shown)
+    return bool(outcome.violations) and not unexplained
 
 
 def _unfired(history: History) -> Iterator[str]:
