@@ -59,7 +59,9 @@ cloudnative-pg:
     also: >
       It also takes a second fault: this client asks for its first state as a stream, which gets 500,
       so that it falls back to a list.
-    note: It heals by itself. It needs a reconcile between two events that are a moment apart.
+    note: >
+      It heals by itself. It needs a reconcile between two events that are a moment apart, and
+      showed in three trials of five.
 clustersecret:
   - title: If one delete fails, a Secret stays in a namespace that was excluded
     grade: serious
