@@ -50,6 +50,7 @@ kro:
       workload: instance
       plan: crd-label-taken-back
     - title: If the reply to a prune is lost, the instance goes on listing the pruned kind
+      link: https://github.com/kubernetes-sigs/kro/pull/1355
       evidence: >
         pruneOrphans in pkg/controller/instance/resources.go returns before it shrinks the ApplySet's
         annotation if it finds no orphan. So every later reconcile lists that kind too.
@@ -58,6 +59,18 @@ kro:
       match: {resource: sites, field: "*contains-group-kinds*"}
       workload: instance
       plan: prune-reply-lost
+    - title: Restarted on a definition that was since created again, it can take the finalizer off the new one
+      evidence: >
+        setUnmanaged in pkg/controller/resourcegraphdefinition sends a merge patch with neither a UID
+        nor a resourceVersion, so the clean-up of the old definition reaches the new one. The
+        finalizer comes back at the next reconcile, which may be the resync.
+      versions: [default]
+      contracts: [same-end-state]
+      match: {resource: resourcegraphdefinitions, field: .metadata.finalizers*, actual: absent}
+      faulted: stale-restart
+      workload: resourcegraphdefinition
+      plan: stale-restart
+      race: true
 sealed-secrets:
   module: github.com/bitnami-labs/sealed-secrets@v0.40.0
   # Its sample's ciphertext is a stub. A real one must be sealed for the running controller's key.

@@ -8,7 +8,6 @@
 # aimed     true if its plan was written after reading the source, and no search had found it
 # report    for a bug with no command: its version, fault, cause, and any link or page
 # note      how far the harm goes, and what upstream has
-# searched  false if the tracker was not searched
 # also      what the plan injects that its description leaves out
 # affected  the versions as upstream would name them, if the target's names differ
 appwrapper:
@@ -55,13 +54,12 @@ cloudnative-pg:
       covers it on `main`, and was not on `release-1.30` on 21 August 2026.
   - title: Restarted on an older state after a refused stream, it deletes a Cluster's monitoring ConfigMap for a while
     grade: minor
-    searched: false
     also: >
       It also takes a second fault: this client asks for its first state as a stream, which gets 500,
       so that it falls back to a list.
     note: >
       It heals by itself. It needs a reconcile between two events that are a moment apart, and
-      showed in three trials of five.
+      showed in three trials of five. The cause is still in v1.31.0.
 clustersecret:
   - title: If one delete fails, a Secret stays in a namespace that was excluded
     grade: serious
@@ -95,8 +93,9 @@ endpointslices:
 external-secrets:
   - title: If one write of a store's status fails, the store is not Ready for five minutes
     grade: minor
-    searched: false
-    note: It heals by itself. v0.16 is out of support, but the cause is still in v2.9.
+    note: >
+      It heals by itself, but until then no ExternalSecret of that store is synced. v0.16 is out of
+      support, but the cause is still in v2.9.
   - title: If its creates fail for a moment, a ClusterExternalSecret leaves a namespace out until its next refresh
     grade: minor
     note: >
@@ -111,10 +110,10 @@ external-secrets:
       but the cause is still in v2.9.
   - title: Restarted on an older state, it deletes a Secret that is in use, until its cache catches up
     grade: minor
-    searched: false
     note: >
-      It heals by itself. v0.16 is out of support. v2.9 asks for a current state as a stream, so on a
-      server that streams, this fault alone should not reach it.
+      The Secret comes back, though the source suggests that a generated value would be a new one.
+      v0.16 is out of support. v2.9 has the same code, but asks for a current state as a stream, so on
+      a server that streams, this fault alone should not reach it.
 flagger:
   - title: With skipAnalysis, one failed status write scales the primary to zero, and the Canary says Succeeded
     grade: serious
@@ -222,9 +221,18 @@ kro:
       It needs no fault, so kubectl is enough to show it. The same early return has been reported
       for other fields.
   - title: If the reply to a prune is lost, the instance goes on listing the pruned kind
+    grade: reported
+    note: >
+      It costs a stale annotation, and one spare list in each reconcile. A rewrite that is not in
+      v0.9.4 shrinks the annotation even if it finds no orphan. That was read, and not run.
+  - title: Restarted on a definition that was since created again, it can take the finalizer off the new one
     grade: minor
-    searched: false
-    note: It costs a stale annotation, and one spare list in each reconcile.
+    also: >
+      It also takes a second fault: this client asks for its first state as a stream, which gets 500,
+      so that it falls back to a list.
+    note: >
+      The finalizer came back only at the resync. Instances are safe, since their patch has a
+      precondition. The code is unchanged in August 2026.
 kruise-rollouts:
   - title: If a webhook changes the canary's pod template, it makes canary Deployments without end
     grade: minor
@@ -266,9 +274,11 @@ kubernetes-replicator:
 kuberay:
   - title: Restarted on a RayCluster that was since created again, it can delete a worker of the new one
     grade: minor
-    searched: false
     also: The RayCluster has been deleted and created again, with fewer workers.
-    note: The worker is replaced at once, but the work that it held is lost.
+    note: >
+      The worker is replaced at once, but the work that it held is lost. It needs a cluster without
+      autoscaling. v1.8.0 has the same code, but asks for a current state as a stream, so on a server
+      that streams, this fault alone should not reach it.
   - title: Created again while its watches miss events, a RayCluster gets no pods for up to five minutes
     grade: minor
     also: >
@@ -302,7 +312,9 @@ olm:
     grade: minor
     note: >
       The install is complete. The two wrote about three times a second until the trial ended, half a
-      minute later. The fault seems only to have shifted the timing.
+      minute later. The fault seems only to have shifted the timing. Writes of unchanged Subscriptions
+      were [taken out](https://github.com/operator-framework/operator-lifecycle-manager/pull/2399) in
+      2021, and are there again in August 2026.
   - title: If the reply to the creation of an InstallPlan is lost, a second one is made
     grade: minor
     note: >
@@ -315,8 +327,9 @@ olm:
       this plan may supply one. The code is unchanged in August 2026.
   - title: If the unpacking of a bundle is refused for some seconds, the install stands still until the next resync
     grade: minor
-    searched: false
-    note: It heals by itself, but shows no error meanwhile.
+    note: >
+      It heals within 15 minutes, but shows no error meanwhile. Its limit of eight retries is still
+      there in August 2026.
 postgres-operator:
   - title: If one write fails as logical backups are turned off, they go on
     grade: minor
@@ -338,8 +351,9 @@ prometheus-operator:
     note: The next write of the status puts them back. Until then an autoscaler would have no selector, which is inferred.
   - title: If one create of the kubelets' Service fails, it is not tried again for three minutes
     grade: by-design
-    searched: false
-    note: That controller is a loop on a timer, and the next tick is its retry.
+    note: >
+      That controller is a loop on a timer, and the next tick is its retry. A
+      [flag](https://github.com/prometheus-operator/prometheus-operator/pull/7762) sets the period.
 rabbitmq:
   - title: If it does not hear that a StatefulSet was stored, it never enables the feature flags
     grade: same-cause
@@ -404,21 +418,20 @@ reloader:
     note: A comment in the source states the limit of five retries, and the Deployment gets a Warning.
 revision-controller:
   - title: Behind stale ConfigMaps, it still tries to lower latestAvailableRevision
-    grade: minor
-    searched: false
+    grade: by-design
     affected: &library openshift/library-go at b9df8bbd9954, af5b21ebad2f and c51f6ebeb7cb
-    note: The server refuses the write, so no harm is stored. The controller runs in a small program of ours.
+    note: >
+      The server refuses the write by a rule that was [added for this](https://github.com/openshift/api/pull/2038),
+      so no harm is stored. The controller runs in a small program of ours.
   - title: Behind stale Secrets, it makes revisions that nothing called for
     grade: minor
-    searched: false
     affected: *library
     note: >
-      It needs a caller that passes the controller a cached client, as our small program does. The
-      cost would be spare roll-outs, which the trial does not show.
+      It needs a cached client, which library-go's own builder for static pods passes, as our small
+      program does. The cost would be spare roll-outs, which the trial does not show.
 samples-operator:
   - title: If a create and then a status write are refused, its Config goes on saying SamplesExist=Unknown
     grade: reported
-    searched: false
     note: Since April 2021 it copies the cache's object. The code that is run here is of 2019.
 sealed-secrets:
   - title: If its writes fail for a second, it gives a SealedSecret up until an edit or a restart

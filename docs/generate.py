@@ -36,9 +36,9 @@ bug whose trial gives no steady verdict, have no command.
 A model graded reconverge's own finds by reading stored copies of upstream source and trackers. A
 fresh reader, also a model, challenged each grade of serious. **No maintainer has confirmed a
 find.** The copies are incomplete, and most end between April and September 2026, so "not found
-upstream" is weak evidence that a bug is new. For a bug marked †, the tracker was not searched. For
-one marked ‡, the plan was written after reading the source, and no search had found it. Under
-`make adoption` no container runs, so effects on a running workload are inferred.
+upstream" is weak evidence that a bug is new. For a bug marked ‡, the plan was written after reading
+the source, and no search had found it. Under `make adoption` no container runs, so effects on a
+running workload are inferred.
 
 Before you report a bug, search the project's tracker and reproduce the bug on its newest release.
 """
@@ -105,7 +105,6 @@ class Find(BaseModel, extra="forbid", frozen=True):
     grade: Literal["serious", "minor", "reported", "by-design", "same-cause"]
     note: str
     lasts: str = ""
-    searched: bool = True
     aimed: bool = False
     also: str = ""
     affected: str = ""
@@ -163,9 +162,9 @@ class Case:
             "Report": page and f"[{page}]({page})",
         }
         items = (f"- {label}: {' '.join(text.split())}" for label, text in facts.items() if text)
-        marks = " †" * (not find.searched) + " ‡" * find.aimed
+        mark = " ‡" if find.aimed else ""
         return "\n".join(
-            (f"**{self.target} {self.affected}:** {self.title}.{marks}", "", *items, "")
+            (f"**{self.target} {self.affected}:** {self.title}.{mark}", "", *items, "")
         )
 
 

@@ -50,14 +50,12 @@ def test_the_counts_in_the_readme_are_those_of_the_track_record(cases):
     count = Counter(case.grade for case in cases)
     new = count["serious"] + count["minor"]
     reports = {case.link for case in cases if not case.find}
-    unsearched = sum(c.grade in ("serious", "minor") and not c.find.searched for c in cases)
     claims = (
         f"found {len(cases) - count['replay']} problems",
         f"not find {new} of them upstream: {count['serious']} are serious",
         f"and {count['minor']} are minor",
         f"Another {count['reported']} were already reported or fixed",
         f"and {count['by-design']} are by design",
-        f"for {unsearched} of the {new} it did not search",
         f"For {sum(c.grade == 'serious' and c.find.aimed for c in cases)} of the serious bugs",
         f"for {count['replay']} more that are replayed from {len(reports)} reports",
     )
