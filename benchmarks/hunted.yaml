@@ -43,6 +43,7 @@ argo-rollouts:
         - {inject: error, status: 500, match: {verb: patch, resource: rollouts}, start: {step: 6}, end: {count: 1}}
   bugs:
     - title: If one patch fails, an edit of the Deployment under workloadRef waits for the next resync
+      link: https://github.com/argoproj/argo-rollouts/issues/1385
       evidence: >
         updateRolloutsReferenceAnnotation in rollout/templateref.go wakes the Rollout by patching an
         annotation, and only logs an error.

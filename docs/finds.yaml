@@ -33,25 +33,25 @@ argo-events:
       since the first reconcile conflicts with itself and is retried at once.
 argo-rollouts:
   - title: If one patch fails, an edit of the Deployment under workloadRef waits for the next resync
-    grade: minor
+    grade: reported
     note: >
-      It heals within 15 minutes. A [closed report](https://github.com/argoproj/argo-rollouts/issues/1385)
-      has the same symptom, and its fix made the failure rarer.
+      It heals within 15 minutes. The report is closed. A [change](https://github.com/argoproj/argo-rollouts/pull/1678)
+      of 2021 made the write fail less often, but an error is still only logged.
 cert-manager:
   - title: Behind stale Secrets, it issues a certificate a second time
     grade: minor
     affected: v1.11.5 with the feature gate StableCertificateRequestName
     note: >
-      It costs one spare issuance. This release is out of support. The trigger controller still
-      trusts its cache in August 2026, but the key manager, which has a part in the Certificate that
-      stays Issuing, has been [reworked](https://github.com/cert-manager/cert-manager/pull/8577).
+      It costs one spare issuance, or leaves the Certificate Issuing. This release is out of support.
+      In v1.21.4 the feature gate is on by default, and the trigger controller still trusts its cache.
+      The key manager has had a [fix](https://github.com/cert-manager/cert-manager/pull/8577) since.
 cloudnative-pg:
   - title: If the reply to the creation of its first volume claim is lost, it waits for ever
     grade: reported
     note: >
       The [first fix](https://github.com/cloudnative-pg/cloudnative-pg/pull/11039), in v1.30.0,
       misses this case. A [second](https://github.com/cloudnative-pg/cloudnative-pg/pull/11142)
-      covers it on `main`, and was not on `release-1.30` on 21 August 2026.
+      covers it in v1.31.0, and is not in v1.30.2.
   - title: Restarted on an older state after a refused stream, it deletes a Cluster's monitoring ConfigMap for a while
     grade: minor
     also: >
@@ -99,8 +99,7 @@ external-secrets:
   - title: If its creates fail for a moment, a ClusterExternalSecret leaves a namespace out until its next refresh
     grade: minor
     note: >
-      It heals, and meanwhile the object says Ready=False and names the namespace. A maintainer has
-      [treated such a wait as expected](https://github.com/external-secrets/external-secrets/issues/2150).
+      It heals, and meanwhile the object says Ready=False and names the namespace.
       v0.16 is out of support. v2.9 retries a conflict at once, but no other error.
   - title: If every write of its status fails until it is renamed, a ClusterExternalSecret keeps its old Secrets
     grade: minor
@@ -130,7 +129,9 @@ flagger:
       page: finds/flagger.md
   - title: After a failed release, one failed write makes it skip the next one
     grade: minor
-    note: The primary goes on serving, and the Canary says Failed until the Deployment changes again.
+    note: >
+      The primary goes on serving, and the Canary says Failed until the Deployment changes again. The
+      source suggests that a primary which is not ready at that moment does the same, with no fault.
     report:
       version: v1.44.0
       fault: The write of the phase Progressing gets 500, once.
@@ -146,7 +147,9 @@ flagger:
       page: finds/flagger.md
   - title: If it does not hear that the primary was updated, it rolls the primary out twice
     grade: minor
-    note: It costs one spare rollout.
+    note: >
+      It costs one spare rollout. A [closed report](https://github.com/fluxcd/flagger/issues/1163) has
+      one from the same annotation, with another trigger.
     report:
       version: v1.44.0
       fault: The reply to the update of the primary Deployment is lost.
@@ -257,7 +260,9 @@ kube-green:
 kubernetes-replicator:
   - title: If one delete fails, a copy of a Secret outlives its source
     grade: reported
-    note: The report has a restart in place of the error. Both need a sweep for orphans.
+    note: >
+      The copy stays until somebody deletes it. The report has a restart in place of the error. A
+      sweep for orphans would mend both.
     report:
       version: v2.12.4
       fault: One delete of a copy gets 500.
@@ -333,14 +338,16 @@ olm:
 postgres-operator:
   - title: If one write fails as logical backups are turned off, they go on
     grade: minor
-    note: This is Zalando's operator. It costs backups that nobody wants.
+    note: This is Zalando's operator. It costs backups that nobody wants, until somebody deletes the CronJob.
     report:
       version: v2.0.1
       fault: After enableLogicalBackup is turned off, the delete of the CronJob gets 500, once.
       cause: Only Update and Delete remove the CronJob. Nothing repeats an Update, and Sync leaves the CronJob.
   - title: If one delete fails, the StatefulSet of a deleted cluster stays
     grade: by-design
-    note: Its manual warns of leftovers, and offers finalizers and owner references, which are off by default.
+    note: >
+      Its manual warns of leftovers, though only after a failed sync. It offers finalizers and owner
+      references, which are off by default.
     report:
       version: v2.0.1
       fault: The delete of the StatefulSet gets 500, once.
@@ -443,7 +450,8 @@ spark-operator:
   - title: A SparkConnect's server is never replaced once its pod has ended
     grade: minor
     note: >
-      The server is down until somebody deletes its pod. The status does say that it is not ready.
+      The server is down until somebody deletes its pod. The status does say that it is not ready. An
+      [open proposal](https://github.com/kubeflow/spark-operator/pull/2996) may cover this.
   - title: If one deletion of the driver's pod fails after an edit, the application stays INVALIDATING
     grade: minor
     note: >

@@ -34,8 +34,8 @@ version, the command also shows that version passing. Beside the trial's timelin
 bug whose trial gives no steady verdict, have no command.
 
 A model graded reconverge's own finds by reading stored copies of upstream source and trackers. A
-fresh reader, also a model, challenged each grade of serious. **No maintainer has confirmed a
-find.** The copies are incomplete, and most end between April and September 2026, so "not found
+fresh reader, also a model, challenged each grade. **No maintainer has confirmed a find.**
+The copies are incomplete, and most end between April and September 2026, so "not found
 upstream" is weak evidence that a bug is new. For a bug marked ‡, the plan was written after reading
 the source, and no search had found it. Under `make adoption` no container runs, so effects on a
 running workload are inferred.
