@@ -93,14 +93,15 @@ class Operator:
 
 
 def _copy_for_the_last_release(folder: Path) -> Path:
-    """Its known bugs lack the key that the last release does not know."""
+    """The last release knows neither `faulted` nor races."""
     released = folder.with_name(f"{folder.name}-released")
     shutil.rmtree(released, ignore_errors=True)
     shutil.copytree(folder, released, copy_function=os.link)
-    known = yaml.safe_load((folder / "known-bugs.yaml").read_text())
-    for bug in known["bugs"]:
+    known = yaml.safe_load((folder / "known-bugs.yaml").read_text())["bugs"]
+    steady = [bug for bug in known if not bug.get("race")]
+    for bug in steady:
         bug.pop("faulted", None)
-    write_whole(released / "known-bugs.yaml", yaml.safe_dump(known))
+    write_whole(released / "known-bugs.yaml", yaml.safe_dump({"bugs": steady}))
     return released
 
 
