@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import subprocess
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ _log = logging.getLogger(__name__)
 _LOWEST = 19
 _ERROR = re.compile(rb"\berrors?\b(?![/.-]\w)|\bfatal\b|^\S+:\d+:\d+: (?!warning|note)", re.I)
 _MOST_ERRORS = 8
+# Go compiles in silence, so its last download would seem to hang for minutes.
+_NEWS_FOR = 20.0
 
 
 class FailedError(HarnessError):
@@ -79,7 +82,9 @@ class Job:
 
     def latest(self) -> str:
         """The last thing that the log says, as a sign of life."""
-        lines = self.log.read_text(errors="replace").splitlines() if self.log.exists() else []
+        if not self.log.exists() or time.time() - self.log.stat().st_mtime > _NEWS_FOR:
+            return ""
+        lines = self.log.read_text(errors="replace").splitlines()
         return f", at {lines[-1][:70]}" if lines else ""
 
     def _account(self) -> str:
