@@ -6,6 +6,9 @@ BENCH ?= growth reporting endurance instrumentation
 
 # .venv is compiled as it is used. With this set, each worker would compile it all again.
 unexport PYTHONDONTWRITEBYTECODE
+# Some tests and benchmarks run make in a clone, which these are not meant for.
+unexport M ARGS
+MAKEOVERRIDES =
 
 BIN := .venv/bin
 WITH_KIND := $(BIN)/python tests/kind_lab/lab.py

@@ -46,6 +46,17 @@ def test_a_later_step_that_wakes_the_target_does_not_count_as_its_own_retry(runn
 
 
 @pytest.mark.slow
+def test_what_it_first_writes_elsewhere_after_the_end_is_seen_and_put_back(runner, tmp_path):
+    run = {"command": ["widgets", "-defect=naps", "-elsewhere"]}
+    result = tried(runner, tmp_path, run=run, workloads={"one": [{"apply": "widget.yaml"}, SETTLE]})
+    assert (result.broken, result.later.word) == (["same-end-state"], "slow: 5 minutes")
+    cluster = runner.cluster_for(support.case(tmp_path)).cluster
+    assert (
+        "widgets" not in cluster.client.get("/api/v1/namespaces/kube-public")["metadata"]["labels"]
+    )
+
+
+@pytest.mark.slow
 def test_a_wrong_end_state_is_looked_at_after_the_last_step(runner, tmp_path):
     result = tried(runner, tmp_path, defect="remembers")
     assert (result.broken, result.later.word) == (["same-end-state"], "stuck")

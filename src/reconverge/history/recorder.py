@@ -61,6 +61,7 @@ class Recorder(History):
         self._held_back: list[Record] | None = None
         """The records that arrive while `finish_when` decides whether the history ends."""
         self._listeners: list[Callable[[Record], None]] = []
+        self._epilogue_listeners: list[Callable[[Record], None]] = []
         self._ids = itertools.count(1)
         self._reopened = False
         self._lines, self._bulk, self._bytes = store.Lines(), Bulk(), 0
@@ -74,12 +75,14 @@ class Recorder(History):
     def next_id(self) -> int:
         return next(self._ids)
 
-    def listen(self, listener: Callable[[Record], None]) -> None:
+    def listen(self, listener: Callable[[Record], None], *, past_the_end: bool = False) -> None:
         """Call `listener` with every record, past and future, in order. It must not block."""
         with self._grown:
             for record in self.records:
                 listener(record)
             self._listeners.append(listener)
+            if past_the_end:
+                self._epilogue_listeners.append(listener)
 
     def listen_later(self, listener: Callable[[Record], None], *kinds: type[Record]) -> None:
         """Like `listen`, for records of these kinds and a listener that writes to disk."""
@@ -105,6 +108,8 @@ class Recorder(History):
                 return record
             record = self.note(record)
             if self._ended:
+                for listener in self._epilogue_listeners:
+                    listener(record)
                 return record
             for listener in self._listeners:
                 listener(record)

@@ -13,6 +13,7 @@ import (
 )
 
 var defect = flag.String("defect", os.Getenv("DEFECT"), "the bug to plant")
+var elsewhere = flag.Bool("elsewhere", false, "also write outside the trial's namespace")
 
 type reconciler struct {
 	*api
@@ -122,6 +123,11 @@ func (r *reconciler) reconcile(widget object) error {
 			_ = r.report(widget, status)
 		}
 		return err
+	}
+	if *elsewhere {
+		metadata := object{"name": "kube-public", "labels": object{"widgets": "seen"}}
+		_, _ = r.call("PUT", "/api/v1/namespaces/kube-public", object{"metadata": metadata})
+		_, _ = r.call("POST", "/api/v1/namespaces/kube-public/configmaps", object{"metadata": metadata})
 	}
 	status := object{
 		"observedGeneration": widget["metadata"].(object)["generation"],

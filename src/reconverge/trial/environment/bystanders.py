@@ -29,7 +29,7 @@ class Bystanders:
     def watch(self, history: Recorder) -> None:
         """Call it before the target starts, and before any fault."""
         self._before = self._everything()
-        history.listen(self._note)
+        history.listen(self._note, past_the_end=True)
 
     def put_back(self, is_the_trials: Callable[[str, str, str], bool]) -> None:
         """Undo what the trial did to them, or else give the cluster up."""

@@ -47,7 +47,7 @@ class ChangeRecorder:
         self._history.secrets.api_names = frozenset(n for r in served for n in (r.plural, r.group))
         for secret in self._observer.objects("secrets"):
             self._history.secrets.without_values(secret)
-        self._history.listen(self._add_namespace)
+        self._history.listen(self._add_namespace, past_the_end=True)
         return self._observer.listening(self._see)
 
     def record_backdrop(self, ports: dict[str, str], cluster: Cluster) -> None:
