@@ -231,6 +231,7 @@ cloudnative-pg:
         - {contract: quiesces}
         - {resource: clusters, field: .status}
         - {resource: persistentvolumeclaims, field: .metadata}
+        - {resource: persistentvolumeclaims, field: ".status.conditions[Unused]"}
         - {resource: pods, actual: none}
         - {resource: jobs, actual: none}
       workload: cluster
@@ -261,8 +262,10 @@ prometheus-operator:
   module: github.com/prometheus-operator/prometheus-operator@v0.92.1
   contracts:
     - name: restores
-      ignore: services
-      reason: It does not watch Services. It makes the governing one again at the next reconcile.
+      ignore: [services, endpoints]
+      reason: >
+        It watches neither. It makes the governing Service again at the next reconcile, and the
+        kubelets' Service and Endpoints at the next tick.
     - name: same-end-state
       ignore:
         - endpoints.subsets[*].addresses[*].targetRef.uid
@@ -294,10 +297,14 @@ prometheus-operator:
       workload: prometheus
       plan: status-with-shards-refused
     - title: If one create of the kubelets' Service fails, it is not tried again for three minutes
-      evidence: The kubelet controller logs the error, and waits for its next tick.
+      evidence: >
+        The kubelet controller logs the error, and waits for its next tick. So it does if its list of
+        Nodes or its create of the Endpoints fails.
       versions: [default]
       contracts: [same-end-state]
-      match: {resource: services, name: kubelet}
+      match:
+        - {resource: services, name: kubelet, actual: none}
+        - {resource: endpoints, name: kubelet, actual: none}
       workload: prometheus
       plan: kubelet-service-refused
 argo-events:
@@ -326,8 +333,9 @@ external-secrets:
   contracts:
     - name: keeps-data
       ignore: secrets.data.uuid
-      plans: refuse-step5-update-externalsecrets-status-uuid
-      reason: Until its status says that the sync was done, each retry generates the value again.
+      plans: [refuse-step5-update-externalsecrets-status-uuid, already-exists]
+      reason: &regenerates Until its status says that the sync was done, each retry generates the value again.
+    - {name: keeps-data, ignore: secrets.data.uuid, faults: lost-reply, reason: *regenerates}
   plans:
     store-status-refused:
       description: The first write of the store's status gets 500.
