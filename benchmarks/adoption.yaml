@@ -394,7 +394,27 @@ external-secrets-vault:
   module: github.com/external-secrets/external-secrets@v0.16.2
   files: vault
   conda: [vault=2.0.1]
+  plans:
+    push-status-refused:
+      description: After an edit of the PushSecret, the write of its status gets 500. It is deleted soon after.
+      faults:
+        - {inject: error, status: 500, match: {verb: patch, resource: pushsecrets, subresource: status, step: 8},
+           end: {count: 1}}
   bugs:
+    - title: If one write of a PushSecret's status fails, a deletion within the hour leaves its secret in Vault
+      evidence: >
+        Reconcile in pkg/controllers/pushsecret patches the status in a deferred function that only
+        logs the error, so the next try is the periodic one. A deletion removes only what the status lists.
+      versions: [default]
+      contracts: [no-orphans, same-end-state, converges]
+      match:
+        - {resource: pushsecrets, field: .status}
+        - {resource: pushsecrets, last_reply: "patch pushsecrets/push/status *"}
+        - {resource: vault, name: second}
+        - {resource: vault, actual: second}
+      faulted: patch pushsecrets*
+      workload: pushsecret
+      plan: push-status-refused
     - title: If one write of a store's status fails, the store is not Ready for five minutes
       evidence: It is the bug of that title under external-secrets, here with a SecretStore.
       versions: [default]

@@ -113,6 +113,15 @@ external-secrets:
       The Secret comes back, though the source suggests that a generated value would be a new one.
       v0.16 is out of support. v2.9 has the same code, but asks for a current state as a stream, so on
       a server that streams, this fault alone should not reach it.
+external-secrets-vault:
+  - title: If one write of a PushSecret's status fails, a deletion within the hour leaves its secret in Vault
+    grade: minor
+    note: >
+      That secret stays for good, and nothing in the cluster tells of it. If the PushSecret lives until
+      its next refresh, it heals. v0.16 is out of support, but the cause is still in v2.9.
+  - title: If one write of a store's status fails, the store is not Ready for five minutes
+    grade: same-cause
+    note: It is counted under external-secrets.
 flagger:
   - title: With skipAnalysis, one failed status write scales the primary to zero, and the Canary says Succeeded
     grade: serious

@@ -182,8 +182,6 @@ def adopted_cases() -> Iterator[Case]:
         for name in ("adoption", "hunted")
     )
     for name, operator in sorted((adopted | hunted).items()):
-        if "files" in operator and name in adopted:
-            continue  # It is a second set-up of an operator whose bugs are counted already.
         further = bundled.ROOT / f"benchmarks/workloads/{name}.yaml"
         for bug in (known_bugs.KnownBug(**keys) for keys in operator.get("bugs", ())):
             own = operator.get("plans", {}).get(bug.plan)
