@@ -122,6 +122,26 @@ def test_a_write_that_the_api_server_leaves_unanswered_is_not_blamed(keys, later
     assert ("left `create services` unanswered" in judgement.reason) == (verdict != "failed")
 
 
+@pytest.mark.parametrize(
+    ("starts", "changes_at", "verdict"),
+    [
+        ((3, 9, 15, 21), 31, "inconclusive"),
+        ((3, 9, 15, 21), 6, "failed"),
+        ((3, 3, 3, 4), 31, "failed"),
+    ],
+    ids=["still at work", "it has given up", "side by side"],
+)
+def test_a_slow_api_server_excuses_only_a_target_that_is_at_work(starts, changes_at, verdict):
+    story = stuck()
+    for number, t in enumerate(starts, 900):
+        story.add(r.Request(t=t, id=number, verb="update", resource="leases"))
+        story.add(r.Reply(t=t + 5, id=number, status=200))
+    story.change(changes_at, {"metadata": {"name": "p", "uid": "p"}}, "ADDED", "pods")
+    judgement = judge(story.until(33), [], [])
+    assert judgement.verdict == verdict
+    assert ("the API server was slow" in judgement.reason) == (verdict != "failed")
+
+
 def test_starvation_excuses_only_what_has_a_deadline():
     story = stuck(never=NEVER_THERE)
     judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])

@@ -1,11 +1,12 @@
 """When a violation was seen but is not proved, because it may not be the target's doing."""
 
 import functools
+import math
 import re
 from collections.abc import Iterator, Sequence
 
 from reconverge.history.history import History
-from reconverge.history.records import Change, Hit, Pull, Reply, Request, Skip, Starved
+from reconverge.history.records import WRITES, Change, Hit, Pull, Reply, Request, Skip, Starved
 from reconverge.judge.compare.fields import leaves
 from reconverge.judge.compare.renaming import TIME, Renamer
 from reconverge.judge.contracts.outcome import ContractViolation
@@ -27,7 +28,8 @@ def why_unproved(violations: Sequence[ContractViolation], history: History) -> l
         if any(skip.slept_through and began <= skip.since <= due for skip in history.of(Skip)):
             return None
         ours = _starvation(history, began, due) or _download(history, began, due)
-        return ours or _hung_write(slow_writes(), began, due)
+        slow = slow_writes()
+        return ours or _hung_write(slow, began, due) or _slow_server(history, slow, began, due)
 
     return [
         "it depends on a fault that never fired."
@@ -110,19 +112,48 @@ def _slow_writes(history: History) -> Iterator[tuple[Request, float]]:
             exchange.was_hit or (exchange.reply and exchange.reply.webhook),
         )
         is_slow = exchange.ended - write.t > _A_HICCUP and write.subresource not in _STREAMS
-        if write.writes and is_slow and not is_explained:
+        if write.verb in WRITES and is_slow and not is_explained:
             yield write, exchange.ended
 
 
 def _hung_write(slow: Sequence[tuple[Request, float]], began: float, due: float) -> str | None:
     """The API server itself can hang, as 1.34 does on the create of a Service without a name."""
     for write, until in slow:
-        if _is_most(lost := min(until, due) - max(write.t, began), began, due):
+        lost = min(until, due) - max(write.t, began)
+        if write.writes and _is_most(lost, began, due):
             return (
                 f"for {lost:.0f} of the last {due - began:.0f} s the API server left "
                 f"`{write.describe()}` unanswered, with no fault on it."
             )
     return None
+
+
+def _slow_server(
+    history: History, slow: Sequence[tuple[Request, float]], began: float, due: float
+) -> str | None:
+    """A cluster can be starved, or wait for its disk, while the harness gets its turns.
+
+    The writes of Leases and Events show that too.
+    """
+    answered = [(write.t, until) for write, until in slow if math.isfinite(until)]
+    lost = _covered(answered, began, due)
+    if not _is_most(lost, began, due) or not _made_progress(history, began, due):
+        return None
+    return (
+        f"for {lost:.0f} of the last {due - began:.0f} s the API server was slow to answer writes "
+        "with no fault on them, and objects were still changing at the end. Lower -n."
+    )
+
+
+def _covered(spans: Sequence[tuple[float, float]], began: float, due: float) -> float:
+    """The seconds of a deadline that lie in any of the spans."""
+    seconds, reached = 0.0, began
+    for since, until in sorted(spans):
+        start, end = max(since, reached), min(until, due)
+        if end > start:
+            seconds += end - start
+            reached = end
+    return seconds
 
 
 def _download(history: History, began: float, due: float) -> str | None:
@@ -131,15 +162,11 @@ def _download(history: History, began: float, due: float) -> str | None:
         return None
     faulted = {hit.id for hit in history.of(Hit)}
     answered = {reply.id: reply.t for reply in history.of(Reply)}
-    lost, reached, image = 0.0, began, ""
-    for pull in (pull for pull in history.of(Pull) if pull.t < due):
-        until = min(answered.get(pull.id, due), due)
-        # Layers are pulled side by side, and such time counts once.
-        if pull.id not in faulted and until > reached:
-            lost += until - max(pull.t, reached)
-            reached, image = until, pull.repository
+    pulls = [pull for pull in history.of(Pull) if pull.t < due and pull.id not in faulted]
+    lost = _covered([(pull.t, answered.get(pull.id, due)) for pull in pulls], began, due)
     if not _is_most(lost, began, due):
         return None
+    image = max(pulls, key=lambda pull: answered.get(pull.id, due)).repository
     return (
         f"for {lost:.0f} of the last {due - began:.0f} s the harness was still getting the "
         f"image {image}. Pull it with Docker or Podman first, or give the wait a longer timeout."
