@@ -247,6 +247,12 @@ cloudnative-pg:
 cloudnative-pg-data:
   module: github.com/cloudnative-pg/cloudnative-pg@v1.30.2
   page: docs/tutorial-data.md
+  edits:
+    "contracts:\n": |
+      contracts:
+        - name: restores
+          ignore: [serviceaccounts, roles, rolebindings]
+          reason: It watches none of these. It makes a missing one at the next reconcile.
 katib:
   module: github.com/kubeflow/katib@v0.19.0
   bugs:
