@@ -117,8 +117,9 @@ external-secrets-vault:
   - title: If one write of a PushSecret's status fails, a deletion within the hour leaves its secret in Vault
     grade: minor
     note: >
-      That secret stays for good, and nothing in the cluster tells of it. If the PushSecret lives until
-      its next refresh, it heals. v0.16 is out of support, but the cause is still in v2.9.
+      That secret stays for good, and nothing in the cluster tells of it. It needs `deletionPolicy: Delete`,
+      and the write that records a new key. The next refresh heals it, which is by default after an
+      hour. v0.16 is out of support, but the cause is still in v2.9.
   - title: If one write of a store's status fails, the store is not Ready for five minutes
     grade: same-cause
     note: It is counted under external-secrets.

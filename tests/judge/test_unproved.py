@@ -142,6 +142,16 @@ def test_a_slow_api_server_excuses_only_a_target_that_is_at_work(starts, changes
     assert ("the API server was slow" in judgement.reason) == (verdict != "failed")
 
 
+@pytest.mark.parametrize(("answered", "verdict"), [(16, "inconclusive"), (None, "failed")])
+def test_a_write_in_flight_counts_once_the_server_has_answered_one_late(answered, verdict):
+    story = stuck()
+    for number, t in ((900, 3), (901, 19)):
+        story.add(r.Request(t=t, id=number, verb="update", resource="leases"))
+    story.add(*([r.Reply(t=answered, id=900, status=200)] if answered else []))
+    story.change(31, {"metadata": {"name": "p", "uid": "p"}}, "ADDED", "pods")
+    assert judge(story.until(33), [], []).verdict == verdict
+
+
 def test_starvation_excuses_only_what_has_a_deadline():
     story = stuck(never=NEVER_THERE)
     judgement = judge(story.add(r.Starved(t=33, since=0)).until(33), [], [])

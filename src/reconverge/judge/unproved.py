@@ -133,10 +133,11 @@ def _slow_server(
 ) -> str | None:
     """A cluster can be starved, or wait for its disk, while the harness gets its turns.
 
-    The writes of Leases and Events show that too.
+    The writes of Leases and Events show that too, but not if all of them stay unanswered.
     """
-    answered = [(write.t, until) for write, until in slow if math.isfinite(until)]
-    lost = _covered(answered, began, due)
+    if not any(began < until < math.inf for _, until in slow):
+        return None
+    lost = _covered([(write.t, until) for write, until in slow], began, due)
     if not _is_most(lost, began, due) or not _made_progress(history, began, due):
         return None
     return (
