@@ -32,6 +32,7 @@ def has_a_verdict(clone: Path) -> bool:
 def measure(name: str, out: Path) -> Cold:
     shutil.rmtree(out / name, ignore_errors=True)
     clone, cache = rig.clone("HEAD", out / name / "clone"), out / name / "cache"
+    cache.mkdir()
     env = os.environ | {"RECONVERGE_CACHE": str(cache), "PIP_NO_CACHE_DIR": "1"}
     began, first = time.monotonic(), 0.0
     with (out / f"{name}.log").open("w") as log:
