@@ -42,10 +42,11 @@ def measure(name: str, out: Path) -> Cold:
             if not first and has_a_verdict(clone):
                 first = time.monotonic() - began
             time.sleep(1)
+    if running.returncode:
+        raise SystemExit(f"`make {name}` failed. See {out / name}.log")
     minutes = (time.monotonic() - began) / 60
     size = int(subprocess.check_output(["du", "-sk", cache]).split()[0]) * 1024 / 10**9
-    failed = f"; it failed, see {out / name}.log" if running.returncode else ""
-    print(f"{name}: {minutes:.1f} min, {size:.1f} GB{failed}", flush=True)
+    print(f"{name}: {minutes:.1f} min, {size:.1f} GB", flush=True)
     return Cold(minutes, first / 60, size)
 
 

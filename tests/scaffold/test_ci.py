@@ -25,5 +25,6 @@ def test_the_workflow_goes_to_the_top_and_nothing_is_overwritten(tmp_path, capsy
     assert workflow[True]["push"] == {"branches": ["trunk"]}
     assert workflow["jobs"]["check"]["steps"][-1]["with"] == {"target": "my operator"}
     assert (folder / "target.yaml").read_text() == "ours"
-    planned = subprocess.check_output(["make", "-sn", "all", "reconverge", "ARGS=-n2"], cwd=folder)
+    dry_run = ["make", "--dry-run", "--no-print-directory", "all", "reconverge", "ARGS=-n2"]
+    planned = subprocess.check_output(dry_run, cwd=folder)
     assert planned == b"true\nreconverge check . -n2\n"
