@@ -17,10 +17,15 @@ def go_module(checkout: Path) -> str | None:
     return found[1] if found else None
 
 
+def replacing_folders(folder: Path) -> list[Path]:
+    """Those from which the go.mod in a folder takes modules."""
+    replacements = re.findall(r'=>\s*"?([./][^\s"]*)', (folder / "go.mod").read_text())
+    return [(folder / replacement).resolve() for replacement in replacements]
+
+
 def wrapped_module(folder: Path) -> Path | None:
     """The folder of a module above this one, if this one takes its code from there."""
-    replacements = re.findall(r'=>\s*"?(\.[^\s"]*)', (folder / "go.mod").read_text())
-    places = {(folder / replacement).resolve() for replacement in replacements}
+    places = replacing_folders(folder)
     return next((above for above in folder.resolve().parents if above in places), None)
 
 

@@ -37,6 +37,7 @@ def of(target: Target, version: str, built: Sequence[go.Built]) -> OwnCode:
     folder = _go_module_folder(target, version, modules)
     packages: list[str] = []
     folders = {m: made.modules[m] for made in built for m in made.own_modules if m in made.modules}
+    folders = _taken_from_folders(target, version, modules) | folders
     if folder:
         modules.append(checkout.go_module(folder) or "")
         folders[modules[-1]] = folder
@@ -100,6 +101,14 @@ def _go_module_folder(target: Target, version: str, modules: Sequence[str]) -> P
     if command and (command[0] == "go" or not _language_built(target, version)):
         return next(iter(build.go_module_folders(command, target.folder)), None)
     return None
+
+
+def _taken_from_folders(target: Target, version: str, modules: Sequence[str]) -> dict[str, Path]:
+    """Those of the modules that a folder under `go` takes from another with `replace`."""
+    local = (name for name in target.spec.versions[version].go if name.startswith("."))
+    places = (place for name in local for place in checkout.replacing_folders(target.folder / name))
+    found = {checkout.go_module(place): place for place in places}
+    return {module: found[module] for module in modules if module in found}
 
 
 def _python_code(target: Target, version: str) -> tuple[Path, list[str]]:

@@ -12,7 +12,7 @@ from reconverge.base.errors import HarnessError
 from reconverge.programs import instrumentation, pinned
 from reconverge.reports.coverage.measured import Block, SourceFile
 from reconverge.targets.release import Release
-from reconverge.trial.counters.language import ProcessStart, Reading
+from reconverge.trial.counters.language import NotMeasuredError, ProcessStart, Reading
 
 
 def prepare(release: Release) -> None:
@@ -53,6 +53,8 @@ def _files(counts: dict[str, str], scratch: Path, release: Release) -> dict[str,
         name, _, numbers = place.rpartition(":")
         blocks[name].append(Block(*map(int, re.findall(r"\d+", numbers))))
     places = {name: found for name in blocks if (found := _find(name, release))}
+    if not places:
+        raise NotMeasuredError("the source of its Go module was not found")
     listing = scratch / "listing"
     listing.write_text("\n".join(str(file) for _, file in places.values()), encoding="utf-8")
     branches = json.loads(command.output([pinned.branch_finder(), listing], HarnessError))
