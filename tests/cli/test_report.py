@@ -110,7 +110,8 @@ def test_no_file_of_a_run_holds_a_secrets_value(tmp_path):
 
 
 def test_a_candidate_from_a_checkout_is_gated_against_its_release(tmp_path):
-    support.widgets(tmp_path / "widgets")
+    # The sound operator obeys a Retry-After of 1 s.
+    support.widgets(tmp_path / "widgets", timeout="3s")
     source = shutil.copytree(support.WIDGETS / "controller", tmp_path / "checkout/cmd/widgets")
     (source / "go.mod").rename(tmp_path / "checkout/go.mod")
     main = (source / "main.go").read_text()
