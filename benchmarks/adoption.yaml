@@ -253,6 +253,16 @@ cloudnative-pg-data:
         - name: restores
           ignore: [serviceaccounts, roles, rolebindings]
           reason: It watches none of these. It makes a missing one at the next reconcile.
+  bugs:
+    - title: If the reply to the creation of its first volume claim is lost, it waits for ever
+      link: https://github.com/cloudnative-pg/cloudnative-pg/issues/11036
+      evidence: It is the bug of that title under cloudnative-pg, here with real PostgreSQL.
+      versions: [default]
+      contracts: [converges]
+      match: {resource: clusters, actual: .status.readyInstances is not set}
+      faulted: create persistentvolumeclaims
+      workload: three
+      plan: lost-reply
 katib:
   module: github.com/kubeflow/katib@v0.19.0
   bugs:
