@@ -196,7 +196,7 @@ def check(name, arguments):
         title(name),
         ", ".join({result["workload"] for result in results}),
         "all" if {"files", "page"} & set(OPERATORS[name]) else lines,
-        len(OPERATORS[name].get("contracts", ())),
+        len(yaml.safe_load((folder / "target.yaml").read_text()).get("contracts", ())),
         *(verdicts[verdict] for verdict in VERDICTS),
         f"{minutes:.1f}",
         error_branches(folder),
