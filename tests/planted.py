@@ -117,6 +117,15 @@ LABELLED = {"inject": "webhook-adds", "of": ["replicasets", "configmaps", "deplo
 WITH_A_SIDECAR = {"inject": "webhook-adds", "adds": "sidecar", "of": "deployments"}
 PAST_ITS_TRIES = {"inject": "long-error", "match": {"verb": "write"}, "end": {"duration": 5}}
 MULTIPLIED = {"inject": "multiply", "to": 15} | ON_THE_STORE
+NAMESPACE_DELETED = [
+    {
+        "inject": "watch-hold",
+        "match": {"resource": "stores"},
+        "start": "done",
+        "end": {"duration": 10},
+    },
+    {"inject": "delete-namespace"} | ON_THE_STORE,
+]
 LATE_CRD = {"inject": "crd-missing", "crd": "stores.example.test", "start": "startup"}
 SECOND = {"apply": STORE["apply"] | {"metadata": {"name": "stall"}}}
 IN_PAGES = {
@@ -200,10 +209,7 @@ TWINS = [
     ("converges", "pages keeps-first-page", "pages", EXPIRED, IN_PAGES),
     ("converges", "reports-once", "", {"inject": "restore"} | ON_THE_STORE, {}),
     ("same-end-state", "", "adopts", CREATED_AGAIN | {"orphan": True}, {}),
-    (
-        *("converges", "finalizes children-first", "finalizes"),
-        *({"inject": "delete-namespace"} | ON_THE_STORE, {}),
-    ),
+    ("converges", "finalizes children-first", "finalizes", NAMESPACE_DELETED, {}),
     ("restores", "", "owns", CHILD_DELETED, {}),
     ("restores", "", "owns", CHILD_EDITED, {}),
     ("restores", "looks-again", "looks-again owns", CHILD_DELETED | {"quiet": 6}, {}),

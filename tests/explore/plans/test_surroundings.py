@@ -7,7 +7,7 @@ from reconverge.explore.plans.baseline_behaviour import BaselineBehaviour
 from reconverge.history import records as r
 
 import support
-from stories import Run, obj
+from stories import WIDGETS, Run, obj
 
 TEMPLATE = {"template": {"spec": {"containers": [{"name": "app"}]}}}
 MONITORS = "monitors.example.test"
@@ -62,3 +62,15 @@ def test_only_a_watched_crd_with_no_objects_goes_missing(has_objects):
     plans = surroundings.for_explore(BaselineBehaviour([run.end()], {}), support.case())
     missing = [plan.faults[0]["crd"] for plan in plans if plan.kind.startswith("crd-")]
     assert missing == ([] if has_objects else [MONITORS] * 2)
+
+
+@pytest.mark.parametrize("is_watched", [False, True])
+def test_the_target_hears_of_its_object_last_when_a_namespace_is_deleted(is_watched):
+    run = busy()
+    if is_watched:
+        run.add(r.Delivery(id=0, happened=0, event="MODIFIED", namespace="trial-0", name="one"))
+    plans = surroundings.for_explore(BaselineBehaviour([run.end()], {}), support.case())
+    [(*before, deletion)] = [plan.faults for plan in plans if plan.kind == "namespace"]
+    assert deletion["inject"] == "delete-namespace"
+    held = [fault["match"] for fault in before if fault["inject"] == "watch-hold"]
+    assert held == ([{"resource": WIDGETS}] if is_watched else [])

@@ -15,6 +15,8 @@ _CAUSED: Spec = {"verb": "write", "for_workload": True}
 _AT_THE_END: Spec = {"start": "done"}
 # At 20 requests a second, a target takes about 12 s over 130 objects.
 _A_BURST = 12
+# Kubernetes waits 5 s before it empties a namespace, and an earlier event may begin the hold.
+_UNTIL_EMPTIED: Spec = {"duration": 10}
 
 
 def for_check(behaviour: BaselineBehaviour) -> Iterator[DerivedPlan]:
@@ -110,7 +112,16 @@ def _on_the_users_objects(behaviour: BaselineBehaviour, case: Case) -> Iterator[
         yield DerivedPlan("restore", ranks.USUAL, ({"inject": "restore", **subject},))
         orphaning = {"inject": "recreate", **subject, "orphan": True}
         yield DerivedPlan("orphan", ranks.USUAL, (orphaning,))
-        yield DerivedPlan("namespace", ranks.USUAL, ({"inject": "delete-namespace", **subject},))
+        yield _namespace_deleted(behaviour, resource, subject)
+
+
+def _namespace_deleted(behaviour: BaselineBehaviour, resource: str, subject: Spec) -> DerivedPlan:
+    """Kubernetes empties a namespace in any order. The hard one is where the object goes last."""
+    faults: tuple[Spec, ...] = ({"inject": "delete-namespace", **subject},)
+    if any(watch.resource == resource for watch in behaviour.watches()):
+        hold = fault("watch-hold", {"resource": resource}, _UNTIL_EMPTIED, **_AT_THE_END)
+        faults = (hold, *faults)
+    return DerivedPlan("namespace", ranks.USUAL, faults)
 
 
 def _at_scale(behaviour: BaselineBehaviour, keys: Spec, rank: int) -> Iterator[DerivedPlan]:
