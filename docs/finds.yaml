@@ -60,6 +60,10 @@ cloudnative-pg:
     note: >
       It heals by itself. It needs a reconcile between two events that are a moment apart, and
       showed in three trials of five. The cause is still in v1.31.0.
+cloudnative-pg-data:
+  - title: If the reply to the creation of its first volume claim is lost, it waits for ever
+    grade: same-cause
+    note: It is counted under cloudnative-pg.
 clustersecret:
   - title: If one delete fails, a Secret stays in a namespace that was excluded
     grade: serious
