@@ -45,6 +45,10 @@ cert-manager:
       It costs one spare issuance, or leaves the Certificate Issuing. This release is out of support.
       In v1.21.4 the feature gate is on by default, and the trigger controller still trusts its cache.
       The key manager has had a [fix](https://github.com/cert-manager/cert-manager/pull/8577) since.
+  - title: As it starts, it can crash on a map that two goroutines use
+    grade: reported
+    affected: v1.11.5
+    note: A restart heals it. This release is out of support.
 cloudnative-pg:
   - title: If the reply to the creation of its first volume claim is lost, it waits for ever
     grade: reported
