@@ -32,3 +32,12 @@ def test_lists_again_while_its_websockets_keep_expiring(trial):
 def test_makes_a_child_again_that_came_and_went_unseen(trial):
     """operator-framework/java-operator-sdk#3348: it went on trusting its copy of the child."""
     trial.run()
+
+
+@pytest.mark.watch
+@pytest.mark.trial("java-operator-sdk")
+def test_does_not_count_the_deleted_child_of_an_earlier_owner(trial):
+    """The SDK finds a dependent by its name, and the cache still holds the old one."""
+    children = {"resource": "configmaps"}
+    trial.inject("watch-hold", match=children, start={"step": 7}, end={"duration": "2s"})
+    trial.run()
