@@ -405,6 +405,18 @@ external-secrets:
       match: {resource: secrets}
       workload: renamed-secret
       plan: restart-before-rename
+    - title: It syncs again from a stale cache, so a generated value changes just after Ready
+      link: https://github.com/external-secrets/external-secrets/issues/6681
+      evidence: >
+        The new Secret brings another reconcile before the cache has the status of the first sync.
+        That one stores a new value, and its write of the status gets 409. It takes no fault, so this
+        record also fits any other cause of a new value in that Secret.
+      versions: [default]
+      contracts: [keeps-data]
+      match: {resource: secrets, name: uuid-secret, field: .data.uuid}
+      workload: externalsecret
+      plan: stale-restart
+      race: true
 external-secrets-vault:
   module: github.com/external-secrets/external-secrets@v0.16.2
   files: vault

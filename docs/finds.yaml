@@ -121,6 +121,9 @@ external-secrets:
       The Secret comes back, though the source suggests that a generated value would be a new one.
       v0.16 is out of support. v2.9 has the same code, but asks for a current state as a stream, so on
       a server that streams, this fault alone should not reach it.
+  - title: It syncs again from a stale cache, so a generated value changes just after Ready
+    grade: reported
+    note: The open report has it in v2.9.0.
 external-secrets-vault:
   - title: If one write of a PushSecret's status fails, a deletion within the hour leaves its secret in Vault
     grade: minor
