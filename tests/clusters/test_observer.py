@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from reconverge.clusters.observer import _Follower
-from reconverge.kube.resources import Resource
+from reconverge.clusters.observer import Observer, _Follower
+from reconverge.kube.resources import Resource, Resources
 
 
 def widget(name, uid, version):
@@ -42,3 +42,38 @@ def test_an_expired_watch_is_trouble_unless_its_crd_was_edited(crd_was_edited):
     assert over.wait(30)
     assert (follower.failure is None) == crd_was_edited
     assert seen == [("DELETED", "c"), ("MODIFIED", "b"), ("ADDED", "d")] * crd_was_edited
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ([widget("one", "a", "1")], [widget("one", "a", "1")], []),
+        ([widget("one", "a", "1")], [widget("one", "a", "2")], [("MODIFIED", "a")]),
+        ([widget("one", "a", "1")], [], [("DELETED", "a")]),
+        ([], [widget("one", "a", "1")], [("ADDED", "a")]),
+    ],
+)
+def test_a_change_is_heard_though_its_resource_is_followed_anew_just_then(before, after, expected):
+    lists, seen = [before, after], []
+
+    class SilentWatch(threading.Event):
+        stop = threading.Event.set
+
+        def __iter__(self):
+            self.wait()
+            return iter(())
+
+    resource = Resource(
+        "example.test", "v1", "widgets", "Widget", namespaced=True, verbs=("watch",)
+    )
+    client = SimpleNamespace(
+        discover=lambda: Resources([resource]),
+        call=lambda *_: {"items": lists.pop(0), "metadata": {"resourceVersion": "9"}},
+        watch=lambda *_: SilentWatch(),
+    )
+    observer = Observer(client, seen.append)
+    with observer.listening(lambda change, _: seen.append((change.event, change.uid))):
+        observer.refresh()
+        observer.refresh(anew=[resource.key])
+        observer.close()
+    assert seen == expected

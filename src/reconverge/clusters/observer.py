@@ -50,10 +50,17 @@ class Observer:
                 resources.prefer(crd["metadata"]["name"], stored)
         self.resources = resources
         served = {r.key: r for r in self.resources if "watch" in r.verbs and r.key not in _MIRRORS}
-        for key in {*anew, *(self._followers.keys() - served.keys())} & self._followers.keys():
+        for key in self._followers.keys() - served.keys():
             self._followers.pop(key).stop()
-        for key in served.keys() - self._followers.keys():
-            self._followers[key] = _Follower(self, self._client, served[key], self._on_trouble)
+        for key in (served.keys() - self._followers.keys()) | (served.keys() & anew):
+            with self.changed:
+                known = None
+                if earlier := self._followers.get(key):
+                    earlier.stop()
+                    known = earlier.objects
+                self._followers[key] = _Follower(
+                    self, self._client, served[key], self._on_trouble, known
+                )
         self.wait(
             lambda: all(f.listed for f in self._followers.values()), "a list of each resource"
         )
@@ -92,7 +99,10 @@ class Observer:
 
 
 class _Follower:
-    """Lists and watches one resource, on a thread of its own."""
+    """Lists and watches one resource, on a thread of its own.
+
+    If it replaces another, `known` is what that one last saw. It then reports what has changed.
+    """
 
     def __init__(
         self,
@@ -100,8 +110,10 @@ class _Follower:
         client: Client,
         resource: Resource,
         on_trouble: Callable[[str], None],
+        known: dict[tuple[str, str], Object] | None = None,
     ) -> None:
-        self.objects: dict[tuple[str, str], Object] = {}
+        self.objects = dict(known or {})
+        self._takes_over = known is not None
         self.listed = False
         self.version = "0"
         self.failure: str | None = None
@@ -152,7 +164,11 @@ class _Follower:
         crd = self._observer.get(CRDS.key, self._resource.key)
         generation = crd["metadata"]["generation"] if crd else 0
         with self._observer.changed:
-            if self.listed and _versions(objects) != _versions(self.objects):
+            if self._stopped.is_set():
+                return
+            if self._takes_over and not self.listed:
+                self._see_differences(objects)
+            elif self.listed and _versions(objects) != _versions(self.objects):
                 # The server ends every watch on a resource whose CRD is edited, as in an upgrade.
                 if generation == self._generation:
                     raise HarnessError("its watch expired, and changes were missed.")
@@ -177,9 +193,9 @@ class _Follower:
         if self._stopped.is_set():
             self._watch.stop()
         for event in self._watch:
-            if event["type"] == "ERROR" or self._stopped.is_set():
-                return True
             with self._observer.changed:
+                if event["type"] == "ERROR" or self._stopped.is_set():
+                    return True
                 self.version = event["object"]["metadata"]["resourceVersion"]
                 if event["type"] != "BOOKMARK":
                     self._see(event["type"], event["object"])
