@@ -255,6 +255,7 @@ cloudnative-pg-data:
           reason: It watches none of these. It makes a missing one at the next reconcile.
   bugs:
     - title: If the reply to the creation of its first volume claim is lost, it waits for ever
+      link: https://github.com/cloudnative-pg/cloudnative-pg/issues/11036
       evidence: It is the bug of that title under cloudnative-pg, here with real PostgreSQL.
       versions: [default]
       contracts: [converges]

@@ -206,13 +206,13 @@ def graded_cases() -> list[Case]:
         if not (kept := find.report):
             raise ValueError(f"docs/finds.yaml grades a bug that is not recorded: {name}: {title}")
         cases.append(Case(name, title, kept.link, kept.cause, kept.version, kept.fault, "", find))
-    for case in cases:
+    counted = [case for case in cases if case.grade != "same-cause"]
+    for case in counted:
         if bool(case.link) != (case.grade in (REPLAY, "reported")):
             raise ValueError(
                 f"{case.target}: {case.name}: give it a link if it is reported or fixed "
                 "upstream, or else another grade in docs/finds.yaml, but not both."
             )
-    counted = (case for case in cases if case.grade != "same-cause")
     return sorted(counted, key=lambda case: (list(SECTIONS).index(case.grade), case.target))
 
 
