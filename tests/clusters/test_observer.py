@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from reconverge.clusters.observer import Observer, _Follower
+from reconverge.kube.client import RefusedError
 from reconverge.kube.resources import Resource, Resources
 
 
@@ -77,3 +78,39 @@ def test_a_change_is_heard_though_its_resource_is_followed_anew_just_then(before
         observer.refresh(anew=[resource.key])
         observer.close()
     assert seen == expected
+
+
+def test_a_watch_that_is_turned_away_for_a_moment_goes_on_from_its_list():
+    lists, seen, over = (
+        [[widget("one", "a", "1")], [widget("one", "a", "2")]],
+        [],
+        threading.Event(),
+    )
+    refusals = [RefusedError("a watch", 429, "storage is (re)initializing")]
+
+    class Watch:
+        def stop(self):
+            pass
+
+        def __iter__(self):
+            yield {"type": "MODIFIED", "object": widget("one", "a", "2")}
+            over.set()
+            threading.Event().wait()
+
+    def watch(*_):
+        if refusals:
+            raise refusals.pop()
+        return Watch()
+
+    observer = SimpleNamespace(
+        changed=threading.Condition(),
+        listeners=[lambda change, _: seen.append((change.event, change.uid))],
+        get=lambda *_: None,
+    )
+    client = SimpleNamespace(
+        call=lambda *_: {"items": lists.pop(0), "metadata": {"resourceVersion": "1"}}, watch=watch
+    )
+    resource = Resource("example.test", "v1", "widgets", "Widget", namespaced=True)
+    follower = _Follower(observer, client, resource, lambda _: over.set())
+    assert over.wait(30)
+    assert (follower.failure, seen) == (None, [("MODIFIED", "a")])

@@ -138,6 +138,7 @@ class _Follower:
             try:
                 if expired:
                     self._list()
+                    expired = False
                 expired = self._follow()
             except RefusedError as error:
                 if error.status == HTTPStatus.NOT_FOUND and self.listed:
