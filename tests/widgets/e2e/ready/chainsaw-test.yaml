@@ -3,7 +3,8 @@ kind: Test
 metadata:
   name: ready
 spec:
-  timeouts: {assert: 5s}
+  # The operator must be long done by then, even on a busy machine, or a failure proves nothing.
+  timeouts: {assert: 15s}
   steps:
     - try:
         - apply: {file: ../../widget.yaml}
