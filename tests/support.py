@@ -280,11 +280,11 @@ def exploring(folder, *words):
     return subprocess.Popen(argv, cwd=folder, stdout=pipe, stderr=pipe, text=True)
 
 
-def until(running, words):
-    """Return what it said up to then."""
+def until(running, *phrases):
+    """Wait until it says one of the phrases, and return what it said up to then."""
     said = ""
     for line in running.stderr:
         said += line
-        if words in line:
+        if any(phrase in line for phrase in phrases):
             return said
-    raise AssertionError(f"it ended without saying {words!r}")
+    raise AssertionError(f"it ended without saying any of {phrases!r}")

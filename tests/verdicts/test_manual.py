@@ -78,10 +78,12 @@ def test_explore_finds_a_duplicate_and_a_leak_blind(tmp_path, behaviours, contra
     unwatched = {"name": "restores", "drop": True, "reason": "It watches none of its children."}
     keys = keys | {"contracts": [*keys.get("contracts", [NOT_LATE]), unwatched]}
     planted.write_target(tmp_path, behaviours, **keys)
-    with support.exploring(tmp_path, ".", "--out=run", "--budget=10m") as running:
-        support.until(running, "confirmed:")
+    # The operator also has no timer on its watches, and the search may confirm that bug first.
+    contracts = {*contracts, "same-end-state"}
+    with support.exploring(tmp_path, ".", "--out=run", "--budget=20m") as running:
+        support.until(running, *(f"confirmed: {contract} " for contract in contracts))
         running.send_signal(signal.SIGTERM)
         running.communicate()
-    finding = json.loads((tmp_path / "run/explore.json").read_text())["findings"][0]
+    findings = json.loads((tmp_path / "run/explore.json").read_text())["findings"]
+    finding = next(finding for finding in findings if finding["contract"] in contracts)
     assert "db" in (tmp_path / "run" / finding["folder"] / "report.md").read_text()
-    assert finding["contract"] in {*contracts, "same-end-state"}
