@@ -80,7 +80,7 @@ def test_explore_finds_a_duplicate_and_a_leak_blind(tmp_path, behaviours, contra
     planted.write_target(tmp_path, behaviours, **keys)
     # The operator also has no timer on its watches, and the search may confirm that bug first.
     contracts = {*contracts, "same-end-state"}
-    with support.exploring(tmp_path, ".", "--out=run", "--budget=20m") as running:
+    with support.exploring(tmp_path, ".", "--out=run", "--budget=10m") as running:
         support.until(running, *(f"confirmed: {contract} " for contract in contracts))
         running.send_signal(signal.SIGTERM)
         running.communicate()
